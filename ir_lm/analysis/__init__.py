@@ -1,0 +1,1 @@
+"""Which terms a text holds. One implementation for documents, queries and snippets."""

@@ -1,0 +1,63 @@
+"""What can go wrong for a user. Every message names the cause and, where there is one, the cure."""
+
+import logging
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
+
+notices = logging.getLogger("ir_lm")
+"""Things a user should know that stop nothing: `warning` always shows, `info` in the command."""
+
+
+class IrLmError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(IrLmError, ValueError):
+    """A file or value that cannot be read as given."""
+
+    @classmethod
+    def at(cls, source: object, line: int | None, problem: str) -> "InputError":
+        return cls(f"{place(source, line)}: {problem}")
+
+
+class ParameterError(IrLmError, ValueError):
+    """An option or parameter outside what is allowed."""
+
+    @classmethod
+    def unknown(cls, kind: str, name: object, valid: Iterable[str]) -> "ParameterError":
+        return cls(f"unknown {kind} {name!r}; choose from {', '.join(valid)}")
+
+
+class UnknownDocumentError(IrLmError, LookupError):
+    """An id that is not in the index."""
+
+
+class StorageError(IrLmError):
+    """An index or model that cannot be opened or written."""
+
+
+class DamagedError(StorageError):
+    """A stored file that is missing, cut short or altered."""
+
+
+class LockedError(StorageError):
+    """Another writer holds the index."""
+
+
+class MissingExtraError(IrLmError, ImportError):
+    """An optional library that is not installed."""
+
+
+def place(source: object, line: int | None) -> str:
+    return f"{source}" if line is None else f"{source}, line {line}"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}; in the ir-lm folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""How documents, topics, judgements, runs and ARPA files are read and written."""

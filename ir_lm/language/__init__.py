@@ -1,0 +1,1 @@
+"""How likely a text is, and in which order."""
