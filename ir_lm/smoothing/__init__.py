@@ -1,1 +1,46 @@
-"""What p(w|d) is."""
+"""What p(w|d) is: one frozen dataclass a model, and the estimation of their parameters."""
+
+from ir_lm.smoothing.base import DocumentSizes, Model, Scorer, Smoothing
+from ir_lm.smoothing.bm25 import BM25
+from ir_lm.smoothing.models import (
+    AbsoluteDiscount,
+    Additive,
+    Auto,
+    Dirichlet,
+    JelinekMercer,
+    MaximumLikelihood,
+    Spud,
+    TwoStage,
+)
+
+MODELS: dict[str, type[Model]] = {
+    model.name: model
+    for model in (
+        Auto,
+        Dirichlet,
+        JelinekMercer,
+        TwoStage,
+        AbsoluteDiscount,
+        Additive,
+        Spud,
+        BM25,
+        MaximumLikelihood,
+    )
+}
+
+__all__ = [
+    "BM25",
+    "MODELS",
+    "AbsoluteDiscount",
+    "Additive",
+    "Auto",
+    "Dirichlet",
+    "DocumentSizes",
+    "JelinekMercer",
+    "MaximumLikelihood",
+    "Model",
+    "Scorer",
+    "Smoothing",
+    "Spud",
+    "TwoStage",
+]

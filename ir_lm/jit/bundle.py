@@ -1,0 +1,30 @@
+"""Handing many arrays to a kernel as one argument."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class ArrayBundle:
+    """The addresses and lengths of some arrays, which a kernel reads with `borrow`.
+
+    Numba takes about a microsecond to unpack each array argument, and has no cheap list of them.
+    A bundle is unpacked once however many segments it spans. It keeps its arrays alive.
+    """
+
+    def __init__(self, arrays: Iterable[Array]) -> None:
+        self._arrays = [np.ascontiguousarray(array) for array in arrays]
+        self.addresses = np.array(
+            [value for array in self._arrays for value in (array.ctypes.data, array.size)], np.int64
+        )
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view. Numba would compile a kernel once more for a writable array."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,101 @@
+"""Machine operations for kernels. None of them checks bounds, and Python cannot call them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import make_array, populate_array
+
+_WORD = ir.IntType(64)
+_INT32 = ir.IntType(32)
+
+
+def _element_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    return builder.gep(array.data, [index])
+
+
+def _load_word(_: Any, data: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _element_pointer(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(pointer, _WORD.as_pointer()), align=1)
+
+    return types.uint64(data, offset), generate
+
+
+def _store_word(_: Any, data: Any, offset: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _element_pointer(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(pointer, _WORD.as_pointer()), align=1)
+
+    return types.void(data, offset, types.uint64), generate
+
+
+def _swap_bytes(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bswap(arguments[0])
+
+    return types.uint64(types.uint64), generate
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _element_pointer(context, builder, signature, arguments)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
+        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        builder.call(function, [address, for_reading, keep_close, data_cache])
+
+    return types.void(array, index), generate
+
+
+def _borrow(_: Any, addresses: Any, index: Any, element: Any) -> Any:
+    kind = types.Array(element.instance_type, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table = make_array(addresses)(context, builder, arguments[0])
+        entry = builder.gep(table.data, [builder.shl(arguments[1], _WORD(1))])
+        address, length = builder.load(entry), builder.load(builder.gep(entry, [_WORD(1)]))
+        item = context.get_data_type(kind.dtype)
+        size = _WORD(context.get_abi_sizeof(item))
+        array = make_array(kind)(context, builder)
+        data = builder.inttoptr(address, item.as_pointer())
+        populate_array(array, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(addresses, types.int64, element), generate
+
+
+def _part(_: Any, array: Any, start: Any, stop: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = make_array(array)(context, builder, arguments[0]).itemsize
+        data = _element_pointer(context, builder, signature, arguments)
+        length = builder.sub(arguments[2], arguments[1])
+        view = make_array(array)(context, builder)
+        populate_array(view, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+        return view._getvalue()
+
+    return array(array, types.int64, types.int64), generate
+
+
+load_word = intrinsic(_load_word)
+"""`load_word(bytes, offset)`: the eight bytes there, the first one lowest."""
+
+store_word = intrinsic(_store_word)
+"""`store_word(bytes, offset, word)`: the reverse of `load_word`."""
+
+swap_bytes = intrinsic(_swap_bytes)
+"""`swap_bytes(word)`: the first byte highest, so that words compare as strings do."""
+
+prefetch = intrinsic(_prefetch)
+"""`prefetch(array, index)`: start to bring an element into the cache. Any index is safe."""
+
+borrow = intrinsic(_borrow)
+"""`borrow(addresses, index, dtype)`: that array of an `ArrayBundle`."""
+
+part = intrinsic(_part)
+"""`part(array, start, stop)`: a slice without the cost of clamping its ends."""

@@ -1,0 +1,29 @@
+"""The usual baseline. It is no language model, and its scores are not probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ir_lm.jit import Array
+from ir_lm.smoothing.base import DocumentFactors, DocumentSizes, Scorer, TermFactors
+from ir_lm.smoothing.parameters import number
+from ir_lm.storage.statistics import Statistics
+
+
+@dataclass(frozen=True)
+class BM25(Scorer):
+    """Σ log(1 + (N − df + ½) / (df + ½)) · c / (c + k1 (1 − b + b n / avg n)), Lucene's variant."""
+
+    name = "bm25"
+    saturates = True
+    k1: float = number(1.2, grid=(0.4, 0.6, 0.9, 1.2, 1.5, 2, 3))
+    b: float = number(0.75, low=0, high=1, grid=(0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1))
+
+    def term_factors(self, df: Array, cf: Array, statistics: Statistics) -> TermFactors:
+        idf = np.log1p((statistics.documents - df + 0.5) / (df + 0.5))
+        return TermFactors(idf, np.ones(len(df)), np.zeros(len(df)))
+
+    def document_factors(self, sizes: DocumentSizes, statistics: Statistics) -> DocumentFactors:
+        relative_length = sizes.nonempty().length / (statistics.average_length or 1)
+        boost = 1 / (self.k1 * (1 - self.b + self.b * relative_length))
+        return DocumentFactors(np.where(sizes.length > 0, boost, 0.0), np.zeros(boost.shape))

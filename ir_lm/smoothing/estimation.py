@@ -1,0 +1,60 @@
+"""Estimating parameters from the collection's histograms, with no queries or judgements."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from ir_lm.storage.statistics import Statistics
+
+_LOWEST, _HIGHEST = 1.0, 1e5
+_HALVINGS = 24
+
+
+@lru_cache(maxsize=16)
+def leave_one_out_mu(statistics: Statistics, background: str) -> float:
+    """The μ that maximises Σ c · log((c − 1 + μp) / (n − 1 + μ)) (Zhai and Lafferty, 2002)."""
+    by_df = background == "df"
+    frequency, count, postings = (statistics.repeats_by_df if by_df else statistics.repeats_by_cf).T
+    probability = frequency / max(statistics.postings if by_df else statistics.tokens, 1)
+    repeated_tokens = count * postings
+    # A word seen once contributes log μ + log p, whatever its p, so only their number matters.
+    singletons = statistics.tokens - repeated_tokens.sum()
+    length, documents = statistics.lengths.T
+
+    def slope(mu: float) -> float:
+        seen = (repeated_tokens * probability / (count - 1 + mu * probability)).sum()
+        spent = (documents * length / (np.maximum(length - 1, 0) + mu)).sum()
+        return float(seen + singletons / mu - spent)
+
+    return _peak(slope, statistics)
+
+
+@lru_cache(maxsize=16)
+def polya_mass(statistics: Statistics) -> float:
+    """The mass m of an urn that best explains how many distinct words documents have."""
+    from scipy.special import digamma
+
+    length, documents = statistics.lengths.T
+
+    def slope(mass: float) -> float:
+        expected = (documents * (digamma(length + mass) - digamma(mass))).sum()
+        return float(statistics.postings / mass - expected)
+
+    return _peak(slope, statistics)
+
+
+def _peak(slope: Callable[[float], float], statistics: Statistics) -> float:
+    """Where a likelihood stops rising, to three significant digits.
+
+    It is a bisection because importing SciPy's would add a quarter to a command's start-up.
+    A tiny collection may have no peak, and then gets its average length.
+    """
+    low, high = _LOWEST, _HIGHEST
+    if slope(high) > -1e-15 * statistics.tokens or statistics.tokens == 0:
+        low = high = max(statistics.average_length, _LOWEST)
+    for _ in range(_HALVINGS):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if slope(middle) > 0 else (low, middle)
+    return float(f"{low:.3g}")

@@ -1,0 +1,38 @@
+"""Writing files so that they survive a crash, whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+Pieces = Iterable[bytes | memoryview]
+
+
+def write_new(path: Path, pieces: Pieces) -> None:
+    with path.open("xb") as file:
+        for piece in pieces:
+            file.write(piece)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def replace(path: Path, pieces: Pieces) -> None:
+    """Swap in a file's new content in one step."""
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(8)}.tmp")
+    try:
+        write_new(draft, pieces)
+        # The names of the files that it refers to must be on disk before it is.
+        sync_folder(path.parent)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
