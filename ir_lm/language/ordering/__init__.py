@@ -1,0 +1,1 @@
+"""Putting a bag of words in order."""

@@ -1,0 +1,114 @@
+"""A distribution over single words: of a text, a document, some documents or a collection."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.records import Text
+from ir_lm.jit import Array
+from ir_lm.language.background import Background
+from ir_lm.language.model import LanguageModel, Prediction, Scores, checked_count, draw, largest
+from ir_lm.language.tokens import MARKERS, UNKNOWN
+from ir_lm.smoothing import DocumentSizes, Model, Smoothing
+from ir_lm.strings import Lookup, Strings
+
+
+class UnigramModel(LanguageModel):
+    """p(w|θ) from term counts, smoothed with a background. No counts give the background itself.
+
+    A word that the background lacks is left out of a text, as a search leaves it out of a query.
+    With `open_vocabulary` it counts as `<unk>` instead.
+    """
+
+    def __init__(
+        self,
+        counts: Mapping[str, int],
+        smoothing: Model,
+        analyze: Callable[[str], Sequence[str]],
+        background: Background,
+        *,
+        open_vocabulary: bool = False,
+    ) -> None:
+        resolved = smoothing.resolve(background.statistics)
+        if not isinstance(resolved, Smoothing):
+            raise ParameterError(f"{smoothing.name} is no language model; choose a smoothed one")
+        if not background.statistics.tokens:
+            raise InputError("the collection holds no words to make a model of")
+        self.counts, self.smoothing, self.analyze = counts, resolved, analyze
+        self.background, self.open_vocabulary = background, open_vocabulary
+        self._sizes = DocumentSizes(np.array(sum(counts.values())), np.array(len(counts)))
+
+    def __repr__(self) -> str:
+        return f"UnigramModel({self._sizes.length} words, {self.smoothing})"
+
+    def prob(self, word: str) -> float:
+        """p(w|θ) of a word, analysed as in a query. A stop word has 0."""
+        terms = self.analyze(word)
+        if len(terms) > 1:
+            raise ParameterError(f"{word!r} is {len(terms)} terms; use logprob for a text")
+        return float(self.term_probabilities(terms).sum())
+
+    def term_probabilities(self, terms: Sequence[str]) -> Array:
+        """p(w|θ) of terms as `top` lists them, without analysing them again."""
+        return self._look_up(terms)[0]
+
+    def top(self, n: int = 10) -> list[Prediction]:
+        """The likeliest terms, best first."""
+        return self.predict("", n)
+
+    def distinctive(self, n: int = 10) -> list[tuple[str, float]]:
+        """The terms that set this model apart from the collection, by p · log(p / p(w|C))."""
+        terms = sorted(self.counts)
+        own = self.term_probabilities(terms)
+        common = self.background.frequencies(terms)[1] / self.background.statistics.tokens
+        divergence = own * np.log(own / common)
+        divergence[np.isclose(own, common, rtol=1e-12, atol=0)] = 0
+        return [(terms[i], float(divergence[i])) for i in largest(divergence, checked_count(n))]
+
+    def _look_up(self, terms: Sequence[str]) -> tuple[Array, Array]:
+        """The probability of each term, and whether the background lacks it."""
+        asked = [*terms, MARKERS[UNKNOWN]]
+        df, cf = self.background.frequencies(asked)
+        counts = np.array([self.counts.get(term, 0) for term in asked])
+        probabilities, unknown = self._smoothed(counts, df, cf), cf == 0
+        probabilities[unknown] = probabilities[-1] if self.open_vocabulary else 0.0
+        return probabilities[:-1], unknown[:-1]
+
+    def _smoothed(self, counts: Array, df: Array, cf: Array) -> Array:
+        statistics = self.background.statistics
+        background = self.smoothing.background_probability(df, cf, statistics)
+        return self.smoothing.probability(counts, self._sizes, background, statistics)
+
+    def _score(self, texts: list[Text]) -> Scores:
+        analysed = [self.analyze(text) if isinstance(text, str) else text for text in texts]
+        numbers: dict[str, int] = {}
+        tokens = [numbers.setdefault(term, len(numbers)) for term in chain(*analysed)]
+        probabilities, unknown = (column[tokens] for column in self._look_up(list(numbers)))
+        words = np.array([len(terms) for terms in analysed])
+        text_of = np.repeat(np.arange(len(texts)), words)
+        scored = ~unknown | self.open_vocabulary
+        with np.errstate(divide="ignore"):
+            logprob = np.bincount(text_of[scored], np.log(probabilities[scored]), len(texts))
+        counts = (np.bincount(text_of[which], minlength=len(texts)) for which in (unknown, scored))
+        return Scores(logprob.astype(float), words, *counts)
+
+    @cached_property
+    def _distribution(self) -> tuple[Strings, Array]:
+        """Every term and its probability."""
+        terms, df, cf = self.background.lexicon()
+        places = Lookup.of(terms).find(Strings.of(list(self.counts)))
+        counts = np.zeros(len(terms))
+        counts[places] = list(self.counts.values())
+        return terms, self._smoothed(counts, df, cf)
+
+    def _predict(self, context: Text, n: int) -> list[Prediction]:
+        terms, probabilities = self._distribution
+        best = largest(probabilities, n)
+        return list(map(Prediction, terms.take(best).tolist(), probabilities[best].tolist()))
+
+    def _sample(self, n: int, random: np.random.Generator) -> list[str]:
+        terms, probabilities = self._distribution
+        return terms.take(draw(probabilities, random, n)).tolist()
