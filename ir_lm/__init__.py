@@ -5,10 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ir_lm.errors import IrLmError as IrLmError
+    from ir_lm.evaluation.evaluating import Evaluation as Evaluation
+    from ir_lm.evaluation.evaluating import evaluate as evaluate
+    from ir_lm.evaluation.evaluating import evaluate_queries as evaluate_queries
+    from ir_lm.formats.qrels import read_qrels as read_qrels
+    from ir_lm.formats.runs import read_run as read_run
+    from ir_lm.formats.runs import write_run as write_run
+    from ir_lm.formats.topics import read_topics as read_topics
 
 # Imported on first use, so that commands which need no kernel never load Numba.
 _EXPORTS = {
     "errors": ["IrLmError"],
+    "evaluation.evaluating": ["Evaluation", "evaluate", "evaluate_queries"],
+    "formats.qrels": ["read_qrels"],
+    "formats.runs": ["read_run", "write_run"],
+    "formats.topics": ["read_topics"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -14,6 +14,7 @@ from ir_lm.errors import IrLmError, notices
 # A command's module is imported only when it runs or its help is shown.
 COMMANDS = {
     "demo": "demo:demo",
+    "evaluate": "evaluate:evaluate",
 }
 
 

@@ -1,0 +1,68 @@
+"""`ir-lm evaluate`: the figures of run files."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.cli.output import print_json
+from ir_lm.cli.tables import FormatOption, JsonOption, MeasuresOption, show
+from ir_lm.cli.topic_options import EncodingOption, JudgementOptions, TopicIdsOption
+
+
+def evaluate(
+    qrels: str,
+    /,
+    *runs: Annotated[str, Parameter(required=True, allow_leading_hyphen=False)],
+    measures: MeasuresOption = None,
+    per_query: Annotated[bool, Parameter(alias="-q")] = False,
+    as_json: JsonOption = False,
+    style: FormatOption = "text",
+    judgements: JudgementOptions = JudgementOptions(),  # noqa: B008
+    topic_ids: TopicIdsOption = "auto",
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Score run files against judgements, with trec_eval's figures.
+
+    Parameters
+    ----------
+    qrels
+        The judgements: a TREC, BEIR or SMART file, or a BEIR folder.
+    runs
+        Run files. A judged query that a run lacks counts as 0.
+    per_query
+        Show every query's values as well.
+    """
+    from ir_lm.evaluation.evaluating import evaluate_queries
+    from ir_lm.evaluation.measures import parse_measures
+    from ir_lm.evaluation.tables import Table
+    from ir_lm.formats.runs import read_run
+    from ir_lm.formats.sources import source_name
+
+    parsed = parse_measures(measures)
+    judged = judgements.read(qrels, encoding)
+    results = {
+        path: evaluate_queries(
+            read_run(path, encoding=encoding),
+            judged,
+            parsed,
+            relevance_level=judgements.relevance_level,
+            topic_ids=topic_ids,
+            name=source_name(path),
+        )
+        for path in runs
+    }
+    names = [measure.name for measure in parsed]
+    if as_json:
+        figures = {
+            path: result.per_query if per_query else result.means
+            for path, result in results.items()
+        }
+        print_json(figures if len(runs) > 1 else figures[runs[0]])
+    elif per_query and len(runs) == 1:
+        show(results[runs[0]].table(), style)
+    elif per_query:
+        rows = [[path, *row] for path, result in results.items() for row in result.table().rows]
+        show(Table(["run", "query", *names], rows), style)
+    else:
+        rows = [[name, *(result.means[name] for result in results.values())] for name in names]
+        show(Table(["measure", *results], rows), style)

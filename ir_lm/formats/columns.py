@@ -1,0 +1,114 @@
+"""What topics, judgements and runs share: named columns, in tables and in JSON."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ir_lm.errors import InputError
+from ir_lm.formats.sources import TextSource
+
+QUERY_COLUMNS = ("queryid", "qid", "topicid", "qno", "queryno", "querynumber", "topicnumber")
+DELIMITERS = "\t,;|"
+_HEADER_LINES = 20
+_DECORATION = re.compile(r"""[\s_"'#.-]+""")
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+
+
+def column_key(name: object) -> str:
+    """`Query ID`, `query-id` and `query_id` are one name."""
+    return _DECORATION.sub("", str(name)).lower()
+
+
+def find_column(keys: Collection[str], names: Iterable[str]) -> str | None:
+    return next((name for name in names if name in keys), None)
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    keys: list[str]
+
+
+def find_header(head: bytes, first: Sequence[str], second: Sequence[str]) -> Header | None:
+    """The line near the top that names two columns, one from each list."""
+    lines = head[:100_000].decode(errors="replace").split("\n", _HEADER_LINES)[:_HEADER_LINES]
+    for number, line in enumerate(lines, 1):
+        for delimiter in DELIMITERS + " ":
+            keys = [column_key(cell) for cell in line.split(delimiter.strip(" ") or None)]
+            one = find_column(keys, first)
+            # Words that spaces part may be a sentence, unless a known name comes first.
+            if delimiter == " " and not (keys and keys[0] in first):
+                continue
+            if one and find_column(keys, [name for name in second if name != one]):
+                return Header(number, delimiter, keys)
+    return None
+
+
+def unquoted(cell: str) -> str:
+    """A cell without the quotation marks that a spreadsheet puts around it."""
+    cell = cell.strip()
+    inside = cell[1:-1]
+    if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inside.replace('""', ""):
+        return inside.replace('""', '"').strip()
+    return cell
+
+
+def split_rows(
+    source: TextSource, delimiter: str, after: int = 0
+) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row that has any. In TSV, quotation marks are left to the caller."""
+    lines = ((number, line) for number, line in source.lines() if number > after)
+    if delimiter in " \t":
+        rows = ((number, line.split(delimiter.strip(" ") or None)) for number, line in lines)
+        yield from ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
+        return
+    texts = (line.rstrip() + "\n" for _, line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = after + 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = after + reader.line_num + 1
+    except csv.Error as error:
+        problem = f"is not valid CSV ({error}); check its quotation marks, or save it with tabs"
+        raise InputError.at(source.name, line, problem) from None
+
+
+def is_json(head: bytes) -> bool:
+    return _JSON_START.match(head) is not None
+
+
+def json_records(source: TextSource) -> Iterator[tuple[int | None, Mapping[str, Any]]]:
+    """The objects of JSON lines, of a JSON array, or the one object that a file holds."""
+    first = source.head.lstrip().partition(b"\n")[0].rstrip()
+    if first.startswith(b"{") and first.endswith(b"}") and first.count(b"{") <= first.count(b"}"):
+        texts: Iterable[tuple[int | None, str]] = source.lines()
+    else:
+        texts = [(None, source.text())]
+    for line, text in texts:
+        if not text.strip():
+            continue
+        try:
+            value = msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError.at(source.name, line, f"is not valid JSON ({error})") from None
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise InputError.at(source.name, line, "expected JSON objects, written {...}")
+            yield line, record
+
+
+def as_id(value: object, source: str, line: int | None) -> str:
+    """An id as text. Tables of numbers give 7 or 7.0 for the id `7`."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    is_whole = hasattr(value, "__index__") and not isinstance(value, bool)
+    if not (isinstance(value, str) or is_whole) or value == "":
+        raise InputError.at(
+            source, line, f"an id must be text or a whole number, not {value!r:.40}"
+        )
+    return str(value)

@@ -1,0 +1,233 @@
+"""Reading topics: TREC SGML, XML, SMART, JSON, tables, and lines of `id:query`."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.formats import columns, cranfield
+from ir_lm.formats.columns import column_key, find_column
+from ir_lm.formats.smart import is_smart, smart_records
+from ir_lm.formats.sources import PathLike, TextSource, open_text
+from ir_lm.formats.topics_markup import RawTopic, markup_topics
+
+TopicIds = Literal["auto", "given", "position"]
+
+_ID_COLUMNS = (*columns.QUERY_COLUMNS, "id", "number", "num", "no", "topic")
+_FIELD_NAMES = {
+    "query": "text",
+    "querytext": "text",
+    "contents": "text",
+    "desc": "description",
+    "question": "description",
+    "narr": "narrative",
+}
+_DEFAULT_FIELDS = ("text", "title", "description", "summary")
+_TEXT_COLUMNS = (*_DEFAULT_FIELDS, *_FIELD_NAMES)
+_MARKUP = re.compile(rb"\A\s*<|^[ \t]*<top(ic)?[\s>]", re.IGNORECASE | re.MULTILINE)
+# Without a tab, only a digit tells an id from the first word of a query.
+_ID_FIRST = re.compile(r'\s*+"?(?=[^\s:,;|]*[0-9])[^\s:,;|]++\s*?([:,;|]|\s(?![\s:,;|])|$)')
+
+
+def read_topics(
+    path: PathLike,
+    field: str | None = None,
+    *,
+    ids: TopicIds = "auto",
+    encoding: str = "utf-8",
+) -> dict[str, str]:
+    """The query text of each topic, by id, in the file's order.
+
+    `field` is `title`, `description`, `narrative` or any other that the file has, or several
+    joined by `+`. By default it is the title, or the only text that the topics have.
+    `ids="position"` numbers the topics from 1, as `auto` does for Cranfield's alone.
+    """
+    check_topic_ids(ids)
+    if Path(path).is_dir():
+        if not (Path(path) / "queries.jsonl").is_file():
+            raise InputError.at(path, None, "is a folder without queries.jsonl; name a topics file")
+        path = Path(path) / "queries.jsonl"
+    with open_text(path, encoding) as source:
+        topics = list(_raw_topics(source, ids))
+    if not topics:
+        raise InputError.at(source.name, None, "holds no topics")
+    texts = _chosen_texts(topics, field, source.name)
+    identifiers = [identifier for _, identifier, _ in topics]
+    if ids == "auto" and cranfield.has_original_numbers(identifiers):
+        notices.info(
+            f"{source.name}: numbering Cranfield's queries 1 to {len(topics)} by position, as its"
+            " judgements do; --topic-ids given keeps the file's numbers"
+        )
+        ids = "position"
+    if ids == "position":
+        return {str(position): text for position, text in enumerate(texts, 1)}
+    _check_unique(topics, source.name)
+    return dict(zip(identifiers, texts, strict=True))
+
+
+def check_topic_ids(ids: str) -> None:
+    if ids not in get_args(TopicIds):
+        raise ParameterError.unknown("way to number topics", ids, get_args(TopicIds))
+
+
+def _raw_topics(source: TextSource, ids: TopicIds) -> Iterable[RawTopic]:
+    if is_smart(source.head):
+        return _smart_topics(source)
+    if columns.is_json(source.head):
+        return _json_topics(source)
+    if _MARKUP.search(source.head):
+        return markup_topics(source.text(), source.name)
+    header = columns.find_header(source.head, _ID_COLUMNS, _TEXT_COLUMNS)
+    if header and (header.delimiter != " " or len(header.keys) == 2):
+        return _table_topics(source, header)
+    return _line_topics(source, ids)
+
+
+def _smart_topics(source: TextSource) -> Iterator[RawTopic]:
+    for record in smart_records(source):
+        title, words = (" ".join(record.sections.get(tag, "").split()) for tag in "TW")
+        fields = {"text": f"{title} {words}", "title": title, "description": words}
+        yield record.line, record.id, fields
+
+
+def _json_topics(source: TextSource) -> Iterator[RawTopic]:
+    for line, record in columns.json_records(source):
+        keyed = {column_key(name): value for name, value in record.items()}
+        if id_key := find_column(keyed, _ID_COLUMNS):
+            yield line, columns.as_id(keyed.pop(id_key), source.name, line), _strings(keyed)
+        elif find_column(keyed, _TEXT_COLUMNS):
+            raise InputError.at(source.name, line, "the topic has no id, _id, qid or query_id")
+        else:
+            for identifier, value in record.items():
+                fields = _strings(value if isinstance(value, dict) else {"text": value})
+                yield line, columns.as_id(identifier, source.name, line), fields
+
+
+def _strings(record: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(text) for name, text in record.items() if type(text) in (str, int, float)}
+
+
+def _table_topics(source: TextSource, header: columns.Header) -> Iterator[RawTopic]:
+    id_key = find_column(header.keys, _ID_COLUMNS)
+    width = max(place for place, key in enumerate(header.keys, 1) if key)
+    for line, cells in columns.split_rows(source, header.delimiter, after=header.line):
+        if header.delimiter == "\t":
+            cells = _tab_cells(cells)
+        if any(map(str.strip, cells[len(header.keys) :])):
+            # An unquoted delimiter can only belong to the query when that is the one text.
+            if width > 2 or header.keys[0] != id_key:
+                problem = f"has {len(cells)} columns, but the header names {width}"
+                raise InputError.at(source.name, line, problem)
+            cells = [cells[0], _rejoined(cells[1:], header.delimiter)]
+        fields = dict(zip(header.keys, map(str.strip, cells), strict=False))
+        identifier = fields.pop(str(id_key), "")
+        if not identifier or (len(cells) == 1 and len(identifier.split()) > 1):
+            raise InputError.at(source.name, line, "the topic has no id")
+        yield line, identifier, fields
+
+
+def _tab_cells(cells: list[str]) -> list[str]:
+    """Quotation marks are part of a query, unless they show a spreadsheet's hand."""
+    identifier = columns.unquoted(cells[0])
+    all_quoted = identifier != cells[0].strip()
+    texts = [columns.unquoted(cell) if all_quoted or '""' in cell else cell for cell in cells[1:]]
+    return [identifier, *texts]
+
+
+def _rejoined(cells: list[str], delimiter: str) -> str:
+    return f"{delimiter.strip()} ".join(filter(None, map(str.strip, cells)))
+
+
+def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
+    """Lines of an id and a query, without a header. The first line shows what parts them."""
+    lines = source.head[:100_000].decode(errors="replace").split("\n")
+    first = next((line for line in lines if line.strip(" \t,;") and not _is_remark(line)), "")
+    match = _ID_FIRST.match(first)
+    if "\t" in first.strip() or (match and not match[1]):
+        delimiter = "\t"
+    elif match:
+        delimiter = match[1].strip() or " "
+    elif ".csv" in source.name.lower() and "," in first:
+        delimiter = ","
+    else:
+        delimiter = ""
+    rows: Iterable[tuple[int, list[str]]]
+    if delimiter and delimiter in columns.DELIMITERS:
+        rows = columns.split_rows(source, delimiter)
+    else:
+        rows = ((number, [line]) for number, line in source.lines() if line.strip())
+    for line, cells in rows:
+        if _is_remark(cells[0]):
+            continue
+        if not delimiter and ids == "position":
+            cells = ["", *cells]
+        elif delimiter in (" ", ":") and _ID_FIRST.match(cells[0]):
+            cells = cells[0].split(delimiter.strip() or None, 1)
+        elif delimiter == "\t":
+            cells = _tab_cells(cells)
+        identifier = cells[0].strip()
+        is_bare = len(cells) == 1 and (" " in identifier or not _ID_FIRST.match(identifier))
+        if is_bare or (delimiter and not identifier):
+            raise InputError.at(
+                source.name,
+                line,
+                f"expected an id, a tab and a query, but found {cells[0][:60]!r}; if no line has"
+                " an id, --topic-ids position numbers them from 1",
+            )
+        yield line, identifier, {"text": _rejoined(cells[1:], delimiter)}
+
+
+def _is_remark(text: str) -> bool:
+    return text.startswith("# ")
+
+
+def _field_name(name: str) -> str:
+    key = column_key(name)
+    return _FIELD_NAMES.get(key, key)
+
+
+def _chosen_texts(topics: list[RawTopic], field: str | None, source: str) -> list[str]:
+    records = [
+        {_field_name(name): text.strip() for name, text in fields.items() if text.strip()}
+        for _, _, fields in topics
+    ]
+    present = dict.fromkeys(name for record in records for name in record)
+    if not present:
+        raise InputError.at(source, None, "none of the topics has any text")
+    if field is None:
+        names = [find_column(present, _DEFAULT_FIELDS) or "title"]
+    else:
+        asked = ["title", "description"] if field == "both" else re.split(r"[+,]", field)
+        names = [_field_name(name) for name in asked]
+    # The short form of a topic is its title in some formats and its query in others.
+    stand_in = {"title": "text", "text": "title"}
+    names = [name if name in present else stand_in.get(name, name) for name in names]
+    if not all(name in present for name in names):
+        raise InputError.at(
+            source,
+            None,
+            f"the topics have no {field or 'title or text'};"
+            f" choose --topic-field from {', '.join(present)}",
+        )
+    texts = [" ".join(record[name] for name in names if name in record) for record in records]
+    if empty := [topic[1] for topic, text in zip(topics, texts, strict=True) if not text]:
+        notices.warning(
+            f"{source}: {len(empty):,} of {len(topics):,} topics have no {' or '.join(names)},"
+            f" such as {empty[0]}"
+        )
+    return texts
+
+
+def _check_unique(topics: list[RawTopic], source: str) -> None:
+    lines: dict[str, int | None] = {}
+    for line, identifier, _ in topics:
+        if identifier in lines:
+            where = f" on line {lines[identifier]}" if lines[identifier] else ""
+            raise InputError.at(
+                source,
+                line,
+                f"topic {identifier!r} was already given{where}; give each its own id,"
+                " or number them with --topic-ids position",
+            )
+        lines[identifier] = line

@@ -1,0 +1,65 @@
+"""Writing a result, such as a run or a report, so that a failure leaves the old file as it was."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ir_lm.errors import ParameterError
+from ir_lm.formats.sources import PathLike
+
+STANDARD_OUTPUT = "-"
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any long work, a path that cannot be written or that is one of the inputs."""
+    target = Path(path)
+    if target.is_dir():
+        raise ParameterError(f"{path} is a folder; name a file to write")
+    if not target.parent.is_dir():
+        raise ParameterError(f"cannot write {path}, as there is no folder {target.parent}")
+    if target.is_file() and any(Path(each).exists() and target.samefile(each) for each in inputs):
+        raise ParameterError(f"{path} is also an input and would be lost; name another file")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream whose bytes become the file's content when the block ends without an error."""
+    if os.fspath(path) == STANDARD_OUTPUT:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    check_output(path)
+    given = Path(path)
+    if (given.exists() and not given.is_file()) or given.parent in (Path("/dev"), Path("/dev/fd")):
+        with given.open("ab") as stream:  # A pipe or a device cannot be replaced.
+            yield stream
+        return
+    target = given.resolve()
+    draft = target.with_name(f".ir-lm-{secrets.token_hex(8)}{given.suffix}")
+    try:
+        with _opened(draft) as stream:
+            yield stream
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _opened(path: Path) -> IO[bytes]:
+    if path.suffix not in _COMPRESSED:
+        return path.open("xb")
+    from xopen import xopen
+
+    return xopen(path, "wb", threads=0)
