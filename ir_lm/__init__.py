@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from ir_lm.evaluation.evaluating import Evaluation as Evaluation
     from ir_lm.evaluation.evaluating import evaluate as evaluate
     from ir_lm.evaluation.evaluating import evaluate_queries as evaluate_queries
+    from ir_lm.formats.documents import read_documents as read_documents
     from ir_lm.formats.qrels import read_qrels as read_qrels
+    from ir_lm.formats.records import Document as Document
     from ir_lm.formats.runs import read_run as read_run
     from ir_lm.formats.runs import write_run as write_run
     from ir_lm.formats.topics import read_topics as read_topics
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "errors": ["IrLmError"],
     "evaluation.evaluating": ["Evaluation", "evaluate", "evaluate_queries"],
+    "formats.documents": ["read_documents"],
     "formats.qrels": ["read_qrels"],
+    "formats.records": ["Document"],
     "formats.runs": ["read_run", "write_run"],
     "formats.topics": ["read_topics"],
 }

@@ -66,14 +66,23 @@ def unpacking(name: str) -> Iterator[None]:
         ) from error
 
 
-class _Metered(io.RawIOBase):
+class Metered(io.RawIOBase):
     """A stream that reports how much is read from it, and whose failures name the source."""
 
-    def __init__(self, stream: Any, name: str, advance: Callable[[float], None] | None) -> None:
-        self._stream, self._name, self._advance = stream, name, advance
+    def __init__(
+        self, stream: Any, name: str, advance: Callable[[float], None] | None, seeks: bool = False
+    ) -> None:
+        self._stream, self._name, self._advance, self._seeks = stream, name, advance, seeks
 
     def readable(self) -> bool:
         return True
+
+    def seekable(self) -> bool:
+        return self._seeks
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position: int = self._stream.seek(offset, whence)
+        return position
 
     def readinto(self, buffer: Any) -> int:
         with unpacking(self._name):
@@ -90,9 +99,9 @@ def decompressed(
     """The stream without its gzip, bzip2, xz or Zstandard layer, whatever its name says."""
     from xopen import xopen
 
-    packed = io.BufferedReader(_Metered(stream, name, advance))
+    packed = io.BufferedReader(Metered(stream, name, advance))
     with xopen(packed, "rb", threads=0) as plain:
-        yield packed if plain is packed else io.BufferedReader(_Metered(plain, name, None))
+        yield packed if plain is packed else io.BufferedReader(Metered(plain, name, None))
 
 
 @contextmanager
@@ -128,14 +137,14 @@ def decode(data: bytes, source: str, first_line: int = 1) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         line = first_line + data.count(b"\n", 0, error.start)
-        raise _undecodable(source, line, "UTF-8") from None
+        raise undecodable(source, line) from None
 
 
-def _undecodable(source: str, line: int | None, encoding: str) -> InputError:
+def undecodable(source: str, line: int | None, encoding: str = "utf-8") -> InputError:
     return InputError.at(
         source,
         line,
-        f"is not {encoding} text; save it as UTF-8, or name its encoding with --encoding"
+        f"is not {encoding.upper()} text; save it as UTF-8, or name its encoding with --encoding"
         " (such as cp1252, latin-1 or utf-16)",
     )
 
@@ -194,7 +203,7 @@ def _as_utf8(name: str, stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     try:
         yield from map(str.encode, codecs.iterdecode(chunks, encoding))
     except UnicodeError:
-        raise _undecodable(name, None, encoding) from None
+        raise undecodable(name, None, encoding) from None
 
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -1,0 +1,64 @@
+"""The flags that say how documents are read, shared by the commands that read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from ir_lm.formats.documents import DocumentSource
+
+
+@Parameter(name="*", group="Reading documents")
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    format: str | None = None
+    """jsonl, json, tsv, csv, parquet, trec, smart, text, markdown, html, or lines for a document
+    a line. By default it is told from each file."""
+
+    encoding: str = "utf-8"
+    """The files' encoding, such as cp1252, latin-1 or utf-16."""
+
+    id_field: str | None = None
+    """The key or column that holds the id."""
+
+    text_field: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """The keys, columns or sections to search. Repeat the flag, or separate them by commas."""
+
+    metadata_field: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """The keys to keep as metadata, or none. By default, all that are not searched."""
+
+    columns: str | None = None
+    """Names for the columns of a table that has no header, as in id,url,title,text."""
+
+    numbered: Annotated[bool, Parameter(show_default=False)] = False
+    """Make the ids FILE:1, FILE:2, ... for records that have none."""
+
+    include: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """In folders and archives, read only files that match this pattern, such as '*.md'."""
+
+    exclude: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """In folders and archives, leave out files that match this pattern."""
+
+    def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
+        from ir_lm.formats.documents import read_documents
+
+        metadata = _names(self.metadata_field)
+        return read_documents(
+            *sources,
+            format=self.format,
+            encoding=self.encoding,
+            id_field=self.id_field,
+            text_fields=_names(self.text_field),
+            metadata_fields=[] if metadata == ["none"] else metadata or None,
+            columns=_names([self.columns or ""]),
+            numbered=self.numbered,
+            include=self.include,
+            exclude=self.exclude,
+        )
+
+
+def _names(flags: Sequence[str]) -> list[str]:
+    return [name.strip() for flag in flags for name in flag.split(",") if name.strip()]
