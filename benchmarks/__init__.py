@@ -1,0 +1,1 @@
+"""Timings and quality measurements of ir-lm beside other engines."""

@@ -1,0 +1,157 @@
+"""Time ir-lm beside other engines: `python -m benchmarks.compare CORPUS.jsonl QUERIES`."""
+
+import sys
+import tempfile
+from collections.abc import Collection, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+from cyclopts.types import ExistingFile, PositiveInt
+
+from benchmarks import measure, tables
+from benchmarks.engines import ADAPTERS
+from benchmarks.engines.base import Engine
+from benchmarks.processes import EngineError
+from benchmarks.workload import LANGUAGE_NAMES, Batch, Range, Workload, digest
+from ir_lm.errors import IrLmError
+from ir_lm.formats.topics import read_topics
+from ir_lm.smoothing import MODELS
+
+app = App(
+    name="python -m benchmarks.compare",
+    default_parameter=Parameter(consume_multiple=True, negative=()),
+    version_flags=(),
+)
+
+
+@app.default
+def compare(
+    corpus: ExistingFile,
+    queries: ExistingFile,
+    /,
+    *,
+    engines: tuple[str, ...] = tuple(ADAPTERS),
+    only: Literal["index", "search"] | None = None,
+    work: Path | None = None,
+    k: Annotated[tuple[PositiveInt, ...], Parameter(name=["--k", "-k"])] = (10, 1000),
+    threads: tuple[PositiveInt, ...] = (1,),
+    index_threads: PositiveInt = 2,
+    rounds: PositiveInt = 3,
+    index_rounds: PositiveInt = 1,
+    max_queries: PositiveInt = 2000,
+    language: str = "en",
+    stopwords: Literal["lucene", "none"] = "lucene",
+    full: bool = False,
+    model: str = "dirichlet",
+    parameter: dict[str, float] | None = None,
+    phrases: bool = False,
+    between: tuple[str, int, int] | None = None,
+) -> None:
+    """Time indexing and search, and print Markdown tables with ratios to the fastest peer.
+
+    Parameters
+    ----------
+    corpus
+        JSONL with `id` or `_id`, `text` or `contents`, and optionally `title`.
+    queries
+        A topic file.
+    engines
+        The engines to run.
+    only
+        Time just this. With `search`, the peers' indexes in --work are reused.
+    work
+        Where indexes are kept. By default a temporary folder, removed at the end.
+    k
+        The depths to search to.
+    threads
+        The numbers of search threads.
+    index_threads
+        The number of indexing threads.
+    rounds
+        Search is timed this often, and the best counts.
+    index_rounds
+        The same for indexing.
+    max_queries
+        Use this many queries from the start of the file.
+    language
+        The corpus's two-letter language code.
+    stopwords
+        Lucene's 33 English words, or none.
+    full
+        Index positions and stored text as well as counts.
+    model
+        Our model. A peer that lacks it runs BM25.
+    parameter
+        A parameter of the model by its Python name, as in `--parameter.mu 2000`.
+    phrases
+        Search for each query as one phrase. Implies --full.
+    between
+        KEY LOW HIGH: keep documents whose integer KEY is in this range.
+    """
+    _check_names(engines, ADAPTERS, "engine")
+    _check_names([model], MODELS, "model")
+    _check_names([language], LANGUAGE_NAMES, "language")
+    texts = _read_queries(queries)[:max_queries]
+    with tempfile.TemporaryDirectory() as temporary:
+        work = (work or Path(temporary)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
+        query_file = work / f"queries-{digest(texts)}.txt"
+        query_file.write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+        workload = Workload(
+            corpus=str(corpus.resolve()),
+            queries=str(query_file),
+            language=language,
+            stopwords=stopwords,
+            full=full or phrases,
+            index_threads=index_threads,
+            model=model,
+            parameters=parameter or {},
+            phrases=phrases,
+            filter=Range(*between) if between else None,
+        )
+        ready = _ready_engines(engines, workload, work)
+        if only == "search":
+            measure.build_missing(ready)
+        else:
+            _show(tables.indexing_table(measure.time_indexing(ready, index_rounds)))
+        if only != "index":
+            batches = [Batch(len(texts), depth, count) for count, depth in product(threads, k)]
+            for results in measure.time_searching(ready, batches, rounds):
+                _show(tables.searching_table(results))
+
+
+def _check_names(given: Sequence[str], known: Collection[str], kind: str) -> None:
+    if unknown := [name for name in given if name not in known]:
+        sys.exit(f"Unknown {kind} {unknown[0]!r}. Choose from: {', '.join(known)}.")
+
+
+def _read_queries(path: Path) -> list[str]:
+    return [" ".join(text.split()) for text in read_topics(path).values()]
+
+
+def _ready_engines(names: Sequence[str], workload: Workload, work: Path) -> list[Engine]:
+    ready = []
+    for name in dict.fromkeys(names):
+        engine = measure.set_up(name, workload, work)
+        if reason := engine.reason_to_skip():
+            _show(f"Skipped {name}: {reason}.")
+            continue
+        engine.folder.mkdir(exist_ok=True)
+        engine.prepare()
+        ready.append(engine)
+    if not ready:
+        sys.exit("None of these engines can run this workload.")
+    return ready
+
+
+def _show(text: str) -> None:
+    print(text, end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except (EngineError, IrLmError) as error:
+        sys.exit(str(error))

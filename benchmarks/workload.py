@@ -1,0 +1,103 @@
+"""What an engine is asked to do, in terms that no engine owns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import xxhash
+
+LANGUAGE_NAMES = {
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fr": "French",
+    "it": "Italian",
+    "nl": "Dutch",
+    "pt": "Portuguese",
+    "ru": "Russian",
+    "sv": "Swedish",
+    "zh": "Chinese",
+}
+DEFAULT_PARAMETERS = {
+    "dirichlet": {"mu": 1000.0},
+    "jm": {"lambda_": 0.7},
+    "bm25": {"k1": 0.9, "b": 0.4},
+}
+
+
+def digest(value: object) -> str:
+    return xxhash.xxh32_hexdigest(repr(value).encode())
+
+
+@dataclass(frozen=True)
+class Range:
+    """Keeps the documents whose integer metadata `key` lies in [low, high]."""
+
+    key: str
+    low: int
+    high: int
+
+
+@dataclass(frozen=True)
+class Workload:
+    corpus: str
+    queries: str
+    """A file of one query a line."""
+    language: str = "en"
+    stopwords: Literal["lucene", "none"] = "lucene"
+    full: bool = False
+    """Index positions and stored text as well as counts."""
+    index_threads: int = 2
+    model: str = "dirichlet"
+    parameters: dict[str, float] = field(default_factory=dict)
+    phrases: bool = False
+    """Each query is one phrase that a document must hold."""
+    filter: Range | None = None
+
+    def as_json(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    def corpus_identity(self) -> tuple[str, int, int]:
+        status = Path(self.corpus).stat()
+        return self.corpus, status.st_size, status.st_mtime_ns
+
+    def capped(self, documents: int, folder: Path) -> "Workload":
+        """The same on the start of the corpus, which is copied into `folder`."""
+        start = folder / f"first-{documents}-{digest(self.corpus_identity())}.jsonl"
+        if not start.exists():
+            with Path(self.corpus).open("rb") as lines:
+                start.write_bytes(b"".join(islice(lines, documents)))
+        return replace(self, corpus=str(start))
+
+    def parameters_of(self, model: str) -> dict[str, float]:
+        """For `model`, which is not the workload's own when an engine lacks that one."""
+        chosen = self.parameters if model == self.model else {}
+        return DEFAULT_PARAMETERS.get(model, {}) | chosen
+
+    def documents(self) -> Iterator[tuple[str, str, int | None]]:
+        """Each document's id, its text, and the value that is filtered on, if any."""
+        decode = msgspec.json.Decoder().decode
+        filter_key = self.filter.key if self.filter else None
+        with Path(self.corpus).open("rb") as lines:
+            for line in lines:
+                if line.isspace():
+                    continue
+                record = decode(line)
+                text = record["contents"] if "contents" in record else record["text"]
+                if title := record.get("title"):
+                    text = f"{title} {text}"
+                identifier = record["id"] if "id" in record else record["_id"]
+                yield str(identifier), text, record.get(filter_key)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One timed pass over the first `queries` queries."""
+
+    queries: int
+    k: int
+    threads: int
+    algorithm: str = ""

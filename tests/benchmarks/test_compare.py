@@ -1,0 +1,80 @@
+"""The adapters must do the work that they are timed for."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("psutil", reason="needs the bench extra")
+
+from benchmarks import measure, tables
+from benchmarks.processes import PROJECT, EngineError, run_to_end
+from benchmarks.workload import Batch, Range, Workload
+
+DOCUMENTS = [
+    {"id": "a", "title": "Tides", "text": "the moon pulls water", "year": 1900},
+    {"id": "b", "text": "water pulls moons", "year": 2000},
+    {"id": "c", "text": "the bread rises"},
+]
+
+
+@pytest.fixture
+def files(tmp_path):
+    corpus, queries = tmp_path / "corpus.jsonl", tmp_path / "queries.tsv"
+    corpus.write_text("".join(f"{json.dumps(document)}\n" for document in DOCUMENTS))
+    queries.write_text("1\tthe moon\n2\ttide\n")
+    return str(corpus), str(queries)
+
+
+def found(name, workload, queries):
+    engine = measure.set_up(name, workload, Path(workload.corpus).parent)
+    if reason := engine.missing_software():
+        pytest.skip(reason)
+    engine.folder.mkdir()
+    measure.build(engine)
+    batch = Batch(len(queries), k=10, threads=1, algorithm=engine.algorithms(1)[0])
+    return [sorted(ids) for ids in engine.open()(queries, batch)]
+
+
+@pytest.mark.parametrize("name", ["tantivy", "whoosh"])
+def test_a_peer_stems_stops_and_reads_titles(name, files):
+    assert found(name, Workload(*files), ["the moon", "tide"]) == [["a", "b"], ["a"]]
+
+
+def test_a_phrase_keeps_its_order(files):
+    workload = Workload(*files, full=True, phrases=True)
+    assert found("tantivy", workload, ["moon pulls"]) == [["a"]]
+
+
+def test_a_filter_drops_documents_outside_its_range_or_without_the_key(files):
+    workload = Workload(*files, filter=Range("year", 0, 1950))
+    assert found("tantivy", workload, ["water bread"]) == [["a"]]
+
+
+def test_ratios_are_to_the_fastest_peer_that_had_the_whole_corpus(files, tmp_path):
+    speeds = {"ir-lm": 40, "pisa": 10, "tantivy": 5, "whoosh": 80}
+    engines = {
+        measure.set_up(name, Workload(*files), tmp_path): speed for name, speed in speeds.items()
+    }
+    assert list(tables.ratios(engines).values()) == ["4.00", "1.00", "0.50", "–"]
+
+
+def test_a_failed_process_is_an_error_not_a_fast_time(tmp_path):
+    with pytest.raises(EngineError, match="out of room"):
+        run_to_end([sys.executable, "-c", "exit('out of room')"], tmp_path / "log.txt")
+
+
+def test_the_command_reuses_an_index_and_says_what_it_skips(files, tmp_path, monkeypatch):
+    pytest.importorskip("tantivy")
+    monkeypatch.delenv("LUCENE_CLASSPATH", raising=False)
+    options = ["--engines", "tantivy", "lucene", "--only", "search", "--work", tmp_path, "-k", "5"]
+    command = [sys.executable, "-m", "benchmarks.compare", *files, *options]
+    first, second = (
+        subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert "indexed" in first.stderr and "indexed" not in second.stderr
+    assert "Skipped lucene: LUCENE_CLASSPATH is not set." in second.stdout
+    assert "| 1.00 | bm25 | default | 1.5 |" in second.stdout
