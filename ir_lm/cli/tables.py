@@ -15,7 +15,7 @@ MeasuresOption = Annotated[
         " P_10. Repeat it for more.",
     ),
 ]
-FormatOption = Annotated[TableFormat, Parameter(name="--format", help="How to write tables.")]
+FormatOption = Annotated[TableFormat, Parameter(name="--table", help="How to write tables.")]
 JsonOption = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 
 

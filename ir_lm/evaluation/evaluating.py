@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ir_lm.errors import InputError, ParameterError, notices, require
 from ir_lm.evaluation.formulas import JudgedRanking, Outcome
 from ir_lm.evaluation.measures import Measure, parse_measure, parse_measures
-from ir_lm.evaluation.tables import Table
+from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.formats.collection import examples, match_queries
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, as_run
@@ -91,7 +91,7 @@ class Evaluation:
         return f"<Evaluation of {len(self.rankings):,} queries: {figures}>"
 
     def _repr_html_(self) -> str:
-        row = [f"all {len(self.rankings):,}", *self.means.values()]
+        row: list[Cell] = [f"all {len(self.rankings):,}", *self.means.values()]
         return Table(["queries", *self.means], [row]).to_html()
 
 

@@ -222,6 +222,6 @@ def _measure(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> 
     own = dict(parameters)
     level, judged_only = own.pop("rel", None), own.pop("judged_only", False)
     # In ir_measures, NumRet with a relevance level counts the relevant documents retrieved.
-    formula = partial(Outcome.found if name == "NumRet" and level else family.formula, **own)
+    formula = partial(_FAMILIES["NumRelRet" if name == "NumRet" and level else name].formula, **own)
     of = formula if cutoff is None else lambda outcome: formula(outcome, cutoff)
     return Measure(label, of, family.average, level, judged_only)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, notices
 from ir_lm.formats.sources import TextSource
 
 QUERY_COLUMNS = ("queryid", "qid", "topicid", "qno", "queryno", "querynumber", "topicnumber")
 DELIMITERS = "\t,;|"
 _HEADER_LINES = 20
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
+_DIGIT = re.compile("[0-9]")
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
 
 
@@ -39,8 +40,8 @@ def find_header(head: bytes, first: Sequence[str], second: Sequence[str]) -> Hea
         for delimiter in DELIMITERS + " ":
             keys = [column_key(cell) for cell in line.split(delimiter.strip(" ") or None)]
             one = find_column(keys, first)
-            # Words that spaces part may be a sentence, unless a known name comes first.
-            if delimiter == " " and not (keys and keys[0] in first):
+            # A query may hold such names, but then its id comes first.
+            if not keys or _DIGIT.search(keys[0]) or (delimiter == " " and keys[0] not in first):
                 continue
             if one and find_column(keys, [name for name in second if name != one]):
                 return Header(number, delimiter, keys)
@@ -60,6 +61,8 @@ def split_rows(
     source: TextSource, delimiter: str, after: int = 0
 ) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row that has any. In TSV, quotation marks are left to the caller."""
+    if after > 1 and b"".join(source.head.split(b"\n", after)[: after - 1]).strip(b" \t,;|"):
+        notices.warning(f"{source.name}: left out what is above the header on line {after}")
     lines = ((number, line) for number, line in source.lines() if number > after)
     if delimiter in " \t":
         rows = ((number, line.split(delimiter.strip(" ") or None)) for number, line in lines)

@@ -105,11 +105,11 @@ def _plain_pairs(source: TextSource) -> Iterator[Pair]:
     if width == 3 and len(rows) > 1 and all(cells[1] in ("0", "Q0") for _, cells in rows):
         problem = "expected 'query 0 document grade', but the grade is missing"
         raise InputError.at(source.name, first_line, problem)
+    if width == 2 and not any(map(str.isdigit, first[1])):
+        problem = f"expected 'query 0 document grade', but found {' '.join(first)!r:.60}"
+        raise InputError.at(source.name, first_line, problem)
     if width == 2 or (width == 4 and _is_smart([cells for _, cells in rows])):
         for line, cells in rows:
-            if width == 2 and not any(map(str.isdigit, cells[0] + cells[1])) and line == first_line:
-                problem = "expected 'query 0 document grade', but found two words"
-                raise InputError.at(source.name, line, problem)
             query, document = map(smart_id, cells[:2]) if width == 4 else cells
             yield Pair(line, query, document, None, None)
     else:

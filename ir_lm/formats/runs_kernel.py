@@ -24,7 +24,7 @@ def run_lines(
     """Lines of `prefix id rank score suffix`, or None if an id or a score needs more care."""
     size = len(packed_ids) + len(scores) * (len(prefix) + _NUMBER_BYTES + len(suffix))
     output = np.empty(size, np.uint8)
-    end = _write_lines(prefix, packed_ids, np.require(scores, requirements="CW"), suffix, output)
+    end = _write_lines(prefix, packed_ids, np.require(scores, None, ["C", "W"]), suffix, output)
     return output.data[:end] if end >= 0 else None
 
 

@@ -23,9 +23,12 @@ _FIELD_NAMES = {
     "question": "description",
     "narr": "narrative",
 }
+# The short form of a topic is its title in some formats and its query in others.
+_STAND_INS = {"title": "text", "text": "title"}
 _DEFAULT_FIELDS = ("text", "title", "description", "summary")
 _TEXT_COLUMNS = (*_DEFAULT_FIELDS, *_FIELD_NAMES)
 _MARKUP = re.compile(rb"\A\s*<|^[ \t]*<top(ic)?[\s>]", re.IGNORECASE | re.MULTILINE)
+_JUDGEMENT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?\s*")
 # Without a tab, only a digit tells an id from the first word of a query.
 _ID_FIRST = re.compile(r'\s*+"?(?=[^\s:,;|]*[0-9])[^\s:,;|]++\s*?([:,;|]|\s(?![\s:,;|])|$)')
 
@@ -143,6 +146,8 @@ def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
     """Lines of an id and a query, without a header. The first line shows what parts them."""
     lines = source.head[:100_000].decode(errors="replace").split("\n")
     first = next((line for line in lines if line.strip(" \t,;") and not _is_remark(line)), "")
+    if first and all(_JUDGEMENT.fullmatch(line) for line in [first, *lines[1:5]] if line):
+        raise InputError.at(source.name, None, "looks like judgements or a run, not like topics")
     match = _ID_FIRST.match(first)
     if "\t" in first.strip() or (match and not match[1]):
         delimiter = "\t"
@@ -200,23 +205,25 @@ def _chosen_texts(topics: list[RawTopic], field: str | None, source: str) -> lis
     else:
         asked = ["title", "description"] if field == "both" else re.split(r"[+,]", field)
         names = [_field_name(name) for name in asked]
-    # The short form of a topic is its title in some formats and its query in others.
-    stand_in = {"title": "text", "text": "title"}
-    names = [name if name in present else stand_in.get(name, name) for name in names]
-    if not all(name in present for name in names):
+    if not all(name in present or _STAND_INS.get(name) in present for name in names):
         raise InputError.at(
             source,
             None,
             f"the topics have no {field or 'title or text'};"
             f" choose --topic-field from {', '.join(present)}",
         )
-    texts = [" ".join(record[name] for name in names if name in record) for record in records]
+    texts = [_joined(record, names) for record in records]
     if empty := [topic[1] for topic, text in zip(topics, texts, strict=True) if not text]:
         notices.warning(
             f"{source}: {len(empty):,} of {len(topics):,} topics have no {' or '.join(names)},"
             f" such as {empty[0]}"
         )
     return texts
+
+
+def _joined(record: Mapping[str, str], names: list[str]) -> str:
+    texts = (record.get(name) or record.get(_STAND_INS.get(name, name)) for name in names)
+    return " ".join(dict.fromkeys(filter(None, texts)))
 
 
 def _check_unique(topics: list[RawTopic], source: str) -> None:

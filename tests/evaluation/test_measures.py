@@ -1,0 +1,91 @@
+import ir_measures
+import pytest
+import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ir_lm import evaluate, evaluate_queries
+from ir_lm.errors import ParameterError
+from ir_lm.evaluation.measures import parse_measure, parse_measures
+
+DOCUMENTS = st.sampled_from([f"d{number}" for number in range(30)])
+# Few distinct scores make ties, and all are exact in the oracle's single precision.
+SCORES = st.dictionaries(DOCUMENTS, st.integers(-4, 4).map(float), min_size=1)
+GRADES = st.dictionaries(DOCUMENTS, st.integers(-1, 4)).map(lambda grades: grades | {"other": 0})
+
+
+@given(SCORES, GRADES, st.integers(1, 3))
+def test_every_measure_of_trec_eval_agrees_with_it(scores, grades, level):
+    names = pytrec_eval.supported_measures - {"runid", "relstring", "gm_map", "gm_bpref"}
+    oracle = pytrec_eval.RelevanceEvaluator({"q": grades}, names, relevance_level=level)
+    expected = oracle.evaluate({"q": scores})["q"]
+    ours = evaluate({"q": scores}, {"q": grades}, expected, relevance_level=level)
+    assert {name: ours[name] for name in expected} == pytest.approx(expected, nan_ok=True)
+
+
+@given(SCORES, GRADES)
+def test_parameters_mean_what_they_do_in_ir_measures(scores, grades):
+    names = "P(rel=2)@5 AP(rel=3) RR(rel=2) SetF(beta=0.5) NumRet(rel=2) IPrec@0.3 AP@4 Success@2"
+    names += " nDCG(judged_only=True)@5 P(judged_only=True)@3 Bpref(rel=2) Rprec SetR SetAP"
+    for name in names.split():
+        measure = ir_measures.parse_measure(name)
+        expected = measure.calc_aggregate({"q": grades}, {"q": scores})
+        ours = evaluate({"q": scores}, {"q": grades}, [measure])
+        assert ours == {str(measure): pytest.approx(expected)}
+
+
+def test_measures_that_the_oracles_lack():
+    run, qrels = {"q": ["x", "a", "n", "b"]}, {"q": {"a": 1, "b": 3, "c": 1, "n": 0}}
+    names = ["F@2", "RR@1", "RR@2", "Judged@3", "Judged@10", "nDCG(dcg='exp-log2')@2"]
+    discount = 1 / 1.5849625
+    expected = [0.4, 0, 0.5, 2 / 3, 3 / 4, discount / (7 + discount)]
+    assert list(evaluate(run, qrels, names).values()) == pytest.approx(expected)
+
+
+def test_counts_are_summed_and_gmap_is_geometric():
+    run = {"1": ["a"], "2": ["x", "y", "z", "a"]}
+    figures = evaluate(run, {"1": ["a"], "2": ["a"]}, "GMAP num_ret num_q")
+    assert figures == {"GMAP": pytest.approx(0.5), "NumRet": 5, "NumQ": 2}
+
+
+def test_every_measure_has_a_value_for_an_empty_ranking_and_for_no_relevant_document():
+    qrels = {"1": {"a": 1}, "2": {"a": 0}, "3": {"a": -2}}
+    rows = evaluate_queries({"2": ["a"], "3": ["a"]}, qrels, "all_trec").per_query
+    assert all(value == value for row in rows.values() for value in row.values())
+    assert [row["AP"] for row in rows.values()] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("map MAP", ["AP"]),
+        ("P_10,ndcg_cut_10, recall.100", ["P@10", "nDCG@10", "R@100"]),
+        ("P.5,10,11pt_avg", ["P@5", "P@10", "11pt_avg"]),
+        ("mrr@10 NDCG f1@5", ["RR@10", "nDCG", "F@5"]),
+        ("iprec_at_recall_0.10", ["IPrec@0.1"]),
+        ("success", ["Success@1", "Success@5", "Success@10"]),
+        ("P(rel=2, judged_only=True)@5", ["P(rel=2,judged_only=True)@5"]),
+    ],
+)
+def test_spellings(written, names):
+    assert [measure.name for measure in parse_measures(written)] == names
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("accuracy", "choose from AP"),
+        ("P@0", "whole number from 1"),
+        ("P@2.5", "whole number from 1"),
+        ("Bpref@5", "no cutoff"),
+        ("IPrec@2", "between 0 and 1"),
+        ("AP(rel=0)", "rel must be"),
+        ("SetF(beta=nan)", "beta must be"),
+        ("AP(beta=2)", "not 'beta'"),
+        ("", "at least one"),
+        ("P", "several measures"),
+    ],
+)
+def test_bad_measures_are_refused(written, cause):
+    with pytest.raises(ParameterError, match=cause):
+        parse_measure(written)

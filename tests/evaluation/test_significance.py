@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from ir_lm.evaluation import significance
+
+
+def paired(size, shift=0.05):
+    random = np.random.default_rng(size)
+    baseline = random.random(size)
+    return baseline + random.normal(shift, 0.2, size), baseline
+
+
+@pytest.mark.parametrize("size", [2, 9, 300])
+def test_t_test_and_interval_are_scipys(size):
+    values, baseline = paired(size)
+    expected = stats.ttest_rel(values, baseline)
+    changes = significance.differences(values, baseline)
+    assert significance.t_test(changes) == pytest.approx(expected.pvalue)
+    assert significance.confidence_interval(changes, 0.9) == pytest.approx(
+        tuple(expected.confidence_interval(0.9))
+    )
+
+
+@pytest.mark.parametrize(("size", "tolerance"), [(3, 1e-12), (12, 1e-12), (50, 0.02)])
+def test_randomization_agrees_with_scipys_permutation_test(size, tolerance):
+    changes = np.round(np.subtract(*paired(size)), 1)  # Rounding makes ties.
+    expected = stats.permutation_test(
+        (changes,), np.mean, permutation_type="samples", n_resamples=20_000, random_state=1
+    )
+    assert significance.randomization_test(changes) == pytest.approx(expected.pvalue, abs=tolerance)
+
+
+def test_randomization_does_not_depend_on_the_order_of_queries():
+    changes = np.subtract(*paired(40))
+    assert significance.randomization_test(changes) == significance.randomization_test(
+        changes[::-1]
+    )
+
+
+def test_systems_that_differ_by_rounding_alone_do_not_differ():
+    changes = significance.differences([0.1 + 0.2] * 30, [0.3] * 30)
+    assert significance.t_test(changes) == significance.randomization_test(changes) == 1
+
+
+def test_one_query_shows_nothing():
+    assert significance.t_test(np.array([0.5])) == 1
+    assert significance.randomization_test(np.array([0.5])) == 1
+    assert significance.confidence_interval([0.5]) is None
+
+
+def test_holm_steps_down_and_never_reorders():
+    assert significance.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert significance.holm([0.9, 0.6]) == [1, 1]

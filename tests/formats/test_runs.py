@@ -1,0 +1,129 @@
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ir_lm import read_run, write_run
+from ir_lm.errors import InputError, ParameterError
+
+
+def hits(ids, scores):
+    return SimpleNamespace(ids=list(ids), scores=np.array(scores, np.float64))
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("runs") / "run"
+
+    def read(text):
+        path.write_bytes(text.encode())
+        return {query: ranking.ids for query, ranking in read_run(path).items()}
+
+    return read
+
+
+FORMS = {
+    "trec": "1 Q0 007 1 -1 t\n1 Q0 é 2 -2.5 t\n1 Q0 b 3 -2.5 t\n2 Q0 b 1 3e-2 t\n",
+    "scattered": "1 Q0 b 1 -2.5 t\n2 Q0 b 1 .03 t\n1 Q0 007 1 -1 t\n1 Q0 é 1 -2.5 t\n",
+    "loose": "# mine\n 1\tQ0 007 0 +1 t more\n\n1 0 é 1 -inf\n1 0 b 2 -inf\n2 Q0 b 1 0 t",
+    "csv": "1,Q0,007,1,3,t\n1,Q0,é,2,2,t\n1,Q0,b,3,1,t\n2,Q0,b,1,1,t\n",
+    "ms marco": "1\t007\t1\n1\té\t2\n1\tb\t3\n2\tb\t1\n",
+    "header": "qid,docno,rank,score\n1,b,0,1\n1,é,0,2\n1,007,0,3\n2,b,0,1\n",
+    "ranks": "qid docno rank\n1 b 3\n1 é 2\n1 007 1\n2 b 1\n",
+    "json": '{"1": {"b": 1, "007": 3.5, "é": 1}, "2": {"b": 0}}',
+}
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_same_order(read, text):
+    expected = {"1": ["007", "é", "b"], "2": ["b"]}
+    assert read(text) == read("\ufeff" + text.replace("\n", "\r\n")) == expected
+
+
+NAMES = st.text("ab1é#,", min_size=1, max_size=3)
+
+
+@given(st.dictionaries(st.tuples(st.sampled_from("123"), NAMES), st.integers(-2, 2), min_size=1))
+def test_rows_in_any_order_are_sorted_by_score_then_id(read, rows):
+    expected = {}
+    for query, document in sorted(rows, key=lambda key: (rows[key], key[1]), reverse=True):
+        expected.setdefault(query, []).append(document)
+    text = "".join(f"{query} Q0 {name} 1 {score} t\n" for (query, name), score in rows.items())
+    assert read(text) == read("\n" + text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no results"),
+        ("1 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "line 2: query 1 already has document a on line 1"),
+        ("1 Q0 a 1 2 t\n2 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "line 3: query 1 already has document a"),
+        ("1 Q0 a 1 nan t\n", "line 1: a score must be a number"),
+        ("1 Q0 a 1 2,5 t\n", "line 1: a score must be a number"),
+        ("1 Q0 my file 1 2 t\n", "the rank is not a number"),
+        ("1 Q0 a 1 2 t\n1 Q0 b", "line 2: .*found 3 columns"),
+        ("1 0 a 1\n", "looks like judgements"),
+        ("1 a 3\n1 b 2\n", "add the header"),
+    ],
+)
+def test_broken_files_name_the_cause(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_line_numbers_hold_deep_in_a_large_file(read):
+    lines = [f"{number // 100} Q0 d{number} 1 {number} t\n" for number in range(30_000)]
+    with pytest.raises(InputError, match=r"line 30001: .* d29998 on line 29999"):
+        read("".join([*lines, lines[-2]]))
+
+
+@pytest.mark.parametrize("exponents", [(-6, 40), (3, 6), (-300, 300)])
+def test_scores_are_written_as_python_writes_them(tmp_path, exponents):
+    random = np.random.default_rng(0)
+    powers = 2.0 ** random.integers(*exponents, 20_000)
+    scores = random.uniform(1, 2, len(powers)) * powers * random.choice([-1, 1], len(powers))
+    edges = [0, -0.0, 0.1, 12.5, 99.99999999999999, *powers[:99], *np.nextafter(2 * powers[:99], 0)]
+    scores = [*map(float, edges), *scores.tolist(), *np.round(scores + 3, 1).tolist()]
+    ids = [f"é{number}" for number in range(len(scores))]
+    write_run(tmp_path / "run", {"q": hits(ids, scores)}, "tag")
+    rows = enumerate(zip(ids, scores, strict=True), 1)
+    expected = [f"q Q0 {name} {rank} {score!r} tag" for rank, (name, score) in rows]
+    assert (tmp_path / "run").read_text("utf-8").splitlines() == expected
+
+
+@pytest.mark.parametrize("name", ["run", "run.gz"])
+@pytest.mark.parametrize("size", [3, 200])
+def test_a_run_reads_back_exactly(tmp_path, name, size):
+    ranking = hits(map(str, range(size)), [*(-20 - np.arange(size - 1) * 4e-15), -math.inf])
+    write_run(tmp_path / name, [("q", ranking), ("none", hits([], []))])
+    (back,) = read_run(tmp_path / name).values()
+    assert (back.ids, list(back.scores)) == (ranking.ids, list(ranking.scores))
+
+
+@pytest.mark.parametrize("size", [1, 200])
+@pytest.mark.parametrize("bad", ["my file", "a\tb", "a\u00a0b", "a\0b", ""])
+def test_an_id_with_white_space_is_refused_and_the_old_file_stays(tmp_path, bad, size):
+    (tmp_path / "run").write_text("old")
+    ranking = hits([*map(str, range(size)), bad], np.ones(size + 1))
+    with pytest.raises(InputError, match="cannot go into a run file"):
+        write_run(tmp_path / "run", [("1", hits("a", [1])), ("2", ranking)])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_bad_tags_queries_and_paths_are_refused(tmp_path):
+    with pytest.raises(ParameterError, match="tag"):
+        write_run(tmp_path / "run", {}, "my tag")
+    with pytest.raises(InputError, match="query id 'q 1'"):
+        write_run(tmp_path / "run", {"q 1": hits("a", [1])})
+    with pytest.raises(ParameterError, match="no folder"):
+        write_run(tmp_path / "missing/run", {})
+
+
+def test_standard_output_and_links(tmp_path, capsys):
+    (tmp_path / "link").symlink_to(tmp_path / "run")
+    for path in ("-", tmp_path / "link"):
+        write_run(path, {"q": hits("a", [1])}, "t")
+    assert capsys.readouterr().out == (tmp_path / "run").read_text() == "q Q0 a 1 1.0 t\n"

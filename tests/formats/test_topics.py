@@ -1,0 +1,135 @@
+import gzip
+
+import pytest
+
+from ir_lm import read_topics
+from ir_lm.errors import InputError
+
+EXPECTED = {"7": "tides, moons & AT&T", "12": "salt: x < y"}
+OLD_TREC = """<top>
+<head> Tipster Topic Description
+<num> Number:  007
+<title> Topic:  tides, moons
+  & AT&T
+<desc> Description:
+Why are there two tides?
+<narr> Narrative: Anything lunar.
+</top>
+<TOP><NUM> Number: 012 <TITLE> salt: x < y <DESC> Is the sea salty?
+"""
+XML = """<?xml version="1.0"?><!DOCTYPE t [<!ELEMENT topic (query)>]>
+<topics><!-- <topic number="1"> -->
+<topic number="7" type="x"><query>tides, moons &amp; AT&amp;T</query>
+<description>Why are there two tides?</description><subtopic number="1">no</subtopic></topic>
+<topic number="12"><query><![CDATA[salt: x < y]]></query><question>Is the sea salty?</question>
+</topic></topics>"""
+FORMS = {
+    "trec": OLD_TREC,
+    "xml": XML,
+    "clef": "<top><num>7</num><EN-title>tides, moons & AT&T</EN-title></top>"
+    "<top><num>12</num><EN-title>salt: x &lt; y</EN-title></top>",
+    "documents": "<DOC><DOCNO>7</DOCNO>tides, moons & AT&T</DOC><DOC><DOCNO>12</DOCNO>salt: x < y",
+    "smart": ".I 007\n.T\ntides,\n.A\nSomeone\n.W\nmoons & AT&T\n.I 12\n.W\nsalt: x < y\n.N\nno\n",
+    "tsv": "7\ttides, moons & AT&T\n\n\t\n12 \t salt: x < y\t\n",
+    "quoted tsv": '"7"\t"tides, moons & AT&T"\n"12"\t"salt: x < y"',
+    "colons": "7:tides, moons & AT&T\n12: salt: x < y\n",
+    "spaces": "# my topics\n7 tides, moons & AT&T\n12   salt: x < y\n",
+    "csv": '7,"tides, moons & AT&T"\n12,salt: x < y\n',
+    "typed csv": "qid,query\n7,tides, moons & AT&T\n12,salt: x < y\n",
+    "sheet": "Topics;;\n;;\n Query ;Owner;ID\ntides, moons & AT&T;me;7\nsalt: x < y;;12\n;;\n",
+    "jsonl": '{"_id": "7", "text": "tides, moons & AT&T", "metadata": {}}\n\n'
+    '{"_id": 12, "title": "", "text": "salt: x < y"}\n',
+    "array": '[\n{"qid": 7, "query": "tides, moons & AT&T"},\n{"qid": 12, "query": "salt: x < y"}]',
+    "object": '{\n"7": "tides, moons & AT&T",\n"12": {"title": "salt: x < y"}}',
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *arguments, **options):
+        path = tmp_path / "topics"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_topics(path, *arguments, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_same_topics(read, text):
+    assert read(text) == read(text, "title" if ".T" not in text else None) == EXPECTED
+    assert read(gzip.compress(("\ufeff" + text.replace("\n", "\r\n")).encode())) == EXPECTED
+    assert read(text.encode("utf-16"), encoding="utf-16") == EXPECTED
+
+
+@pytest.mark.parametrize("text", [OLD_TREC, XML])
+def test_fields(read, text):
+    assert read(text, "desc") == {"7": "Why are there two tides?", "12": "Is the sea salty?"}
+    assert read(text, "title+description") == read(text, "both")
+    assert read(text, "both")["12"] == "salt: x < y Is the sea salty?"
+    with pytest.raises(InputError, match="no abstract; choose --topic-field from"):
+        read(text, "abstract")
+
+
+def test_a_topic_without_the_field_stays_with_a_notice(read, caplog):
+    assert read(OLD_TREC, "narrative") == {"7": "Anything lunar.", "12": ""}
+    assert "1 of 2 topics have no narrative, such as 12" in caplog.text
+
+
+def test_topics_without_titles_use_their_descriptions(read):
+    assert read("<top><num>201<desc>Description: tides</top>") == {"201": "tides"}
+
+
+def test_ids_and_quotation_marks_in_tsv_are_kept(read):
+    assert read('007\t"spring tide"\n#é\t"neap\n') == {"007": '"spring tide"', "#é": '"neap'}
+
+
+def test_queries_without_ids_are_numbered_on_request(read):
+    assert read("spring tide\n\nsalt, sea\n", ids="position") == {
+        "1": "spring tide",
+        "2": "salt, sea",
+    }
+
+
+def test_a_query_that_mentions_column_names_is_no_header(read):
+    assert list(read("1\tid\n2\tquery id, text, title\n3\tnumber, text\n")) == ["1", "2", "3"]
+    assert list(read("1,lost id, number, text\n2,title\n")) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "holds no topics"),
+        ("spring tide\nneap tide\n", "line 1: expected an id.*--topic-ids position"),
+        ("1\ttide\nsalt water\n", "line 2: expected an id"),
+        ("1\ttide\n2\tsalt\n1\tsea\n", "line 3: topic '1' was already given on line 1"),
+        ("<top><num>1<title>a</top>\n<top><title>b</top>", "line 2: the topic has no number"),
+        ("<html><p>Not found</p></html>", "no <top>"),
+        ('{"id": 1, "text": "a"}\n{"id": 2, "text"\n', "line 2: is not valid JSON"),
+        ('{"text": "a"}\n', "line 1: the topic has no id"),
+        ('{"id": null, "text": "a"}\n', "an id must be"),
+        ('id,text\n1,"open\n2,b\n', "line 2: is not valid CSV"),
+        ("1 0 d7 1\n1 0 d8 0\n2 0 d7 1\n", "looks like judgements"),
+        (b"1\tcaf\xe9\n", "line 1: is not UTF-8.*--encoding"),
+    ],
+)
+def test_broken_files_name_the_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "first"),
+    [
+        ("topics/topics.adhoc.51-100.txt", 50, "51"),
+        ("topics/topics.robust04.txt", 250, "301"),
+        ("topics/topics.core17.txt", 50, "307"),
+        ("topics/topics.covid-round5.xml", 50, "1"),
+        ("topics/topics.fire12hi.176-225.txt", 50, "176"),
+        ("topics/topics.web.201-250.txt", 50, "201"),
+        ("raw/cacm-anserini/topics.cacm.txt", 64, "1"),
+    ],
+)
+def test_real_topics(real_data, name, count, first):
+    topics = read_topics(real_data / name)
+    assert (len(topics), next(iter(topics))) == (count, first)
+    assert all(text and "<" not in text and "Topic:" not in text for text in topics.values())
