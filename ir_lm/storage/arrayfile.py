@@ -56,6 +56,10 @@ def encode_arrays(
     return [_PREAMBLE.pack(_MAGIC, len(header), xxh3_64_intdigest(header)), header, *pieces]
 
 
+def fingerprint(start_of_file: bytes | memoryview) -> int:
+    return int(_PREAMBLE.unpack_from(start_of_file)[2])
+
+
 def check_version(name: object, found: int, newest: int) -> None:
     if found > newest:
         raise StorageError(f"{name} has format version {found}; upgrade ir-lm to open it")
@@ -112,6 +116,10 @@ class ArrayFile(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def size_of(self, name: str) -> int:
+        """About how many bytes an array has, without reading it."""
+        return self._entries[name].size
 
     def verify(self) -> None:
         self._verified = {}

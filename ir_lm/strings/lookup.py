@@ -1,5 +1,6 @@
 """Finding a string among packed ones, through a hash table small enough to store."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,19 @@ class Lookup:
         slots = np.zeros(len(strings) * 4 // 3 + 1, np.uint32)
         _fill(strings.hashes(), slots)
         return cls(strings, frozen(slots))
+
+    @classmethod
+    def stored(cls, arrays: Mapping[str, Array], name: str) -> "Lookup":
+        strings = Strings(arrays[f"{name}_text"], arrays[f"{name}_starts"])
+        return cls(strings, arrays[f"{name}_slots"])
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        """What `stored` reads back."""
+        return {
+            f"{name}_text": self.strings.blob,
+            f"{name}_starts": self.strings.starts,
+            f"{name}_slots": self.slots,
+        }
 
     def find(self, wanted: Strings) -> Array:
         """The number of each wanted string, or ABSENT."""

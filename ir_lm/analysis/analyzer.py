@@ -1,0 +1,195 @@
+"""The analyser: the settings that decide which terms a text holds, and the steps that use them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+import Stemmer
+
+from ir_lm.analysis import languages, splitting
+from ir_lm.analysis.words import fold_turkish, words_of
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.records import Text
+
+Tokenizer = Callable[[str], Iterable[str]]
+
+GAP = ""
+"""Holds the position of a stop word."""
+
+_WHITESPACE = "str.split"
+_MOST_REMEMBERED = 200_000
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    language: str
+    stopwords: frozenset[str]
+    stemmer: str
+    tokenizer_name: str | None = None
+    tokenizer: Tokenizer | None = field(default=None, compare=False)
+    _remembered: list[dict[bytes, tuple[str, ...]]] = field(
+        default_factory=lambda: [{}], init=False, compare=False, repr=False
+    )
+
+    @classmethod
+    def create(
+        cls,
+        language: str | None = None,
+        stopwords: languages.StopwordChoice = None,
+        stemmer: str | None = None,
+        tokenizer: Tokenizer | None = None,
+    ) -> "Analyzer":
+        """Whatever is not given takes the language's default. A tokenizer replaces every step."""
+        if tokenizer is not None:
+            if (language, stopwords, stemmer) != (None, None, None):
+                raise ParameterError(
+                    "a tokenizer's tokens are indexed as they are, so it cannot be combined "
+                    "with a language, stop words or a stemmer"
+                )
+            return cls("en", frozenset(), "none", _name_of(tokenizer), tokenizer)
+        code = languages.language_code(language or "en")
+        plain = cls(code, frozenset(), languages.stemmer_name(stemmer, code))
+        entries = map(plain._fold, languages.stopword_entries(stopwords, code))
+        words = chain.from_iterable(words_of(entry.lower()) for entry in entries)
+        return replace(plain, stopwords=frozenset(words))
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], tokenizer: Tokenizer | None) -> "Analyzer":
+        name = settings["tokenizer"]
+        if name == _WHITESPACE and tokenizer is None:
+            tokenizer = str.split
+        if tokenizer is not None and _name_of(tokenizer) != name:
+            built_with = f"the tokenizer {name!r}" if name else "the built-in analyser"
+            raise ParameterError(
+                f"this index was built with {built_with}, not with {_name_of(tokenizer)!r}"
+            )
+        stopwords = frozenset(settings["stopwords"])
+        return cls(settings["language"], stopwords, settings["stemmer"], name, tokenizer)
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "language": self.language,
+            "stopwords": sorted(self.stopwords),
+            "stemmer": self.stemmer,
+            "tokenizer": self.tokenizer_name,
+        }
+
+    @property
+    def alphabet(self) -> splitting.Alphabet:
+        return splitting.alphabet(dotless_i=self.language == "tr")
+
+    def terms(self, text: Text) -> list[str]:
+        return [term for term in self.positions(text) if term != GAP]
+
+    def positions(self, text: Text) -> list[str]:
+        """The terms, with a GAP for each stop word."""
+        return self.positions_of_many([text])[0]
+
+    def positions_of_many(self, texts: Sequence[Text]) -> list[list[str]]:
+        if self.tokenizer_name:
+            return [self._tokens(text) for text in texts]
+        forms, _ = self._split([text if isinstance(text, str) else "" for text in texts])
+        terms_of = self._terms_by_form(set().union(*forms))
+        return [
+            [term for form in each for term in terms_of[form]]
+            if isinstance(text, str)
+            else self._tokens(text)
+            for text, each in zip(texts, forms, strict=True)
+        ]
+
+    def find(self, text: str, terms: frozenset[str]) -> Iterator[tuple[int, int, str]]:
+        """The start, end and term of each place in the text that gives one of these terms."""
+        if self.tokenizer_name:
+            yield from self._find_by_word(text, terms)
+            return
+        (forms,), edges = self._split([text])
+        distinct = set(forms)
+        terms_of = self._terms_by_form(distinct)
+        wanted = {form for form in distinct if not terms.isdisjoint(terms_of[form])}
+        found = sorted((edges[2 * at], form) for at, form in enumerate(forms) if form in wanted)
+        data, offset, start = text.encode(), 0, 0
+        for edge, form in found:
+            start, offset = start + len(data[offset:edge].decode()), edge
+            yield start, start + len(form.decode()), min(terms.intersection(terms_of[form]))
+
+    def analyse_forms(self, forms: str) -> tuple[list[str], dict[int, int]]:
+        """The terms of forms that are each ended by NUL, end to end.
+
+        Nearly every form gives one term. The dict holds how many each of the others gives.
+        """
+        words, irregular, done = [], {}, 0
+        listed = self._fold(forms).split("\0")[:-1]
+        for at in [at for at, form in enumerate(listed) if not (form.isalnum() and form.isascii())]:
+            own = self._words(listed[at])
+            if len(own) == 1:
+                listed[at] = own[0]
+            else:
+                words += listed[done:at] + own
+                irregular[at], done = len(own), at + 1
+        words += listed[done:]
+        if not self.stopwords.isdisjoint(words):
+            words = [GAP if word in self.stopwords else word for word in words]
+        if self.stemmer == "none":
+            return words, irregular
+        # Some stemmers take a whole word for a suffix.
+        stems = Stemmer.Stemmer(self.stemmer, 0).stemWords(words)
+        return stems if all(stems) else [a or b for a, b in zip(stems, words, strict=True)], irregular
+
+    def _fold(self, text: str) -> str:
+        return fold_turkish(text) if self.language == "tr" else text
+
+    def _words(self, form: str) -> list[str]:
+        words = []
+        for word in words_of(form):
+            if word in self.stopwords:
+                words.append(word)
+            elif self.stemmer in ("english", "porter"):
+                words += word.removesuffix("'s").split("'")
+            else:
+                words += word.split("'")
+        return words
+
+    def _split(self, texts: Sequence[str]) -> tuple[list[list[bytes]], Any]:
+        try:
+            return splitting.split(texts, self.alphabet)
+        except UnicodeEncodeError as error:
+            raise InputError(f"the text {error.object[:40]!a} is not valid Unicode") from None
+
+    def _terms_by_form(self, forms: set[bytes]) -> dict[bytes, tuple[str, ...]]:
+        # A full memory is replaced, never emptied, since another thread may be reading it.
+        if len(self._remembered[0]) > _MOST_REMEMBERED:
+            self._remembered[0] = {}
+        known = self._remembered[0]
+        if new := list(forms.difference(known)):
+            terms, irregular = self.analyse_forms(b"\0".join([*new, b""]).decode())
+            done = 0
+            for at, form in enumerate(new):
+                count = irregular.get(at, 1)
+                known[form], done = tuple(terms[done : done + count]), done + count
+        return known
+
+    def _tokens(self, text: Text) -> list[str]:
+        if isinstance(text, str):
+            if self.tokenizer is None:
+                raise ParameterError(
+                    f"this index was built with the tokenizer {self.tokenizer_name!r}; "
+                    "pass it again, in Python: Index.open(path, tokenizer=...)"
+                )
+            text = list(self.tokenizer(text))
+        if not all(isinstance(token, str) for token in text):
+            raise InputError(f"tokens must be strings, unlike those in {list(text)[:5]!r}")
+        return list(text)
+
+    def _find_by_word(self, text: str, terms: frozenset[str]) -> Iterator[tuple[int, int, str]]:
+        """A custom tokenizer gives no offsets, so each spaced word is tried alone."""
+        end = 0
+        for word in text.split():
+            start = text.index(word, end)
+            end = start + len(word)
+            if matched := terms.intersection(self._tokens(word)):
+                yield start, end, min(matched)
+
+
+def _name_of(tokenizer: Tokenizer) -> str:
+    return getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)

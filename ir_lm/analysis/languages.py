@@ -1,0 +1,61 @@
+"""The languages that can be named, with the stemmer and function words of each."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+
+import Stemmer
+
+from ir_lm.errors import ParameterError
+
+StopwordChoice = str | PathLike[str] | Iterable[str] | None
+
+_NAMES = """
+ar arabic, ca catalan, cs czech, da danish, de german, el greek, en english, eo esperanto,
+es spanish, et estonian, eu basque, fa persian, fi finnish, fr french, ga irish, hi hindi,
+hu hungarian, hy armenian, id indonesian, it italian, lt lithuanian, ne nepali, nl dutch,
+no norwegian, pl polish, pt portuguese, ro romanian, ru russian, sr serbian, st sesotho,
+sv swedish, ta tamil, tr turkish, yi yiddish, zh chinese, ja japanese, ko korean, th thai
+"""
+_UNSPACED = ("zh", "ja", "ko", "th")
+LANGUAGES = {
+    code: name
+    for code, name in map(str.split, _NAMES.split(","))
+    if code in _UNSPACED or name in Stemmer.algorithms()
+}
+
+
+def language_code(language: str) -> str:
+    """The two-letter code for a code, a locale such as pt-BR, or an English name."""
+    wanted = str(language).lower().replace("_", "-").partition("-")[0]
+    for code, name in LANGUAGES.items():
+        if wanted in (code, name):
+            return code
+    raise ParameterError.unknown("language", language, LANGUAGES)
+
+
+def stemmer_name(stemmer: str | None, language: str) -> str:
+    """A Snowball algorithm or "none". By default, the language's own."""
+    if stemmer in (None, "snowball"):
+        return "none" if language in _UNSPACED else LANGUAGES[language]
+    name = LANGUAGES.get(stemmer, stemmer)
+    if name != "none" and name not in Stemmer.algorithms():
+        raise ParameterError.unknown("stemmer", stemmer, ["none", *Stemmer.algorithms()])
+    return name
+
+
+def stopword_entries(choice: StopwordChoice, language: str) -> list[str]:
+    """The words of a named list, a file or a collection. By default, the language's own."""
+    if choice is None or choice == "lucene":
+        bundled = files("ir_lm.analysis") / "stopwords" / f"{choice or language}.txt"
+        return bundled.read_text("utf-8").split() if bundled.is_file() else []
+    if not isinstance(choice, str | PathLike):
+        return list(choice)
+    if choice == "none":
+        return []
+    if not Path(choice).exists():
+        raise ParameterError(f"stop words must be none, lucene or a file; there is no {choice}")
+    from ir_lm.formats.stopwords import read_stopwords
+
+    return read_stopwords(Path(choice))

@@ -1,0 +1,86 @@
+"""A model applied to a snapshot: its factors for every document, and the scores they give."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, ArrayBundle
+from ir_lm.ranking.admission import Admission
+from ir_lm.ranking.bags import Bags
+from ir_lm.ranking.gains import add_gains
+from ir_lm.ranking.topk.search import search_batch
+from ir_lm.smoothing import DocumentSizes, Scorer
+from ir_lm.smoothing.base import DocumentFactors, TermFactors
+from ir_lm.storage.segment import Segment
+from ir_lm.storage.snapshot import Snapshot
+
+
+class Found(NamedTuple):
+    """The results of several queries: those of query i are `starts[i]:starts[i + 1]`."""
+
+    totals: Array
+    """In fixed point, and without the part that is the same for every document."""
+    addresses: Array
+    starts: Array
+
+
+class Scoring:
+    def __init__(self, snapshot: Snapshot, model: Scorer) -> None:
+        self.snapshot, self.model, self.statistics = snapshot, model, snapshot.statistics
+
+    def term_factors(self, df: Array, cf: Array) -> TermFactors:
+        return self.model.term_factors(df, cf, self.statistics)
+
+    def sizes(self, addresses: Array) -> DocumentSizes:
+        return DocumentSizes(*self.snapshot.sizes(addresses))
+
+    def document_factors(self, addresses: Array) -> DocumentFactors:
+        return self.model.document_factors(self.sizes(addresses), self.statistics)
+
+    def add_gains(self, totals: Array, counts: Array, boosts: Array, weight: float, rarity: float) -> None:
+        add_gains(totals, counts, boosts, weight, rarity, self.model.discount, self.model.saturates)
+
+    def top(
+        self,
+        bags: Bags,
+        factors: TermFactors,
+        length_weights: Array,
+        admission: Admission,
+        skipped: Array,
+        k: int,
+    ) -> Found:
+        """The k best documents of each bag, by the pruning kernel."""
+        return Found(
+            *search_batch(
+                self.snapshot.postings.addresses,
+                self.snapshot.ids.addresses,
+                self._tables.addresses,
+                admission.bundle.addresses,
+                self.model.discount,
+                self.model.saturates,
+                bags.starts,
+                np.ascontiguousarray(bags.whole.terms.numbers.T),
+                bags.whole.weights * factors.weight,
+                factors.rarity,
+                length_weights,
+                skipped,
+                max(min(k, self.statistics.documents), 1),
+            )
+        )
+
+    @cached_property
+    def _tables(self) -> ArrayBundle:
+        segments = self.snapshot.segments
+        return ArrayBundle(array for segment in segments for array in self._tables_of(segment))
+
+    def _tables_of(self, segment: Segment) -> Iterator[Array]:
+        """The arrays of the kernel's `DocumentTables`."""
+        shapes = segment.data["shapes"]
+        sizes = DocumentSizes(shapes >> 32, shapes & 0xFFFFFFFF).nonempty()
+        factors = self.model.document_factors(sizes, self.statistics)
+        yield from (segment.data["document_shapes"], *factors)
+        for values in factors:
+            yield np.minimum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])
+            yield np.maximum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])

@@ -1,0 +1,1 @@
+"""The one kernel that finds the k best documents for every model: MaxScore, a window at a time."""

@@ -1,0 +1,120 @@
+"""Holding the documents that may still be among the k best.
+
+A heap would mispredict a branch at every level. Here a document is appended and counted in a
+histogram of scores, and the threshold is the lower edge of the bucket that holds the k-th best.
+Invariant: at least k documents score the threshold or more, so only those strictly below it can
+be dropped; ties stay until their ids are compared.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, allocating, inline, step
+from ir_lm.ranking.topk.ordering import Sorter, keep_best, new_sorter, shift_to_fit
+
+LOWEST = -(2**62)
+_BUCKETS = 1024
+_HEADROOM = 2
+
+STATE = np.dtype(
+    [
+        ("size", np.int64),
+        ("threshold", np.int64),
+        ("floor", np.int64),
+        ("shift", np.int64),
+        ("bucket", np.int64),
+        ("at_or_above", np.int64),
+    ]
+)
+
+
+class Collector(NamedTuple):
+    k: int
+    state: Array
+    scores: Array
+    addresses: Array
+    histogram: Array
+    sorter: Sorter
+
+
+@allocating
+def new_collector(k: int, window_size: int, ids: Array) -> Collector:
+    capacity = 4 * k + 2 * window_size
+    return Collector(
+        k,
+        np.empty(1, STATE),
+        np.empty(capacity, np.int64),
+        np.empty(capacity, np.int64),
+        np.empty(_BUCKETS, np.int64),
+        new_sorter(ids, capacity),
+    )
+
+
+@inline
+def reset(collector: Collector) -> None:
+    collector.state[0].size, collector.state[0].threshold = 0, LOWEST
+
+
+@inline
+def collect(collector: Collector, scores: Array, places: Array, count: Any, base: Any) -> None:
+    """Take a window's survivors. There is room for another window afterwards."""
+    state = collector.state[0]
+    for at in range(count):
+        collector.scores[np.uint64(state.size + at)] = scores[at]
+        collector.addresses[np.uint64(state.size + at)] = base + places[at]
+    state.size += count
+    if state.threshold > LOWEST:
+        _count(collector, state.size - count)
+        if state.bucket < _BUCKETS - 1 and state.size + len(places) <= len(collector.scores):
+            return
+    if state.size >= collector.k:
+        _rebuild(collector, len(places))
+
+
+@inline
+def finish(collector: Collector) -> Any:
+    """Put the best first, and return how many there are."""
+    size = _drop_losers(collector)
+    return keep_best(collector.sorter, collector.scores, collector.addresses, size, collector.k)
+
+
+@inline
+def _count(collector: Collector, first: Any) -> None:
+    state, histogram = collector.state[0], collector.histogram
+    floor, shift, bucket = state.floor, state.shift, state.bucket
+    for at in range(first, state.size):
+        histogram[np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, _BUCKETS - 1))] += 1
+    enough = state.at_or_above + state.size - first
+    while enough - histogram[np.uint64(bucket)] >= collector.k:
+        enough, bucket = enough - histogram[np.uint64(bucket)], bucket + 1
+    state.at_or_above, state.bucket = enough, bucket
+    state.threshold = floor + (bucket << shift)
+
+
+@step
+def _drop_losers(collector: Collector) -> Any:
+    scores, addresses, state = collector.scores, collector.addresses, collector.state[0]
+    kept, threshold = 0, state.threshold
+    for at in range(state.size):
+        score = scores[at]
+        scores[np.uint64(kept)], addresses[np.uint64(kept)] = score, addresses[at]
+        kept += score >= threshold
+    return kept
+
+
+@step
+def _rebuild(collector: Collector, window_size: Any) -> None:
+    """Make room, and spread the buckets over the scores that are left."""
+    state, scores = collector.state[0], collector.scores
+    size = _drop_losers(collector)
+    if size > 2 * collector.k + window_size:
+        size = keep_best(collector.sorter, scores, collector.addresses, size, collector.k)
+    best = worst = scores[0]
+    for at in range(size):
+        best, worst = max(best, scores[at]), min(worst, scores[at])
+    for bucket in range(_BUCKETS):
+        collector.histogram[bucket] = 0
+    state.size, state.floor, state.bucket, state.at_or_above = size, worst, 0, 0
+    state.shift = shift_to_fit(best - worst, _BUCKETS // _HEADROOM)
+    _count(collector, 0)

@@ -1,0 +1,119 @@
+"""One immutable set of documents, with the deletions that apply to it. Arrays load on first use."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ir_lm.formats.records import Document
+from ir_lm.jit import Array, ArrayBundle
+from ir_lm.storage.arrayfile import ArrayFile
+from ir_lm.storage.facets import FacetReader
+from ir_lm.storage.folder import Folder
+from ir_lm.storage.forward import Forward, derive_forward
+from ir_lm.storage.manifest import SegmentEntry
+from ir_lm.storage.postings import POSTING_ARRAYS, decode_term
+from ir_lm.storage.stored import StoredReader
+from ir_lm.storage.tally import tally
+from ir_lm.strings import Lookup
+
+
+class Segment:
+    def __init__(self, entry: SegmentEntry, data: ArrayFile, deletions: ArrayFile | None) -> None:
+        self.entry, self.data, self.deletions = entry, data, deletions
+        self.size: int = data.settings["documents"]
+        self.fields: list[str] = data.settings["fields"]
+        self.metadata_keys: list[str] = data.settings["metadata_keys"]
+        self.live: int = deletions.settings["live"] if deletions else self.size
+        self.minimal = "tokens" not in data
+
+    @cached_property
+    def dead(self) -> Array:
+        return self.deletions["dead"] if self.deletions else np.zeros(self.size, np.bool_)
+
+    @property
+    def frequencies(self) -> Array:
+        """Each term's df and cf among the live documents."""
+        return (self.deletions or self.data)["frequencies"]
+
+    @property
+    def repeats(self) -> Array:
+        return (self.deletions or self.data)["repeats"]
+
+    @cached_property
+    def window_starts(self) -> Array:
+        return np.arange(0, self.size, 1 << int(self.data["layout"][0]))
+
+    @cached_property
+    def window_shapes(self) -> tuple[Array, Array]:
+        """The shapes that each window may hold, end to end, and where each window's start."""
+        shapes, starts = self.data["document_shapes"], self.window_starts
+        least, most = (each.reduceat(shapes, starts).tolist() for each in (np.minimum, np.maximum))
+        ranges = [np.arange(first, last + 1) for first, last in zip(least, most, strict=True)]
+        return np.concatenate(ranges), np.cumsum([0, *map(len, ranges[:-1])])
+
+    @cached_property
+    def ids(self) -> Lookup:
+        return Lookup.stored(self.data, "ids")
+
+    @cached_property
+    def terms(self) -> Lookup:
+        return Lookup.stored(self.data, "terms")
+
+    @cached_property
+    def postings(self) -> ArrayBundle:
+        return ArrayBundle(self.data[name] for name in POSTING_ARRAYS)
+
+    @cached_property
+    def forward(self) -> Forward:
+        return self.read_forward()
+
+    @cached_property
+    def facets(self) -> FacetReader:
+        return FacetReader(self.data, self.metadata_keys)
+
+    @cached_property
+    def _stored(self) -> StoredReader:
+        return StoredReader(self.data)
+
+    def lengths(self) -> Array:
+        """A shape is a length, shifted 32 bits left, plus a number of distinct terms."""
+        return (self.data["shapes"] >> 32)[self.data["document_shapes"]]
+
+    def read_forward(self) -> Forward:
+        if self.minimal:
+            return derive_forward(self.postings.addresses, len(self.terms.strings), self.lengths())
+        return Forward(self.data["tokens"], self.data["field_bounds"])
+
+    def live_postings(self, term: int) -> tuple[Array, Array]:
+        """The documents that hold a term, in order, and its counts."""
+        starts = self.data["term_starts"]
+        documents, counts = np.empty((2, starts[term + 1] - starts[term]), np.int64)
+        decode_term(self.postings.addresses, term, documents, counts)
+        alive = ~self.dead[documents] if self.deletions else slice(None)
+        return documents[alive], counts[alive]
+
+    def live_in_arrival_order(self) -> Array:
+        live = np.flatnonzero(~self.dead)
+        return live if self.minimal else live[np.argsort(self.data["rows"][live])]
+
+    def document(self, number: int) -> Document:
+        record = self._stored.record(int(self.data["rows"][number]))
+        return Document(self.ids.strings[number], *record)
+
+    def documents(self) -> Iterator[Document]:
+        numbers = self.live_in_arrival_order()
+        ids = iter(self.ids.strings.take(numbers).tolist())
+        wanted = np.zeros(self.data["stored_first_rows"][-1], np.bool_)
+        wanted[self.data["rows"][numbers]] = True
+        for record, is_wanted in zip(self._stored.records(), wanted.tolist(), strict=True):
+            if is_wanted:
+                yield Document(next(ids), *record)
+
+    def without(self, documents: Array | list[int], folder: Folder) -> "Segment":
+        """The same segment with more deletions, which are written to a new file."""
+        dead = self.dead.copy()
+        dead[documents] = True
+        arrays = {"dead": dead, **tally(self.data, self.lengths(), dead)}
+        file = folder.save("deletions", arrays, {"live": self.size - int(dead.sum())})
+        return Segment(SegmentEntry(self.entry.data, file), self.data, folder.load(file))
