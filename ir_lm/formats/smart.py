@@ -41,6 +41,7 @@ def smart_records(source: TextSource) -> Iterator[SmartRecord]:
                 _require_blank(text, source.name)
             started = True
             line += text.count("\n") + 1
+        source.holding(len(unfinished))
         if len(unfinished) > sources.MAX_RECORD_BYTES:
             raise sources.too_large(source.name, line or 1, "the record")
     if started:
@@ -60,8 +61,13 @@ def _record(text: str, source: str, line: int) -> SmartRecord:
     identifier, _, untagged = opening.partition("\n")
     if len(identifier.split()) != 1:
         raise InputError.at(source, line, "'.I' must be followed by the record's number alone")
-    pieces = {"W": [untagged.strip()]} if untagged.strip() else {}
-    for tag, content in zip(parts[::2], parts[1::2], strict=True):
-        pieces.setdefault(tag, []).append(content.strip())
-    sections = {tag: "\n".join(texts) for tag, texts in pieces.items()}
+    if untagged.strip():
+        parts[:0] = "W", untagged
+    tags, contents = parts[::2], parts[1::2]
+    sections = dict(zip(tags, map(str.strip, contents), strict=True))
+    if len(sections) < len(tags):
+        pieces: dict[str, list[str]] = {}
+        for tag, content in zip(tags, contents, strict=True):
+            pieces.setdefault(tag, []).append(content.strip())
+        sections = {tag: "\n".join(texts) for tag, texts in pieces.items()}
     return SmartRecord(smart_id(identifier.strip()), sections, line)

@@ -16,7 +16,9 @@ from ir_lm.errors import InputError, IrLmError, ParameterError
 PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 256 << 10
+"""Small enough to stay in the processor's cache while it is parsed."""
+FIRST_BLOCK_BYTES = 1 << 20
 MAX_RECORD_BYTES = 64 << 20
 """The longest line, record or one-document file."""
 
@@ -43,7 +45,7 @@ def check_encoding(encoding: str) -> str:
 
 
 def count_lines(data: bytes) -> int:
-    if len(data) < 1 << 20:
+    if len(data) < 1 << 17:
         return data.count(b"\n")
     # Several times faster than bytes.count, and other threads run meanwhile.
     import numpy as np
@@ -99,7 +101,7 @@ def decompressed(
     """The stream without its gzip, bzip2, xz or Zstandard layer, whatever its name says."""
     from xopen import xopen
 
-    packed = io.BufferedReader(Metered(stream, name, advance))
+    packed: io.BufferedReader = io.BufferedReader(Metered(stream, name, advance))
     with xopen(packed, "rb", threads=0) as plain:
         yield packed if plain is packed else io.BufferedReader(Metered(plain, name, None))
 
@@ -129,7 +131,9 @@ class Block(NamedTuple):
     def text(self) -> str:
         # Files joined by `cat` keep their byte-order marks.
         text = decode(self.data, self.source, self.lines.start)
-        return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        if "\ufeff" in text:
+            return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        return text
 
 
 def decode(data: bytes, source: str, first_line: int = 1) -> str:
@@ -154,11 +158,24 @@ class TextSource:
 
     def __init__(self, name: str, stream: IO[bytes], encoding: str = "utf-8") -> None:
         self.name = name
-        self._rest = _with_line_feeds(_as_utf8(name, stream, check_encoding(encoding)))
+        self._next_size = FIRST_BLOCK_BYTES
+        self._rest = _with_line_feeds(_as_utf8(name, self._read(stream), check_encoding(encoding)))
+
+    def _read(self, stream: IO[bytes]) -> Iterator[bytes]:
+        while chunk := stream.read(self._next_size):
+            self._next_size = BLOCK_BYTES
+            yield chunk
+
+    def holding(self, size: int) -> None:
+        """Say how much is held of an unfinished record.
+
+        Reads grow with it, so a parser that starts a long record over takes linear time.
+        """
+        self._next_size = max(self._next_size, size // 2)
 
     @cached_property
     def head(self) -> bytes:
-        """The first few megabytes, for telling the format. Looking does not use them up."""
+        """The first megabyte, for telling the format. Looking does not use them up."""
         return next(self._rest, b"").removeprefix(codecs.BOM_UTF8)
 
     def chunks(self) -> Iterator[bytes]:
@@ -177,6 +194,7 @@ class TextSource:
                 yield Block(self.name, lines, data)
                 line = lines.stop
             unfinished += chunk[end:]
+            self.holding(len(unfinished))
         if unfinished:
             yield Block(self.name, range(line, line + 1), unfinished + b"\n")
 
@@ -190,13 +208,13 @@ class TextSource:
         data = b""
         for chunk in self.chunks():
             data += chunk
+            self.holding(len(data))
             if len(data) > MAX_RECORD_BYTES:
                 raise too_large(self.name, None, "the file")
         return decode(data, self.name)
 
 
-def _as_utf8(name: str, stream: IO[bytes], encoding: str) -> Iterator[bytes]:
-    chunks = iter(lambda: stream.read(BLOCK_BYTES), b"")
+def _as_utf8(name: str, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     if encoding == "utf-8":
         yield from chunks
         return
@@ -207,12 +225,12 @@ def _as_utf8(name: str, stream: IO[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A lone carriage return ends a line only in a file that has no line feeds."""
+    """A lone carriage return ends a line only in a file that has no line feeds at first."""
     held, returns_only = b"", None
     for chunk in chunks:
-        if returns_only is None:
-            returns_only = b"\n" not in chunk
         chunk, held = held + chunk, b""
+        if returns_only is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
+            returns_only = b"\n" not in chunk
         if b"\r" in chunk:
             if chunk.endswith(b"\r"):  # Its line feed may open the next chunk.
                 chunk, held = chunk[:-1], b"\r"

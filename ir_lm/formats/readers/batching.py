@@ -1,7 +1,11 @@
 """Keeping batches at a few megabytes each, whatever the size of the files."""
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar, overload
 
 from ir_lm.formats.readers.values import error_at, listed
@@ -19,7 +23,7 @@ Item = TypeVar("Item")
 class Places(Sequence[str]):
     """A place for each number, such as "a.parquet, row 7", spelt out only when asked for."""
 
-    prefix: str
+    describe: Callable[[int], str]
     numbers: range
 
     def __len__(self) -> int:
@@ -31,12 +35,12 @@ class Places(Sequence[str]):
     def __getitem__(self, row: slice) -> "Places": ...
     def __getitem__(self, row: int | slice) -> "str | Places":
         if isinstance(row, slice):
-            return Places(self.prefix, self.numbers[row])
-        return f"{self.prefix} {self.numbers[row]}"
+            return Places(self.describe, self.numbers[row])
+        return self.describe(self.numbers[row])
 
 
 def numbered_origin(prefix: str, done: int, count: int) -> Origin:
-    return Origin(Places(prefix, range(done + 1, done + count + 1)))
+    return Origin(Places(partial("{} {}".format, prefix), range(done + 1, done + count + 1)))
 
 
 def part_of(origin: Origin, rows: slice) -> Origin:
@@ -65,13 +69,20 @@ def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
     for batch in filter(None, batches):
         names.update(dict.fromkeys(batch.fields))
         check_field_count(names, batch.origin)
-        waiting.append(batch)
+        waiting.append(_with_packed_lines(batch))
         size += _size(batch)
-        if size >= BATCH_SIZE // 2:
+        if size >= BATCH_SIZE * 7 // 8:
             yield _joined(waiting, names)
             waiting, size = [], 0
     if waiting:
         yield _joined(waiting, names)
+
+
+def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
+    """The indexer keeps every origin to the end, to say where a repeated id was first."""
+    if not isinstance(batch.origin.lines, list):
+        return batch
+    return replace(batch, origin=Origin(batch.origin.source, array("q", batch.origin.lines)))
 
 
 def check_field_count(names: Mapping[str, Any], origin: Origin) -> None:
@@ -83,7 +94,8 @@ def check_field_count(names: Mapping[str, Any], origin: Origin) -> None:
 def _size(batch: DocumentBatch) -> int:
     # A batch on its own costs about a kilobyte, which matters when each holds one tiny file.
     size = 1024 + DOCUMENT_OVERHEAD * len(batch)
-    return size + sum(sum(map(len, texts)) for texts in batch.fields.values())
+    step = 16 if len(batch) > 512 else 1
+    return size + step * sum(sum(map(len, texts[::step])) for texts in batch.fields.values())
 
 
 def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch:
@@ -94,19 +106,23 @@ def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch
     ids: list[str] = []
     fields: dict[str, list[Text]] = {name: [] for name in ordered}
     metadata: list[Mapping[str, Any]] = []
+    has_metadata = any(batch.metadata for batch in batches)
     for batch in batches:
         ids += batch.ids
         for name, texts in fields.items():
             texts += batch.fields.get(name) or [""] * len(batch)
-        metadata += batch.metadata or [{} for _ in batch.ids]
-    return DocumentBatch(ids, fields, metadata if any(metadata) else None, _joined_origin(batches))
+        if has_metadata:
+            metadata += batch.metadata or [{} for _ in batch.ids]
+    return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches))
 
 
 def _joined_origin(batches: list[DocumentBatch]) -> Origin:
     origins = [batch.origin for batch in batches]
-    if any(origin.lines is None or not isinstance(origin.source, str) for origin in origins):
-        return Origin([b.origin.describe(row) for b in batches for row in range(len(b))])
-    return Origin(
-        [str(batch.origin.source) for batch in batches for _ in batch.ids],
-        [line for origin in origins for line in origin.lines or ()],
-    )
+    starts = [0, *accumulate(map(len, batches))]
+
+    return Origin(Places(partial(_describe, origins, starts), range(starts[-1])))
+
+
+def _describe(origins: list[Origin], starts: list[int], row: int) -> str:
+    part = bisect_right(starts, row) - 1
+    return origins[part].describe(row - starts[part])

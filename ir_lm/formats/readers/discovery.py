@@ -24,6 +24,9 @@ _COMPANION = re.compile(
 )
 _CLUTTER = re.compile(r"(?:^|/)(?:\.(?!\.?/)|~\$|(?:__MACOSX|__pycache__)(?:/|\Z)|_SUCCESS\Z)")
 
+# An index may be kept inside the folder that it indexes.
+_INDEX_FILES = {"ir-lm-manifest.json", "ir-lm.lock"}
+
 NOT_TEXT = "not text"
 NOT_DOCUMENTS = "topics, judgements or notes that go with a collection"
 
@@ -69,7 +72,7 @@ def readable(name: str) -> str:
 
 def find_entries(paths: Sequence[PathLike], options: ReadOptions) -> list[Entry]:
     entries: list[Entry] = []
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         if path == STANDARD_INPUT:
             entries.append(Entry(path, "stdin", "stdin", found=False))
         elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)
@@ -137,7 +140,7 @@ def _walk(folder: str) -> Iterator[tuple[str, str]]:
 
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(parent)
-        if here.resolve() in seen:
+        if here.resolve() in seen or not _INDEX_FILES.isdisjoint(files):
             folders.clear()
             continue
         seen.add(here.resolve())

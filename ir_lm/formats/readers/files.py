@@ -101,6 +101,8 @@ class FileReader:
     def _read_text(
         self, entry: Entry, source: TextSource, rules: KeyRules
     ) -> Iterator[DocumentBatch]:
+        if not entry.found and not source.head.strip() and len(source.head) < 1024:
+            return  # A failed export is no documents, not one empty document.
         format = self.options.format or detection.text_format(entry.label, source.head)
         format = format or self._table_or_text(entry, source, rules)
         if format in PAGE_FORMATS:
@@ -125,8 +127,6 @@ class FileReader:
         if detection.has_tab_rows(source.head):
             return "tsv"
         if entry.path == sources.source_name(STANDARD_INPUT):
-            if not source.head.strip():
-                return "lines"
             problem = f"cannot tell the format; give --format, one of {', '.join(FORMATS)}"
             raise InputError.at(entry.path, None, problem)
         return "text"
@@ -155,7 +155,7 @@ class FileReader:
         # Whether a README is a document is known only when the other files have been seen.
         companions: list[str] = []
         with ExitStack() as stack:
-            held = stack.enter_context(tempfile.SpooledTemporaryFile(sources.BLOCK_BYTES))
+            held = stack.enter_context(tempfile.SpooledTemporaryFile(1 << 22))
             sizes = []
             if kind == "zip":
                 file = stack.enter_context(self._seekable(entry, stream, on_disk))

@@ -28,7 +28,7 @@ Found = tuple[Record, int, int]
 
 def read_json(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
     if not _OBJECT_LINES.match(source.head):
-        records = _unwrapped(_Scanner(source.name, source.chunks()).records(), source.name, rules)
+        records = _unwrapped(_Scanner(source, source.chunks()).records(), source.name, rules)
         yield from rules.from_stream(records, source.name, plain=False)
         return
     shape = _Shape(_first_keys(source.head), rules)
@@ -36,7 +36,7 @@ def read_json(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
         if batch := shape.read(block):
             yield batch
             continue
-        found = list(_Scanner(source.name, [block.data], block.lines.start).records())
+        found = list(_Scanner(source, [block.data], block.lines.start).records())
         yield from rules.from_stream(found, source.name, plain=False)
         shape = _Shape(chain(shape.keys, *(record for record, _, _ in found)), rules)
 
@@ -68,7 +68,7 @@ class _Shape:
         try:
             row = msgspec.defstruct(
                 "Row",
-                members,  # type: ignore[arg-type]
+                members,
                 rename=self._attributes,
                 kw_only=True,
                 forbid_unknown_fields=True,
@@ -107,7 +107,7 @@ class _Scanner:
 
     _decode = json.JSONDecoder(strict=False).raw_decode
 
-    def __init__(self, source: str, chunks: Iterable[bytes], line: int = 1) -> None:
+    def __init__(self, source: TextSource, chunks: Iterable[bytes], line: int = 1) -> None:
         self._source, self._chunks, self._line = source, iter(chunks), line
         self._text, self._position, self._cut_character = "", 0, b""
 
@@ -126,7 +126,7 @@ class _Scanner:
             self._position += 1
 
     def _error(self, problem: str) -> InputError:
-        return InputError.at(self._source, self._line, problem)
+        return InputError.at(self._source.name, self._line, problem)
 
     def _advance(self, position: int) -> None:
         self._line += self._text.count("\n", self._position, position)
@@ -151,7 +151,7 @@ class _Scanner:
             text, used = codecs.utf_8_decode(data, "strict", chunk is None)
         except UnicodeDecodeError as error:
             line = self._line + rest.count("\n") + data.count(b"\n", 0, error.start)
-            raise sources.undecodable(self._source, line) from None
+            raise sources.undecodable(self._source.name, line) from None
         if chunk is not None:
             self._text, self._position, self._cut_character = rest + text, 0, data[used:]
         return chunk is not None
@@ -181,13 +181,16 @@ class _Scanner:
         return found
 
     def _too_large(self) -> InputError:
-        return sources.too_large(self._source, self._line, "the record", "write one object a line")
+        return sources.too_large(
+            self._source.name, self._line, "the record", "write one object a line"
+        )
 
     def _read_past(self, error: json.JSONDecodeError) -> None:
         """Read on if the record may only be cut off by the end of the text in hand."""
         if error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16:
             if len(self._text) - self._position > sources.MAX_RECORD_BYTES:
                 raise self._too_large() from None
+            self._source.holding(len(self._text) - self._position)
             if self._read_more():
                 return
         line = self._line + self._text.count("\n", self._position, error.pos)

@@ -23,6 +23,7 @@ MAX_SPARSE_KEYS = 64
 """Records that differ in their keys are read as one table only while it stays this narrow."""
 
 Record = Mapping[Any, Any]
+_MAPPINGS = (dict, Mapping)  # The first is much quicker to test for.
 
 
 @lru_cache(maxsize=1024)
@@ -160,12 +161,14 @@ class KeyRules:
             is_wrapper = folded(key) == "metadata"
             if key in used if wanted is None else not (folded(key) in wanted or is_wrapper):
                 continue
+            if is_wrapper and plain and column.count({}) == len(column):
+                continue
             if key not in used:
                 self._notice_prose(name, column, origin)
             rows = rows or [{} for _ in column]
             nested = nested or not {dict, list}.isdisjoint(map(type, column))
             for row, value in zip(rows, column, strict=True):
-                if is_wrapper and isinstance(value, Mapping):
+                if is_wrapper and isinstance(value, _MAPPINGS):
                     _unwrap(value, row, wanted)
                 elif value is not None and (wanted is None or folded(key) in wanted):
                     row[name] = value

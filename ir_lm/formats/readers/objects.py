@@ -30,6 +30,11 @@ def object_batches(documents: Any) -> Iterator[DocumentBatch]:
             documents = [documents]
         return read_record_batches(documents, "the table", rules)
     if isinstance(documents, Mapping):
+        if len(documents) <= 16 and rules.id_key(documents) and rules.text_keys(documents):
+            raise InputError(
+                f"a mapping's keys are ids, but {values.listed(documents)} look like those of a"
+                f" record or table; {_USAGE}"
+            )
         return _item_batches(documents.items(), rules)
     if isinstance(documents, Document | DocumentBatch):
         documents = [documents]
@@ -111,7 +116,8 @@ def _as_document(identifier: Any, content: Any) -> Document:
     """In a dict of fields, what is neither text nor tokens is metadata."""
     if not isinstance(content, Mapping):
         return Document(identifier, {"text": content})
-    fields, metadata = {}, {}
+    fields: dict[str, Text] = {}
+    metadata: dict[str, Any] = {}
     for key, value in content.items():
         if key == "metadata" and isinstance(value, Mapping):
             metadata.update(value)

@@ -36,6 +36,7 @@ _TREC_SECTIONS = {
     **dict.fromkeys(("author", "authors", "byline", "au"), "author"),
     **dict.fromkeys(("keywords", "keyword"), "keywords"),
     "docno": "docno",
+    "id": "id",
 }
 
 _DOC_TAG = re.compile(r"<(/?)[Dd][Oo][Cc](\s[^<>]*+)?>")
@@ -108,6 +109,7 @@ def _trec_documents(source: TextSource) -> Iterator[tuple[str | None, str, int]]
                 opened_at, attributes = line, tag_attributes
             if tag_attributes:
                 line += tag_attributes.count("\n")
+        source.holding(len(unfinished))
         if len(unfinished) > sources.MAX_RECORD_BYTES:
             raise sources.too_large(source.name, line, "the document", "is a </DOC> missing?")
     if opened_at:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats import sources
+from ir_lm.formats.readers.cells import typed_cells
 from ir_lm.formats.readers.keys import KeyRules, folded
 from ir_lm.formats.readers.values import listed, shown
 from ir_lm.formats.records import DocumentBatch, Origin
@@ -21,8 +22,6 @@ _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _QUOTED_CELL = re.compile(r'"([^"]*+(?:""[^"]*+)*+)("?)')
 _PLAIN_CELL = re.compile(r"[^\t\n]*")
 _LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
-# No leading zeros and few enough digits to be exact, so that codes stay text.
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:([.,])([0-9]+))?")
 
 Rows = tuple[Sequence[int], list[list[str]]]
 """The line on which each row starts, and its cells."""
@@ -80,16 +79,16 @@ def find_header(head: bytes, rules: KeyRules, separators: str = ",;\t|") -> _Hea
         return None
     partial = None
     for number, (line, text) in enumerate(_first_lines(head)):
-        for separator in separators:
-            cells = [cell.strip().strip('"') for cell in text.split(separator)]
+        for separator in "\t" if "\t" in text.strip() else separators:
+            cells = next(
+                csv.reader([text.replace("\r", " ")], delimiter=separator, skipinitialspace=True)
+            )
             has_id, has_text = rules.id_key(cells) is not None, bool(rules.text_keys(cells))
             if has_text and (has_id or rules.options.numbered):
                 if len(cells) > 1 or (number == 0 and not set(separators) & set(text)):
                     return _Header(separator, line, complete=True)
             elif (has_id or has_text) and number == 0 and (len(cells) > 1 or has_text):
                 partial = partial or _Header(separator, line, complete=False)
-        if partial:
-            break
     return partial
 
 
@@ -146,22 +145,8 @@ def _named_columns(
         elif name in text_keys:
             columns[name] = cells
         else:
-            typed = {cell: _typed(cell.strip(), separator) for cell in set(cells)}
-            columns[name] = list(map(typed.__getitem__, cells))
+            columns[name] = typed_cells(name, cells, separator, origin, rules.findings.warned)
     return columns
-
-
-def _typed(cell: str, separator: str) -> str | int | float | None:
-    """Plain numbers become numbers, so that they can be filtered by range."""
-    number = _NUMBER.fullmatch(cell)
-    if not number:
-        return cell or None
-    if not number[1]:
-        return int(cell)
-    # Semicolons go with decimal commas, but "1,234" could be either and stays text.
-    if number[1] == "," and (separator != ";" or len(number[2]) == 3):
-        return cell
-    return float(cell.replace(",", "."))
 
 
 def _id_and_text(
@@ -253,6 +238,7 @@ def _tsv_rows(source: TextSource) -> Iterator[Rows]:
         text = unfinished + block.text()
         may_go_on = len(unfinished) <= sources.MAX_RECORD_BYTES
         rows, unfinished = _split_tsv(text, line, may_go_on)
+        source.holding(len(unfinished))
         line = block.lines.stop - unfinished.count("\n")
         yield rows
     yield _split_tsv(unfinished, line, may_go_on=False)[0]

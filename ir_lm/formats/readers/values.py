@@ -4,6 +4,7 @@ Each function looks at the whole column at once, and at single values only when 
 """
 
 import re
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Number
 from typing import Any
@@ -27,7 +28,7 @@ def error_at(origin: Origin, row: int, problem: str) -> InputError:
 
 def shown(value: object) -> str:
     """A value as a message quotes it: never long."""
-    text = repr(value[:61] if isinstance(value, str) else value)
+    text = repr(value[:61]) if isinstance(value, str) else reprlib.repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -35,10 +36,6 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(shown, names[:most])) + more
-
-
-def _all_strings(values: Iterable[object]) -> bool:
-    return set(map(type, values)) <= {str}
 
 
 def as_ids(values: list[Any], origin: Origin) -> list[str]:
@@ -81,7 +78,7 @@ def _fault_of_id(identifier: str) -> str | None:
 
 def as_texts(values: list[Any], key: str, origin: Origin) -> list[str]:
     """Null is empty, a number is its digits and a list is its items, a line each."""
-    if _all_strings(values):
+    if set(map(type, values)) <= {str}:
         return values
     return [
         value if type(value) is str else _as_text(value, key, origin, row)
