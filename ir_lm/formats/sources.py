@@ -171,7 +171,7 @@ class TextSource:
 
         Reads grow with it, so a parser that starts a long record over takes linear time.
         """
-        self._next_size = max(self._next_size, size // 2)
+        self._next_size = max(self._next_size, min(size // 2, MAX_RECORD_BYTES - size))
 
     @cached_property
     def head(self) -> bytes:

@@ -15,10 +15,10 @@ from ir_lm.formats.readers.options import COLLECTION_FORMATS, ReadOptions
 from ir_lm.formats.readers.values import listed, shown
 from ir_lm.formats.sources import STANDARD_INPUT, PathLike
 
-_COMPANION = re.compile(
-    r"""(?:^|/)(?: (?:read_?me|licen[cs]e|copying)(?:\.[^/]*)?
-                 | (?:query|queries|topics)(?:[.-](?:text|dev|test|train))?(?:\.[^/]*)?
-                 | [^/]*qrel[^/]*(?:/[^/]*)?
+_README = re.compile(r"(?:^|/)(?:read_?me|licen[cs]e|copying)(?:\.[^/]*)?\Z", re.IGNORECASE)
+_TOPICS_OR_JUDGEMENTS = re.compile(
+    r"""(?:^|/)(?: (?:query|queries|topics)(?:[.-](?:text|dev|test|train))?(?:\.[^/]*)?
+                 | (?=[^/]*qrel)[^/]*+(?:/[^/]*+)?
                  | [^/]*\.(?:qry|qry\.xml|rel|topics|dtd|readme) )\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -47,7 +47,9 @@ class Entry:
 
 def is_companion(label: str) -> bool:
     """Whether the name is that of topics, judgements or a README."""
-    return _COMPANION.search(label) is not None
+    if detection.suffix_of(label) in ("md", "markdown", "html", "htm"):
+        return _README.search(label) is not None
+    return bool(_README.search(label) or _TOPICS_OR_JUDGEMENTS.search(label))
 
 
 def is_wanted(label: str, options: ReadOptions) -> bool:
@@ -117,8 +119,7 @@ def _folder_entries(folder: str, options: ReadOptions) -> list[Entry]:
             entries = _without(entries, folder, NOT_DOCUMENTS, companions)
     if not entries:
         raise InputError.at(folder, None, "the folder holds no files to read")
-    # A folder that holds one file reads as that file does.
-    return entries if len(entries) > 1 else [replace(entries[0], found=False)]
+    return entries
 
 
 def is_foreign(label: str) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, notices
 from ir_lm.formats import sources
 from ir_lm.formats.readers import detection, discovery
 from ir_lm.formats.readers.arrow import read_parquet
@@ -21,7 +21,7 @@ from ir_lm.formats.readers.options import FORMATS, PAGE_FORMATS, ReadOptions
 from ir_lm.formats.readers.pages import read_line_documents, read_page
 from ir_lm.formats.readers.sections import read_smart, read_trec
 from ir_lm.formats.readers.tables import find_header, read_table
-from ir_lm.formats.readers.values import warn_once
+from ir_lm.formats.readers.values import listed, warn_once
 from ir_lm.formats.records import DocumentBatch
 from ir_lm.formats.sources import STANDARD_INPUT, TextSource
 
@@ -96,7 +96,7 @@ class FileReader:
                 None,
                 f"is not in a format that can be read; convert it to one of {', '.join(FORMATS)}",
             )
-        self.skipped.append(entry.path)
+        self.skipped.append(entry.label)
 
     def _read_text(
         self, entry: Entry, source: TextSource, rules: KeyRules
@@ -120,6 +120,13 @@ class FileReader:
     def _table_or_text(self, entry: Entry, source: TextSource, rules: KeyRules) -> str:
         """Among a folder's text files, one with tabs is likelier to be a page than a table."""
         if entry.found:
+            if source.head.count(b"\t", 0, detection.HEAD_BYTES) >= 10 and detection.has_tab_rows(
+                source.head
+            ):
+                message = (
+                    f"{entry.path} is read as one document; if it is a table, give --format tsv"
+                )
+                warn_once(self.findings.warned, "page", message)
             return "text"
         header = find_header(source.head, rules)
         if header and header.complete:
@@ -190,12 +197,12 @@ class FileReader:
         warned = self.findings.warned
         if self.skipped and "skipped" not in warned:
             warned.add("skipped")
-            discovery.notice_skipped("files", self.skipped, discovery.NOT_TEXT)
+            notices.warning("left out as %s: %s", discovery.NOT_TEXT, listed(self.skipped, 5))
         if self.options.format or not self.first_page:
             return
         if self.collections:
             problem = "beside files of many documents; --exclude PATTERN leaves a file out"
-        elif len(entries) == 1 and entries[0].path == self.first_page and not entries[0].found:
+        elif len(entries) == 1 and entries[0].path == self.first_page:
             problem = "as a whole; --format lines makes each line a document"
         else:
             return
@@ -204,8 +211,8 @@ class FileReader:
 
 def _member_entry(archive: Entry, label: str, page_ids: set[str]) -> Entry:
     path = f"{archive.path}/{label}"
-    if archive.found:
-        label = f"{archive.label}/{label}"
+    folder, slash, _ = archive.label.rpartition("/")
+    label = folder + slash + label  # As if it were unpacked where it lies.
     entry = discovery.new_entry(path, label, found=True)
     if entry.page_id in page_ids:
         return replace(entry, page_id=entry.label)

@@ -70,6 +70,9 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
         if issubclass(kind, DocumentBatch):
             yield from (_checked(batch, rules) for batch in run)
             continue
+        if kind.__module__.startswith("pyarrow") and hasattr(kind, "num_rows"):
+            yield from read_record_batches(run, "the table", rules)
+            continue
         for group in in_groups(run, _size):
             origin = numbered_origin("document", done, len(group))
             done += len(group)
@@ -116,12 +119,12 @@ def _as_document(identifier: Any, content: Any) -> Document:
     """In a dict of fields, what is neither text nor tokens is metadata."""
     if not isinstance(content, Mapping):
         return Document(identifier, {"text": content})
-    fields: dict[str, Text] = {}
+    fields: dict[str, Any] = {}
     metadata: dict[str, Any] = {}
     for key, value in content.items():
         if key == "metadata" and isinstance(value, Mapping):
             metadata.update(value)
-        elif isinstance(value, str) or _tokens(value) is not None:
+        elif isinstance(value, str | bytes) or _tokens(value) is not None:
             fields[key] = value
         elif value is not None:
             metadata[key] = value

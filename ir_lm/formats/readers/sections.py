@@ -121,9 +121,9 @@ def _trec_documents(source: TextSource) -> Iterator[tuple[str | None, str, int]]
 
 def _require_no_text(between: str, source: str, line: int) -> None:
     """Between documents there may be comments and a root element, but no words to lose."""
-    if words := sgml.plain_text(between).strip("\0\x1a \n"):
+    if words := sgml.plain_text(between).strip("\0\x1a").strip():
         start = words.partition("\n")[0]
-        line += between.count("\n", 0, max(between.find(start[:20]), 0))
+        line += between.count("\n", 0, max(between.find(start.split()[0]), 0))
         raise InputError.at(source, line, f"the text {shown(start)} is outside any <DOC>...</DOC>")
 
 

@@ -236,6 +236,7 @@ def _tsv_rows(source: TextSource) -> Iterator[Rows]:
     unfinished, line = "", 1
     for block in source.blocks():
         text = unfinished + block.text()
+        # A quotation mark that is not closed within the limit of a record is only a character.
         may_go_on = len(unfinished) <= sources.MAX_RECORD_BYTES
         rows, unfinished = _split_tsv(text, line, may_go_on)
         source.holding(len(unfinished))
