@@ -244,11 +244,11 @@ def _tar_members(stream: io.BufferedReader, name: str) -> Members:
         """tarfile takes a damaged or missing header for the end of the archive."""
 
         @classmethod
-        def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
+        def fromtarfile(cls, archive: Any) -> Any:
             try:
-                return super().frombuf(buf, encoding, errors)
+                return super().fromtarfile(archive)
             except tarfile.HeaderError as error:
-                if buf == bytes(tarfile.BLOCKSIZE):
+                if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
                     raise
                 raise tarfile.ReadError(str(error)) from None
 
@@ -265,5 +265,8 @@ def _tar_members(stream: io.BufferedReader, name: str) -> Members:
                 links.append(member.name)
         discovery.notice_skipped(name, links, "links")
         # A compressed file's checksum is checked at its end.
-        while stream.read(sources.BLOCK_BYTES):
-            pass
+        while padding := stream.read(sources.BLOCK_BYTES):
+            if padding.strip(b"\0"):
+                raise InputError.at(
+                    name, None, "has data after its end; give joined archives singly"
+                )

@@ -12,7 +12,7 @@ from ir_lm.errors import InputError, notices
 from ir_lm.formats import sources
 from ir_lm.formats.readers.cells import typed_cells
 from ir_lm.formats.readers.keys import KeyRules, folded
-from ir_lm.formats.readers.values import listed, shown
+from ir_lm.formats.readers.values import listed, shown, warn_once
 from ir_lm.formats.records import DocumentBatch, Origin
 from ir_lm.formats.sources import TextSource
 
@@ -20,6 +20,7 @@ MAX_COLUMNS = 4096
 _ROWS_SEARCHED_FOR_HEADER = 20
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _QUOTED_CELL = re.compile(r'"([^"]*+(?:""[^"]*+)*+)("?)')
+_COLUMN_NAME = re.compile(r"(?:[^\W\d]{1,30}+[ .-]?){0,3}")
 _PLAIN_CELL = re.compile(r"[^\t\n]*")
 _LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
 
@@ -164,7 +165,7 @@ def _id_and_text(
             " for one document a line without ids, use --format lines",
         )
     if not rules.count:
-        _check_is_headless(rows[:_ROWS_SEARCHED_FOR_HEADER], origin, rules)
+        _check_is_headless(rows[:_ROWS_SEARCHED_FOR_HEADER], origin, separator, rules)
     if max(widths) == 2:
         texts = list(map(itemgetter(1), rows))
     else:
@@ -172,18 +173,17 @@ def _id_and_text(
     return {"id": list(map(str.strip, map(itemgetter(0), rows))), "text": texts}
 
 
-def _check_is_headless(rows: list[list[str]], origin: Origin, rules: KeyRules) -> None:
+def _check_is_headless(
+    rows: list[list[str]], origin: Origin, separator: str, rules: KeyRules
+) -> None:
     first, *rest = rows
+    could_be_names = all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in first)
     remedy = (
         "name the columns of a table that has no header with --columns, as in --columns id,text"
     )
     if rules.options.id_field or rules.options.text_fields:
         problem = f"found no header with the names given; the first row is {listed(first)}"
-    elif (
-        rest
-        and all(re.fullmatch(r"(?:[^\W\d]+[ .-]?){0,3}", cell.strip()[:40]) for cell in first)
-        and all(re.search(r"\d", cells[0]) for cells in rest)
-    ):
+    elif could_be_names and rest and all(re.search(r"\d", cells[0]) for cells in rest):
         problem = (
             f"the first row ({listed(first)}) looks like a header with unfamiliar names;"
             " if it is one, pick columns with --id-field and --text-field"
@@ -191,6 +191,12 @@ def _check_is_headless(rows: list[list[str]], origin: Origin, rules: KeyRules) -
     elif all(cells[0].strip().count(" ") > 2 and len(cells[0]) > len(cells[1]) for cells in rows):
         problem = f"the first cell ({shown(first[0])}) looks like text, not an id"
     else:
+        if could_be_names or separator != "\t":
+            message = (
+                f"{origin.describe(0)}: took this row for a document with the id {shown(first[0])};"
+                " if it is a header, pick columns with --id-field and --text-field"
+            )
+            warn_once(rules.findings.warned, "header", message)
         return
     raise InputError.at(origin.describe(0), None, f"{problem}; {remedy}")
 

@@ -153,6 +153,7 @@ TWO_PAGES = tarred({"a.txt": b"one", "b.txt": b"two"})
     [
         ("a.tar", TWO_PAGES[:1024], "damaged or cut short"),
         ("a.tar", TWO_PAGES[:1030] + b"?" + TWO_PAGES[1031:], "damaged or cut short"),
+        ("a.tar", TWO_PAGES * 2, "data after its end"),
         ("a.tgz", gzip.compress(TWO_PAGES)[:-4], "damaged or cut short"),
         ("a.zip", zipped(NOTES)[:-30], "damaged or cut short"),
         ("a.zip", zipped({"b": zipped({"c": zipped({"d": zipped(BEIR)})})}), "nested more than 3"),

@@ -34,6 +34,13 @@ def test_quotation_marks_in_unquoted_tsv_swallow_no_row(read, tiny_blocks):
     assert [fields["text"] for _, fields, _ in read("a.tsv", content)] == texts * 9
 
 
+def test_a_first_row_that_could_be_a_header_gets_a_notice(read, caplog):
+    read("a.tsv", "d1\tred fox\nd2\towl\n")
+    assert not caplog.messages
+    assert len(read("a.tsv", "animal\tcall\nowl\thoot\n")) == 2
+    assert "took this row for a document with the id 'animal'" in caplog.text
+
+
 def test_columns_can_be_named(read):
     assert read("a.tsv", "d1\tu\tT\tB\n", columns=["id", "url", "title", "body"]) == [
         ("d1", {"title": "T", "body": "B"}, {"url": "u"})
