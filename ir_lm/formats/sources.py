@@ -203,14 +203,14 @@ class TextSource:
         for block in self.blocks():
             yield from zip(block.lines, block.text().split("\n"), strict=False)
 
-    def text(self) -> str:
+    def text(self, remedy: str = "") -> str:
         """The whole text, for a file that is parsed in one piece."""
         data = b""
         for chunk in self.chunks():
             data += chunk
             self.holding(len(data))
             if len(data) > MAX_RECORD_BYTES:
-                raise too_large(self.name, None, "the file")
+                raise too_large(self.name, None, "the file", remedy)
         return decode(data, self.name)
 
 

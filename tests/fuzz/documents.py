@@ -104,7 +104,7 @@ def main():
     parser.add_argument("seconds", type=float)
     parser.add_argument("samples", nargs="*")
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     logging.disable()
     samples, chance = SAMPLES | packed_samples(), random.Random(arguments.seed)
     end, tried, refused = time.monotonic() + arguments.seconds, 0, 0

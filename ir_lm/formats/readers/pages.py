@@ -33,7 +33,7 @@ _LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()\[\s]*+\)")
 
 
 def read_page(source: TextSource, rules: KeyRules, format: str, identifier: str) -> DocumentBatch:
-    text = source.text()
+    text = source.text("if it holds many documents, give its --format, such as tsv or lines")
     if format == "html":
         record: dict[str, Any] = html_sections(text)
     else:

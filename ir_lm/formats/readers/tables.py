@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
@@ -244,34 +244,40 @@ def _tsv_rows(source: TextSource) -> Iterator[Rows]:
         text = unfinished + block.text()
         # A quotation mark that is not closed within the limit of a record is only a character.
         may_go_on = len(unfinished) <= sources.MAX_RECORD_BYTES
-        rows, unfinished = _split_tsv(text, line, may_go_on)
+        unfinished = yield from _split_tsv(text, line, may_go_on)
         source.holding(len(unfinished))
         line = block.lines.stop - unfinished.count("\n")
-        yield rows
-    yield _split_tsv(unfinished, line, may_go_on=False)[0]
+    yield from _split_tsv(unfinished, line, may_go_on=False)
 
 
-def _split_tsv(text: str, first_line: int, may_go_on: bool) -> tuple[Rows, str]:
-    """The rows, and the text of a last one whose quoted cell may close in the next block."""
-    texts = text.split("\n")[:-1]
-    if '"' not in text:
-        return (range(first_line, first_line + len(texts)), [t.split("\t") for t in texts]), ""
-    lines: list[int] = []
-    rows: list[list[str]] = []
+def _split_tsv(text: str, line: int, may_go_on: bool) -> Generator[Rows, None, str]:
+    """Yields rows. Returns the text of a last one whose quoted cell may close in the next block."""
     position = row_end = 0
-    for line, line_text in enumerate(texts, first_line):
-        if position >= row_end:
-            if '"' in line_text and (line_text[0] == '"' or '\t"' in line_text):
-                row = _quoted_row(text, position, may_go_on)
-                if row is None:
-                    return (lines, rows), text[position:]
-                cells, row_end = row
-            else:
-                cells = line_text.split("\t")
-            lines.append(line)
-            rows.append(cells)
-        position += len(line_text) + 1
-    return (lines, rows), ""
+    while position < len(text):
+        # After an open quotation mark the text can be many blocks long.
+        end = text.index("\n", min(position + 2 * sources.BLOCK_BYTES, len(text) - 1))
+        texts = text[position:end].split("\n")
+        numbers, line = range(line, line + len(texts)), line + len(texts)
+        if position >= row_end and text.find('"', position, end) < 0:
+            yield numbers, [line_text.split("\t") for line_text in texts]
+            position = end + 1
+            continue
+        lines: list[int] = []
+        rows: list[list[str]] = []
+        for number, line_text in zip(numbers, texts, strict=True):
+            if position >= row_end:
+                if '"' not in line_text or not (line_text[0] == '"' or '\t"' in line_text):
+                    cells = line_text.split("\t")
+                elif row := _quoted_row(text, position, may_go_on):
+                    cells, row_end = row
+                else:
+                    yield lines, rows
+                    return text[position:]
+                lines.append(number)
+                rows.append(cells)
+            position += len(line_text) + 1
+        yield lines, rows
+    return ""
 
 
 def _quoted_row(text: str, position: int, may_go_on: bool) -> tuple[list[str], int] | None:

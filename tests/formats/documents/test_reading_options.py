@@ -17,4 +17,4 @@ def test_flags_reach_the_reader(write):
         " --text-field name,blurb --text-field notes --metadata-field none"
     )
     fields = {"name": "é", "blurb": "b", "notes": "c"}
-    assert app([str(path), *flags.split()]) == [Document("s1", fields)]
+    assert app([*flags.split(), str(path)]) == [Document("s1", fields)]
