@@ -17,7 +17,7 @@ def evaluate(
     per_query: Annotated[bool, Parameter(alias="-q")] = False,
     as_json: JsonOption = False,
     style: FormatOption = "text",
-    judgements: JudgementOptions = JudgementOptions(),  # noqa: B008
+    judgements: JudgementOptions = JudgementOptions(),
     topic_ids: TopicIdsOption = "auto",
     encoding: EncodingOption = "utf-8",
 ) -> None:

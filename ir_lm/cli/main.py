@@ -14,7 +14,19 @@ from ir_lm.errors import IrLmError, notices
 # A command's module is imported only when it runs or its help is shown.
 COMMANDS = {
     "demo": "demo:demo",
+    "index": "indexing:index",
+    "add": "indexing:add",
+    "delete": "indexing:delete",
+    "compact": "indexing:compact",
+    "search": "searching:search",
+    "run": "searching:run",
+    "rerank": "searching:rerank",
+    "info": "inspecting:info",
+    "analyze": "inspecting:analyze",
+    "verify": "inspecting:verify",
     "evaluate": "evaluate:evaluate",
+    "experiment": "experiment:experiment",
+    "tune": "tune:tune",
 }
 
 

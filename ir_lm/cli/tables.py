@@ -4,7 +4,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.output import print_table, printable
 from ir_lm.evaluation.tables import Table, TableFormat
 
 MeasuresOption = Annotated[
@@ -16,15 +15,8 @@ MeasuresOption = Annotated[
     ),
 ]
 FormatOption = Annotated[TableFormat, Parameter(name="--table", help="How to write tables.")]
-JsonOption = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+JsonOption = Annotated[bool, Parameter(name="--json", show_default=False, help="Print JSON.")]
 
 
 def show(table: Table, style: TableFormat = "text") -> None:
-    if style != "text":
-        writers = {"markdown": table.to_markdown, "csv": table.to_csv, "latex": table.to_latex}
-        print(writers[style](), end="")
-        return
-    header, *rows = table.text_rows()
-    print_table(header, rows)
-    if table.note:
-        print(printable(table.note))
+    print(getattr(table, f"to_{style}")(), end="")

@@ -83,7 +83,7 @@ class Evaluation:
 
     def to_pandas(self) -> Any:
         """A row for each query and a column for each measure."""
-        pandas = require("pandas", "pandas")
+        pandas = require("pandas", "tables")
         return pandas.DataFrame.from_dict(self.per_query, orient="index").rename_axis("query")
 
     def __repr__(self) -> str:
@@ -147,12 +147,18 @@ def matched_run(run: Any, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[
 
 def judge(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> dict[str, JudgedRanking]:
     rankings = {
-        query: JudgedRanking.of(run[query].ids if query in run else (), judgements)
+        query: JudgedRanking.of(_ids(run[query]) if query in run else (), judgements)
         for query, judgements in qrels.items()
     }
     if not any(ranking.ranks for ranking in rankings.values()):
         _report_no_judged_document(run, qrels, name)
     return rankings
+
+
+def _ids(ranking: Ranked) -> Sequence[str]:
+    """Hits keep the strings that `ids` makes, which for a whole run can take gigabytes."""
+    packed = getattr(ranking, "packed_ids", None)
+    return ranking.ids if packed is None else str(packed, "utf-8").split("\0")[:-1]
 
 
 def _report_no_judged_document(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> None:

@@ -26,14 +26,19 @@ class Measure:
     level: int | None = None
     judged_only: bool = False
 
+    def additive(self, values: Iterable[float]) -> list[float]:
+        """The values on the scale on which they are averaged, and so are tested."""
+        if self.average == "geometric":
+            return [log(max(value, _GEOMETRIC_FLOOR)) for value in values]
+        return list(values)
+
     def summarize(self, values: Iterable[float]) -> float:
         """The figure for a set of queries, from the value of each."""
-        values = list(values)
+        terms = self.additive(values)
         if self.average == "sum":
-            return round(sum(values))
-        if self.average == "geometric":
-            return exp(fsum(log(max(value, _GEOMETRIC_FLOOR)) for value in values) / len(values))
-        return fsum(values) / len(values)
+            return round(sum(terms))
+        mean = fsum(terms) / len(terms)
+        return exp(mean) if self.average == "geometric" else mean
 
 
 @dataclass(frozen=True)

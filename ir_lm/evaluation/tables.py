@@ -46,7 +46,7 @@ def plain(cell: Cell) -> str:
     return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -64,8 +64,10 @@ class Table:
 
         return [[written(cell) for cell in row] for row in (self.header, *self.rows)]
 
-    def text_rows(self) -> list[list[str]]:
-        """The header and rows as plain cells, padded so that marks do not shift the digits."""
+    def to_text(self) -> str:
+        """Aligned columns, in which marks do not shift the digits."""
+        from rich.cells import cell_len
+
         cells = self._cells(str, "{}", "+", "-")
         marked = {
             column
@@ -76,7 +78,12 @@ class Table:
         for texts, row in zip(cells, (self.header, *self.rows), strict=True):
             for column in marked:
                 texts[column] += "" if getattr(row[column], "mark", "") else " "
-        return cells
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+        lines = []
+        for first, *rest in cells:
+            padded = [" " * (w - cell_len(c)) + c for c, w in zip(rest, widths[1:], strict=True)]
+            lines.append("  ".join([first + " " * (widths[0] - cell_len(first)), *padded]).rstrip())
+        return "\n".join([*lines, *([plain(self.note)] if self.note else []), ""])
 
     def to_markdown(self) -> str:
         def escape(text: str) -> str:
@@ -120,6 +127,9 @@ class Table:
         )
         note = f"<p><small>{html.escape(self.note)}</small></p>" if self.note else ""
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{note}"
+
+    def __repr__(self) -> str:
+        return self.to_text().rstrip()
 
     def _repr_html_(self) -> str:
         return self.to_html()

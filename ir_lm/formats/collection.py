@@ -31,11 +31,11 @@ def match_queries(
         own_ids = {str(position): query for position, query in enumerate(ordered, 1)}
     else:
         own_ids = {query: query for query in queries}
-    # `051` is `51`, where neither is taken by an exact match.
-    spare = {smart_id(key): query for key, query in own_ids.items() if key not in qrels}
+    # `051` and `51.0` are `51`, unless an exact match has taken them.
+    spare = {_as_number(key): query for key, query in own_ids.items() if key not in qrels}
     matches = {}
     for judged in qrels:
-        query = own_ids[judged] if judged in own_ids else spare.pop(smart_id(judged), None)
+        query = own_ids[judged] if judged in own_ids else spare.pop(_as_number(judged), None)
         if query is not None:
             matches[judged] = query
     if not matches:
@@ -55,6 +55,11 @@ def match_queries(
             f" {len(queries):,} ({examples(unjudged)})"
         )
     return matches
+
+
+def _as_number(query: str) -> str:
+    whole = query.removesuffix(".0")
+    return smart_id(whole) if whole.isdigit() else query
 
 
 def _is_judged_by_position(queries: Collection[str], qrels: Qrels, side: str) -> bool:

@@ -63,8 +63,11 @@ def split_rows(
     """The cells of each row that has any. In TSV, quotation marks are left to the caller."""
     if after > 1 and b"".join(source.head.split(b"\n", after)[: after - 1]).strip(b" \t,;|"):
         notices.warning(f"{source.name}: left out what is above the header on line {after}")
-    lines = ((number, line) for number, line in source.lines() if number > after)
+    lines: Iterator[tuple[int, str]] = (
+        (number, line) for number, line in source.lines() if number > after
+    )
     if delimiter in " \t":
+        lines = _with_quoted_breaks(lines) if delimiter == "\t" else lines
         rows = ((number, line.split(delimiter.strip(" ") or None)) for number, line in lines)
         yield from ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
         return
@@ -79,6 +82,23 @@ def split_rows(
     except csv.Error as error:
         problem = f"is not valid CSV ({error}); check its quotation marks, or save it with tabs"
         raise InputError.at(source.name, line, problem) from None
+
+
+def _with_quoted_breaks(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Join the lines of a TSV cell that a spreadsheet has quoted because it holds a line break."""
+    held: list[tuple[int, str]] = []
+    for number, line in lines:
+        if held and "\t" not in line.partition('"')[0]:
+            held.append((number, line))
+            if line.count('"') % 2:
+                yield held[0][0], " ".join(text for _, text in held)
+                held = []
+            continue
+        yield from held
+        held = [(number, line)] if '\t"' in line and line.count('"') % 2 else []
+        if not held:
+            yield number, line
+    yield from held
 
 
 def is_json(head: bytes) -> bool:
@@ -111,7 +131,6 @@ def as_id(value: object, source: str, line: int | None) -> str:
         value = int(value)
     is_whole = hasattr(value, "__index__") and not isinstance(value, bool)
     if not (isinstance(value, str) or is_whole) or value == "":
-        raise InputError.at(
-            source, line, f"an id must be text or a whole number, not {value!r:.40}"
-        )
+        wanted = "is empty" if value == "" else f"must be text or a whole number, not {value!r:.40}"
+        raise InputError.at(source, line, f"an id {wanted}")
     return str(value)

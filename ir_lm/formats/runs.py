@@ -122,7 +122,9 @@ def _score(value: Any, source: str, line: int | None) -> float:
         score = float(value.replace("−", "-") if isinstance(value, str) else value)
         if score == score:
             return score
-    raise InputError.at(source, line, f"a score must be a number, not {value!r:.40}")
+    raise InputError.at(
+        source, line, f"a score must be a number, written like -12.5, not {value!r:.40}"
+    )
 
 
 def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:

@@ -47,11 +47,7 @@ def read_topics(
     `ids="position"` numbers the topics from 1, as `auto` does for Cranfield's alone.
     """
     check_topic_ids(ids)
-    if Path(path).is_dir():
-        if not (Path(path) / "queries.jsonl").is_file():
-            raise InputError.at(path, None, "is a folder without queries.jsonl; name a topics file")
-        path = Path(path) / "queries.jsonl"
-    with open_text(path, encoding) as source:
+    with open_text(topics_file(path), encoding) as source:
         topics = list(_raw_topics(source, ids))
     if not topics:
         raise InputError.at(source.name, None, "holds no topics")
@@ -67,6 +63,15 @@ def read_topics(
         return {str(position): text for position, text in enumerate(texts, 1)}
     _check_unique(topics, source.name)
     return dict(zip(identifiers, texts, strict=True))
+
+
+def topics_file(path: PathLike) -> PathLike:
+    """The path itself, or the queries of a BEIR folder."""
+    if not Path(path).is_dir():
+        return path
+    if not (Path(path) / "queries.jsonl").is_file():
+        raise InputError.at(path, None, "is a folder without queries.jsonl; name a topics file")
+    return Path(path) / "queries.jsonl"
 
 
 def check_topic_ids(ids: str) -> None:
@@ -125,7 +130,7 @@ def _table_topics(source: TextSource, header: columns.Header) -> Iterator[RawTop
             cells = [cells[0], _rejoined(cells[1:], header.delimiter)]
         fields = dict(zip(header.keys, map(str.strip, cells), strict=False))
         identifier = fields.pop(str(id_key), "")
-        if not identifier or (len(cells) == 1 and len(identifier.split()) > 1):
+        if not identifier or _is_stray(cells):
             raise InputError.at(source.name, line, "the topic has no id")
         yield line, identifier, fields
 
@@ -172,8 +177,7 @@ def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
         elif delimiter == "\t":
             cells = _tab_cells(cells)
         identifier = cells[0].strip()
-        is_bare = len(cells) == 1 and (" " in identifier or not _ID_FIRST.match(identifier))
-        if is_bare or (delimiter and not identifier):
+        if _is_stray(cells) or (delimiter and not identifier):
             raise InputError.at(
                 source.name,
                 line,
@@ -181,6 +185,11 @@ def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
                 " an id, --topic-ids position numbers them from 1",
             )
         yield line, identifier, {"text": _rejoined(cells[1:], delimiter)}
+
+
+def _is_stray(cells: list[str]) -> bool:
+    """Whether a row is a lone cell that cannot be the id of an empty query."""
+    return len(cells) == 1 and (len(cells[0].split()) > 1 or not _ID_FIRST.match(cells[0]))
 
 
 def _is_remark(text: str) -> bool:

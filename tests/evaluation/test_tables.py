@@ -27,4 +27,8 @@ def test_html():
 
 
 def test_marks_do_not_shift_the_digits_of_plain_text():
-    assert [row[1] for row in TABLE.text_rows()] == ["AP ", "0.1235+", "-0.5000 "]
+    assert [line[13:] for line in TABLE.to_text().splitlines()] == [
+        "       AP",
+        "   0.1235+",
+        "  -0.5000",
+    ]

@@ -14,7 +14,7 @@ def judged(queries):
 
 
 def test_leading_zeros_match_unless_the_exact_id_is_there():
-    assert match_queries(["051", "7"], judged(["51", "007"]), "x") == {"51": "051", "007": "7"}
+    assert match_queries(["051", "7.0"], judged(["51", "07"]), "x") == {"51": "051", "07": "7.0"}
     assert match_queries(["07", "7"], judged(["7", "007"]), "x") == {"7": "7", "007": "07"}
     assert match_queries(["7"], judged(["07", "7"]), "x") == {"7": "7"}
 

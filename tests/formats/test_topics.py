@@ -83,6 +83,10 @@ def test_ids_and_quotation_marks_in_tsv_are_kept(read):
     assert read('007\t"spring tide"\n#é\t"neap\n') == {"007": '"spring tide"', "#é": '"neap'}
 
 
+def test_a_quoted_line_break_in_tsv_is_a_space(read):
+    assert read('1\t"neap\n2\t"salt\n\nsea"\n') == {"1": '"neap', "2": '"salt  sea"'}
+
+
 def test_queries_without_ids_are_numbered_on_request(read):
     assert read("spring tide\n\nsalt, sea\n", ids="position") == {
         "1": "spring tide",
