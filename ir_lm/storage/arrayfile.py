@@ -16,7 +16,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.jit import Array
 
-_MAGIC = b"ir-lm\r\n\0"
+MAGIC = b"ir-lm\r\n\0"
 _PREAMBLE = struct.Struct("<8sQQ")
 _ALIGNMENT = 64
 
@@ -53,7 +53,7 @@ def encode_arrays(
         offset += size
     header = msgspec.json.encode(_Header(kind, version, dict(settings), entries))
     header += b" " * (-(_PREAMBLE.size + len(header)) % _ALIGNMENT)
-    return [_PREAMBLE.pack(_MAGIC, len(header), xxh3_64_intdigest(header)), header, *pieces]
+    return [_PREAMBLE.pack(MAGIC, len(header), xxh3_64_intdigest(header)), header, *pieces]
 
 
 def fingerprint(start_of_file: bytes | memoryview) -> int:
@@ -75,7 +75,7 @@ def map_file(path: Path) -> memoryview:
 class ArrayFile(Mapping[str, Array]):
     def __init__(self, data: memoryview, name: object, kind: str, newest_version: int) -> None:
         self.name, self.nbytes = name, len(data)
-        if len(data) < _PREAMBLE.size or data[: len(_MAGIC)] != _MAGIC:
+        if len(data) < _PREAMBLE.size or data[: len(MAGIC)] != MAGIC:
             raise DamagedError(f"{name} is damaged, or is not an ir-lm {kind}")
         _, header_size, self.fingerprint = _PREAMBLE.unpack_from(data)
         encoded = data[_PREAMBLE.size : _PREAMBLE.size + header_size]
