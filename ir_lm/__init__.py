@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from ir_lm.formats.runs import write_run as write_run
     from ir_lm.formats.topics import read_topics as read_topics
     from ir_lm.index import Index as Index
+    from ir_lm.language.files import load_model as load_model
+    from ir_lm.language.grammar import Grammar as Grammar
+    from ir_lm.language.ngram import NgramModel as NgramModel
+    from ir_lm.language.ordering.orderer import Orderer as Orderer
+    from ir_lm.language.suffix_index import SuffixIndex as SuffixIndex
+    from ir_lm.language.unigram import UnigramModel as UnigramModel
+    from ir_lm.language.variable import VariableLengthModel as VariableLengthModel
     from ir_lm.ranking.hits import Hit as Hit
     from ir_lm.ranking.hits import Hits as Hits
     from ir_lm.ranking.pipeline import Pipeline as Pipeline
@@ -51,12 +58,37 @@ _EXPORTS = {
     "formats.records": ["Document"],
     "formats.runs": ["read_run", "write_run"],
     "formats.topics": ["read_topics"],
-    "index": ['Index'],
-    "ranking.hits": ['Hit', 'Hits'],
-    "ranking.runs": ['Run'],
-    "ranking.pipeline": ['Pipeline'],
-    "smoothing": ['BM25', 'AbsoluteDiscount', 'Additive', 'Auto', 'Dirichlet', 'JelinekMercer', 'MaximumLikelihood', 'Spud', 'TwoStage'],
-    "ranking.stages": ['RM3', 'Bigram', 'Fields', 'MixtureFeedback', 'Neighbours', 'Prior', 'SequentialDependence'],
+    "index": ["Index"],
+    "ranking.hits": ["Hit", "Hits"],
+    "ranking.runs": ["Run"],
+    "ranking.pipeline": ["Pipeline"],
+    "smoothing": [
+        "BM25",
+        "AbsoluteDiscount",
+        "Additive",
+        "Auto",
+        "Dirichlet",
+        "JelinekMercer",
+        "MaximumLikelihood",
+        "Spud",
+        "TwoStage",
+    ],
+    "ranking.stages": [
+        "RM3",
+        "Bigram",
+        "Fields",
+        "MixtureFeedback",
+        "Neighbours",
+        "Prior",
+        "SequentialDependence",
+    ],
+    "language.files": ["load_model"],
+    "language.grammar": ["Grammar"],
+    "language.ngram": ["NgramModel"],
+    "language.ordering.orderer": ["Orderer"],
+    "language.suffix_index": ["SuffixIndex"],
+    "language.unigram": ["UnigramModel"],
+    "language.variable": ["VariableLengthModel"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

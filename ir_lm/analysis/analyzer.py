@@ -134,7 +134,9 @@ class Analyzer:
             return words, irregular
         # Some stemmers take a whole word for a suffix.
         stems = Stemmer.Stemmer(self.stemmer, 0).stemWords(words)
-        return stems if all(stems) else [a or b for a, b in zip(stems, words, strict=True)], irregular
+        return stems if all(stems) else [
+            a or b for a, b in zip(stems, words, strict=True)
+        ], irregular
 
     def _fold(self, text: str) -> str:
         return fold_turkish(text) if self.language == "tr" else text

@@ -79,7 +79,9 @@ class Encoder:
         forms, edges = np.empty(len(data), np.uint32), edge_buffer(data)
         at = found = 0
         while True:
-            at, found = _scan(data, at, self._analyzer.alphabet, edges, self._forms.table, forms, found)
+            at, found = _scan(
+                data, at, self._analyzer.alphabet, edges, self._forms.table, forms, found
+            )
             if at >= len(data) - PADDING:
                 return forms[:found]
             self._forms.grow()

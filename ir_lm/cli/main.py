@@ -27,6 +27,8 @@ COMMANDS = {
     "evaluate": "evaluate:evaluate",
     "experiment": "experiment:experiment",
     "tune": "tune:tune",
+    "suggest": "suggest:suggest",
+    "lm": "lm:app",
 }
 
 

@@ -66,11 +66,16 @@ def add_gains(
     totals: Array,
     counts: Array,
     boosts: Array,
-    weight: float,
-    rarity: float,
+    weights: Array,
+    rarities: Array,
     discount: float,
     saturates: bool,
 ) -> None:
-    for at in range(len(totals)):
-        if counts[at]:
-            totals[at] += gain(Curve(discount, saturates), counts[at], weight, rarity, boosts[at])
+    """`counts` has a row for each term and a column for each document."""
+    curve = Curve(discount, saturates)
+    for term in range(len(counts)):
+        for at in range(len(totals)):
+            if counts[term, at]:
+                totals[at] += gain(
+                    curve, counts[term, at], weights[term], rarities[term], boosts[at]
+                )

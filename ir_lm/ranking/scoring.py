@@ -11,7 +11,7 @@ from ir_lm.ranking.admission import Admission
 from ir_lm.ranking.bags import Bags
 from ir_lm.ranking.gains import add_gains
 from ir_lm.ranking.topk.search import search_batch
-from ir_lm.smoothing import DocumentSizes, Scorer
+from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Scorer
 from ir_lm.smoothing.base import DocumentFactors, TermFactors
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.snapshot import Snapshot
@@ -39,8 +39,16 @@ class Scoring:
     def document_factors(self, addresses: Array) -> DocumentFactors:
         return self.model.document_factors(self.sizes(addresses), self.statistics)
 
-    def add_gains(self, totals: Array, counts: Array, boosts: Array, weight: float, rarity: float) -> None:
-        add_gains(totals, counts, boosts, weight, rarity, self.model.discount, self.model.saturates)
+    def require_smoothed(self) -> None:
+        """Maximum likelihood has no factors, and says why when it is asked for them."""
+        if isinstance(self.model, MaximumLikelihood):
+            self.document_factors(np.empty(0, np.int64))
+
+    def gains(self, counts: Array, boosts: Array, weights: Array, rarities: Array) -> Array:
+        """For each document (a column of counts), the fixed-point sum of its terms' gains."""
+        totals, model = np.zeros(len(boosts), np.int64), self.model
+        add_gains(totals, counts, boosts, weights, rarities, model.discount, model.saturates)
+        return totals
 
     def top(
         self,

@@ -53,7 +53,7 @@ class Parameters:
         values = [
             f"{name}={value:.12g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in self.parameters.items()
-            if value is not None
+            if value is not None and value is not False
         ]
         return f"{self.name}({', '.join(values)})" if values else self.name
 

@@ -104,7 +104,9 @@ def write_segment(
         arrays.update(part)
     if draft.originals:
         _renumber(draft.tokens, renumbering(inverted.term_order, len(draft.terms)))
-        facets, keys = draft.originals.facets.finish()
+        document_of_row = np.full(len(draft.ids), -1)
+        document_of_row[rows] = np.arange(len(rows))
+        facets, keys = draft.originals.facets.finish(document_of_row)
         arrays |= facets | draft.originals.stored.finish()
         arrays["tokens"], arrays["field_bounds"] = draft.tokens, bounds
         arrays["field_lengths"] = draft.sizes[rows, :, 1]

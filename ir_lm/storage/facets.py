@@ -13,6 +13,7 @@ from ir_lm.strings import Interner, Lookup, Strings
 
 _JOINER = "\x1f"
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
+_DATE = re.compile(r"(\d{4})-\d\d(?:-\d\d(?:[T ].*)?)?", re.ASCII)
 _ESCAPES = str.maketrans({"\0": "\x010", "\x01": "\x011", _JOINER: "\x012"})
 
 
@@ -59,27 +60,30 @@ class FacetWriter:
         numbers = self._facets.add(Strings.of(facets)).astype(np.int64)
         self._entries += (numbers << 32 | rows).data
 
-    def finish(self) -> tuple[dict[str, Array], list[str]]:
-        """The arrays, which name documents by row, and the keys."""
-        entries = np.sort(np.frombuffer(self._entries, np.int64))
+    def finish(self, document_of_row: Array) -> tuple[dict[str, Array], list[str]]:
+        """The arrays and the keys. A row that was dropped has the document -1."""
+        entries = np.frombuffer(self._entries, np.int64)
+        documents = document_of_row[entries & 0xFFFFFFFF]
+        entries = np.sort((entries & ~0xFFFFFFFF | documents)[documents >= 0])
         lookup = Lookup.of(self._facets.strings())
         keys: dict[str, int] = {}
         key_numbers, numbers = [], []
         for key, _, value in (facet.partition(_JOINER) for facet in lookup.strings.tolist()):
             key_numbers.append(keys.setdefault(key, len(keys)))
-            numbers.append(as_number(value))
+            # Beside a number a date counts as its year, so that "published>=2020" works.
+            numbers.append(as_number(date[1] if (date := _DATE.fullmatch(value)) else value))
         arrays = {
             **lookup.arrays("facets"),
             "facet_keys": np.array(key_numbers, np.uint32),
             "facet_numbers": np.array(numbers, np.float64),
-            "facet_row_starts": entries.searchsorted(np.arange(len(numbers) + 1) << 32),
-            "facet_rows": entries.astype(np.uint32),
+            "facet_document_starts": entries.searchsorted(np.arange(len(numbers) + 1) << 32),
+            "facet_documents": entries.astype(np.uint32),
         }
         return arrays, list(keys)
 
 
 class FacetReader:
-    """Finds facets by their values, and then the rows that have them."""
+    """Finds facets by their values, and then the documents that have them."""
 
     def __init__(self, arrays: Mapping[str, Array], keys: Sequence[str]) -> None:
         self._arrays, self._keys = arrays, {key: number for number, key in enumerate(keys)}
@@ -103,12 +107,12 @@ class FacetReader:
         values = [each.partition(_JOINER)[2] for each in self._lookup.strings.take(facets).tolist()]
         return facets, np.array(values, np.dtypes.StringDType())
 
-    def rows(self, facets: Array) -> tuple[Array, Array]:
-        """The rows of these facets end to end, and how many each facet has."""
-        starts = self._arrays["facet_row_starts"]
+    def documents(self, facets: Array) -> tuple[Array, Array]:
+        """The documents of these facets end to end, and how many each facet has."""
+        starts = self._arrays["facet_document_starts"]
         sizes = starts[facets + 1] - starts[facets]
         offsets = np.repeat(starts[facets] - (np.cumsum(sizes) - sizes), sizes)
-        return self._arrays["facet_rows"][offsets + np.arange(len(offsets))], sizes
+        return self._arrays["facet_documents"][offsets + np.arange(len(offsets))], sizes
 
     def _of_key(self, key: str) -> Array:
         return np.flatnonzero(self._arrays["facet_keys"] == self._keys.get(spelling(key), -1))

@@ -50,7 +50,9 @@ class Folder(ABC):
     def __str__(self) -> str:
         return str(self.path or "the index in memory")
 
-    def save(self, kind: str, arrays: Mapping[str, Array], settings: Mapping[str, Any]) -> FileEntry:
+    def save(
+        self, kind: str, arrays: Mapping[str, Array], settings: Mapping[str, Any]
+    ) -> FileEntry:
         """Write a file that no manifest names yet. Its name is random, so it needs no lock."""
         name = f"{secrets.token_hex(8)}.{kind}"
         pieces = encode_arrays(kind, FORMAT_VERSION, arrays, settings)

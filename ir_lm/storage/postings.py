@@ -145,18 +145,20 @@ def decode_term(bundle: Array, term: int, documents: Array, counts: Array) -> No
 
 
 @kernel
-def count_in_documents(bundle: Array, terms: Array, addresses: Array, counts: Array) -> None:
-    """A term's count in each document; `terms` has its number in each segment, or -1."""
-    at = 0
-    while at < len(addresses):
-        segment = addresses[at] >> 32
+def count_in_documents(bundle: Array, numbers: Array, addresses: Array, counts: Array) -> None:
+    """Fill a row of counts for each term. `numbers` has its number in each segment, or -1."""
+    first = 0
+    while first < len(addresses):
+        segment, stop = addresses[first] >> 32, first + 1
         index = borrow_postings(bundle, segment)
-        group = addresses[at] >> index.place_bits
-        start = stop = 0
-        if terms[segment] >= 0:
-            window = (addresses[at] & 0xFFFFFFFF) >> index.place_bits
-            start, stop = window_span(index, terms[segment], window)
-        while at < len(addresses) and addresses[at] >> index.place_bits == group:
-            place = addresses[at] & (1 << index.place_bits) - 1
-            counts[at] = count_in_span(index, start, stop, place)
-            at += 1
+        window = (addresses[first] & 0xFFFFFFFF) >> index.place_bits
+        while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.place_bits:
+            stop += 1
+        for term in range(len(numbers)):
+            start = end = 0
+            if numbers[term, segment] >= 0:
+                start, end = window_span(index, numbers[term, segment], window)
+            for at in range(first, stop):
+                place = addresses[at] & (1 << index.place_bits) - 1
+                counts[term, at] = count_in_span(index, start, end, place)
+        first = stop

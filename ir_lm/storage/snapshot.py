@@ -135,8 +135,8 @@ class Snapshot:
         return np.concatenate(addresses), np.concatenate(counts)
 
     def term_counts(self, numbers: Array, addresses: Array) -> Array:
-        """A term's count in each document. It is fastest when the addresses are in order."""
-        counts = np.empty(len(addresses), np.int64)
+        """A row of counts for each row of `Terms.numbers`. Addresses in order are fastest."""
+        counts = np.empty((len(numbers), len(addresses)), np.int64)
         count_in_documents(self.postings.addresses, numbers, addresses, counts)
         return counts
 
@@ -157,6 +157,13 @@ class Snapshot:
         places = addresses & ~DOCUMENT_BITS | own
         shapes = self.gather(places, [each.data["shapes"] for each in self.segments])
         return shapes >> 32, shapes & 0xFFFFFFFF
+
+    def live_ids(self) -> list[str]:
+        own = (each.ids.strings.take(each.live_in_arrival_order()) for each in self.segments)
+        return list(chain.from_iterable(ids.tolist() for ids in own))
+
+    def id_of(self, address: int) -> str:
+        return self.segments[address >> 32].ids.strings[address & DOCUMENT_BITS]
 
     def document(self, address: int) -> Document:
         self.require_full("showing a document")

@@ -16,7 +16,9 @@ def tally(arrays: Mapping[str, Array], lengths: Array, dead: Array) -> dict[str,
     documents, counts = np.empty((2, len(lengths)), np.int64)
     histogram = np.zeros(int(lengths.max()) + 1, np.uint32)
     bundle = ArrayBundle(arrays[name] for name in POSTING_ARRAYS)
-    rows = _tally(bundle.addresses, frozen(dead), documents, counts, histogram, frequencies, repeats)
+    rows = _tally(
+        bundle.addresses, frozen(dead), documents, counts, histogram, frequencies, repeats
+    )
     return {"frequencies": frequencies, "repeats": repeats[:rows]}
 
 

@@ -57,7 +57,9 @@ def unite(segments: Sequence[Segment]) -> Vocabulary:
 def save_statistics(folder: Folder, segments: Sequence[Segment]) -> FileEntry:
     values = asdict(_measure(segments))
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    return folder.save("statistics", arrays, {name: values[name] for name in values.keys() - arrays})
+    return folder.save(
+        "statistics", arrays, {name: values[name] for name in values.keys() - arrays}
+    )
 
 
 def _measure(segments: Sequence[Segment]) -> Statistics:
@@ -65,7 +67,9 @@ def _measure(segments: Sequence[Segment]) -> Statistics:
         return Statistics(0, 0, 0, 0)
     _, df, cf, numbers = unite(segments)
     lengths = np.concatenate([segment.lengths()[~segment.dead] for segment in segments])
-    terms = np.concatenate([own[it.repeats[:, 0]] for it, own in zip(segments, numbers, strict=True)])
+    terms = np.concatenate(
+        [own[it.repeats[:, 0]] for it, own in zip(segments, numbers, strict=True)]
+    )
     _, counts, postings = np.concatenate([segment.repeats for segment in segments]).T
     return Statistics(
         documents=len(lengths),
@@ -91,13 +95,18 @@ def bundled_terms(segment: Segment) -> list[Array]:
 
 def look_up(bundle: Array, segments: int, wanted: Strings) -> Terms:
     """`bundle` holds the `bundled_terms` of every segment."""
-    numbers, frequencies = np.empty((len(wanted), segments), np.int64), np.zeros((2, len(wanted)), np.int64)
+    numbers, frequencies = (
+        np.empty((len(wanted), segments), np.int64),
+        np.zeros((2, len(wanted)), np.int64),
+    )
     _look_up(bundle, wanted.blob, wanted.starts, numbers, frequencies)
     return Terms(numbers, frequencies[0], frequencies[1])
 
 
 @kernel
-def _look_up(bundle: Array, wanted: Array, wanted_starts: Array, numbers: Array, totals: Array) -> None:
+def _look_up(
+    bundle: Array, wanted: Array, wanted_starts: Array, numbers: Array, totals: Array
+) -> None:
     for segment in range(numbers.shape[1]):
         blob = borrow(bundle, 4 * segment, np.uint8)
         starts = borrow(bundle, 4 * segment + 1, np.uint32)

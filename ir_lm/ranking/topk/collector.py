@@ -84,7 +84,9 @@ def _count(collector: Collector, first: Any) -> None:
     state, histogram = collector.state[0], collector.histogram
     floor, shift, bucket = state.floor, state.shift, state.bucket
     for at in range(first, state.size):
-        histogram[np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, _BUCKETS - 1))] += 1
+        histogram[
+            np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, _BUCKETS - 1))
+        ] += 1
     enough = state.at_or_above + state.size - first
     while enough - histogram[np.uint64(bucket)] >= collector.k:
         enough, bucket = enough - histogram[np.uint64(bucket)], bucket + 1

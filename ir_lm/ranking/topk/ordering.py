@@ -72,7 +72,9 @@ def _shell_sort(sorter: Sorter, start: Any, stop: Any) -> None:
         for moving in range(COLUMNS * start + gap, COLUMNS * stop, COLUMNS):
             score, prefix, address = rows[moving], rows[moving + 1], rows[moving + 2]
             row = moving
-            while row - gap >= COLUMNS * start and _precedes(sorter, score, prefix, address, row - gap):
+            while row - gap >= COLUMNS * start and _precedes(
+                sorter, score, prefix, address, row - gap
+            ):
                 before = row - gap
                 _put(rows, row, rows[before], rows[before + 1], rows[before + 2])
                 row = before
@@ -90,7 +92,9 @@ def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: An
     best = worst = scores[0]
     for at in range(count):
         best, worst = max(best, scores[at]), min(worst, scores[at])
-        prefetch(borrow(sorter.ids, 2 * (addresses[at] >> 32) + 1, np.uint32), addresses[at] & 0xFFFFFFFF)
+        prefetch(
+            borrow(sorter.ids, 2 * (addresses[at] >> 32) + 1, np.uint32), addresses[at] & 0xFFFFFFFF
+        )
     ends, shift = sorter.bucket_ends, shift_to_fit(best - worst, count + 1)
     for bucket in range(count + 2):
         ends[bucket] = 0

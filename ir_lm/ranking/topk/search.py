@@ -57,7 +57,15 @@ def _admit(admission: Admission, scratch: Scratch, count: Any, base: Any) -> Any
 
 @inline
 def _add_own_parts(
-    tables: DocumentTables, admission: Admission, query: Query, window: Window, scratch: Scratch, count: Any, base: Any, threshold: Any, exact: bool
+    tables: DocumentTables,
+    admission: Admission,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    count: Any,
+    base: Any,
+    threshold: Any,
+    exact: bool,
 ) -> Any:
     """Add each candidate's baseline and prior, and keep those that reach the threshold.
 
@@ -91,7 +99,15 @@ def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_place: A
 
 @step
 def _search_segment(
-    segment: int, index: Postings, tables: DocumentTables, admission: Admission, query: Query, plan: Plan, present: Any, scratch: Scratch, collector: Collector
+    segment: int,
+    index: Postings,
+    tables: DocumentTables,
+    admission: Admission,
+    query: Query,
+    plan: Plan,
+    present: Any,
+    scratch: Scratch,
+    collector: Collector,
 ) -> None:
     for term in range(len(query.weights)):
         scratch.gains_boost[term] = np.nan
@@ -118,7 +134,9 @@ def _search_segment(
             continue
         if len(admission.excluded) and not admission.selective:
             count = _admit(admission, scratch, count, base)
-        count = _add_own_parts(tables, admission, query, window, scratch, count, base, threshold, exact)
+        count = _add_own_parts(
+            tables, admission, query, window, scratch, count, base, threshold, exact
+        )
         if count and not exact:
             rescore(index, plan, query, window, scratch, tables, present, count)
         base += segment << 32
@@ -173,9 +191,14 @@ def search_batch(
             own_numbers = part(numbers[segment], first, stop)
             present = make_plan(index, own_tables.most_boosts, query, own_numbers, plan)
             admission = _borrow_admission(admissions, segment)
-            _search_segment(segment, index, own_tables, admission, query, plan, present, scratch, collector)
+            _search_segment(
+                segment, index, own_tables, admission, query, plan, present, scratch, collector
+            )
         written, count = result_starts[number], finish(collector)
         for at in range(count):
-            scores[written + at], addresses[written + at] = collector.scores[at], collector.addresses[at]
+            scores[written + at], addresses[written + at] = (
+                collector.scores[at],
+                collector.addresses[at],
+            )
         result_starts[number + 1] = written + count
     return scores, addresses, result_starts

@@ -81,7 +81,9 @@ def _code(index: Postings, posting: Any) -> Any:
 
 
 @inline
-def _read_term(index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, term: Any) -> tuple[Array, Array]:
+def _read_term(
+    index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, term: Any
+) -> tuple[Array, Array]:
     """A term's postings, and its gain by count code.
 
     The gains are bounds, but exact in a flat window for every code except the escape.
@@ -89,7 +91,10 @@ def _read_term(index: Postings, plan: Plan, query: Query, window: Window, scratc
     cell, term = _cell(plan, term, window), np.uint64(term)
     start = np.int64(term) * (index.escape + 1)
     gains: Array = part(scratch.gains, start, start + index.escape + 1)
-    key, wanted = window.boost if window.flat else -window.boost, min(plan.peaks[cell] + 1, index.escape)
+    key, wanted = (
+        window.boost if window.flat else -window.boost,
+        min(plan.peaks[cell] + 1, index.escape),
+    )
     filled = scratch.gains_filled[term] if scratch.gains_boost[term] == key else 1
     if filled < wanted:
         weight, rarity = query.weights[term], query.rarities[term]
@@ -129,7 +134,13 @@ def divide_terms(
 
 @inline
 def gather_candidates(
-    index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, essential: Any, need: Any
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    essential: Any,
+    need: Any,
 ) -> Any:
     """List the documents whose essential gains reach the need. Returns how many."""
     places, sums, accumulator, count = scratch.places, scratch.sums, scratch.accumulator, 0
@@ -138,7 +149,10 @@ def gather_candidates(
         if essential == 1:
             for each in range(len(postings)):
                 total = gains[_code(index, postings[each])]
-                places[np.uint64(count)], sums[np.uint64(count)] = _place(index, postings[each]), total
+                places[np.uint64(count)], sums[np.uint64(count)] = (
+                    _place(index, postings[each]),
+                    total,
+                )
                 count += total >= need
             return count
         for each in range(len(postings)):
@@ -174,7 +188,14 @@ def _find_codes(index: Postings, postings: Array, scratch: Scratch, count: Any) 
 
 @inline
 def probe(
-    index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, term: Any, count: Any, need: Any
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    term: Any,
+    count: Any,
+    need: Any,
 ) -> Any:
     """Add one more term's gains, and keep the candidates that reach the need."""
     places, sums, kept = scratch.places, scratch.sums, 0
@@ -189,7 +210,14 @@ def probe(
 
 @step
 def rescore(
-    index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, tables: DocumentTables, present: Any, count: Any
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    tables: DocumentTables,
+    present: Any,
+    count: Any,
 ) -> None:
     """Add the exact gains to the candidates' sums, where the tables gave only bounds."""
     base = window.number << index.place_bits

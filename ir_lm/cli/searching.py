@@ -1,0 +1,183 @@
+"""The commands that rank documents."""
+
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.cli.output import print_json, printable
+from ir_lm.cli.ranking_options import Flag, MatchingOptions, RankingOptions, Repeated
+from ir_lm.cli.topic_options import TopicOptions
+from ir_lm.errors import ParameterError, notices
+
+if TYPE_CHECKING:
+    from ir_lm.ranking.hits import Hits
+
+Depth = Annotated[int, Parameter(name=["-k", "--k"])]
+Output = Annotated[Path, Parameter(alias="-o")]
+_BOLD, _PLAIN = "\x1b[1m", "\x1b[0m"
+
+
+def search(
+    directory: Path,
+    query: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    k: Depth = 10,
+    explain: Flag = False,
+    json: Flag = False,
+    relevant: Repeated = (),
+    like: Repeated = (),
+    ranking: RankingOptions = RankingOptions(),
+    matching: MatchingOptions = MatchingOptions(),
+) -> None:
+    """Show the best documents for a query.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    query
+        Plain text, unless --operators is given.
+    k
+        How many results.
+    explain
+        Show what each word adds to each score.
+    json
+        Print JSON.
+    relevant
+        Expand the query from this document, which you found relevant. Repeat it for more.
+    like
+        The same, but leave the document out of the results. The query may then be "".
+    """
+    from ir_lm.index import Index
+    from ir_lm.ranking.stages.feedback import marking
+
+    ranker = marking(ranking.ranker(), relevant, like)
+    hits = Index.open(directory).search(query, ranker, k, **matching.as_keywords())
+    if hits.notice:
+        notices.warning("%s", hits.notice)
+    if hits.expansion:
+        shares = (f"{word} {share:.3f}" for word, share in hits.expansion.items())
+        notices.info("expanded with: %s", ", ".join(shares))
+    if not json:
+        print_hits(hits, explain=explain)
+    elif explain:
+        print_json([hit.to_dict() | {"explanation": hit.explain().rows} for hit in hits])
+    else:
+        print_json([hit.to_dict() for hit in hits])
+
+
+def run(
+    directory: Path,
+    topics: Path,
+    /,
+    *,
+    output: Output,
+    k: Depth = 1000,
+    tag: str = "ir-lm",
+    threads: int | None = None,
+    exclude_own_id: Flag = False,
+    ranking: RankingOptions = RankingOptions(),
+    matching: MatchingOptions = MatchingOptions(),
+    topic_options: TopicOptions = TopicOptions(),
+) -> None:
+    """Search for every topic, and write a TREC run file.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    topics
+        A file of queries.
+    output
+        The run file; - is standard output.
+    k
+        How many results for each query.
+    tag
+        The run's name, for its last column.
+    threads
+        By default, one for each processor.
+    exclude_own_id
+        Leave the document with a query's own id out of its results.
+    """
+    from ir_lm.formats.runs import write_run
+    from ir_lm.index import Index
+
+    ranker, queries = ranking.ranker(), topic_options.read(topics)
+    _refuse_to_replace(output, topics)
+    request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
+    notices.info("model: %s", request.model)
+    write_run(output, _noting_empty(request.search_each(queries, k, threads, exclude_own_id)), tag)
+
+
+def rerank(
+    directory: Path,
+    topics: Path,
+    run: Path,
+    /,
+    *,
+    output: Output,
+    k: Annotated[int | None, Parameter(name=["-k", "--k"])] = None,
+    tag: str = "ir-lm",
+    ranking: RankingOptions = RankingOptions(),
+    matching: MatchingOptions = MatchingOptions(),
+    topic_options: TopicOptions = TopicOptions(),
+) -> None:
+    """Score and reorder the documents of a run from any engine.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    topics
+        A file of queries.
+    run
+        The run to reorder.
+    output
+        The new run file; - is standard output.
+    k
+        Take only this many of each query's first documents. By default, all.
+    tag
+        The run's name, for its last column.
+    """
+    from ir_lm.formats.runs import read_run, write_run
+    from ir_lm.index import Index
+
+    ranker, queries, given = ranking.ranker(), topic_options.read(topics), read_run(run)
+    _refuse_to_replace(output, topics)
+    request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
+    notices.info("model: %s", request.model)
+    write_run(output, request.rerank_each(queries, given, k), tag)
+
+
+def print_hits(hits: "Hits", *, explain: bool = False) -> None:
+    marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
+    has_text = not hits.request.snapshot.minimal
+    for hit in hits:
+        title = " ".join(hit.title.split()) if has_text else ""
+        print(printable(f"{hit.rank:>3}  {hit.score:9.4f}  {hit.id}  {title}").rstrip())
+        if has_text and (snippet := hit.snippet).text:
+            print(f"     {snippet.marked(*marks, printable)}")
+        if explain:
+            print(textwrap.indent(f"{hit.explain()}\n", " " * 5))
+
+
+def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, "Hits"]]:
+    empty = 0
+    for name, hits in results:
+        if not hits and (empty := empty + 1) <= 5:
+            notices.warning(
+                "query %s has no results%s", name, f": {hits.notice}" * bool(hits.notice)
+            )
+        yield name, hits
+    if empty > 5:
+        notices.warning("%d queries in all have no results", empty)
+
+
+def _refuse_to_replace(output: Path, topics: Path) -> None:
+    if output.is_file() and topics.is_file() and output.samefile(topics):
+        raise ParameterError(f"--output would replace the topics in {topics}; name another file")

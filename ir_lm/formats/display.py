@@ -1,0 +1,50 @@
+"""Showing results in a terminal or a notebook, so that users' text stays text."""
+
+import html
+from collections.abc import Iterable, Sequence
+
+_BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_CONTROLS = {
+    code: ascii(chr(code))[1:-1]
+    for code in [*range(0x20), *range(0x7F, 0xA0), *_BIDI_OVERRIDES, *range(0xD800, 0xE000)]
+}
+
+
+class Markup(str):
+    """A cell that is HTML already."""
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """The text with its control codes spelt out, so that a terminal does not obey them."""
+    lines = text.split("\n") if keep_lines else [text]
+    return "\n".join(line.translate(_CONTROLS) for line in lines)
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns: the first to the left, the rest to the right, floats to 4 places."""
+    from rich.cells import cell_len
+
+    cells = [[_spelt(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for first, *rest in cells:
+        padded = [first + " " * (widths[0] - cell_len(first))]
+        padded += [" " * (w - cell_len(c)) + c for c, w in zip(rest, widths[1:], strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def html_table(header: Sequence[str], rows: Iterable[Sequence[object]], note: str = "") -> str:
+    def element(tag: str, cell: object) -> str:
+        side = "left" if isinstance(cell, str) else "right"
+        content = cell if isinstance(cell, Markup) else html.escape(_spelt(cell))
+        return f'<{tag} style="text-align:{side}">{content}</{tag}>'
+
+    head = "".join(element("th", cell) for cell in header)
+    body = "".join(f"<tr>{''.join(element('td', cell) for cell in row)}</tr>" for row in rows)
+    below = f"<p><small>{html.escape(note)}</small></p>" if note else ""
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{below}"
+
+
+def _spelt(cell: object) -> str:
+    return f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell))

@@ -1,0 +1,226 @@
+"""The index that users hold. It delegates; it does not grow."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from ir_lm.analysis import Analyzer, Tokenizer
+from ir_lm.analysis.languages import StopwordChoice
+from ir_lm.formats.records import Document, Text
+from ir_lm.jit import Array
+from ir_lm.ranking.catalogue import Ranker
+from ir_lm.ranking.explanation import Explanation, explain
+from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.pipeline import Pipeline
+from ir_lm.ranking.queries import Query, id_list, query_mapping
+from ir_lm.ranking.runs import Run
+from ir_lm.ranking.searcher import Options, Searcher
+from ir_lm.smoothing import Model
+from ir_lm.storage import changes, reports
+from ir_lm.storage.building import WriteOptions
+from ir_lm.storage.duplicates import Policy
+from ir_lm.storage.folder import DiskFolder, Folder, MemoryFolder
+from ir_lm.storage.snapshot import Snapshot
+from ir_lm.storage.transaction import Added
+
+if TYPE_CHECKING:
+    from ir_lm.language.unigram import UnigramModel
+
+PathName = str | PathLike[str]
+
+
+class Index:
+    """A collection as of one commit, until it is changed or refreshed.
+
+    Threads may share it. Pickling it opens the same index in another process.
+    """
+
+    def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
+        self._tokenizer, self._following = tokenizer, threading.Lock()
+        self._move_to(snapshot)
+
+    @classmethod
+    def build(
+        cls,
+        documents: Any,
+        path: PathName | None = None,
+        *,
+        language: str | None = None,
+        stopwords: StopwordChoice = None,
+        stemmer: str | None = None,
+        tokenizer: Tokenizer | None = None,
+        minimal: bool = False,
+        overwrite: bool = False,
+        duplicates: Policy = "error",
+        memory: int | str = "1GB",
+        threads: int | None = None,
+    ) -> "Index":
+        """Index a dict of id to text, records, a data frame or files; in memory, without a path."""
+        chosen = (language, stopwords, stemmer, tokenizer)
+        analyzer = Analyzer.create(*chosen) if any(it is not None for it in chosen) else None
+        folder = MemoryFolder() if path is None else DiskFolder(Path(path))
+        options = WriteOptions(memory, threads, duplicates)
+        return cls(
+            changes.create(folder, documents, analyzer, options, minimal, overwrite), tokenizer
+        )
+
+    @classmethod
+    def open(cls, path: PathName, *, tokenizer: Tokenizer | None = None) -> "Index":
+        return _open(DiskFolder(Path(path)), tokenizer)
+
+    def search(
+        self, query: Query, model: Ranker = None, k: int = 10, **options: Unpack[Options]
+    ) -> Hits:
+        return self.searcher.request(model, **options).search([query], k)[0]
+
+    def search_many(
+        self,
+        queries: Mapping[str, Query] | Iterable[Any],
+        model: Ranker = None,
+        k: int = 1000,
+        threads: int | None = None,
+        *,
+        exclude_own_id: bool = False,
+        **options: Unpack[Options],
+    ) -> Run:
+        request = self.searcher.request(model, **options)
+        results = request.search_each(query_mapping(queries), k, threads, exclude_own_id)
+        return Run(results, request.model)
+
+    def score(
+        self, query: Query, ids: Iterable[str], model: Ranker = None, **options: Unpack[Options]
+    ) -> Array:
+        """The score of each of these documents, matching or not, in the order given."""
+        request = self.searcher.request(model, **options)
+        return request.formula(query).scores(request.snapshot.locate(id_list(ids)))
+
+    def rerank(
+        self, query: Query, ids: Iterable[str], model: Ranker = None, **options: Unpack[Options]
+    ) -> Hits:
+        """These documents, matching or not, best first."""
+        return self.searcher.request(model, **options).rerank(query, id_list(ids))
+
+    def explain(
+        self, query: Query, id: str, model: Ranker = None, **options: Unpack[Options]
+    ) -> Explanation:
+        request = self.searcher.request(model, **options)
+        return explain(request.formula(query), int(request.snapshot.locate(id_list(id))[0]))
+
+    def document_model(self, ids: str | Iterable[str], model: Ranker = None) -> "UnigramModel":
+        """The smoothed word distribution of a document, or of several taken as one."""
+        from ir_lm.language.collection import documents_model
+
+        return documents_model(self.searcher.request(model), id_list(ids))
+
+    def collection_model(self, model: Ranker = "ml") -> "UnigramModel":
+        """p(w|C): cf / |C|, or the background of the given model."""
+        from ir_lm.language.collection import documents_model
+
+        return documents_model(self.searcher.request(model), None)
+
+    def suggest(self, text: str, n: int = 10) -> list[str]:
+        """Whole queries that complete the text with the collection's phrases, best first."""
+        from ir_lm.language.suggestions.suggesting import suggest
+
+        return suggest(self.searcher, text, n)
+
+    def group_keywords(self, text: str) -> list[str]:
+        """The words as phrases of the collection, then those that are part of none."""
+        from ir_lm.language.suggestions.suggesting import group_keywords
+
+        return group_keywords(self.searcher, text)
+
+    def resolve(self, model: Ranker = None, *, preset: str | None = None) -> Model | Pipeline:
+        """The model with the parameters that it takes on this collection."""
+        return self.searcher.request(model, preset=preset).model
+
+    def analyze(self, text: Text) -> list[str]:
+        return self.searcher.analyzer.terms(text)
+
+    def document(self, id: str) -> Document:
+        snapshot = self.snapshot
+        return snapshot.document(int(snapshot.locate(id_list(id))[0]))
+
+    def documents(self) -> Iterator[Document]:
+        return self.snapshot.documents()
+
+    def ids(self) -> list[str]:
+        return self.snapshot.live_ids()
+
+    def info(self) -> dict[str, Any]:
+        return reports.describe(self.snapshot)
+
+    def term_info(self, word: str) -> list[dict[str, Any]]:
+        """The df, cf and collection probability of each term that the word gives."""
+        return reports.describe_terms(self.snapshot, self.analyze(word))
+
+    def verify(self) -> None:
+        """Read every byte, and raise `DamagedError` if any has changed."""
+        reports.verify(self.snapshot.folder)
+
+    def add(
+        self,
+        documents: Any,
+        *,
+        duplicates: Policy = "error",
+        memory: int | str = "1GB",
+        threads: int | None = None,
+    ) -> Added:
+        """Add and commit. `duplicates="replace"` updates the documents that are already there."""
+        options = WriteOptions(memory, threads, duplicates)
+        snapshot, added = changes.add(self.snapshot, documents, self._tokenizer, options)
+        self._follow(snapshot)
+        return added
+
+    def delete(self, ids: str | Iterable[str], *, ignore_missing: bool = False) -> int:
+        """Delete and commit; returns how many. An unknown id stops it, with nothing deleted."""
+        snapshot, deleted = changes.delete(self.snapshot, id_list(ids), ignore_missing)
+        self._follow(snapshot)
+        return deleted
+
+    def compact(self, *, memory: int | str = "1GB", threads: int | None = None) -> None:
+        """Merge the segments and drop what was deleted. Results stay the same."""
+        self._follow(changes.compact(self.snapshot, WriteOptions(memory, threads)))
+
+    def refresh(self) -> bool:
+        """Move to the latest commit, which another process may have made. True if there was one."""
+        before = self.snapshot
+        self._follow(before)
+        return self.snapshot is not before
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.searcher.snapshot
+
+    @property
+    def path(self) -> Path | None:
+        return self.snapshot.folder.path
+
+    def __len__(self) -> int:
+        return self.snapshot.statistics.documents
+
+    def __contains__(self, id: object) -> bool:
+        return bool(self.snapshot.find([str(id)])[0] >= 0)
+
+    def __repr__(self) -> str:
+        return f"Index({len(self):,} documents, {self.path or 'in memory'})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _open, (self.snapshot.folder, self._tokenizer)
+
+    def _follow(self, known: Snapshot) -> None:
+        # Under a lock and from the folder, so that a slow thread cannot bring back an old commit.
+        with self._following:
+            latest = Snapshot.latest(known.folder, known)
+            if latest.encoded_manifest != self.snapshot.encoded_manifest:
+                self._move_to(latest)
+
+    def _move_to(self, snapshot: Snapshot) -> None:
+        analyzer = Analyzer.from_settings(snapshot.manifest.settings.analyzer, self._tokenizer)
+        self.searcher = Searcher(snapshot, analyzer)
+
+
+def _open(folder: Folder, tokenizer: Tokenizer | None) -> Index:
+    return Index(Snapshot.latest(folder), tokenizer)

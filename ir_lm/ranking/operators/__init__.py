@@ -1,0 +1,1 @@
+"""The opt-in query language: Indri's operators, and the everyday ones."""

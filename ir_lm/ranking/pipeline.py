@@ -1,0 +1,64 @@
+"""A model followed by stages, each of which turns a query's formula into a better one."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ir_lm.errors import ParameterError
+from ir_lm.smoothing import Auto, Model
+from ir_lm.smoothing.parameters import Parameters
+from ir_lm.storage.statistics import Statistics
+
+if TYPE_CHECKING:
+    from ir_lm.ranking.formula import Formula
+
+
+@dataclass(frozen=True)
+class Stage(Parameters, ABC):
+    """Compose with `>>`, as in `Dirichlet() >> RM3() >> Neighbours()`."""
+
+    @abstractmethod
+    def apply(self, formula: "Formula") -> "Formula": ...
+
+    def __rshift__(self, stage: "Stage") -> "Pipeline":
+        return Pipeline(Auto(), (self, stage))
+
+    def __rrshift__(self, model: Model) -> "Pipeline":
+        return Pipeline(model, (self,))
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    model: Model
+    stages: tuple[Stage, ...] = ()
+
+    def __post_init__(self) -> None:
+        for part, kind in [(self.model, Model), *((stage, Stage) for stage in self.stages)]:
+            if not isinstance(part, kind):
+                raise ParameterError(
+                    f"a pipeline is a model such as Dirichlet(), then stages such as RM3(); "
+                    f"{part!r} is not a {kind.__name__.lower()}"
+                )
+
+    def __rshift__(self, stage: Stage) -> "Pipeline":
+        return Pipeline(self.model, (*self.stages, stage))
+
+    def __str__(self) -> str:
+        return " >> ".join(map(str, self.parts))
+
+    @property
+    def parts(self) -> tuple[Parameters, ...]:
+        return self.model, *self.stages
+
+    @property
+    def name(self) -> str:
+        return "+".join(part.name for part in self.parts)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The model's under their own names, and the stages' as in `rm3.terms`."""
+        staged = {f"{it.name}.{k}": v for it in self.stages for k, v in it.parameters.items()}
+        return self.model.parameters | staged
+
+    def resolve(self, statistics: Statistics) -> "Pipeline":
+        return replace(self, model=self.model.resolve(statistics))

@@ -1,0 +1,56 @@
+"""The results of a batch of queries."""
+
+from collections.abc import Iterable
+from itertools import chain
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ir_lm.errors import require
+from ir_lm.formats.display import html_table
+from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.pipeline import Pipeline
+from ir_lm.smoothing import Model
+
+_SHOWN = 10
+
+
+class Run(dict[str, Hits]):
+    """The hits of each query, and the model with its parameters resolved."""
+
+    def __init__(
+        self, rankings: Iterable[tuple[str, Hits]] = (), model: Model | Pipeline | None = None
+    ) -> None:
+        super().__init__(rankings)
+        self.model = model
+
+    def __repr__(self) -> str:
+        return f"Run({len(self):,} queries, {self.model})"
+
+    def _repr_html_(self) -> str:
+        first = list(self.items())[:_SHOWN]
+        rows = [[query, len(hits), ", ".join(hits.ids[:5])] for query, hits in first]
+        return html_table(["query", "hits", "first ids"], rows, repr(self))
+
+    def write(self, path: str | PathLike[str], tag: str = "ir-lm") -> None:
+        """Write a TREC run file."""
+        from ir_lm.formats.runs import write_run
+
+        write_run(path, self, tag)
+
+    def to_pandas(self) -> Any:
+        return require("pandas", "tables").DataFrame(self._columns())
+
+    def to_arrow(self) -> Any:
+        return require("pyarrow", "tables").table(self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        """Named as ir_measures names them."""
+        sizes = [len(hits) for hits in self.values()]
+        return {
+            "query_id": list(chain(*([query] * len(hits) for query, hits in self.items()))),
+            "doc_id": list(chain(*(hits.ids for hits in self.values()))),
+            "rank": np.concatenate([np.arange(1, size + 1) for size in [0, *sizes]]),
+            "score": np.concatenate([np.empty(0), *(hits.scores for hits in self.values())]),
+        }

@@ -1,0 +1,204 @@
+"""Running queries on a snapshot: plain ones in batches through the kernel, others one by one."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import TypedDict, Unpack
+
+import numpy as np
+
+from ir_lm import progress
+from ir_lm.analysis import Analyzer
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.runs_order import Ranked as RankedIds
+from ir_lm.jit import Array
+from ir_lm.jit.workers import Workers
+from ir_lm.ranking.admission import Admission
+from ir_lm.ranking.bags import Bags
+from ir_lm.ranking.catalogue import Ranker, as_pipeline
+from ir_lm.ranking.filters import Condition, Where, excluded_by, parse_conditions
+from ir_lm.ranking.formula import NO_ADDRESS, Formula, Ranked
+from ir_lm.ranking.gains import UNIT
+from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.pipeline import Pipeline, Stage
+from ir_lm.ranking.queries import Query, analyse, id_list
+from ir_lm.ranking.scoring import Scoring
+from ir_lm.ranking.topk.ordering import pack_ids
+from ir_lm.smoothing import Model
+from ir_lm.smoothing.parameters import checked
+from ir_lm.storage.snapshot import Snapshot
+
+MAX_K = 10**9
+_QUERIES_AT_ONCE = 512
+_RESULTS_AT_ONCE = 2**16
+_REMEMBERED = 8
+
+
+class Options(TypedDict, total=False):
+    """What every way of searching takes beside the model."""
+
+    preset: str | None
+    """"best" adds its stages to the model."""
+    where: Where | None
+    ids: Iterable[str] | None
+    """Return only these documents."""
+    operators: bool
+    """Read the query language, rather than plain text."""
+    exhaustive: bool
+    """Score every candidate. The results are the same; it is there to check that."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything about a search but its queries."""
+
+    analyzer: Analyzer
+    scoring: Scoring
+    admission: Admission
+    stages: tuple[Stage, ...]
+    operators: bool
+    exhaustive: bool
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.scoring.snapshot
+
+    @property
+    def model(self) -> Model | Pipeline:
+        return Pipeline(self.scoring.model, self.stages) if self.stages else self.scoring.model
+
+    def formula(self, query: Query, skipped: int = NO_ADDRESS) -> Formula:
+        if self.operators and isinstance(query, str):
+            from ir_lm.ranking.operators.compiling import compile_query
+
+            formula = compile_query(query, self.analyzer, self.scoring, self.admission)
+        else:
+            formula = self._plain_formula(query)
+        if skipped != NO_ADDRESS or self.exhaustive:
+            formula = replace(formula, skipped=skipped, exhaustive=self.exhaustive)
+        for stage in self.stages:
+            formula = stage.apply(formula)
+        return formula
+
+    def search(self, queries: Sequence[Query], k: int, skipped: Array | None = None) -> list[Hits]:
+        k = check_k(k)
+        skipped = np.full(len(queries), NO_ADDRESS) if skipped is None else skipped
+        staged = self.stages or self.operators or self.exhaustive
+        if not (staged or any(not isinstance(query, str | list) for query in queries)):
+            return self._search_plain(queries, k, skipped)
+        formulas = zip(queries, map(self.formula, queries, skipped.tolist()), strict=True)
+        return [self.hits(query, it.top(k), it, len(queries) == 1) for query, it in formulas]
+
+    def search_each(
+        self, queries: Mapping[str, Query], k: int, threads: int | None, exclude_own_id: bool
+    ) -> Iterator[tuple[str, Hits]]:
+        """Results in the order of the queries, a few batches being worked on at a time."""
+        k, names, texts = check_k(k), list(queries), list(queries.values())
+        skipped = self.snapshot.find(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
+
+        def search(own: slice) -> list[Hits]:
+            try:
+                return self.search(texts[own], k, skipped[own])
+            except InputError as error:
+                if len(texts[own]) == 1:
+                    raise InputError(f"query {names[own.start]}: {error}") from None
+                return [search(slice(at, at + 1))[0] for at in range(len(names))[own]]
+
+        with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
+            most = 16 if self.stages else min(_QUERIES_AT_ONCE, _RESULTS_AT_ONCE // k)
+            size = max(min(most, len(names) // (8 * workers.threads - 7)), 1)
+            batches = [slice(start, start + size) for start in range(0, len(names), size)]
+            for own, results in zip(batches, workers.map(search, batches), strict=True):
+                yield from zip(names[own], results, strict=True)
+                advance(len(results))
+
+    def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
+        formula, addresses = self.formula(query), np.unique(self.snapshot.locate(ids))
+        addresses = addresses[formula.admission.admits(addresses)]
+        return self.hits(query, formula.best_of(addresses, max(len(addresses), 1)), formula)
+
+    def rerank_each(
+        self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
+    ) -> Iterator[tuple[str, Hits]]:
+        if missing := [name for name in run if name not in queries]:
+            raise InputError(
+                f"{len(missing):,} of the run's queries, such as {missing[0]!r}, are not among the topics"
+            )
+        own = slice(None if depth is None else check_k(depth))
+        with progress.task("Reranking", len(run)) as advance:
+            for name, ranking in run.items():
+                yield name, self.rerank(queries[name], ranking.ids[own])
+                advance(1)
+
+    def hits(
+        self, query: Query, ranked: Ranked, formula: Formula, keep_formula: bool = False
+    ) -> Hits:
+        """A formula can be large, so a batch's are dropped, and made again if they are asked for."""
+        starts = np.array([0, len(ranked.addresses)])
+        packed, (_, size) = pack_ids(self.snapshot.ids.addresses, ranked.addresses, starts)
+        kept = formula if keep_formula else None
+        return Hits(self, query, *ranked, packed[:size].tobytes(), formula.skipped, kept)
+
+    def _plain_formula(self, query: Query) -> Formula:
+        ((positions, weights),) = analyse(self.analyzer, [query])
+        bag, weighted = Bags.of(self.snapshot, [weights]).whole, isinstance(query, Mapping)
+        if weighted:
+            bag = bag._replace(weights=bag.weights / bag.weights.sum())
+        unknown = tuple(sorted(weights.keys() - bag.words, key=positions.index))
+        return Formula(self.scoring, self.admission, bag, tuple(positions), not weighted, unknown)
+
+    def _search_plain(self, queries: Sequence[Query], k: int, skipped: Array) -> list[Hits]:
+        bags = Bags.of(self.snapshot, [each.weights for each in analyse(self.analyzer, queries)])
+        _, weights, terms = bags.whole
+        factors = self.scoring.term_factors(terms.df, terms.cf)
+        totals, addresses, starts = self.scoring.top(
+            bags, factors, bags.sums(weights), self.admission, skipped, k
+        )
+        scores = totals[: starts[-1]] / UNIT
+        scores += bags.sums(weights * factors.constant).repeat(starts[1:] - starts[:-1])
+        packed, offsets = pack_ids(self.snapshot.ids.addresses, addresses, starts)
+        text, bounds, edges = packed.data, starts.tolist(), offsets.tolist()
+        return [
+            Hits(self, query, addresses[start:stop], scores[start:stop], bytes(text[first:last]))
+            for query, start, stop, first, last in zip(
+                queries, bounds, bounds[1:], edges, edges[1:], strict=False
+            )
+        ]
+
+
+class Searcher:
+    """A snapshot, with the tables of the models and filters that were last used on it."""
+
+    def __init__(self, snapshot: Snapshot, analyzer: Analyzer) -> None:
+        self.snapshot, self.analyzer = snapshot, analyzer
+        self._scoring = lru_cache(_REMEMBERED)(partial(_scoring, snapshot))
+        self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
+
+    def request(self, model: Ranker = None, **options: Unpack[Options]) -> Request:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise ParameterError.unknown("option", name, Options.__annotations__)
+        pipeline, where = as_pipeline(model, options.get("preset")), options.get("where")
+        admission = self._admission(parse_conditions(where) if where else ())
+        if (ids := options.get("ids")) is not None:
+            addresses = self.snapshot.find(id_list(ids))
+            admission = admission.only(addresses[addresses != NO_ADDRESS])
+        return Request(
+            self.analyzer,
+            self._scoring(pipeline.model),
+            admission,
+            pipeline.stages,
+            options.get("operators", False),
+            options.get("exhaustive", False),
+        )
+
+
+def _scoring(snapshot: Snapshot, model: Model) -> Scoring:
+    return Scoring(snapshot, model.resolve(snapshot.statistics))
+
+
+def _admission(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> Admission:
+    return Admission(snapshot, excluded_by(snapshot, conditions) if conditions else None)
+
+
+def check_k(k: int) -> int:
+    return int(checked("k", k, 1, MAX_K, whole=True))

@@ -1,0 +1,49 @@
+"""Telling users what an index holds, and whether it is intact."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ir_lm import progress
+from ir_lm.storage.folder import Folder
+from ir_lm.storage.manifest import FORMAT_VERSION
+from ir_lm.storage.snapshot import Snapshot
+from ir_lm.strings import Strings
+
+
+def describe(snapshot: Snapshot) -> dict[str, Any]:
+    statistics, analyzer = snapshot.statistics, snapshot.manifest.settings.analyzer
+    length, documents = statistics.lengths.T
+    return {
+        "documents": statistics.documents,
+        "empty_documents": int(documents[length == 0].sum()),
+        "tokens": statistics.tokens,
+        "terms": statistics.vocabulary,
+        "postings": statistics.postings,
+        "average_length": statistics.average_length,
+        **analyzer,
+        "stopwords": len(analyzer["stopwords"]),
+        "minimal": snapshot.minimal,
+        "fields": snapshot.fields,
+        "metadata_keys": snapshot.metadata_keys,
+        "segments": len(snapshot.segments),
+        "deleted_documents": sum(each.size - each.live for each in snapshot.segments),
+        "bytes": sum(file.nbytes for file in snapshot.files()),
+        "format_version": FORMAT_VERSION,
+    }
+
+
+def describe_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[dict[str, Any]]:
+    _, df, cf = snapshot.look_up(Strings.of(terms))
+    tokens = max(snapshot.statistics.tokens, 1)
+    return [
+        {"term": term, "df": own_df, "cf": own_cf, "probability": own_cf / tokens}
+        for term, own_df, own_cf in zip(terms, df.tolist(), cf.tolist(), strict=True)
+    ]
+
+
+def verify(folder: Folder) -> None:
+    files = Snapshot.latest(folder).files()
+    with progress.task("Verifying", sum(file.nbytes for file in files)) as advance:
+        for file in files:
+            file.verify()
+            advance(file.nbytes)
