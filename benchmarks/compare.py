@@ -88,7 +88,7 @@ def compare(
     phrases
         Search for each query as one phrase. Implies --full.
     between
-        KEY LOW HIGH: keep documents whose integer KEY is in this range.
+        KEY LOW HIGH: keep documents whose integer KEY is in this range. Implies --full.
     """
     _check_names(engines, ADAPTERS, "engine")
     _check_names([model], MODELS, "model")
@@ -104,7 +104,7 @@ def compare(
             queries=str(query_file),
             language=language,
             stopwords=stopwords,
-            full=full or phrases,
+            full=full or phrases or between is not None,
             index_threads=index_threads,
             model=model,
             parameters=parameter or {},

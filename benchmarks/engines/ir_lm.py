@@ -16,7 +16,7 @@ class IrLm(PythonEngine):
     name = "ir-lm"
     distribution = "ir-lm"
     models = tuple(MODELS)
-    features = ("positions", "other languages", "Chinese")
+    features = ("positions", "filters", "other languages", "Chinese")
 
     def prepare(self) -> None:
         """Index a few documents, so that the timed build finds its kernels compiled."""
@@ -38,10 +38,14 @@ class IrLm(PythonEngine):
 
         index = Index.open(self.index)
         model = MODELS[self.model](**self.parameters)
+        wanted = self.workload.filter
+        where = {wanted.key: {">=": wanted.low, "<=": wanted.high}} if wanted else None
 
         def search(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
             topics = {str(number): text for number, text in enumerate(queries)}
-            run = index.search_many(topics, model=model, k=batch.k, threads=batch.threads)
+            run = index.search_many(
+                topics, model=model, k=batch.k, threads=batch.threads, where=where
+            )
             return (list(run[topic].ids) for topic in topics)
 
         return search

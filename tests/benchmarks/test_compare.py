@@ -38,8 +38,8 @@ def found(name, workload, queries):
     return [sorted(ids) for ids in engine.open()(queries, batch)]
 
 
-@pytest.mark.parametrize("name", ["tantivy", "whoosh"])
-def test_a_peer_stems_stops_and_reads_titles(name, files):
+@pytest.mark.parametrize("name", ["ir-lm", "tantivy", "whoosh"])
+def test_an_engine_stems_stops_and_reads_titles(name, files):
     assert found(name, Workload(*files), ["the moon", "tide"]) == [["a", "b"], ["a"]]
 
 
@@ -48,9 +48,10 @@ def test_a_phrase_keeps_its_order(files):
     assert found("tantivy", workload, ["moon pulls"]) == [["a"]]
 
 
-def test_a_filter_drops_documents_outside_its_range_or_without_the_key(files):
-    workload = Workload(*files, filter=Range("year", 0, 1950))
-    assert found("tantivy", workload, ["water bread"]) == [["a"]]
+@pytest.mark.parametrize("name", ["ir-lm", "tantivy"])
+def test_a_filter_drops_documents_outside_its_range_or_without_the_key(name, files):
+    workload = Workload(*files, full=True, filter=Range("year", 0, 1950))
+    assert found(name, workload, ["water bread"]) == [["a"]]
 
 
 def test_ratios_are_to_the_fastest_peer_that_had_the_whole_corpus(files, tmp_path):
