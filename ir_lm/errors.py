@@ -21,6 +21,22 @@ class InputError(IrLmError, ValueError):
         return cls(f"{place(source, line)}: {problem}")
 
 
+class QuerySyntaxError(InputError):
+    """A structured query that cannot be read. `position` counts characters from 0."""
+
+    def __init__(self, query: str, position: int, problem: str) -> None:
+        super().__init__(query, position, problem)
+        self.query, self.position, self.problem = query, position, problem
+
+    def __str__(self) -> str:
+        start = max(self.position - 40, 0)
+        shown = "".join(c if c.isprintable() else " " for c in self.query[start : start + 76])
+        pointer = " " * (self.position - start) + "^"
+        return (
+            f"at character {self.position + 1} of the query: {self.problem}\n  {shown}\n  {pointer}"
+        )
+
+
 class ParameterError(IrLmError, ValueError):
     """An option or parameter outside what is allowed."""
 

@@ -1,7 +1,7 @@
 """One query's scoring function: it scores any document, and finds the best ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -16,7 +16,7 @@ from ir_lm.ranking.gains import UNIT, to_fixed
 from ir_lm.ranking.scoring import Scoring
 from ir_lm.ranking.sets import union
 from ir_lm.ranking.topk.ordering import sort_best
-from ir_lm.smoothing import MaximumLikelihood, Smoothing
+from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Smoothing
 from ir_lm.smoothing.base import TermFactors
 
 NO_ADDRESS = -1
@@ -78,6 +78,17 @@ class Formula:
             raise ParameterError(f"this needs a language model, and {model.name} is not one")
         return model
 
+    def scaled(self, factor: float) -> "Formula":
+        """With every word's and clause's weight multiplied."""
+        bag = self.bag._replace(weights=factor * self.bag.weights)
+        clauses = tuple(replace(each, weight=factor * each.weight) for each in self.clauses)
+        return replace(self, bag=bag, clauses=clauses)
+
+    def of_word(self, word: str) -> "Formula":
+        return Formula(
+            self.scoring, self.admission, Bags.of(self.scoring.snapshot, [{word: 1}]).whole
+        )
+
     def scores(self, addresses: Array) -> Array:
         if isinstance(self.scoring.model, MaximumLikelihood):
             return self._unsmoothed_scores(addresses)
@@ -126,7 +137,7 @@ class Formula:
         """Every admitted document that holds a word or a clause."""
         postings = map(self.scoring.snapshot.term_postings, self.bag.terms.numbers)
         found = union(addresses for addresses, _ in postings)
-        return union([self._admitted(found), self._clause_matches()])
+        return union([self.admitted(found), self._clause_matches()])
 
     def counts(self, addresses: Array) -> Array:
         """A row for each word and a column for each document."""
@@ -136,10 +147,11 @@ class Formula:
         """p(w|d) in the shape of `counts`, by a document model or else by plain smoothing."""
         if model:
             return model.probabilities(self, addresses)
-        sizes, statistics = self.scoring.sizes(addresses), self.scoring.statistics
-        return self.smoothing.probability(
-            self.counts(addresses), sizes, self.background[:, None], statistics
-        )
+        return self.smoothed(self.counts(addresses), self.scoring.sizes(addresses))
+
+    def smoothed(self, counts: Array, sizes: DocumentSizes) -> Array:
+        background = self.background[:, None]
+        return self.smoothing.probability(counts, sizes, background, self.scoring.statistics)
 
     @cached_property
     def background(self) -> Array:
@@ -155,11 +167,11 @@ class Formula:
         # As a batch of queries sums them, to the last bit.
         return float(Bags.single(self.bag).sums(values)[0])
 
-    def _admitted(self, addresses: Array) -> Array:
+    def admitted(self, addresses: Array) -> Array:
         return addresses[self.admission.admits(addresses) & (addresses != self.skipped)]
 
     def _clause_matches(self) -> Array:
-        return self._admitted(union(clause.evidence.addresses for clause in self.clauses))
+        return self.admitted(union(clause.evidence.addresses for clause in self.clauses))
 
     def _pruned_top(self, admission: Admission, k: int) -> tuple[Array, Array]:
         length, skipped = np.array([self.length]), np.array([self.skipped])

@@ -21,7 +21,7 @@ class Dirichlet(Smoothing):
     """(c + μp) / (n + μ), the MAP estimate (MacKay and Peto, 1995). `mu=None` estimates μ."""
 
     name = "dirichlet"
-    estimates = ("mu",)
+    optional = ("mu",)
     mu: float = number(1000, grid=_MU_GRID)
     background: str = choice("cf", "df")
 
@@ -55,7 +55,7 @@ class TwoStage(Smoothing):
     """(1 − λ)(c + μp) / (n + μ) + λp (Zhai and Lafferty, 2002). μ is estimated unless given."""
 
     name = "two-stage"
-    estimates = ("mu",)
+    optional = ("mu",)
     mu: float = number(None, grid=_MU_GRID)
     lambda_: float = number(0.6, low=0, high=1, grid=_SHARE_GRID)
     background: str = choice("cf", "df")
@@ -114,7 +114,7 @@ class Spud(Smoothing):
     """
 
     name = "spud"
-    estimates = ("mu",)
+    optional = ("mu",)
     background_odds: ClassVar[float] = 4.0
     mu: float = number(None, grid=_MU_GRID)
     background: str = choice("df", "cf")

@@ -19,7 +19,7 @@ def number(
     grid: Sequence[float] = (),
     whole: bool = False,
 ) -> Any:
-    """A numeric field. Its value may be None, meaning "estimate it", unless it is whole."""
+    """A numeric field."""
     return field(default=default, metadata={"range": (low, high), "grid": grid, "whole": whole})
 
 
@@ -33,7 +33,8 @@ class Parameters:
     """A named set of parameters that refuses bad values as it is made."""
 
     name: ClassVar[str]
-    estimates: ClassVar[tuple[str, ...]] = ()
+    optional: ClassVar[tuple[str, ...]] = ()
+    """The numbers that may be None, to be estimated or done without."""
 
     def __post_init__(self) -> None:
         for declared in fields(self):
@@ -41,7 +42,7 @@ class Parameters:
             label = declared.name.rstrip("_")
             if "choices" in rules and value not in rules["choices"]:
                 raise ParameterError.unknown(label, value, rules["choices"])
-            if "range" in rules and not (value is None and declared.name in self.estimates):
+            if "range" in rules and not (value is None and declared.name in self.optional):
                 value = checked(label, value, *rules["range"], whole=rules["whole"])
                 object.__setattr__(self, declared.name, value)
 
@@ -51,7 +52,7 @@ class Parameters:
 
     def __str__(self) -> str:
         values = [
-            f"{name}={value:.12g}" if isinstance(value, float) else f"{name}={value}"
+            f"{name}={value:.12g}" if isinstance(value, float) else f"{name}={value!s:.60}"
             for name, value in self.parameters.items()
             if value is not None and value is not False
         ]

@@ -140,9 +140,13 @@ class _Builder:
 
     def _draft(self, ids: Strings) -> Draft:
         terms, tokens, sizes = self._encoder.finish()
-        parts, done = [], 0
+        parts, lengths, done = [], [], 0
         for own_ids, fields in zip(self._ids, self._fields, strict=True):
             block = sizes[done : done + len(own_ids) * len(fields)]
-            parts.append((fields, block.reshape(len(own_ids), len(fields), 2)))
             done += len(block)
-        return Draft(ids, terms, tokens, *align_fields(parts), self._originals)
+            block = block.reshape(len(own_ids), len(fields), 2)
+            parts.append((fields, block[:, :, 0]))
+            lengths.append(block[:, :, 1].sum(axis=1, dtype=np.int64))
+        return Draft(
+            ids, terms, tokens, *align_fields(parts), np.concatenate(lengths), self._originals
+        )

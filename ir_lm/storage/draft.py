@@ -45,7 +45,8 @@ class Draft:
     tokens: Array
     fields: list[str]
     sizes: Array
-    """For each row and field, its positions and its length."""
+    """The positions of each row in each field."""
+    lengths: Array
     originals: Originals | None
 
 
@@ -55,7 +56,7 @@ def working_memory(rows: int, fields: int, positions: int, terms: int) -> int:
 
 
 def align_fields(parts: Sequence[tuple[Sequence[str], Array]]) -> tuple[list[str], Array]:
-    """Stack blocks of (rows, fields, 2) sizes whose fields differ.
+    """Stack blocks of sizes, by row and field, whose fields differ.
 
     A row's tokens stay where they are, so a block whose order of fields disagrees with the
     columns so far gets a second column of the same name.
@@ -70,7 +71,7 @@ def align_fields(parts: Sequence[tuple[Sequence[str], Array]]) -> tuple[list[str
                 names.append(field)
             own.append(names.index(field, after))
         columns.append(own)
-    sizes = np.zeros((sum(len(block) for _, block in parts), len(names), 2), np.uint32)
+    sizes = np.zeros((sum(len(block) for _, block in parts), len(names)), np.uint32)
     row = 0
     for own, (_, block) in zip(columns, parts, strict=True):
         sizes[row : row + len(block), own] = block
@@ -82,9 +83,8 @@ def write_segment(
     folder: Folder, draft: Draft, kept_rows: Array, workers: Workers
 ) -> tuple[FileEntry, Array]:
     """Returns the file, and the row of each of its documents."""
-    row_lengths = draft.sizes[:, :, 1].sum(axis=1, dtype=np.int64)
-    rows = kept_rows[_stable_order(row_lengths[kept_rows])]
-    lengths, bounds = row_lengths[rows], _field_bounds(draft.sizes[:, :, 0])[rows]
+    rows = kept_rows[_stable_order(draft.lengths[kept_rows])]
+    lengths, bounds = draft.lengths[rows], _field_bounds(draft.sizes)[rows]
     spans = np.ascontiguousarray(bounds[:, [0, -1]])
     inverted = invert(frozen(draft.tokens), spans, lengths, len(draft.terms), workers)
 
@@ -109,7 +109,6 @@ def write_segment(
         facets, keys = draft.originals.facets.finish(document_of_row)
         arrays |= facets | draft.originals.stored.finish()
         arrays["tokens"], arrays["field_bounds"] = draft.tokens, bounds
-        arrays["field_lengths"] = draft.sizes[rows, :, 1]
         arrays["rows"] = rows.astype(np.uint32)
     fields = draft.fields if draft.originals else []
     settings = {"documents": len(rows), "fields": fields, "metadata_keys": keys}

@@ -77,7 +77,7 @@ def _demand(segment: Segment) -> tuple[int, int, int]:
 
 def merge(folder: Folder, segments: Sequence[Segment], workers: Workers) -> FileEntry:
     vocabulary = unite(segments)
-    tokens, ids, parts = bytearray(), [], []
+    tokens, ids, parts, lengths = bytearray(), [], [], []
     originals = None if segments[0].minimal else Originals(workers)
     with progress.task("Merging", sum(segment.live for segment in segments)) as advance:
         for segment, new_numbers in zip(segments, vocabulary.numbers, strict=True):
@@ -91,9 +91,8 @@ def merge(folder: Folder, segments: Sequence[Segment], workers: Workers) -> File
                 new_numbers.astype(np.uint32),
                 np.frombuffer(tokens, np.uint32, offset=start),
             )
-            lengths = positions if segment.minimal else segment.data["field_lengths"][documents]
-            fields = ["text"] if segment.minimal else segment.fields
-            parts.append((fields, np.stack([positions, lengths], axis=2)))
+            parts.append((["text"] if segment.minimal else segment.fields, positions))
+            lengths.append(segment.lengths()[documents])
             ids.append(segment.ids.strings.take(documents))
             if originals:
                 for batch in as_batches(segment.documents()):
@@ -101,6 +100,11 @@ def merge(folder: Folder, segments: Sequence[Segment], workers: Workers) -> File
             advance(segment.live)
         all_tokens = np.frombuffer(tokens, np.uint32)
         draft = Draft(
-            Strings.joined(ids), vocabulary.terms, all_tokens, *align_fields(parts), originals
+            Strings.joined(ids),
+            vocabulary.terms,
+            all_tokens,
+            *align_fields(parts),
+            np.concatenate(lengths),
+            originals,
         )
         return write_segment(folder, draft, np.arange(len(draft.ids)), workers)[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Array
-from ir_lm.ranking.bags import Bag, Bags
+from ir_lm.ranking.bags import Bags
 from ir_lm.ranking.formula import Formula
 from ir_lm.ranking.pipeline import Pipeline, Stage
 from ir_lm.ranking.queries import id_list
@@ -73,13 +73,13 @@ class Feedback(Stage):
 
     def _mixed(self, formula: Formula, expansion: dict[str, float]) -> Formula:
         kept, total = (self.query_weight, formula.length) if formula.length else (0.0, 1.0)
-        weights = {word: kept * weight for word, weight in formula.bag.as_dict().items()}
+        formula = formula.scaled(kept)
+        weights = formula.bag.as_dict()
         for word, share in expansion.items():
             weights[word] = weights.get(word, 0.0) + (1 - kept) * total * share
         weighted = {word: weight for word, weight in weights.items() if weight}
-        bag: Bag = Bags.of(formula.scoring.snapshot, [weighted]).whole
-        clauses = tuple(replace(it, weight=kept * it.weight) for it in formula.clauses if kept)
-        return replace(formula, bag=bag, clauses=clauses, expansion=expansion)
+        bag = Bags.of(formula.scoring.snapshot, [weighted]).whole
+        return replace(formula, bag=bag, expansion=expansion)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class RM3(Feedback):
     def estimate(self, counts: DocumentTerms, weights: Array) -> tuple[Array, Array]:
         lengths = np.bincount(counts.rows, counts.counts)[counts.rows]
         shares = np.bincount(counts.columns, weights[counts.rows] * counts.counts / lengths)
-        shares = shares / shares.sum()
+        shares = shares / math.fsum(shares.tolist())
         return shares, shares * np.log(np.where(shares > 0, shares / counts.common, 1))
 
 

@@ -1,0 +1,107 @@
+"""Where terms stand in documents, and how many stand in each field."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, kernel
+from ir_lm.storage.forward import borrow_document, prefetch_documents
+from ir_lm.storage.snapshot import Snapshot
+
+DOCUMENT_SHIFT, COLUMN_SHIFT = 43, 32
+MAX_DOCUMENTS_AT_ONCE = 1 << 63 - DOCUMENT_SHIFT
+
+
+class FieldCounts(NamedTuple):
+    counts: Array
+    """A row for each term and a column for each document."""
+    lengths: Array
+    distinct: Array
+
+
+def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequence[Array]:
+    """For each row of `Terms.numbers`, its places in these documents, in order.
+
+    A place holds the document's index among `addresses`, then its field's column, then its
+    position. So places in different fields or documents are 2^31 or more apart.
+    """
+    counts = snapshot.term_counts(numbers, addresses)
+    starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
+    places = np.empty(starts[-1], np.int64)
+    _find_places(snapshot.forward.addresses, numbers, addresses, counts, starts.copy(), places)
+    return [places[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+
+
+def columns_of(snapshot: Snapshot, field: str) -> Array:
+    """For each segment, which of its columns hold a field."""
+    width = max((len(segment.fields) for segment in snapshot.segments), default=0)
+    chosen = np.zeros((len(snapshot.segments), width), np.bool_)
+    for row, segment in zip(chosen, snapshot.segments, strict=True):
+        row[: len(segment.fields)] = [name == field for name in segment.fields]
+    return chosen
+
+
+def in_field(snapshot: Snapshot, field: str, places: Array, addresses: Array) -> Array:
+    columns = places >> COLUMN_SHIFT & (1 << DOCUMENT_SHIFT - COLUMN_SHIFT) - 1
+    return columns_of(snapshot, field)[addresses[places >> DOCUMENT_SHIFT] >> 32, columns]
+
+
+def count_in_field(snapshot: Snapshot, field: str, numbers: Array, addresses: Array) -> FieldCounts:
+    found = FieldCounts(
+        np.empty((len(numbers), len(addresses)), np.int64), *np.zeros((2, len(addresses)), np.int64)
+    )
+    tallies = np.zeros(
+        max((len(each.frequencies) for each in snapshot.segments), default=0), np.uint32
+    )
+    forward = snapshot.forward.addresses
+    _count_in_field(forward, columns_of(snapshot, field), numbers, addresses, tallies, found)
+    return found
+
+
+@kernel
+def _find_places(
+    forward: Array, numbers: Array, addresses: Array, counts: Array, cursors: Array, places: Array
+) -> None:
+    for row in range(len(addresses)):
+        prefetch_documents(forward, addresses, row)
+        tokens, bounds = borrow_document(forward, addresses[row])
+        for term in range(len(numbers)):
+            wanted, position, column = numbers[term, addresses[row] >> 32], np.int64(bounds[0]), 0
+            for _ in range(counts[term, row]):
+                while tokens[np.uint64(position)] != wanted:
+                    position += 1
+                while position >= bounds[column + 1]:
+                    column += 1
+                place = row << DOCUMENT_SHIFT | column << COLUMN_SHIFT | position - bounds[0]
+                places[cursors[term]] = place
+                cursors[term], position = cursors[term] + 1, position + 1
+
+
+@kernel
+def _count_in_field(
+    forward: Array,
+    chosen: Array,
+    numbers: Array,
+    addresses: Array,
+    tallies: Array,
+    found: FieldCounts,
+) -> None:
+    for row in range(len(addresses)):
+        prefetch_documents(forward, addresses, row)
+        tokens, bounds = borrow_document(forward, addresses[row])
+        segment, start, stop = addresses[row] >> 32, 0, 0
+        # Of several columns with one name, a document fills only one.
+        for column in range(len(bounds) - 1):
+            if chosen[segment, column] and bounds[column] < bounds[column + 1]:
+                start, stop = np.int64(bounds[column]), np.int64(bounds[column + 1])
+        for position in range(start, stop):
+            token = tokens[position]
+            found.lengths[row] += token != 0
+            found.distinct[row] += (token != 0) & (tallies[token] == 0)
+            tallies[token] += 1
+        for term in range(len(numbers)):
+            number = numbers[term, segment]
+            found.counts[term, row] = tallies[number] if number >= 0 else 0
+        for position in range(start, stop):
+            tallies[tokens[position]] = 0
