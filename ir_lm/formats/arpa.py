@@ -100,7 +100,8 @@ class _Reader:
         return Section(np.array(words).reshape(-1, length), np.array(logprobs), np.array(backoffs))
 
     def _until_heading(self) -> Iterator[bytes]:
-        for self._number, line in self._lines:
+        for number, line in self._lines:
+            self._number = number
             if line.startswith(b"\\"):
                 self._heading = line
                 return

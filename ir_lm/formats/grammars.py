@@ -51,6 +51,11 @@ class Tree(NamedTuple):
         )[1:]
 
 
+def looks_like_grammar(head: bytes) -> bool:
+    """Whether the first line that is not a comment opens a rule or a tree."""
+    return re.match(r"(?:\s|#.*)*+(?:\(|\S+?\s*(?:->|→))".encode(), head) is not None
+
+
 def parse_rules(source: str, lines: Lines) -> list[Rule]:
     """Lines such as `NP -> Det N [0.7] | 'Ada' [0.3]`. A line may open with `|` to go on."""
     rules: list[Rule] = []

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ir_lm.language.parsing import BinaryGrammar, Chart, Splits, in_any_order, i
 from ir_lm.language.tokens import END, MARKERS, check_bag_size
 
 MAX_SENTENCE_WORDS = 200
-MAX_BAG_WORDS = 12
+MAX_GRAMMAR_BAG = 12
 MAX_SYMBOLS = 2000
 MAX_RULE_LENGTH = 100
 _MOST_EXPANSIONS, _SAMPLING_ATTEMPTS = 10_000, 20
@@ -62,13 +62,17 @@ class Grammar(LanguageModel):
     def __repr__(self) -> str:
         return f"Grammar({len(self.rules)} rules)"
 
+    def describe(self) -> dict[str, Any]:
+        sizes = {"rules": self.rules, "symbols": self._choices, "vocabulary": self._binary.lexicon}
+        return {"kind": "grammar"} | {name: len(each) for name, each in sizes.items()}
+
     def parse(self, text: Text) -> Parse | None:
         """The likeliest tree, or None if the grammar cannot give the sentence."""
         return self._best(self._words(text), in_order)
 
     def best_order(self, words: Sequence[str]) -> tuple[list[str], float]:
         """The order with the likeliest tree, and that tree's log probability."""
-        check_bag_size(len(words), MAX_BAG_WORDS)
+        check_bag_size(len(words), MAX_GRAMMAR_BAG)
         best = self._best(words, in_any_order)
         return (best.tree.leaves(), best.logprob) if best else (list(words), -math.inf)
 

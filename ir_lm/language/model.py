@@ -2,20 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ir_lm.errors import InputError
 from ir_lm.formats.records import Text
+from ir_lm.formats.sources import PathLike
 from ir_lm.jit import Array
 from ir_lm.smoothing.parameters import checked
 
 MAX_SAMPLES = 10_000_000
-_BATCH = 4096
+_BATCH_CHARACTERS = 1 << 17
 
 
 class Scores(NamedTuple):
@@ -51,6 +51,10 @@ class LanguageModel(ABC):
     """A text is a string, or a list of words that are taken as they are. Logs are natural."""
 
     @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Its kind, settings and size."""
+
+    @abstractmethod
     def _score(self, texts: list[Text]) -> Scores: ...
 
     @abstractmethod
@@ -61,8 +65,7 @@ class LanguageModel(ABC):
 
     def scores(self, texts: Iterable[Text]) -> Scores:
         """The log probability of each text, with its counts. One string is one text."""
-        rest = iter([texts] if isinstance(texts, str) else texts)
-        batches = [self._score(batch) for batch in iter(lambda: list(islice(rest, _BATCH)), [])]
+        batches = [self._score(batch) for batch in in_batches(texts)]
         if not batches:
             return Scores(np.zeros(0), *np.zeros((3, 0), np.int64))
         return Scores(*map(np.concatenate, zip(*batches, strict=True)))
@@ -98,6 +101,24 @@ class LanguageModel(ABC):
     def predict(self, context: Text = "", n: int = 10) -> list[Prediction]:
         """The likeliest next words after the opening of a sentence, best first."""
         return self._predict(context, checked_count(n))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model for `load_model`; as an ARPA file if the name ends in `.arpa`."""
+        from ir_lm.language.files import save_model
+
+        save_model(self, path)
+
+
+def in_batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    """Enough texts at a time to spread the cost of a call, and few enough to stay in the cache."""
+    batch, size = [], 0
+    for text in [texts] if isinstance(texts, str) else texts:
+        batch.append(text)
+        if (size := size + len(text) + 1) > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def checked_count(n: int) -> int:

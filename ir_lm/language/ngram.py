@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ir_lm.language.estimation import estimate, make_estimator
 from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
 from ir_lm.language.splitting import Splitter
 from ir_lm.language.suffix_index import SuffixIndex, index_suffixes
-from ir_lm.language.tokens import END, START, UNKNOWN
+from ir_lm.language.tokens import END, MARKERS, START, UNKNOWN
 from ir_lm.language.trie import Trie, next_word_distribution, score_tokens
 from ir_lm.language.vocabulary import Vocabulary, learn
 from ir_lm.smoothing.parameters import checked
@@ -31,6 +31,7 @@ MAX_SAMPLED_WORDS = 1000
 class NgramModel(LanguageModel):
     """p(word | the `order` − 1 words before it). A text's sentence ends are predicted too."""
 
+    kind: ClassVar[str] = "ngram"
     vocabulary: Vocabulary
     trie: Trie
     smoothing: str
@@ -90,6 +91,20 @@ class NgramModel(LanguageModel):
                 "a model from an ARPA file lacks its training text; train one to count phrases"
             )
         return self.indexed
+
+    def describe(self) -> dict[str, Any]:
+        facts = {
+            "kind": self.kind,
+            "order": self.order,
+            "smoothing": self.smoothing,
+            "pretokenized": self.vocabulary.splitter.pretokenized,
+            "vocabulary": len(self.vocabulary) - len(MARKERS),
+            "ngrams": self.ngram_counts,
+        }
+        if self.indexed:
+            sentences, tokens = self.indexed.sentences, len(self.indexed.suffixes.tokens)
+            facts |= {"sentences": sentences, "words": tokens - 2 * sentences}
+        return facts
 
     def prob(self, word: str, context: Text = "") -> float:
         """p(word | context), where the context opens a sentence. `</s>` is the sentence's end."""

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 END_OF_TEXT = 0xFF
 """A word of its own after each text. UTF-8 never holds this byte."""
 
+UNSPACED = r"\p{Han}\p{Hira}\p{Kana}ー\p{Line_Break=SA}"
+"""The scripts that put no spaces between words, as members of a `regex` character class."""
+
 BREAK = MARKERS[END]
 _SPACES_TO_NUL = bytes.maketrans(b" \t\r\f\v", bytes(5))
 _CLOSERS = "\"')]}”’»"
@@ -28,10 +31,10 @@ _MOST_REMEMBERED = 1 << 20
 
 @cache
 def unspaced_character() -> "Pattern[str]":
-    """Matches a character, with its marks, of a script that puts no spaces between words."""
+    """Matches a character, with its marks, of one of the unspaced scripts."""
     import regex
 
-    return regex.compile(r"[\p{Han}\p{Hira}\p{Kana}ー\p{Line_Break=SA}]\p{M}*")
+    return regex.compile(rf"[{UNSPACED}]\p{{M}}*")
 
 
 class _Spellings(dict[str, str]):

@@ -1,18 +1,29 @@
 """A distribution over single words: of a text, a document, some documents or a collection."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
+from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array
-from ir_lm.language.background import Background
-from ir_lm.language.model import LanguageModel, Prediction, Scores, checked_count, draw, largest
+from ir_lm.language.background import Background, CountedBackground
+from ir_lm.language.model import (
+    LanguageModel,
+    Prediction,
+    Scores,
+    checked_count,
+    draw,
+    in_batches,
+    largest,
+)
 from ir_lm.language.tokens import MARKERS, UNKNOWN
-from ir_lm.smoothing import DocumentSizes, Model, Smoothing
+from ir_lm.smoothing import Auto, DocumentSizes, Model, Smoothing
 from ir_lm.strings import Lookup, Strings
 
 
@@ -27,7 +38,7 @@ class UnigramModel(LanguageModel):
         self,
         counts: Mapping[str, int],
         smoothing: Model,
-        analyze: Callable[[str], Sequence[str]],
+        analyzer: Analyzer,
         background: Background,
         *,
         open_vocabulary: bool = False,
@@ -37,16 +48,69 @@ class UnigramModel(LanguageModel):
             raise ParameterError(f"{smoothing.name} is no language model; choose a smoothed one")
         if not background.statistics.tokens:
             raise InputError("the collection holds no words to make a model of")
-        self.counts, self.smoothing, self.analyze = counts, resolved, analyze
+        self.counts, self.smoothing, self.analyzer = counts, resolved, analyzer
         self.background, self.open_vocabulary = background, open_vocabulary
         self._sizes = DocumentSizes(np.array(sum(counts.values())), np.array(len(counts)))
+
+    @classmethod
+    def train(
+        cls,
+        texts: Iterable[Text],
+        smoothing: Model | None = None,
+        *,
+        collection: Iterable[Text] = (),
+        analyzer: Analyzer | None = None,
+    ) -> "UnigramModel":
+        """A model of the texts, smoothed with themselves, the `collection` and one `<unk>`."""
+        analyzer = analyzer or _every_word()
+        own = _count_each(texts, analyzer)
+        return cls._sharing([own], _count_each(collection, analyzer), smoothing, analyzer)[0]
+
+    @classmethod
+    def topics(
+        cls,
+        texts: Mapping[str, Iterable[Text]],
+        smoothing: Model | None = None,
+        *,
+        analyzer: Analyzer | None = None,
+    ) -> dict[str, "UnigramModel"]:
+        """A model of each topic's texts. They share a background, so their P(D|θ) compare."""
+        analyzer = analyzer or _every_word()
+        counted = [_count_each(each, analyzer) for each in texts.values()]
+        return dict(zip(texts, cls._sharing(counted, [], smoothing, analyzer), strict=True))
+
+    @classmethod
+    def _sharing(
+        cls,
+        topics: list[list[Counter[str]]],
+        others: list[Counter[str]],
+        smoothing: Model | None,
+        analyzer: Analyzer,
+    ) -> list["UnigramModel"]:
+        totals = [Counter[str]() for _ in topics]
+        for total, documents in zip(totals, topics, strict=True):
+            for counts in documents:
+                total.update(counts)
+        if not all(totals):
+            raise InputError("the text holds no words to train on")
+        background = CountedBackground.of(chain(*topics, others, [{MARKERS[UNKNOWN]: 1}]))
+        smoothing = smoothing or Auto()
+        return [cls(each, smoothing, analyzer, background, open_vocabulary=True) for each in totals]
 
     def __repr__(self) -> str:
         return f"UnigramModel({self._sizes.length} words, {self.smoothing})"
 
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "unigram",
+            "smoothing": str(self.smoothing),
+            "vocabulary": self.background.statistics.vocabulary,
+            "words": int(self._sizes.length),
+        }
+
     def prob(self, word: str) -> float:
         """p(w|θ) of a word, analysed as in a query. A stop word has 0."""
-        terms = self.analyze(word)
+        terms = self.analyzer.terms(word)
         if len(terms) > 1:
             raise ParameterError(f"{word!r} is {len(terms)} terms; use logprob for a text")
         return float(self.term_probabilities(terms).sum())
@@ -83,7 +147,7 @@ class UnigramModel(LanguageModel):
         return self.smoothing.probability(counts, self._sizes, background, statistics)
 
     def _score(self, texts: list[Text]) -> Scores:
-        analysed = [self.analyze(text) if isinstance(text, str) else text for text in texts]
+        analysed = [[*filter(None, each)] for each in self.analyzer.positions_of_many(texts)]
         numbers: dict[str, int] = {}
         tokens = [numbers.setdefault(term, len(numbers)) for term in chain(*analysed)]
         probabilities, unknown = (column[tokens] for column in self._look_up(list(numbers)))
@@ -112,3 +176,12 @@ class UnigramModel(LanguageModel):
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
         terms, probabilities = self._distribution
         return terms.take(draw(probabilities, random, n)).tolist()
+
+
+def _every_word() -> Analyzer:
+    return Analyzer.create(stopwords="none", stemmer="none")
+
+
+def _count_each(texts: Iterable[Text], analyzer: Analyzer) -> list[Counter[str]]:
+    batches = map(analyzer.positions_of_many, in_batches(texts))
+    return [Counter(filter(None, terms)) for batch in batches for terms in batch]

@@ -20,6 +20,8 @@ class VariableLengthModel(NgramModel):
     the next shorter one does adds no evidence and is passed over.
     """
 
+    kind = "variable-length"
+
     @classmethod
     def over(cls, model: NgramModel) -> "VariableLengthModel":
         return cls(model.vocabulary, model.trie, model.smoothing, model.corpus, model.classes)

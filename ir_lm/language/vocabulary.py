@@ -1,6 +1,6 @@
 """Numbering words: learning the numbers from a corpus, and encoding other text with them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from ir_lm import progress
 from ir_lm.errors import InputError
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array, frozen, kernel
+from ir_lm.language.model import in_batches
 from ir_lm.language.splitting import BREAK, END_OF_TEXT, Splitter
 from ir_lm.language.tokens import ABSENT, END, MARKERS, START, UNKNOWN
 from ir_lm.strings import Interner, Lookup, Strings
 
 MAX_TOKENS = 1_000_000_000
-_BATCH_CHARACTERS = 1 << 20
 
 
 class Encoded(NamedTuple):
@@ -59,7 +59,7 @@ def learn(texts: Iterable[Text], splitter: Splitter) -> tuple[Vocabulary, Array]
     interner, pieces, size = Interner(), [np.zeros(0, np.int32)], 0
     interner.add(Strings.of(["", *MARKERS]))
     with progress.task("Reading words") as advance:
-        for batch in _batches([texts] if isinstance(texts, str) else texts):
+        for batch in in_batches(texts):
             words = splitter.pack(batch, BREAK.encode())
             numbers = interner.add(words).astype(np.int64) - 1
             pieces.append(_frame(words.blob, words.starts, numbers)[0].copy())
@@ -70,16 +70,6 @@ def learn(texts: Iterable[Text], splitter: Splitter) -> tuple[Vocabulary, Array]
         raise InputError("the text holds no words to train on")
     words = interner.strings().take(np.arange(1, len(interner)))
     return Vocabulary(Lookup.of(words), splitter), frozen(np.concatenate(pieces))
-
-
-def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
-    batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        if (size := size + len(text) + 1) > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
 
 
 @kernel

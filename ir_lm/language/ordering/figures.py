@@ -17,12 +17,12 @@ Figure = Callable[[Array, Array], Array]
 _PRIOR_OCCURRENCES, _PRIOR_SENTENCES = 0.2, 2.0
 
 
-def joins_times_merit(merit: Array, length: Array) -> Array:
-    return (length - 1) * merit
+def squared_joins_times_merit(merit: Array, length: Array) -> Array:
+    return (length - 1) ** 2 * merit
 
 
 def kay_automaton(
-    corpus: SuffixIndex, words: Array, counts: Array, figure: Figure = joins_times_merit
+    corpus: SuffixIndex, words: Array, counts: Array, figure: Figure = squared_joins_times_merit
 ) -> Automaton:
     """The sum of a figure over an order's maximal attested substrings, markers included."""
     strings = corpus.attested(words, counts)

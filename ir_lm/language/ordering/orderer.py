@@ -1,23 +1,24 @@
 """From a bag of words to its best order, by any method and any search."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 
-from ir_lm.errors import ParameterError, notices
+from ir_lm import progress
+from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array
-from ir_lm.language.grammar import Grammar
+from ir_lm.language.grammar import MAX_GRAMMAR_BAG, Grammar
 from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram import NgramModel
 from ir_lm.language.ordering import figures
 from ir_lm.language.ordering.automaton import Automaton, Found, combine_columns, ngram_automaton
 from ir_lm.language.ordering.beam import beam_search
 from ir_lm.language.ordering.chart import chart_search
-from ir_lm.language.tokens import END, START, UNKNOWN, check_bag_size
+from ir_lm.language.tokens import END, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
 from ir_lm.language.variable import VariableLengthModel
 from ir_lm.smoothing.parameters import checked
 from ir_lm.strings import Strings
@@ -88,6 +89,10 @@ def methods_of(model: LanguageModel) -> list[str]:
     raise ParameterError("a unigram model scores every order alike; use an n-gram model")
 
 
+def bag_limit(model: LanguageModel) -> int:
+    return MAX_GRAMMAR_BAG if isinstance(model, Grammar) else MAX_BAG_WORDS
+
+
 class Orderer:
     """Orders bags. Words come back as they were typed, and their first order does not matter."""
 
@@ -97,7 +102,7 @@ class Orderer:
         method: str | None = None,
         *,
         search: str = "beam",
-        beam: int = DEFAULT_BEAM,
+        beam: int | None = None,
     ) -> None:
         available = methods_of(model)
         if method is None:
@@ -109,7 +114,22 @@ class Orderer:
         if search != "beam" and method in ("mixture", "grammar"):
             raise ParameterError(f"{search} search needs the method kay, ngram or variable")
         self.model, self.method, self.search = model, method, search
-        self.beam = checked("the beam", beam, 1, MAX_BEAM, whole=True)
+        self.beam = checked(
+            "the beam", DEFAULT_BEAM if beam is None else beam, 1, MAX_BEAM, whole=True
+        )
+
+    def order_many(self, bags: Iterable[Text]) -> Iterator[Ordering]:
+        """Each bag's order in turn. A bag that is too large stops it before any is ordered."""
+        bags, limit = list(bags), bag_limit(self.model)
+        for line, bag in enumerate(bags, start=1):
+            try:
+                check_bag_size(len(split_bag(bag)), limit)
+            except InputError as error:
+                raise InputError(f"line {line}: {error}") from None
+        with progress.task(f"Ordering by {self.method}", len(bags)) as advance:
+            for bag in bags:
+                yield self.order(bag)
+                advance(1)
 
     def order(self, bag: Text) -> Ordering:
         items = sorted(split_bag(bag))

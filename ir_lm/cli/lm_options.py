@@ -1,0 +1,58 @@
+"""The arguments that the `ir-lm lm` commands share."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.errors import ParameterError, notices
+
+if TYPE_CHECKING:
+    from ir_lm.language.model import LanguageModel
+
+ModelArgument = Annotated[
+    str, Parameter(help="A saved model, an ARPA file, a grammar's rules or bracketed trees.")
+]
+TextArgument = Annotated[
+    str,
+    Parameter(
+        help="A file, - for standard input, or the words themselves in quotes.",
+        allow_leading_hyphen=True,
+    ),
+]
+VariableOption = Annotated[
+    bool,
+    Parameter(
+        name="--variable-length",
+        help="Use contexts of any length that the training text has, above the n-gram model.",
+    ),
+]
+Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
+
+_FILE_NAME = re.compile(r"\S*/\S*|\S+\.[A-Za-z]\w+|-")
+
+
+def opened(path: str, variable_length: bool = False) -> "LanguageModel":
+    from ir_lm.language.files import load_model
+    from ir_lm.language.ngram import NgramModel
+    from ir_lm.language.variable import VariableLengthModel
+
+    model = load_model(path)
+    if not variable_length:
+        return model
+    if not isinstance(model, NgramModel):
+        raise ParameterError("--variable-length needs a model made by `ir-lm lm train`")
+    return VariableLengthModel.over(model)
+
+
+def lines_of(text: str, encoding: str) -> Iterator[str]:
+    """The lines of a file; or of the argument itself, if it neither is nor looks like one."""
+    from ir_lm.formats.sources import read_lines
+
+    # Unlike Path.exists, this takes text that is too long to be a name.
+    if os.path.exists(text) or _FILE_NAME.fullmatch(text):  # noqa: PTH110
+        return (line for _, line in read_lines(text, encoding))
+    notices.info("there is no such file, so the argument is taken as the text itself")
+    return iter(text.split("\n"))

@@ -1,0 +1,141 @@
+"""The `ir-lm lm` commands that ask a model about text."""
+
+import math
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.cli.lm_options import (
+    Count,
+    ModelArgument,
+    TextArgument,
+    VariableOption,
+    lines_of,
+    opened,
+)
+from ir_lm.cli.output import print_json, print_table, printable
+from ir_lm.cli.tables import JsonOption
+from ir_lm.cli.topic_options import EncodingOption
+from ir_lm.errors import ParameterError, notices
+
+
+def perplexity(
+    model: ModelArgument,
+    text: TextArgument,
+    /,
+    *,
+    variable_length: VariableOption = False,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Measure how well a model predicts a text, and how many of its words are unknown."""
+    fit = opened(model, variable_length).measure(lines_of(text, encoding))
+    if as_json:
+        print_json(asdict(fit))
+    else:
+        unknown = f"{fit.unknown:,} of {fit.words:,} words unknown ({fit.unknown_rate:.2%})"
+        print(f"perplexity {fit.perplexity:.2f}; {unknown}")
+
+
+def score(
+    model: ModelArgument,
+    text: TextArgument,
+    /,
+    *,
+    log10: Annotated[bool, Parameter(name="--log10")] = False,
+    variable_length: VariableOption = False,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Print the natural log probability of each line.
+
+    Parameters
+    ----------
+    log10
+        Use base 10, as KenLM and ARPA files do.
+    """
+    scores = opened(model, variable_length).scores(lines_of(text, encoding))
+    logprobs = (scores.logprob / (math.log(10) if log10 else 1)).tolist()
+    if as_json:
+        names = ("log10prob" if log10 else "logprob", "words", "unknown")
+        rows = zip(logprobs, scores.words.tolist(), scores.unknown.tolist(), strict=True)
+        print_json([dict(zip(names, row, strict=True)) for row in rows])
+    else:
+        print("".join(f"{logprob:.6f}\n" for logprob in logprobs), end="")
+
+
+def predict(
+    model: ModelArgument,
+    context: str = "",
+    /,
+    *,
+    n: Count = 10,
+    variable_length: VariableOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List the likeliest next words.
+
+    Parameters
+    ----------
+    context
+        The opening words of a sentence.
+    """
+    predictions = opened(model, variable_length).predict(context, n)
+    if not predictions:
+        notices.warning("no sentence of the model opens with these words")
+    if as_json:
+        print_json(dict(predictions))
+    else:
+        print_table(["word", "probability"], [(word, f"{p:.6f}") for word, p in predictions])
+
+
+def sample(
+    model: ModelArgument,
+    /,
+    *,
+    n: Count = 10,
+    seed: int | None = None,
+    variable_length: VariableOption = False,
+) -> None:
+    """Generate sentences, or words from a unigram model.
+
+    Parameters
+    ----------
+    seed
+        The same seed gives the same text.
+    """
+    for line in opened(model, variable_length).sample(n, seed):
+        print(printable(line))
+
+
+def parse(
+    grammar: ModelArgument,
+    text: TextArgument,
+    /,
+    *,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Print each line's likeliest tree under a grammar, after its natural log probability."""
+    from ir_lm.language.grammar import Grammar
+
+    model = opened(grammar)
+    if not isinstance(model, Grammar):
+        raise ParameterError(f"{grammar} is not a grammar")
+    parses = map(model.parse, lines_of(text, encoding))
+    if as_json:
+        print_json([each and {"tree": str(each.tree), "logprob": each.logprob} for each in parses])
+    else:
+        for each in parses:
+            print(f"{each.logprob:.6f}\t{printable(str(each.tree))}" if each else "-inf")
+
+
+def info(model: ModelArgument, /, *, as_json: JsonOption = False) -> None:
+    """Say what kind of model this is, and how large."""
+    facts = opened(model).describe()
+    if as_json:
+        print_json(facts)
+    else:
+        for name, value in facts.items():
+            print(printable(f"{name}: {value}"))

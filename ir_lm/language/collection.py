@@ -1,0 +1,48 @@
+"""Unigram models of an index's documents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ir_lm.errors import ParameterError
+from ir_lm.jit import Array
+from ir_lm.language.background import Lexicon
+from ir_lm.language.unigram import UnigramModel
+from ir_lm.ranking.searcher import Request
+from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.storage.snapshot import Snapshot
+from ir_lm.strings import Strings
+
+
+class IndexBackground:
+    """The live documents of a snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self.statistics = snapshot, snapshot.statistics
+
+    def frequencies(self, terms: Sequence[str]) -> tuple[Array, Array]:
+        found = self._snapshot.look_up(Strings.of(terms))
+        return found.df, found.cf
+
+    def lexicon(self) -> Lexicon:
+        terms, df, cf, _ = self._snapshot.vocabulary
+        live = np.flatnonzero(df)
+        # Sorted, so that lists and samples do not depend on the order of adds and deletes.
+        spellings = terms.take(live).tolist()
+        live = live[sorted(range(len(live)), key=spellings.__getitem__)]
+        return Lexicon(terms.take(live), df[live], cf[live])
+
+
+def documents_model(request: Request, ids: Sequence[str] | None) -> UnigramModel:
+    """The model of the documents taken as one; for None, the collection's."""
+    snapshot, analyzer, smoothing = request.snapshot, request.analyzer, request.scoring.model
+    if request.stages:
+        raise ParameterError("a document's model takes a smoothing method, without further stages")
+    if ids is None:
+        return UnigramModel({}, smoothing, analyzer, IndexBackground(snapshot))
+    if not ids:
+        raise ParameterError("name at least one document")
+    used = DocumentTerms(snapshot, np.unique(snapshot.locate(ids)))
+    totals = np.bincount(used.columns, used.counts).astype(np.int64)
+    counts = dict(zip(used.words.tolist(), totals.tolist(), strict=True))
+    return UnigramModel(counts, smoothing, analyzer, IndexBackground(snapshot))

@@ -1,0 +1,1 @@
+"""Query suggestions from the phrases of an index."""

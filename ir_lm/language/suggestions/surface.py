@@ -1,0 +1,29 @@
+"""Words as people write them, for finding a typed phrase in stored text."""
+
+import unicodedata
+
+import regex
+
+from ir_lm.analysis import Analyzer
+from ir_lm.analysis.words import fold_turkish
+from ir_lm.language.splitting import UNSPACED
+
+LETTER = rf"[\w--[_{UNSPACED}]]"
+WORD = rf"(?:[{UNSPACED}]\p{{M}}*|{LETTER}++(?:['’]{LETTER}++)*+)"
+JOINER = r"(?:[\p{Zs}\t]++\n?[\p{Zs}\t]*+|\n[\p{Zs}\t]*+|[-‐‑])"
+"""What may stand between two words of one phrase."""
+
+word_pattern = regex.compile(WORD, regex.V1)
+keyword_pattern = regex.compile(r"\w++(?:['’]\w++)*+")
+joiner_pattern = regex.compile(f"{JOINER}?", regex.V1)
+phrase_pattern = regex.compile(f"{WORD}(?:{JOINER}?{WORD})*", regex.V1)
+cut_into_ngrams = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]", regex.V1)
+
+
+def folded(text: str, analyzer: Analyzer) -> str:
+    text = (fold_turkish(text) if analyzer.language == "tr" else text).lower()
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def on_one_line(text: str) -> str:
+    return " ".join(text.split())
