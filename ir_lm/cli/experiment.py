@@ -69,8 +69,8 @@ class OutputOptions:
             raise ParameterError("--plots needs --output, the folder to put them in")
         if self.output:
             check_folder(self.output, self.plots)
-        if self.report and self.report.parent != self.output:
-            check_report(self.report, inputs)
+        if self.report:
+            check_report(self.report, inputs, self.output)
 
     def give(self, result: "Experiment") -> None:
         if self.as_json and self.per_query:
@@ -102,6 +102,7 @@ def experiment(
     measures: MeasuresOption = None,
     k: Annotated[int, Parameter(name="-k")] = 1000,
     exclude_own_id: Flag = False,
+    overwrite: Flag = False,
     parameters: ParameterOptions = ParameterOptions(),
     tests: TestOptions = TestOptions(),
     outputs: OutputOptions = OutputOptions(),
@@ -134,6 +135,8 @@ def experiment(
         How many results for each query.
     exclude_own_id
         Leave the document with a query's own id out of its results.
+    overwrite
+        With --docs and --index, replace the index that is there.
     """
     from ir_lm.evaluation import experiments
     from ir_lm.evaluation.measures import parse_measures
@@ -164,6 +167,7 @@ def experiment(
     documents = reading.documents(docs) if docs else None
     files: dict[str, list[Any]] = {
         "documents": documents.files if documents else [],
+        "index": sorted(index.glob("*")) if index and not docs else [],
         "topics": [topics_file(topics)] if topics else [],
         "judgements": [qrels_file(qrels, judgements.split)],
         "runs": list(run),
@@ -183,14 +187,13 @@ def experiment(
     with each_notice_once(), ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
         Testbed.checked(None, queries, judged, **settings)
+        opened = Index.open(index) if index and not documents else None
         if documents:
             folder = index or stack.enter_context(
                 TemporaryDirectory(prefix="ir-lm-", ignore_cleanup_errors=True)
             )
             keywords = analysis.as_keywords() | writing.as_keywords()
-            opened = Index.build(documents, folder, **keywords)
-        else:
-            opened = Index.open(index) if index else None
+            opened = Index.build(documents, folder, overwrite=overwrite, **keywords)
         result = experiments.experiment(
             opened,
             queries,

@@ -21,12 +21,12 @@ from ir_lm.evaluation.testbed import Testbed, each_notice_once
 from ir_lm.formats.runs import Ranked
 from ir_lm.formats.sources import PathLike
 from ir_lm.index import Index
+from ir_lm.smoothing import Model
 from ir_lm.smoothing.parameters import checked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EXPERIMENT_MEASURES = ("AP", "nDCG@10", "RR", "P@10", "R@100", "R@1000")
 PLOTS = ("precision-recall", "depth", "differences", "sensitivity")
 MOST_SENSITIVITY_TOPICS = 1000
 
@@ -123,7 +123,7 @@ class Experiment:
         return Table(header[:width], [row[:width] for row in rows])
 
     def query_table(self) -> Table:
-        rows = [
+        rows: list[list[Cell]] = [
             [name, query, *values.values()]
             for name, result in self.results.items()
             for query, values in result.per_query.items()
@@ -140,10 +140,11 @@ class Experiment:
 
     @cached_property
     def sensitivity(self) -> list[Curve]:
-        """The first measure as each model's μ and λ vary. This runs more searches."""
+        """The first measure as μ and λ vary, for each model without stages. It searches again."""
         with each_notice_once():
             testbed = self.testbed.sampled(MOST_SENSITIVITY_TOPICS)
-            return smoothing_curves(testbed, self.models, self.measures[0])
+            plain = {name: each for name, each in self.models.items() if isinstance(each, Model)}
+            return smoothing_curves(testbed, plain, self.measures[0])
 
     def plot(self, kind: str = "precision-recall", measure: object = None) -> "Figure":
         """One of `precision-recall`, `depth`, `differences` and `sensitivity`."""
@@ -152,7 +153,7 @@ class Experiment:
         if kind == "differences":
             return plots.query_differences(self.results, self.baseline, self._measure(measure).name)
         if kind == "sensitivity":
-            return plots.sensitivity(self.sensitivity)
+            return plots.sensitivity(self.sensitivity, list(self.results))
         return (plots.by_depth if kind == "depth" else plots.precision_recall)(self.results)
 
     @cached_property
@@ -241,13 +242,13 @@ def experiment(
     The other settings are `k=1000`, `relevance_level=1`, `exclude_own_id=False`,
     `threads=None` and `topic_ids="auto"`.
     """
-    parsed = parse_measures(EXPERIMENT_MEASURES if measures is None else measures)
     systems = named_systems(systems)
     baseline = check_comparison(list(systems), baseline, test, alpha, seed)
     runs: dict[str, Mapping[str, Ranked]] = {}
     results, models = {}, {}
     with each_notice_once(), progress.task("Running the systems", len(systems)) as advance:
         testbed = Testbed.checked(index, topics, qrels, **settings)
+        parsed = parse_measures(_usual_measures(testbed.k) if measures is None else measures)
         for name, system in systems.items():
             if isinstance(system, OWN_SYSTEMS):
                 run = testbed.search(system)
@@ -263,6 +264,12 @@ def experiment(
         for role, inputs in given.items()
     }
     return Experiment(testbed, parsed, runs, results, models, baseline, test, alpha, seed, files)
+
+
+def _usual_measures(k: int) -> list[str]:
+    """No cutoff is deeper than the runs."""
+    top = min(k, 10)
+    return ["AP", f"nDCG@{top}", "RR", f"P@{top}", f"R@{min(k, 100)}", f"R@{k}"]
 
 
 def check_comparison(

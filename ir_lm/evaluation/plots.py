@@ -100,12 +100,15 @@ def query_differences(results: Mapping[str, Evaluation], baseline: str, measure:
     return figure
 
 
-def sensitivity(curves: Sequence[Curve]) -> "Figure":
-    """A measure against each parameter, a panel for each. A ring marks the value in use."""
+def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
+    """A measure against each parameter, a panel for each. A ring marks the value in use.
+
+    `order` lists the systems of other plots, so that each keeps its colour.
+    """
     parameters = list(dict.fromkeys(curve.parameter for curve in curves))
     if not parameters:
         raise ParameterError("none of the systems has a parameter to vary")
-    systems = list(dict.fromkeys(curve.system for curve in curves))
+    systems = list(dict.fromkeys([*order, *(curve.system for curve in curves)]))
     with _figure(len(parameters), sharey=True) as (figure, panels):
         for axes, parameter in zip(panels, parameters, strict=True):
             shown = [curve for curve in curves if curve.parameter == parameter]
@@ -115,8 +118,8 @@ def sensitivity(curves: Sequence[Curve]) -> "Figure":
             _legend(axes, [curve.system for curve in shown])
             for curve in shown:
                 colour = _line_style(systems.index(curve.system))["color"]
-                ring = {"facecolors": "none", "edgecolors": colour, "s": 110}
-                axes.scatter([curve.chosen], [curve.figures[curve.chosen]], **ring)  # type: ignore[arg-type]
+                height = curve.figures[curve.chosen]
+                axes.scatter([curve.chosen], [height], 110, facecolors="none", edgecolors=colour)
             values = [value for curve in shown for value in curve.figures]
             if not isinstance(values[0], str) and 0 < 25 * min(values) < max(values):
                 _logarithmic(axes)

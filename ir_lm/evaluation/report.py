@@ -46,11 +46,14 @@ class _Failure:
     first_documents: list[_Document]
 
 
-def check_report(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse before any long work if the report could not be written."""
+def check_report(
+    path: PathLike, inputs: Iterable[PathLike] = (), coming: Path | None = None
+) -> None:
+    """Refuse a report that could not be written, even once the folder `coming` is made."""
     require("matplotlib", "plot")
     require("jinja2", "plot")
-    check_output(path, inputs)
+    if Path(path).parent != coming or Path(path).exists():
+        check_output(path, inputs)
 
 
 def write_report(experiment: Experiment, path: PathLike, sensitivity: bool = True) -> None:

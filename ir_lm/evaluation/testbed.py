@@ -11,7 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.evaluating import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.formulas import JudgedRanking
-from ir_lm.formats.collection import check_documents, match_queries
+from ir_lm.formats.collection import check_documents, examples, match_queries
 from ir_lm.formats.columns import as_id, column_key
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, Ranking, as_run
@@ -69,13 +69,18 @@ class Testbed:
         """The run of one of our models or presets."""
         if self.index is None or not self.topics:
             raise ParameterError(f"running {ranking} needs documents and topics")
-        return self.index.search_many(
+        run = self.index.search_many(
             self.topics,
             model=ranking,
             k=self.k,
             threads=self.threads,
             exclude_own_id=self.exclude_own_id,
         )
+        if empty := [query for query, hits in run.items() if not len(hits)]:
+            notices.warning(
+                f"topics that find no document count as 0: {len(empty):,} ({examples(empty)})"
+            )
+        return run
 
     def judge(self, run: Mapping[str, Ranked], name: str) -> dict[str, JudgedRanking]:
         return judge(run, self.qrels, name)
@@ -95,7 +100,16 @@ class Testbed:
         if self.index is None:
             return sizes
         info = self.index.info()
-        told = ("documents", "tokens", "terms", "language", "stemmer", "stopwords", "tokenizer")
+        told = (
+            "documents",
+            "tokens",
+            "terms",
+            "postings",
+            "language",
+            "stemmer",
+            "stopwords",
+            "tokenizer",
+        )
         return sizes | {name: info[name] for name in told if info[name] is not None}
 
     def document_text(self, document: str) -> str:

@@ -12,7 +12,7 @@ from ir_lm.evaluation import plots, significance
 from ir_lm.evaluation.measures import Measure, parse_measure
 from ir_lm.evaluation.sweeps import Curve, Grid, checked_grid, settings_of, sweep
 from ir_lm.evaluation.systems import Method, parse_model, written_parameters
-from ir_lm.evaluation.tables import Table
+from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.evaluation.testbed import Testbed, each_notice_once
 from ir_lm.index import Index
 from ir_lm.ranking.catalogue import Ranker, with_parameters
@@ -84,16 +84,12 @@ class Tuning:
         )
 
     def fold_table(self) -> Table:
-        return Table(
-            ["fold", "topics", *self.grid, f"held-out {self.measure.name}"],
-            [
-                *(
-                    [str(number), len(fold.queries), *_cells(fold.setting), fold.held_out]
-                    for number, fold in enumerate(self.folds, 1)
-                ),
-                ["all", len(self.per_query), *[None] * len(self.grid), self.held_out],
-            ],
-        )
+        rows: list[list[Cell]] = [
+            [str(number), len(fold.queries), *_cells(fold.setting), fold.held_out]
+            for number, fold in enumerate(self.folds, 1)
+        ]
+        rows.append(["all", len(self.per_query), *[None] * len(self.grid), self.held_out])
+        return Table(["fold", "topics", *self.grid, f"held-out {self.measure.name}"], rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {

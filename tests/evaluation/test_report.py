@@ -1,0 +1,86 @@
+import base64
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+
+from ir_lm import Dirichlet, Index, evaluate, experiment
+
+pytest.importorskip("matplotlib")
+pytest.importorskip("jinja2")
+
+MARKUP = '_<script>alert("$\\x$")</script>'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_report_is_self_contained_and_users_text_stays_text(tmp_path):
+    index = Index.build({"found": "tide", "<img src=x>": f"moon {MARKUP}", "c": "salt"})
+    topics = {"<i>1": "tide <iframe>", "2": "salt"}
+    qrels = {"<i>1": ["<img src=x>", "absent"], "2": ["c"]}
+    experiment(index, topics, qrels, {MARKUP: "jm", "b": "bm25"}).write_report(tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    assert not page.tags & {"script", "iframe", "i", "link"}
+    assert len(page.links) == 4
+    for link in page.links:
+        image = base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"))
+        assert ElementTree.fromstring(image).tag.endswith("svg")
+    for text in ("<i>1 tide <iframe>", f"<img src=x> moon {MARKUP}", "first 10: 2 of 2"):
+        assert text in page.text
+
+
+def test_report_of_one_outside_run_on_one_query(tmp_path):
+    experiment(None, None, {"1": ["a"]}, {"run": {"1": ["a"]}}).write_report(tmp_path / "r.html")
+    assert "has every relevant document" in Page(tmp_path / "r.html").text
+
+
+def test_plots_draw_the_figures_of_the_runs(bundled):
+    result = experiment(bundled.index, bundled.topics, bundled.qrels, ["dirichlet", "bm25"])
+
+    def figure(measure, model="dirichlet"):
+        run = bundled.index.search_many(bundled.topics, model)
+        return evaluate(run, bundled.qrels, measure)[measure]
+
+    def points(kind, panel=0, line=0):
+        return dict(result.plot(kind).axes[panel].lines[line].get_xydata().tolist())
+
+    assert points("precision-recall", line=1)[0.5] == figure("IPrec@0.5", "bm25")
+    assert points("depth")[5] == figure("P@5")
+    assert points("depth", panel=1)[20] == figure("R@20")
+    assert points("sensitivity")[50] == figure("AP", Dirichlet(50))
+    bars = [patch.get_data().values for patch in result.plot("differences").axes[0].patches]
+    assert sum(bars).mean() == pytest.approx(figure("AP", "bm25") - figure("AP"))
+
+
+@pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_image_formats(cli, bundled, tmp_path, kind, start):
+    assert cli("tune", *bundled.paths, "--mu", "5,50", "--plot", tmp_path / f"a.{kind}").status == 0
+    assert (tmp_path / f"a.{kind}").read_bytes().startswith(start)
+
+
+def test_plots_and_report_go_into_a_new_output_folder(cli, bundled, tmp_path):
+    out = tmp_path / "out"
+    flags = ["--model", "jm", "--no-sensitivity", "--plots", "svg", "--report", out / "r.html"]
+    assert cli("experiment", *bundled.flags, "--output", out, *flags).status == 0
+    assert {path.stem for path in out.glob("*.svg")} == {"precision-recall", "depth"}
+    assert len(Page(out / "r.html").links) == 2
+
+
+def test_a_missing_extra_is_named_before_any_work(cli, bundled, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    outcome = cli("experiment", *bundled.flags, "--report", tmp_path / "r.html")
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "pip install '.[plot]'" in outcome.err
