@@ -13,6 +13,7 @@ from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.formats.collection import examples, match_queries
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, as_run
+from ir_lm.formats.runs_order import pack, unpack
 from ir_lm.formats.topics import TopicIds
 
 MeasureNames = str | Iterable[object] | None
@@ -20,6 +21,8 @@ Value = TypeVar("Value")
 
 # A smaller run may miss every judged document by being poor; a larger one has the wrong ids.
 _TELLING_RESULTS, _TELLING_QUERIES = 1000, 10
+# Up to this many, looking for each judged document is quicker than looking up each result.
+_FEW_JUDGEMENTS = 8
 
 
 class ByMeasure(dict[str, Value]):
@@ -146,19 +149,27 @@ def matched_run(run: Any, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[
 
 
 def judge(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> dict[str, JudgedRanking]:
-    rankings = {
-        query: JudgedRanking.of(_ids(run[query]) if query in run else (), judgements)
-        for query, judgements in qrels.items()
-    }
+    rankings = {query: _judged(run.get(query), judgements) for query, judgements in qrels.items()}
     if not any(ranking.ranks for ranking in rankings.values()):
         _report_no_judged_document(run, qrels, name)
     return rankings
 
 
-def _ids(ranking: Ranked) -> Sequence[str]:
-    """Hits keep the strings that `ids` makes, which for a whole run can take gigabytes."""
+def _judged(ranking: Ranked | None, judgements: Mapping[str, int]) -> JudgedRanking:
+    # Packed ids spare making a string for every result, which hits would also keep.
     packed = getattr(ranking, "packed_ids", None)
-    return ranking.ids if packed is None else str(packed, "utf-8").split("\0")[:-1]
+    if ranking is None or packed is None:
+        return JudgedRanking.of(ranking.ids if ranking is not None else (), judgements)
+    if len(judgements) > _FEW_JUDGEMENTS:
+        return JudgedRanking.of(unpack(packed), judgements)
+    ids, found = b"\0" + packed, {}
+    for document, grade in judgements.items():
+        place = ids.find(b"\0" + pack([document]))
+        if place >= 0 and "\0" not in document:
+            found[ids.count(0, 0, place + 1)] = grade
+    ranks = sorted(found)
+    grades = [found[rank] for rank in ranks]
+    return JudgedRanking(len(ranking.scores), ranks, grades, list(judgements.values()))
 
 
 def _report_no_judged_document(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> None:

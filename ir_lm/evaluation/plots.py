@@ -121,7 +121,7 @@ def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
                 height = curve.figures[curve.chosen]
                 axes.scatter([curve.chosen], [height], 110, facecolors="none", edgecolors=colour)
             values = [value for curve in shown for value in curve.figures]
-            if not isinstance(values[0], str) and 0 < 25 * min(values) < max(values):
+            if not isinstance(values[0], str) and _rise_by_ratios(values):
                 _logarithmic(axes)
             axes.set(xlabel=_GREEK.get(parameter, parameter), ylabel=shown[0].measure)
     return figure
@@ -189,6 +189,10 @@ def _legend(axes: "Axes", names: list[str]) -> None:
 def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
     text, half = plain(name), longest // 2
     return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
+def _rise_by_ratios(values: list[float]) -> bool:
+    return min(values) > 0 and 3 * float(np.median(values)) < max(values)
 
 
 def _logarithmic(axes: "Axes") -> None:

@@ -14,7 +14,7 @@ from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.columns import as_id
 from ir_lm.formats.pairs import Pair, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.runs_columns import add_regular_lines
-from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder
+from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder, pack
 from ir_lm.formats.sources import Block, PathLike, open_text
 from ir_lm.formats.writing import replacing
 
@@ -168,10 +168,7 @@ def _lines(query: str, ranking: Ranked, tag: str) -> bytes | memoryview:
     if len(scores) >= _KERNEL_HITS:
         from ir_lm.formats.runs_kernel import run_lines
 
-        packed = getattr(ranking, "packed_ids", None)
-        if packed is None:
-            packed = "\0".join([*ranking.ids, ""]).encode(errors="surrogatepass")
-        packed = bytes(packed)
+        packed = bytes(getattr(ranking, "packed_ids", None) or pack(ranking.ids))
         if packed.isascii() or not _UNWRITABLE.search(
             packed.replace(b"\0", b"").decode(errors="surrogatepass")
         ):

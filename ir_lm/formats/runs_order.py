@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
+from operator import gt
 from typing import Protocol
 
 import numpy as np
@@ -23,19 +24,28 @@ class Ranked(Protocol):
     def scores(self) -> NDArray[np.float64]: ...
 
 
+def pack(ids: Sequence[str]) -> bytes:
+    """The ids in UTF-8, each ended by NUL."""
+    return ("\0".join(ids) + "\0").encode(errors="surrogatepass") if ids else b""
+
+
+def unpack(packed_ids: bytes) -> list[str]:
+    ids = str(packed_ids, "utf-8", "surrogatepass").split("\0")
+    ids.pop()
+    return ids
+
+
 class Ranking:
-    """A query's documents, best first. Ids are kept in one string: a run has millions."""
+    """A query's documents, best first. Ids are kept packed, as a run has millions."""
 
-    __slots__ = ("_ids", "scores")
+    __slots__ = ("packed_ids", "scores")
 
-    def __init__(self, ids: list[str], scores: NDArray[np.float64]) -> None:
-        joined = "\n".join(ids)
-        self._ids = joined if joined.count("\n") == len(ids) - 1 else ids
-        self.scores = scores
+    def __init__(self, ids: Sequence[str], scores: NDArray[np.float64]) -> None:
+        self.packed_ids, self.scores = pack(ids), scores
 
     @property
     def ids(self) -> list[str]:
-        return self._ids.split("\n") if isinstance(self._ids, str) else self._ids
+        return unpack(self.packed_ids)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -93,10 +103,10 @@ class RunBuilder:
         if (scores[1:] > scores[:-1]).any():
             order = np.argsort(-scores, kind="stable")
             ids, scores = [ids[place] for place in order.tolist()], scores[order]
-        tied = np.concatenate([[False], scores[1:] == scores[:-1], [False]])
-        for first, last in np.flatnonzero(tied[1:] != tied[:-1]).reshape(-1, 2).tolist():
-            ids[first : last + 1] = sorted(ids[first : last + 1], reverse=True)
-        self._rankings[query] = Ranking(ids, scores)
+        _order_ties(ids, scores)
+        ranking = self._rankings[query] = Ranking(ids, scores)
+        if np.count_nonzero(np.frombuffer(ranking.packed_ids, np.uint8) == 0) > len(ids):
+            raise InputError.at(self.source, None, f"query {query} has an id that holds a NUL")
 
     def _refuse_repeat(self, query: str, rows: _Rows) -> None:
         seen: dict[str, int | None] = {}
@@ -106,3 +116,13 @@ class RunBuilder:
                 problem = f"query {query} already has document {document}{where}; keep one"
                 raise InputError.at(self.source, line, problem)
             seen[document] = line
+
+
+def _order_ties(ids: list[str], scores: NDArray[np.float64]) -> None:
+    ties_next = scores[:-1] == scores[1:]
+    tied = ties_next.tobytes()
+    if all(map(gt, compress(ids, tied), compress(ids[1:], tied))):
+        return
+    edges = np.flatnonzero(np.diff(ties_next, prepend=False, append=False))
+    for first, last in edges.reshape(-1, 2).tolist():
+        ids[first : last + 1] = sorted(ids[first : last + 1], reverse=True)
