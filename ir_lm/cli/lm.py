@@ -2,13 +2,11 @@
 
 from cyclopts import App
 
-app = App(name="lm", help="Train and use language models, list phrases, and order bags of words.")
+from ir_lm.cli.lm_making import convert, train, unigram
+from ir_lm.cli.lm_ordering import compare, order, phrases
+from ir_lm.cli.lm_scoring import info, parse, perplexity, predict, sample, score
 
-_COMMANDS = {
-    "lm_making": ["train", "unigram", "convert"],
-    "lm_scoring": ["perplexity", "score", "predict", "sample", "parse", "info"],
-    "lm_ordering": ["phrases", "order", "compare"],
-}
-for _module, _names in _COMMANDS.items():
-    for _name in _names:
-        app.command(f"ir_lm.cli.{_module}:{_name}", name=_name)
+app = App(name="lm", help="Train and use language models, list phrases, and order bags of words.")
+_COMMANDS = (train, perplexity, score, predict, sample, phrases, order, compare)
+for _place, _command in enumerate((*_COMMANDS, unigram, parse, convert, info)):
+    app.command(_command, sort_key=_place)

@@ -13,7 +13,7 @@ from ir_lm.errors import ParameterError, notices
 
 BeamOption = Annotated[
     int | None,
-    Parameter(help="Hypotheses kept at each length (256). Up to 8 words, all of them are."),
+    Parameter(help="Hypotheses kept at each length (512). Up to 8 words, all of them are."),
 ]
 
 
@@ -72,6 +72,7 @@ def order(
     method: str | None = None,
     search: str = "beam",
     beam: BeamOption = None,
+    threads: int | None = None,
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
 ) -> None:
@@ -84,11 +85,13 @@ def order(
         kay for his figure alone.
     search
         beam; or Kay's agenda and chart, as astar or best-first.
+    threads
+        How many bags to order at once. By default, one for each core.
     """
     from ir_lm.language.ordering.orderer import Orderer
 
     orderer = Orderer(opened(model), method, search=search, beam=beam)
-    orderings = orderer.order_many(lines_of(bags, encoding))
+    orderings = orderer.order_many(lines_of(bags, encoding), threads)
     if as_json:
         print_json([{"text": each.text, **asdict(each)} for each in orderings])
         return

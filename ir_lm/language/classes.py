@@ -12,7 +12,8 @@ from ir_lm.language.suffix_array import sort_suffixes
 from ir_lm.language.tokens import END, START
 from ir_lm.language.trie import Trie
 
-CLASSES_AND_ORDERS = ((40, 4), (120, 4), (400, 3))
+_CLASS_COUNTS = (40, 80, 160, 400)
+_ORDER = 4
 _SAMPLE_TOKENS = 1_200_000
 
 
@@ -22,12 +23,12 @@ class ClassModel(NamedTuple):
 
 
 def learn_classes(tokens: Array, words: int) -> list[ClassModel]:
-    """Coarse to fine models. A large corpus is sampled, so this takes about a second at most."""
+    """Coarse to fine models. A large corpus is sampled, which bounds the time."""
     sample, models = _sample(tokens), []
-    for classes, order in CLASSES_AND_ORDERS:
+    for classes in _CLASS_COUNTS:
         class_of = frozen(cluster_words(sample, words, classes))
         text = frozen(class_of[sample])
-        levels = count_ngrams(text, sort_suffixes(text), int(class_of.max()) + 1, order)
+        levels = count_ngrams(text, sort_suffixes(text), int(class_of.max()) + 1, _ORDER)
         models.append(ClassModel(class_of, estimate(levels, KneserNey())[0]))
     return models
 

@@ -10,7 +10,7 @@ from ir_lm.language.tokens import END, MARKERS
 RARE = len(MARKERS)
 """The class of words seen too seldom to place. The markers are classes of their own."""
 _MIN_COUNT = 3
-_PASSES = 6
+_PASSES = 8
 
 
 class _Neighbours(NamedTuple):

@@ -45,6 +45,15 @@ def count_ngrams(tokens: Array, suffixes: Array, words: int, order: int) -> list
 
 
 @kernel
+def tally(values: Array, size: int) -> Array:
+    """As `np.bincount`, without its two conversions to 64 bits."""
+    counts = np.zeros(size, np.int32)
+    for value in values:
+        counts[np.uint32(value)] += 1
+    return counts
+
+
+@kernel
 def _lengthen(
     shared: Array,
     length: int,

@@ -13,7 +13,7 @@ import numpy as np
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.jit import Array, frozen, kernel
-from ir_lm.language.counting import Level
+from ir_lm.language.counting import Level, tally
 from ir_lm.language.tokens import START
 from ir_lm.language.trie import Trie
 
@@ -46,7 +46,7 @@ class KneserNey(Estimator):
         occurrences = levels[length - 1].occurrences
         if length == len(levels):
             return occurrences
-        predecessors = np.bincount(levels[length].shortened, minlength=len(occurrences))
+        predecessors = tally(levels[length].shortened, len(occurrences))
         openings = _sentence_openings(levels, length)
         predecessors[openings] = occurrences[openings]
         return predecessors
@@ -151,7 +151,7 @@ def estimate(levels: list[Level], estimator: Estimator) -> tuple[Trie, list[int]
             fallbacks.append(length)
         shorter, left_over = _interpolate(
             level,
-            counts.astype(np.int32),
+            counts,
             estimator.reserved(counts),
             estimator.added(predictable),
             shorter,
@@ -191,7 +191,7 @@ def empty_trie(words: list[Array], contexts: list[Array]) -> Trie:
     first_child = np.ones(starts[-2] + 1, np.int32)
     for length, context in enumerate(contexts):
         ends = first_child[starts[length] + 1 : starts[length + 1] + 1]
-        np.cumsum(np.bincount(context, minlength=len(ends)), out=ends)
+        np.cumsum(tally(context.astype(np.int32, copy=False), len(ends)), out=ends)
         ends += starts[length + 1]
     word = np.concatenate([np.zeros(1, np.int32), *words], dtype=np.int32)
     logprob, backoff = np.zeros(len(word), np.float32), np.zeros(starts[-2], np.float32)

@@ -18,7 +18,7 @@ def is_index(path: PathLike) -> bool:
 
 
 def is_plain_text(path: PathLike) -> bool:
-    """Whether nothing marks it as a collection. A pipe cannot be looked into, and counts as text."""
+    """Whether nothing marks it as a collection. A pipe cannot be looked into, so it is text."""
     if path == STANDARD_INPUT or not Path(path).is_file():
         return not Path(path).is_dir()
     with open_bytes(path) as stream:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, kernel, step
 from ir_lm.language.ordering.automaton import Automaton, Found
+from ir_lm.language.ordering.outlook import entering_and_leaving
 from ir_lm.strings.packed import mix
 
 EXACT_WORDS = 8
@@ -17,7 +18,8 @@ MAX_EXTENSIONS = 1 << 26
 """The beam narrows for a long bag, so that it tries no more words than this."""
 
 _BINS, _BINS_PER_NAT = 512, 16
-_BALANCING_ROUNDS = 12
+_PROVABLE_WORDS = 16
+"""Beyond this the bound is too loose to prove anything, and is not worth working out."""
 
 
 class _Tables(NamedTuple):
@@ -63,9 +65,7 @@ def beam_search(automata: Sequence[Automaton], counts: Array, width: int) -> Fou
     gain = np.concatenate([each.gain for each in automata], dtype=np.float32)
     target = np.concatenate([each.target + at for each, at in zip(automata, offsets, strict=True)])
     starts = offsets + np.array([each.start for each in automata], np.int32)
-    after_one_word = target[offsets]
-    after_one_word[:, -1] = starts
-    entering, leaving = _balance(gain[after_one_word].sum(axis=0), np.append(counts, 1))
+    entering, leaving = entering_and_leaving(gain, target, offsets, starts, counts)
     ceiling = _column_maxima(gain, np.append(offsets, len(gain)))
     words = int(counts.sum())
     if words <= EXACT_WORDS:
@@ -89,33 +89,6 @@ def _column_maxima(gain: Array, offsets: Array) -> Array:
         for column in range(len(best)):
             total[column] += best[column]
     return total
-
-
-@kernel
-def _balance(pair: Array, counts: Array) -> tuple[Array, Array]:
-    """What entering and leaving each word will gain, given that each has one word on each side.
-
-    These are the factors that make the table of word pairs doubly stochastic (Sinkhorn, 1964).
-    """
-    size = len(counts)
-    weight, entering, leaving = np.empty((size, size)), np.empty(size), np.empty(size)
-    for left in range(size):
-        for right in range(size):
-            weight[left, right] = np.exp(min(max(pair[left, right], -50.0), 50.0))
-        weight[left, left] *= (counts[left] - 1) / counts[left]
-        leaving[left] = 1.0
-    for _ in range(_BALANCING_ROUNDS):
-        for right in range(size):
-            entering[right] = 0.0
-            for left in range(size):
-                entering[right] += weight[left, right] * counts[left] / leaving[left]
-        for left in range(size):
-            leaving[left] = 0.0
-            for right in range(size):
-                leaving[left] += weight[left, right] * counts[right] / entering[right]
-    for word in range(size):
-        entering[word], leaving[word] = np.log(entering[word]), np.log(leaving[word])
-    return entering, leaving
 
 
 @allocating
@@ -144,7 +117,10 @@ def _search(tables: _Tables, words: int, width: int) -> tuple[Array, float, floa
     for place in range(words):
         _rate(tables, beam, size, candidates)
         count = _choose(candidates, size)
-        lost = max(lost, _best_dropped(tables, beam, size, candidates))
+        if count == width and words > _PROVABLE_WORDS:
+            lost = np.inf
+        elif count == width:
+            lost = max(lost, _best_dropped(tables, beam, size, candidates))
         size = _merge(tables, beam, following, candidates, count, origins[place])
         beam, following, hypotheses = following, beam, hypotheses + size
     best = 0

@@ -24,7 +24,7 @@ class Restoration:
     proven: int
     sentences: int
     speed: float
-    """Sentences a second."""
+    """Sentences a second, on one thread."""
 
 
 def compare_models(
@@ -56,7 +56,7 @@ def _restore(name: str, orderer: Orderer, sentences: Sequence[str]) -> Restorati
     """An orderer sorts its words first, so it never sees the order that they came in."""
     orderer.order(min(sentences, key=len))  # Compiled code loads before the clock starts.
     began = time.perf_counter()
-    orderings = list(orderer.order_many(sentences))
+    orderings = list(orderer.order_many(sentences, threads=1))
     speed = len(sentences) / (time.perf_counter() - began)
     texts = [ordering.text for ordering in orderings]
     exact = sum(text == each for text, each in zip(texts, sentences, strict=True))

@@ -11,6 +11,7 @@ from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array
+from ir_lm.jit.workers import Workers
 from ir_lm.language.grammar import MAX_GRAMMAR_BAG, Grammar
 from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram import NgramModel
@@ -18,18 +19,18 @@ from ir_lm.language.ordering import figures
 from ir_lm.language.ordering.automaton import Automaton, Found, combine_columns, ngram_automaton
 from ir_lm.language.ordering.beam import beam_search
 from ir_lm.language.ordering.chart import chart_search
-from ir_lm.language.tokens import END, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
+from ir_lm.language.tokens import END, MARKERS, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
 from ir_lm.language.variable import VariableLengthModel
 from ir_lm.smoothing.parameters import checked
 from ir_lm.strings import Strings
 
 _ITEM = re.compile(r"[^\s\0]+", re.ASCII)
-DEFAULT_BEAM = 256
+DEFAULT_BEAM = 512
 MAX_BEAM = 100_000
 SEARCHES = ("beam", "astar", "best-first")
 
 # Chosen on the Penn Treebank's validation split.
-_WORD_WEIGHT, _CLASS_WEIGHTS, _MERIT_WEIGHT = 0.4, (0.2, 0.25, 0.2), 0.3
+_WORD_WEIGHT, _CLASS_WEIGHTS, _MERIT_WEIGHT = 0.4, (0.17, 0.17, 0.17, 0.22), 0.25
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Orderer:
             "the beam", DEFAULT_BEAM if beam is None else beam, 1, MAX_BEAM, whole=True
         )
 
-    def order_many(self, bags: Iterable[Text]) -> Iterator[Ordering]:
+    def order_many(self, bags: Iterable[Text], threads: int | None = None) -> Iterator[Ordering]:
         """Each bag's order in turn. A bag that is too large stops it before any is ordered."""
         bags, limit = list(bags), bag_limit(self.model)
         for line, bag in enumerate(bags, start=1):
@@ -126,9 +127,9 @@ class Orderer:
                 check_bag_size(len(split_bag(bag)), limit)
             except InputError as error:
                 raise InputError(f"line {line}: {error}") from None
-        with progress.task(f"Ordering by {self.method}", len(bags)) as advance:
-            for bag in bags:
-                yield self.order(bag)
+        with Workers(threads) as workers, progress.task("Ordering", len(bags)) as advance:
+            for ordering in workers.map(self.order, bags):
+                yield ordering
                 advance(1)
 
     def order(self, bag: Text) -> Ordering:
@@ -144,8 +145,9 @@ class Orderer:
             return Ordering(tuple(wordless), 0.0, True, 0)
         found = self._search(self.model, list(spellings), np.array([*map(len, spellings.values())]))
         remaining = [iter(each) for each in spellings.values()]
-        ordered = (*(next(remaining[column]) for column in found.path), *wordless)
-        return Ordering(ordered, found.score, found.proven, found.hypotheses)
+        ordered = [*(next(remaining[column]) for column in found.path), *wordless]
+        ordered.sort(key=MARKERS[START].__ne__)
+        return Ordering(tuple(ordered), found.score, found.proven, found.hypotheses)
 
     def _search(self, model: NgramModel, units: list[tuple[int, ...]], counts: Array) -> Found:
         """A unit is the words of one item, such as the two of "well-known". They stay together."""

@@ -1,4 +1,4 @@
-"""Completing a query. Stored terms say which documents hold its end; their text says how it goes on."""
+"""Completing a query. Stored terms find the documents with its end, and their text goes on."""
 
 import re
 import unicodedata
@@ -61,7 +61,7 @@ class _Completer:
         self._prefix, self._typed = surface.folded(prefix, analyzer), prefix
 
     def endings(self, context: str) -> list[Ending]:
-        """The commonest first. A phrase is offered if it recurs, and not only within a longer one."""
+        """The commonest first. A long one must recur, and not only within a longer one."""
         in_order = not surface.cut_into_ngrams.search(context + self._prefix)
         spelt = self._analyzer.positions(context if in_order else f"{context} {self._typed}")
         pattern = self._evidence.numbers(spelt)
@@ -103,23 +103,22 @@ class _Completer:
                 [*stems, *(each[:-1] + "i" for each in stems if each[-1] == "y")]
             )
             shorter = evidence.commonest(np.setdiff1d(found[found > GAP], longer), _SHORTER_STEMS)
+        busy = evidence.vocabulary.df[longer].sum() > _DOCUMENTS_READ
+        share = _STEM_SHARE if busy else 1 / max(len(shorter), 2)
         if any(word.startswith(prefix) for word in self._analyzer.stopwords):
             longer = np.append(longer, GAP)
-        return [(longer, 1.0), *((terms, _STEM_SHARE) for terms in shorter.reshape(-1, 1))]
+        return [(longer, 1.0), *((terms, share) for terms in shorter.reshape(-1, 1))]
 
     def _holding_all(self, terms: Array) -> Array | None:
         if not len(terms):
             return None
-        rarest, *others = terms[np.argsort(self._evidence.vocabulary.df[terms])].reshape(-1, 1)
-        (addresses,) = self._evidence.holders(rarest)
-        for term in others:
-            addresses = addresses[next(self._evidence.among(term, addresses))]
-        return addresses
+        terms = terms[np.argsort(self._evidence.vocabulary.df[terms])]
+        return self._evidence.holding_all(terms[1:], self._evidence.holders(terms[:1])[0])
 
     def _documents(
         self, pattern: Array, holding: Array | None, terms: Array | None, share: float
     ) -> tuple[Array, float]:
-        """Some documents with the pattern and then one of the terms, and about how many there are."""
+        """Some documents with the pattern and then one of the terms, and about how many exist."""
         evidence = self._evidence
         if terms is not None and holding is None:
             terms = evidence.commonest(terms[terms != GAP], _PREFIX_TERMS)

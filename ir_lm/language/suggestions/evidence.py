@@ -73,10 +73,12 @@ class Evidence:
         rows = self.snapshot.look_up(self.vocabulary.terms.take(terms)).numbers
         return [self.snapshot.term_postings(row)[0] for row in rows]
 
-    def among(self, terms: Array, addresses: Array) -> Iterator[Array]:
-        """For each term, which of these documents hold it."""
-        for row in self.snapshot.look_up(self.vocabulary.terms.take(terms)).numbers:
-            yield self.snapshot.term_counts(row, addresses) > 0
+    def holding_all(self, terms: Array, addresses: Array) -> Array:
+        """Those of these documents that hold every one of the terms."""
+        numbers = self.snapshot.look_up(self.vocabulary.terms.take(terms)).numbers
+        for at in range(len(terms)):
+            addresses = addresses[self.snapshot.term_counts(numbers[at : at + 1], addresses)[0] > 0]
+        return addresses
 
     def everything(self) -> Array:
         segments = enumerate(self.snapshot.segments)
