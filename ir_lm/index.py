@@ -219,6 +219,8 @@ class Index:
 
     def _move_to(self, snapshot: Snapshot) -> None:
         analyzer = Analyzer.from_settings(snapshot.manifest.settings.analyzer, self._tokenizer)
+        if hasattr(self, "searcher") and analyzer == self.searcher.analyzer:
+            analyzer = self.searcher.analyzer  # It remembers the words that it has analysed.
         self.searcher = Searcher(snapshot, analyzer)
 
 

@@ -19,6 +19,8 @@ GAP = ""
 
 _WHITESPACE = "str.split"
 _MOST_REMEMBERED = 200_000
+_KEEPING_INITIALS = ("english", "porter", "none")
+"""Stemmers that never change a word's first letter."""
 
 
 @dataclass(frozen=True)
@@ -104,14 +106,25 @@ class Analyzer:
             yield from self._find_by_word(text, terms)
             return
         (forms,), edges = self._split([text])
-        distinct = set(forms)
+        placed = zip(edges.data[::2], forms, strict=False)
+        if self.stemmer in _KEEPING_INITIALS and self.language != "tr":
+            # Most forms are plain ASCII and start as no term does, so they need no analysis.
+            initials = {ord(term[0]) for term in terms if term}
+            places = [it for it in placed if it[1][0] in initials or not it[1].isalnum()]
+        else:
+            places = list(placed)
+        distinct = {form for _, form in places}
         terms_of = self._terms_by_form(distinct)
-        wanted = {form for form in distinct if not terms.isdisjoint(terms_of[form])}
-        found = sorted((edges[2 * at], form) for at, form in enumerate(forms) if form in wanted)
+        wanted = {
+            form: (len(form.decode()), min(terms.intersection(terms_of[form])))
+            for form in distinct
+            if not terms.isdisjoint(terms_of[form])
+        }
         data, offset, start = text.encode(), 0, 0
-        for edge, form in found:
+        for edge, form in sorted(place for place in places if place[1] in wanted):
             start, offset = start + len(data[offset:edge].decode()), edge
-            yield start, start + len(form.decode()), min(terms.intersection(terms_of[form]))
+            length, term = wanted[form]
+            yield start, start + length, term
 
     def analyse_forms(self, forms: str) -> tuple[list[str], dict[int, int]]:
         """The terms of forms that are each ended by NUL, end to end.

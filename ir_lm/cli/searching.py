@@ -68,7 +68,7 @@ def search(
     elif explain:
         print_json([hit.to_dict() | {"explanation": hit.explain().rows} for hit in hits])
     else:
-        print_json([hit.to_dict() for hit in hits])
+        print_json(hits.to_dicts())
 
 
 def run(

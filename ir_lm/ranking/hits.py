@@ -1,6 +1,7 @@
 """Results as users hold them. They are arrays; objects and text are made only when asked for."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
 from ir_lm.errors import StorageError, require
@@ -10,13 +11,14 @@ from ir_lm.jit import Array
 from ir_lm.ranking.explanation import Explanation, explain
 from ir_lm.ranking.formula import NO_ADDRESS, Formula
 from ir_lm.ranking.queries import Query
-from ir_lm.ranking.snippets import Snippet, make_snippet
+from ir_lm.ranking.snippets import Snippet, make_snippets
 from ir_lm.strings.packed import unpack
 
 if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Request
 
 _SHOWN = 20
+_SNIPPETS_AT_ONCE = 10
 
 
 class Hit:
@@ -54,17 +56,20 @@ class Hit:
 
     @property
     def snippet(self) -> Snippet:
-        return make_snippet(self.document, self._hits.terms, self._hits.request.analyzer)
+        return next(make_snippets([self.document], self._hits.terms, self._hits.request.analyzer))
 
     def explain(self) -> Explanation:
         return explain(self._hits.formula, self._address)
 
     def to_dict(self) -> dict[str, Any]:
         """As `search --json` prints it. A minimal index has no title, snippet or metadata."""
+        return self._as_dict(None if self._hits.request.snapshot.minimal else self.snippet)
+
+    def _as_dict(self, snippet: Snippet | None) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
-        if not self._hits.request.snapshot.minimal:
+        if snippet:
             values["title"] = self.title
-            values["snippet"], values["highlights"] = self.snippet
+            values["snippet"], values["highlights"] = snippet
             values["metadata"] = self.document.metadata
         return values
 
@@ -190,6 +195,18 @@ class Hits(Sequence[Hit]):
         return html_table(
             columns, rows, "; ".join(filter(None, [count, self._request and self.notice]))
         )
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Each hit's `to_dict`, made together and so faster."""
+        if self.request.snapshot.minimal:
+            return [hit.to_dict() for hit in self]
+        dicts: list[dict[str, Any]] = []
+        hits = iter(self)
+        while some := list(islice(hits, _SNIPPETS_AT_ONCE)):
+            documents = [hit.document for hit in some]
+            snippets = make_snippets(documents, self.terms, self.request.analyzer)
+            dicts += map(Hit._as_dict, some, snippets)
+        return dicts
 
     def to_pandas(self) -> Any:
         columns = {"rank": range(1, len(self) + 1), "id": self.ids, "score": self.scores}

@@ -1,9 +1,8 @@
 """The stretch of a document that best shows why it matched."""
 
 import html
-from collections import Counter
-from collections.abc import Callable
-from itertools import islice
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ir_lm.analysis import Analyzer
@@ -36,16 +35,32 @@ class Snippet(NamedTuple):
     _repr_html_ = html
 
 
-def make_snippet(document: Document, terms: frozenset[str], analyzer: Analyzer) -> Snippet:
+def make_snippets(
+    documents: Sequence[Document], terms: frozenset[str], analyzer: Analyzer
+) -> Iterator[Snippet]:
+    """The texts are searched as one, since a search costs more to start than a passage to read."""
+    texts = list(map(_body, documents))
+    matches, start = list(analyzer.find(" ".join(texts), terms)), 0
+    for text in texts:
+        end = start + len(text)
+        own = matches[bisect_left(matches, (start,)) : bisect_left(matches, (end,))][:_MOST_MATCHES]
+        yield _snippet(text, [(first - start, last - start, term) for first, last, term in own])
+        start = end + 1
+
+
+def _body(document: Document) -> str:
     bodies = [as_string(text) for name, text in document.fields.items() if name != "title"]
-    text = " ".join(" ".join(bodies or [document.title])[:_SEARCHED_CHARACTERS].split())
-    matches = list(islice(analyzer.find(text, terms), _MOST_MATCHES))
+    return " ".join(" ".join(bodies or [document.title])[:_SEARCHED_CHARACTERS].split())
+
+
+def _snippet(text: str, matches: list[tuple[int, int, str]]) -> Snippet:
     start, end = _stretch(text, matches)
     lead = "… " if start else ""
+    shift = len(lead) - start
     highlights: list[tuple[int, int]] = []
     for first, last, _ in matches:
         if start <= first < end:
-            first, last = (at - start + len(lead) for at in (first, min(last, end)))
+            first, last = first + shift, min(last, end) + shift
             if highlights and first <= highlights[-1][1]:
                 first, last = highlights[-1][0], max(last, highlights.pop()[1])
             highlights.append((first, last))
@@ -56,10 +71,10 @@ def _stretch(text: str, matches: list[tuple[int, int, str]]) -> tuple[int, int]:
     """The earliest stretch with the most different terms, cut between words where it can be."""
     if len(text) <= WIDTH:
         return 0, len(text)
-    inside, oldest = Counter[str](), 0
-    best, first, last = (0, 0), 0, 0
+    inside: dict[str, int] = {}
+    best, oldest, first, last = (0, 0), 0, 0, 0
     for newest, (_, end, term) in enumerate(matches):
-        inside[term] += 1
+        inside[term] = inside.get(term, 0) + 1
         while oldest < newest and end - matches[oldest][0] > WIDTH * 4 // 5:
             leaving, oldest = matches[oldest][2], oldest + 1
             inside[leaving] -= 1

@@ -1,5 +1,6 @@
 """The documents as they were given, in small compressed blocks."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from itertools import pairwise
@@ -31,7 +32,14 @@ class Block(msgspec.Struct, array_like=True, gc=False):
         return fields, self.metadata[row] if self.metadata else {}
 
 
-_DECODER = msgspec.json.Decoder(Block)
+class _PerThread(threading.local):
+    """Making a decompressor costs half as much as using it, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_DECODER, _THREAD = msgspec.json.Decoder(Block), _PerThread()
 
 
 class StoredWriter:
@@ -94,4 +102,4 @@ class StoredReader:
 
     def _block(self, number: int) -> Block:
         frame = self._data[self._starts[number] : self._starts[number + 1]]
-        return _DECODER.decode(zstandard.decompress(frame.data))
+        return _DECODER.decode(_THREAD.decompressor.decompress(frame.data))
