@@ -1,5 +1,6 @@
 """`ir-lm evaluate`: the figures of run files."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 from ir_lm.cli.output import print_json
 from ir_lm.cli.tables import FormatOption, JsonOption, MeasuresOption, show
 from ir_lm.cli.topic_options import EncodingOption, JudgementOptions, TopicIdsOption
+from ir_lm.errors import ParameterError
 
 
 def evaluate(
@@ -38,6 +40,9 @@ def evaluate(
     from ir_lm.formats.runs import read_run
     from ir_lm.formats.sources import source_name
 
+    for path in runs:
+        if "@" in path and not Path(path).exists():
+            raise ParameterError(f"there is no run file {path}; each measure needs its own -m")
     parsed = parse_measures(measures)
     judged = judgements.read(qrels, encoding)
     results = {

@@ -99,7 +99,7 @@ def experiment(
     model: Several = (),
     preset: Repeated = (),
     run: Several = (),
-    measures: MeasuresOption = None,
+    measures: Annotated[MeasuresOption, Parameter(consume_multiple=True)] = None,
     k: Annotated[int, Parameter(name="-k")] = 1000,
     exclude_own_id: Flag = False,
     overwrite: Flag = False,

@@ -9,6 +9,7 @@ from ir_lm.cli.output import print_json
 from ir_lm.cli.ranking_options import Flag, Repeated
 from ir_lm.cli.tables import FormatOption, JsonOption, show
 from ir_lm.cli.topic_options import JudgementOptions, TopicOptions
+from ir_lm.errors import notices
 
 
 def tune(
@@ -98,6 +99,7 @@ def tune(
         print_json(result.to_dict())
     elif style == "csv":
         show(result.sweep_table(), style)
+        notices.info("\n".join(result.summary()))
     else:
         for table in (result.sweep_table(), result.fold_table()):
             show(table, style)

@@ -68,7 +68,8 @@ def by_depth(results: Mapping[str, Evaluation]) -> "Figure":
             for number, result in enumerate(results.values()):
                 values = [result.mean(f"{family}@{depth}") for depth in depths]
                 axes.plot(depths, values, **_line_style(number))
-            _logarithmic(axes)
+            if deepest >= 10:
+                _logarithmic(axes)
             axes.set(xlabel="Depth k", ylabel=f"{label} at k", ylim=(0, None))
         _legend(panels[0], list(results))
     return figure

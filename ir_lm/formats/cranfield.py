@@ -13,7 +13,7 @@ _FIRST_NUMBERS = [1, 2, 4, 8, 9]
 GRADES = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
 """Cleverdon's codes as grades that rise with relevance."""
 
-_ENOUGH_QUERIES = 20
+_ENOUGH_QUERIES = 5
 
 
 def sorted_numbers(ids: Collection[str]) -> list[int]:
