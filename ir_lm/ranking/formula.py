@@ -18,6 +18,7 @@ from ir_lm.ranking.sets import union
 from ir_lm.ranking.topk.ordering import sort_best
 from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Smoothing
 from ir_lm.smoothing.base import TermFactors
+from ir_lm.storage.positions import count_terms
 
 NO_ADDRESS = -1
 _CELLS_AT_ONCE = 2**22
@@ -141,7 +142,7 @@ class Formula:
 
     def counts(self, addresses: Array) -> Array:
         """A row for each word and a column for each document."""
-        return self.scoring.snapshot.term_counts(self.bag.terms.numbers, addresses)
+        return count_terms(self.scoring.snapshot, self.bag.terms.numbers, addresses)
 
     def probabilities(self, model: DocumentModel | None, addresses: Array) -> Array:
         """p(w|d) in the shape of `counts`, by a document model or else by plain smoothing."""

@@ -1,16 +1,20 @@
 """Where terms stand in documents, and how many stand in each field."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.jit import Array, kernel
+from ir_lm.jit.machine import part
 from ir_lm.storage.forward import borrow_document, prefetch_documents
 from ir_lm.storage.snapshot import Snapshot
 
 DOCUMENT_SHIFT, COLUMN_SHIFT = 43, 32
 MAX_DOCUMENTS_AT_ONCE = 1 << 63 - DOCUMENT_SHIFT
+_SEARCHES_WORTH_AVOIDING = 10_000
+_TOKENS_PER_SEARCH = 5
 
 
 class FieldCounts(NamedTuple):
@@ -18,6 +22,15 @@ class FieldCounts(NamedTuple):
     """A row for each term and a column for each document."""
     lengths: Array
     distinct: Array
+
+
+def count_terms(snapshot: Snapshot, numbers: Array, addresses: Array) -> Array:
+    """As `Snapshot.term_counts`, but reading the documents where that costs less than searching."""
+    many = len(numbers) * len(addresses) > _SEARCHES_WORTH_AVOIDING
+    short = snapshot.statistics.average_length < _TOKENS_PER_SEARCH * (len(numbers) - 4)
+    if many and short and not snapshot.minimal:
+        return count_in_field(snapshot, None, numbers, addresses).counts
+    return snapshot.term_counts(numbers, addresses)
 
 
 def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequence[Array]:
@@ -30,15 +43,15 @@ def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequenc
     starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
     places = np.empty(starts[-1], np.int64)
     _find_places(snapshot.forward.addresses, numbers, addresses, counts, starts.copy(), places)
-    return [places[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+    return [places[start:stop] for start, stop in pairwise(starts)]
 
 
-def columns_of(snapshot: Snapshot, field: str) -> Array:
-    """For each segment, which of its columns hold a field."""
+def columns_of(snapshot: Snapshot, field: str | None) -> Array:
+    """For each segment, which of its columns hold a field. None is every field."""
     width = max((len(segment.fields) for segment in snapshot.segments), default=0)
     chosen = np.zeros((len(snapshot.segments), width), np.bool_)
     for row, segment in zip(chosen, snapshot.segments, strict=True):
-        row[: len(segment.fields)] = [name == field for name in segment.fields]
+        row[: len(segment.fields)] = [field in (name, None) for name in segment.fields]
     return chosen
 
 
@@ -47,7 +60,9 @@ def in_field(snapshot: Snapshot, field: str, places: Array, addresses: Array) ->
     return columns_of(snapshot, field)[addresses[places >> DOCUMENT_SHIFT] >> 32, columns]
 
 
-def count_in_field(snapshot: Snapshot, field: str, numbers: Array, addresses: Array) -> FieldCounts:
+def count_in_field(
+    snapshot: Snapshot, field: str | None, numbers: Array, addresses: Array
+) -> FieldCounts:
     found = FieldCounts(
         np.empty((len(numbers), len(addresses)), np.int64), *np.zeros((2, len(addresses)), np.int64)
     )
@@ -94,14 +109,16 @@ def _count_in_field(
         # Of several columns with one name, a document fills only one.
         for column in range(len(bounds) - 1):
             if chosen[segment, column] and bounds[column] < bounds[column + 1]:
-                start, stop = np.int64(bounds[column]), np.int64(bounds[column + 1])
-        for position in range(start, stop):
-            token = tokens[position]
-            found.lengths[row] += token != 0
-            found.distinct[row] += (token != 0) & (tallies[token] == 0)
+                start = start if stop else np.int64(bounds[column])
+                stop = np.int64(bounds[column + 1])
+        own, length, distinct = part(tokens, start, stop), 0, 0
+        for token in own:
+            length += token != 0
+            distinct += (token != 0) & (tallies[token] == 0)
             tallies[token] += 1
+        found.lengths[row], found.distinct[row] = length, distinct
         for term in range(len(numbers)):
             number = numbers[term, segment]
             found.counts[term, row] = tallies[number] if number >= 0 else 0
-        for position in range(start, stop):
-            tallies[tokens[position]] = 0
+        for token in own:
+            tallies[token] = 0

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, kernel
-from ir_lm.jit.machine import borrow
+from ir_lm.jit.machine import borrow, prefetch
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.manifest import FileEntry
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Interner, Strings
-from ir_lm.strings.lookup import ABSENT, find
+from ir_lm.strings.lookup import ABSENT, GROUP, find, warm
 from ir_lm.strings.packed import span
 
 
 class Vocabulary(NamedTuple):
-    """Every stored term. The gap comes first, and it and the terms of deleted documents have df 0."""
+    """Every stored term, the gap first. It has df 0, as do terms left only by deleted documents."""
 
     terms: Strings
     df: Array
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
     """Some terms as the index knows them."""
 
     numbers: Array
-    """A row for each term: its number in each segment, or ABSENT if no live document there has it."""
+    """A row for each term: its number in each segment, or ABSENT if no live document has it."""
     df: Array
     cf: Array
 
@@ -113,9 +113,13 @@ def _look_up(
         slots = borrow(bundle, 4 * segment + 2, np.uint32)
         frequencies = borrow(bundle, 4 * segment + 3, np.uint32)
         for term in range(len(numbers)):
+            if term % GROUP == 0:
+                warm(blob, starts, slots, wanted, wanted_starts, term)
             start, length = span(wanted_starts, term)
-            number = find(blob, starts, slots, wanted, start, length)
-            numbers[term, segment] = ABSENT
+            numbers[term, segment] = number = find(blob, starts, slots, wanted, start, length)
+            prefetch(frequencies, 2 * number)
+        for term in range(len(numbers)):
+            number, numbers[term, segment] = numbers[term, segment], ABSENT
             if number != ABSENT and frequencies[2 * number]:
                 numbers[term, segment] = number
                 totals[0, term] += frequencies[2 * number]

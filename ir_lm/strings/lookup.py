@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ir_lm.jit import Array, frozen, inline, kernel, step
+from ir_lm.jit.machine import prefetch
 from ir_lm.strings.packed import Strings, compare, hash_bytes, span
 
 ABSENT = -1
+GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,24 @@ def _fill(hashes: Array, slots: Array) -> None:
         while slots[slot]:
             slot = _next(slots, slot)
         slots[slot] = tag | (number + 1)
+
+
+@step
+def warm(
+    blob: Array, starts: Array, slots: Array, wanted: Array, wanted_starts: Array, first: int
+) -> None:
+    """Fetch what finding the GROUP of strings from `first` will read, so the misses overlap."""
+    stop = min(first + GROUP, len(wanted_starts) - 1)
+    for stage in range(3):
+        for index in range(first, stop):
+            start, length = span(wanted_starts, index)
+            slot, number_bits, _ = _home(slots, hash_bytes(wanted, start, length))
+            if stage == 0:
+                prefetch(slots, slot)
+            elif stage == 1:
+                prefetch(starts, slots[slot] & number_bits)
+            else:
+                prefetch(blob, starts[max((slots[slot] & number_bits) - 1, 0)])
 
 
 @step

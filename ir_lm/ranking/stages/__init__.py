@@ -23,4 +23,4 @@ STAGES: dict[str, type[Stage]] = {
     stage.name: stage
     for stage in (RM3, MixtureFeedback, SequentialDependence, Bigram, Neighbours, Fields, Prior)
 }
-PRESETS: dict[str, tuple[Stage, ...]] = {"best": (SequentialDependence(), RM3(), Neighbours())}
+PRESETS: dict[str, tuple[Stage, ...]] = {"best": (SequentialDependence(), Neighbours(), RM3())}

@@ -26,8 +26,8 @@ _TIE_DIGITS = 12
 class Feedback(Stage):
     """Mixes the query with a model of some documents. The query's total weight stays the same."""
 
-    documents: int = number(10, low=1, high=10_000, whole=True, grid=(3, 5, 10, 20, 30))
-    terms: int = number(30, low=1, high=10_000, whole=True, grid=(10, 20, 30, 50, 100))
+    documents: int = number(20, low=1, high=10_000, whole=True, grid=(3, 5, 10, 20, 30))
+    terms: int = number(50, low=1, high=10_000, whole=True, grid=(10, 20, 30, 50, 100))
     query_weight: float = number(0.5, low=0, high=1, grid=_SHARES)
     relevant: Iterable[str] | None = field(default=None, kw_only=True)
     """Ids to learn from, instead of the top results."""

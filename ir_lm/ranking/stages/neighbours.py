@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.jit import Array, kernel
 from ir_lm.ranking.formula import DocumentModel, Formula
 from ir_lm.ranking.pipeline import Stage
 from ir_lm.ranking.sets import union, values_at
+from ir_lm.ranking.stages.feedback import RM3
 from ir_lm.ranking.stages.similarity import nearest
-from ir_lm.smoothing.parameters import number
+from ir_lm.smoothing.parameters import choice, number
 from ir_lm.storage.document_terms import DocumentTerms
 
 _NAMED = 3
@@ -19,20 +20,25 @@ _NAMED = 3
 class Neighbours(Stage):
     """p(w|d) mixed with that of d's nearest among the top `pool`, weighted by squared cosine.
 
-    Documents outside the pool keep their own models. Nothing is stored, so nothing goes stale.
+    The pool is the best results of the query as RM3 would expand it, which reaches documents that
+    lack its words; the query itself stays as it is. Documents outside the pool keep their own
+    models. Nothing is stored, so nothing goes stale.
     """
 
     name = "neighbours"
-    weight: float = number(0.3, low=0, high=1, grid=(0.1, 0.2, 0.3, 0.4, 0.5, 0.6))
-    count: int = number(15, low=1, high=1000, whole=True, grid=(3, 5, 10, 15, 30))
-    pool: int = number(300, low=1, high=10_000, whole=True, grid=(100, 300, 1000))
+    weight: float = number(0.25, low=0, high=1, grid=(0.1, 0.2, 0.3, 0.4, 0.5, 0.6))
+    count: int = number(25, low=1, high=1000, whole=True, grid=(5, 10, 15, 25, 50))
+    pool: int = number(1000, low=1, high=10_000, whole=True, grid=(100, 300, 1000))
+    reach: str = choice("expanded", "plain")
+    """With "plain", the pool is the best results of the query as it is."""
 
     def apply(self, formula: Formula) -> Formula:
-        snapshot, pool = formula.scoring.snapshot, formula.top(self.pool).addresses
+        reaching = RM3().apply(formula) if self.reach == "expanded" else formula
+        snapshot, pool = formula.scoring.snapshot, reaching.top(self.pool).addresses
         if not len(pool):
             return formula
         counts = DocumentTerms(snapshot, pool)
-        rows, cosines = nearest(counts, snapshot.statistics.documents, len(pool), self.count)
+        rows, cosines = nearest(counts, snapshot.statistics.documents, self.count)
         closeness = cosines**2
         totals = closeness.sum(axis=1, keepdims=True)
         shares = self.weight * closeness / np.where(totals > 0, totals, 1)
@@ -59,19 +65,31 @@ class _Neighbourhoods:
         return "neighbours", ", ".join(ids + ["…"] * (len(nearest) > _NAMED)) or "none"
 
     def probabilities(self, formula: Formula, addresses: Array) -> Array:
-        probabilities = formula.probabilities(self.inner, addresses)
-        places = values_at(self.pool, np.arange(len(self.pool)) + 1, addresses) - 1
-        inside = (places >= 0).nonzero()[0]
-        pooled = formula.probabilities(self.inner, self.pool).T.copy()
-        shares, neighbours = self.shares[places[inside]], self.neighbours[places[inside]]
-        mixed = np.maximum(1 - shares.sum(axis=1, keepdims=True), 0) * pooled[places[inside]]
-        for column in range(shares.shape[1]):
-            mixed += shares[:, column, None] * pooled[neighbours[:, column]]
-        probabilities[:, inside] = mixed.T
-        return probabilities
+        outside = values_at(self.pool, self.pool + 1, addresses) == 0
+        needed = union([self.pool, np.sort(addresses[outside])])
+        probabilities = formula.probabilities(self.inner, needed).T.copy()
+        pooled = needed.searchsorted(self.pool)
+        probabilities[pooled] = _mix(probabilities[pooled], self.neighbours, self.shares)
+        return probabilities[needed.searchsorted(addresses)].T
 
     def candidates(self, formula: Formula, k: int) -> Array:
         # Any of the pool may fall, and the rest keep their order.
         return union(
             [formula.admitted(self.pool), formula.candidates(self.inner, k + len(self.pool))]
         )
+
+
+@kernel
+def _mix(models: Array, neighbours: Array, shares: Array) -> Array:
+    """Each row of `models`, giving up a share to each of its neighbours' rows."""
+    mixed = np.zeros(models.shape)
+    for row in range(len(models)):
+        kept = 1.0
+        for at in range(shares.shape[1]):
+            share, other = shares[row, at], neighbours[row, at]
+            kept -= share
+            for word in range(models.shape[1]):
+                mixed[row, word] += share * models[other, word]
+        for word in range(models.shape[1]):
+            mixed[row, word] += max(kept, 0.0) * models[row, word]
+    return mixed

@@ -1,14 +1,21 @@
-"""Each document's nearest among some others, by the cosine of their tf-idf vectors."""
+"""Each document's nearest among a few thousand, by the cosine of their tf-idf vectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, kernel, step
+from ir_lm.jit import Array, allocating, inline, kernel, step
+from ir_lm.jit.machine import part
 from ir_lm.storage.document_terms import DocumentTerms
 
 _UNIT = 2**15
 """Unit vectors are rounded to integers of this scale, so sums do not depend on their order."""
+
+_DENSE_SHARE = 12
+"""A word in one document of this many is kept as a full column, which is added as a vector."""
+
+_ROW_BITS = 16
+_LAST_ROW = (1 << _ROW_BITS) - 1
 
 
 class Nearest(NamedTuple):
@@ -18,67 +25,99 @@ class Nearest(NamedTuple):
     cosines: Array
 
 
-def nearest(counts: DocumentTerms, documents: int, among: int, k: int) -> Nearest:
-    """The k nearest to each document among the first `among`. `documents` is the N of idf."""
+class _Columns(NamedTuple):
+    """For each word, the rows that have it and its values there."""
+
+    firsts: Array
+    rows: Array
+    values: Array
+
+
+def nearest(counts: DocumentTerms, documents: int, k: int) -> Nearest:
+    """The k nearest to each document among the others. `documents` is the N of idf."""
     idf = np.log((documents + 1) / counts.terms.df)
     values = (1 + np.log(counts.counts)) * idf[counts.columns]
     norms = np.sqrt(np.bincount(counts.rows, values * values))
     units = np.rint(values / norms[counts.rows] * _UNIT).astype(np.int32)
-    rows, products = np.zeros((2, len(counts.starts) - 1, k), np.int64)
-    _nearest(counts.starts, counts.columns, units, len(idf), min(among, len(rows)), rows, products)
-    return Nearest(rows, products / _UNIT**2)
+    keys = np.zeros((len(counts.starts) - 1, k), np.int64)
+    _nearest(counts.starts, counts.columns, units, np.bincount(counts.columns), keys)
+    return Nearest(
+        np.where(keys, _LAST_ROW - (keys & _LAST_ROW), 0), (keys >> _ROW_BITS) / _UNIT**2
+    )
 
 
 @allocating
-def _transpose(
-    starts: Array, columns: Array, values: Array, words: int, among: int
-) -> tuple[Array, Array, Array]:
-    """For each word, the rows that have it and its values there."""
-    firsts = np.zeros(words + 2, np.int64)
-    for entry in range(starts[among]):
-        firsts[columns[entry] + 2] += 1
-    for word in range(words):
-        firsts[word + 2] += firsts[word + 1]
-    holders, held = np.empty(starts[among], np.uint32), np.empty(starts[among], np.int32)
-    for row in range(among):
+def _transpose(starts: Array, words: Array, values: Array, holders: Array) -> _Columns:
+    count, firsts = len(starts) - 1, np.zeros(len(holders) + 1, np.int64)
+    for word in range(len(holders)):
+        dense = holders[word] * _DENSE_SHARE >= count
+        firsts[word + 1] = firsts[word] + (count if dense else holders[word])
+    columns = _Columns(firsts, np.empty(firsts[-1], np.uint16), np.zeros(firsts[-1], np.int32))
+    for row in range(count):
         for entry in range(starts[row], starts[row + 1]):
-            at = firsts[columns[entry] + 1]
-            holders[at], held[at], firsts[columns[entry] + 1] = row, values[entry], at + 1
-    return firsts, holders, held
+            word = words[entry]
+            holders[word] -= 1
+            dense = firsts[word + 1] - firsts[word] == count
+            at = firsts[word] + (row if dense else holders[word])
+            columns.rows[at], columns.values[at] = row, values[entry]
+    return columns
+
+
+@inline
+def _add_column(columns: _Columns, word: Any, factor: Any, sums: Array) -> None:
+    rows = part(columns.rows, columns.firsts[word], columns.firsts[word + 1])
+    values = part(columns.values, columns.firsts[word], columns.firsts[word + 1])
+    if len(values) == len(sums):
+        for row in range(len(sums)):
+            sums[row] += factor * values[row]
+    else:
+        for at in range(len(rows)):
+            sums[rows[at]] += factor * values[at]
+
+
+@inline
+def _how_many_above(values: Array, value: Any) -> Any:
+    above = 0
+    for at in range(len(values)):
+        above += values[at] > value
+    return above
 
 
 @step
-def _keep_largest(sums: Array, rows: Array, products: Array) -> None:
-    """Move the largest sums into `products`, in order, and clear them all."""
-    least = 0
-    for other in range(len(sums)):
-        if sums[other] > least:
-            at = len(rows) - 1
-            while at and products[at - 1] < sums[other]:
-                rows[at], products[at] = rows[at - 1], products[at - 1]
-                at -= 1
-            rows[at], products[at] = other, sums[other]
-            least = products[-1]
-        sums[other] = 0
+def _keep_largest(sums: Array, peaks: Array, contenders: Array, keys: Array) -> None:
+    """Write the largest sums above their rows, in order, with hardly a branch to mispredict.
+
+    Deal the sums into lanes. The k-th highest of the lanes' peaks is a floor that k sums reach
+    and few others do, and those few are ranked by counting.
+    """
+    for lane in range(len(peaks)):
+        peaks[lane] = 0
+    for start in range(0, len(sums), len(peaks)):
+        dealt = part(sums, start, min(start + len(peaks), len(sums)))
+        for lane in range(len(dealt)):
+            peaks[lane] = max(peaks[lane], dealt[lane])
+    floor, count = 2**31, 0
+    for peak in peaks:
+        floor = min(floor, peak if _how_many_above(peaks, peak) < len(keys) else floor)
+    floor = max(floor, 1)
+    for row in range(len(sums)):
+        contenders[np.uint64(count)] = np.int64(sums[row]) << _ROW_BITS | _LAST_ROW - row
+        count += sums[row] >= floor
+    for at in range(count):
+        rank = _how_many_above(part(contenders, 0, count), contenders[at])
+        if rank < len(keys):
+            keys[rank] = contenders[at]
 
 
 @kernel
-def _nearest(
-    starts: Array,
-    columns: Array,
-    values: Array,
-    words: int,
-    among: int,
-    rows: Array,
-    products: Array,
-) -> None:
-    firsts, holders, held = _transpose(starts, columns, values, words, among)
-    sums = np.zeros(among, np.int64)
-    for row in range(len(rows)):
+def _nearest(starts: Array, words: Array, values: Array, holders: Array, keys: Array) -> None:
+    columns = _transpose(starts, words, values, holders)
+    sums, contenders = np.empty(len(keys), np.int32), np.empty(len(keys) + 1, np.int64)
+    peaks = np.empty((keys.shape[1] // 32 + 1) * 64, np.int32)
+    for row in range(len(keys)):
+        for other in range(len(sums)):
+            sums[other] = 0
         for entry in range(starts[row], starts[row + 1]):
-            word, value = columns[entry], values[entry]
-            for at in range(firsts[word], firsts[word + 1]):
-                sums[holders[np.uint64(at)]] += value * held[np.uint64(at)]
-        if row < among:
-            sums[row] = 0
-        _keep_largest(sums, rows[row], products[row])
+            _add_column(columns, words[entry], values[entry], sums)
+        sums[row] = 0
+        _keep_largest(sums, peaks, contenders, keys[row])
