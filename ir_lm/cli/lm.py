@@ -1,5 +1,7 @@
 """`ir-lm lm`: its list of subcommands."""
 
+from collections.abc import Callable
+
 from cyclopts import App
 
 from ir_lm.cli.lm_making import convert, train, unigram
@@ -7,6 +9,19 @@ from ir_lm.cli.lm_ordering import compare, order, phrases
 from ir_lm.cli.lm_scoring import info, parse, perplexity, predict, sample, score
 
 app = App(name="lm", help="Train and use language models, list phrases, and order bags of words.")
-_COMMANDS = (train, perplexity, score, predict, sample, phrases, order, compare)
-for _place, _command in enumerate((*_COMMANDS, unigram, parse, convert, info)):
+_COMMANDS: list[Callable[..., None]] = [
+    train,
+    perplexity,
+    score,
+    predict,
+    sample,
+    phrases,
+    order,
+    compare,
+    unigram,
+    parse,
+    convert,
+    info,
+]
+for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -138,4 +138,4 @@ def arpa_text(
 
 
 def _finite(logarithms: NDArray[Any]) -> NDArray[Any]:
-    return np.nan_to_num(logarithms, neginf=LOG_OF_ZERO)
+    return np.where(np.isneginf(logarithms), LOG_OF_ZERO, logarithms)

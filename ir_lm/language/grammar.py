@@ -35,11 +35,12 @@ class Grammar(LanguageModel):
     """
 
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self.rules = [rule for rule in rules if rule.probability > 0]
         self._choices: dict[str, list[Rule]] = {}
-        for rule in self.rules:
+        for rule in rules:
             self._choices.setdefault(rule.left, []).append(rule)
+        self._choices = {left: _possible(left, own) for left, own in self._choices.items()}
         _check(self._choices)
+        self.rules = [rule for own in self._choices.values() for rule in own]
         self._binary = BinaryGrammar(self.rules)
 
     @classmethod
@@ -145,14 +146,28 @@ def _relative_frequencies(trees: Iterable[Tree]) -> list[Rule]:
     return [Rule(start, (Symbol(root),), n / roots.total()) for root, n in roots.items()] + rules
 
 
+def _possible(left: str, rules: list[Rule]) -> list[Rule]:
+    """A sum that rounding put above 1 is scaled down, or a recursive rule's would be infinite."""
+    total = sum(rule.probability for rule in rules)
+    if not abs(total - 1) <= _SUM_TOLERANCE:
+        raise InputError(f"the probabilities of the rules for {left} sum to {total:g}, not 1")
+    scale = total if total > 1 + 1e-12 else 1.0
+    kept = [
+        rule._replace(probability=rule.probability / scale)
+        for rule in rules
+        if rule.probability > 0
+    ]
+    if len(kept) > 1 and max(rule.probability for rule in kept) == 1:
+        raise InputError(f"one rule for {left} leaves no probability for the others")
+    return kept
+
+
 def _check(choices: dict[str, list[Rule]]) -> None:
     if not choices:
         raise InputError("there are no rules")
     if len(choices) > MAX_SYMBOLS:
         raise InputError(f"{len(choices):,} symbols are over the limit of {MAX_SYMBOLS:,}")
     for left, rules in choices.items():
-        if abs((total := sum(rule.probability for rule in rules)) - 1) > _SUM_TOLERANCE:
-            raise InputError(f"the probabilities of the rules for {left} sum to {total:g}, not 1")
         if len({rule.right for rule in rules}) < len(rules):
             raise InputError(f"a rule for {left} is given twice")
         if max(len(rule.right) for rule in rules) > MAX_RULE_LENGTH:

@@ -135,4 +135,5 @@ def largest(values: Array, n: int) -> Array:
 def draw(weights: Array, random: np.random.Generator, n: int) -> Array:
     """`n` places, each chosen in proportion to its weight."""
     sums = np.cumsum(weights)
-    return np.searchsorted(sums, random.random(n) * sums[-1], side="right")
+    places: Array = sums.searchsorted(random.random(n) * sums[-1], side="right")
+    return places

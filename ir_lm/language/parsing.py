@@ -25,7 +25,9 @@ class BinaryGrammar:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.names = list(dict.fromkeys(rule.left for rule in rules))
-        self._numbers = {(Symbol(name),): number for number, name in enumerate(self.names)}
+        self._numbers: dict[tuple[Symbol, ...], int] = {
+            (Symbol(name),): number for number, name in enumerate(self.names)
+        }
         self.lexicon: dict[str, dict[int, float]] = {}
         self._pairs: list[tuple[int, int, int, float]] = []
         self.unary = np.zeros((len(self.names), len(self.names)))

@@ -1,6 +1,6 @@
 """Kernels that read a suffix array: following a phrase, listing repeats, and walking a bag."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def _first_not_before(suffixes: Suffixes, low: int, high: int, depth: int, word:
 
 
 @step
-def narrow(suffixes: Suffixes, low: int, high: int, depth: int, word: int) -> tuple[int, int]:
+def narrow(suffixes: Suffixes, low: Any, high: Any, depth: Any, word: Any) -> tuple[Any, Any]:
     """Of the rows that share `depth` words, none an end marker, those with this word next."""
     if depth == 0:
         return suffixes.word_rows[word], suffixes.word_rows[word + 1]
@@ -39,7 +39,7 @@ def narrow(suffixes: Suffixes, low: int, high: int, depth: int, word: int) -> tu
 
 
 @kernel
-def rows_of(suffixes: Suffixes, phrase: Array) -> tuple[int, int]:
+def rows_of(suffixes: Suffixes, phrase: Array) -> tuple[Any, Any]:
     low, high = np.int64(0), np.int64(len(suffixes.positions))
     for depth, word in enumerate(phrase):
         if word == ABSENT or (depth and phrase[depth - 1] == END):
@@ -193,7 +193,7 @@ def count_holders(postings: Array, groups: Array) -> Array:
 
 
 @inline
-def _set_bits(bits: np.uint64) -> np.int64:
+def _set_bits(bits: np.uint64) -> Any:
     """The usual way to count bits in parallel, which the compiler turns into one instruction."""
     bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
     pairs = np.uint64(0x3333333333333333)

@@ -97,13 +97,13 @@ def _narrow_together(
     while unfinished:
         count, unfinished = unfinished, 0
         for turn in range(count):
-            query = np.uint64(waiting[turn])
-            half = sizes[query] >> 1
-            wanted = block[np.uint64(places[query])]
-            lows[query] += half * (words[np.uint64(lows[query] + half)] <= wanted)
-            sizes[query] -= half
-            waiting[unfinished] = query
-            unfinished += sizes[query] > 1
+            search = np.uint64(waiting[turn])
+            half = sizes[search] >> 1
+            wanted = block[np.uint64(places[search])]
+            lows[search] += half * (words[np.uint64(lows[search] + half)] <= wanted)
+            sizes[search] -= half
+            waiting[unfinished] = search
+            unfinished += sizes[search] > 1
 
 
 def children(trie: Trie, node: int) -> slice:

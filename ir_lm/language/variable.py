@@ -44,7 +44,7 @@ class VariableLengthModel(NgramModel):
 
 
 @kernel
-def discounted(count: Any, total: int, followers: int, shorter: Any) -> Any:
+def discounted(count: Any, total: Any, followers: Any, shorter: Any) -> Any:
     """p(word | context), from its count there and its probability after the shorter context."""
     return (np.maximum(count - DISCOUNT, 0.0) + DISCOUNT * followers * shorter) / total
 

@@ -113,7 +113,7 @@ def _search(tables: _Tables, words: int, width: int) -> tuple[Array, float, floa
     )
     origins = np.empty((words, width), np.int32)
     _open(tables, beam)
-    size, lost, hypotheses = np.int64(1), -np.inf, 0
+    size, lost, hypotheses = len(beam.score[:1]), -np.inf, 0
     for place in range(words):
         _rate(tables, beam, size, candidates)
         count = _choose(candidates, size)
@@ -216,8 +216,8 @@ def _merge(
     mask, made = 1, 0
     while mask < 2 * count - 1:
         mask = 2 * mask + 1
-    for slot in range(mask + 1):
-        slots[slot] = -1
+    for cleared in range(mask + 1):
+        slots[cleared] = -1
     for number in range(count):
         origin = np.uint32(candidates.chosen[number])
         row, column = origin // columns, origin % columns
@@ -226,7 +226,7 @@ def _merge(
         for automaton in range(len(tables.starts)):
             state = tables.target[beam.states[row, automaton], column]
             following.states[made, automaton], key = state, _scrambled(key, state)
-        slot = np.int64(key) & mask
+        slot: Any = np.int64(key) & mask
         while slots[slot] >= 0 and keys[slots[slot]] != key:
             slot = (slot + 1) & mask
         if slots[slot] < 0:
@@ -246,5 +246,5 @@ def _merge(
 
 
 @inline
-def _scrambled(key: Any, number: int) -> Any:
+def _scrambled(key: Any, number: Any) -> Any:
     return mix(mix(key, np.uint64(number) << np.uint64(1)), np.uint64(1))

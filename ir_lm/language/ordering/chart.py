@@ -1,14 +1,16 @@
 """Kay's agenda and chart: join strings as αβ and βα, best first, until one uses the whole bag.
 
-A string's priority is its gain in the most favourable context, less a ceiling for each of its
-words. No step gains more than its ceiling, so a join never improves the priority, and the first
-complete string to leave the agenda is the best. Plain best-first has one ceiling for all words.
-A* gives each word its own, which amounts to adding a bound on what the words left can gain.
+Every step has a ceiling on its gain, and the ceilings add up to the same total in every order.
+A string's regret is how far it falls short of its ceilings, in the context that suits it best. So
+a join never lessens regret, and the first complete string to leave the agenda is the best one.
+Plain best-first has one ceiling for all steps. A* has ceilings that fit the bag's words, which
+amounts to adding a bound on what the words outside a string can gain.
 """
 
 import heapq
 from collections.abc import Iterable
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +22,56 @@ MAX_STEPS = 4_000_000
 """Of the search's own bookkeeping. With the above, it bounds the time to a few seconds."""
 
 _TABLE_READS_PER_STEP = 200
+_BALANCING_ROUNDS = 30
 
 String = tuple[int, ...]
+
+
+class _Ceilings(NamedTuple):
+    """A step from word a to word b gains at most leaving[a] + entering[b].
+
+    The last place is the sentence's start in `leaving`, and its end in `entering`.
+    """
+
+    leaving: Array
+    entering: Array
+    least_leaving: Array
+    """For each state, the least `leaving` of the words that lead to it."""
+
+
+def _flat_ceilings(automaton: Automaton) -> _Ceilings:
+    states, columns = automaton.gain.shape
+    top = max(float(automaton.gain.max()), 0.0)
+    return _Ceilings(np.zeros(columns), np.full(columns, top), np.zeros(states))
+
+
+def _fitted_ceilings(automaton: Automaton, counts: Array) -> _Ceilings:
+    """Any `leaving` is admissible once `entering` is raised to suit it. Balancing makes it tight.
+
+    The total then nears that of the best assignment of a follower to each word.
+    """
+    arrivals = [*map(np.unique, automaton.target.T[:-1]), np.array([automaton.start])]
+    best = np.array([automaton.gain[states].max(axis=0) for states in arrivals], np.float64)
+    times = np.append(counts, 1)
+    alone = np.flatnonzero(times == 1)
+    best[alone, alone] = -np.inf
+    leaving, log_times = np.zeros(len(times)), np.log(times)
+    for sharpness in np.geomspace(0.5, 20, _BALANCING_ROUNDS):
+        columns = (best - leaving[:, None]) * sharpness + log_times[:, None]
+        entering = np.logaddexp.reduce(columns, axis=0) / sharpness
+        leaving = np.logaddexp.reduce((best - entering) * sharpness + log_times, axis=1) / sharpness
+    least = np.full(len(automaton.gain), np.inf)
+    for states, value in zip(arrivals, leaving, strict=True):
+        least[states] = np.minimum(least[states], value)
+    return _Ceilings(leaving, (best - leaving[:, None]).max(axis=0), least)
 
 
 class _Agenda:
     """The strings waiting to be joined. Each is rated once."""
 
-    def __init__(self, automaton: Automaton, counts: Array, ceiling: Array) -> None:
+    def __init__(self, automaton: Automaton, counts: Array, ceilings: _Ceilings) -> None:
         self._automaton, self._words = automaton, int(counts.sum())
-        self._regret = ceiling - automaton.gain.astype(np.float64)
+        self._ceilings = ceilings
         self.waiting: list[tuple[float, int, String]] = []
         self.seen: set[String] = set()
         self.steps = 0
@@ -39,12 +81,11 @@ class _Agenda:
             return
         self.seen.update(new)
         columns = np.fromiter(chain.from_iterable(new), np.int64)
-        self.steps += len(columns) * len(self._regret) // _TABLE_READS_PER_STEP
+        self.steps += len(columns) * len(self._automaton.gain) // _TABLE_READS_PER_STEP
         if self.steps > MAX_STEPS:
             return
         ends = np.fromiter(accumulate(map(len, new)), np.int64)
-        _, target, start, _ = self._automaton
-        regrets = _least_regrets(self._regret, target, start, self._words, columns, ends)
+        regrets = _least_regrets(self._automaton, self._ceilings, self._words, columns, ends)
         for regret, string in zip(regrets.tolist(), new, strict=True):
             # Among equals the longest goes first, being nearest to an answer.
             heapq.heappush(self.waiting, (regret, -len(string), string))
@@ -54,10 +95,8 @@ def chart_search(
     automaton: Automaton, counts: Array, seeds: Iterable[String] = (), *, bounded: bool
 ) -> Found | None:
     """The best order, or None at the limits. Single words always join the seeds."""
-    ceiling = automaton.gain.max(axis=0).astype(np.float64)
-    if not bounded:
-        ceiling[:] = max(ceiling.max(), 0.0)
-    agenda, words = _Agenda(automaton, counts, ceiling), int(counts.sum())
+    ceilings = _fitted_ceilings(automaton, counts) if bounded else _flat_ceilings(automaton)
+    agenda, words = _Agenda(automaton, counts, ceilings), int(counts.sum())
     agenda.add([*seeds, *((column,) for column in range(len(counts)))])
 
     # A bag is one integer with a field for each word. Taking too many borrows the field's top bit.
@@ -70,7 +109,7 @@ def chart_search(
     while len(agenda.seen) <= MAX_HYPOTHESES and agenda.steps <= MAX_STEPS:
         regret, _, alpha = heapq.heappop(agenda.waiting)
         if len(alpha) == words:
-            score = float(ceiling @ np.append(counts, 1) - regret)
+            score = float((ceilings.leaving + ceilings.entering) @ np.append(counts, 1) - regret)
             return Found(list(alpha), score, automaton.whole, len(agenda.seen))
         bag = sum(one[column] for column in alpha)
         chart.setdefault(bag, []).append(alpha)
@@ -83,23 +122,27 @@ def chart_search(
 
 @kernel
 def _least_regrets(
-    regret: Array, target: Array, start: int, words: int, columns: Array, ends: Array
+    automaton: Automaton, ceilings: _Ceilings, words: int, columns: Array, ends: Array
 ) -> Array:
-    """How far each string falls short of its ceilings, from the state that suits it best.
+    """A complete string runs from the sentence's start to its end; any other, from any state.
 
-    A complete string runs from the sentence's start to its end. Walking the automaton counts the
-    corpus strings that a join has made across its seam.
+    Walking the automaton counts the corpus strings that a join has made across its seam.
     """
+    gain, target, start = automaton.gain, automaton.target, automaton.start
     least, begin = np.empty(len(ends)), 0
     for string in range(len(ends)):
         complete, best = ends[string] - begin == words, np.inf
-        for first in range(start if complete else 0, start + 1 if complete else len(regret)):
+        for first in range(start if complete else 0, start + 1 if complete else len(gain)):
             state, total = first, 0.0
+            leaving = ceilings.leaving[-1] if complete else ceilings.least_leaving[first]
             for place in range(begin, ends[string]):
-                total += regret[state, columns[place]]
-                state = target[state, columns[place]]
+                column = columns[place]
+                total += max(leaving + ceilings.entering[column] - gain[state, column], 0.0)
+                state, leaving = target[state, column], ceilings.leaving[column]
                 if total >= best:
                     break
-            best = min(best, total + regret[state, -1] * complete)
+            if complete:
+                total += leaving + ceilings.entering[-1] - gain[state, -1]
+            best = min(best, total)
         least[string], begin = best, ends[string]
     return least

@@ -69,7 +69,7 @@ def _restore(name: str, orderer: Orderer, sentences: Sequence[str]) -> Restorati
 def bleu(texts: Sequence[str], references: Sequence[str]) -> float:
     from sacrebleu.metrics.bleu import BLEU
 
-    return BLEU(tokenize="none", force=True).corpus_score(texts, [references]).score
+    return float(BLEU(tokenize="none", force=True).corpus_score(texts, [references]).score)
 
 
 def _sentences_for(models: Sequence[LanguageModel], lines: Iterable[str]) -> list[str]:

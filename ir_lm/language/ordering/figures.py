@@ -18,7 +18,8 @@ _PRIOR_OCCURRENCES, _PRIOR_SENTENCES = 0.2, 2.0
 
 
 def squared_joins_times_merit(merit: Array, length: Array) -> Array:
-    return (length - 1) ** 2 * merit
+    worth: Array = (length - 1) ** 2 * merit
+    return worth
 
 
 def kay_automaton(

@@ -166,7 +166,7 @@ class _Completer:
 
 
 def _worth_offering(seen: Counter[Ending]) -> set[Ending]:
-    offered, absorbed = set(), set()
+    offered, absorbed = set[Ending](), set[Ending]()
     for ending, times in seen.items():
         shorter = [ending[:size] for size in range(1, len(ending)) if ending[:size] in seen]
         if times > 1 or not shorter:

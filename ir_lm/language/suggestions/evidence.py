@@ -66,7 +66,7 @@ class Evidence:
         df = self.vocabulary.df[terms]
         if len(terms) > n:
             terms = terms[df >= np.partition(df, -n)[-n]]
-        return terms[np.lexsort((self.spell(terms), -self.vocabulary.df[terms]))[:n]]
+        return terms[np.lexsort((np.array(self.spell(terms), str), -self.vocabulary.df[terms]))[:n]]
 
     def holders(self, terms: Array) -> list[Array]:
         """For each term, the addresses of the live documents that hold it, in order."""
@@ -117,7 +117,7 @@ def _copy_tokens(forward: Array, addresses: Array) -> tuple[Array, Array]:
     size = 0
     for address in addresses:
         bounds = borrow_document(forward, address)[1]
-        size += np.int64(bounds[-1]) - np.int64(bounds[0])
+        size += len(range(bounds[0], bounds[-1]))
     copied, owners, size = np.empty(size, np.int32), np.empty(size, np.int32), 0
     for owner in range(len(addresses)):
         prefetch_documents(forward, addresses, owner)

@@ -1,0 +1,192 @@
+"""Language models, word order and suggestions, beside KenLM.
+
+python -m benchmarks.language train TEXT --kenlm BIN     # BIN holds lmplz and build_binary
+python -m benchmarks.language score TRAIN TEST
+python -m benchmarks.language order TRAIN TEST
+python -m benchmarks.language searches TRAIN TEST
+python -m benchmarks.language figures TRAIN TEST
+python -m benchmarks.language suggest INDEX QUERIES
+
+TEXT, TRAIN and TEST hold a sentence a line.
+"""
+
+import math
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cyclopts import App
+
+from benchmarks.processes import run_to_end
+from ir_lm import Index, NgramModel, Orderer, load_model, read_topics
+from ir_lm.language.ordering import figures as kay
+from ir_lm.language.ordering import orderer
+from ir_lm.language.ordering.comparison import bleu, compare_models
+
+app = App(help=__doc__)
+IR_LM = str(Path(sys.executable).with_name("ir-lm"))
+
+
+def lines(path: Path) -> list[str]:
+    return [" ".join(words) for words in map(str.split, path.read_text().splitlines()) if words]
+
+
+def timed(work: Callable[[], Any], rounds: int = 1) -> tuple[Any, float]:
+    """The result, and the seconds of the fastest round."""
+    best = math.inf
+    for _ in range(rounds):
+        start = time.perf_counter()
+        result = work()
+        best = min(best, time.perf_counter() - start)
+    return result, best
+
+
+@contextmanager
+def both_models(text: Path) -> Iterator[tuple[NgramModel, Any, Path]]:
+    """Our 5-gram model, the same in KenLM, and a scratch folder."""
+    import kenlm
+
+    model = NgramModel.train(lines(text), pretokenized=True)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(arpa := f"{folder}/model.arpa")
+        yield model, kenlm.Model(arpa), Path(folder)
+
+
+@app.command
+def train(text: Path, *, kenlm: Path | None = None) -> None:
+    """Whole processes, from text to a saved 5-gram model; then each model scores the text."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, source = Path(name), str(text.resolve())
+        ours, arpa, binary = (f"{name}/model.{kind}" for kind in ("lm", "arpa", "binary"))
+        steps = {"ir-lm": ([IR_LM, "lm", "train", source, "--pretokenized", "-o", ours], ours)}
+        if kenlm:
+            estimate = ["-o", "5", "-S", "4G", "-T", name, "--text", source, "--arpa", arpa]
+            steps["lmplz"] = [str(kenlm.resolve() / "lmplz"), *estimate], arpa
+            steps["build_binary"] = [str(kenlm.resolve() / "build_binary"), arpa, binary], binary
+        for label, (command, output) in steps.items():
+            cost, size = run_to_end(command, folder / "log"), Path(output).stat().st_size
+            memory = f"{cost.peak_private_bytes / 1e6:.0f} MB of memory"
+            print(f"{label}: {cost.seconds:.1f} s, {size / 1e6:.0f} MB on disk, {memory}")
+        if kenlm:
+            import kenlm as module
+
+            compare_scoring(load_model(ours), module.Model(binary), lines(text)[::20])
+
+
+@app.command
+def score(training: Path, test: Path) -> None:
+    """Perplexity, agreement with KenLM on our ARPA file, and words scored a second."""
+    with both_models(training) as (model, theirs, _):
+        print(f"perplexity {model.perplexity(lines(test)):.3f}")
+        compare_scoring(model, theirs, lines(test))
+
+
+def compare_scoring(model: Any, theirs: Any, texts: list[str]) -> None:
+    ours, seconds = timed(lambda: model.logprobs(texts), rounds=5)
+    _, their_seconds = timed(lambda: list(map(theirs.score, texts)), rounds=5)
+    exact = [sum(each[0] for each in theirs.full_scores(text)) for text in texts]
+    millions = sum(len(text.split()) for text in texts) / 1e6
+    print(f"largest difference in log10 {np.abs(ours / math.log(10) - exact).max():.1e}")
+    print(f"million words/s: ir-lm {millions / seconds:.1f}, KenLM {millions / their_seconds:.1f}")
+
+
+def kenlm_beam(model: Any, width: int, bag: str) -> str:
+    """The baseline: a beam in Python, with a unigram estimate for the words left."""
+    from kenlm import State
+
+    counts, start, empty = Counter(sorted(bag.split())), State(), State()
+    model.BeginSentenceWrite(start)
+    model.NullContextWrite(empty)
+    alone = [model.BaseScore(empty, word, State()) for word in counts]
+    beam = [(0.0, (), tuple(counts.values()), start)]
+    for _ in range(counts.total()):
+        merged: dict[Any, Any] = {}
+        for total, words, left, state in beam:
+            for at, word in enumerate(counts):
+                if left[at]:
+                    following, rest = State(), (*left[:at], left[at] - 1, *left[at + 1 :])
+                    value = total + model.BaseScore(state, word, following) - alone[at]
+                    if value > merged.get((rest, following), (-math.inf,))[0]:
+                        merged[rest, following] = value, (*words, word), rest, following
+        beam = sorted(merged.values(), key=lambda each: -each[0])[:width]
+    return " ".join(max(beam, key=lambda it: it[0] + model.BaseScore(it[3], "</s>", State()))[1])
+
+
+@app.command
+def order(training: Path, test: Path, *, baseline: int = 512) -> None:
+    """Restore every 4th sentence by each method, by the command, and by a beam over KenLM."""
+    sentences = lines(test)[::4]
+    with both_models(training) as (model, theirs, folder):
+        for result in compare_models({"": model}, sentences):
+            print(result)
+        model.save(saved := f"{folder}/model.lm")
+        shuffled = [random.sample(words, len(words)) for words in map(str.split, sentences)]
+        (folder / "bags").write_text("\n".join(map(" ".join, shuffled)))
+        command = [IR_LM, "lm", "order", saved, f"{folder}/bags"]
+        print(f"command: {len(sentences) / run_to_end(command, folder / 'log').seconds:.0f}/s")
+        texts, seconds = timed(lambda: [kenlm_beam(theirs, baseline, each) for each in sentences])
+        exact = sum(map(str.__eq__, texts, sentences))
+        print(
+            f"KenLM: BLEU {bleu(texts, sentences):.2f}, {exact} exact, {len(texts) / seconds:.1f}/s"
+        )
+
+
+@app.command
+def searches(training: Path, test: Path, *, bags: int = 20) -> None:
+    """The mean hypotheses of each exact search, on the first test sentences of each length."""
+    model = NgramModel.train(lines(training), pretokenized=True)
+    for method in ("ngram", "kay"):
+        for length in (5, 6, 7, 8):
+            chosen = [each for each in lines(test) if len(each.split()) == length][:bags]
+            for search in ("best-first", "astar"):
+                work = Orderer(model, method, search=search).order_many(chosen, threads=1)
+                found, seconds = timed(partial(list, work))
+                made = np.mean([each.hypotheses for each in found])
+                print(method, length, search, f"{made:,.0f}", f"{seconds / len(chosen):.3f} s")
+
+
+@app.command
+def figures(training: Path, test: Path) -> None:
+    """BLEU on every 4th sentence, for several ways to add up Kay's figures of merit."""
+    model = NgramModel.train(lines(training), pretokenized=True)
+    candidates: dict[str, kay.Figure] = {
+        "merit": lambda merit, length: merit,
+        "joins": lambda merit, length: length - 1.0,
+        "joins * merit": lambda merit, length: (length - 1) * merit,
+        "joins^2 * merit": kay.squared_joins_times_merit,
+        "joins^3 * merit": lambda merit, length: (length - 1) ** 3 * merit,
+    }
+    for name, figure in candidates.items():
+        orderer.METHODS[name] = partial(_kay_with, figure)
+    for result in compare_models({"": model}, lines(test), list(candidates), every=4):
+        print(f"{result.method}: BLEU {result.bleu:.1f}, {result.exact} exact")
+
+
+def _kay_with(figure: kay.Figure, model: NgramModel, words: Any, counts: Any) -> list[Any]:
+    return [kay.kay_automaton(model.corpus, words, counts, figure)]
+
+
+@app.command
+def suggest(index: Path, queries: Path, *, count: int = 20) -> None:
+    """Milliseconds for each keystroke of some queries, and seconds for the whole command."""
+    opened, texts = Index.open(index), list(read_topics(queries).values())[:count]
+    opened.suggest(texts[0])
+    typed = [text[: end + 1] for text in texts for end in range(len(text))]
+    times = [1000 * timed(partial(opened.suggest, each))[1] for each in typed]
+    median, high, worst = np.percentile(times, [50, 95, 100])
+    print(f"{len(times)} keystrokes: median {median:.0f} ms, 95% {high:.0f}, worst {worst:.0f}")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [IR_LM, "suggest", str(index.resolve()), texts[0]]
+        print(f"command: {run_to_end(command, Path(folder, 'log')).seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    app()
