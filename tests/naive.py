@@ -93,6 +93,9 @@ class Collection:
         """The score of every candidate."""
         return self.weighted_search(model, self.weights(query))
 
+    def matches(self, pattern):
+        return {id: occurrences(pattern, tokens) for id, tokens in self.tokens.items()}
+
     def leave_one_out(self, mu, background):
         frequencies = self.df if background == "df" else self.cf
         total = frequencies.total()
@@ -101,6 +104,45 @@ class Collection:
             for id, counts in self.counts.items()
             for word, c in counts.items()
         )
+
+
+def extents(pattern, tokens):
+    """Each (start, stop) of a word, or of ("od" | "uw", width, ...) or ("syn", ...)."""
+    if isinstance(pattern, str):
+        return [(at, at + 1) for at, token in enumerate(tokens) if token == pattern]
+    if pattern[0] == "syn":
+        return sorted(extent for child in pattern[1:] for extent in extents(child, tokens))
+    kind, width, *children = pattern
+    found = []
+    if kind == "od":
+        for start, stop in extents(children[0], tokens):
+            for child in children[1:]:
+                near = [it for it in extents(child, tokens) if stop <= it[0] < stop + width]
+                if not near:
+                    break
+                stop = near[0][1]
+            else:
+                found.append((start, stop))
+        return found
+    for start in sorted({start for child in children for start, _ in extents(child, tokens)}):
+        stops = []
+        for child, times in Counter(children).items():
+            later = [stop for first, stop in extents(child, tokens) if first >= start]
+            stops.append(later[times - 1] if len(later) >= times else math.inf)
+        if max(stops) - start <= width:
+            found.append((start, max(stops)))
+    return found
+
+
+def occurrences(pattern, tokens):
+    """As Indri counts: from the left, passing over those that overlap one already counted."""
+    if pattern[0] == "band":
+        return int(all(occurrences(child, tokens) for child in pattern[1:]))
+    count = free = 0
+    for start, stop in extents(pattern, tokens):
+        if start >= free:
+            count, free = count + 1, stop
+    return count
 
 
 def best(scores, k=None):

@@ -51,7 +51,12 @@ def stopword_entries(choice: StopwordChoice, language: str) -> list[str]:
         bundled = files("ir_lm.analysis") / "stopwords" / f"{choice or language}.txt"
         return bundled.read_text("utf-8").split() if bundled.is_file() else []
     if not isinstance(choice, str | PathLike):
-        return list(choice)
+        words = list(choice) if isinstance(choice, Iterable) else [choice]
+        if not all(isinstance(word, str) for word in words):
+            raise ParameterError(
+                f"stop words must be none, lucene, a file or a list of words, not {choice!r:.60}"
+            )
+        return words
     if choice == "none":
         return []
     if not Path(choice).exists():

@@ -21,7 +21,8 @@ def _patterns() -> tuple["Pattern[str]", "Pattern[str]", "Pattern[str]"]:
 
 
 def fold_turkish(text: str) -> str:
-    return text.replace("I\u0307", "i").replace("İ", "i").replace("I", "ı")
+    # Composed first: the I of a decomposed İ or Î is not the capital of ı.
+    return unicodedata.normalize("NFC", text).replace("İ", "i").replace("I", "ı").lower()
 
 
 def words_of(form: str) -> list[str]:

@@ -88,7 +88,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
         name, sign, text = (part.strip() for part in setting.partition("="))
         if not sign:
             raise ParameterError(f"a parameter is given as name=value, not as {setting!r}")
-        parameters[name] = text
+        parameters[name] = {"true": True, "false": False}.get(text.lower(), text)
         for kind in (float, int):
             with suppress(ValueError):
                 parameters[name] = kind(text)

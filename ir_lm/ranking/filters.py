@@ -38,7 +38,7 @@ def parse_conditions(where: Where) -> tuple[Condition, ...]:
         return tuple(_condition(str(key), wanted) for key, wanted in where.items())
     values: dict[str, list[str]] = {}
     bounds: dict[str, list[tuple[str, Any]]] = {}
-    for text in [where] if isinstance(where, str) else where:
+    for text in where if _is_several(where) else [where]:
         readable = isinstance(text, str) and len(text) <= _MAX_CONDITION_CHARACTERS
         if not (parts := readable and _CONDITION.fullmatch(text)):
             raise ParameterError(
@@ -57,12 +57,15 @@ def parse_conditions(where: Where) -> tuple[Condition, ...]:
 
 
 def _condition(key: str, wanted: Any) -> Condition:
-    if isinstance(wanted, Mapping):
+    if isinstance(wanted, Mapping) and wanted:
         for sign in wanted.keys() - _COMPARISONS.keys():
             raise ParameterError.unknown("comparison", sign, _COMPARISONS)
         return Condition(key, bounds=tuple((sign, _scalar(wanted[sign])) for sign in wanted))
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    return Condition(key, values=tuple(map(_scalar, wanted if several else [wanted])))
+    return Condition(key, values=tuple(map(_scalar, wanted if _is_several(wanted) else [wanted])))
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
 
 
 def _scalar(value: Any) -> Any:
@@ -72,7 +75,8 @@ def _scalar(value: Any) -> Any:
         value = msgspec.to_builtins(value)
     if not isinstance(value, _SCALARS):
         raise ParameterError(f"a filter compares text, numbers, booleans or dates, not {value!r}")
-    return value
+    # True equals 1, and so would be taken for it where conditions are remembered.
+    return spelling(value) if isinstance(value, bool) else value
 
 
 def excluded_by(snapshot: Snapshot, conditions: Iterable[Condition]) -> list[Array]:

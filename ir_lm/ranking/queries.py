@@ -6,6 +6,8 @@ from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.errors import InputError
 from ir_lm.formats.records import Text
@@ -105,4 +107,4 @@ def _from_table(table: Any) -> Iterator[tuple[Any, Any]]:
 
 def id_list(ids: str | Iterable[str]) -> list[str]:
     """One id or several. Integers become text, as they do when they are indexed."""
-    return [str(ids)] if isinstance(ids, str | int) else list(map(str, ids))
+    return [str(ids)] if isinstance(ids, str | int | np.integer) else list(map(str, ids))

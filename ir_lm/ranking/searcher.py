@@ -9,7 +9,7 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
-from ir_lm.errors import InputError, ParameterError
+from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.runs_order import Ranked as RankedIds
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
@@ -180,7 +180,10 @@ class Searcher:
         pipeline, where = as_pipeline(model, options.get("preset")), options.get("where")
         admission = self._admission(parse_conditions(where) if where else ())
         if (ids := options.get("ids")) is not None:
-            addresses = self.snapshot.find(id_list(ids))
+            addresses = self.snapshot.find(listed := id_list(ids))
+            if len(missing := np.flatnonzero(addresses == NO_ADDRESS)):
+                message = "the index lacks %d of the ids given, such as %r"
+                notices.info(message, len(missing), listed[missing[0]])
             admission = admission.only(addresses[addresses != NO_ADDRESS])
         return Request(
             self.analyzer,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ir_lm.errors import ParameterError
 
 # Between these, no product of a parameter, a count and a probability leaves a double's range.
@@ -42,6 +44,8 @@ class Parameters:
             label = declared.name.rstrip("_")
             if "choices" in rules and value not in rules["choices"]:
                 raise ParameterError.unknown(label, value, rules["choices"])
+            if isinstance(declared.default, bool) and value not in (True, False):
+                raise ParameterError(f"{label} must be true or false, not {value!r}")
             if "range" in rules and not (value is None and declared.name in self.optional):
                 value = checked(label, value, *rules["range"], whole=rules["whole"])
                 object.__setattr__(self, declared.name, value)
@@ -60,6 +64,9 @@ class Parameters:
 
 
 def checked(label: str, value: Any, low: float, high: float, *, whole: bool = False) -> Any:
+    if isinstance(value, np.generic):
+        # Beside a float32 the limits would round to 0 and infinity.
+        value = value.item()
     allowed: Any = Integral if whole else Real
     if isinstance(value, allowed) and not isinstance(value, bool) and low <= value <= high:
         return int(value) if whole else float(value)

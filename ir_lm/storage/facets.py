@@ -12,6 +12,9 @@ from ir_lm.jit import Array
 from ir_lm.strings import Interner, Lookup, Strings
 
 _JOINER = "\x1f"
+_IS_NUMBER = _JOINER
+"""Ends the facet of a value that was given as a number rather than as text."""
+_EXACT_BELOW = 2**53
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
 _DATE = re.compile(r"(\d{4})-\d\d(?:-\d\d(?:[T ].*)?)?", re.ASCII)
 _ESCAPES = str.maketrans({"\0": "\x010", "\x01": "\x011", _JOINER: "\x012"})
@@ -38,7 +41,15 @@ def _facets(key: str, value: Any) -> Iterator[str]:
         for inner in value:
             yield from _facets(key, inner)
     elif value is not None and not (isinstance(value, float) and not math.isfinite(value)):
-        yield f"{key}{_JOINER}{spelling(value)}"
+        yield f"{key}{_JOINER}{spelling(value)}{_IS_NUMBER * (type(value) in (int, float))}"
+
+
+def _spellings(value: Any) -> Iterator[str]:
+    """What a wanted value may be stored as: "1.50" is the number 1.5, but not the text "1.5"."""
+    text = spelling(value)
+    yield from (text, text + _IS_NUMBER)
+    if abs(number := as_number(text)) < _EXACT_BELOW:
+        yield spelling(number) + _IS_NUMBER
 
 
 class FacetWriter:
@@ -68,7 +79,7 @@ class FacetWriter:
         lookup = Lookup.of(self._facets.strings())
         keys: dict[str, int] = {}
         key_numbers, numbers = [], []
-        for key, _, value in (facet.partition(_JOINER) for facet in lookup.strings.tolist()):
+        for key, value, *_ in (facet.split(_JOINER) for facet in lookup.strings.tolist()):
             key_numbers.append(keys.setdefault(key, len(keys)))
             # Beside a number a date counts as its year, so that "published>=2020" works.
             numbers.append(as_number(date[1] if (date := _DATE.fullmatch(value)) else value))
@@ -90,10 +101,10 @@ class FacetReader:
         self._lookup = Lookup.stored(arrays, "facets")
 
     def equal_to(self, key: str, values: Sequence[Any]) -> Array:
-        wanted = [f"{spelling(key)}{_JOINER}{spelling(value)}" for value in values]
+        wanted = [f"{spelling(key)}{_JOINER}{it}" for value in values for it in _spellings(value)]
         found = self._lookup.find(Strings.of(wanted))
         # A number also equals its other spellings, such as "1.50", if a double holds it exactly.
-        numbers = [each for each in values if type(each) in (int, float) and abs(each) < 2**53]
+        numbers = [it for it in values if type(it) in (int, float) and abs(it) < _EXACT_BELOW]
         facets, known = self.numbers(key) if numbers else (found[:0], found[:0])
         return np.union1d(found[found >= 0], facets[np.isin(known, numbers)])
 
@@ -104,7 +115,7 @@ class FacetReader:
 
     def texts(self, key: str) -> tuple[Array, Array]:
         facets = self._of_key(key)
-        values = [each.partition(_JOINER)[2] for each in self._lookup.strings.take(facets).tolist()]
+        values = [each.split(_JOINER)[1] for each in self._lookup.strings.take(facets).tolist()]
         return facets, np.array(values, np.dtypes.StringDType())
 
     def documents(self, facets: Array) -> tuple[Array, Array]:

@@ -22,6 +22,10 @@ _OUR_FILE = re.compile(
 )
 
 
+def is_index_file(name: str) -> bool:
+    return name in (MANIFEST_NAME, LOCK_NAME) or bool(_OUR_FILE.fullmatch(name))
+
+
 class Folder(ABC):
     path: Path | None = None
 
@@ -86,7 +90,7 @@ class Folder(ABC):
                 raise StorageError(
                     f"{self} already holds an index; add to it, or replace it with --overwrite"
                 )
-        elif others := [name for name in names if name != LOCK_NAME and not _OUR_FILE.match(name)]:
+        elif others := [name for name in names if not is_index_file(name)]:
             raise StorageError(
                 f"{self} is not an index and holds other files, such as {min(others)}; "
                 "choose a new or empty folder"
@@ -100,6 +104,10 @@ class DiskFolder(Folder):
         self.path = path.expanduser().absolute()
         if self.path.is_file():
             raise StorageError(f"{path} is a file, and an index is a folder")
+        self._turn = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DiskFolder, (self.path,)
 
     def read_manifest(self) -> bytes | None:
         try:
@@ -113,6 +121,12 @@ class DiskFolder(Folder):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        # Threads that share an index wait their turn; only other writers are refused.
+        with self._turn, self._locked():
+            yield
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         is_new = not self.path.exists()

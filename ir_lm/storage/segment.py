@@ -31,6 +31,15 @@ class Segment:
     def dead(self) -> Array:
         return self.deletions["dead"] if self.deletions else np.zeros(self.size, np.bool_)
 
+    @cached_property
+    def live_fields(self) -> list[str]:
+        """The fields in which a live document has a word."""
+        if self.minimal:
+            return []
+        bounds, live = self.data["field_bounds"].T, ~self.dead
+        columns = zip(self.fields, bounds, bounds[1:], strict=False)
+        return [name for name, starts, stops in columns if (live & (starts < stops)).any()]
+
     @property
     def frequencies(self) -> Array:
         """Each term's df and cf among the live documents."""

@@ -89,7 +89,7 @@ class Snapshot:
 
     @cached_property
     def fields(self) -> list[str]:
-        return list(dict.fromkeys(chain(*(segment.fields for segment in self.segments))))
+        return list(dict.fromkeys(chain(*(segment.live_fields for segment in self.segments))))
 
     @cached_property
     def metadata_keys(self) -> list[str]:

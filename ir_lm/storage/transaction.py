@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.errors import InputError, notices
+from ir_lm.formats.records import MAX_FIELDS
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.storage.building import NewSegment, WriteOptions
@@ -41,6 +42,11 @@ class Transaction:
             raise InputError("there are no documents to index")
         before = sum(segment.live for segment in self.segments)
         self.segments += [self._open(each.file) for each in new]
+        # Refused now, or the merge that brought them together would fail every later change.
+        if len({name for each in self.segments for name in each.fields}) > MAX_FIELDS:
+            raise InputError(
+                f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata"
+            )
 
         def describe(part: int, number: int) -> str:
             if part < kept:
@@ -102,7 +108,7 @@ class Transaction:
 def creating(folder: Folder, options: WriteOptions, *, overwrite: bool) -> Iterator[Transaction]:
     # Once before the lock's file is put there, and again in case another writer has just finished.
     folder.check_free(overwrite=overwrite)
-    with _tidy_lock(folder):
+    with folder.writing(), _tidying(folder):
         folder.check_free(overwrite=overwrite)
         yield Transaction(folder, None, options)
 
@@ -110,17 +116,18 @@ def creating(folder: Folder, options: WriteOptions, *, overwrite: bool) -> Itera
 @contextmanager
 def changing(known: Snapshot, options: WriteOptions) -> Iterator[tuple[Transaction, Snapshot]]:
     """A transaction on the latest commit, which may be newer than the one that the caller knows."""
-    with _tidy_lock(known.folder):
+    with known.folder.writing():
+        # Before tidying, which would take every file of a lost manifest for a leftover.
         base = Snapshot.latest(known.folder, known)
-        yield Transaction(known.folder, base, options), base
+        with _tidying(known.folder):
+            yield Transaction(known.folder, base, options), base
 
 
 @contextmanager
-def _tidy_lock(folder: Folder) -> Iterator[None]:
-    with folder.writing():
-        # First too, since what a crash left may be what fills the disk.
+def _tidying(folder: Folder) -> Iterator[None]:
+    # First too, since what a crash left may be what fills the disk.
+    folder.remove_unused()
+    try:
+        yield
+    finally:
         folder.remove_unused()
-        try:
-            yield
-        finally:
-            folder.remove_unused()

@@ -28,7 +28,10 @@ class Strings:
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
-        packed = cls.from_bytes(("\0".join(strings) + "\0").encode() if strings else b"")
+        try:
+            packed = cls.from_bytes(("\0".join(strings) + "\0").encode() if strings else b"")
+        except UnicodeEncodeError:
+            raise InputError("an id, token or value is not valid Unicode") from None
         if len(packed) != len(strings):
             raise InputError("an id, token or value holds a NUL character; remove it")
         return packed

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,6 +38,11 @@ class Prior(Stage):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.by, str) and not _has_numbers(self.by):
+            raise ParameterError(
+                f'by must be "{LENGTH}", a metadata key or a dict of ids to numbers, '
+                f"not {self.by!r:.60}"
+            )
         # Every query of a batch has the same priors, and they take a pass over all documents.
         object.__setattr__(self, "_applied", WeakKeyDictionary())
 
@@ -86,3 +93,8 @@ class Prior(Stage):
                 f"a prior needs values above 0, and document {identifier!r} has {problem}"
             )
         return values
+
+
+def _has_numbers(table: Any) -> bool:
+    """Of a dict or a pandas Series."""
+    return hasattr(table, "items") and all(isinstance(value, Real) for _, value in table.items())

@@ -1,0 +1,62 @@
+"""What a new process loads, and where it can run."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ir_lm import Index
+
+WITHOUT_NUMBA = """
+import sys
+from ir_lm.cli.main import main
+
+for command in ("--help", "search --help", "index --help", "evaluate qrels run"):
+    assert main(command.split()) == 0
+    assert "numba" not in sys.modules, command
+"""
+# Permissions do not bind root, so the refusal is made where Numba probes each folder.
+NOTHING_WRITABLE = """
+import sys, tempfile
+
+def refuse(*arguments, **keywords):
+    raise PermissionError(13, "Permission denied")
+
+tempfile.TemporaryFile = refuse
+from ir_lm.cli.main import main
+
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+def test_help_and_evaluate_never_load_numba(tmp_path):
+    (tmp_path / "qrels").write_text("1 0 a 1\n")
+    (tmp_path / "run").write_text("1 Q0 a 1 -2.5 tag\n")
+    finished = python("-c", WITHOUT_NUMBA, cwd=tmp_path)
+    assert finished.returncode == 0, finished.stderr
+    assert "AP" in finished.stdout
+
+
+def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):
+    Index.build({"a": "text"}, tmp_path)
+    finished = python("-c", NOTHING_WRITABLE, "analyze", tmp_path, "The apples")
+    assert (finished.returncode, finished.stdout) == (0, "appl\n")
+    assert finished.stderr.count("NUMBA_CACHE_DIR") == 1
+    assert finished.stderr.count("compiling") == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX pipe")
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    Index.build({"a": "text"}, tmp_path)
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = "import sys; from ir_lm.cli.main import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "info", tmp_path]
+    finished = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (finished.returncode, finished.stderr) == (141, b"")

@@ -1,0 +1,69 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ir_lm import Document, Index
+from ir_lm.ranking.snippets import WIDTH
+
+
+def snippet(text, query, **options):
+    return Index.build({"d": text}, **options).search(query)[0].snippet
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "marked"),
+    [
+        ("The  Runner\nwas RUNNING.", "the runs", "The Runner was [RUNNING]."),
+        ("😀 é Straße, cafe\u0301!", "strasse café", "😀 é [Straße], [cafe\u0301]!"),
+        ("我们在北京大学读书", "北京", "我们在[北京]大学读书"),
+        ("“Newton’s” law—motion", "newton motion", "“[Newton’s]” law—[motion]"),
+    ],
+)
+def test_matches_are_marked_as_they_were_written(text, query, marked):
+    assert snippet(text, query).marked("[", "]") == marked
+
+
+def test_custom_tokens_are_marked():
+    assert snippet("C++ and C", "C++", tokenizer=str.split).marked("[", "]") == "[C++] and C"
+    assert snippet(["New", "York"], ["York"]).marked("[", "]") == "New [York]"
+
+
+def test_the_stretch_with_most_different_words_is_chosen_and_cut_between_words():
+    text = "apple apple apple " + "filler " * 100 + "apple pie " + "filler " * 100
+    words = snippet(text, "apple pie").marked("[", "]").split()
+    assert words[0] == words[-1] == "…"
+    assert [word for word in words[1:-1] if word != "filler"] == ["[apple]", "[pie]"]
+
+
+def test_text_stays_text_in_html():
+    index = Index.build([{"id": "<i>", "title": "<b>", "text": "<script>x & y</script>"}])
+    hits = index.search("x <u>")
+    assert hits[0].snippet.html() == "&lt;script&gt;<mark>x</mark> &amp; y&lt;/script&gt;"
+    for shown in (hits, hits[0].explain(), index.search_many({"<u>": "x"})):
+        assert not any(tag in shown._repr_html_() for tag in ("<i>", "<b>", "<u>", "<script>"))
+
+
+def test_a_title_is_shown_only_when_there_is_nothing_else():
+    index = Index.build(
+        [Document("a", {"title": "pie"}), Document("b", {"title": "pie", "text": "x"})]
+    )
+    assert {hit.id: (hit.title, hit.snippet.text) for hit in index.search("pie")} == {
+        "a": ("pie", "pie"),
+        "b": ("pie", "x"),
+    }
+
+
+_pieces = st.sampled_from(
+    [" ", " ", "pie", "北京", "é", "ภาษา", "x" * 90, "y " * 70, "—", "\0", "😀"]
+)
+
+
+@given(st.lists(_pieces, max_size=40).map("".join))
+def test_highlights_are_in_order_inside_the_text_and_never_missing(text):
+    index, query = Index.build({"d": text}, threads=1), "pie 北京 ภาษา"
+    shown, highlights = index.rerank(query, ["d"])[0].snippet
+    edges = [edge for pair in highlights for edge in pair]
+    assert edges == sorted(set(edges))
+    assert len(shown) <= WIDTH + 4
+    assert bool(highlights) == bool(index.search(query))
+    assert all(0 <= start < end <= len(shown) for start, end in highlights)

@@ -1,0 +1,253 @@
+"""After any history, an index equals a fresh build of its live documents."""
+
+import random
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from ir_lm import (
+    RM3,
+    Auto,
+    Bigram,
+    Dirichlet,
+    Document,
+    Fields,
+    Index,
+    MixtureFeedback,
+    Neighbours,
+    Prior,
+    SequentialDependence,
+    Spud,
+)
+from ir_lm.errors import InputError, UnknownDocumentError
+from ir_lm.formats.records import MAX_FIELDS
+from ir_lm.storage import merging
+from tests import naive, samples
+
+PLAIN = {"stopwords": "none", "stemmer": "none"}
+WORDS = list("abcde")
+IDS = st.sampled_from([f"{prefix}{n}" for prefix in ("", "a-long-prefix-") for n in range(7)])
+TEXTS = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
+CONTENTS = st.tuples(
+    st.dictionaries(st.sampled_from(["title", "text", "notes"]), TEXTS),
+    st.dictionaries(st.just("year"), st.integers(1, 3)),
+)
+BATCHES = st.lists(
+    st.builds(lambda id, content: Document(id, *content), IDS, CONTENTS), min_size=1, max_size=6
+)
+
+
+class IndexAgainstDict(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.patches = [mock.patch.object(merging, "MERGE_FACTOR", 3), mock.patch("os.fsync")]
+        for patch in self.patches:
+            patch.start()
+
+    def teardown(self):
+        for patch in self.patches:
+            patch.stop()
+        self.folder.cleanup()
+
+    @initialize(batch=BATCHES, minimal=st.booleans(), on_disk=st.booleans())
+    def build(self, batch, minimal, on_disk):
+        self.minimal, self.live = minimal, {each.id: each for each in batch}
+        path = Path(self.folder.name) if on_disk else None
+        self.index = Index.build(
+            batch, path, minimal=minimal, duplicates="replace", threads=1, **PLAIN
+        )
+
+    @rule(batch=BATCHES, policy=st.sampled_from(["error", "skip", "replace"]))
+    def add(self, batch, policy):
+        new = len({each.id for each in batch} - self.live.keys())
+        repeated = len(batch) - new
+        if policy == "error" and repeated:
+            with pytest.raises(InputError, match="is already in"):
+                self.index.add(batch)
+            return
+        added = self.index.add(batch, duplicates=policy, threads=1)
+        assert added == ((new, 0, repeated) if policy == "skip" else (new, repeated, 0))
+        for document in batch:
+            if policy == "replace" or document.id not in self.live:
+                self.live[document.id] = document
+
+    @rule(ids=st.lists(IDS, max_size=8), ignore_missing=st.booleans())
+    def delete(self, ids, ignore_missing):
+        if not ignore_missing and set(ids) - self.live.keys():
+            with pytest.raises(UnknownDocumentError):
+                self.index.delete(ids)
+            return
+        deleted = self.index.delete(ids, ignore_missing=ignore_missing)
+        assert deleted == len(self.live.keys() & ids)
+        self.live = {id: each for id, each in self.live.items() if id not in ids}
+
+    @rule()
+    def compact(self):
+        self.index.compact(threads=1)
+        facts = self.index.info()
+        assert (facts["segments"], facts["deleted_documents"]) == (min(len(self.live), 1), 0)
+
+    @precondition(lambda self: self.index.path)
+    @rule()
+    def reopen(self):
+        self.index = Index.open(self.index.path)
+        self.index.verify()
+
+    @invariant()
+    def equals_the_dict(self):
+        index = self.index
+        oracle = naive.Collection({id: each.text.split() for id, each in self.live.items()})
+        assert sorted(index.ids()) == sorted(self.live)
+        facts = [index.info()[name] for name in ("documents", "tokens", "postings", "terms")]
+        assert facts == [len(self.live), oracle.size, oracle.postings, len(oracle.cf)]
+        for model, query in [(Auto(), ["a", "b", "b"]), (Dirichlet(3), WORDS)]:
+            expected = oracle.search(index.resolve(model), query)
+            naive.assert_ranks(index.search(query, model, 4), expected, 4)
+        if not self.minimal:
+            for id, given in self.live.items():
+                stored = index.document(id)
+                assert stored.fields == {name: text for name, text in given.fields.items() if text}
+                assert stored.metadata == given.metadata
+            recent = [
+                id for id in oracle.holding(WORDS) if self.live[id].metadata.get("year", 0) > 1
+            ]
+            assert sorted(index.search(WORDS, k=99, where="year>1").ids) == sorted(recent)
+
+    @precondition(lambda self: self.live)
+    @rule()
+    def equals_a_fresh_build(self):
+        fresh = Index.build(list(self.live.values()), minimal=self.minimal, threads=1, **PLAIN)
+        assert [self.index.resolve(it) for it in (Auto(), Spud())] == [
+            fresh.resolve(it) for it in (Auto(), Spud())
+        ]
+        assert self.index.search("a c", RM3(2, 3, 0.5)) == fresh.search("a c", RM3(2, 3, 0.5))
+        if not self.minimal:
+            query = '"a b" #uw3(c d) e'
+            assert self.index.search(query, operators=True) == fresh.search(query, operators=True)
+
+
+TestIndexAgainstDict = IndexAgainstDict.TestCase
+TestIndexAgainstDict.settings = settings(max_examples=25, stateful_step_count=20)
+
+
+@pytest.fixture(scope="module")
+def histories():
+    """The same live documents, reached in several ways."""
+    generator = random.Random(0)
+    rows = [
+        {"id": id, "title": " ".join(tokens[:2]), "text": " ".join(tokens[2:])}
+        for id, tokens in samples.zipf_documents(4, 900).items()
+    ]
+    shuffled = generator.sample(rows, len(rows))
+    drafts = [{"id": row["id"], "text": "w1 w2 w2 outdated"} for row in shuffled[:100]]
+    doomed = [{"id": f"doomed{number}", "text": "w0 w3 w3 gone"} for number in range(60)]
+    with samples.windows_of(8):
+        changed = Index.build([*drafts, *shuffled[100:600], *doomed], **PLAIN)
+        for batch in (shuffled[600:750], shuffled[:100], shuffled[750:]):
+            changed.add(batch, duplicates="replace")
+        changed.delete(row["id"] for row in doomed)
+        compacted = Index.build(shuffled[:500] + doomed, **PLAIN)
+        compacted.add(shuffled[500:])
+        compacted.delete(row["id"] for row in doomed)
+        compacted.compact()
+        others = [Index.build(shuffled, threads=3, **PLAIN), changed, compacted]
+    assert changed.info()["segments"] == 4
+    assert changed.info()["deleted_documents"] == 160
+    return Index.build(rows, threads=1, **PLAIN), others
+
+
+@pytest.mark.parametrize(
+    "ranker",
+    [
+        *samples.MODELS,
+        Dirichlet(None),
+        RM3(10, 20, 0.5),
+        MixtureFeedback(10, 20, 0.5, 0.7),
+        SequentialDependence(0.1, 0.05, 8),
+        Bigram(50),
+        Fields({"title": 1, "text": 2}),
+        Prior("length"),
+        Neighbours(),
+        "best",
+    ],
+    ids=str,
+)
+def test_results_do_not_depend_on_order_segments_threads_or_history(histories, ranker):
+    fresh, others = histories
+    queries = [*samples.zipf_queries(0, 10), ["gone", "w3"], ["outdated"]]
+    expected = fresh.search_many(queries, ranker, k=30, threads=1)
+    assert sum(map(len, expected.values())) > 200
+    for index, threads in zip(others, (8, 1, 2), strict=True):
+        run = index.search_many(queries, ranker, k=30, threads=threads)
+        assert run.model == expected.model
+        for name, hits in run.items():
+            assert naive.results(hits) == naive.results(expected[name])
+
+
+def test_document_models_do_not_depend_on_history(histories):
+    fresh, others = histories
+    id = fresh.search("w5").ids[0]
+    for index in others:
+        assert index.document_model(id).top(50) == fresh.document_model(id).top(50)
+
+
+def test_segments_are_merged_as_they_pile_up():
+    index = Index.build({"0": "word"})
+    for number in range(1, 70):
+        index.add({str(number): "word"}, threads=1)
+        assert index.info()["segments"] <= merging.MERGE_FACTOR
+    assert len(index.search("word", k=99)) == 70
+
+
+def test_an_emptied_index_can_be_searched_and_filled_again(tmp_path):
+    index = Index.build({"a": "word"}, tmp_path)
+    index.delete("a")
+    index = Index.open(tmp_path)
+    for ranker in (*samples.MODELS, "best", "prior", "bigram", "mixture"):
+        assert index.search("word", ranker).ids == []
+    assert index.search('"a word" +word', operators=True).ids == []
+    index.compact()
+    index.add({"a": "word"})
+    assert index.search("word").ids == ["a"]
+
+
+def test_an_index_takes_no_more_fields_than_a_merge_can_hold():
+    index = Index.build([Document("first", {"text": "word"})])
+    for number in range(1, MAX_FIELDS):
+        index.add([Document(str(number), {f"field{number}": "word"})], threads=1)
+    with pytest.raises(InputError, match="the index would have more than"):
+        index.add([Document("last", {"more": "word"})])
+    index.compact()
+    assert index.document("9").fields == {"field9": "word"}
+    assert index.search("field7:word", operators=True).ids == ["7"]
+
+
+def test_fields_that_only_deleted_documents_had_are_forgotten():
+    rows = [{"id": str(number), "text": "the page.title tag"} for number in range(5)]
+    index = Index.build([*rows, {"id": "titled", "title": "page", "text": "tag"}])
+    index.delete("titled")
+    fresh = Index.build(rows)
+    assert index.search("page.title", operators=True) == fresh.search("page.title", operators=True)
+    assert index.info()["fields"] == fresh.info()["fields"]
+
+
+def test_compacting_erases_deleted_and_replaced_words(tmp_path):
+    rows = [
+        ("a", "firstsecret"),
+        ("a", "kept"),
+        ("b", "kept"),
+        ("c", "kept"),
+        ("d", "secondsecret"),
+    ]
+    index = Index.build(rows, tmp_path, duplicates="replace", **PLAIN)
+    index.delete("d")
+    index.compact()
+    stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    assert b"kept" in stored
+    assert b"secret" not in stored
