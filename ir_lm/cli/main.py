@@ -24,9 +24,12 @@ COMMANDS = {
     "info": "inspecting:info",
     "analyze": "inspecting:analyze",
     "verify": "inspecting:verify",
+    "import": "importing:app",
+    "export": "exporting:app",
     "evaluate": "evaluate:evaluate",
     "experiment": "experiment:experiment",
     "tune": "tune:tune",
+    "serve": "serve:serve",
     "suggest": "suggest:suggest",
     "lm": "lm:app",
 }

@@ -1,0 +1,141 @@
+"""Running the application on uvicorn."""
+
+import gc
+import multiprocessing
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import ip_address
+from multiprocessing.process import BaseProcess
+
+import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from ir_lm.errors import ParameterError, notices
+from ir_lm.index import Index
+from ir_lm.jit.workers import Workers
+from ir_lm.smoothing.parameters import checked
+from ir_lm.web.app import create_app
+from ir_lm.web.guard import host_name, refusal
+from ir_lm.web.live import warm_search, warm_the_rest
+
+MAX_REQUEST_BYTES = 64_000
+_DEFAULT_PROCESSES = 4
+_MOST_PROCESSES = 64 if sys.platform == "linux" else 1
+"""Only Linux deals connections evenly among the sockets that share a port."""
+_LINGER_SECONDS = 2
+_SWITCH_SECONDS = 0.0002
+
+
+def serve(
+    index: Index,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    allowed_hosts: Iterable[str] = (),
+    processes: int | None = None,
+) -> None:
+    """Answer requests until interrupted. Port 0 takes any that is free."""
+    hosts = list(allowed_hosts)
+    for name in hosts:
+        if not host_name(name) or "*" in name:
+            raise ParameterError(f"--allow-host takes a name like search.example, not {name!r}")
+    if processes is None:
+        processes = min(Workers(None).threads, _DEFAULT_PROCESSES, _MOST_PROCESSES)
+    processes = checked("processes", processes, 1, _MOST_PROCESSES, whole=True)
+    port = checked("the port", port, 0, 65535, whole=True)
+    warm_search(index)
+    # Alone at first, or a second server on a port would quietly take half of the first's clients.
+    with _listen(host, port, shared=False) as trial:
+        address, port = trial.getsockname()[:2]
+    # Or every full collection would pause to walk all of Numba's objects.
+    gc.freeze()
+    hosts.append(host)
+    for _ in range(processes - 1):
+        with _listen(address, port, shared=True) as listener:
+            forking = multiprocessing.get_context("fork")
+            forking.Process(target=_run, args=(index, listener, hosts), daemon=True).start()
+    with _listen(address, port, shared=processes > 1) as listener:
+        # The other processes find what this compiles on disk.
+        threading.Thread(target=warm_the_rest, args=(index,), daemon=True).start()
+        _announce(index, address, port)
+        _run(index, listener, hosts)
+
+
+def _run(index: Index, listener: socket.socket, hosts: list[str]) -> None:
+    # A quick search lets go of the GIL some twenty times, and by default would wait 5 ms each
+    # time to get it back from a slow one.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    with suppress(KeyboardInterrupt):
+        config = uvicorn.Config(
+            create_app(index, hosts),
+            http=_BoundedProtocol,
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_LINGER_SECONDS,
+        )
+        if parent := multiprocessing.parent_process():
+            threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        uvicorn.Server(config).run([listener])
+
+
+def _end_with(parent: BaseProcess) -> None:
+    """However the first process ends, none may stay behind and hold the port."""
+    parent.join()
+    os._exit(0)
+
+
+def _listen(host: str, port: int, *, shared: bool) -> socket.socket:
+    if not host:
+        raise ParameterError("--host is empty; give an address, or 0.0.0.0 for every one")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, reuse_port=shared)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise ParameterError(
+            f"cannot listen on {host}, port {port}: {cause}; choose another --port or --host"
+        ) from None
+
+
+def _announce(index: Index, address: str, port: int) -> None:
+    if not ip_address(address).is_loopback:
+        notices.warning("there is no password: whoever can reach this port can read every document")
+    shown = f"[{address}]" if ":" in address else address
+    notices.info("serving %s documents at http://%s:%d/", f"{len(index):,}", shown, port)
+
+
+class _BoundedProtocol(HttpToolsProtocol):
+    """uvicorn's fast parser would keep an address or header of any length in memory."""
+
+    _received, _answered, _refused = 0, False, False
+
+    def data_received(self, data: bytes) -> None:
+        if self._refused:
+            return
+        self._received += len(data)
+        if self._received <= MAX_REQUEST_BYTES:
+            super().data_received(data)
+            return
+        self._refused = True
+        if not self._answered:
+            response = refusal(413, f"a request may have {MAX_REQUEST_BYTES:,} bytes in all")
+            head = [b"HTTP/1.1 413 Content Too Large", b"connection: close"]
+            head += map(b": ".join, response.raw_headers)
+            self.transport.write(b"\r\n".join([*head, b"", response.body]))
+        # Closing while the client still sends would reset the connection before it reads why.
+        self.loop.call_later(_LINGER_SECONDS, self.transport.close)
+
+    def on_headers_complete(self) -> None:
+        self._answered = True
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._received, self._answered = 0, False
+        super().on_message_complete()

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+from benchmarks.serving import serving
+from ir_lm import Index
+
+CORPUS = Path(__file__).parents[2] / "data" / "corpus.jsonl"
+ATTACK = '<img src=x onerror="window.attacked=1"><script>window.attacked=1</script>'
+AWKWARD = [
+    {"id": f"a/b?c=1&d#{ATTACK}", "title": f"Markup {ATTACK}", "text": f"zebra &amp; {ATTACK}"},
+    {"id": "astral", "text": "𝒜𝒜 🦓🦓 then a quagga appears", "note": "<b>bold</b>"},
+    {"id": "wide" * 60, "title": "W" * 300, "text": f"okapi {'x' * 500}"},
+    {"id": "empty", "text": ""},
+]
+
+
+@pytest.fixture(scope="session")
+def attack():
+    return ATTACK
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("web") / "index"
+    Index.build(CORPUS, path).add(AWKWARD)
+    return path
+
+
+@pytest.fixture(scope="session")
+def minimal_folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("web") / "minimal"
+    Index.build(CORPUS, path, minimal=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def port(folder):
+    """Of the real command, in processes of its own."""
+    pytest.importorskip("ir_lm.web.server")
+    with serving(folder, "--allow-host", "Search.Example") as (_, port):
+        yield port

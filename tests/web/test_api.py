@@ -1,0 +1,237 @@
+import json
+import math
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ir_lm import Index, IrLmError
+from ir_lm.errors import DamagedError
+from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.smoothing import MODELS
+
+TestClient = pytest.importorskip("fastapi.testclient").TestClient
+
+from ir_lm.web import live  # noqa: E402
+from ir_lm.web.app import create_app  # noqa: E402
+
+
+def client_of(index):
+    return TestClient(create_app(index), base_url="http://localhost")
+
+
+@pytest.fixture(scope="module")
+def client(folder):
+    with client_of(Index.open(folder)) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("asked", "flags"),
+    [
+        ("", ""),
+        ("k=25&model=dirichlet&mu=50", "-k 25 --model dirichlet --mu 50"),
+        ("model=jm&lambda=0.2&background=df", "--model jm --lambda 0.2 --background df"),
+        ("model=jm+rm3&rm3.terms=5", "--model jm+rm3 --set rm3.terms=5"),
+        ("model=bm25%2Brm3", "--model bm25+rm3"),
+        ("preset=best", "--preset best"),
+        ("where=subject%3Dearth&where=year>1900", "--where subject=earth --where year>1900"),
+        ("like=gulf-stream&like=moon-phases", "--like gulf-stream --like moon-phases"),
+        ("relevant=gulf-stream", "--relevant gulf-stream"),
+        ("operators=true", "--operators"),
+    ],
+)
+def test_search_gives_what_the_command_prints(client, cli, folder, asked, flags):
+    printed = json.loads(cli("search", folder, "ocean wave -moon", "--json", *flags.split()).out)
+    assert printed
+    assert client.get(f"/api/search?q=ocean+wave+-moon&{asked}").json() == printed
+    assert client.get(f"/api/results?q=ocean+wave+-moon&{asked}").json()["hits"] == printed
+
+
+@given(st.lists(st.text("ab Éé中文ก'🦓-\n", max_size=300), min_size=1, max_size=14), st.data())
+def test_snippets_made_together_are_those_made_alone(texts, data):
+    index = Index.build({str(at): text for at, text in enumerate(texts)})
+    hits = index.search(data.draw(st.sampled_from(texts))[:12], k=14)
+    assert hits.to_dicts() == [hit.to_dict() for hit in hits]
+
+
+def test_results_say_how_the_query_was_read(client):
+    results = client.get("/api/results?q=tides+qwxz&model=two-stage+rm3&terms=4").json()
+    assert "qwxz" in results["notice"]
+    assert results["parameters"]["mu"] > 0
+    assert len(results["expansion"]) == 4
+    assert results["documents"] == 156
+
+
+def test_an_explanation_adds_up_to_the_score(client):
+    asked = {"q": "ocean tides", "model": "jm+rm3", "like": "moon-phases"}
+    best = client.get("/api/search", params=asked).json()[0]
+    rows = client.get("/api/explain", params=asked | {"id": best["id"]}).json()["rows"]
+    assert sum(row["contribution"] for row in rows) == pytest.approx(best["score"])
+    assert client.get("/api/explain?q=tides&model=ml&id=astral").json()["score"] is None
+
+
+def test_a_language_model_is_the_textbook_one():
+    client = client_of(Index.build({"a": "cat cat dog", "b": "dog fish fish fish fish", "c": ""}))
+    model = client.get("/api/language-model?id=a&model=dirichlet+rm3&mu=2&n=1").json()
+    assert (model["length"], model["distinct_terms"], model["collection_share"]) == (3, 2, 0.4)
+    expected = {"term": "cat", "count": 2, "probability": 2.5 / 5, "from_collection": 0.5 / 5}
+    assert model["terms"] == [pytest.approx(expected)]
+    empty = client.get("/api/language-model?id=c").json()
+    assert (empty["collection_share"], empty["terms"]) == (1, [])
+
+
+def test_documents_and_suggestions(client, attack):
+    found = client.get("/api/document", params={"id": f"a/b?c=1&d#{attack}"})
+    assert found.json()["fields"]["title"] == f"Markup {attack}"
+    assert found.headers["content-type"] == "application/json"
+    assert found.headers["x-content-type-options"] == "nosniff"
+    assert "gulf stream" in client.get("/api/suggest?q=gulf+st").json()[0].lower()
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "message"),
+    [
+        ("search", 400, "q: Field required"),
+        ("search?q=a&q=b", 400, "q is given twice"),
+        ("search?q=caf%E9", 400, "UTF-8"),
+        ("search?q=a&k=0", 400, "k: "),
+        ("search?q=a&k=1001", 400, "1000"),
+        ("search?q=a&model=nope", 400, "choose from auto, dirichlet"),
+        ("search?q=tides&model=ml", 400, "cannot search"),
+        ("search?q=a&model=jm&mu=5", 400, "jm has no parameter mu"),
+        ("search?q=a&model=dirichlet&mu=nan", 400, "mu must be a number"),
+        ("search?q=a&model=neighbours&pool=10000", 400, "neighbours.pool may be at most"),
+        ("search?q=a&model=rm3&rm3.exclude=no", 400, "cannot be set"),
+        ("search?q=a&model=prior&by=5", 400, "by"),
+        (f"search?q=a&model={'+'.join(['rm3'] * 9)}", 400, "stages"),
+        (f"search?q={'a' * 50_001}", 400, "50000 characters"),
+        (f"search?q={'a' * 2001}&preset=best", 400, "2,000 characters"),
+        (f"explain?q={'a' * 2001}&operators=1&id=astral", 400, "2,000 characters"),
+        (f"search?q=a{'&like=astral' * 51}", 400, "at most 50"),
+        ("search?q=a&where=colour%3Dred", 400, "choose from subject"),
+        ("search?q=%23combine(a&operators=true", 400, "of the query"),
+        ("search?q=&like=nope", 404, "no document 'nope'"),
+        ("document?id=nope", 404, "no document 'nope'"),
+        ("document?id=astral&size=1", 400, "choose from id"),
+        ("language-model?id=astral&model=bm25", 400, "no language model"),
+        (f"suggest?q={'a' * 2001}", 400, "limit"),
+        ("nope", 404, "Not Found"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_mistake_gets_one_short_message(client, asked, status, message):
+    response = client.get(f"/api/{asked}")
+    assert response.status_code == status
+    assert message in response.json()["error"]
+    assert len(response.content) < 500
+
+
+@given(
+    st.sampled_from(["results", "explain", "language-model", "suggest", "document"]),
+    st.dictionaries(
+        st.sampled_from(["q", "id", "k", "mu", "where", "like", "operators", "weights", "by", ""]),
+        st.sampled_from(["astral", "1", "1e999", "-1", "true", "year>"]) | st.text(max_size=9),
+        max_size=3,
+    ),
+    st.sampled_from(["dirichlet", "fields", "prior", "best"]),
+)
+def test_no_request_is_a_server_error(client, path, given, model):
+    needed = {"q": "tides"} | ({} if path == "results" else {"id": "astral"}) | {"model": model}
+    assert client.get(f"/api/{path}", params=needed | given).status_code < 500
+    assert client.get(f"/api/{path}", params=given).status_code < 500
+
+
+def test_a_query_of_5000_words_works(client):
+    assert client.get("/api/search", params={"q": "ocean tides " * 2500}).json()
+
+
+@pytest.mark.parametrize("which", ["folder", "minimal_folder"])
+def test_the_menu_is_whatever_can_search_the_index(request, which):
+    index = Index.open(request.getfixturevalue(which))
+
+    def can_search(name):
+        try:
+            return bool(index.search("ocean tides", name))
+        except IrLmError:
+            return False
+
+    client = client_of(index)
+    menu = client.get("/api/models").json()
+    assert [it["name"] for it in menu] == list(filter(can_search, [*MODELS, *STAGES, *PRESETS]))
+    for choice in menu:
+        for setting in choice["parameters"]:
+            least, most = setting["range"] or (-math.inf, math.inf)
+            usual = [setting["default"]] if setting["range"] and setting["default"] else []
+            assert all(least <= value <= most for value in setting["grid"] + usual)
+
+
+def test_a_minimal_index_says_what_it_lacks(minimal_folder):
+    client = client_of(Index.open(minimal_folder))
+    assert client.get("/api/search?q=tides").json()[0].keys() == {"rank", "id", "score"}
+    for asked in ("document?id=gulf-stream", "suggest?q=gulf", "search?q=a&where=year>1"):
+        assert "--minimal" in client.get(f"/api/{asked}").json()["error"]
+
+
+def test_openapi_describes_every_route(client):
+    described = client.get("/openapi.json").json()
+    assert {"/api/search", "/api/explain", "/api/document", "/api/suggest"} < {*described["paths"]}
+    search = described["paths"]["/api/search"]["get"]
+    assert [it["name"] for it in search["parameters"] if it["required"]] == ["q"]
+    hit = client.get("/api/search?q=tides").json()[0]
+    assert described["components"]["schemas"]["Hit"]["properties"].keys() == hit.keys()
+
+
+def test_the_next_request_sees_a_commit(tmp_path, caplog):
+    writer = Index.build({"old": "tide"}, tmp_path / "index")
+    with client_of(Index.open(writer.path)) as client:
+
+        def found():
+            return [hit["id"] for hit in client.get("/api/search?q=tide").json()]
+
+        writer.add({"new": "tide"})
+        assert found() == ["old", "new"]
+        writer.delete("old")
+        writer.compact()
+        assert found() == ["new"]
+        Index.build({"other": "tide"}, writer.path, overwrite=True, stemmer="none")
+        assert found() == ["other"]
+        assert client.get("/api/search?q=tides").json() == []
+        shutil.rmtree(writer.path)
+        assert found() == found() == ["other"]
+    assert caplog.text.count("still serving the last commit") == 1
+
+
+def test_no_path_of_the_server_is_sent(client, folder, monkeypatch, caplog):
+    def damaged(*_):
+        raise DamagedError(f"{folder} is damaged")
+
+    monkeypatch.setattr(Index, "document", damaged)
+    response = client.get("/api/document?id=astral")
+    assert response.status_code == 500
+    assert str(folder) in caplog.text
+    assert folder.parent.name not in response.text + client.get("/api/info").text
+    assert client.get("/static/%2e%2e/app.py").status_code == 404
+
+
+def test_slow_requests_neither_block_searches_nor_pile_up(client, monkeypatch):
+    started, finish = threading.Event(), threading.Event()
+
+    def slow(*_):
+        started.set()
+        return ["done"] if finish.wait(30) else []
+
+    monkeypatch.setattr(Index, "suggest", slow)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(client.get, "/api/suggest?q=a")
+        assert started.wait(30)
+        assert client.get("/api/search?q=tides").json()
+        assert client.get("/api/search?q=tides&model=rm3").json()
+        monkeypatch.setattr(live, "MAX_WAITING", 1)
+        assert client.get("/api/search?q=tides&model=rm3").status_code == 503
+        assert client.get("/api/search?q=tides").status_code == 200
+        finish.set()
+        assert waiting.result().json() == ["done"]
