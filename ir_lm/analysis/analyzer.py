@@ -44,6 +44,8 @@ class Analyzer:
     ) -> "Analyzer":
         """Whatever is not given takes the language's default. A tokenizer replaces every step."""
         if tokenizer is not None:
+            if not callable(tokenizer):
+                raise ParameterError(f"a tokenizer is a function of a text, not {tokenizer!r:.60}")
             if (language, stopwords, stemmer) != (None, None, None):
                 raise ParameterError(
                     "a tokenizer's tokens are indexed as they are, so it cannot be combined "
@@ -61,6 +63,8 @@ class Analyzer:
         name = settings["tokenizer"]
         if name == _WHITESPACE and tokenizer is None:
             tokenizer = str.split
+        elif name and ":" in name and tokenizer is None:
+            tokenizer = _restored(name)
         if tokenizer is not None and _name_of(tokenizer) != name:
             built_with = f"the tokenizer {name!r}" if name else "the built-in analyser"
             raise ParameterError(
@@ -191,7 +195,10 @@ class Analyzer:
                     f"this index was built with the tokenizer {self.tokenizer_name!r}; "
                     "pass it again, in Python: Index.open(path, tokenizer=...)"
                 )
-            text = list(self.tokenizer(text))
+            tokens = self.tokenizer(text)
+            if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+                raise InputError(f"a tokenizer must give a list of strings, not {tokens!r:.60}")
+            text = list(tokens)
         if not all(isinstance(token, str) for token in text):
             raise InputError(f"tokens must be strings, unlike those in {list(text)[:5]!r}")
         return list(text)
@@ -204,6 +211,14 @@ class Analyzer:
             end = start + len(word)
             if matched := terms.intersection(self._tokens(word)):
                 yield start, end, min(matched)
+
+
+def _restored(name: str) -> Tokenizer | None:
+    """An installed package may make the tokenizers that are named `its-prefix:settings`."""
+    from importlib.metadata import entry_points
+
+    makers = entry_points(group="ir_lm.tokenizers", name=name.partition(":")[0])
+    return next((maker.load()(name) for maker in makers), None)
 
 
 def _name_of(tokenizer: Tokenizer) -> str:

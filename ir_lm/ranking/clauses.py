@@ -1,5 +1,6 @@
 """Parts of a query that are not single words: phrases, windows, synonyms and the like."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,10 +28,13 @@ class Evidence(NamedTuple):
     counts: Array | None = None
 
     @classmethod
-    def of(cls, matches: Matches, scoring: Scoring) -> "Evidence":
-        """Smooth anything that can be counted as if it were a word. It must occur somewhere."""
+    def of(cls, pattern: Hashable, matches: Matches, scoring: Scoring) -> "Evidence | None":
+        """Smooth anything that can be counted as if it were a word. None if it occurs nowhere."""
         addresses, counts = matches
-        factors = scoring.term_factors(np.array([len(counts)]), counts.sum(keepdims=True))
+        df, cf = scoring.frequencies(pattern, counts)
+        if not df:
+            return None
+        factors = scoring.term_factors(np.array([df]), np.array([cf]))
         boosts = scoring.document_factors(addresses).boost
         gains = scoring.gains(counts[None], boosts, factors.weight, factors.rarity) / UNIT
         return cls(addresses, gains, float(factors.constant[0]), counts)

@@ -1,6 +1,6 @@
 """A model applied to a snapshot: its factors for every document, and the scores they give."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,6 +32,10 @@ class Scoring:
 
     def term_factors(self, df: Array, cf: Array) -> TermFactors:
         return self.model.term_factors(df, cf, self.statistics)
+
+    def frequencies(self, pattern: Hashable, counts: Array) -> tuple[int, int]:
+        """A pattern's df and cf, from its counts here. A cluster adds those of the other shards."""
+        return len(counts), int(counts.sum())
 
     def sizes(self, addresses: Array) -> DocumentSizes:
         return DocumentSizes(*self.snapshot.sizes(addresses))

@@ -93,6 +93,8 @@ class ArrayFile(Mapping[str, Array]):
         if len(self._body) != sum(entry.size for entry in self._entries.values()):
             raise self.damaged("it is not the size that it was written with")
         self._verified: dict[str, Array] = {}
+        self.trusted = False
+        """Set where another process has verified the file, so that arrays are not read in full."""
 
     @classmethod
     def open(cls, path: Path, kind: str, newest_version: int) -> "ArrayFile":
@@ -102,7 +104,7 @@ class ArrayFile(Mapping[str, Array]):
         if name not in self._verified:
             entry = self._entries[name]
             data = self._body[entry.offset : entry.offset + entry.size]
-            if xxh3_64_intdigest(data) != entry.checksum:
+            if not self.trusted and xxh3_64_intdigest(data) != entry.checksum:
                 raise self.damaged(f"the checksum of {name!r} does not match")
             count = int(np.prod(entry.shape))
             self._verified[name] = np.frombuffer(data, entry.dtype, count).reshape(entry.shape)
@@ -122,7 +124,7 @@ class ArrayFile(Mapping[str, Array]):
         return self._entries[name].size
 
     def verify(self) -> None:
-        self._verified = {}
+        self._verified, self.trusted = {}, False
         self._verified = dict(self.items())
 
     def damaged(self, why: str) -> DamagedError:

@@ -81,8 +81,8 @@ class _Compiler:
         if isinstance(node, Word):
             if self._matcher.is_known(node.term):
                 return [_Leaf(1.0, node, None)]
-        elif len(self._matches(node).addresses):
-            return [_Leaf(1.0, node, Evidence.of(self._matches(node), self._scoring))]
+        elif evidence := Evidence.of(node, self._matches(node), self._scoring):
+            return [_Leaf(1.0, node, evidence)]
         self.unknown.append(str(node))
         return []
 
@@ -123,4 +123,6 @@ class _Compiler:
         return Evidence(addresses, np.maximum(seen - unseen, 0), float(unseen))
 
     def _evidence(self, leaf: _Leaf) -> Evidence:
-        return leaf.evidence or Evidence.of(self._matches(leaf.node), self._scoring)
+        evidence = leaf.evidence or Evidence.of(leaf.node, self._matches(leaf.node), self._scoring)
+        assert evidence, "a leaf occurs somewhere"
+        return evidence

@@ -42,9 +42,8 @@ class SequentialDependence(Stage):
             found = matcher.matches_of_alike([phrase, window])
             kinds = (phrase, "ordered", self.ordered), (window, "unordered", self.unordered)
             for (pattern, kind, share), matches in zip(kinds, found, strict=True):
-                if share and len(matches.addresses):
+                if share and (evidence := Evidence.of(pattern, matches, formula.scoring)):
                     weight = share * formula.length * times / pairs.total()
-                    evidence = Evidence.of(matches, formula.scoring)
                     clauses.append(Clause(str(pattern), kind, weight, evidence))
         if not clauses:
             return formula
