@@ -22,6 +22,7 @@ from ir_lm.storage import changes, reports
 from ir_lm.storage.building import WriteOptions
 from ir_lm.storage.duplicates import Policy
 from ir_lm.storage.folder import DiskFolder, Folder, MemoryFolder
+from ir_lm.storage.matrix import CountMatrix, count_matrix
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.storage.transaction import Added
 
@@ -148,6 +149,10 @@ class Index:
 
     def ids(self) -> list[str]:
         return self.snapshot.live_ids()
+
+    def count_matrix(self) -> CountMatrix:
+        """A SciPy CSR array, the id of each of its rows, and the term of each of its columns."""
+        return count_matrix(self.snapshot)
 
     def info(self) -> dict[str, Any]:
         return reports.describe(self.snapshot)

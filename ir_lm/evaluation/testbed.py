@@ -12,7 +12,8 @@ from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.evaluating import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.formulas import JudgedRanking
 from ir_lm.formats.collection import check_documents, examples, match_queries
-from ir_lm.formats.columns import as_id, column_key
+from ir_lm.formats.columns import as_id
+from ir_lm.formats.pairs import table_columns
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, Ranking, as_run
 from ir_lm.formats.topics import TopicIds, read_topics
@@ -143,7 +144,7 @@ def _as_topics(given: Any, ids: TopicIds) -> Mapping[str, str]:
     if isinstance(given, str | os.PathLike):
         return read_topics(given, ids=ids)
     if hasattr(given, "columns"):
-        named = {column_key(column): given[column] for column in given.columns}
+        named = dict(table_columns(given))
         identifiers = named.get("qid", named.get("queryid"))
         texts = named.get("query", named.get("text"))
         if identifiers is not None and texts is not None and len(set(identifiers)) == len(texts):

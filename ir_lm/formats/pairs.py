@@ -34,11 +34,18 @@ def named_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pa
     return _pairs(header.keys, _table_rows(source, header), value_columns, source.name)
 
 
+def table_columns(table: Any) -> list[tuple[str, list[Any]]]:
+    """The key and the values of each column of a DataFrame or an Arrow table."""
+    if hasattr(table, "to_pydict"):
+        return [(column_key(name), cells) for name, cells in table.to_pydict().items()]
+    return [(column_key(name), table[name].to_list()) for name in table.columns]
+
+
 def object_pairs(given: Any, value_columns: Sequence[str], name: str) -> Iterator[Pair]:
     """The rows of a DataFrame, or of named tuples such as those of ir_datasets."""
     if hasattr(given, "columns"):
-        values = zip(*(given[column].to_list() for column in given.columns), strict=True)
-        keys = [column_key(column) for column in given.columns]
+        table = table_columns(given)
+        keys, values = [key for key, _ in table], zip(*(cells for _, cells in table), strict=True)
         yield from _pairs(keys, ((None, row) for row in values), value_columns, name)
         return
     if not isinstance(given, Iterable):

@@ -209,5 +209,10 @@ class Hits(Sequence[Hit]):
         return dicts
 
     def to_pandas(self) -> Any:
-        columns = {"rank": range(1, len(self) + 1), "id": self.ids, "score": self.scores}
-        return require("pandas", "tables").DataFrame(columns)
+        return require("pandas", "tables").DataFrame(self._columns())
+
+    def to_arrow(self) -> Any:
+        return require("pyarrow", "tables").table(self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        return {"rank": range(1, len(self) + 1), "id": self.ids, "score": self.scores}

@@ -1,7 +1,6 @@
 """The results of a batch of queries."""
 
 from collections.abc import Iterable
-from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -11,6 +10,7 @@ from ir_lm.errors import require
 from ir_lm.formats.display import html_table
 from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.pipeline import Pipeline
+from ir_lm.ranking.tables import id_column, places_within
 from ir_lm.smoothing import Model
 
 _SHOWN = 10
@@ -40,17 +40,17 @@ class Run(dict[str, Hits]):
         write_run(path, self, tag)
 
     def to_pandas(self) -> Any:
-        return require("pandas", "tables").DataFrame(self._columns())
+        require("pandas", "tables")
+        return self.to_arrow().to_pandas()
 
     def to_arrow(self) -> Any:
-        return require("pyarrow", "tables").table(self._columns())
-
-    def _columns(self) -> dict[str, Any]:
-        """Named as ir_measures names them."""
-        sizes = [len(hits) for hits in self.values()]
-        return {
-            "query_id": list(chain(*([query] * len(hits) for query, hits in self.items()))),
-            "doc_id": list(chain(*(hits.ids for hits in self.values()))),
-            "rank": np.concatenate([np.arange(1, size + 1) for size in [0, *sizes]]),
+        """The columns are named as ir_measures names them."""
+        arrow, sizes = require("pyarrow", "tables"), [len(hits) for hits in self.values()]
+        queries = arrow.array(list(self), arrow.large_string())
+        columns = {
+            "query_id": queries.take(np.arange(len(self)).repeat(sizes)),
+            "doc_id": id_column([hits.packed_ids for hits in self.values()]),
+            "rank": places_within(sizes) + 1,
             "score": np.concatenate([np.empty(0), *(hits.scores for hits in self.values())]),
         }
+        return arrow.table(columns)
