@@ -28,7 +28,7 @@ def evaluate(
     Parameters
     ----------
     qrels
-        The judgements: a TREC, BEIR or SMART file, or a BEIR folder.
+        The judgements: a TREC, BEIR or SMART file, a BEIR folder, or irds:NAME.
     runs
         Run files. A judged query that a run lacks counts as 0.
     per_query

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from ir_lm.cli.analysis_options import AnalysisOptions, WritingOptions
+from ir_lm.cli.datasets import PREFIX, is_dataset
 from ir_lm.cli.output import print_json
 from ir_lm.cli.ranking_options import Flag, ParameterOptions, Repeated
 from ir_lm.cli.reading_options import ReadingOptions
@@ -20,6 +21,8 @@ from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.experiments import Experiment
+
+_WHOOSH = "whoosh"
 
 Several = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 
@@ -92,6 +95,7 @@ class OutputOptions:
 
 def experiment(
     *,
+    dataset: str | None = None,
     docs: Several = (),
     index: Path | None = None,
     topics: str | None = None,
@@ -116,17 +120,21 @@ def experiment(
 
     Parameters
     ----------
+    dataset
+        A data set of ir_datasets, such as beir/scifact/test. It gives the documents, topics and
+        judgements that other flags do not.
     docs
         Files, folders or archives of documents. A BEIR folder brings its topics and judgements.
     index
         An index to use instead of --docs; with --docs, the folder to keep the new index in.
     topics
-        A file of queries.
+        A file of queries, or irds:NAME.
     qrels
-        A file of judgements.
+        A file of judgements, or irds:NAME.
     model
         A system to run, such as jm, dirichlet:mu=500 or auto+rm3. Repeat it for more. By default,
         dirichlet, jm, auto and bm25. A flag such as --mu goes to every model that has it.
+        whoosh is that library's own BM25F, as a baseline.
     preset
         A preset to run as one more system.
     run
@@ -146,19 +154,31 @@ def experiment(
     from ir_lm.formats.runs import read_run
     from ir_lm.formats.topics import topics_file
     from ir_lm.index import Index
+    from ir_lm.storage.manifest import MANIFEST_NAME
 
+    if dataset:
+        named = PREFIX + dataset.removeprefix(PREFIX)
+        topics, qrels = topics or named, qrels or named
+        is_indexed = index and (index / MANIFEST_NAME).exists() and not overwrite
+        only_runs = run and not (model or preset or index)
+        docs = docs or (() if is_indexed or only_runs else (named,))
     has_index = bool(docs or index)
     if len(docs) == 1 and (Path(docs[0]) / "queries.jsonl").is_file():
         topics, qrels = topics or docs[0], qrels or docs[0]
     if not has_index and (model or preset or not run):
-        raise ParameterError("name the documents with --docs, or an index with --index")
+        raise ParameterError(
+            "name the documents with --docs or --dataset, or an index with --index"
+        )
     if qrels is None or (has_index and topics is None):
         raise ParameterError(f"name the {'--qrels' if qrels is None else '--topics'} file")
     if not docs and analysis != AnalysisOptions():
         raise ParameterError("an index keeps the analysis that it was built with; give --docs")
 
     names = [*(model or (DEFAULT_SYSTEMS if has_index else ())), *preset]
-    systems: dict[str, Any] = parse_models(names, parameters.parameters())
+    ours = parse_models([name for name in names if name != _WHOOSH], parameters.parameters())
+    systems: dict[str, Any] = {name: ours.get(name) for name in names}
+    if _WHOOSH in systems:
+        from ir_lm.integrations.whoosh import WhooshBaseline
     run_files = named_systems([Path(path) for path in run]) if run else {}
     run_files = {f"{name} (run)" if name in systems else name: it for name, it in run_files.items()}
     tested = (tests.baseline, tests.test, tests.significance, tests.seed)
@@ -168,8 +188,8 @@ def experiment(
     files: dict[str, list[Any]] = {
         "documents": documents.files if documents else [],
         "index": sorted(index.glob("*")) if index and not docs else [],
-        "topics": [topics_file(topics)] if topics else [],
-        "judgements": [qrels_file(qrels, judgements.split)],
+        "topics": [topics_file(topics)] if topics and not is_dataset(topics) else [],
+        "judgements": [] if is_dataset(qrels) else [qrels_file(qrels, judgements.split)],
         "runs": list(run),
     }
     outputs.check([path for paths in files.values() for path in paths])
@@ -194,6 +214,9 @@ def experiment(
             )
             keywords = analysis.as_keywords() | writing.as_keywords()
             opened = Index.build(documents, folder, overwrite=overwrite, **keywords)
+        if opened is not None and _WHOOSH in systems:
+            baseline = WhooshBaseline(opened.documents(), opened.info()["language"])
+            systems[_WHOOSH] = stack.enter_context(closing(baseline))
         result = experiments.experiment(
             opened,
             queries,

@@ -18,6 +18,8 @@ def index(
     index: Path,
     minimal: Flag = False,
     overwrite: Flag = False,
+    scheduler: str | None = None,
+    shards: int | None = None,
     analysis: AnalysisOptions = AnalysisOptions(),
     writing: WritingOptions = WritingOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -27,19 +29,33 @@ def index(
     Parameters
     ----------
     sources
-        Files, folders or archives of documents; - is standard input.
+        Files, folders or archives of documents; - is standard input, and irds:NAME a data set.
     index
         The folder to build it in.
     minimal
         Keep counts only: no positions, fields, text or metadata.
     overwrite
         Replace the index that is there. Other files are never touched.
+    scheduler
+        Have the workers of this Dask scheduler read the files and build the index, on storage
+        that they share. With local, a cluster is started on this machine.
+    shards
+        With --scheduler, into how many parts. By default, one for each thread of the workers.
     """
     from ir_lm.index import Index
 
     documents = reading.documents(_some(sources))
     keywords = analysis.as_keywords() | writing.as_keywords()
-    facts = Index.build(documents, index, minimal=minimal, overwrite=overwrite, **keywords).info()
+    keywords |= {"minimal": minimal, "overwrite": overwrite}
+    if scheduler is not None:
+        from ir_lm.integrations.cluster import Cluster
+
+        with Cluster(scheduler) as cluster:
+            facts = cluster.build(documents, index, shards=shards, **keywords).info()
+    elif shards is None:
+        facts = Index.build(documents, index, **keywords).info()
+    else:
+        raise ParameterError("--shards needs --scheduler, with an address or local")
     empty = f" ({facts['empty_documents']:,} with no terms)" if facts["empty_documents"] else ""
     print(f"indexed {facts['documents']:,} documents{empty} and {facts['terms']:,} terms")
 
@@ -58,7 +74,7 @@ def add(
     directory
         The index.
     sources
-        Files, folders or archives of documents; - is standard input.
+        Files, folders or archives of documents; - is standard input, and irds:NAME a data set.
     """
     from ir_lm.index import Index
 

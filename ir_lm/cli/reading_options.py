@@ -1,11 +1,15 @@
 """The flags that say how documents are read, shared by the commands that read them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
+
+from ir_lm.cli.datasets import is_dataset, load_dataset
+from ir_lm.errors import ParameterError
 
 if TYPE_CHECKING:
     from ir_lm.formats.documents import DocumentSource
@@ -45,20 +49,24 @@ class ReadingOptions:
     def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
         from ir_lm.formats.documents import read_documents
 
-        metadata = _names(self.metadata_field)
-        return read_documents(
-            *sources,
+        read: Callable[..., DocumentSource] = partial(read_documents, *sources)
+        if any(map(is_dataset, sources)):
+            if len(sources) > 1:
+                raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
+            read = load_dataset(sources[0]).documents
+        metadata = listed_names(self.metadata_field)
+        return read(
             format=self.format,
             encoding=self.encoding,
             id_field=self.id_field,
-            text_fields=_names(self.text_field),
+            text_fields=listed_names(self.text_field),
             metadata_fields=[] if metadata == ["none"] else metadata or None,
-            columns=_names([self.columns or ""]),
+            columns=listed_names([self.columns or ""]),
             numbered=self.numbered,
             include=self.include,
             exclude=self.exclude,
         )
 
 
-def _names(flags: Sequence[str]) -> list[str]:
+def listed_names(flags: Sequence[str]) -> list[str]:
     return [name.strip() for flag in flags for name in flag.split(",") if name.strip()]

@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -80,6 +81,7 @@ def run(
     k: Depth = 1000,
     tag: str = "ir-lm",
     threads: int | None = None,
+    scheduler: str | None = None,
     exclude_own_id: Flag = False,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
@@ -92,7 +94,7 @@ def run(
     directory
         The index.
     topics
-        A file of queries.
+        A file of queries, or irds:NAME.
     output
         The run file; - is standard output.
     k
@@ -101,6 +103,9 @@ def run(
         The run's name, for its last column.
     threads
         By default, one for each processor.
+    scheduler
+        Divide the index's shards among the workers of this Dask scheduler. With local, a cluster
+        of --threads workers is started on this machine. The run is the same.
     exclude_own_id
         Leave the document with a query's own id out of its results.
     """
@@ -108,10 +113,20 @@ def run(
     from ir_lm.index import Index
 
     ranker, queries = ranking.ranker(), topic_options.read(topics)
-    _refuse_to_replace(output, topics)
-    request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
-    notices.info("model: %s", request.model)
-    write_run(output, _noting_empty(request.search_each(queries, k, threads, exclude_own_id)), tag)
+    _refuse_to_replace(output, topics, directory)
+    index, options = Index.open(directory), matching.as_keywords()
+    notices.info("model: %s", index.resolve(ranker))
+    with ExitStack() as stack:
+        if scheduler is None:
+            request = index.searcher.request(ranker, **options)
+            found = request.search_each(queries, k, threads, exclude_own_id)
+        else:
+            from ir_lm.integrations.cluster import Cluster
+
+            found = stack.enter_context(Cluster(scheduler, workers=threads)).search_each(
+                index, queries, ranker, k, exclude_own_id=exclude_own_id, **options
+            )
+        write_run(output, _noting_empty(found), tag)
 
 
 def rerank(
@@ -134,7 +149,7 @@ def rerank(
     directory
         The index.
     topics
-        A file of queries.
+        A file of queries, or irds:NAME.
     run
         The run to reorder.
     output
@@ -148,7 +163,7 @@ def rerank(
     from ir_lm.index import Index
 
     ranker, queries, given = ranking.ranker(), topic_options.read(topics), read_run(run)
-    _refuse_to_replace(output, topics)
+    _refuse_to_replace(output, topics, directory)
     request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
     notices.info("model: %s", request.model)
     write_run(output, request.rerank_each(queries, given, k), tag)
@@ -178,6 +193,10 @@ def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, 
         notices.warning("%d queries in all have no results", empty)
 
 
-def _refuse_to_replace(output: Path, topics: Path) -> None:
+def _refuse_to_replace(output: Path, topics: Path, directory: Path) -> None:
+    from ir_lm.storage.folder import is_index_file
+
+    if output.parent.resolve() == directory.resolve() and is_index_file(output.name):
+        raise ParameterError("--output would replace a file of the index; name another file")
     if output.is_file() and topics.is_file() and output.samefile(topics):
         raise ParameterError(f"--output would replace the topics in {topics}; name another file")

@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from ir_lm.cli.datasets import is_dataset, load_dataset
+from ir_lm.errors import ParameterError
+
 _TOPICS = Group("Topics")
 _JUDGEMENTS = Group("Judgements")
 
@@ -36,6 +39,8 @@ class TopicChoices:
     def read(self, path: Path | str, encoding: str = "utf-8") -> dict[str, str]:
         from ir_lm.formats.topics import read_topics
 
+        if is_dataset(path):
+            return load_dataset(path).topics(self.topic_field, ids=self.topic_ids)
         return read_topics(path, self.topic_field, ids=self.topic_ids, encoding=encoding)
 
 
@@ -68,4 +73,8 @@ class JudgementOptions:
     def read(self, path: Path | str, encoding: str = "utf-8") -> dict[str, dict[str, int]]:
         from ir_lm.formats.qrels import read_qrels
 
+        if is_dataset(path):
+            if self.split or self.grades == "cranfield":
+                raise ParameterError(f"--split and --grades are for files, not for {path}")
+            return load_dataset(path).qrels()
         return read_qrels(path, split=self.split, grades=self.grades, encoding=encoding)

@@ -42,9 +42,9 @@ def tune(
     directory
         The index.
     topics
-        A file of queries.
+        A file of queries, or irds:NAME.
     qrels
-        A file of judgements.
+        A file of judgements, or irds:NAME.
     model
         The model, with any parameters to hold still, as in two-stage:lambda=0.5. Unless values
         are given, its other parameters are swept over their usual ones.

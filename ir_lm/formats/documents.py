@@ -40,6 +40,10 @@ class DocumentSource:
         return f"<DocumentSource of {listed([entry.path for entry in self._entries], 3)}>"
 
     @property
+    def entries(self) -> Sequence[discovery.Entry]:
+        return self._entries
+
+    @property
     def files(self) -> list[Path]:
         """What a pass opens, in order. An archive is one file, and standard input is `-`."""
         return [Path(entry.path) for entry in self._entries]

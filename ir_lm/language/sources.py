@@ -20,7 +20,7 @@ def is_index(path: PathLike) -> bool:
 def is_plain_text(path: PathLike) -> bool:
     """Whether nothing marks it as a collection. A pipe cannot be looked into, so it is text."""
     if path == STANDARD_INPUT or not Path(path).is_file():
-        return not Path(path).is_dir()
+        return path == STANDARD_INPUT or (Path(path).exists() and not Path(path).is_dir())
     with open_bytes(path) as stream:
         head = stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     return not (container_format(str(path), head) or text_format(str(path), head))

@@ -18,7 +18,7 @@ from ir_lm.formats.records import DocumentBatch, Origin
 from ir_lm.formats.sources import Block, TextSource
 
 # Objects that open and close on their own lines, for as far as we look.
-_OBJECT_LINES = re.compile(rb"(?:\s*\{[^\n]*\}[ \t]*\n){2}")
+OBJECT_LINES = re.compile(rb"(?:\s*\{[^\n]*\}[ \t]*\n){2}")
 _SPACE = re.compile(r"[\s\ufeff]*")
 _REFUSALS = (msgspec.MsgspecError, ValueError, RecursionError)
 
@@ -27,7 +27,7 @@ Found = tuple[Record, int, int]
 
 
 def read_json(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
-    if not _OBJECT_LINES.match(source.head):
+    if not OBJECT_LINES.match(source.head):
         records = _unwrapped(_Scanner(source, source.chunks()).records(), source.name, rules)
         yield from rules.from_stream(records, source.name, plain=False)
         return

@@ -1,0 +1,87 @@
+"""How queries must be analysed to find a CIFF file's terms. The format has no field for it."""
+
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import Stemmer
+
+from ir_lm.analysis import Analyzer, Tokenizer, languages
+from ir_lm.errors import ParameterError, notices
+from ir_lm.integrations.importing import Counts
+
+_MARK = "Exported by ir-lm. Analysis: "
+_SAMPLED_TERMS = 5000
+# Running text has these among its commonest words, so their absence shows a stop list.
+_ENGLISH_STOP_WORDS = {"the", "of", "and", "to", "in"}
+# A stemmer changes about half of a language's words, and a few in a hundred of its own stems.
+_MOST_CHANGED_STEMS = 0.15
+
+
+class _Recorded(msgspec.Struct):
+    language: str
+    stopwords: list[str]
+    stemmer: str
+    tokenizer: str | None
+
+
+def describe(settings: object) -> str:
+    """A header's description, from which `choose_analyzer` gets the settings back."""
+    return _MARK + msgspec.json.encode(settings).decode()
+
+
+def choose_analyzer(
+    description: str,
+    counts: Counts,
+    language: str | None,
+    stopwords: languages.StopwordChoice,
+    stemmer: str | None,
+    tokenizer: Tokenizer | None,
+) -> Analyzer:
+    if tokenizer:
+        return Analyzer.create(tokenizer=tokenizer)
+    if recorded := _recorded(description):
+        if (language, stopwords, stemmer) == (None, None, None):
+            return Analyzer.from_settings(msgspec.structs.asdict(recorded), None)
+        kept_stopwords = recorded.stopwords if stopwords is None else stopwords
+        return Analyzer.create(
+            language or recorded.language, kept_stopwords, stemmer or recorded.stemmer
+        )
+    code = languages.language_code(language or "en")
+    commonest = counts.terms.take(np.argsort(-counts.sizes, kind="stable")[:_SAMPLED_TERMS])
+    words = [term for term in commonest.tolist() if term.isalpha()]
+    if stopwords is None:
+        # Any other stop word is left out of a query anyway, as a word that no document has.
+        stopwords = "lucene" if code == "en" and _ENGLISH_STOP_WORDS.isdisjoint(words) else "none"
+    analyzer = Analyzer.create(code, stopwords, stemmer or _likeliest_stemmer(words, code))
+    if stemmer is None:
+        notices.warning(
+            f"{counts.name} does not record its analysis; judging by its terms, queries get"
+            f" --language {code} --stemmer {analyzer.stemmer} and {len(analyzer.stopwords)} stop"
+            " words. Import it with other flags if that is wrong"
+        )
+    return analyzer
+
+
+def _recorded(description: str) -> _Recorded | None:
+    if description.startswith(_MARK):
+        with suppress(msgspec.DecodeError, RecursionError, ParameterError):
+            recorded = msgspec.json.decode(description.removeprefix(_MARK), type=_Recorded)
+            recorded.language = languages.language_code(recorded.language)
+            recorded.stemmer = languages.stemmer_name(recorded.stemmer, recorded.language)
+            return recorded
+    return None
+
+
+def _likeliest_stemmer(terms: list[str], language: str) -> str:
+    """The one that changes the fewest terms, if it leaves nearly all as they are."""
+    own = languages.stemmer_name(None, language)
+    if own == "none":
+        return own
+
+    def changed(name: str) -> int:
+        return sum(map(str.__ne__, terms, Stemmer.Stemmer(name).stemWords(terms)))
+
+    # Anserini and Terrier use Porter's, so it wins a tie.
+    best = min(["porter", own] if language == "en" else [own], key=changed)
+    return best if changed(best) <= _MOST_CHANGED_STEMS * len(terms) else "none"

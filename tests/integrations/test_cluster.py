@@ -1,0 +1,329 @@
+"""Against a real `dask scheduler` and two `dask worker` processes, all on loopback."""
+
+import gzip
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client
+
+from ir_lm import RM3, Dirichlet, Index, read_documents
+from ir_lm.errors import DamagedError, InputError, ParameterError
+from ir_lm.integrations.cluster import Cluster, answering
+from ir_lm.integrations.cluster.tasks import ClusterError
+from ir_lm.ranking.pipeline import Stage
+from ir_lm.ranking.stages import PRESETS, STAGES
+
+ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Processes:
+    def __init__(self, stack, folder):
+        self._stack, self._folder, self._file = stack, folder, folder / "scheduler.json"
+        self._start("scheduler", "--port", "0")
+        self.client = stack.enter_context(
+            Client(scheduler_file=str(self._file), set_as_default=False)
+        )
+        self.address = self.client.scheduler.address
+
+    def fill(self):
+        for _ in range(2 - len(self.client.nthreads())):
+            self._start("worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0")
+        self.client.wait_for_workers(2, 60)
+
+    def _start(self, *arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *ON_LOOPBACK]
+        log = self._stack.enter_context((self._folder / "log").open("a"))
+        process = subprocess.Popen(
+            [*command, "--scheduler-file", self._file],
+            cwd=self._folder,
+            stderr=log,
+            env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        )
+        self._stack.callback(process.wait)
+        self._stack.callback(process.kill)
+
+
+@pytest.fixture(scope="module")
+def processes(tmp_path_factory):
+    with ExitStack() as stack:
+        yield Processes(stack, tmp_path_factory.mktemp("dask"))
+
+
+@pytest.fixture
+def cluster(processes):
+    processes.fill()
+    return Cluster(processes.client)
+
+
+@pytest.fixture(scope="module")
+def single(files):
+    return Index.build(files / "corpus.jsonl")
+
+
+@pytest.fixture(scope="module")
+def sharded(processes, files, tmp_path_factory):
+    processes.fill()
+    return Cluster(processes.client).build(
+        files / "corpus.jsonl", tmp_path_factory.mktemp("x"), shards=5
+    )
+
+
+def die_once(marker):
+    """Kills the worker that first gets here, with no chance to tidy up."""
+    try:
+        marker.touch(exist_ok=False)
+    except FileExistsError:
+        return
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@dataclass(frozen=True)
+class Deadly(Stage):
+    name = "deadly"
+    marker: Path
+    spared: int
+
+    def apply(self, formula):
+        if os.getpid() != self.spared and "w250" in formula.asked:
+            die_once(self.marker)
+        return formula
+
+
+MODELS = [
+    "auto",
+    "jm",
+    "bm25",
+    "rm3+rm3",
+    "sdm+rm3+neighbours",
+    *PRESETS,
+    *STAGES.keys() - {"fields"},
+]
+
+
+@pytest.mark.parametrize("model", sorted(MODELS))
+def test_runs_equal_those_of_one_machine(cluster, sharded, single, queries, exactly, model):
+    expected = exactly(single.search_many(queries, model, k=25))
+    assert exactly(cluster.search_many(sharded, queries, model, k=25)) == expected
+    assert exactly(sharded.search_many(queries, model, k=25)) == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"k": 1},
+        {"k": 5000, "exclude_own_id": True},
+        {"exclude_own_id": True, "preset": "best", "where": "year>=2000"},
+        {"ids": ["d1", "d2", "long", "absent"]},
+        {"exhaustive": True, "k": 7},
+        {"model": Dirichlet() >> RM3(relevant=["d1", "long"], exclude=True)},
+        {"model": "fields", "k": 9},
+    ],
+    ids=str,
+)
+def test_every_option_gives_the_same(cluster, sharded, single, queries, exactly, options):
+    if options.get("model") == "fields":
+        options = options | {"model": Dirichlet() >> STAGES["fields"]("text:1,*:1")}
+    found = cluster.search_many(sharded, queries, **options)
+    assert exactly(found) == exactly(single.search_many(queries, **options))
+
+
+def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
+    queries = {
+        "phrases": '"w0 w1" w2 "cafés running" "w250 w251 w252"',
+        "signs": "+w1 -w2 w3",
+        "indri": "#weight(2 #uw8(w0 w5) 1 #wsum(1 w7 2 #1(w1 w0)) 1 #syn(w8 w9))",
+        "weights": {"w1": 0.2, "w40": 3},
+        "tokens": ["w1", "w2"],
+    }
+    for model in ("dirichlet", "rm3"):
+        found = cluster.search_many(sharded, queries, model, operators=True)
+        assert exactly(found) == exactly(single.search_many(queries, model, operators=True))
+    assert found["signs"][0].document == single.document(found["signs"].ids[0])
+    with pytest.raises(InputError, match="query bad: at character"):
+        cluster.search_many(sharded, {"bad": "#uw(a"}, operators=True)
+    with pytest.raises(InputError, match="query big: a query may have"):
+        cluster.search_many(sharded, {"fine": "w1", "big": "x" * 1_000_001})
+
+
+def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
+    def spy():
+        from ir_lm.ranking.scoring import Scoring
+        from ir_lm.storage.segment import Segment
+
+        top, postings, scanned = Scoring.top, Segment.live_postings, set()
+
+        def spied_top(self, *arguments):
+            scanned.update(each.entry.data.name for each in self.snapshot.segments)
+            return top(self, *arguments)
+
+        def spied_postings(self, term):
+            scanned.add(self.entry.data.name)
+            return postings(self, term)
+
+        def finish():
+            Scoring.top, Segment.live_postings = top, postings
+            return scanned
+
+        Scoring.top, Segment.live_postings, answering.finish = spied_top, spied_postings, finish
+
+    cluster.client().run(spy)
+    for model in ("auto", "sdm+bigram+rm3+neighbours"):
+        cluster.search_many(sharded, queries, model)
+    one, other = cluster.client().run(lambda: answering.finish()).values()
+    assert not one & other and sorted(map(len, (one, other))) == [2, 3]
+
+
+def test_a_search_stays_on_its_commit(cluster, files, queries, exactly, tmp_path):
+    before = cluster.build(files / "docs.tsv", tmp_path, shards=3)
+    many = {f"{copy}-{name}": text for copy in range(20) for name, text in queries.items()}
+    under_way = cluster.search_each(before, many, "rm3", k=20)
+    first, latest = next(under_way), Index.open(tmp_path)
+    latest.add({"new": "w1 w2 w3"})
+    superseded = Index.open(tmp_path)
+    latest.delete(["d1", "long"])
+    assert exactly(dict([first, *under_way])) == exactly(before.search_many(many, "rm3", k=20))
+    found = cluster.search_many(latest, queries, "rm3")
+    assert exactly(found) == exactly(latest.search_many(queries, "rm3"))
+    with pytest.raises(ClusterError, match="changed since it was opened"):
+        cluster.search_many(superseded, queries)
+
+
+def test_a_damaged_shard_stops_the_search(cluster, files, queries, tmp_path):
+    cluster.build(files / "docs.tsv", tmp_path, shards=2)
+    with next(tmp_path.glob("*.segment")).open("r+b") as file:
+        file.seek(-500, os.SEEK_END)
+        file.write(b"damage")
+    with pytest.raises(DamagedError):
+        cluster.search_many(Index.open(tmp_path), queries)
+
+
+def test_one_file_of_any_format_is_divided(cluster, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = (files / "corpus.jsonl").read_bytes()
+    Path("packed.jsonl.gz").write_bytes(gzip.compress(lines))
+    Path("windows.jsonl").write_bytes(b"\xef\xbb\xbf" + lines.replace(b"\n", b"\r\n").rstrip())
+    Path("array.json").write_text(json.dumps(list(map(json.loads, lines.splitlines())), indent=1))
+    names = ["packed.jsonl.gz", "windows.jsonl", "array.json", files / "docs.tsv"]
+    for source in [*map(read_documents, names), read_documents("windows.jsonl", numbered=True)]:
+        built = cluster.build(source, "index", shards=3, overwrite=True)
+        assert list(built.documents()) == list(source) and built.info()["segments"] == 3
+
+
+def test_ids_are_checked_across_shards_and_nothing_is_lost(cluster, files, tmp_path, caplog):
+    lines = (files / "corpus.jsonl").read_text().splitlines()
+    first, source, path = json.loads(lines[0]), tmp_path / "a.jsonl", tmp_path / "index"
+    last = {"id": first["id"], "text": "again", "note": "some words " * 20}
+    source.write_text("\n".join([*lines, json.dumps(last)]))
+    for policy, text in {"skip": first["text"], "replace": "again"}.items():
+        built = cluster.build(source, path, shards=4, duplicates=policy, overwrite=True)
+        assert built.document(first["id"]).text == text and len(built) == len(lines)
+    assert "looks like prose" in caplog.text
+    with pytest.raises(InputError, match=f"line {len(lines) + 1}: the id .* already in .*line 1;"):
+        cluster.build(source, path, shards=4, overwrite=True)
+    assert Index.open(path).document(first["id"]).text == "again"
+    assert len(list(path.glob("*.segment"))) == 4
+    named = read_documents(source, metadata_fields=["note"])
+    assert cluster.build(named, tmp_path / "named", duplicates="replace").info()[
+        "metadata_keys"
+    ] == ["note"]
+    with pytest.raises(InputError, match="no document has"):
+        cluster.build(
+            read_documents(source, metadata_fields=["nte"]), tmp_path / "no", duplicates="skip"
+        )
+    source.write_text("\n".join([*lines[:500], "{broken", *lines[500:]]))
+    with pytest.raises(InputError, match="line 501: the record is not valid JSON"):
+        cluster.build(source, tmp_path / "broken", shards=4)
+
+
+def test_a_data_set_is_divided(cluster, files, single, tmp_path):
+    import ir_datasets
+
+    from ir_lm.integrations.datasets import Dataset
+
+    copy = shutil.copy(files / "docs.tsv", tmp_path)
+
+    def register():
+        ir_datasets.registry.register("on-all", ir_datasets.create_dataset(copy))
+
+    register()
+    cluster.client().run(register)
+    cluster.client().run_on_scheduler(register)
+    built = cluster.build(Dataset("on-all").documents(), tmp_path / "index", shards=3)
+    assert built.ids() == single.ids() and built.info()["segments"] == 3
+
+
+def test_the_commands(processes, cluster, cli, files, tmp_path):
+    on_cluster = ["--scheduler", processes.address]
+    assert cli("index", files / "corpus.jsonl", "--index", tmp_path / "one").status == 0
+    built = cli(
+        "index", files / "corpus.jsonl", "--index", tmp_path / "many", *on_cluster, "--shards", 4
+    )
+    assert built.out.startswith("indexed 643 documents")
+    for ranking in ([], ["--model", "dirichlet+rm3"], ["--preset", "best"]):
+        asked = [files / "queries.tsv", "--output", "-", *ranking]
+        assert cli("run", tmp_path / "many", *asked, *on_cluster) == cli(
+            "run", tmp_path / "one", *asked
+        )
+    assert "needs --scheduler" in cli("index", files, "--index", tmp_path / "x", "--shards", 2).err
+    assert "only files" in cli("index", "-", "--index", tmp_path / "x", *on_cluster).err
+
+
+def test_mistakes_are_found_before_a_cluster_starts(index, files, tmp_path):
+    unreachable = Cluster("nonsense://")
+    with pytest.raises(ParameterError, match="in memory"):
+        unreachable.search_many(index, ["w1"])
+    with pytest.raises(ParameterError, match="shards must be"):
+        unreachable.build(files / "docs.tsv", tmp_path, shards=0)
+    with pytest.raises(InputError, match="give paths"):
+        unreachable.build({"d": "text"}, tmp_path)
+    with pytest.raises(ClusterError, match="cannot reach"):
+        unreachable.build(files / "docs.tsv", tmp_path)
+
+
+def test_a_worker_killed_while_indexing(cluster, texts, queries, exactly, tmp_path):
+    source, path, marker = tmp_path / "a.jsonl", tmp_path / "index", tmp_path / "died"
+    documents = {f"{copy}-{name}": text for copy in range(3) for name, text in texts.items()}
+    source.write_text(
+        "".join(json.dumps({"id": k, "text": v}) + "\n" for k, v in documents.items())
+    )
+
+    def die_after_writing():
+        from ir_lm.storage.folder import DiskFolder
+
+        write = DiskFolder._write
+        DiskFolder._write = lambda *arguments: (write(*arguments), die_once(marker))
+
+    cluster.client().run(die_after_writing)
+    built = cluster.build(source, path, shards=6)
+    assert marker.exists() and len(cluster.client().nthreads()) == 1
+    assert built.ids() == list(documents) and len(list(path.glob("*.segment"))) == 6
+    built.verify()
+    assert exactly(built.search_many(queries)) == exactly(
+        Index.build(documents).search_many(queries)
+    )
+
+
+def test_a_worker_killed_while_searching(cluster, sharded, single, queries, exactly, tmp_path):
+    model = Dirichlet() >> RM3() >> Deadly(tmp_path / "died", os.getpid()) >> RM3()
+    found = cluster.search_many(sharded, queries, model)
+    assert (tmp_path / "died").exists() and len(cluster.client().nthreads()) == 1
+    assert exactly(found) == exactly(single.search_many(queries, model))
+
+
+def test_a_local_cluster_listens_on_loopback_only(sharded, single, queries, exactly):
+    with Cluster("local", workers=1) as local:
+        assert exactly(local.search_many(sharded, queries)) == exactly(single.search_many(queries))
+        workers = list(map(psutil.Process, local.client().run(os.getpid).values()))
+        sockets = [each for it in [psutil.Process(), *workers] for each in it.net_connections()]
+        listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
+        assert len(listening) >= 4 and set(listening) == {"127.0.0.1"}
+    assert not psutil.wait_procs(workers, 10)[1]
