@@ -12,7 +12,8 @@ from ir_lm.language.suffix_array import sort_suffixes
 from ir_lm.language.tokens import END, START
 from ir_lm.language.trie import Trie
 
-_CLASS_COUNTS = (40, 80, 160, 400)
+_WEIGHTS = {40: 0.17, 80: 0.17, 160: 0.17, 400: 0.22}
+"""By the number of classes. Chosen on the Penn Treebank's validation split."""
 _ORDER = 4
 _SAMPLE_TOKENS = 1_200_000
 
@@ -20,16 +21,18 @@ _SAMPLE_TOKENS = 1_200_000
 class ClassModel(NamedTuple):
     class_of: Array
     trie: Trie
+    weight: float
+    """Of its log probability, when words are ordered."""
 
 
 def learn_classes(tokens: Array, words: int) -> list[ClassModel]:
     """Coarse to fine models. A large corpus is sampled, which bounds the time."""
     sample, models = _sample(tokens), []
-    for classes in _CLASS_COUNTS:
+    for classes, weight in _WEIGHTS.items():
         class_of = frozen(cluster_words(sample, words, classes))
         text = frozen(class_of[sample])
         levels = count_ngrams(text, sort_suffixes(text), int(class_of.max()) + 1, _ORDER)
-        models.append(ClassModel(class_of, estimate(levels, KneserNey())[0]))
+        models.append(ClassModel(class_of, estimate(levels, KneserNey())[0], weight))
     return models
 
 

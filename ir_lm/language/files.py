@@ -113,13 +113,13 @@ def _ngram_contents(model: NgramModel) -> _Contents:
     arrays = model.vocabulary.lookup.arrays("words") | _named("trie", model.trie)
     if model.indexed:
         arrays |= _named("suffixes", model.indexed.suffixes)
-    for number, (class_of, trie) in enumerate(model.classes):
+    for number, (class_of, trie, _) in enumerate(model.classes):
         arrays |= {f"classes{number}": class_of} | _named(f"classes{number}", trie)
     return arrays, {
         "model": model.kind,
         "smoothing": model.smoothing,
         "splitter": asdict(model.vocabulary.splitter),
-        "class_models": len(model.classes),
+        "class_weights": [each.weight for each in model.classes],
     }
 
 
@@ -128,8 +128,10 @@ def _read_ngram(file: ArrayFile) -> NgramModel:
     vocabulary = Vocabulary(Lookup.stored(file, "words"), Splitter(**settings["splitter"]))
     if "suffixes.tokens" in file:
         corpus = SuffixIndex(vocabulary, _gathered(file, "suffixes", Suffixes))
-    names = [f"classes{number}" for number in range(settings["class_models"])]
-    classes = [ClassModel(file[name], _gathered(file, name, Trie)) for name in names]
+    classes = [
+        ClassModel(file[f"classes{number}"], _gathered(file, f"classes{number}", Trie), weight)
+        for number, weight in enumerate(settings["class_weights"])
+    ]
     trie = _gathered(file, "trie", Trie)
     return NgramModel(vocabulary, trie, settings["smoothing"], corpus, classes)
 

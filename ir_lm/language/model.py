@@ -135,5 +135,7 @@ def largest(values: Array, n: int) -> Array:
 def draw(weights: Array, random: np.random.Generator, n: int) -> Array:
     """`n` places, each chosen in proportion to its weight."""
     sums = np.cumsum(weights)
+    if not sums[-1] > 0:
+        raise InputError("the model gives no word any probability")
     places: Array = sums.searchsorted(random.random(n) * sums[-1], side="right")
     return places

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,12 +20,13 @@ from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, larges
 from ir_lm.language.splitting import Splitter
 from ir_lm.language.suffix_index import SuffixIndex, index_suffixes
 from ir_lm.language.tokens import END, MARKERS, START, UNKNOWN
-from ir_lm.language.trie import Trie, next_word_distribution, score_tokens
+from ir_lm.language.trie import ROOT, Trie, children, followers_of, score_tokens
 from ir_lm.language.vocabulary import Vocabulary, learn
 from ir_lm.smoothing.parameters import checked
 
 MAX_ORDER = 64
 MAX_SAMPLED_WORDS = 1000
+_MOST_REJECTIONS = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +120,20 @@ class NgramModel(LanguageModel):
         return score_tokens(self.trie, tokens)
 
     def _distribution(self, history: Array) -> Array:
-        return next_word_distribution(self.trie, history)
+        words, seen, backoff = followers_of(self.trie, history)
+        probabilities = self._unigrams * backoff
+        probabilities[words] = seen
+        return probabilities
+
+    @cached_property
+    def _unigrams(self) -> Array:
+        probabilities: Array = np.exp(self.trie.logprob[children(self.trie, ROOT)], dtype=float)
+        probabilities[START] = 0.0
+        return probabilities
+
+    @cached_property
+    def _unigram_sums(self) -> Array:
+        return np.cumsum(self._unigrams)
 
     def _score(self, texts: list[Text]) -> Scores:
         tokens, tallies = self.vocabulary.encode(texts)
@@ -144,4 +159,16 @@ class NgramModel(LanguageModel):
         return tokens[1:]
 
     def _next_word(self, history: Array, random: np.random.Generator) -> int:
-        return int(draw(self._distribution(history), random, 1)[0])
+        """Draws without a pass over the whole vocabulary."""
+        words, seen, backoff = followers_of(self.trie, history)
+        sums = self._unigram_sums
+        others = backoff * max(sums[-1] - self._unigrams[words].sum(), 0.0)
+        if (place := draw(np.append(seen, others), random, 1)[0]) < len(words):
+            return int(words[place])
+        for _ in range(_MOST_REJECTIONS):
+            word = int(sums.searchsorted(random.random() * sums[-1], side="right"))
+            if word not in words:
+                return word
+        unseen = self._unigrams.copy()
+        unseen[words] = 0.0
+        return int(draw(unseen, random, 1)[0])

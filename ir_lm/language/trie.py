@@ -1,5 +1,6 @@
 """A back-off n-gram model as arrays, and scoring with it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ir_lm.jit import Array, inline, kernel
 from ir_lm.language.tokens import ABSENT, START
 
 ROOT = 0
-_BLOCK = 4096
+_BLOCK = 1024
 
 
 class Trie(NamedTuple):
@@ -47,9 +48,9 @@ def score_tokens(trie: Trie, tokens: Array) -> Array:
     order = len(trie.level_starts) - 2
     scores = np.empty(len(tokens), np.float64)
     room = min(len(tokens), _BLOCK) + order + 1
-    places, nodes = np.empty(room, np.int64), np.empty(room, np.int64)
-    lows, sizes = np.empty(room, np.int64), np.empty(room, np.int64)
-    waiting, block_scores = np.empty(room, np.int64), np.empty(room, np.float64)
+    places, nodes = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    lows, sizes = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    waiting, block_scores = np.empty(room, np.uint32), np.empty(room, np.float64)
     for first in range(0, len(tokens), _BLOCK):
         overlap = min(first, order - 1)
         block = tokens[first - overlap : first + _BLOCK]
@@ -97,31 +98,41 @@ def _narrow_together(
     while unfinished:
         count, unfinished = unfinished, 0
         for turn in range(count):
-            search = np.uint64(waiting[turn])
-            half = sizes[search] >> 1
-            wanted = block[np.uint64(places[search])]
-            lows[search] += half * (words[np.uint64(lows[search] + half)] <= wanted)
-            sizes[search] -= half
-            waiting[unfinished] = search
-            unfinished += sizes[search] > 1
+            search = waiting[turn]
+            low, size = lows[search], sizes[search]
+            half = size >> 1
+            lows[search] = low + half * (words[low + half] <= block[places[search]])
+            sizes[search], waiting[np.uint32(unfinished)] = size - half, search
+            unfinished += size - half > 1
 
 
 def children(trie: Trie, node: int) -> slice:
     return slice(trie.first_child[node], trie.first_child[node + 1])
 
 
-def next_word_distribution(trie: Trie, history: Array) -> Array:
-    """The probability of every word after the history."""
-    probabilities = np.exp(trie.logprob[children(trie, ROOT)], dtype=np.float64)
+class Followers(NamedTuple):
+    """What comes after a history: the words seen after its last one, and then all the others."""
+
+    words: Array
+    probabilities: Array
+    backoff: float
+    """Any other word has this times its unigram probability."""
+
+
+def followers_of(trie: Trie, history: Array) -> Followers:
+    words, probabilities, backoff = np.zeros(0, np.int32), np.zeros(0), 1.0
     for length in range(1, min(len(trie.level_starts) - 3, len(history)) + 1):
         context = _find(trie, history[-length:])
         if context == ABSENT:
             break
-        followers = children(trie, context)
-        probabilities *= np.exp(trie.backoff[context], dtype=np.float64)
-        probabilities[trie.word[followers]] = np.exp(trie.logprob[followers], dtype=np.float64)
-    probabilities[START] = 0.0
-    return probabilities
+        seen, weight = children(trie, context), math.exp(trie.backoff[context])
+        if length == 1:
+            words, probabilities = trie.word[seen], np.zeros(seen.stop - seen.start)
+        probabilities, backoff = probabilities * weight, backoff * weight
+        places = words.searchsorted(trie.word[seen])
+        probabilities[places] = np.exp(trie.logprob[seen], dtype=np.float64)
+    probabilities[words == START] = 0.0
+    return Followers(words, probabilities, backoff)
 
 
 @kernel

@@ -33,14 +33,25 @@ class VariableLengthModel(NgramModel):
 
     def _distribution(self, history: Array) -> Array:
         probabilities = super()._distribution(history)
-        tokens, positions, _ = suffixes = self.corpus.suffixes
-        unused = np.zeros(len(history))
-        for low, high, depth in _lengthen_contexts(suffixes, self.order, frozen(history), unused):
-            if depth >= self.order:
-                counts = np.bincount(tokens[positions[low:high] + depth], None, len(probabilities))
-                followers = np.count_nonzero(counts)
-                probabilities = discounted(counts, high - low, followers, probabilities)
+        for followers in self._followers(history):
+            counts = np.bincount(followers, minlength=len(probabilities))
+            distinct = np.count_nonzero(counts)
+            probabilities = discounted(counts, len(followers), distinct, probabilities)
         return probabilities
+
+    def _next_word(self, history: Array, random: np.random.Generator) -> int:
+        for followers in reversed(self._followers(history)):
+            word = int(random.choice(followers))
+            if random.random() * np.count_nonzero(followers == word) >= DISCOUNT:
+                return word
+        return super()._next_word(history, random)
+
+    def _followers(self, history: Array) -> list[Array]:
+        """The word after each occurrence of each long context, the shortest context first."""
+        tokens, positions, _ = suffixes = self.corpus.suffixes
+        contexts = _lengthen_contexts(suffixes, self.order, frozen(history), np.zeros(len(history)))
+        long = contexts[contexts[:, 2] >= self.order]
+        return [tokens[positions[low:high] + depth] for low, high, depth in long]
 
 
 @kernel

@@ -118,8 +118,9 @@ def test_perplexity_counts_sentence_ends_and_reports_unknown_words(story):
     assert fit.perplexity == pytest.approx(math.exp(-total / 7))
 
 
-def test_samples_are_seeded_and_follow_the_model():
-    model = NgramModel.train(["a b", "a b", "a", "b a"], 2, "jm", lambda_=0.3)
+@pytest.mark.parametrize(("kind", "order"), [(NgramModel, 3), (VariableLengthModel, 1)])
+def test_samples_are_seeded_and_follow_the_model(kind, order):
+    model = kind.train(["a b", "a b", "a b", "a", "b a"], order, "jm", lambda_=0.3)
     drawn = Counter(samples := model.sample(4000, seed=1))
     assert samples[:50] == model.sample(50, seed=1) != model.sample(50, seed=2)
     for sentence, times in drawn.most_common(5):

@@ -70,7 +70,7 @@ def test_the_mixture_equals_brute_force_over_its_parts(skewed):
         for pair in pairwise(("<s>", *order, "</s>")):
             scores[at] += 0.25 * np.log((counts[pair] + 0.2) / (holders(corpus, pair) + 2))
         tokens = skewed.vocabulary.encode([order]).tokens
-        for weight, (class_of, trie) in zip((0.17, 0.17, 0.17, 0.22), skewed.classes, strict=True):
+        for class_of, trie, weight in skewed.classes:
             scores[at] += weight * score_tokens(trie, frozen(class_of[tokens])).sum()
     found = Orderer(skewed).order(bag)
     assert (found.words, found.proven) == (orders[scores.argmax()], True)

@@ -17,6 +17,7 @@ import numpy as np
 from ir_lm.jit import Array, kernel
 from ir_lm.language.ordering.automaton import Automaton, Found
 
+MAX_WORDS = 40
 MAX_HYPOTHESES = 200_000
 MAX_STEPS = 4_000_000
 """Of the search's own bookkeeping. With the above, it bounds the time to a few seconds."""
@@ -95,6 +96,8 @@ def chart_search(
     automaton: Automaton, counts: Array, seeds: Iterable[String] = (), *, bounded: bool
 ) -> Found | None:
     """The best order, or None at the limits. Single words always join the seeds."""
+    if counts.sum() > MAX_WORDS:
+        return None
     ceilings = _fitted_ceilings(automaton, counts) if bounded else _flat_ceilings(automaton)
     agenda, words = _Agenda(automaton, counts, ceilings), int(counts.sum())
     agenda.add([*seeds, *((column,) for column in range(len(counts)))])

@@ -30,7 +30,7 @@ MAX_BEAM = 100_000
 SEARCHES = ("beam", "astar", "best-first")
 
 # Chosen on the Penn Treebank's validation split.
-_WORD_WEIGHT, _CLASS_WEIGHTS, _MERIT_WEIGHT = 0.4, (0.17, 0.17, 0.17, 0.22), 0.25
+_WORD_WEIGHT, _MERIT_WEIGHT = 0.4, 0.25
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,10 @@ def _mixture(model: NgramModel, words: Array, counts: Array) -> list[Automaton]:
     automata = [
         *_ngram(model, words, counts),
         figures.pair_merit_automaton(model.corpus, words),
-        *(ngram_automaton(trie, class_of[words], counts) for class_of, trie in model.classes),
+        *(ngram_automaton(trie, class_of[words], counts) for class_of, trie, _ in model.classes),
     ]
-    for each, weight in zip(automata, (_WORD_WEIGHT, _MERIT_WEIGHT, *_CLASS_WEIGHTS), strict=True):
+    weights = _WORD_WEIGHT, _MERIT_WEIGHT, *(each.weight for each in model.classes)
+    for each, weight in zip(automata, weights, strict=True):
         np.multiply(each.gain, weight, out=each.gain)
     return automata
 

@@ -141,16 +141,11 @@ class _Completer:
     def _count(self, context: str, texts: list[str]) -> Counter[Ending]:
         """In how many of the texts each ending follows the context."""
         words = surface.word_pattern.findall(surface.folded(context, self._analyzer))
-        gap = rf"{surface.JOINER}?+(?<!{surface.LETTER}(?={surface.LETTER}))"
-        # The search opens with plain letters, which is many times faster than a test of the edge.
-        head, *rest = map(regex.escape, [*words, self._prefix])
-        opening = rf"(?<!{surface.LETTER}(?={surface.LETTER}){head})"
-        search = regex.compile(gap.join([head + opening, *rest]), regex.V1)
         counts = Counter[Ending]()
         for text in texts:
             text = surface.folded(text, self._analyzer)
-            matches = islice(search.finditer(text), _MATCHES_PER_DOCUMENT)
-            starts = (match.end() - len(self._prefix) for match in matches)
+            ends = islice(surface.find_phrase(text, [*words, self._prefix]), _MATCHES_PER_DOCUMENT)
+            starts = (end - len(self._prefix) for end in ends)
             counts.update({ending for start in starts for ending in self._onward(text, start)})
         return counts
 

@@ -1,6 +1,7 @@
 """Words as people write them, for finding a typed phrase in stored text."""
 
 import unicodedata
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -17,12 +18,30 @@ word_pattern = regex.compile(WORD, regex.V1)
 keyword_pattern = regex.compile(r"\w++(?:['’]\w++)*+")
 joiner_pattern = regex.compile(f"{JOINER}?", regex.V1)
 phrase_pattern = regex.compile(f"{WORD}(?:{JOINER}?{WORD})*", regex.V1)
+_inside_word = regex.compile(f"(?<={LETTER}'?){LETTER}", regex.V1)
+_word_gap = regex.compile(f"{JOINER}?+(?!{_inside_word.pattern})", regex.V1)
 cut_into_ngrams = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]", regex.V1)
 
 
 def folded(text: str, analyzer: Analyzer) -> str:
     text = (fold_turkish(text) if analyzer.language == "tr" else text).lower()
     return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def find_phrase(text: str, words: Sequence[str]) -> Iterator[int]:
+    """Where each occurrence of the words ends. The last of them may be unfinished."""
+    start = -1
+    while (start := text.find(words[0], start + 1)) >= 0:
+        if _inside_word.match(text, start):
+            continue
+        end = start + len(words[0])
+        for word in words[1:]:
+            gap = _word_gap.match(text, end)
+            if not gap or not text.startswith(word, gap.end()):
+                break
+            end = gap.end() + len(word)
+        else:
+            yield end
 
 
 def on_one_line(text: str) -> str:
