@@ -50,7 +50,9 @@ def choices(*, minimal: bool) -> list[Choice]:
 
 
 def _summary(part: type[Any]) -> str:
-    return " ".join((inspect.getdoc(part) or "").split("\n\n")[0].split()).replace("`", "")
+    """The docstring's first paragraph, without any sentences on its use from Python."""
+    paragraph = " ".join((inspect.getdoc(part) or "").split("\n\n")[0].split())
+    return paragraph.partition(". `")[0].replace("`", "").removesuffix(".") + "."
 
 
 def _settings(choice: str, *, of_stages: bool) -> list[Setting]:

@@ -59,7 +59,7 @@ class Query(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = problem["loc"][0]
+            name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 raise ParameterError.unknown("name", name, cls.model_fields or ["none"]) from None
             raise ParameterError(f"{name}: {problem['msg']}") from None
@@ -145,7 +145,7 @@ class ExplainQuery(Ranking):
 
 class LanguageModelQuery(ModelChoice):
     id: Id
-    n: int = Field(15, ge=1, le=MAX_LISTED, description="How many terms.")
+    n: int = Field(10, ge=1, le=MAX_LISTED, description="How many terms.")
 
 
 class DocumentQuery(Query):

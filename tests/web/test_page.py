@@ -115,13 +115,19 @@ def test_two_models_side_by_side_live_in_the_address(page, index):
     second = page.get_by_role("region", name="Second model")
     second.get_by_role("spinbutton", name="mu").fill("5")
     second.get_by_label("rm3", exact=True).check()
-    expect(second.locator(".summary")).to_contain_text(re.compile(r"mu=5,.* >> rm3"))
+    expect(second.locator(".summary")).to_contain_text(re.compile(r"mu=5,.* \+ rm3"))
+    second.get_by_text("Parameters of rm3").click()
+    second.get_by_role("spinbutton", name="rm3.terms").fill("3")
+    page.keyboard.press("Enter")
+    expect(second.locator(".expansion")).to_contain_text("3 terms")
     second.get_by_role("button", name="Why this score").first.click()
     asked = parse_qs(urlsplit(page.url).query)
     assert (asked["vs"], asked["vs.mu"]) == (["dirichlet+rm3"], ["5"])
 
     page.reload()
-    hits = [index.search("mercury poisoning", it, 4) for it in (None, Dirichlet(mu=5) >> RM3())]
+    hits = [
+        index.search("mercury poisoning", it, 4) for it in (None, Dirichlet(mu=5) >> RM3(terms=3))
+    ]
     expect_hits(page, hits[0])
     expect_hits(page, hits[1], column=1)
     expect(second.locator(".only")).to_have_count(len({*hits[1].ids} - {*hits[0].ids}))
@@ -173,6 +179,7 @@ def test_nothing_overflows_a_phone(page, width, scheme):
     )
     expect(page.locator(".column").last.locator("h3").filter(has_text="WWW")).to_be_visible()
     open_panels(page)
+    page.get_by_text("Parameters of best").click()
     page.locator("input.mark").first.check()
     expect(page.get_by_role("button", name="More like these")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -197,7 +204,7 @@ def test_a_minimal_index_offers_only_what_it_can_do(page, minimal_folder):
         expect(page.locator("h3").first).to_have_text("gulf-stream")
         open_panels(page)
         expect(page.locator(".panel.model").first).to_contain_text("has no language model")
-        expect(page.get_by_role("button", name="Document")).to_have_count(0)
+        expect(page.get_by_role("button", name="Text", exact=True)).to_have_count(0)
         expect(page.get_by_label("sdm")).to_have_count(0)
         expect(page.get_by_label("Filter")).to_be_hidden()
         page.locator("input.mark").first.check()

@@ -15,7 +15,7 @@ export class Controls {
     );
     picker.value = this.model.name;
     this.about = element("p.about.quiet");
-    this.settings = element("div.settings");
+    this.settings = element("div");
     const stages = menu.filter((it) => it.kind !== "model").map((it) => this.stageToggle(it));
     this.element = element(
       "div.controls",
@@ -77,7 +77,14 @@ export class Controls {
   showSettings() {
     this.sliders.clear();
     this.about.textContent = this.model.description;
-    fill(this.settings, [...this.declared.values()].map((it) => this.setting(it)));
+    const staged = [...this.declared.values()].filter((it) => it.name.includes("."));
+    const open = this.settings.querySelector("details")?.open ?? staged.some((it) => it.name in this.side.parameters);
+    const list = (parameters) => element("div.settings", {}, parameters.map((it) => this.setting(it)));
+    fill(
+      this.settings,
+      list(this.model.parameters),
+      staged.length > 0 && element("details", { open }, element("summary", {}, `Parameters of ${this.stages.join(", ")}`), list(staged)),
+    );
   }
 
   setting(parameter) {

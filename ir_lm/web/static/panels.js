@@ -10,7 +10,7 @@ const CHARACTERS_AT_FIRST = 20_000;
 export const PANELS = [
   { name: "why", label: "Why this score", load: why },
   { name: "model", label: "Language model", load: languageModel },
-  { name: "text", label: "Document", load: text, needsText: true },
+  { name: "text", label: "Text", load: text, needsText: true },
 ];
 
 async function why(id, state, side) {
@@ -91,7 +91,7 @@ async function languageModel(id, state, side) {
       `Under ${shortModel(model.model)}, ${percent(model.collection_share)} of the probability comes from the `,
       "collection. These terms set the document apart most.",
     ),
-    table(columns, model.terms, model.terms.length),
+    table(columns, model.terms.sort((a, b) => b.probability - a.probability)),
     legend(["bar", "from the document"], ["bar.smoothed", "from smoothing"]),
   ];
 }
@@ -117,13 +117,13 @@ async function text(id) {
 export const spelt = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** A column is its heading, a function from a row to its cell, and perhaps a class. */
-function table(optionalColumns, rows, atFirst = ROWS_AT_FIRST) {
+function table(optionalColumns, rows) {
   const columns = optionalColumns.filter(Boolean);
   const line = (row) =>
     element("tr", {}, columns.map(([, cell, kind], at) => element(at ? "td" : "th", { class: kind, scope: !at && "row" }, cell(row))));
   const headings = columns.map(([heading, , kind]) => element("th", { scope: "col", class: kind }, heading));
-  const body = element("tbody", {}, rows.slice(0, atFirst).map(line));
-  const rest = rows.slice(atFirst);
+  const body = element("tbody", {}, rows.slice(0, ROWS_AT_FIRST).map(line));
+  const rest = rows.slice(ROWS_AT_FIRST);
   return [
     element("table", {}, element("thead", {}, element("tr", {}, headings)), body),
     rest.length > 0 && expander(`Show ${rest.length} more`, body, () => body.append(...rest.map(line))),

@@ -17,16 +17,20 @@ export function resultList(results, view) {
     counted(hits.length, "result"),
     ranks && `${hits.filter((hit) => ranks.has(hit.id)).length} in both`,
     `${results.milliseconds.toFixed(1)} ms`,
-    shortModel(results.model),
+    [shortModel(results.model.split(" >> ")[0]), ...stageNames(results.parameters)].join(" + "),
   ];
   return [
-    element("p.summary.quiet", {}, facts.filter(Boolean).join(" · ")),
+    element("p.summary.quiet", { title: results.model }, facts.filter(Boolean).join(" · ")),
     notice && element("p.notice", {}, notice[0].toUpperCase() + notice.slice(1)),
     expansion.length > 0 && expansionTerms(expansion),
     hits.length
       ? element("ol.hits", { role: "list" }, hits.map((hit) => item(hit, ranks, view)))
       : element("p.nothing", {}, "No document matches."),
   ];
+}
+
+function stageNames(parameters) {
+  return new Set(Object.keys(parameters).flatMap((name) => name.split(".").slice(0, -1)));
 }
 
 function expansionTerms(expansion) {
