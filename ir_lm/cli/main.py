@@ -1,5 +1,6 @@
 """The `ir-lm` command: its list of subcommands, and how errors and notices reach the user."""
 
+import io
 import logging
 import os
 import sys
@@ -58,6 +59,9 @@ class _NoticePrinter(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results hold text in any script, which the code page of a Windows pipe cannot.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     printer, level = _NoticePrinter(), notices.level
     notices.addHandler(printer)
     notices.setLevel(logging.INFO)

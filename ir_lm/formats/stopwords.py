@@ -2,8 +2,11 @@
 
 import re
 
+from ir_lm.errors import notices
 from ir_lm.formats.sources import PathLike, read_text
 
 
 def read_stopwords(path: PathLike) -> list[str]:
-    return re.sub(r"[#|].*", "", read_text(path)).replace(",", " ").split()
+    if not (words := re.sub(r"[#|].*", "", read_text(path)).replace(",", " ").split()):
+        notices.warning("%s holds no stop words", path)
+    return words

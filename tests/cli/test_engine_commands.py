@@ -1,5 +1,6 @@
 """The commands that build, change, search and inspect an index."""
 
+import io
 import json
 import math
 import shutil
@@ -123,6 +124,13 @@ def test_search_shows_titles_and_snippets_and_keeps_text_as_text(cli):
     assert "[bold]ripen[/bold]" in shown
 
 
+def test_results_are_utf8_whatever_the_locale(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+        cli("analyze", "index", "北")
+    assert pipe.buffer.getvalue().decode().strip() == "北"
+
+
 def test_explanations_in_json_add_up(cli):
     for hit in json.loads(cli("search", "index", "red plum", "--explain", "--json").out):
         assert sum(row["contribution"] for row in hit["explanation"]) == pytest.approx(hit["score"])
@@ -198,6 +206,19 @@ def test_a_listed_id_that_the_index_lacks_is_named(cli, line):
     assert repr(line) in outcome.err
     assert repr(line) in cli("delete", "index", "--ids-from", "ids.txt").err
     assert "b" in Index.open("index")
+
+
+def test_an_id_list_from_a_spreadsheet(cli):
+    Path("ids.csv").write_text("007,checked\n")
+    assert "line 1: has several columns" in cli("delete", "index", "--ids-from", "ids.csv").err
+    Path("ids.csv").write_text('"007",\n,\n"c",\n')
+    assert cli("delete", "index", "--ids-from", "ids.csv").out.startswith("deleted 2")
+
+
+def test_an_empty_list_gets_a_notice(cli):
+    assert "no ids" in cli("search", "index", "red", "--ids-from", "nothing.jsonl").err
+    built = cli("index", "docs.jsonl", "--index", "new", "--stopwords", "nothing.jsonl")
+    assert "no stop words" in built.err
 
 
 def test_verify_names_the_damaged_file(cli):

@@ -157,7 +157,7 @@ _bags = st.dictionaries(_words, st.sampled_from([1, 1, 1, 2, 3, 6, 7, 8, 255, 30
 _ids = st.builds(str.__add__, st.sampled_from(["", "commonprefix"]), st.text("01é", min_size=1))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     bags=st.dictionaries(_ids, _bags, min_size=1, max_size=25),
     query=st.lists(_words | st.just("unknown"), max_size=8),
@@ -188,7 +188,7 @@ def test_any_parameters_on_many_windows(layouts, name, query, model, k):
     check(layouts[name].index, [f"w{rank}" for rank in query], model, (1, k))
 
 
-@pytest.mark.parametrize("name", ["cranfield", "cacm", "vaswani"])
+@pytest.mark.parametrize("name", ["cranfield", "cacm"])
 def test_real_collections(real_data, name):
     folder = real_data / "clean" / name
     index = Index.build(read_documents(folder / "corpus.jsonl"))

@@ -16,6 +16,7 @@ from ir_lm import (
     Index,
     JelinekMercer,
     MixtureFeedback,
+    Neighbours,
     Prior,
     SequentialDependence,
     Spud,
@@ -70,6 +71,13 @@ def relevance_model(oracle, document_weights, terms):
     return strongest(model, merits, terms)
 
 
+def rm3_expansion(oracle, query, scores, stage):
+    temperature = max(1, math.sqrt(sum(oracle.weights(query).values())) / 3)
+    best = naive.best(scores, stage.documents)
+    likelihoods = {id: math.exp(scores[id] / temperature) for id in best}
+    return relevance_model(oracle, likelihoods, stage.terms)
+
+
 def expanded(oracle, query, expansion, query_weight):
     original = oracle.weights(query)
     length = sum(original.values())
@@ -83,10 +91,7 @@ def test_rm3(collection, model, query_weight):
     index, oracle = collection
     ranker = model >> RM3(documents=4, terms=6, query_weight=query_weight)
     for query in filter(oracle.weights, QUERIES):
-        scores = oracle.search(model, query)
-        temperature = max(1, math.sqrt(sum(oracle.weights(query).values())) / 3)
-        likelihoods = {id: math.exp(scores[id] / temperature) for id in naive.best(scores, 4)}
-        expansion = relevance_model(oracle, likelihoods, 6)
+        expansion = rm3_expansion(oracle, query, oracle.search(model, query), ranker.stages[0])
         assert index.search(query, ranker).expansion == pytest.approx(expansion, abs=1e-7)
         weights = expanded(oracle, query, expansion, query_weight)
         check(index, query, ranker, oracle.weighted_search(model, weights))
@@ -247,6 +252,67 @@ def test_fields(collection, model):
         }
         check(index, query, model >> Fields({"title": 5, "text": 3, "*": 2}), expected)
     assert Fields("Title:5, text:3,*:2").shares() == {"title": 0.5, "text": 0.3, "*": 0.2}
+
+
+def unit_vector(oracle, id, rounded):
+    vector = {
+        word: (1 + math.log(count)) * math.log((len(oracle.counts) + 1) / oracle.df[word])
+        for word, count in oracle.counts[id].items()
+    }
+    norm = math.hypot(*vector.values())
+    return Counter({word: rounded(it / norm * 2**15) / 2**15 for word, it in vector.items()})
+
+
+def neighbourhoods(oracle, pool, stage, rounded):
+    """For each document, the share of each document in its mixed model."""
+    vectors, mixtures = {id: unit_vector(oracle, id, rounded) for id in pool}, {}
+    for id, own in vectors.items():
+        cosines = {
+            it: sum(own[word] * vectors[it][word] for word in own) for it in pool if it != id
+        }
+        nearest = sorted(filter(cosines.get, cosines), key=cosines.get, reverse=True)[: stage.count]
+        if shares := normalised({it: cosines[it] ** 2 for it in nearest}):
+            mixtures[id] = {it: stage.weight * shares[it] for it in shares} | {id: 1 - stage.weight}
+    return mixtures
+
+
+def smoothed_by_neighbours(oracle, model, query, stage, rounded=round):
+    """Gives a function from a query's weights to its candidates' scores."""
+    scores = oracle.search(model, query)
+    if stage.reach == "expanded":
+        expansion = rm3_expansion(oracle, query, scores, RM3())
+        weights = expanded(oracle, query, expansion, RM3().query_weight)
+        scores = oracle.weighted_search(model, weights)
+    pool = naive.best(scores, stage.pool)
+    mixtures = neighbourhoods(oracle, pool, stage, rounded)
+
+    def probability(word, id):
+        shares = mixtures.get(id, {id: 1}).items()
+        return sum(share * oracle.probability(model, word, other) for other, share in shares)
+
+    return lambda weights: {
+        id: sum(weight * math.log(probability(word, id)) for word, weight in weights.items())
+        for id in {*pool, *oracle.holding(weights)}
+    }
+
+
+@pytest.mark.parametrize(("reach", "pool", "count"), [("plain", 8, 3), ("expanded", 70, 5)])
+def test_neighbours_alone_and_before_feedback(collection, model, reach, pool, count):
+    index, oracle = collection
+    stage, feedback = Neighbours(weight=0.4, count=count, pool=pool, reach=reach), RM3(3, 5, 0.5)
+    for query in filter(oracle.weights, QUERIES[:3]):
+        search = smoothed_by_neighbours(oracle, model, query, stage)
+        scores = search(oracle.weights(query))
+        check(index, query, model >> stage, scores)
+        weights = expanded(oracle, query, rm3_expansion(oracle, query, scores, feedback), 0.5)
+        check(index, query, model >> stage >> feedback, search(weights))
+
+
+def test_rounding_the_vectors_hardly_moves_a_score(collection):
+    (index, oracle), stage = collection, Neighbours(weight=0.4, count=100, pool=100, reach="plain")
+    exact = smoothed_by_neighbours(oracle, MODELS[0], ["w0", "w3"], stage, rounded=float)
+    hits = index.search("w0 w3", MODELS[0] >> stage, 200)
+    assert dict(naive.results(hits)) == pytest.approx(exact({"w0": 1, "w3": 1}), abs=1e-4)
 
 
 def test_priors_by_length_and_by_id(collection, model):

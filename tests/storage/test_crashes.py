@@ -31,7 +31,7 @@ OPERATIONS = {
     "delete": lambda path: Index.open(path).delete(["1-1", "2-0", "2-1"]),
     "compact": lambda path: Index.open(path).compact(threads=1),
 }
-WRITES_PER_STEP = 16
+WRITES_PER_STEP = 32
 
 
 class Steps:
