@@ -105,7 +105,7 @@ def test_documents_and_suggestions(client, attack):
         ("search?q=a&model=jm&mu=5", 400, "jm has no parameter mu"),
         ("search?q=a&model=dirichlet&mu=nan", 400, "mu must be a number"),
         ("search?q=a&model=neighbours&pool=10000", 400, "neighbours.pool may be at most"),
-        ("search?q=a&model=rm3&rm3.exclude=no", 400, "cannot be set"),
+        ("search?q=a&model=rm3&rm3.relevant=astral", 400, "cannot be set"),
         ("search?q=a&model=prior&by=5", 400, "by"),
         (f"search?q=a&model={'+'.join(['rm3'] * 9)}", 400, "stages"),
         (f"search?q={'a' * 50_001}", 400, "50000 characters"),

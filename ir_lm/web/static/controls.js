@@ -20,7 +20,12 @@ export class Controls {
     this.element = element(
       "div.controls",
       {},
-      element("div.choice", {}, picker, element("div.stages", { role: "group", "aria-label": "Stages" }, stages)),
+      element(
+        "div.choice",
+        {},
+        picker,
+        element("div.stages", { role: "group", "aria-label": "Stages" }, stages),
+      ),
       this.about,
       this.settings,
     );
@@ -70,7 +75,11 @@ export class Controls {
       const others = this.stages.filter((it) => it !== name);
       this.choose(this.model.name, target.checked ? [...others, name] : others);
     };
-    const box = element("input", { type: "checkbox", checked: this.stages.includes(name), change: toggle });
+    const box = element("input", {
+      type: "checkbox",
+      checked: this.stages.includes(name),
+      change: toggle,
+    });
     return element("label.toggle", { title: description }, box, name);
   }
 
@@ -78,12 +87,25 @@ export class Controls {
     this.sliders.clear();
     this.about.textContent = this.model.description;
     const staged = [...this.declared.values()].filter((it) => it.name.includes("."));
-    const open = this.settings.querySelector("details")?.open ?? staged.some((it) => it.name in this.side.parameters);
-    const list = (parameters) => element("div.settings", {}, parameters.map((it) => this.setting(it)));
+    const open =
+      this.settings.querySelector("details")?.open ??
+      staged.some((it) => it.name in this.side.parameters);
+    const list = (parameters) =>
+      element(
+        "div.settings",
+        {},
+        parameters.map((it) => this.setting(it)),
+      );
     fill(
       this.settings,
       list(this.model.parameters),
-      staged.length > 0 && element("details", { open }, element("summary", {}, `Parameters of ${this.stages.join(", ")}`), list(staged)),
+      staged.length > 0 &&
+        element(
+          "details",
+          { open },
+          element("summary", {}, `Parameters of ${this.stages.join(", ")}`),
+          list(staged),
+        ),
     );
   }
 
@@ -93,23 +115,36 @@ export class Controls {
     input.setAttribute("aria-label", name);
     input.addEventListener("change", () => this.set(name, input.value.trim()));
     const label = element("span", { title: name }, GREEK[name] ? `${GREEK[name]} (${name})` : name);
-    return element("label.setting", {}, label, input, parameter.grid.length > 0 && this.slider(parameter, input));
+    return element(
+      "label.setting",
+      {},
+      label,
+      input,
+      parameter.grid.length > 0 && this.slider(parameter, input),
+    );
   }
 
   input({ name, choices, range, whole, default: usual }) {
     const value = this.side.parameters[name];
     if (choices.length) {
-      const options = choices.map((it) => element("option", { selected: it === (value ?? usual) }, it));
+      const options = choices.map((it) =>
+        element("option", { selected: it === (value ?? usual) }, it),
+      );
       return element("select", {}, options);
     }
-    if (!range) return element("input", { type: "text", value, placeholder: usual, spellcheck: "false" });
+    if (!range)
+      return element("input", { type: "text", value, placeholder: usual, spellcheck: "false" });
     const limits = whole ? { min: range[0], max: range[1] } : { step: "any" };
     return element("input", { type: "number", value, placeholder: usual, ...limits });
   }
 
   /** It stops at the values worth tuning over; the box beside it takes any. */
   slider({ name, grid, default: usual }, input) {
-    const slider = element("input", { type: "range", max: grid.length - 1, "aria-label": `${name} slider` });
+    const slider = element("input", {
+      type: "range",
+      max: grid.length - 1,
+      "aria-label": `${name} slider`,
+    });
     const show = (value) => {
       const distances = grid.map((stop) => Math.abs(stop - value));
       slider.value = distances.indexOf(Math.min(...distances));

@@ -30,7 +30,13 @@ function layOut() {
     results: element("div.results"),
   }));
   const section = ({ controls, results }, at) =>
-    element("section.column", { "aria-label": labels[at] }, element("h2.unseen", {}, labels[at]), controls.element, results);
+    element(
+      "section.column",
+      { "aria-label": labels[at] },
+      element("h2.unseen", {}, labels[at]),
+      controls.element,
+      results,
+    );
   fill(byId("columns"), columns.map(section));
   document.body.classList.toggle("comparing", columns.length > 1);
 }
@@ -62,7 +68,9 @@ async function search() {
   if (!hasQuery(state)) return columns.forEach((column) => fill(column.results));
 
   const shared = [...queryPairs(state), ...(state.k ? [["k", state.k]] : [])];
-  const answers = await Promise.allSettled(state.sides.map((side) => ask("results", [...shared, ...modelPairs(side)], signal)));
+  const answers = await Promise.allSettled(
+    state.sides.map((side) => ask("results", [...shared, ...modelPairs(side)], signal)),
+  );
   if (signal.aborted) return;
   const opened = () => writeState(state, { remember: false });
   answers.forEach(({ value, reason }, column) => {
@@ -74,7 +82,9 @@ async function search() {
     showSize(value.documents);
   });
   byId("columns").setAttribute("aria-busy", "false");
-  byId("status").textContent = answers.flatMap(({ value }) => (value ? counted(value.hits.length, "result") : [])).join(", and ");
+  byId("status").textContent = answers
+    .flatMap(({ value }) => (value ? counted(value.hits.length, "result") : []))
+    .join(", and ");
 }
 
 function showSize(documents) {
@@ -88,10 +98,19 @@ function showFeedback() {
       go({ [kind]: state[kind].filter((it) => it !== id) });
       byId("columns").querySelector("select").focus();
     };
-    return element("button.chip", { "aria-label": `Remove ${id}`, click }, element("bdi", {}, id), " ×");
+    return element(
+      "button.chip",
+      { "aria-label": `Remove ${id}`, click },
+      element("bdi", {}, id),
+      " ×",
+    );
   };
   byId("feedback").hidden = !state[kind].length;
-  fill(byId("feedback"), element("span", {}, kind === "like" ? "More like" : "Refined with"), state[kind].map(chip));
+  fill(
+    byId("feedback"),
+    element("span", {}, kind === "like" ? "More like" : "Refined with"),
+    state[kind].map(chip),
+  );
 }
 
 function mark(id, on) {
@@ -122,7 +141,10 @@ function submitted(event) {
     marked.clear();
     Object.assign(state, { like: [], relevant: [], open: [] });
   }
-  const where = byId("where").value.split(";").map((it) => it.trim()).filter(Boolean);
+  const where = byId("where")
+    .value.split(";")
+    .map((it) => it.trim())
+    .filter(Boolean);
   go({ q, where, k: byId("k").value, operators: byId("operators").checked });
 }
 
@@ -137,7 +159,8 @@ function compared({ target }) {
 function listen(info) {
   const form = byId("search");
   form.addEventListener("submit", submitted);
-  for (const id of ["operators", "where", "k"]) byId(id).addEventListener("change", () => form.requestSubmit());
+  for (const id of ["operators", "where", "k"])
+    byId(id).addEventListener("change", () => form.requestSubmit());
   byId("compare").addEventListener("change", compared);
   byId("like").addEventListener("click", () => useMarked("like", ""));
   byId("refine").addEventListener("click", () => useMarked("relevant", state.q));
@@ -154,7 +177,11 @@ function listen(info) {
     byId("query").focus();
     byId("query").select();
   });
-  offerSuggestions(byId("query"), byId("suggestions"), () => !info.minimal && !byId("operators").checked);
+  offerSuggestions(
+    byId("query"),
+    byId("suggestions"),
+    () => !info.minimal && !byId("operators").checked,
+  );
 }
 
 async function start() {
@@ -162,7 +189,8 @@ async function start() {
   [info, menu] = await Promise.all([ask("info"), ask("models")]);
   showSize(info.documents);
   byId("filter").hidden = !info.metadata_keys.length;
-  byId("filter").title = `Conditions such as key=value or key>=3, joined by semicolons. Keys: ${info.metadata_keys.join(", ")}`;
+  byId("filter").title =
+    `Conditions such as key=value or key>=3, joined by semicolons. Keys: ${info.metadata_keys.join(", ")}`;
   byId("where").placeholder = `${info.metadata_keys[0]}=…`;
   listen(info);
   // Keep what was typed while the page loaded.

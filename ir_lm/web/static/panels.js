@@ -26,7 +26,10 @@ async function why(id, state, side) {
       { role: "img", "aria-label": signed(lift), title: signed(lift) },
       element("span.axis", { style: { left: percent(-least / span) } }),
       element(lift < 0 ? "span.bar.loss" : "span.bar", {
-        style: { marginLeft: percent((Math.min(lift, 0) - least) / span), width: percent(Math.abs(lift) / span) },
+        style: {
+          marginLeft: percent((Math.min(lift, 0) - least) / span),
+          width: percent(Math.abs(lift) / span),
+        },
       }),
     );
   const columns = [
@@ -43,19 +46,29 @@ async function why(id, state, side) {
     : `The terms add up to ${fixed(explained.score)}, in a document of ${counted(explained.length, "word")}.`;
   return [
     element("p", {}, summary),
-    table(columns, rows.sort((a, b) => Math.abs(b.lift) - Math.abs(a.lift))),
-    isLikelihood && legend(["bar", "likelier here than in the collection"], ["bar.loss", "less likely"]),
+    table(
+      columns,
+      rows.sort((a, b) => Math.abs(b.lift) - Math.abs(a.lift)),
+    ),
+    isLikelihood &&
+      legend(["bar", "likelier here than in the collection"], ["bar.loss", "less likely"]),
   ];
 }
 
 /** What a row adds to the score, beyond what it would add under the collection's model. */
 function lift(row) {
-  return row.background ? row.contribution - row.weight * Math.log(row.background) : row.contribution;
+  return row.background
+    ? row.contribution - row.weight * Math.log(row.background)
+    : row.contribution;
 }
 
 function termOf({ term, kind, weight }) {
   const notes = [kind !== "word" && kind, weight != null && weight !== 1 && `×${brief(weight)}`];
-  return [element("bdi", {}, term), " ", element("small.quiet", {}, notes.filter(Boolean).join(" "))];
+  return [
+    element("bdi", {}, term),
+    " ",
+    element("small.quiet", {}, notes.filter(Boolean).join(" ")),
+  ];
 }
 
 const signed = (value) => (value >= 0 ? "+" : "") + fixed(value);
@@ -72,9 +85,14 @@ async function languageModel(id, state, side) {
   const bar = (term) =>
     element(
       "div.track",
-      { role: "img", "aria-label": `${percent(term.from_collection / term.probability)} from the collection` },
+      {
+        role: "img",
+        "aria-label": `${percent(term.from_collection / term.probability)} from the collection`,
+      },
       element("span.bar.smoothed", { style: { width: percent(term.from_collection / most) } }),
-      element("span.bar", { style: { width: percent((term.probability - term.from_collection) / most) } }),
+      element("span.bar", {
+        style: { width: percent((term.probability - term.from_collection) / most) },
+      }),
     );
   const columns = [
     ["Term", (it) => element("bdi", {}, it.term)],
@@ -91,12 +109,16 @@ async function languageModel(id, state, side) {
       `Under ${shortModel(model.model)}, ${percent(model.collection_share)} of the probability comes from the `,
       "collection. These terms set the document apart most.",
     ),
-    table(columns, model.terms.sort((a, b) => b.probability - a.probability)),
+    table(
+      columns,
+      model.terms.sort((a, b) => b.probability - a.probability),
+    ),
     legend(["bar", "from the document"], ["bar.smoothed", "from smoothing"]),
   ];
 }
 
-export const shortModel = (name) => name.replace(/=(\d+\.\d{5,})/g, (_, it) => `=${Number(Number(it).toPrecision(4))}`);
+export const shortModel = (name) =>
+  name.replace(/=(\d+\.\d{5,})/g, (_, it) => `=${Number(Number(it).toPrecision(4))}`);
 
 async function text(id) {
   const { fields, metadata } = await ask("document", [["id", id]]);
@@ -107,7 +129,14 @@ async function text(id) {
   const pairs = entries.map(([name, value]) => {
     const shown = element("dd", { dir: "auto" }, value.slice(0, CHARACTERS_AT_FIRST));
     if (value.length > CHARACTERS_AT_FIRST) {
-      shown.append("… ", expander(`Show all ${counted(value.length, "character")}`, shown, () => (shown.textContent = value)));
+      shown.append(
+        "… ",
+        expander(
+          `Show all ${counted(value.length, "character")}`,
+          shown,
+          () => (shown.textContent = value),
+        ),
+      );
     }
     return [element("dt.quiet", {}, name), shown];
   });
@@ -120,13 +149,22 @@ export const spelt = (value) => (typeof value === "string" ? value : JSON.string
 function table(optionalColumns, rows) {
   const columns = optionalColumns.filter(Boolean);
   const line = (row) =>
-    element("tr", {}, columns.map(([, cell, kind], at) => element(at ? "td" : "th", { class: kind, scope: !at && "row" }, cell(row))));
-  const headings = columns.map(([heading, , kind]) => element("th", { scope: "col", class: kind }, heading));
+    element(
+      "tr",
+      {},
+      columns.map(([, cell, kind], at) =>
+        element(at ? "td" : "th", { class: kind, scope: !at && "row" }, cell(row)),
+      ),
+    );
+  const headings = columns.map(([heading, , kind]) =>
+    element("th", { scope: "col", class: kind }, heading),
+  );
   const body = element("tbody", {}, rows.slice(0, ROWS_AT_FIRST).map(line));
   const rest = rows.slice(ROWS_AT_FIRST);
   return [
     element("table", {}, element("thead", {}, element("tr", {}, headings)), body),
-    rest.length > 0 && expander(`Show ${rest.length} more`, body, () => body.append(...rest.map(line))),
+    rest.length > 0 &&
+      expander(`Show ${rest.length} more`, body, () => body.append(...rest.map(line))),
   ];
 }
 
@@ -142,5 +180,9 @@ function expander(label, opened, expand) {
 }
 
 function legend(...keys) {
-  return element("p.legend.quiet", {}, keys.map(([kind, label]) => element("span", {}, element(`span.${kind}`), label)));
+  return element(
+    "p.legend.quiet",
+    {},
+    keys.map(([kind, label]) => element("span", {}, element(`span.${kind}`), label)),
+  );
 }

@@ -24,7 +24,11 @@ export function resultList(results, view) {
     notice && element("p.notice", {}, notice[0].toUpperCase() + notice.slice(1)),
     expansion.length > 0 && expansionTerms(expansion),
     hits.length
-      ? element("ol.hits", { role: "list" }, hits.map((hit) => item(hit, ranks, view)))
+      ? element(
+          "ol.hits",
+          { role: "list" },
+          hits.map((hit) => item(hit, ranks, view)),
+        )
       : element("p.nothing", {}, "No document matches."),
   ];
 }
@@ -34,12 +38,23 @@ function stageNames(parameters) {
 }
 
 function expansionTerms(expansion) {
-  const term = ([word, share]) => [element("bdi.chip", {}, word, " ", element("small.quiet", {}, share.toFixed(3))), " "];
-  const first = expansion.slice(0, 5).map(([word]) => word).join(", ");
+  const term = ([word, share]) => [
+    element("bdi.chip", {}, word, " ", element("small.quiet", {}, share.toFixed(3))),
+    " ",
+  ];
+  const first = expansion
+    .slice(0, 5)
+    .map(([word]) => word)
+    .join(", ");
   return element(
     "details.expansion",
     {},
-    element("summary", {}, `Expanded with ${counted(expansion.length, "term")}: ${first}`, expansion.length > 5 && " …"),
+    element(
+      "summary",
+      {},
+      `Expanded with ${counted(expansion.length, "term")}: ${first}`,
+      expansion.length > 5 && " …",
+    ),
     element("p", {}, expansion.map(term)),
   );
 }
@@ -50,7 +65,9 @@ function item(hit, ranks, view) {
     .filter((fact) => fact.length <= FACT_CHARACTERS)
     .slice(0, FACTS_SHOWN);
   if (hit.title) facts.unshift(hit.id);
-  const panels = PANELS.filter((it) => !it.needsText || "snippet" in hit).map((it) => panel(it, hit, view));
+  const panels = PANELS.filter((it) => !it.needsText || "snippet" in hit).map((it) =>
+    panel(it, hit, view),
+  );
   const mark = element("input.mark", {
     type: "checkbox",
     value: hit.id,
@@ -69,19 +86,34 @@ function item(hit, ranks, view) {
       ranks && movement(hit.rank, ranks.get(hit.id)),
       element("span.score", { title: `Score ${hit.score}` }, fixed(hit.score)),
     ),
-    facts.length > 0 && element("p.facts.quiet", {}, facts.map((fact, at) => [at > 0 && " · ", element("bdi", {}, fact)])),
+    facts.length > 0 &&
+      element(
+        "p.facts.quiet",
+        {},
+        facts.map((fact, at) => [at > 0 && " · ", element("bdi", {}, fact)]),
+      ),
     Boolean(hit.snippet) && element("p.snippet", { dir: "auto" }, highlighted(hit)),
-    element("div.actions", {}, panels.map((it) => it.button), element("label", {}, mark, "Mark")),
+    element(
+      "div.actions",
+      {},
+      panels.map((it) => it.button),
+      element("label", {}, mark, "Mark"),
+    ),
     panels.map((it) => it.body),
   );
 }
 
 function movement(rank, rival) {
-  if (rival === undefined) return element("span.move.only", { title: "Not among the other model’s results" }, "only here");
+  if (rival === undefined)
+    return element("span.move.only", { title: "Not among the other model’s results" }, "only here");
   if (rival === rank) return null;
   const label = `The other model ranks it ${rival}`;
   const [kind, arrow] = rival > rank ? ["up", "▲"] : ["down", "▼"];
-  return element(`span.move.${kind}`, { role: "img", title: label, "aria-label": label }, `${arrow} ${Math.abs(rival - rank)}`);
+  return element(
+    `span.move.${kind}`,
+    { role: "img", title: label, "aria-label": label },
+    `${arrow} ${Math.abs(rival - rank)}`,
+  );
 }
 
 function highlighted({ snippet, highlights }) {

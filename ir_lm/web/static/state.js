@@ -28,12 +28,19 @@ export function writeState(state, { remember }) {
     ...queryPairs(state),
     ["k", state.k],
     ...modelPairs(first).filter(([name, value]) => name !== "model" || value !== "auto"),
-    ...(second ? modelPairs(second) : []).map(([name, value]) => [name === "model" ? "vs" : `vs.${name}`, value]),
+    ...(second ? modelPairs(second) : []).map(([name, value]) => [
+      name === "model" ? "vs" : `vs.${name}`,
+      value,
+    ]),
     ...state.open.map((panel) => ["open", panel]),
   ];
   const search = String(new URLSearchParams(pairs.filter(([, value]) => value !== "")));
   if (search === location.search.slice(1)) return;
-  history[remember ? "pushState" : "replaceState"](null, "", search ? `?${search}` : location.pathname);
+  history[remember ? "pushState" : "replaceState"](
+    null,
+    "",
+    search ? `?${search}` : location.pathname,
+  );
 }
 
 export function queryPairs(state) {
@@ -46,4 +53,5 @@ export function queryPairs(state) {
 
 export const modelPairs = (side) => [["model", side.model], ...Object.entries(side.parameters)];
 
-export const hasQuery = (state) => Boolean(state.q.trim() || state.like.length || state.relevant.length);
+export const hasQuery = (state) =>
+  Boolean(state.q.trim() || state.like.length || state.relevant.length);

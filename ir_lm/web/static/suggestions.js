@@ -13,7 +13,17 @@ export function offerSuggestions(input, list, wanted) {
   function show(suggestions, chosen = -1) {
     [offered, active] = [suggestions, chosen];
     const option = (text, at) =>
-      element("li", { id: `suggestion-${at}`, role: "option", dir: "auto", "aria-selected": String(at === active), click: () => take(text) }, text);
+      element(
+        "li",
+        {
+          id: `suggestion-${at}`,
+          role: "option",
+          dir: "auto",
+          "aria-selected": String(at === active),
+          click: () => take(text),
+        },
+        text,
+      );
     fill(list, offered.map(option));
     list.hidden = !offered.length;
     input.setAttribute("aria-expanded", String(!list.hidden));
