@@ -56,7 +56,11 @@ class Admission:
         share = np.count_nonzero(excluded) / segment.size
         if share > _SELECTIVE_SHARE:
             most[np.logical_and.reduceat(excluded, starts)] = CLOSED
-        yield from (excluded if share else excluded[:0], priors, most)
+        yield from (
+            np.packbits(excluded if share else excluded[:0], bitorder="little"),
+            priors,
+            most,
+        )
         yield np.array([share > _SELECTIVE_SHARE])
 
     def _masks(self, addresses: Array) -> list[Array]:

@@ -1,8 +1,7 @@
 """What a matching word adds to a score, in fixed point.
 
 Integer sums do not depend on their order, so every path through the engine gives the same score
-to the last bit, and equal scores are real ties. Every value is even: the kernel uses the lowest
-bit to tell a match with no gain from no match.
+to the last bit, and equal scores are real ties.
 """
 
 import math
@@ -12,12 +11,11 @@ import numpy as np
 
 from ir_lm.jit import Array, inline, kernel
 
-UNIT = 2.0**33
+UNIT = 2.0**32
 """The fixed-point value of 1."""
 
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
-_MARGIN = 1 + 1e-9
 
 
 class Curve(NamedTuple):
@@ -29,36 +27,40 @@ class Curve(NamedTuple):
 
 def to_fixed(values: Array) -> Array:
     """`fixed`, for arrays."""
-    return np.floor(values * (UNIT / 2) + 0.5).astype(np.int64) * 2
+    return np.floor(values * UNIT + 0.5).astype(np.int64)
 
 
 @inline
 def fixed(value: float) -> Any:
-    return np.int64(np.floor(value * (UNIT / 2) + 0.5)) * 2
+    return np.int64(np.floor(value * UNIT + 0.5))
 
 
 @inline
 def gain(curve: Curve, count: Any, weight: float, rarity: float, boost: float) -> Any:
-    """The count must be 1 or more."""
-    odds = (count - curve.discount) * rarity * boost
-    return fixed(weight * (odds / (1 + odds) if curve.saturates else math.log(1 + odds)))
+    odds = max(count - curve.discount, 0.0) * rarity * boost
+    return fixed(weight * (odds / (1 + odds) if curve.saturates else _log(1 + odds)))
 
 
 @inline
-def gain_bound(curve: Curve, count: Any, weight: float, rarity: float, boost: float) -> Any:
-    """Above the gain of any count and boost up to these, with no logarithm to call."""
-    odds = (count - curve.discount) * rarity * boost
-    value = odds / (1 + odds) if curve.saturates else _log_bound(1 + odds)
-    return fixed(weight * value * _MARGIN) + 2
+def as_bound(largest: Any) -> Any:
+    """From the gain of the largest count and boost: above every other, however it is rounded."""
+    return largest + (largest >> 32) + 1
 
 
 @inline
-def _log_bound(value: float) -> Any:
-    """With value = 2^e (1 + t) and 1 + t in [√½, √2): log(1 + t) ≤ t − t²/2 + t³/3, within 0.006."""
+def _log(value: float) -> Any:
+    """The logarithm to 13 digits. Unlike the C library's, it runs on vectors.
+
+    With value = 2^e m and m in [√½, √2), log m = 2 artanh s for s = (m − 1) / (m + 1).
+    """
     bits = np.float64(value).view(np.int64)
     exponent = (bits - _SQRT_HALF_BITS) >> 52
-    t = np.int64(bits - (exponent << 52)).view(np.float64) - 1
-    return exponent * _LOG_2 + t * (1 + t * (t * (1 / 3) - 0.5))
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    z = s * s
+    high = (1 / 9 + z * (1 / 11)) + z * z * (1 / 13 + z * (1 / 15))
+    series = (1 + z * (1 / 3)) + z * z * ((1 / 5 + z * (1 / 7)) + z * z * high)
+    return exponent * _LOG_2 + 2 * s * series
 
 
 @kernel

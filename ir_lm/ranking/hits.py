@@ -1,6 +1,7 @@
 """Results as users hold them. They are arrays; objects and text are made only when asked for."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Request
 
 _SHOWN = 20
+
+# Keeping every query's strings would take six times the memory, and most of the time.
+_recently_unpacked = lru_cache(4)(unpack)
 _SNIPPETS_AT_ONCE = 10
 
 
@@ -79,7 +83,6 @@ class Hits(Sequence[Hit]):
 
     __slots__ = (
         "_formula",
-        "_ids",
         "_request",
         "_skipped",
         "_terms",
@@ -101,7 +104,6 @@ class Hits(Sequence[Hit]):
     ) -> None:
         self._request, self.query, self._skipped, self._formula = request, query, skipped, formula
         self.addresses, self.scores, self.packed_ids = addresses, scores, packed_ids
-        self._ids: list[str] | None = None
         self._terms: frozenset[str] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,9 +111,7 @@ class Hits(Sequence[Hit]):
 
     @property
     def ids(self) -> list[str]:
-        if self._ids is None:
-            self._ids = unpack(self.packed_ids)
-        return self._ids
+        return _recently_unpacked(self.packed_ids).copy()
 
     @property
     def request(self) -> "Request":
@@ -173,7 +173,12 @@ class Hits(Sequence[Hit]):
         chosen = range(len(self))[at]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
-        return Hit(self, chosen + 1, self.ids[chosen], float(self.scores[chosen]))
+        return Hit(
+            self,
+            chosen + 1,
+            _recently_unpacked(self.packed_ids)[chosen],
+            float(self.scores[chosen]),
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

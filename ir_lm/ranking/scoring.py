@@ -24,6 +24,8 @@ class Found(NamedTuple):
     """In fixed point, and without the part that is the same for every document."""
     addresses: Array
     starts: Array
+    packed_ids: Array
+    id_starts: Array
 
 
 class Scoring:
@@ -96,3 +98,6 @@ class Scoring:
         for values in factors:
             yield np.minimum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])
             yield np.maximum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])
+        changes = np.diff(factors, prepend=0).any(axis=0).cumsum()
+        least, most = segment.block_shapes
+        yield np.where(changes[least] == changes[most], least.astype(np.int32), np.int32(-1))

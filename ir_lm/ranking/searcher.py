@@ -134,10 +134,9 @@ class Request:
         self, query: Query, ranked: Ranked, formula: Formula, keep_formula: bool = False
     ) -> Hits:
         """A formula can be large, so a batch's are dropped, and made again if they are asked for."""
-        starts = np.array([0, len(ranked.addresses)])
-        packed, (_, size) = pack_ids(self.snapshot.ids.addresses, ranked.addresses, starts)
+        packed = pack_ids(self.snapshot.ids.addresses, ranked.addresses)
         kept = formula if keep_formula else None
-        return Hits(self, query, *ranked, packed[:size].tobytes(), formula.skipped, kept)
+        return Hits(self, query, *ranked, packed.tobytes(), formula.skipped, kept)
 
     def _plain_formula(self, query: Query) -> Formula:
         ((positions, weights),) = analyse(self.analyzer, [query])
@@ -151,12 +150,11 @@ class Request:
         bags = Bags.of(self.snapshot, [each.weights for each in analyse(self.analyzer, queries)])
         _, weights, terms = bags.whole
         factors = self.scoring.term_factors(terms.df, terms.cf)
-        totals, addresses, starts = self.scoring.top(
+        totals, addresses, starts, packed, offsets = self.scoring.top(
             bags, factors, bags.sums(weights), self.admission, skipped, k
         )
         scores = totals[: starts[-1]] / UNIT
         scores += bags.sums(weights * factors.constant).repeat(starts[1:] - starts[:-1])
-        packed, offsets = pack_ids(self.snapshot.ids.addresses, addresses, starts)
         text, bounds, edges = packed.data, starts.tolist(), offsets.tolist()
         return [
             Hits(self, query, addresses[start:stop], scores[start:stop], bytes(text[first:last]))

@@ -17,6 +17,8 @@ from ir_lm.storage.stored import StoredReader
 from ir_lm.storage.tally import tally
 from ir_lm.strings import Lookup
 
+BLOCK_BITS = 7
+
 
 class Segment:
     def __init__(self, entry: SegmentEntry, data: ArrayFile, deletions: ArrayFile | None) -> None:
@@ -54,11 +56,17 @@ class Segment:
         return np.arange(0, self.size, 1 << int(self.data["layout"][0]))
 
     @cached_property
+    def block_shapes(self) -> tuple[Array, Array]:
+        """The lowest and highest shape in each block of documents."""
+        shapes, starts = self.data["document_shapes"], np.arange(0, self.size, 1 << BLOCK_BITS)
+        return np.minimum.reduceat(shapes, starts), np.maximum.reduceat(shapes, starts)
+
+    @cached_property
     def window_shapes(self) -> tuple[Array, Array]:
         """The shapes that each window may hold, end to end, and where each window's start."""
-        shapes, starts = self.data["document_shapes"], self.window_starts
-        least, most = (each.reduceat(shapes, starts).tolist() for each in (np.minimum, np.maximum))
-        ranges = [np.arange(first, last + 1) for first, last in zip(least, most, strict=True)]
+        starts, (least, most) = self.window_starts >> BLOCK_BITS, self.block_shapes
+        limits = np.minimum.reduceat(least, starts), np.maximum.reduceat(most, starts) + 1
+        ranges = [np.arange(*pair) for pair in np.column_stack(limits).tolist()]
         return np.concatenate(ranges), np.cumsum([0, *map(len, ranges[:-1])])
 
     @cached_property

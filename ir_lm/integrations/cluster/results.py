@@ -40,8 +40,7 @@ def merge(shards: Sequence[Rankings], depths: Sequence[int]) -> Iterator[tuple[R
     ends = np.sum([each.sizes for each in shards], axis=0).cumsum()
     for rows, k in zip(np.split(np.argsort(owners, kind="stable"), ends), depths, strict=False):
         best = rows[: sort_best(bundle.addresses, _ranks(scores[rows]), rows, k)]
-        packed, (_, size) = pack_ids(bundle.addresses, best, np.array([0, len(best)]))
-        yield Ranked(addresses[best], scores[best]), packed[:size].tobytes()
+        yield Ranked(addresses[best], scores[best]), pack_ids(bundle.addresses, best).tobytes()
 
 
 def _ranks(scores: Array) -> Array:

@@ -120,20 +120,38 @@ def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: An
     return kept
 
 
-@kernel
-def pack_ids(ids: Array, addresses: Array, starts: Array) -> tuple[Array, Array]:
-    """The ids, each ended by NUL, and the byte at which each group of addresses starts."""
+@step
+def _packed_size(ids: Array, addresses: Array) -> Any:
     size = 0
-    for at in range(starts[-1]):
-        size += _id_of(ids, addresses[at])[2] + 1
-    packed, offsets = np.empty(size + PADDING, np.uint8), np.empty(len(starts), np.int64)
-    end = offsets[0] = 0
-    for group in range(len(starts) - 1):
-        for at in range(starts[group], starts[group + 1]):
-            text, start, length = _id_of(ids, addresses[at])
-            end = copy_string(text, start, length, packed, end)
-        offsets[group + 1] = end
-    return packed, offsets
+    for address in addresses:
+        size += _id_of(ids, address)[2] + 1
+    return size
+
+
+@step
+def _copy_ids(ids: Array, addresses: Array, packed: Array, end: Any) -> Any:
+    for address in addresses:
+        text, start, length = _id_of(ids, address)
+        end = copy_string(text, start, length, packed, end)
+    return end
+
+
+@allocating
+def append_ids(ids: Array, addresses: Array, packed: Array, end: Any) -> tuple[Array, Any]:
+    """Write the ids, each ended by NUL, from `end` on. Returns the buffer, which may be new."""
+    needed = end + _packed_size(ids, addresses) + PADDING
+    if needed > len(packed):
+        larger = np.empty(2 * needed, np.uint8)
+        for at in range(end):
+            larger[at] = packed[at]
+        packed = larger
+    return packed, _copy_ids(ids, addresses, packed, end)
+
+
+@kernel
+def pack_ids(ids: Array, addresses: Array) -> Array:
+    packed, end = append_ids(ids, addresses, np.empty(0, np.uint8), np.int64(0))
+    return packed[:end]
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, step
 from ir_lm.jit.machine import borrow, part
-from ir_lm.ranking.gains import Curve, gain_bound
+from ir_lm.ranking.gains import Curve, as_bound, gain
 from ir_lm.storage.postings import (
     MAX_PEAK,
     Postings,
@@ -14,6 +14,7 @@ from ir_lm.storage.postings import (
     first_sparse_posting,
     term_span,
 )
+from ir_lm.storage.segment import BLOCK_BITS
 
 _ANY_COUNT = 2**32 - 1
 
@@ -38,11 +39,13 @@ class DocumentTables(NamedTuple):
     most_boosts: Array
     least_baselines: Array
     most_baselines: Array
+    block_shapes: Array
+    """A shape that stands for a whole block of documents, or -1 if their factors differ."""
 
 
 @inline
 def borrow_tables(bundle: Array, segment: int) -> DocumentTables:
-    first = 7 * segment
+    first = 8 * segment
     return DocumentTables(
         borrow(bundle, first, np.uint32),
         borrow(bundle, first + 1, np.float64),
@@ -51,7 +54,15 @@ def borrow_tables(bundle: Array, segment: int) -> DocumentTables:
         borrow(bundle, first + 4, np.float64),
         borrow(bundle, first + 5, np.float64),
         borrow(bundle, first + 6, np.float64),
+        borrow(bundle, first + 7, np.int32),
     )
+
+
+@inline
+def shape_of(tables: DocumentTables, document: Any) -> Any:
+    """The table of blocks stays in the cache, which the table of documents does not."""
+    shape = tables.block_shapes[np.uint64(document >> BLOCK_BITS)]
+    return np.uint64(shape) if shape >= 0 else tables.document_shapes[np.uint64(document)]
 
 
 class Plan(NamedTuple):
@@ -125,7 +136,7 @@ def make_plan(index: Postings, boosts: Array, query: Query, numbers: Array, plan
             _derive_cells(index, number, firsts, peaks)
         weight, rarity, highest = query.weights[term], query.rarities[term], 1
         for window in range(len(peaks)):
-            bound = gain_bound(query.curve, max(peaks[window], 1), weight, rarity, boosts[window])
+            bound = as_bound(gain(query.curve, peaks[window], weight, rarity, boosts[window]))
             bounds[window] = bound = bound if peaks[window] else 0
             plan.window_bounds[window] += bound
             highest = max(highest, bound)

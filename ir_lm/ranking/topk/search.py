@@ -8,17 +8,29 @@ from ir_lm.jit import Array, inline, kernel, step
 from ir_lm.jit.machine import borrow, part
 from ir_lm.ranking.gains import Curve, fixed
 from ir_lm.ranking.topk.collector import LOWEST, Collector, collect, finish, new_collector, reset
-from ir_lm.ranking.topk.plan import DocumentTables, Plan, Query, borrow_tables, make_plan, new_plan
+from ir_lm.ranking.topk.ordering import append_ids
+from ir_lm.ranking.topk.plan import (
+    DocumentTables,
+    Plan,
+    Query,
+    borrow_tables,
+    make_plan,
+    new_plan,
+    shape_of,
+)
 from ir_lm.ranking.topk.window import (
     Scratch,
     Window,
     divide_terms,
     gather_candidates,
     new_scratch,
+    prefetch_next,
     probe,
     rescore,
 )
 from ir_lm.storage.postings import Postings, borrow_postings
+
+_USUAL_ID_BYTES = 16
 
 CLOSED = LOWEST
 """The prior of a window in which no document may be returned."""
@@ -28,6 +40,7 @@ class Admission(NamedTuple):
     """Which of a segment's documents may be returned, and their priors. Either may be empty."""
 
     excluded: Array
+    """A bit for each document."""
     priors: Array
     most_priors: Array
     """By window."""
@@ -38,7 +51,7 @@ class Admission(NamedTuple):
 @inline
 def _borrow_admission(bundle: Array, segment: int) -> Admission:
     return Admission(
-        borrow(bundle, 4 * segment, np.bool_),
+        borrow(bundle, 4 * segment, np.uint8),
         borrow(bundle, 4 * segment + 1, np.int64),
         borrow(bundle, 4 * segment + 2, np.int64),
         borrow(bundle, 4 * segment + 3, np.bool_)[0],
@@ -51,7 +64,7 @@ def _admit(admission: Admission, scratch: Scratch, count: Any, base: Any) -> Any
     for at in range(count):
         place = places[at]
         places[np.uint64(kept)], sums[np.uint64(kept)] = place, sums[at]
-        kept += not admission.excluded[np.uint64(base + place)]
+        kept += ~admission.excluded[np.uint64(base + place >> 3)] >> (place & 7) & 1
     return kept
 
 
@@ -73,14 +86,16 @@ def _add_own_parts(
     """
     places, sums, kept = scratch.places, scratch.sums, 0
     baseline = tables.most_baselines[window.number]
-    varies = tables.least_baselines[window.number] != baseline
-    for at in range(count):
-        document = np.uint64(base + places[at])
-        if varies:
-            baseline = tables.baselines[tables.document_shapes[document]]
+    if tables.least_baselines[window.number] == baseline and not len(admission.priors):
+        # The need already held this baseline, so every candidate stays.
         own = fixed(query.length_weight * baseline)
+        for at in range(count):
+            sums[at] = sums[at] * exact + own
+        return count
+    for at in range(count):
+        own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + places[at])])
         if len(admission.priors):
-            own += admission.priors[document]
+            own += admission.priors[np.uint64(base + places[at])]
         total = sums[at] + own
         places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total if exact else own
         kept += total >= threshold
@@ -119,6 +134,7 @@ def _search_segment(
         need = threshold - fixed(query.length_weight * tables.most_baselines[number]) - most_prior
         if plan.window_bounds[number] < max(need, 1):
             continue
+        prefetch_next(index, plan, present, number)
         boost, base = tables.most_boosts[number], number << index.place_bits
         window = Window(number, boost, tables.least_boosts[number] == boost)
         essential, probed, spare, exact = divide_terms(index, plan, present, window, need, scratch)
@@ -159,8 +175,8 @@ def search_batch(
     length_weights: Array,
     skipped: Array,
     k: int,
-) -> tuple[Array, Array, Array]:
-    """The fixed-point scores and addresses of each query's results, and where each query's start.
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Each query's results, as the arrays of `Found`.
 
     The first four are bundles over the segments. Query i has the terms `starts[i]:starts[i + 1]`;
     `numbers` has a row of them for each segment.
@@ -175,7 +191,8 @@ def search_batch(
     plan, scratch = new_plan(most_terms, most_windows), new_scratch(most_terms, window_size)
     collector = new_collector(k, window_size + 1, ids)
     scores, addresses = np.empty(queries * k, np.int64), np.empty(queries * k, np.int64)
-    result_starts = np.zeros(queries + 1, np.int64)
+    result_starts, id_starts = np.zeros(queries + 1, np.int64), np.zeros(queries + 1, np.int64)
+    packed = np.empty(queries * k * _USUAL_ID_BYTES, np.uint8)
     for number in range(queries):
         first, stop = starts[number], starts[number + 1]
         query = Query(
@@ -201,4 +218,7 @@ def search_batch(
                 collector.addresses[at],
             )
         result_starts[number + 1] = written + count
-    return scores, addresses, result_starts
+        # Now, while sorting has left the ids in the cache.
+        found = part(addresses, written, written + count)
+        packed, id_starts[number + 1] = append_ids(ids, found, packed, id_starts[number])
+    return scores, addresses, result_starts, packed, id_starts

@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, step
-from ir_lm.jit.machine import part
-from ir_lm.ranking.gains import gain, gain_bound
-from ir_lm.ranking.topk.plan import DocumentTables, Plan, Query
-from ir_lm.storage.postings import Postings, count_in_span, first_at_least
+from ir_lm.jit.machine import part, prefetch
+from ir_lm.ranking.gains import as_bound, gain
+from ir_lm.ranking.topk.plan import DocumentTables, Plan, Query, shape_of
+from ir_lm.storage.postings import Postings, count_in_span
 
 _CODES = 256
-_POSTINGS_PER_BINARY_SEARCH = 40
+_HIGHEST_ZERO = 2**61
+_LANES = 8
+_BLOCK = 32
+_POSTINGS_PER_SEEK = 20
 
 
 class Scratch(NamedTuple):
@@ -23,8 +26,10 @@ class Scratch(NamedTuple):
     """The surviving candidates."""
     sums: Array
     """Their gains so far."""
+    counts: Array
+    boosts: Array
     accumulator: Array
-    """By place. All zeros between uses."""
+    """By place, and never cleared. One more element holds a value that none exceeds."""
     codes: Array
     """By place: the count code of the term being probed. Valid at the survivors' places only."""
     gains: Array
@@ -42,7 +47,9 @@ def new_scratch(terms: int, window_size: int) -> Scratch:
     return Scratch(
         np.empty(window_size + 1, np.uint16),
         np.empty(window_size + 1, np.int64),
-        np.zeros(window_size, np.int64),
+        np.ones(window_size, np.float64),
+        np.ones(window_size, np.float64),
+        np.zeros(window_size + 1, np.int64),
         np.empty(window_size, np.uint8),
         np.empty(terms * _CODES, np.int64),
         np.empty(terms, np.float64),
@@ -58,6 +65,12 @@ class Window(NamedTuple):
     """The largest of its documents' boosts."""
     flat: bool
     """Whether they all have that boost, so that a gain depends on the count alone."""
+
+
+@inline
+def _whole_lanes(count: Any) -> Any:
+    """Rounded up, so that a loop over gains leaves nothing to a scalar remainder."""
+    return count + _LANES - 1 & -_LANES
 
 
 @inline
@@ -91,22 +104,26 @@ def _read_term(
     cell, term = _cell(plan, term, window), np.uint64(term)
     start = np.int64(term) * (index.escape + 1)
     gains: Array = part(scratch.gains, start, start + index.escape + 1)
-    key, wanted = (
-        window.boost if window.flat else -window.boost,
-        min(plan.peaks[cell] + 1, index.escape),
-    )
-    filled = scratch.gains_filled[term] if scratch.gains_boost[term] == key else 1
-    if filled < wanted:
+    key = window.boost if window.flat else -window.boost
+    wanted = _whole_lanes(min(np.int64(plan.peaks[cell]) + 1, index.escape))
+    if scratch.gains_boost[term] != key or scratch.gains_filled[term] < wanted:
         weight, rarity = query.weights[term], query.rarities[term]
-        for count in range(filled, wanted):
-            if window.flat:
-                gains[count] = gain(query.curve, count, weight, rarity, window.boost)
-            else:
-                gains[count] = gain_bound(query.curve, count, weight, rarity, window.boost)
+        for count in range(wanted):
+            exact = gain(query.curve, count, weight, rarity, window.boost)
+            gains[count] = exact if window.flat else as_bound(exact)
         scratch.gains_boost[term], scratch.gains_filled[term] = key, wanted
     gains[0], gains[np.uint64(index.escape)] = 0, plan.bounds[cell]
     first, stop = _span(plan, cell)
     return part(index.postings, first, stop), gains
+
+
+@inline
+def prefetch_next(index: Postings, plan: Plan, present: Any, number: Any) -> None:
+    """Fetch the start of each term's postings in the window after this one."""
+    for at in range(present):
+        first = plan.firsts[np.uint64(plan.order[at] * plan.stride + number + 1)]
+        for line in range(6):
+            prefetch(index.postings, first + 32 * line)
 
 
 @inline
@@ -118,7 +135,7 @@ def divide_terms(
     essential = probed = spare = 0
     exact = window.flat
     # With many terms, a fuller use of the slack lets too many candidates through.
-    allowance = need if present <= 3 else need - (need >> 2) if present <= 8 else need >> 1
+    allowance = need if present <= 3 else (need >> 3) * 5
     for at in range(present):
         term = plan.order[at]
         cell = _cell(plan, term, window)
@@ -133,6 +150,18 @@ def divide_terms(
 
 
 @inline
+def _fresh_zero(scratch: Scratch, most: Any) -> Any:
+    """A value above all in the accumulator. Counting from it saves clearing the accumulator."""
+    accumulator = scratch.accumulator
+    if accumulator[-1] >= _HIGHEST_ZERO:
+        for place in range(len(accumulator)):
+            accumulator[place] = 0
+    zero = accumulator[-1] + 1
+    accumulator[-1] = zero + most
+    return zero
+
+
+@inline
 def gather_candidates(
     index: Postings,
     plan: Plan,
@@ -144,41 +173,63 @@ def gather_candidates(
 ) -> Any:
     """List the documents whose essential gains reach the need. Returns how many."""
     places, sums, accumulator, count = scratch.places, scratch.sums, scratch.accumulator, 0
-    for at in range(essential):
-        postings, gains = _read_term(index, plan, query, window, scratch, scratch.essential[at])
-        if essential == 1:
-            for each in range(len(postings)):
-                total = gains[_code(index, postings[each])]
-                places[np.uint64(count)], sums[np.uint64(count)] = (
-                    _place(index, postings[each]),
-                    total,
-                )
-                count += total >= need
-            return count
+    if essential == 1:
+        postings, gains = _read_term(index, plan, query, window, scratch, scratch.essential[0])
         for each in range(len(postings)):
-            place = _place(index, postings[each])
-            accumulator[place] = (accumulator[place] | 1) + gains[_code(index, postings[each])]
-    need = max(need, 0)
-    for at in range(essential):
-        start, stop = _span(plan, _cell(plan, scratch.essential[at], window))
-        postings = part(index.postings, start, stop)
-        for each in range(len(postings)):
-            place = _place(index, postings[each])
-            total = accumulator[place] - 1
-            accumulator[place] = 0
-            places[np.uint64(count)], sums[np.uint64(count)] = place, total
+            total = gains[_code(index, postings[each])]
+            places[np.uint64(count)] = _place(index, postings[each])
+            sums[np.uint64(count)] = total
             count += total >= need
+        return count
+    zero = _fresh_zero(scratch, plan.window_bounds[window.number])
+    goal, reachable = zero + max(need, 0), zero
+    for at in range(essential):
+        term = scratch.essential[at]
+        postings, gains = _read_term(index, plan, query, window, scratch, term)
+        reachable += plan.bounds[_cell(plan, term, window)]
+        if reachable < goal and at == 0:
+            for each in range(len(postings)):
+                accumulator[_place(index, postings[each])] = (
+                    zero + gains[_code(index, postings[each])]
+                )
+            continue
+        for each in range(len(postings)):
+            place = _place(index, postings[each])
+            before = accumulator[place]
+            accumulator[place] = after = max(before, zero) + gains[_code(index, postings[each])]
+            places[np.uint64(count)] = place
+            # Listed once, as its sum passes the goal: the sign bits say before < goal <= after.
+            count += np.int64(np.uint64((before - goal) & ~(after - goal)) >> np.uint64(63))
+    for at in range(count):
+        sums[at] = accumulator[places[at]] - zero
     return count
+
+
+@inline
+def _seek(index: Postings, postings: Array, place: Any) -> Any:
+    """The code at a place, or 0. Needs a full block of postings.
+
+    Places are spread evenly, so the first block tried is nearly always the right one, where a
+    binary search would miss the cache and mispredict at every step.
+    """
+    last, lowest = len(postings) - _BLOCK, place << index.count_bits
+    start = min(max((place * len(postings) >> index.place_bits) - _BLOCK // 2, 0), last)
+    while start > 0 and postings[np.uint64(start)] > lowest + index.escape:
+        start = max(start - _BLOCK, 0)
+    while start < last and postings[np.uint64(start + _BLOCK - 1)] < lowest:
+        start = min(start + _BLOCK, last)
+    block, code = part(postings, start, start + _BLOCK), np.uint16(0xFFFF)
+    for at in range(_BLOCK):
+        code = min(code, np.uint16(block[at] ^ lowest))
+    return code if code <= index.escape else 0
 
 
 @inline
 def _find_codes(index: Postings, postings: Array, scratch: Scratch, count: Any) -> None:
     places, codes = scratch.places, scratch.codes
-    if count * _POSTINGS_PER_BINARY_SEARCH < len(postings):
+    if max(count * _POSTINGS_PER_SEEK, _BLOCK) < len(postings):
         for at in range(count):
-            wanted = np.int64(places[at]) << index.count_bits
-            found = postings[np.uint64(first_at_least(postings, 0, len(postings) - 1, wanted))]
-            codes[places[at]] = _code(index, found) if _place(index, found) == places[at] else 0
+            codes[places[at]] = _seek(index, postings, np.int64(places[at]))
         return
     for at in range(count):
         codes[places[at]] = 0
@@ -220,7 +271,10 @@ def rescore(
     count: Any,
 ) -> None:
     """Add the exact gains to the candidates' sums, where the tables gave only bounds."""
-    base = window.number << index.place_bits
+    places, counts, boosts = scratch.places, scratch.counts, scratch.boosts
+    base, padded = window.number << index.place_bits, _whole_lanes(count)
+    for each in range(count):
+        boosts[each] = tables.boosts[shape_of(tables, base + places[each])]
     for at in range(present):
         term = plan.order[at]
         cell = _cell(plan, term, window)
@@ -228,12 +282,12 @@ def rescore(
             continue
         start, stop = _span(plan, cell)
         _find_codes(index, part(index.postings, start, stop), scratch, count)
+        for each in range(count):
+            counts[each] = scratch.codes[places[each]]
+        if plan.peaks[cell] >= index.escape:
+            for each in range(count):
+                if counts[each] == index.escape:
+                    counts[each] = count_in_span(index, start, stop, np.int64(places[each]))
         weight, rarity = query.weights[term], query.rarities[term]
-        for candidate in range(count):
-            place = scratch.places[candidate]
-            occurrences = np.int64(scratch.codes[place])
-            if occurrences == index.escape:
-                occurrences = count_in_span(index, start, stop, np.int64(place))
-            if occurrences:
-                boost = tables.boosts[tables.document_shapes[np.uint64(base + place)]]
-                scratch.sums[candidate] += gain(query.curve, occurrences, weight, rarity, boost)
+        for each in range(padded):
+            scratch.sums[each] += gain(query.curve, counts[each], weight, rarity, boosts[each])
