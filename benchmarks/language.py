@@ -19,6 +19,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -105,18 +106,29 @@ def kenlm_beam(model: Any, width: int, bag: str) -> str:
     counts, start, empty = Counter(sorted(bag.split())), State(), State()
     model.BeginSentenceWrite(start)
     model.NullContextWrite(empty)
+    distinct = list(counts)
     alone = [model.BaseScore(empty, word, State()) for word in counts]
+    steps: dict[Any, list[tuple[float, Any]]] = {}
     beam = [(0.0, (), tuple(counts.values()), start)]
     for _ in range(counts.total()):
+        for state in {each[3] for each in beam} - steps.keys():
+            targets = [State() for _ in counts]
+            gains = map(model.BaseScore, [state] * len(counts), counts, targets)
+            steps[state] = list(zip(map(float.__sub__, gains, alone), targets, strict=True))
+        candidates = [
+            (total + step[0], row, at, step[1])
+            for row, (total, _, left, state) in enumerate(beam)
+            for at, step in enumerate(steps[state])
+            if left[at]
+        ]
         merged: dict[Any, Any] = {}
-        for total, words, left, state in beam:
-            for at, word in enumerate(counts):
-                if left[at]:
-                    following, rest = State(), (*left[:at], left[at] - 1, *left[at + 1 :])
-                    value = total + model.BaseScore(state, word, following) - alone[at]
-                    if value > merged.get((rest, following), (-math.inf,))[0]:
-                        merged[rest, following] = value, (*words, word), rest, following
-        beam = sorted(merged.values(), key=lambda each: -each[0])[:width]
+        for total, row, at, state in sorted(candidates, key=itemgetter(0), reverse=True):
+            _, words, left, _ = beam[row]
+            rest = (*left[:at], left[at] - 1, *left[at + 1 :])
+            merged.setdefault((rest, state), (total, (*words, distinct[at]), rest, state))
+            if len(merged) == width:
+                break
+        beam = list(merged.values())
     return " ".join(max(beam, key=lambda it: it[0] + model.BaseScore(it[3], "</s>", State()))[1])
 
 

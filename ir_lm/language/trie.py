@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, inline, kernel
+from ir_lm.jit.machine import prefetch
 from ir_lm.language.tokens import ABSENT, START
 
 ROOT = 0
@@ -60,6 +61,9 @@ def score_tokens(trie: Trie, tokens: Array) -> Array:
             places[place], nodes[place] = place, block[place] + 1
             block_scores[place] = trie.logprob[block[place] + 1]
         for _ in range(1, order):
+            for match in range(found):
+                prefetch(trie.first_child, nodes[match])
+                prefetch(trie.backoff, nodes[match])
             asked = 0
             for match in range(found):
                 place, context = places[match] + 1, nodes[match]
@@ -67,11 +71,13 @@ def score_tokens(trie: Trie, tokens: Array) -> Array:
                     block_scores[place] += trie.backoff[context]
                     places[asked], lows[asked] = place, trie.first_child[context]
                     sizes[asked] = trie.first_child[context + 1] - lows[asked]
+                    prefetch(trie.word, lows[asked] + (sizes[asked] >> 1))
                     asked += sizes[asked] > 0
             _narrow_together(trie.word, block, places, lows, sizes, waiting, asked)
             found = 0
             for query in range(asked):
                 places[found], nodes[found] = places[query], lows[query]
+                prefetch(trie.logprob, lows[query])
                 found += trie.word[lows[query]] == block[places[query]]
             for match in range(found):
                 block_scores[places[match]] = trie.logprob[nodes[match]]
@@ -101,7 +107,8 @@ def _narrow_together(
             search = waiting[turn]
             low, size = lows[search], sizes[search]
             half = size >> 1
-            lows[search] = low + half * (words[low + half] <= block[places[search]])
+            lows[search] = low = low + half * (words[low + half] <= block[places[search]])
+            prefetch(words, low + (size - half >> 1))
             sizes[search], waiting[np.uint32(unfinished)] = size - half, search
             unfinished += size - half > 1
 

@@ -40,7 +40,12 @@ class Found(NamedTuple):
 
 def ngram_automaton(trie: Trie, words: Array, counts: Array) -> Automaton:
     """Log probabilities under a back-off model. Several columns may hold the same word."""
-    gain, target, whole = _walk_trie(trie, np.append(words, END), counts)
+    columns, most = np.append(words, END), MAX_CELLS // (len(words) + 1)
+    # Small tables nearly always do, and spare the system mapping fresh memory for every bag.
+    for room in sorted({min(len(columns) ** 3 // 2 + 256, most), most}):
+        gain, target, whole = _walk_trie(trie, columns, counts, room)
+        if whole:
+            break
     return Automaton(gain, target, int(len(trie.backoff) > 1), whole)
 
 
@@ -68,9 +73,9 @@ class _Columns(NamedTuple):
 
 
 @kernel
-def _walk_trie(trie: Trie, words: Array, counts: Array) -> tuple[Array, Array, bool]:
+def _walk_trie(trie: Trie, words: Array, counts: Array, room: int) -> tuple[Array, Array, bool]:
     """Visit the bag's contexts, shortest first. Each row starts from that of its back-off state."""
-    width, contexts, room = len(words), len(trie.backoff), MAX_CELLS // len(words)
+    width, contexts = len(words), len(trie.backoff)
     gain, target = np.empty((room, width), np.float32), np.empty((room, width), np.int32)
     node, shortened = np.empty(room, np.int32), np.empty(room, np.int32)
     parent, last = np.empty(room, np.int32), np.empty(room, np.int32)

@@ -63,7 +63,9 @@ def beam_search(automata: Sequence[Automaton], counts: Array, width: int) -> Fou
     """The best order found for the sum of the automata's gains."""
     offsets = np.cumsum([0, *(len(each.gain) for each in automata[:-1])], dtype=np.int32)
     gain = np.concatenate([each.gain for each in automata], dtype=np.float32)
-    target = np.concatenate([each.target + at for each, at in zip(automata, offsets, strict=True)])
+    target = np.empty(gain.shape, np.int32)
+    for each, at in zip(automata, offsets, strict=True):
+        np.add(each.target, at, out=target[at : at + len(each.target)])
     starts = offsets + np.array([each.start for each in automata], np.int32)
     entering, leaving = entering_and_leaving(gain, target, offsets, starts, counts)
     ceiling = _column_maxima(gain, np.append(offsets, len(gain)))

@@ -16,6 +16,7 @@ import numpy as np
 
 from ir_lm.jit import Array, kernel
 from ir_lm.language.ordering.automaton import Automaton, Found
+from ir_lm.language.ordering.beam import EXACT_WORDS
 
 MAX_WORDS = 40
 MAX_HYPOTHESES = 200_000
@@ -77,13 +78,19 @@ class _Agenda:
         self.seen: set[String] = set()
         self.steps = 0
 
+    @property
+    def exhausted(self) -> bool:
+        """A short bag has so few strings that it needs no limit."""
+        over = len(self.seen) > MAX_HYPOTHESES or self.steps > MAX_STEPS
+        return over and self._words > EXACT_WORDS
+
     def add(self, strings: Iterable[String]) -> None:
         if not (new := list(set(strings) - self.seen)):
             return
         self.seen.update(new)
         columns = np.fromiter(chain.from_iterable(new), np.int64)
         self.steps += len(columns) * len(self._automaton.gain) // _TABLE_READS_PER_STEP
-        if self.steps > MAX_STEPS:
+        if self.exhausted:
             return
         ends = np.fromiter(accumulate(map(len, new)), np.int64)
         regrets = _least_regrets(self._automaton, self._ceilings, self._words, columns, ends)
@@ -109,7 +116,7 @@ def chart_search(
     stock = guards + sum(unit * int(count) for unit, count in zip(one, counts, strict=True))
 
     chart: dict[int, list[String]] = {}
-    while len(agenda.seen) <= MAX_HYPOTHESES and agenda.steps <= MAX_STEPS:
+    while not agenda.exhausted:
         regret, _, alpha = heapq.heappop(agenda.waiting)
         if len(alpha) == words:
             score = float((ceilings.leaving + ceilings.entering) @ np.append(counts, 1) - regret)
