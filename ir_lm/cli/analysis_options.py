@@ -9,9 +9,10 @@ from cyclopts import Parameter
 @Parameter(name="*", group="Analysis")
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions:
-    language: str = "en"
+    language: str | None = None
     """A code or name, such as de or german: any Snowball language, or zh, ja, ko, th. It picks the
-    stemmer and stop words. Text in every script is searchable whatever it is."""
+    stemmer and stop words. Text in every script is searchable whatever it is. By default
+    en, or a data set's own."""
 
     stopwords: str | None = None
     """none, lucene (its 33 English words), or a file of words. By default, the language's
@@ -20,9 +21,9 @@ class AnalysisOptions:
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default, the language's."""
 
-    def as_keywords(self) -> dict[str, Any]:
+    def as_keywords(self, documents: object) -> dict[str, Any]:
         """For `Index.build`."""
-        return asdict(self)
+        return asdict(self) | {"language": self.language or getattr(documents, "language", None)}
 
 
 @Parameter(name="*", group="Writing")

@@ -212,7 +212,7 @@ def experiment(
             folder = index or stack.enter_context(
                 TemporaryDirectory(prefix="ir-lm-", ignore_cleanup_errors=True)
             )
-            keywords = analysis.as_keywords() | writing.as_keywords()
+            keywords = analysis.as_keywords(documents) | writing.as_keywords()
             opened = Index.build(documents, folder, overwrite=overwrite, **keywords)
         if opened is not None and _WHOOSH in systems:
             baseline = WhooshBaseline(opened.documents(), opened.info()["language"])

@@ -45,7 +45,7 @@ def index(
     from ir_lm.index import Index
 
     documents = reading.documents(_some(sources))
-    keywords = analysis.as_keywords() | writing.as_keywords()
+    keywords = analysis.as_keywords(documents) | writing.as_keywords()
     keywords |= {"minimal": minimal, "overwrite": overwrite}
     if scheduler is not None:
         from ir_lm.integrations.cluster import Cluster

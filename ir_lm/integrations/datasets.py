@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from ir_lm import progress
+from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import InputError, IrLmError, ParameterError, require
 from ir_lm.formats.documents import DocumentSource
 from ir_lm.formats.qrels import Qrels, as_qrels
@@ -105,6 +106,12 @@ class DatasetDocuments(DocumentSource):
     def __repr__(self) -> str:
         return f"<the documents of {self.source.name}>"
 
+    @property
+    def language(self) -> str | None:
+        """The data set's own, if we have an analyser for it."""
+        code = self.source.dataset.docs_lang()
+        return code if code in LANGUAGES else None
+
     def batches(self) -> Iterator[DocumentBatch]:
         findings = Findings(missing=named_keys(self.options))
         with progress.task("Reading documents") as advance:
@@ -136,11 +143,10 @@ class DatasetDocuments(DocumentSource):
 
     def _records(self, rows: slice | None) -> Iterator[Any]:
         documents = self.source.dataset.docs_iter()
-        if rows is None:
-            return iter(documents)
-        if hasattr(documents, "__getitem__"):
-            return iter(documents[rows])
-        return islice(documents, rows.start, rows.stop)
+        if rows and hasattr(documents, "__getitem__"):
+            yield from documents[rows]
+        else:
+            yield from islice(documents, rows.start, rows.stop) if rows else documents
 
     def _keys(self, kind: Any, rules: KeyRules) -> dict[str, str]:
         """Each key of a record, and the attribute that gives it. Nested structures are left out."""

@@ -106,6 +106,15 @@ def test_the_analysis_of_a_foreign_file_is_told_from_its_terms(write, exactly, s
     assert exactly(theirs.search_many(queries, k=5)) == exactly(ours.search_many(queries, k=5))
 
 
+@pytest.mark.parametrize("language", ["de", "hi", "ru"])
+@pytest.mark.parametrize("stemmer", [None, "none"])
+def test_stemming_is_told_in_other_languages(real_data, write, language, stemmer):
+    corpus = real_data / f"clean/xquad-{language}/corpus.jsonl"
+    ours = Index.build(corpus, language=language, stemmer=stemmer)
+    file = write(messages({it.id: ours.analyze(it.text) for it in ours.documents()}))
+    assert import_ciff(file, language=language).info()["stemmer"] == ours.info()["stemmer"]
+
+
 def test_the_recorded_analysis_comes_back_and_flags_override_it(tmp_path):
     export_ciff(Index.build({"d": "die Häuser"}, language="de"), tmp_path / "x")
     assert import_ciff(tmp_path / "x").analyze("die Häuser") == ["haus"]

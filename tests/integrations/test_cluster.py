@@ -197,6 +197,14 @@ def test_a_search_stays_on_its_commit(cluster, files, queries, exactly, tmp_path
         cluster.search_many(superseded, queries)
 
 
+def test_no_queries_and_no_documents(cluster, sharded, tmp_path):
+    assert cluster.search_many(sharded, {}) == {}
+    emptied = Index.build({"d": "w1"}, tmp_path)
+    emptied.delete("d")
+    for model in ("auto", "best"):
+        assert cluster.search_many(emptied, {"q": "w1"}, model) == {"q": []}
+
+
 def test_a_damaged_shard_stops_the_search(cluster, files, queries, tmp_path):
     cluster.build(files / "docs.tsv", tmp_path, shards=2)
     with next(tmp_path.glob("*.segment")).open("r+b") as file:
@@ -285,6 +293,8 @@ def test_mistakes_are_found_before_a_cluster_starts(index, files, tmp_path):
         unreachable.build(files / "docs.tsv", tmp_path, shards=0)
     with pytest.raises(InputError, match="give paths"):
         unreachable.build({"d": "text"}, tmp_path)
+    with pytest.raises(ClusterError, match="is empty"):
+        Cluster("").build(files / "docs.tsv", tmp_path)
     with pytest.raises(ClusterError, match="cannot reach"):
         unreachable.build(files / "docs.tsv", tmp_path)
 
@@ -319,6 +329,7 @@ def test_a_worker_killed_while_searching(cluster, sharded, single, queries, exac
     assert exactly(found) == exactly(single.search_many(queries, model))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_local_cluster_listens_on_loopback_only(sharded, single, queries, exactly):
     with Cluster("local", workers=1) as local:
         assert exactly(local.search_many(sharded, queries)) == exactly(single.search_many(queries))

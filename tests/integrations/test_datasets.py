@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import ir_datasets
 import pytest
-from ir_datasets.formats import BaseDocs, BaseQueries, TrecDoc, TrecQuery
+from ir_datasets.formats import BaseDocs, BaseQueries, TrecDoc, TrecQuery, TsvDocs
 
 from ir_lm import Document, Index
 from ir_lm.errors import InputError, ParameterError
@@ -99,6 +99,14 @@ def test_which_fields_are_searched(record, options, fields, metadata):
     assert Index.build(made_of(record).documents(**options)).document("d") == Document(
         "d", fields, metadata
     )
+
+
+def test_the_commands_take_a_data_sets_language(cli, files, tmp_path):
+    german = TsvDocs(ir_datasets.util.LocalDownload(files / "docs.tsv"), lang="de")
+    ir_datasets.registry.register("german", ir_datasets.Dataset(german))
+    for flags, stemmer in [([], "german"), (["--language", "en"], "english")]:
+        assert cli("index", "irds:german", "--index", tmp_path / stemmer, *flags).status == 0
+        assert Index.open(tmp_path / stemmer).info()["stemmer"] == stemmer
 
 
 def test_topic_fields():

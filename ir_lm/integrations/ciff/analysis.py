@@ -14,8 +14,8 @@ _MARK = "Exported by ir-lm. Analysis: "
 _SAMPLED_TERMS = 5000
 # Running text has these among its commonest words, so their absence shows a stop list.
 _ENGLISH_STOP_WORDS = {"the", "of", "and", "to", "in"}
-# A stemmer changes about half of a language's words, and a few in a hundred of its own stems.
-_MOST_CHANGED_STEMS = 0.15
+# A stemmer changes about half of a language's words or more, and at most a quarter of its stems.
+_MOST_CHANGED_STEMS = 1 / 3
 
 
 class _Recorded(msgspec.Struct):
@@ -49,7 +49,7 @@ def choose_analyzer(
         )
     code = languages.language_code(language or "en")
     commonest = counts.terms.take(np.argsort(-counts.sizes, kind="stable")[:_SAMPLED_TERMS])
-    words = [term for term in commonest.tolist() if term.isalpha()]
+    words = [term for term in commonest.tolist() if not any(map(str.isdigit, term))]
     if stopwords is None:
         # Any other stop word is left out of a query anyway, as a word that no document has.
         stopwords = "lucene" if code == "en" and _ENGLISH_STOP_WORDS.isdisjoint(words) else "none"

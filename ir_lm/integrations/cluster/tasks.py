@@ -26,6 +26,8 @@ class ClusterError(IrLmError):
 @contextmanager
 def connected(scheduler: Any, local_workers: int | None) -> Iterator[Any]:
     """A client that has a worker. One that is passed in stays open."""
+    if scheduler in (None, ""):  # Dask would start a cluster, with a dashboard open to all.
+        raise ClusterError("the scheduler's address is empty; give one, or local")
     with ExitStack() as stack:
         if scheduler == LOCAL:
             scheduler = stack.enter_context(_local_cluster(local_workers))
@@ -53,7 +55,6 @@ def _local_cluster(workers: int | None) -> Any:
         dashboard_address=f"{LOOPBACK}:0",
         worker_dashboard_address=f"{LOOPBACK}:0",
         scheduler_kwargs={"dashboard": False},
-        dashboard=False,
         # Dask would count the mapped index as memory in use, and pause or kill the worker.
         memory_limit=0,
         silence_logs=logging.CRITICAL,

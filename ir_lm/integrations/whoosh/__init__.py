@@ -1,8 +1,13 @@
 """Query likelihood inside Whoosh, and Whoosh's indexes, analysers and ranking inside ir-lm."""
 
+import warnings
+
 from ir_lm.errors import require
 
-require("whoosh", "whoosh")
+with warnings.catch_warnings(action="ignore"):
+    # Python warns of Whoosh 2.7.4's old spellings whenever it compiles them.
+    for _module in ("whoosh", "whoosh.fields", "whoosh.codec.whoosh3", "whoosh.lang.porter2"):
+        require(_module, "whoosh")
 
 from ir_lm.integrations.whoosh.analysis import WhooshTokenizer
 from ir_lm.integrations.whoosh.baseline import WhooshBaseline
