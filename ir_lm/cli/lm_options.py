@@ -47,12 +47,18 @@ def opened(path: str, variable_length: bool = False) -> "LanguageModel":
     return VariableLengthModel.over(model)
 
 
-def lines_of(text: str, encoding: str) -> Iterator[str]:
-    """The lines of a file; or of the argument itself, if it neither is nor looks like one."""
+def lines_of(text: str, encoding: str, scorer: "LanguageModel | None" = None) -> Iterator[str]:
+    """The lines of a file; or of the argument itself, if it neither is nor looks like one.
+
+    For a `scorer`, the file may be a collection, and then gives its documents.
+    """
     from ir_lm.formats.sources import read_lines
+    from ir_lm.language.sources import texts_to_score
 
     # Unlike Path.exists, this takes text that is too long to be a name.
     if os.path.exists(text) or _FILE_NAME.fullmatch(text):  # noqa: PTH110
+        if scorer:
+            return texts_to_score(text, scorer, encoding)
         return (line for _, line in read_lines(text, encoding))
     notices.info("there is no such file, so the argument is taken as the text itself")
     return iter(text.split("\n"))

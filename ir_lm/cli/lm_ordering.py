@@ -126,7 +126,8 @@ def compare(
     from ir_lm.language.ordering.comparison import compare_models
 
     loaded = {path: opened(path) for path in models}
-    results = compare_models(loaded, lines_of(text, encoding), method, every=every, beam=beam)
+    lines = lines_of(text, encoding, loaded[models[0]])
+    results = compare_models(loaded, lines, method, every=every, beam=beam)
     if as_json:
         print_json(results)
     else:

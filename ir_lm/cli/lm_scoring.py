@@ -30,7 +30,8 @@ def perplexity(
     as_json: JsonOption = False,
 ) -> None:
     """Measure how well a model predicts a text, and how many of its words are unknown."""
-    fit = opened(model, variable_length).measure(lines_of(text, encoding))
+    scorer = opened(model, variable_length)
+    fit = scorer.measure(lines_of(text, encoding, scorer))
     if as_json:
         print_json(asdict(fit))
     else:
@@ -48,14 +49,15 @@ def score(
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
 ) -> None:
-    """Print the natural log probability of each line.
+    """Print the natural log probability of each line, or of each document of a collection.
 
     Parameters
     ----------
     log10
         Use base 10, as KenLM and ARPA files do.
     """
-    scores = opened(model, variable_length).scores(lines_of(text, encoding))
+    scorer = opened(model, variable_length)
+    scores = scorer.scores(lines_of(text, encoding, scorer))
     logprobs = (scores.logprob / (math.log(10) if log10 else 1)).tolist()
     if as_json:
         names = ("log10prob" if log10 else "logprob", "words", "unknown")

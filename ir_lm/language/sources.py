@@ -4,17 +4,18 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ir_lm.formats.documents import read_documents
 from ir_lm.formats.readers.detection import HEAD_BYTES, container_format, text_format
-from ir_lm.formats.records import Document, Text
-from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_bytes, open_text
+from ir_lm.formats.records import Document, Text, as_string
+from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_bytes, open_text, read_lines
+from ir_lm.language.model import LanguageModel
+from ir_lm.language.ngram import NgramModel
 from ir_lm.language.splitting import texts_of, unwrapped
 from ir_lm.storage.folder import DiskFolder
 from ir_lm.storage.manifest import MANIFEST_NAME
 from ir_lm.storage.snapshot import Snapshot
 
-
-def is_index(path: PathLike) -> bool:
-    return (Path(path) / MANIFEST_NAME).is_file()
+Reader = Callable[[Sequence[PathLike]], Iterable[Document]]
 
 
 def is_plain_text(path: PathLike) -> bool:
@@ -28,7 +29,7 @@ def is_plain_text(path: PathLike) -> bool:
 
 def read_texts(
     paths: Sequence[PathLike],
-    read: Callable[[Sequence[PathLike]], Iterable[Document]],
+    read: Reader,
     *,
     plain: bool | None = None,
     encoding: str = "utf-8",
@@ -37,15 +38,28 @@ def read_texts(
 ) -> Iterator[Text]:
     """Pieces of text, each of whole sentences. Unless told, each path shows if it is `plain`."""
     for path in paths:
-        if is_index(path):
-            documents: Iterable[Document] = Snapshot.latest(DiskFolder(Path(path))).documents()
-            yield from texts_of(documents, pretokenized=pretokenized)
-        elif is_plain_text(path) if plain is None else plain and not Path(path).is_dir():
+        if is_plain_text(path) if plain is None else plain and not Path(path).is_dir():
             with open_text(path, encoding) as source:
                 blocks = (block.text() for block in source.blocks())
                 yield from map(unwrapped, _whole_paragraphs(blocks)) if wrapped else blocks
         else:
-            yield from texts_of(read([path]), pretokenized=pretokenized)
+            yield from texts_of(_documents(path, read), pretokenized=pretokenized)
+
+
+def texts_to_score(path: PathLike, model: LanguageModel, encoding: str = "utf-8") -> Iterator[str]:
+    """Each line of a text file, or each document of a collection, read as in training."""
+    if is_plain_text(path):
+        return (line for _, line in read_lines(path, encoding))
+    pretokenized = isinstance(model, NgramModel) and model.vocabulary.splitter.pretokenized
+    documents = _documents(path, lambda paths: read_documents(*paths, encoding=encoding))
+    fields = (texts_of([document], pretokenized=pretokenized) for document in documents)
+    return ("\n".join(map(as_string, each)) for each in fields)
+
+
+def _documents(path: PathLike, read: Reader) -> Iterable[Document]:
+    if (Path(path) / MANIFEST_NAME).is_file():
+        return Snapshot.latest(DiskFolder(Path(path))).documents()
+    return read([path])
 
 
 def _whole_paragraphs(blocks: Iterable[str]) -> Iterator[str]:

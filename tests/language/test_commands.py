@@ -36,6 +36,8 @@ def test_every_kind_of_source_trains_the_same_model(cli, folder, story, monkeypa
         assert (trained.status, trained.out) == (0, ""), trained.err
         fit = json.loads(cli("lm", "perplexity", "m", "story.txt", "--json").out)
         assert fit["perplexity"] == pytest.approx(story.perplexity(STORY)), source
+    by_line, by_document = (cli("lm", "score", "m", text).out for text in plain[:2])
+    assert by_line == by_document
 
 
 def test_pretokenized_is_remembered(cli):
