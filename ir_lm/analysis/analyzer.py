@@ -149,18 +149,21 @@ class Analyzer:
             words = [GAP if word in self.stopwords else word for word in words]
         if self.stemmer == "none":
             return words, irregular
-        # Some stemmers take a whole word for a suffix.
         stems = Stemmer.Stemmer(self.stemmer, 0).stemWords(words)
-        return stems if all(stems) else [
-            a or b for a, b in zip(stems, words, strict=True)
-        ], irregular
+        if stems.count(GAP) > words.count(GAP):
+            # Some stemmers take a whole word for a suffix.
+            stems = [stem or word for stem, word in zip(stems, words, strict=True)]
+        return stems, irregular
 
     def _fold(self, text: str) -> str:
         return fold_turkish(text) if self.language == "tr" else text
 
     def _words(self, form: str) -> list[str]:
-        words = []
-        for word in words_of(form):
+        words = words_of(form)
+        if "'" not in "".join(words):
+            return words
+        whole, words = words, []
+        for word in whole:
             if word in self.stopwords:
                 words.append(word)
             elif self.stemmer in ("english", "porter"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
 from ir_lm.errors import StorageError, require
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Request
 
 _SHOWN = 20
+_HIGHLIGHTED_EXPANSION = 5
 
 # Keeping every query's strings would take six times the memory, and most of the time.
 _recently_unpacked = lru_cache(4)(unpack)
@@ -126,9 +128,10 @@ class Hits(Sequence[Hit]):
 
     @property
     def terms(self) -> frozenset[str]:
-        """What snippets highlight."""
+        """What snippets highlight: the query's words, and the strongest of an expansion."""
         if self._terms is None:
-            self._terms = frozenset(filter(None, [*self.formula.asked, *self.expansion]))
+            added = islice(self.expansion, _HIGHLIGHTED_EXPANSION)
+            self._terms = frozenset(filter(None, [*self.formula.asked, *added]))
         return self._terms
 
     @property

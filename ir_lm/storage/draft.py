@@ -84,7 +84,7 @@ def write_segment(
 ) -> tuple[FileEntry, Array]:
     """Returns the file, and the row of each of its documents."""
     rows = kept_rows[_stable_order(draft.lengths[kept_rows])]
-    lengths, bounds = draft.lengths[rows], _field_bounds(draft.sizes)[rows]
+    lengths, bounds = draft.lengths[rows], _field_bounds(draft.sizes).take(rows, axis=0)
     spans = np.ascontiguousarray(bounds[:, [0, -1]])
     inverted = invert(frozen(draft.tokens), spans, lengths, len(draft.terms), workers)
 
@@ -122,9 +122,11 @@ def _stable_order(lengths: Array) -> Array:
 
 def _field_bounds(positions: Array) -> Array:
     """For each row, where each field's tokens start, and where the last one's stop."""
-    rows, fields = positions.shape
-    edges = np.concatenate([[0], np.cumsum(positions.ravel(), dtype=np.int64)])
-    return edges[np.arange(rows)[:, None] * fields + np.arange(fields + 1)].astype(np.uint32)
+    bounds = np.zeros((len(positions), positions.shape[1] + 1), np.uint32)
+    if positions.size:
+        bounds[:, 1:] = positions.ravel().cumsum(dtype=np.uint32).reshape(positions.shape)
+        bounds[1:, 0] = bounds[:-1, -1]
+    return bounds
 
 
 def _renumber(tokens: Array, new_numbers: Array) -> None:

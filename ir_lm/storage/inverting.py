@@ -37,7 +37,8 @@ class _Share(NamedTuple):
 class _Output(NamedTuple):
     place_bits: int
     first_sparse: int
-    new_numbers: Array
+    cell_columns: Array
+    """A dense term's new number. The others have that of the gap, whose cells are then emptied."""
     postings: Array
     posting_windows: Array
     cell_sizes: Array
@@ -67,21 +68,22 @@ def invert(tokens: Array, spans: Array, lengths: Array, terms: int, workers: Wor
     output = _Output(
         place_bits,
         first_sparse,
-        new_numbers,
+        np.where(dense, new_numbers, 0).astype(np.uint32),
         postings=np.empty(total, np.uint16),
-        posting_windows=np.empty(total - first_sparse, np.uint8),
+        posting_windows=np.empty(total - first_sparse + 1, np.uint8),
         cell_sizes=np.zeros((windows, dense_terms), np.uint32),
         cell_peaks=np.zeros((windows, dense_terms), np.uint16),
     )
     escaped = [np.empty(count, np.int64) for count in escapes]
     pairs = zip(shares, escaped, strict=True)
     list(workers.map(lambda pair: _scatter(tokens, spans, pair[0], output, pair[1]), pairs))
+    output.cell_sizes[:, 0] = output.cell_peaks[:, 0] = 0
     large = np.sort(np.concatenate(escaped).view(np.uint64))
     arrays = {
         "layout": np.array([place_bits, windows, dense_terms], np.int64),
         "term_starts": term_starts,
         "postings": output.postings,
-        "posting_windows": output.posting_windows,
+        "posting_windows": output.posting_windows[1:],
         "cell_starts": _starts(output.cell_sizes.T.ravel()),
         "cell_peaks": output.cell_peaks.T.ravel(),
         "escape_postings": (large >> np.uint64(32)).astype(np.uint32),
@@ -155,7 +157,10 @@ def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escape
     escape, escapes = (1 << count_bits) - 1, 0
     for document in range(share.first, share.stop):
         window = np.uint64(document >> output.place_bits)
-        for at in range(_count_document(tokens, spans, document, share)):
+        distinct = _count_document(tokens, spans, document, share)
+        for at in range(distinct):
+            prefetch(output.postings, share.tallies[2 * share.seen[at] + 1])
+        for at in range(distinct):
             term = share.seen[at]
             count, posting = np.int64(share.tallies[2 * term]), share.tallies[2 * term + 1]
             share.tallies[2 * term], share.tallies[2 * term + 1] = 0, posting + 1
@@ -164,9 +169,9 @@ def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escape
             if count >= escape:
                 escaped[escapes] = np.int64(posting) << 32 | count
                 escapes += 1
-            if posting >= output.first_sparse:
-                output.posting_windows[np.uint64(posting - output.first_sparse)] = window
-            else:
-                cell = window, output.new_numbers[term]
-                output.cell_sizes[cell] += 1
-                output.cell_peaks[cell] = max(output.cell_peaks[cell], min(count, MAX_PEAK))
+            # Both kinds of entry are written, one to a spare place, as a branch would mispredict.
+            sparse_posting = max(np.int64(posting) - output.first_sparse, -1)
+            output.posting_windows[np.uint64(sparse_posting + 1)] = window
+            cell = window, output.cell_columns[term]
+            output.cell_sizes[cell] += 1
+            output.cell_peaks[cell] = max(output.cell_peaks[cell], min(count, MAX_PEAK))

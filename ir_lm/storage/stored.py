@@ -14,7 +14,7 @@ from ir_lm.formats.records import DocumentBatch, Text
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 
-_BLOCK_CHARACTERS = 16_000
+_BLOCK_CHARACTERS = 8_000
 _ROW_OVERHEAD = 50
 _LEVEL = 1
 
