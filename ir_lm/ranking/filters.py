@@ -38,7 +38,8 @@ def parse_conditions(where: Where) -> tuple[Condition, ...]:
         return tuple(_condition(str(key), wanted) for key, wanted in where.items())
     values: dict[str, list[str]] = {}
     bounds: dict[str, list[tuple[str, Any]]] = {}
-    for text in where if _is_several(where) else [where]:
+    texts: Iterable[Any] = where if _is_several(where) else [where]
+    for text in texts:
         readable = isinstance(text, str) and len(text) <= _MAX_CONDITION_CHARACTERS
         if not (parts := readable and _CONDITION.fullmatch(text)):
             raise ParameterError(

@@ -146,6 +146,12 @@ def test_thousands_of_ties_go_to_the_greatest_ids(parts, prefix):
         assert index.search("a", Dirichlet(10), k, exhaustive=True).ids == expected[:k]
 
 
+def test_a_count_too_large_for_its_cell_is_not_underestimated():
+    index = samples.build({"found first": ["a"] * 90 + ["b"] * 10})
+    index.add({f"best{number}": "a " * 100_000 for number in range(4)})
+    assert index.search("a", Dirichlet(1), k=1).ids == ["best3"]
+
+
 def test_a_match_with_no_gain_ties_whatever_its_length(layout):
     for model in (JelinekMercer(1), samples.TwoStage(5, 1)):
         hits = layout.index.search("w2 w30", model, 25)
