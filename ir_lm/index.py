@@ -16,7 +16,7 @@ from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.pipeline import Pipeline
 from ir_lm.ranking.queries import Query, id_list, query_mapping
 from ir_lm.ranking.runs import Run
-from ir_lm.ranking.searcher import Options, Searcher
+from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
 from ir_lm.smoothing import Model
 from ir_lm.storage import changes, reports
 from ir_lm.storage.building import WriteOptions
@@ -37,6 +37,8 @@ class Index:
 
     Threads may share it. Pickling it opens the same index in another process.
     """
+
+    searcher: Searcher
 
     def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
         self._tokenizer, self._following = tokenizer, threading.Lock()
@@ -91,14 +93,22 @@ class Index:
         return Run(results, request.model)
 
     def score(
-        self, query: Query, ids: Iterable[str], model: Ranker = None, **options: Unpack[Options]
+        self,
+        query: Query,
+        ids: Iterable[str],
+        model: Ranker = None,
+        **options: Unpack[ScoreOptions],
     ) -> Array:
         """The score of each of these documents, matching or not, in the order given."""
         request = self.searcher.request(model, **options)
         return request.formula(query).scores(request.snapshot.locate(id_list(ids)))
 
     def rerank(
-        self, query: Query, ids: Iterable[str], model: Ranker = None, **options: Unpack[Options]
+        self,
+        query: Query,
+        ids: Iterable[str],
+        model: Ranker = None,
+        **options: Unpack[ScoreOptions],
     ) -> Hits:
         """These documents, matching or not, best first."""
         return self.searcher.request(model, **options).rerank(query, id_list(ids))

@@ -10,7 +10,7 @@ _MEASURES = ["P@5", "P@10", "R@10", "R@100", "AP", "nDCG@10"]
 
 def demo() -> None:
     """Index the bundled collection, search it, and measure precision and recall."""
-    from ir_lm import Dirichlet, Index, JelinekMercer, evaluate, read_qrels, read_topics
+    from ir_lm import Auto, Dirichlet, Index, JelinekMercer, evaluate, read_qrels, read_topics
 
     data = files("ir_lm_demo")
     index = Index.build(str(data / "corpus.jsonl"))
@@ -22,7 +22,7 @@ def demo() -> None:
     rankers = {
         "Dirichlet (mu = 1000)": Dirichlet(mu=1000),
         "Jelinek-Mercer (lambda = 0.7)": JelinekMercer(lambda_=0.7),
-        "auto, the default": "auto",
+        "auto, the default": Auto(),
     }
     print(f"\nPrecision and recall over {len(topics)} topics, with model-labelled judgements:\n")
     rows = [

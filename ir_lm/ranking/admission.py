@@ -37,7 +37,7 @@ class Admission:
         return Admission(self.snapshot, self.excluded, priors)
 
     def admits(self, addresses: Array) -> Array:
-        return self.snapshot.gather(addresses, self.excluded) == 0
+        return np.logical_not(self.snapshot.gather(addresses, self.excluded))
 
     def priors_of(self, addresses: Array) -> Array:
         if self.priors is None:

@@ -54,11 +54,13 @@ class Explanation:
         def brief(value: float | None) -> str:
             return "" if value is None else f"{value:.4g}"
 
-        cells: list[list[object]] = [
-            [row.term, row.kind, brief(row.weight), "" if row.count is None else row.count]
-            + [brief(row.background), brief(row.probability), row.contribution]
-            for row in self.rows
-        ]
+        cells: list[list[object]] = []
+        for row in self.rows:
+            count = "" if row.count is None else row.count
+            probabilities = map(brief, (row.background, row.probability))
+            cells.append(
+                [row.term, row.kind, brief(row.weight), count, *probabilities, row.contribution]
+            )
         return [*cells, ["total", "", "", "", "", "", self.score]]
 
 

@@ -3,6 +3,7 @@
 import math
 import operator
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
@@ -72,6 +73,8 @@ def _is_several(value: Any) -> bool:
 def _scalar(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise ParameterError("a filter's number must be within the range of a double")
     if isinstance(value, date):
         value = msgspec.to_builtins(value)
     if not isinstance(value, _SCALARS):

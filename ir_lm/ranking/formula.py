@@ -169,7 +169,7 @@ class Formula:
         return float(Bags.single(self.bag).sums(values)[0])
 
     def admitted(self, addresses: Array) -> Array:
-        return addresses[self.admission.admits(addresses) & (addresses != self.skipped)]
+        return addresses.compress(self.admission.admits(addresses) & (addresses != self.skipped))
 
     def _clause_matches(self) -> Array:
         return self.admitted(union(clause.evidence.addresses for clause in self.clauses))
@@ -202,7 +202,7 @@ class Formula:
         def block(own: Array) -> Array:
             with np.errstate(divide="ignore"):
                 logs = np.log(self.probabilities(None, own))
-            return np.sum(self.bag.weights[:, None] * logs, axis=0)
+            return np.asarray((self.bag.weights[:, None] * logs).sum(axis=0))
 
         if self.clauses or self.document_model:
             self.scoring.require_smoothed()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
-from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
 from ir_lm.errors import StorageError, require
@@ -200,9 +199,8 @@ class Hits(Sequence[Hit]):
             for row, hit in zip(rows, self, strict=False):
                 row += [hit.title, Markup(hit.snippet.html())]
         count = f"{len(rows)} of {len(self):,} hits" if len(self) > _SHOWN else None
-        return html_table(
-            columns, rows, "; ".join(filter(None, [count, self._request and self.notice]))
-        )
+        notice = self.notice if self._request else None
+        return html_table(columns, rows, "; ".join(filter(None, [count, notice])))
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Each hit's `to_dict`, made together and so faster."""

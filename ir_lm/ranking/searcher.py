@@ -34,16 +34,21 @@ _RESULTS_AT_ONCE = 2**16
 _REMEMBERED = 8
 
 
-class Options(TypedDict, total=False):
-    """What every way of searching takes beside the model."""
+class ScoreOptions(TypedDict, total=False):
+    """What every way of scoring takes beside the model."""
 
     preset: str | None
     """"best" adds its stages to the model."""
     where: Where | None
-    ids: Iterable[str] | None
-    """Return only these documents."""
     operators: bool
     """Read the query language, rather than plain text."""
+
+
+class Options(ScoreOptions, total=False):
+    """What searching takes too."""
+
+    ids: Iterable[str] | None
+    """Return only these documents."""
     exhaustive: bool
     """Score every candidate. The results are the same; it is there to check that."""
 
@@ -122,7 +127,8 @@ class Request:
     ) -> Iterator[tuple[str, Hits]]:
         if missing := [name for name in run if name not in queries]:
             raise InputError(
-                f"{len(missing):,} of the run's queries, such as {missing[0]!r}, are not among the topics"
+                f"{len(missing):,} of the run's queries are not among the topics; "
+                f"the first is {missing[0]!r}"
             )
         own = slice(None if depth is None else check_k(depth))
         with progress.task("Reranking", len(run)) as advance:
@@ -133,7 +139,7 @@ class Request:
     def hits(
         self, query: Query, ranked: Ranked, formula: Formula, keep_formula: bool = False
     ) -> Hits:
-        """A formula can be large, so a batch's are dropped, and made again if they are asked for."""
+        """A formula can be large, so a batch's are dropped, and made again if asked for."""
         packed = pack_ids(self.snapshot.ids.addresses, ranked.addresses)
         kept = formula if keep_formula else None
         return Hits(self, query, *ranked, packed.tobytes(), formula.skipped, kept)

@@ -32,7 +32,8 @@ class Snippet(NamedTuple):
     def html(self) -> str:
         return self.marked("<mark>", "</mark>", html.escape)
 
-    _repr_html_ = html
+    def _repr_html_(self) -> str:
+        return self.html()
 
 
 def make_snippets(

@@ -111,7 +111,12 @@ def write_segment(
         arrays["tokens"], arrays["field_bounds"] = draft.tokens, bounds
         arrays["rows"] = rows.astype(np.uint32)
     fields = draft.fields if draft.originals else []
-    settings = {"documents": len(rows), "fields": fields, "metadata_keys": keys}
+    settings = {
+        "documents": len(rows),
+        "rows": len(draft.ids),
+        "fields": fields,
+        "metadata_keys": keys,
+    }
     return folder.save("segment", arrays, settings), rows.astype(np.uint32)
 
 

@@ -53,7 +53,7 @@ def invert(tokens: Array, spans: Array, lengths: Array, terms: int, workers: Wor
     distinct, escape = np.empty(len(lengths), np.uint32), (1 << 16 - place_bits) - 1
     escapes = list(workers.map(lambda it: _count(tokens, spans, it, escape, distinct), shares))
 
-    df = np.sum([share.tallies[1::2] for share in shares], axis=0, dtype=np.int64)
+    df: Any = np.sum([share.tallies[1::2] for share in shares], axis=0, dtype=np.int64)
     dense = df >= _DENSE_POSTINGS_PER_WINDOW * windows
     dense[0] = True
     dense_terms = int(dense.sum())
@@ -162,7 +162,8 @@ def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escape
             prefetch(output.postings, share.tallies[2 * share.seen[at] + 1])
         for at in range(distinct):
             term = share.seen[at]
-            count, posting = np.int64(share.tallies[2 * term]), share.tallies[2 * term + 1]
+            count: Any = np.int64(share.tallies[2 * term])
+            posting = share.tallies[2 * term + 1]
             share.tallies[2 * term], share.tallies[2 * term + 1] = 0, posting + 1
             # Sixteen bits keep the place and drop the window.
             output.postings[posting] = document << count_bits | min(count, escape)
@@ -170,7 +171,7 @@ def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escape
                 escaped[escapes] = np.int64(posting) << 32 | count
                 escapes += 1
             # Both kinds of entry are written, one to a spare place, as a branch would mispredict.
-            sparse_posting = max(np.int64(posting) - output.first_sparse, -1)
+            sparse_posting = max(posting - output.first_sparse, -1)
             output.posting_windows[np.uint64(sparse_posting + 1)] = window
             cell = window, output.cell_columns[term]
             output.cell_sizes[cell] += 1

@@ -46,7 +46,9 @@ def due_for_merging(segments: Sequence[Segment], budget: int) -> list[list[Segme
 
 
 def due_for_compacting(segments: Sequence[Segment], budget: int) -> list[list[Segment]]:
-    return [group for group in _pack(segments, budget) if len(group) > 1 or group[0].deletions]
+    """A lone segment is rewritten too, if it still holds deleted or replaced documents."""
+    groups = _pack(segments, budget)
+    return [it for it in groups if len(it) > 1 or it[0].live < it[0].data.settings["rows"]]
 
 
 def _pack(segments: Iterable[Segment], budget: int) -> Iterator[list[Segment]]:

@@ -57,7 +57,8 @@ def columns_of(snapshot: Snapshot, field: str | None) -> Array:
 
 def in_field(snapshot: Snapshot, field: str, places: Array, addresses: Array) -> Array:
     columns = places >> COLUMN_SHIFT & (1 << DOCUMENT_SHIFT - COLUMN_SHIFT) - 1
-    return columns_of(snapshot, field)[addresses[places >> DOCUMENT_SHIFT] >> 32, columns]
+    segments: Array = addresses[places >> DOCUMENT_SHIFT] >> 32
+    return np.asarray(columns_of(snapshot, field)[segments, columns])
 
 
 def count_in_field(
@@ -105,7 +106,7 @@ def _count_in_field(
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
-        segment, start, stop = addresses[row] >> 32, 0, 0
+        segment, start, stop = addresses[row] >> 32, np.int64(0), np.int64(0)
         # Of several columns with one name, a document fills only one.
         for column in range(len(bounds) - 1):
             if chosen[segment, column] and bounds[column] < bounds[column + 1]:

@@ -38,11 +38,11 @@ class Snapshot:
 
         self.segments = [
             segments.get(entry)
-            or Segment(entry, load(entry.data), entry.deletions and load(entry.deletions))
+            or Segment(entry, load(entry.data), load(entry.deletions) if entry.deletions else None)
             for entry in self.manifest.segments
         ]
         self._statistics_file = load(self.manifest.statistics)
-        self.statistics = Statistics(**self._statistics_file.settings, **self._statistics_file)
+        self.statistics = Statistics(**{**self._statistics_file.settings, **self._statistics_file})
 
     @classmethod
     def latest(cls, folder: Folder, previous: "Snapshot | None" = None) -> "Snapshot":

@@ -98,7 +98,7 @@ def _key(data: Array, start: int, length: int) -> tuple[Any, Any]:
 
 
 @inline
-def _holds(table: Table, number: int, data: Array, start: int, length: int) -> bool:
+def _holds(table: Table, number: Any, data: Array, start: int, length: int) -> bool:
     known = np.int64(table.starts[number])
     size = np.int64(table.starts[number + 1]) - known - 1
     return compare(table.blob, known, size, data, start, length) == 0  # type: ignore[arg-type]

@@ -132,7 +132,7 @@ def compare(
 
 
 @inline
-def copy_string(source: Array, start: int, length: int, target: Array, at: int) -> int:
+def copy_string(source: Array, start: int, length: int, target: Array, at: Any) -> Any:
     """Append a string and its NUL; returns the new end. May spill into the padding."""
     for offset in range(0, length, 8):
         store_word(target, at + offset, word_at(source, start + offset, length - offset))

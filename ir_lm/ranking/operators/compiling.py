@@ -108,7 +108,7 @@ class _Compiler:
         return [_Leaf(1.0, node, self._mixture(shares))]
 
     def _mixture(self, children: list[tuple[float, list[_Leaf]]]) -> Evidence:
-        """log Σ share · p(child|d). Every child has the document's α as a factor, so the sum has."""
+        """log Σ share · p(child|d). Like each child, it has the document's α as a factor."""
         if not isinstance(self._scoring.model, Smoothing):
             raise ParameterError(
                 f"#wsum adds probabilities, and {self._scoring.model.name} gives none"

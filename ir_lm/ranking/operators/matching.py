@@ -104,7 +104,8 @@ class Matcher:
         if isinstance(pattern, Word):
             if within is None:
                 return self.matches(pattern).addresses
-            return within[self._snapshot.term_counts(self._numbers([pattern.term]), within)[0] > 0]
+            counts = self._snapshot.term_counts(self._numbers([pattern.term]), within)
+            return within.compress(counts[0] > 0)
         if isinstance(pattern, Synonyms):
             return union(self._possible(child, within) for child in pattern.children)
         for child in sorted(set(_without_gaps(pattern.children)), key=self._cost):

@@ -93,21 +93,21 @@ class RM3(Feedback):
 
     def estimate(self, counts: DocumentTerms, weights: Array) -> tuple[Array, Array]:
         lengths = np.bincount(counts.rows, counts.counts)[counts.rows]
-        shares = np.bincount(counts.columns, weights[counts.rows] * counts.counts / lengths)
-        shares = shares / math.fsum(shares.tolist())
+        sums = np.bincount(counts.columns, weights[counts.rows] * counts.counts / lengths)
+        shares = sums / math.fsum(sums.tolist())
         return shares, shares * np.log(np.where(shares > 0, shares / counts.common, 1))
 
 
 @dataclass(frozen=True)
 class MixtureFeedback(Feedback):
-    """The topic that best explains the documents beside the collection (Zhai and Lafferty, 2001)."""
+    """The topic that best explains the documents, given the rest (Zhai and Lafferty, 2001)."""
 
     name = "mixture"
     noise: float = number(0.5, low=0, high=0.9999, grid=(0.3, 0.5, 0.7, 0.9))
     """The share of the documents' words that come from the collection model."""
 
     def estimate(self, counts: DocumentTerms, weights: Array) -> tuple[Array, Array]:
-        """The limit of EM, in closed form: p = c / level − odds · p(w|C) wherever that is positive."""
+        """EM's limit, in closed form: p = c / level − odds · p(w|C) where that is positive."""
         totals, odds = np.bincount(counts.columns, counts.counts), self.noise / (1 - self.noise)
         order = np.argsort(counts.common / totals)
         occurrences = counts.terms.cf[order].cumsum()
@@ -125,9 +125,9 @@ def marking(
         return ranker
     if relevant and like:
         raise ParameterError("mark documents as relevant or ask for more like them, not both")
-    model, *stages = ranker.parts if isinstance(ranker, Pipeline) else [ranker]
+    model, stages = (ranker.model, ranker.stages) if isinstance(ranker, Pipeline) else (ranker, ())
     places = [at for at, stage in enumerate(stages) if isinstance(stage, Feedback)]
-    first = stages[places[0]] if places else RM3()
+    first = next((stage for stage in stages if isinstance(stage, Feedback)), RM3())
     others = [stage for stage in stages if not isinstance(stage, Feedback)]
     others.insert(
         places[0] if places else len(others),
@@ -137,6 +137,6 @@ def marking(
 
 
 def _posterior(scores: Array, length: float) -> Array:
-    """P(d|q) up to a factor. A long query is tempered, or one document would take all the weight."""
+    """P(d|q) up to a factor. A long query is tempered, or one document would take it all."""
     temperature = max(1.0, math.sqrt(length) / 3)
-    return np.exp((scores - scores[:1]) / temperature)
+    return np.asarray(np.exp((scores - scores[:1]) / temperature))

@@ -172,7 +172,8 @@ def gather_candidates(
     need: Any,
 ) -> Any:
     """List the documents whose essential gains reach the need. Returns how many."""
-    places, sums, accumulator, count = scratch.places, scratch.sums, scratch.accumulator, 0
+    places, sums, accumulator = scratch.places, scratch.sums, scratch.accumulator
+    count: Any = 0
     if essential == 1:
         postings, gains = _read_term(index, plan, query, window, scratch, scratch.essential[0])
         for each in range(len(postings)):

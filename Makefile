@@ -1,0 +1,39 @@
+# Each target does its own set-up, in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test check dev clean
+
+demo: $(VENV)/.base $(VENV)/.kernels
+	$(BIN)/ir-lm demo
+
+test: dev
+	$(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
+
+check: dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+dev: $(VENV)/.dev $(VENV)/.kernels
+
+clean:
+	rm -rf $(VENV) dist
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml $(wildcard data/*) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml $(wildcard data/*) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/.base
+
+# Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.
+$(VENV)/.kernels: $(shell grep -rlE '^@(kernel|step|inline|allocating)|numba' ir_lm --include='*.py') | $(BIN)/pip
+	@find ir_lm -name '*.nb[ic]' -delete
+	@touch $@
