@@ -72,7 +72,7 @@ def stage_table(data: Path, passages: Path | None) -> Table:
 
 
 def left_out_table(data: Path) -> Table:
-    """For each collection, the setting with the best mean MAP on the other five, and its figures."""
+    """For each collection, the figures of the setting with the best MAP on the other five."""
     collections = [Collection(data, name) for name in COLLECTIONS]
     settings = [dict(zip(CHOICES, values, strict=True)) for values in product(*CHOICES.values())]
     figures = np.array(

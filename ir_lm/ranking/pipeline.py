@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ir_lm.errors import ParameterError
 from ir_lm.smoothing import Auto, Model
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Stage(Parameters, ABC):
     """Compose with `>>`, as in `Dirichlet() >> RM3() >> Neighbours()`."""
+
+    needs_positions: ClassVar[bool] = False
+    dispensable: ClassVar[bool] = False
+    """Whether a search goes without it, rather than failing, where there are no positions."""
 
     @abstractmethod
     def apply(self, formula: "Formula") -> "Formula": ...

@@ -175,6 +175,7 @@ class Searcher:
 
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer) -> None:
         self.snapshot, self.analyzer = snapshot, analyzer
+        self._gone_without: set[str] = set()
         self._scoring = lru_cache(_REMEMBERED)(partial(_scoring, snapshot))
         self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
 
@@ -193,10 +194,22 @@ class Searcher:
             self.analyzer,
             self._scoring(pipeline.model),
             admission,
-            pipeline.stages,
+            tuple(stage for stage in pipeline.stages if self._is_usable(stage)),
             options.get("operators", False),
             options.get("exhaustive", False),
         )
+
+    def _is_usable(self, stage: Stage) -> bool:
+        if not (stage.needs_positions and self.snapshot.minimal):
+            return True
+        if not stage.dispensable:
+            self.snapshot.require_full(f"the stage {stage.name}")
+        if stage.name not in self._gone_without:
+            self._gone_without.add(stage.name)
+            notices.warning(
+                "going without %s, since a --minimal index has no positions", stage.name
+            )
+        return False
 
 
 def _scoring(snapshot: Snapshot, model: Model) -> Scoring:

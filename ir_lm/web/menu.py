@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ir_lm.ranking.catalogue import as_pipeline
-from ir_lm.ranking.stages import PRESETS, STAGES, Bigram, Fields, SequentialDependence
+from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS, MaximumLikelihood
 from ir_lm.web.queries import allowed_range, settable_parameters
-
-_NEEDING_POSITIONS = (SequentialDependence, Bigram, Fields)
 
 
 @dataclass
@@ -39,7 +37,7 @@ def choices(*, minimal: bool) -> list[Choice]:
     ]
     for name in [*STAGES, *PRESETS]:
         stages, settings = as_pipeline(name).stages, _settings(name, of_stages=True)
-        if minimal and any(isinstance(stage, _NEEDING_POSITIONS) for stage in stages):
+        if minimal and any(it.needs_positions and not it.dispensable for it in stages):
             continue
         if name in STAGES:
             offered.append(Choice(name, "stage", _summary(STAGES[name]), settings))

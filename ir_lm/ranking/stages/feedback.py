@@ -19,6 +19,7 @@ from ir_lm.smoothing.parameters import number
 from ir_lm.storage.document_terms import DocumentTerms
 
 _SHARES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+_DOCUMENT_COUNTS = (3, 5, 10, 20, 30)
 _TIE_DIGITS = 12
 
 
@@ -26,7 +27,7 @@ _TIE_DIGITS = 12
 class Feedback(Stage):
     """Mixes the query with a model of some documents. The query's total weight stays the same."""
 
-    documents: int = number(20, low=1, high=10_000, whole=True, grid=(3, 5, 10, 20, 30))
+    documents: int = number(20, low=1, high=10_000, whole=True, grid=_DOCUMENT_COUNTS)
     terms: int = number(50, low=1, high=10_000, whole=True, grid=(10, 20, 30, 50, 100))
     query_weight: float = number(0.5, low=0, high=1, grid=_SHARES)
     relevant: Iterable[str] | None = field(default=None, kw_only=True)
@@ -103,6 +104,9 @@ class MixtureFeedback(Feedback):
     """The topic that best explains the documents, given the rest (Zhai and Lafferty, 2001)."""
 
     name = "mixture"
+    # Its documents count alike whatever their rank, so it takes fewer and trusts them less.
+    documents: int = number(10, low=1, high=10_000, whole=True, grid=_DOCUMENT_COUNTS)
+    query_weight: float = number(0.7, low=0, high=1, grid=_SHARES)
     noise: float = number(0.5, low=0, high=0.9999, grid=(0.3, 0.5, 0.7, 0.9))
     """The share of the documents' words that come from the collection model."""
 

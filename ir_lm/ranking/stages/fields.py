@@ -25,6 +25,7 @@ class Fields(Stage):
     """
 
     name = "fields"
+    needs_positions = True
     weights: Mapping[str, float] | str = field(default=f"title:0.3,{WHOLE}:0.7", hash=False)
 
     def __post_init__(self) -> None:
@@ -49,7 +50,6 @@ class Fields(Stage):
 
     def apply(self, formula: Formula) -> Formula:
         snapshot, shares = formula.scoring.snapshot, self.shares()
-        snapshot.require_full("mixing fields")
         for name in shares.keys() - {WHOLE, *snapshot.fields}:
             raise ParameterError.unknown("field", name, [*snapshot.fields, WHOLE])
         return replace(formula, document_model=_FieldMixture(shares, formula.document_model))

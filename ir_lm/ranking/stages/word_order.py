@@ -25,6 +25,7 @@ class SequentialDependence(Stage):
     """
 
     name = "sdm"
+    needs_positions = True
     ordered: float = number(0.1, low=0, high=1, grid=(0, 0.05, 0.1, 0.15, 0.2))
     unordered: float = number(0.05, low=0, high=1, grid=(0, 0.05, 0.1, 0.15, 0.2))
     window: int = number(8, low=2, high=MAX_WIDTH, whole=True, grid=(4, 8, 12, 16))
@@ -51,6 +52,12 @@ class SequentialDependence(Stage):
         return replace(formula, clauses=(*formula.clauses, *clauses))
 
 
+class DependenceWherePossible(SequentialDependence):
+    """For presets, which must work on any index."""
+
+    dispensable = True
+
+
 @dataclass(frozen=True)
 class Bigram(Stage):
     """p(b|a, d) = (c(a b) + μ p(b|d)) / (c(a) + μ): each word given the one before it.
@@ -59,6 +66,7 @@ class Bigram(Stage):
     """
 
     name = "bigram"
+    needs_positions = True
     mu: float = number(500, grid=(10, 50, 100, 200, 500, 1000, 2000, 5000))
 
     def apply(self, formula: Formula) -> Formula:
@@ -82,7 +90,6 @@ class Bigram(Stage):
 def _adjacent_pairs(formula: Formula) -> tuple[Matcher, Counter[Ordered]]:
     """Each two known words that follow each other in the query, with any stop words between."""
     snapshot = formula.scoring.snapshot
-    snapshot.require_full("ranking by word order")
     asked = formula.asked if formula.ordered else ()
     matcher = Matcher(snapshot, asked)
     places = [at for at, word in enumerate(asked) if word != GAP]
