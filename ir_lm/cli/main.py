@@ -6,35 +6,44 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from ir_lm import progress
 from ir_lm.cli.output import printable
 from ir_lm.errors import IrLmError, notices
 
-# A command's module is imported only when it runs or its help is shown.
 COMMANDS = {
-    "demo": "demo:demo",
-    "index": "indexing:index",
-    "add": "indexing:add",
-    "delete": "indexing:delete",
-    "compact": "indexing:compact",
-    "search": "searching:search",
-    "run": "searching:run",
-    "rerank": "searching:rerank",
-    "info": "inspecting:info",
-    "analyze": "inspecting:analyze",
-    "verify": "inspecting:verify",
-    "import": "importing:app",
-    "export": "exporting:app",
-    "evaluate": "evaluate:evaluate",
-    "experiment": "experiment:experiment",
-    "tune": "tune:tune",
-    "serve": "serve:serve",
-    "suggest": "suggest:suggest",
-    "lm": "lm:app",
+    "Start here": {"demo": "demo:demo"},
+    "Index": {
+        "index": "indexing:index",
+        "add": "indexing:add",
+        "delete": "indexing:delete",
+        "compact": "indexing:compact",
+        "import": "importing:app",
+        "export": "exporting:app",
+    },
+    "Search": {
+        "search": "searching:search",
+        "run": "searching:run",
+        "rerank": "searching:rerank",
+        "suggest": "suggest:suggest",
+        "serve": "serve:serve",
+    },
+    "Evaluate": {
+        "evaluate": "evaluate:evaluate",
+        "experiment": "experiment:experiment",
+        "tune": "tune:tune",
+    },
+    "Inspect": {
+        "info": "inspecting:info",
+        "analyze": "inspecting:analyze",
+        "verify": "inspecting:verify",
+    },
+    "Language models": {"lm": "lm:app"},
 }
+"""Where each command is in this package, under its heading in the help."""
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
@@ -44,15 +53,24 @@ def _version() -> str:
     return version("ir-lm")
 
 
-app = App(
-    name="ir-lm",
-    help="Index, search and evaluate with exact query likelihood.",
-    version=_version,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-)
-for _name, _target in COMMANDS.items():
-    app.command(f"ir_lm.cli.{_target}", name=_name)
+def _app(first_argument: str | None) -> App:
+    """With only the command that is named, so that no other's module is imported; or with all."""
+    app = App(
+        name="ir-lm",
+        help="Index, search and evaluate with exact query likelihood.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    is_named = any(first_argument in commands for commands in COMMANDS.values())
+    for order, (heading, commands) in enumerate(COMMANDS.items()):
+        group = Group(heading, sort_key=order)
+        for place, (name, location) in enumerate(commands.items()):
+            if name == first_argument or not is_named:
+                app.command(resolve_name(f"ir_lm.cli.{location}"), name=name)
+                app[name].group, app[name].sort_key = group, place
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
+    return app
 
 
 class _NoticePrinter(logging.Handler):
@@ -61,6 +79,7 @@ class _NoticePrinter(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Results hold text in any script, which the code page of a Windows pipe cannot.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -69,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     notices.setLevel(logging.INFO)
     try:
         with progress.shown():
-            app(arguments, exit_on_error=False, print_error=False)
+            _app(next(iter(arguments), None))(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(str(error), status=2)

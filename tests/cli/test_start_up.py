@@ -1,12 +1,14 @@
 """What a new process loads, and where it can run."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
 from ir_lm import Index
+from ir_lm.cli.main import COMMANDS
 
 WITHOUT_NUMBA = """
 import sys
@@ -40,6 +42,18 @@ def test_help_and_evaluate_never_load_numba(tmp_path):
     finished = python("-c", WITHOUT_NUMBA, cwd=tmp_path)
     assert finished.returncode == 0, finished.stderr
     assert "AP" in finished.stdout
+
+
+def test_help_describes_every_command_in_order(cli):
+    described = re.findall(r"^\W ([a-z]+) +[A-Z][a-z]+\b", cli("--help").out, re.MULTILINE)
+    assert described == [name for commands in COMMANDS.values() for name in commands]
+
+
+def test_a_command_imports_no_other(tmp_path):
+    program = "import sys; from ir_lm.cli.main import main; main(); print(*sys.modules)"
+    loaded = python("-c", program, "evaluate", "--help").stdout.split()
+    assert "ir_lm.cli.evaluate" in loaded
+    assert "ir_lm.cli.searching" not in loaded
 
 
 def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):
