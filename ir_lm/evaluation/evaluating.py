@@ -10,7 +10,8 @@ from ir_lm.errors import InputError, ParameterError, notices, require
 from ir_lm.evaluation.formulas import JudgedRanking, Outcome
 from ir_lm.evaluation.measures import Measure, parse_measure, parse_measures
 from ir_lm.evaluation.tables import Cell, Table
-from ir_lm.formats.collection import examples, match_queries
+from ir_lm.formats.collection import match_queries
+from ir_lm.formats.messages import examples
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, as_run
 from ir_lm.formats.runs_order import pack, unpack

@@ -11,8 +11,9 @@ from typing import Any, Protocol, runtime_checkable
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.evaluating import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.formulas import JudgedRanking
-from ir_lm.formats.collection import check_documents, examples, match_queries
+from ir_lm.formats.collection import check_documents, match_queries
 from ir_lm.formats.columns import as_id
+from ir_lm.formats.messages import examples
 from ir_lm.formats.pairs import table_columns
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, Ranking, as_run

@@ -1,21 +1,16 @@
 """Checking documents, topics, judgements and runs against each other."""
 
-from collections.abc import Collection, Container, Iterable, Mapping
-from itertools import islice
+from collections.abc import Collection, Container, Mapping
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats import cranfield
+from ir_lm.formats.messages import examples
 from ir_lm.formats.qrels import Qrels
 from ir_lm.formats.smart import smart_id
 from ir_lm.formats.topics import TopicIds, check_topic_ids
 
 # Fewer unmatched queries than this are more likely an oversight than another numbering.
 _TELLING_MISMATCH = 3
-
-
-def examples(ids: Iterable[str]) -> str:
-    first = [f"{identifier:.60}" for identifier in islice(ids, 4)]
-    return ", ".join(first[:3]) + (", …" if len(first) > 3 else "")
 
 
 def match_queries(

@@ -1,23 +1,26 @@
 """What topics, judgements and runs share: named columns, in tables and in JSON."""
 
-import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ir_lm.errors import InputError, notices
-from ir_lm.formats.sources import TextSource
+from ir_lm.errors import InputError
+from ir_lm.formats.json_objects import TOO_DEEP, Scanner
+from ir_lm.formats.rows import SEPARATORS, blocks_from, csv_rows, tsv_rows
+from ir_lm.formats.sources import TextSource, opening_lines
 
 QUERY_COLUMNS = ("queryid", "qid", "topicid", "qno", "queryno", "querynumber", "topicnumber")
-DELIMITERS = "\t,;|"
 _HEADER_LINES = 20
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
 _DIGIT = re.compile("[0-9]")
+_HALF_CHARACTER = "holds half of a character (a lone surrogate); remove it"
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: object) -> str:
     """`Query ID`, `query-id` and `query_id` are one name."""
     return _DECORATION.sub("", str(name)).lower()
@@ -29,22 +32,22 @@ def find_column(keys: Collection[str], names: Iterable[str]) -> str | None:
 
 class Header(NamedTuple):
     line: int
-    delimiter: str
+    separator: str
     keys: list[str]
 
 
 def find_header(head: bytes, first: Sequence[str], second: Sequence[str]) -> Header | None:
     """The line near the top that names two columns, one from each list."""
-    lines = head[:100_000].decode(errors="replace").split("\n", _HEADER_LINES)[:_HEADER_LINES]
+    lines = opening_lines(head)[:_HEADER_LINES]
     for number, line in enumerate(lines, 1):
-        for delimiter in DELIMITERS + " ":
-            keys = [column_key(cell) for cell in line.split(delimiter.strip(" ") or None)]
+        for separator in SEPARATORS + " ":
+            keys = [column_key(cell) for cell in line.split(separator.strip(" ") or None)]
             one = find_column(keys, first)
             # A query may hold such names, but then its id comes first.
-            if not keys or _DIGIT.search(keys[0]) or (delimiter == " " and keys[0] not in first):
+            if not keys or _DIGIT.search(keys[0]) or (separator == " " and keys[0] not in first):
                 continue
             if one and find_column(keys, [name for name in second if name != one]):
-                return Header(number, delimiter, keys)
+                return Header(number, separator, keys)
     return None
 
 
@@ -58,71 +61,38 @@ def unquoted(cell: str) -> str:
 
 
 def split_rows(
-    source: TextSource, delimiter: str, after: int = 0
+    source: TextSource, separator: str, header_line: int | None = None
 ) -> Iterator[tuple[int, list[str]]]:
-    """The cells of each row that has any. In TSV, quotation marks are left to the caller."""
-    if after > 1 and b"".join(source.head.split(b"\n", after)[: after - 1]).strip(b" \t,;|"):
-        notices.warning(f"{source.name}: left out what is above the header on line {after}")
-    lines: Iterator[tuple[int, str]] = (
-        (number, line) for number, line in source.lines() if number > after
-    )
-    if delimiter in " \t":
-        lines = _with_quoted_breaks(lines) if delimiter == "\t" else lines
-        rows = ((number, line.split(delimiter.strip(" ") or None)) for number, line in lines)
-        yield from ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
-        return
-    texts = (line.rstrip() + "\n" for _, line in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = after + 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
+    """The cells of each row below the header. In TSV, quotation marks are left to the caller."""
+    start = header_line or 1
+    if separator == "\t":
+        groups = tsv_rows(source, start, keep_quotes=True)
+    elif separator == " ":
+        groups = (
+            (block.lines, list(map(str.split, block.text().split("\n")[:-1])))
+            for block in blocks_from(source, start)
+        )
+    else:
+        groups = csv_rows(source, separator, start)
+    for lines, rows in groups:
+        for line, cells in zip(lines, rows, strict=True):
+            if cells and line != header_line:
                 yield line, cells
-            line = after + reader.line_num + 1
-    except csv.Error as error:
-        problem = f"is not valid CSV ({error}); check its quotation marks, or save it with tabs"
-        raise InputError.at(source.name, line, problem) from None
-
-
-def _with_quoted_breaks(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Join the lines of a TSV cell that a spreadsheet has quoted because it holds a line break."""
-    held: list[tuple[int, str]] = []
-    for number, line in lines:
-        if held and "\t" not in line.partition('"')[0]:
-            held.append((number, line))
-            if line.count('"') % 2:
-                yield held[0][0], " ".join(text for _, text in held)
-                held = []
-            continue
-        yield from held
-        held = [(number, line)] if '\t"' in line and line.count('"') % 2 else []
-        if not held:
-            yield number, line
-    yield from held
 
 
 def is_json(head: bytes) -> bool:
     return _JSON_START.match(head) is not None
 
 
-def json_records(source: TextSource) -> Iterator[tuple[int | None, Mapping[str, Any]]]:
-    """The objects of JSON lines, of a JSON array, or the one object that a file holds."""
-    first = source.head.lstrip().partition(b"\n")[0].rstrip()
-    if first.startswith(b"{") and first.endswith(b"}") and first.count(b"{") <= first.count(b"}"):
-        texts: Iterable[tuple[int | None, str]] = source.lines()
-    else:
-        texts = [(None, source.text())]
-    for line, text in texts:
-        if not text.strip():
-            continue
+def json_records(source: TextSource) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    for record, line, _ in Scanner(source, source.chunks()).records():
+        # Python's decoder lets through what could not be searched for, or printed, later.
         try:
-            value = msgspec.json.decode(text)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError.at(source.name, line, f"is not valid JSON ({error})") from None
-        for record in value if isinstance(value, list) else [value]:
-            if not isinstance(record, dict):
-                raise InputError.at(source.name, line, "expected JSON objects, written {...}")
-            yield line, record
+            msgspec.json.encode(record)
+        except (UnicodeEncodeError, RecursionError) as error:
+            problem = TOO_DEEP if isinstance(error, RecursionError) else _HALF_CHARACTER
+            raise InputError.at(source.name, line, problem) from None
+        yield line, record
 
 
 def as_id(value: object, source: str, line: int | None) -> str:

@@ -8,12 +8,13 @@ from typing import Any
 
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.messages import listed
 from ir_lm.formats.readers import discovery, keys
 from ir_lm.formats.readers.batching import evened
 from ir_lm.formats.readers.files import FileReader
 from ir_lm.formats.readers.objects import object_batches
 from ir_lm.formats.readers.options import FORMATS, ReadOptions
-from ir_lm.formats.readers.values import MAX_ID_LENGTH, listed
+from ir_lm.formats.readers.values import MAX_ID_LENGTH
 from ir_lm.formats.records import Document, DocumentBatch
 from ir_lm.formats.sources import STANDARD_INPUT, PathLike
 

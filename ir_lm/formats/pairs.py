@@ -62,7 +62,7 @@ def object_pairs(given: Any, value_columns: Sequence[str], name: str) -> Iterato
 
 
 def _table_rows(source: TextSource, header: columns.Header) -> Iterator[tuple[int, list[str]]]:
-    for line, cells in columns.split_rows(source, header.delimiter, after=header.line):
+    for line, cells in columns.split_rows(source, header.separator, header.line):
         if any(map(str.strip, cells[len(header.keys) :])):
             problem = f"has {len(cells)} columns, but the header names {len(header.keys)}"
             raise InputError.at(source.name, line, problem)
@@ -114,9 +114,9 @@ def plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str
     for number, line in lines:
         cells = line.split()
         if len(cells) < 3 or cells[0].endswith((",", ";")):
-            delimiter = next((mark for mark in ";,|" if line.count(mark) > 1), None)
-            if delimiter:
-                cells = line.strip().rstrip(delimiter).split(delimiter)
+            separator = next((mark for mark in ";,|" if line.count(mark) > 1), None)
+            if separator:
+                cells = line.strip().rstrip(separator).split(separator)
         if '"' in line or cells[:1] != line.split(None, 1)[:1]:
             cells = [columns.unquoted(cell) for cell in cells]
         if any(cells) and cells[0] != "#":

@@ -15,7 +15,7 @@ from ir_lm.formats.columns import as_id
 from ir_lm.formats.pairs import Pair, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.runs_columns import add_regular_lines
 from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder, pack
-from ir_lm.formats.sources import Block, PathLike, open_text
+from ir_lm.formats.sources import Block, PathLike, open_text, opening_lines
 from ir_lm.formats.writing import replacing
 
 __all__ = ["Ranked", "Ranking", "as_run", "read_run", "write_run"]
@@ -33,8 +33,7 @@ def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, Ranking]:
     with open_text(path, encoding) as source, progress.task("Reading the run") as advance:
         if pairs := named_pairs(source, _SCORE_COLUMNS):
             return _from_pairs(pairs, source.name)
-        opening = source.head[:100_000].decode(errors="replace").split("\n")
-        first = next(plain_rows(enumerate(opening)), None)
+        first = next(plain_rows(enumerate(opening_lines(source.head))), None)
         if first and len(first[1]) == 3:
             return _from_pairs(_rank_pairs(source.lines(), source.name), source.name)
         run = RunBuilder(source.name)

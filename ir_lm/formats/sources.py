@@ -19,6 +19,7 @@ STANDARD_INPUT = "-"
 BLOCK_BYTES = 256 << 10
 """Small enough to stay in the processor's cache while it is parsed."""
 FIRST_BLOCK_BYTES = 1 << 20
+_OPENING_BYTES = 100_000
 MAX_RECORD_BYTES = 64 << 20
 """The longest line, record or one-document file."""
 
@@ -144,6 +145,11 @@ def decode(data: bytes, source: str, first_line: int = 1) -> str:
         raise undecodable(source, line) from None
 
 
+def opening_lines(head: bytes) -> list[str]:
+    """The first lines, for telling the layout. Reading them properly reports any bad bytes."""
+    return head[:_OPENING_BYTES].decode(errors="replace").split("\n")
+
+
 def undecodable(source: str, line: int | None, encoding: str = "utf-8") -> InputError:
     return InputError.at(
         source,
@@ -175,7 +181,7 @@ class TextSource:
 
     @cached_property
     def head(self) -> bytes:
-        """The first megabyte, for telling the format. Looking does not use them up."""
+        """The first megabyte, for telling the format. Looking does not use it up."""
         return next(self._rest, b"").removeprefix(codecs.BOM_UTF8)
 
     def chunks(self) -> Iterator[bytes]:

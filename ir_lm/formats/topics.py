@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats import columns, cranfield
 from ir_lm.formats.columns import column_key, find_column
+from ir_lm.formats.rows import SEPARATORS
 from ir_lm.formats.smart import is_smart, smart_records
-from ir_lm.formats.sources import PathLike, TextSource, open_text
+from ir_lm.formats.sources import PathLike, TextSource, open_text, opening_lines
 from ir_lm.formats.topics_markup import RawTopic, markup_topics
 
 TopicIds = Literal["auto", "given", "position"]
@@ -87,7 +88,7 @@ def _raw_topics(source: TextSource, ids: TopicIds) -> Iterable[RawTopic]:
     if _MARKUP.search(source.head):
         return markup_topics(source.text(), source.name)
     header = columns.find_header(source.head, _ID_COLUMNS, _TEXT_COLUMNS)
-    if header and (header.delimiter != " " or len(header.keys) == 2):
+    if header and (header.separator != " " or len(header.keys) == 2):
         return _table_topics(source, header)
     return _line_topics(source, ids)
 
@@ -113,21 +114,23 @@ def _json_topics(source: TextSource) -> Iterator[RawTopic]:
 
 
 def _strings(record: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(text) for name, text in record.items() if type(text) in (str, int, float)}
+    """NaN, which is how a table's empty cell is often written, is no text."""
+    plain = {name: text for name, text in record.items() if type(text) in (str, int, float)}
+    return {name: str(text) for name, text in plain.items() if text == text}
 
 
 def _table_topics(source: TextSource, header: columns.Header) -> Iterator[RawTopic]:
     id_key = find_column(header.keys, _ID_COLUMNS)
     width = max(place for place, key in enumerate(header.keys, 1) if key)
-    for line, cells in columns.split_rows(source, header.delimiter, after=header.line):
-        if header.delimiter == "\t":
+    for line, cells in columns.split_rows(source, header.separator, header.line):
+        if header.separator == "\t":
             cells = _tab_cells(cells)
         if any(map(str.strip, cells[len(header.keys) :])):
-            # An unquoted delimiter can only belong to the query when that is the one text.
+            # An unquoted separator can only belong to the query when that is the one text.
             if width > 2 or header.keys[0] != id_key:
                 problem = f"has {len(cells)} columns, but the header names {width}"
                 raise InputError.at(source.name, line, problem)
-            cells = [cells[0], _rejoined(cells[1:], header.delimiter)]
+            cells = [cells[0], _rejoined(cells[1:], header.separator)]
         fields = dict(zip(header.keys, map(str.strip, cells), strict=False))
         identifier = fields.pop(str(id_key), "")
         if not identifier or _is_stray(cells):
@@ -140,51 +143,51 @@ def _tab_cells(cells: list[str]) -> list[str]:
     identifier = columns.unquoted(cells[0])
     all_quoted = identifier != cells[0].strip()
     texts = [columns.unquoted(cell) if all_quoted or '""' in cell else cell for cell in cells[1:]]
-    return [identifier, *texts]
+    return [identifier, *(text.replace("\n", " ") for text in texts)]
 
 
-def _rejoined(cells: list[str], delimiter: str) -> str:
-    return f"{delimiter.strip()} ".join(filter(None, map(str.strip, cells)))
+def _rejoined(cells: list[str], separator: str) -> str:
+    return f"{separator.strip()} ".join(filter(None, map(str.strip, cells)))
 
 
 def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
     """Lines of an id and a query, without a header. The first line shows what parts them."""
-    lines = source.head[:100_000].decode(errors="replace").split("\n")
+    lines = opening_lines(source.head)
     first = next((line for line in lines if line.strip(" \t,;") and not _is_remark(line)), "")
     if first and all(_JUDGEMENT.fullmatch(line) for line in [first, *lines[1:5]] if line):
         raise InputError.at(source.name, None, "looks like judgements or a run, not like topics")
     match = _ID_FIRST.match(first)
     if "\t" in first.strip() or (match and not match[1]):
-        delimiter = "\t"
+        separator = "\t"
     elif match:
-        delimiter = match[1].strip() or " "
+        separator = match[1].strip() or " "
     elif ".csv" in source.name.lower() and "," in first:
-        delimiter = ","
+        separator = ","
     else:
-        delimiter = ""
+        separator = ""
     rows: Iterable[tuple[int, list[str]]]
-    if delimiter and delimiter in columns.DELIMITERS:
-        rows = columns.split_rows(source, delimiter)
+    if separator and separator in SEPARATORS:
+        rows = columns.split_rows(source, separator)
     else:
         rows = ((number, [line]) for number, line in source.lines() if line.strip())
     for line, cells in rows:
         if _is_remark(cells[0]):
             continue
-        if not delimiter and ids == "position":
+        if not separator and ids == "position":
             cells = ["", *cells]
-        elif delimiter in (" ", ":") and _ID_FIRST.match(cells[0]):
-            cells = cells[0].split(delimiter.strip() or None, 1)
-        elif delimiter == "\t":
+        elif separator in (" ", ":") and _ID_FIRST.match(cells[0]):
+            cells = cells[0].split(separator.strip() or None, 1)
+        elif separator == "\t":
             cells = _tab_cells(cells)
         identifier = cells[0].strip()
-        if _is_stray(cells) or (delimiter and not identifier):
+        if _is_stray(cells) or (separator and not identifier):
             raise InputError.at(
                 source.name,
                 line,
                 f"expected an id, a tab and a query, but found {cells[0][:60]!r}; if no line has"
                 " an id, --topic-ids position numbers them from 1",
             )
-        yield line, identifier, {"text": _rejoined(cells[1:], delimiter)}
+        yield line, identifier, {"text": _rejoined(cells[1:], separator)}
 
 
 def _is_stray(cells: list[str]) -> bool:

@@ -35,6 +35,7 @@ FORMS = {
     "colons": "7:tides, moons & AT&T\n12: salt: x < y\n",
     "spaces": "# my topics\n7 tides, moons & AT&T\n12   salt: x < y\n",
     "csv": '7,"tides, moons & AT&T"\n12,salt: x < y\n',
+    "csv with spaces": 'My "topics\nid,text\n7,"tides, moons & AT&T"  \n12,salt: x < y\n',
     "typed csv": "qid,query\n7,tides, moons & AT&T\n12,salt: x < y\n",
     "sheet": "Topics;;\n;;\n Query ;Owner;ID\ntides, moons & AT&T;me;7\nsalt: x < y;;12\n;;\n",
     "jsonl": '{"_id": "7", "text": "tides, moons & AT&T", "metadata": {}}\n\n'
@@ -84,7 +85,12 @@ def test_ids_and_quotation_marks_in_tsv_are_kept(read):
 
 
 def test_a_quoted_line_break_in_tsv_is_a_space(read):
-    assert read('1\t"neap\n2\t"salt\n\nsea"\n') == {"1": '"neap', "2": '"salt  sea"'}
+    assert read('1\t"neap\n2\t"salt\n\nsea"\n') == {"1": '"neap', "2": "salt  sea"}
+    assert read('1\t"salt\tsea"\n') == {"1": "salt\tsea"}
+
+
+def test_nan_in_json_is_no_query(read):
+    assert read('{"id": 1, "text": NaN}\n{"id": 2, "text": "nan"}\n') == {"1": "", "2": "nan"}
 
 
 def test_queries_without_ids_are_numbered_on_request(read):
@@ -108,10 +114,11 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
         ("1\ttide\n2\tsalt\n1\tsea\n", "line 3: topic '1' was already given on line 1"),
         ("<top><num>1<title>a</top>\n<top><title>b</top>", "line 2: the topic has no number"),
         ("<html><p>Not found</p></html>", "no <top>"),
-        ('{"id": 1, "text": "a"}\n{"id": 2, "text"\n', "line 2: is not valid JSON"),
+        ('{"id": 1, "text": "a"}\n{"id": 2, "text"\n', "line 2: the record is not valid JSON"),
+        ('[{"id": 1, "text": "a"},\n{"id": 2, "text": "\\ud83d"}]', "line 2: holds half of a"),
         ('{"text": "a"}\n', "line 1: the topic has no id"),
         ('{"id": null, "text": "a"}\n', "an id must be"),
-        ('id,text\n1,"open\n2,b\n', "line 2: is not valid CSV"),
+        ('id,text\n1,"open\n2,b\n', "line 2: the row is not valid CSV"),
         ("1 0 d7 1\n1 0 d8 0\n2 0 d7 1\n", "looks like judgements"),
         (b"1\tcaf\xe9\n", "line 1: is not UTF-8.*--encoding"),
     ],

@@ -5,9 +5,9 @@ from typing import IO, Any
 
 from ir_lm.errors import InputError, require
 from ir_lm.formats import sources
+from ir_lm.formats.messages import listed
 from ir_lm.formats.readers.batching import BATCH_SIZE, DOCUMENT_OVERHEAD, numbered_origin
 from ir_lm.formats.readers.keys import KeyRules
-from ir_lm.formats.readers.values import listed
 from ir_lm.formats.records import DocumentBatch
 
 _MOST_ROWS = 16384

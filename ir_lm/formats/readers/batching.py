@@ -8,7 +8,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar, overload
 
-from ir_lm.formats.readers.values import error_at, listed
+from ir_lm.formats.messages import listed
+from ir_lm.formats.readers.values import error_at
 from ir_lm.formats.records import MAX_FIELDS, DocumentBatch, Origin, Text
 
 BATCH_SIZE = 4 << 20

@@ -2,7 +2,8 @@
 
 import re
 
-from ir_lm.formats.readers.values import shown, warn_once
+from ir_lm.formats.messages import shown
+from ir_lm.formats.readers.values import warn_once
 from ir_lm.formats.records import Origin
 
 # No leading zeros, and few enough digits to be exact: codes stay text.

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats import sources
+from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import detection
 from ir_lm.formats.readers.options import COLLECTION_FORMATS, ReadOptions
-from ir_lm.formats.readers.values import listed, shown
 from ir_lm.formats.sources import STANDARD_INPUT, PathLike
 
 _README = re.compile(r"(?:^|/)(?:read_?me|licen[cs]e|copying)(?:\.[^/]*)?\Z", re.IGNORECASE)

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats import sources
+from ir_lm.formats.messages import listed
 from ir_lm.formats.readers import detection, discovery
 from ir_lm.formats.readers.arrow import read_parquet
 from ir_lm.formats.readers.discovery import Entry
@@ -21,7 +22,7 @@ from ir_lm.formats.readers.options import FORMATS, PAGE_FORMATS, ReadOptions
 from ir_lm.formats.readers.pages import read_line_documents, read_page
 from ir_lm.formats.readers.sections import read_smart, read_trec
 from ir_lm.formats.readers.tables import find_header, read_table
-from ir_lm.formats.readers.values import listed, warn_once
+from ir_lm.formats.readers.values import warn_once
 from ir_lm.formats.records import DocumentBatch
 from ir_lm.formats.sources import STANDARD_INPUT, TextSource
 

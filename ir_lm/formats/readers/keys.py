@@ -8,10 +8,11 @@ from itertools import chain, groupby
 from typing import Any
 
 from ir_lm.errors import InputError
+from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import values
 from ir_lm.formats.readers.batching import in_groups, part_of
 from ir_lm.formats.readers.options import ReadOptions
-from ir_lm.formats.readers.values import error_at, listed, shown
+from ir_lm.formats.readers.values import error_at
 from ir_lm.formats.records import DocumentBatch, Origin, Text
 
 ID_KEYS = ("id", "_id", "docno", "docid", "doc_id", "document_id", "pid")

@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import Any
 
 from ir_lm.errors import InputError
+from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import values
 from ir_lm.formats.readers.arrow import read_record_batches
 from ir_lm.formats.readers.batching import BATCH_SIZE, check_field_count, in_groups, numbered_origin
 from ir_lm.formats.readers.keys import KeyRules, folded
-from ir_lm.formats.readers.values import error_at, shown
+from ir_lm.formats.readers.values import error_at
 from ir_lm.formats.records import Document, DocumentBatch, Origin, Text
 
 _USAGE = "give a mapping of ids to texts, (id, text) pairs, dicts with an id and a text, or paths"
@@ -32,7 +33,7 @@ def object_batches(documents: Any) -> Iterator[DocumentBatch]:
     if isinstance(documents, Mapping):
         if len(documents) <= 16 and rules.id_key(documents) and rules.text_keys(documents):
             raise InputError(
-                f"a mapping's keys are ids, but {values.listed(documents)} look like those of a"
+                f"a mapping's keys are ids, but {listed(documents)} look like those of a"
                 f" record or table; {_USAGE}"
             )
         return _item_batches(documents.items(), rules)
@@ -45,7 +46,7 @@ def object_batches(documents: Any) -> Iterator[DocumentBatch]:
 
 def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
     if not frame.columns.is_unique:
-        raise InputError(f"the table's columns need distinct names: {values.listed(frame.columns)}")
+        raise InputError(f"the table's columns need distinct names: {listed(frame.columns)}")
     start, step = 0, 256
     while start < len(frame):
         part = frame.iloc[start : start + step]

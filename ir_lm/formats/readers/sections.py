@@ -6,9 +6,9 @@ from typing import Any
 
 from ir_lm.errors import InputError
 from ir_lm.formats import sgml, sources
+from ir_lm.formats.messages import shown
 from ir_lm.formats.readers.keys import KeyRules, Record, named_keys
 from ir_lm.formats.readers.pages import html_sections
-from ir_lm.formats.readers.values import shown
 from ir_lm.formats.records import DocumentBatch
 from ir_lm.formats.smart import smart_records
 from ir_lm.formats.sources import TextSource

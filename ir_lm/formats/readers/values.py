@@ -4,8 +4,7 @@ Each function looks at the whole column at once, and at single values only when 
 """
 
 import re
-import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Number
 from typing import Any
 from uuid import UUID
@@ -13,29 +12,16 @@ from uuid import UUID
 import msgspec
 
 from ir_lm.errors import InputError, notices
+from ir_lm.formats.json_objects import MAX_NESTING, TOO_DEEP
+from ir_lm.formats.messages import shown
 from ir_lm.formats.records import Origin, Text
 
 MAX_ID_LENGTH = 4096
-MAX_NESTING = 100
-TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
-
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def error_at(origin: Origin, row: int, problem: str) -> InputError:
     return InputError.at(origin.describe(row), None, problem)
-
-
-def shown(value: object) -> str:
-    """A value as a message quotes it: never long."""
-    text = repr(value[:61]) if isinstance(value, str) else reprlib.repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(shown, names[:most])) + more
 
 
 def as_ids(values: list[Any], origin: Origin) -> list[str]:

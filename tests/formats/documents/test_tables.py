@@ -14,6 +14,7 @@ CLEAN = [("007", {"text": "red fox"}, {}), ("d2", {"text": "owl"}, {})]
         ("a.csv", "ID, Text \n007,red fox\n\n,\nd2,owl\n"),
         ("a.csv", 'text;id\n"red fox";007\nowl; d2\n'),
         ("a.csv", "Animals seen,\nsep=,\n,\nid,text\n007,red fox\nd2,owl\n"),
+        ("a.csv", '"Animals" seen\nid,text\n007,"red fox" \nd2,owl\n'),
         ("a.csv", "Content,\nid,text\n007,red fox\nd2,owl\n"),
         ("a.csv", "id,text,\n007,red fox,\nd2,owl,,\n"),
         ("a.csv", "id,text\n007,red fox\n\ufeffid,text\nd2,owl\n"),
