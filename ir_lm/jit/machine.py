@@ -8,8 +8,20 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
 
+from ir_lm.jit.compiling import inline
+
+VECTOR_LENGTH = 32
+LANES = 8
+"""How many 16-bit and 64-bit values the widest vectors hold."""
+
 _WORD = ir.IntType(64)
 _INT32 = ir.IntType(32)
+
+
+@inline
+def whole_lanes(count: Any) -> Any:
+    """Rounded up, so that a loop leaves nothing to a scalar remainder."""
+    return count + LANES - 1 & -LANES
 
 
 def _element_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -82,6 +94,25 @@ def _part(_: Any, array: Any, start: Any, stop: Any) -> Any:
     return array(array, types.int64, types.int64), generate
 
 
+def _least_xor(_: Any, values: Any, start: Any, key: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        half_word = ir.IntType(16)
+        vector = ir.VectorType(half_word, VECTOR_LENGTH)
+        pointer = _element_pointer(context, builder, signature, arguments)
+        block = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
+        keys = builder.insert_element(
+            vector(None), builder.trunc(arguments[2], half_word), _INT32(0)
+        )
+        keys = builder.shuffle_vector(keys, keys, ir.VectorType(_INT32, VECTOR_LENGTH)(None))
+        name = f"llvm.vector.reduce.umin.v{VECTOR_LENGTH}i16"
+        least = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(half_word, [vector]), name
+        )
+        return builder.zext(builder.call(least, [builder.xor(block, keys)]), _WORD)
+
+    return types.int64(values, types.int64, types.int64), generate
+
+
 load_word = intrinsic(_load_word)
 """`load_word(bytes, offset)`: the eight bytes there, the first one lowest."""
 
@@ -93,6 +124,9 @@ swap_bytes = intrinsic(_swap_bytes)
 
 prefetch = intrinsic(_prefetch)
 """`prefetch(array, index)`: start to bring an element into the cache. Any index is safe."""
+
+least_xor = intrinsic(_least_xor)
+"""`least_xor(values, start, key)`: the least `value ^ key` of VECTOR_LENGTH 16-bit values."""
 
 borrow = intrinsic(_borrow)
 """`borrow(addresses, index, dtype)`: that array of an `ArrayBundle`."""

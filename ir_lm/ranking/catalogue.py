@@ -13,6 +13,8 @@ from ir_lm.smoothing import MODELS, Auto, Model
 Ranker = Model | Pipeline | Stage | str | None
 """Whatever users may pass as `model`."""
 
+_DEFAULT = Auto()
+
 
 def named(name: str, /, **parameters: Any) -> Model | Pipeline:
     """A model, then any stages or presets, joined by `+`. Without a model, it is `auto`.
@@ -34,7 +36,7 @@ def as_pipeline(ranker: Ranker, preset: str | None = None) -> Pipeline:
         ranker = named(ranker)
     if isinstance(ranker, Stage):
         ranker = Auto() >> ranker
-    pipeline = ranker if isinstance(ranker, Pipeline) else Pipeline(ranker or Auto())
+    pipeline = ranker if isinstance(ranker, Pipeline) else Pipeline(ranker or _DEFAULT)
     if preset is None:
         return pipeline
     if preset not in PRESETS:

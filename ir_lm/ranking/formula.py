@@ -14,7 +14,7 @@ from ir_lm.ranking.bags import Bag, Bags
 from ir_lm.ranking.clauses import Clause
 from ir_lm.ranking.gains import UNIT, to_fixed
 from ir_lm.ranking.scoring import Scoring
-from ir_lm.ranking.sets import union
+from ir_lm.ranking.sets import NOTHING, union
 from ir_lm.ranking.topk.ordering import sort_best
 from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Smoothing
 from ir_lm.smoothing.base import TermFactors
@@ -96,6 +96,9 @@ class Formula:
         return self._totals(addresses) / UNIT + self._constant
 
     def top(self, k: int) -> Ranked:
+        if not (self.bag.words or self.clauses or self.document_model):
+            self.scoring.require_smoothed()
+            return Ranked(NOTHING, np.empty(0))
         if self.clauses or self.document_model or self.exhaustive:
             addresses = self.candidates(self.document_model, k)
             return self.best_of(addresses, k)
@@ -161,12 +164,13 @@ class Formula:
 
     @cached_property
     def _constant(self) -> float:
-        own = self._sum(self.bag.weights * self.factors.constant)
+        own = self._sum(self.bag.weights * self.factors.constant) if self.bag.words else 0.0
         return own + sum(clause.weight * clause.evidence.constant for clause in self.clauses)
 
-    def _sum(self, values: Array) -> float:
-        # As a batch of queries sums them, to the last bit.
-        return float(Bags.single(self.bag).sums(values)[0])
+    @staticmethod
+    def _sum(values: Array) -> float:
+        # One after another, as a batch of queries sums them, so that both agree to the last bit.
+        return float(values.cumsum()[-1]) if len(values) else 0.0
 
     def admitted(self, addresses: Array) -> Array:
         return addresses.compress(self.admission.admits(addresses) & (addresses != self.skipped))
@@ -187,6 +191,8 @@ class Formula:
         totals = to_fixed(self.length * baselines) + self.admission.priors_of(addresses)
         for clause in self.clauses:
             totals += to_fixed(clause.weight * clause.evidence.gains_at(addresses))
+        if not self.bag.words:
+            return totals
         weights = self.bag.weights * self.factors.weight
         if self.document_model:
             seen = np.log(self.document_model.probabilities(self, addresses))
@@ -210,5 +216,7 @@ class Formula:
 
     def _in_blocks(self, compute: Callable[[Array], Array], addresses: Array) -> Array:
         size = _CELLS_AT_ONCE // (len(self.bag.words) + 1)
-        starts = range(0, len(addresses) or 1, size)
+        if len(addresses) <= size:
+            return compute(addresses)
+        starts = range(0, len(addresses), size)
         return np.concatenate([compute(addresses[start : start + size]) for start in starts])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, inline, kernel, step
-from ir_lm.jit.machine import borrow
+from ir_lm.jit.machine import VECTOR_LENGTH, borrow, least_xor
 
 MAX_WINDOWS = 256
 MIN_PLACE_BITS, MAX_PLACE_BITS = 8, 13
@@ -112,11 +112,34 @@ def window_span(index: Postings, term: Any, window: Any) -> tuple[Any, Any]:
 
 
 @inline
+def seek_code(index: Postings, start: Any, stop: Any, place: Any) -> Any:
+    """The count code at a place among one window's postings, or 0.
+
+    Places are spread evenly, so the first block tried is nearly always the right one, where a
+    binary search would miss the cache and mispredict at every step.
+    """
+    postings, key, last = index.postings, place << index.count_bits, stop - VECTOR_LENGTH
+    if last < start:
+        code = 0xFFFF
+        for posting in range(start, stop):
+            code = min(code, postings[np.uint64(posting)] ^ key)
+    else:
+        guess = start + (place * (stop - start) >> index.place_bits) - VECTOR_LENGTH // 2
+        block = min(max(guess, start), last)
+        while block > start and postings[np.uint64(block)] > key + index.escape:
+            block = max(block - VECTOR_LENGTH, start)
+        while block < last and postings[np.uint64(block + VECTOR_LENGTH - 1)] < key:
+            block = min(block + VECTOR_LENGTH, last)
+        code = least_xor(postings, block, key)
+    return code if code <= index.escape else 0
+
+
+@inline
 def count_in_span(index: Postings, start: Any, stop: Any, place: Any) -> Any:
-    posting = first_at_least(index.postings, start, stop, place << index.count_bits)
-    if posting < stop and index.postings[posting] >> index.count_bits == place:
-        return count_at(index, posting)
-    return 0
+    code = seek_code(index, start, stop, place)
+    if code < index.escape:
+        return code
+    return count_at(index, first_at_least(index.postings, start, stop, place << index.count_bits))
 
 
 @step

@@ -102,13 +102,16 @@ class Segment:
             return derive_forward(self.postings.addresses, len(self.terms.strings), self.lengths())
         return Forward(self.data["tokens"], self.data["field_bounds"])
 
-    def live_postings(self, term: int) -> tuple[Array, Array]:
-        """The documents that hold a term, in order, and its counts."""
+    def live_postings(self, term: int, first_address: int) -> Array:
+        """Two rows: the addresses of the documents that hold a term, in order, and its counts."""
         starts = self.data["term_starts"]
-        documents, counts = np.empty((2, starts[term + 1] - starts[term]), np.int64)
-        decode_term(self.postings.addresses, term, documents, counts)
-        alive = ~self.dead[documents] if self.deletions else slice(None)
-        return documents[alive], counts[alive]
+        both = np.empty((2, starts[term + 1] - starts[term]), np.int64)
+        decode_term(self.postings.addresses, term, both[0], both[1])
+        if self.deletions:
+            both = both.compress(~self.dead[both[0]], axis=1)
+        if first_address:
+            both[0] += first_address
+        return both
 
     def live_in_arrival_order(self) -> Array:
         live = np.flatnonzero(~self.dead)

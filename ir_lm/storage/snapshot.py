@@ -127,12 +127,10 @@ class Snapshot:
 
     def term_postings(self, numbers: Array) -> tuple[Array, Array]:
         """The live addresses that hold a term, in order, and its counts. Takes a `Terms` row."""
-        addresses, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for at in np.flatnonzero(numbers != ABSENT).tolist():
-            documents, own_counts = self.segments[at].live_postings(int(numbers[at]))
-            addresses.append(at << 32 | documents)
-            counts.append(own_counts)
-        return np.concatenate(addresses), np.concatenate(counts)
+        owners = (numbers != ABSENT).nonzero()[0].tolist()
+        parts = [self.segments[at].live_postings(int(numbers[at]), at << 32) for at in owners]
+        both = parts[0] if len(parts) == 1 else np.hstack([np.empty((2, 0), np.int64), *parts])
+        return both[0], both[1]
 
     def term_counts(self, numbers: Array, addresses: Array) -> Array:
         """A row of counts for each row of `Terms.numbers`. Addresses in order are fastest."""

@@ -40,9 +40,10 @@ class Strings:
     def from_bytes(cls, terminated: bytes) -> "Strings":
         check_size(len(terminated))
         blob = np.frombuffer(terminated + bytes(PADDING), np.uint8)
-        starts = np.zeros(1, np.uint32)
-        ends = np.flatnonzero(blob[: len(terminated)] == 0).astype(np.uint32)
-        return cls(blob, frozen(np.concatenate([starts, ends + 1])))
+        starts = np.empty(terminated.count(0) + 1, np.uint32)
+        _find_starts(blob, starts)
+        starts.flags.writeable = False
+        return cls(blob, starts)
 
     @classmethod
     def joined(cls, parts: Sequence["Strings"]) -> "Strings":
@@ -138,6 +139,14 @@ def copy_string(source: Array, start: int, length: int, target: Array, at: Any) 
         store_word(target, at + offset, word_at(source, start + offset, length - offset))
     target[np.uint64(at + length)] = 0
     return at + length + 1
+
+
+@kernel
+def _find_starts(blob: Array, starts: Array) -> None:
+    starts[0] = at = found = 0
+    while found + 1 < len(starts):
+        starts[np.uint64(found + 1)] = at + 1
+        found, at = found + (blob[np.uint64(at)] == 0), at + 1
 
 
 @kernel

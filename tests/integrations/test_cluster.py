@@ -165,9 +165,9 @@ def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
             scanned.update(each.entry.data.name for each in self.snapshot.segments)
             return top(self, *arguments)
 
-        def spied_postings(self, term):
+        def spied_postings(self, *arguments):
             scanned.add(self.entry.data.name)
-            return postings(self, term)
+            return postings(self, *arguments)
 
         def finish():
             Scoring.top, Segment.live_postings = top, postings

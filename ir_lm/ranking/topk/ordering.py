@@ -5,23 +5,33 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, kernel, step
-from ir_lm.jit.machine import borrow, prefetch, swap_bytes
+from ir_lm.jit.machine import LANES, borrow, part, prefetch, swap_bytes, whole_lanes
 from ir_lm.strings.packed import PADDING, compare, copy_string, span, word_at
 
 _GAPS = np.array([1, 4, 13, 57, 301, 1750, 10_000, 60_000, 400_000], np.int64)
-SCORE, ID_PREFIX, ADDRESS, COLUMNS = range(4)
+_MOST_RANKED_BY_COUNTING = 256
 
 
 class Sorter(NamedTuple):
     ids: Array
     """A bundle of each segment's packed ids."""
-    rows: Array
+    scores: Array
+    prefixes: Array
+    """The start of each id, as a number that sorts as it does."""
+    addresses: Array
     bucket_ends: Array
 
 
 @allocating
 def new_sorter(ids: Array, capacity: int) -> Sorter:
-    return Sorter(ids, np.empty(COLUMNS * capacity, np.int64), np.empty(capacity + 2, np.int64))
+    size = capacity + LANES
+    return Sorter(
+        ids,
+        np.empty(size, np.int64),
+        np.empty(size, np.int64),
+        np.empty(size, np.int64),
+        np.empty(size, np.int64),
+    )
 
 
 @inline
@@ -49,36 +59,67 @@ def _id_is_greater(ids: Array, left: Any, right: Any) -> bool:
 
 
 @inline
-def _precedes(sorter: Sorter, score: Any, prefix: Any, address: Any, row: Any) -> Any:
-    other_score, other_prefix = sorter.rows[row + SCORE], sorter.rows[row + ID_PREFIX]
+def _precedes(sorter: Sorter, score: Any, prefix: Any, address: Any, other: Any) -> Any:
+    other_score, other_prefix = sorter.scores[np.uint64(other)], sorter.prefixes[np.uint64(other)]
     if (score == other_score) & (prefix == other_prefix):
-        return _id_is_greater(sorter.ids, address, sorter.rows[row + ADDRESS])
+        return _id_is_greater(sorter.ids, address, sorter.addresses[np.uint64(other)])
     return (score > other_score) | (score == other_score) & (prefix > other_prefix)
 
 
 @inline
-def _put(rows: Array, row: Any, score: Any, prefix: Any, address: Any) -> None:
-    rows[np.uint64(row + SCORE)], rows[np.uint64(row + ID_PREFIX)] = score, prefix
-    rows[np.uint64(row + ADDRESS)] = address
+def _get(sorter: Sorter, at: Any) -> tuple[Any, Any, Any]:
+    at = np.uint64(at)
+    return sorter.scores[at], sorter.prefixes[at], sorter.addresses[at]
+
+
+@inline
+def _put(sorter: Sorter, at: Any, result: tuple[Any, Any, Any]) -> None:
+    at = np.uint64(at)
+    sorter.scores[at], sorter.prefixes[at], sorter.addresses[at] = result
 
 
 @inline
 def _shell_sort(sorter: Sorter, start: Any, stop: Any) -> None:
-    rows, pass_number = sorter.rows, 0
-    while pass_number + 1 < len(_GAPS) and 6 * _GAPS[pass_number + 1] < stop - start:
-        pass_number += 1
-    for current in range(pass_number, -1, -1):
-        gap = COLUMNS * _GAPS[current]
-        for moving in range(COLUMNS * start + gap, COLUMNS * stop, COLUMNS):
-            score, prefix, address = rows[moving], rows[moving + 1], rows[moving + 2]
-            row = moving
-            while row - gap >= COLUMNS * start and _precedes(
-                sorter, score, prefix, address, row - gap
-            ):
-                before = row - gap
-                _put(rows, row, rows[before], rows[before + 1], rows[before + 2])
-                row = before
-            _put(rows, row, score, prefix, address)
+    passes = 1
+    while passes < len(_GAPS) and 6 * _GAPS[passes] < stop - start:
+        passes += 1
+    for current in range(passes - 1, -1, -1):
+        gap = _GAPS[current]
+        for moving in range(start + gap, stop):
+            result, at = _get(sorter, moving), moving
+            while at - gap >= start and _precedes(sorter, *result, at - gap):
+                _put(sorter, at, _get(sorter, at - gap))
+                at -= gap
+            _put(sorter, at, result)
+
+
+@inline
+def _rank_by_counting(
+    sorter: Sorter, start: Any, stop: Any, scores: Array, addresses: Array
+) -> bool:
+    """Write a bucket in order, with no branch to mispredict. Gives up if ids need comparing often.
+
+    It may count past the bucket's end, since all that follows scores less.
+    """
+    size = whole_lanes(stop - start)
+    others, prefixes = (
+        part(sorter.scores, start, start + size),
+        part(sorter.prefixes, start, start + size),
+    )
+    for at in range(start, stop):
+        score, prefix, address = _get(sorter, at)
+        rank = alike = 0
+        for other in range(size):
+            tied = others[other] == score
+            rank += (others[other] > score) | tied & (prefixes[other] > prefix)
+            alike += tied & (prefixes[other] == prefix)
+        if alike > LANES:
+            return False
+        for other in range(stop - start if alike > 1 else 0):
+            if (others[other] == score) & (prefixes[other] == prefix):
+                rank += _id_is_greater(sorter.ids, sorter.addresses[start + other], address)
+        scores[np.uint64(start + rank)], addresses[np.uint64(start + rank)] = score, address
+    return True
 
 
 @step
@@ -108,15 +149,23 @@ def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: An
         text, start, length = _id_of(sorter.ids, addresses[at])
         prefix = np.int64(swap_bytes(word_at(text, start, length)) >> np.uint64(1))
         slot = np.uint64(best - scores[at] >> shift)
-        _put(sorter.rows, COLUMNS * ends[slot], scores[at], prefix, addresses[at])
+        _put(sorter, ends[slot], (scores[at], prefix, addresses[at]))
         ends[slot] += 1
+    for at in range(count, count + LANES):
+        sorter.scores[at] = worst - 1
     kept, start, bucket = min(count, k), 0, 0
     while start < kept:
-        if ends[bucket] - start > 1:
-            _shell_sort(sorter, start, ends[bucket])
-        start, bucket = ends[bucket], bucket + 1
-    for at in range(kept):
-        scores[at], addresses[at] = sorter.rows[COLUMNS * at], sorter.rows[COLUMNS * at + ADDRESS]
+        stop = ends[bucket]
+        # Small buckets are taken together, to fill the lanes.
+        while bucket < count and ends[bucket + 1] - start <= LANES:
+            bucket += 1
+            stop = ends[bucket]
+        few = stop - start <= _MOST_RANKED_BY_COUNTING
+        if not (few and _rank_by_counting(sorter, start, stop, scores, addresses)):
+            _shell_sort(sorter, start, stop)
+            for at in range(start, stop):
+                scores[at], _, addresses[at] = _get(sorter, at)
+        start, bucket = stop, bucket + 1
     return kept
 
 

@@ -9,16 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, step
-from ir_lm.jit.machine import part, prefetch
+from ir_lm.jit.machine import VECTOR_LENGTH, part, prefetch, whole_lanes
 from ir_lm.ranking.gains import as_bound, gain
 from ir_lm.ranking.topk.plan import DocumentTables, Plan, Query, shape_of
-from ir_lm.storage.postings import Postings, count_in_span
+from ir_lm.storage.postings import Postings, count_in_span, seek_code
 
 _CODES = 256
 _HIGHEST_ZERO = 2**61
-_LANES = 8
-_BLOCK = 32
-_POSTINGS_PER_SEEK = 20
+_POSTINGS_PER_SEEK = 12
 
 
 class Scratch(NamedTuple):
@@ -68,12 +66,6 @@ class Window(NamedTuple):
 
 
 @inline
-def _whole_lanes(count: Any) -> Any:
-    """Rounded up, so that a loop over gains leaves nothing to a scalar remainder."""
-    return count + _LANES - 1 & -_LANES
-
-
-@inline
 def _cell(plan: Plan, term: Any, window: Window) -> Any:
     return np.uint64(term * plan.stride + window.number)
 
@@ -105,7 +97,7 @@ def _read_term(
     start = np.int64(term) * (index.escape + 1)
     gains: Array = part(scratch.gains, start, start + index.escape + 1)
     key = window.boost if window.flat else -window.boost
-    wanted = _whole_lanes(min(np.int64(plan.peaks[cell]) + 1, index.escape))
+    wanted = whole_lanes(min(np.int64(plan.peaks[cell]) + 1, index.escape))
     if scratch.gains_boost[term] != key or scratch.gains_filled[term] < wanted:
         weight, rarity = query.weights[term], query.rarities[term]
         for count in range(wanted):
@@ -207,30 +199,11 @@ def gather_candidates(
 
 
 @inline
-def _seek(index: Postings, postings: Array, place: Any) -> Any:
-    """The code at a place, or 0. Needs a full block of postings.
-
-    Places are spread evenly, so the first block tried is nearly always the right one, where a
-    binary search would miss the cache and mispredict at every step.
-    """
-    last, lowest = len(postings) - _BLOCK, place << index.count_bits
-    start = min(max((place * len(postings) >> index.place_bits) - _BLOCK // 2, 0), last)
-    while start > 0 and postings[np.uint64(start)] > lowest + index.escape:
-        start = max(start - _BLOCK, 0)
-    while start < last and postings[np.uint64(start + _BLOCK - 1)] < lowest:
-        start = min(start + _BLOCK, last)
-    block, code = part(postings, start, start + _BLOCK), np.uint16(0xFFFF)
-    for at in range(_BLOCK):
-        code = min(code, np.uint16(block[at] ^ lowest))
-    return code if code <= index.escape else 0
-
-
-@inline
-def _find_codes(index: Postings, postings: Array, scratch: Scratch, count: Any) -> None:
-    places, codes = scratch.places, scratch.codes
-    if max(count * _POSTINGS_PER_SEEK, _BLOCK) < len(postings):
+def _find_codes(index: Postings, start: Any, stop: Any, scratch: Scratch, count: Any) -> None:
+    places, codes, postings = scratch.places, scratch.codes, part(index.postings, start, stop)
+    if max(count * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < len(postings):
         for at in range(count):
-            codes[places[at]] = _seek(index, postings, np.int64(places[at]))
+            codes[places[at]] = seek_code(index, start, stop, np.int64(places[at]))
         return
     for at in range(count):
         codes[places[at]] = 0
@@ -251,8 +224,9 @@ def probe(
 ) -> Any:
     """Add one more term's gains, and keep the candidates that reach the need."""
     places, sums, kept = scratch.places, scratch.sums, 0
-    postings, gains = _read_term(index, plan, query, window, scratch, term)
-    _find_codes(index, postings, scratch, count)
+    _, gains = _read_term(index, plan, query, window, scratch, term)
+    start, stop = _span(plan, _cell(plan, term, window))
+    _find_codes(index, start, stop, scratch, count)
     for at in range(count):
         total = sums[at] + gains[scratch.codes[places[at]]]
         places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total
@@ -273,7 +247,7 @@ def rescore(
 ) -> None:
     """Add the exact gains to the candidates' sums, where the tables gave only bounds."""
     places, counts, boosts = scratch.places, scratch.counts, scratch.boosts
-    base, padded = window.number << index.place_bits, _whole_lanes(count)
+    base, padded = window.number << index.place_bits, whole_lanes(count)
     for each in range(count):
         boosts[each] = tables.boosts[shape_of(tables, base + places[each])]
     for at in range(present):
@@ -282,7 +256,7 @@ def rescore(
         if plan.peaks[cell] == 0:
             continue
         start, stop = _span(plan, cell)
-        _find_codes(index, part(index.postings, start, stop), scratch, count)
+        _find_codes(index, start, stop, scratch, count)
         for each in range(count):
             counts[each] = scratch.codes[places[each]]
         if plan.peaks[cell] >= index.escape:
