@@ -14,7 +14,7 @@ from ir_lm.evaluation.evaluating import Evaluation
 from ir_lm.evaluation.formulas import RECALL_LEVELS
 from ir_lm.evaluation.significance import differences
 from ir_lm.evaluation.sweeps import Curve
-from ir_lm.evaluation.tables import plain
+from ir_lm.formats.display import one_line
 from ir_lm.formats.sources import PathLike
 from ir_lm.formats.writing import check_output, replacing
 
@@ -188,7 +188,7 @@ def _legend(axes: "Axes", names: list[str]) -> None:
 
 
 def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
-    text, half = plain(name), longest // 2
+    text, half = one_line(name), longest // 2
     return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
 
 

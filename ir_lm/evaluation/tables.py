@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ir_lm.formats.display import aligned, html_frame, one_line
+
 TableFormat = Literal["text", "markdown", "csv", "latex"]
 
 _LATEX = str.maketrans(
@@ -23,7 +25,6 @@ _LATEX = str.maketrans(
     }
 )
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def plain(cell: Cell) -> str:
     if isinstance(cell, Marked):
         return plain(cell.value)
     if isinstance(cell, str):
-        return _CONTROLS.sub(" ", cell)
+        return one_line(cell)
     return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell)
 
 
@@ -66,8 +67,6 @@ class Table:
 
     def to_text(self) -> str:
         """Aligned columns, in which marks do not shift the digits."""
-        from rich.cells import cell_len
-
         cells = self._cells(str, "{}", "+", "-")
         marked = {
             column
@@ -78,12 +77,7 @@ class Table:
         for texts, row in zip(cells, (self.header, *self.rows), strict=True):
             for column in marked:
                 texts[column] += "" if getattr(row[column], "mark", "") else " "
-        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-        lines = []
-        for first, *rest in cells:
-            padded = [" " * (w - cell_len(c)) + c for c, w in zip(rest, widths[1:], strict=True)]
-            lines.append("  ".join([first + " " * (widths[0] - cell_len(first)), *padded]).rstrip())
-        return "\n".join([*lines, *([plain(self.note)] if self.note else []), ""])
+        return "\n".join([aligned(cells), *([plain(self.note)] if self.note else []), ""])
 
     def to_markdown(self) -> str:
         def escape(text: str) -> str:
@@ -121,12 +115,11 @@ class Table:
     def to_html(self) -> str:
         header, *rows = self._cells(html.escape, "<b>{}</b>", "<sup>+</sup>", "<sup>-</sup>")
         head = "".join(f"<th>{cell}</th>" for cell in header)
-        body = "".join(
-            f"<tr><th>{first}</th>{''.join(f'<td>{cell}</td>' for cell in rest)}</tr>"
+        body = (
+            f"<th>{first}</th>" + "".join(f"<td>{cell}</td>" for cell in rest)
             for first, *rest in rows
         )
-        note = f"<p><small>{html.escape(self.note)}</small></p>" if self.note else ""
-        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{note}"
+        return html_frame(head, body, self.note)
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()

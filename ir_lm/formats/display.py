@@ -4,10 +4,9 @@ import html
 from collections.abc import Iterable, Sequence
 
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_CONTROLS = {
-    code: ascii(chr(code))[1:-1]
-    for code in [*range(0x20), *range(0x7F, 0xA0), *_BIDI_OVERRIDES, *range(0xD800, 0xE000)]
-}
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *_BIDI_OVERRIDES, *range(0xD800, 0xE000)]
+_SPELT_OUT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+_BLANKED = dict.fromkeys([*_CONTROLS, *map(ord, "\N{LINE SEPARATOR}\N{PARAGRAPH SEPARATOR}")], " ")
 
 
 class Markup(str):
@@ -17,14 +16,23 @@ class Markup(str):
 def printable(text: str, *, keep_lines: bool = False) -> str:
     """The text with its control codes spelt out, so that a terminal does not obey them."""
     lines = text.split("\n") if keep_lines else [text]
-    return "\n".join(line.translate(_CONTROLS) for line in lines)
+    return "\n".join(line.translate(_SPELT_OUT) for line in lines)
+
+
+def one_line(text: str) -> str:
+    """The text with a space for each control code, for a table or plot that is published."""
+    return text.translate(_BLANKED)
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned columns: the first to the left, the rest to the right, floats to 4 places."""
+    """Floats get 4 places."""
+    return aligned([[_spelt(cell) for cell in row] for row in (header, *rows)])
+
+
+def aligned(cells: Sequence[Sequence[str]]) -> str:
+    """Columns of text: the first to the left, the rest to the right."""
     from rich.cells import cell_len
 
-    cells = [[_spelt(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []
     for first, *rest in cells:
@@ -41,7 +49,12 @@ def html_table(header: Sequence[str], rows: Iterable[Sequence[object]], note: st
         return f'<{tag} style="text-align:{side}">{content}</{tag}>'
 
     head = "".join(element("th", cell) for cell in header)
-    body = "".join(f"<tr>{''.join(element('td', cell) for cell in row)}</tr>" for row in rows)
+    return html_frame(head, ("".join(element("td", cell) for cell in row) for row in rows), note)
+
+
+def html_frame(head: str, rows: Iterable[str], note: str) -> str:
+    """A table around rows of cells that are HTML already. The note is text."""
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
     below = f"<p><small>{html.escape(note)}</small></p>" if note else ""
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{below}"
 
