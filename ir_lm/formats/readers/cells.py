@@ -12,7 +12,13 @@ _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]+")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]{1,15},(?:[0-9]{1,2}|[0-9]{4,})")
 # With both a grouping mark and a decimal mark, there is no doubt which is which.
 _GROUPED = re.compile(r"(-?[0-9]{1,3}([,.'\s])[0-9]{3}(?:\2[0-9]{3})*)(?!\2)[.,]([0-9]+)")
-_DRESSED_UP = re.compile(r"[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?[%€]|-?[0-9]+(?:,[0-9]+)+")
+_TYPESET_NEGATIVE = re.compile(r"\N{MINUS SIGN}[0-9][0-9.,]*")
+_DRESSED_UP = re.compile(
+    r"""[$€£¥]\ ?-?[0-9][0-9.,]* | -?[0-9][0-9.,]*\ ?[%€] | -?[0-9]+(?:,[0-9]+)+
+      | \([0-9][0-9.,]*\) | [0-9][0-9.,]*-  # An accountant's negatives.
+      | －?[０-９][０-９．]*""",
+    re.VERBOSE,
+)
 
 
 def typed_cells(
@@ -34,6 +40,8 @@ def typed_cells(
 def _typed(cell: str, separator: str) -> str | int | float | None:
     if _INTEGER.fullmatch(cell):
         return int(cell)
+    if _TYPESET_NEGATIVE.fullmatch(cell):
+        return _typed(f"-{cell[1:]}", separator)
     if grouped := _GROUPED.fullmatch(cell):
         cell = f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"
     elif separator == ";" and _DECIMAL_COMMA.fullmatch(cell):

@@ -67,12 +67,17 @@ def test_columns_can_be_named(read):
         ("01234", "01234"),
         ("1,234", "1,234"),
         ("$5", "$5"),
+        ("−2,5", -2.5),
+        ("−5 at night", "−5 at night"),
+        ("(3.5)", "(3.5)"),
+        ("3.5-", "3.5-"),
+        ("１２．５", "１２．５"),
         ("12345678901234567890", "12345678901234567890"),
     ],
 )
 def test_numbers_in_metadata(cell, value, read, caplog):
     assert read("a.csv", f"id;text;n\nd;x;{cell}\n")[0][2] == {"n": value}
-    assert ("kept as text" in caplog.text) == (cell in ("1,234", "$5"))
+    assert ("kept as text" in caplog.text) == (cell in ("1,234", "$5", "(3.5)", "3.5-", "１２．５"))
 
 
 @pytest.mark.parametrize(
