@@ -34,6 +34,75 @@ def test_parameters_mean_what_they_do_in_ir_measures(scores, grades):
         assert ours == {str(measure): pytest.approx(expected)}
 
 
+def trec_eval(name, ids, grades, level=1):
+    evaluator = pytrec_eval.RelevanceEvaluator({"q": grades}, [name], relevance_level=level)
+    run = {document: -float(rank) for rank, document in enumerate(ids)}
+    (value,) = evaluator.evaluate({"q": run})["q"].values()
+    return value
+
+
+def in_order(scores):
+    return sorted(scores, key=lambda document: (scores[document], document), reverse=True)
+
+
+@given(st.lists(st.tuples(SCORES, GRADES), min_size=1, max_size=3))
+def test_geometric_means_agree_with_trec_eval(queries):
+    run, qrels = ({str(n): each[side] for n, each in enumerate(queries)} for side in (0, 1))
+    for name in ("gm_map", "gm_bpref"):
+        rows = pytrec_eval.RelevanceEvaluator(qrels, [name]).evaluate(run).values()
+        expected = pytrec_eval.compute_aggregated_measure(name, [row[name] for row in rows])
+        assert evaluate(run, qrels, name)[name] == pytest.approx(expected)
+
+
+@given(SCORES, GRADES, st.integers(1, 35))
+def test_measures_at_any_cutoff_agree_with_trec_eval_on_a_cut_ranking(scores, grades, k):
+    ids = in_order(scores)
+    top, padded = ids[:k], [*ids, *map(str, range(k))][:k]
+    exponential = {document: 2 ** max(grade, 0) - 1 for document, grade in grades.items()}
+    judged = {document: int(grade >= 0) for document, grade in grades.items()}
+    expected = {
+        f"{family}_{k}": trec_eval(f"{family}_{k}", ids, grades)
+        for family in ("P", "recall", "map_cut", "ndcg_cut", "success")
+    } | {
+        f"RR@{k}": trec_eval("recip_rank", top, grades),
+        f"F@{k}": trec_eval("set_F", padded, grades),
+        f"nDCG(dcg='exp-log2')@{k}": trec_eval(f"ndcg_cut_{k}", ids, exponential),
+        f"Judged@{k}": trec_eval("set_P", top, dict.fromkeys(grades, 1)),
+        f"unj@{k}": len(top) / k - trec_eval(f"P_{k}", ids, judged),
+    }
+    ours = evaluate({"q": scores}, {"q": grades}, expected)
+    assert {name: ours[name] for name in expected} == pytest.approx(expected)
+
+
+@given(SCORES, GRADES, st.sampled_from([0.5, 0.8, 0.9]))
+def test_rank_biased_precision_is_a_weighted_sum_of_trec_evals_precisions(scores, grades, p):
+    ids = in_order(scores)
+
+    def binary(judgements, level):
+        """The user stops at rank k with chance (1 - p) p^(k - 1), having found k · P@k."""
+        depths = range(1, len(ids) + 1)
+        found = [k * trec_eval(f"P_{k}", ids, judgements, level) for k in depths]
+        stopping = sum((1 - p) * p ** (k - 1) * found[k - 1] for k in depths)
+        return (1 - p) * (stopping + p ** len(ids) * found[-1])
+
+    highest = max(1, *grades.values())
+    judged = {document: int(grade >= 0) for document, grade in grades.items()}
+    expected = [
+        sum(binary(grades, level) for level in range(1, highest + 1)) / highest,
+        0 if trec_eval("set_P", ids, judged) == 1 else 1 - binary(judged, 1),
+    ]
+    ours = evaluate({"q": scores}, {"q": grades}, f"rbp(p={p}) rbp_resid(p={p})")
+    assert list(ours.values()) == pytest.approx(expected)
+
+
+def test_no_measure_escapes_the_comparisons_above():
+    def families(names):
+        return {measure.name.partition("@")[0] for measure in parse_measures(names)}
+
+    direct = families(pytrec_eval.supported_measures - {"runid", "relstring"})
+    assert families("all_trec") == direct | {"F", "Judged", "unj", "rbp", "rbp_resid"}
+
+
 def test_measures_that_the_oracles_lack():
     run, qrels = {"q": ["x", "a", "n", "b"]}, {"q": {"a": 1, "b": 3, "c": 1, "n": 0}}
     names = ["F@2", "RR@1", "RR@2", "Judged@3", "Judged@10", "nDCG(dcg='exp-log2')@2"]
