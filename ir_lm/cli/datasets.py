@@ -4,15 +4,14 @@ import os
 from typing import TYPE_CHECKING
 
 from ir_lm.formats.sources import PathLike
+from ir_lm.integrations import DATASET_PREFIX
 
 if TYPE_CHECKING:
     from ir_lm.integrations.datasets import Dataset
 
-PREFIX = "irds:"
-
 
 def is_dataset(source: PathLike) -> bool:
-    return os.fspath(source).startswith(PREFIX)
+    return os.fspath(source).startswith(DATASET_PREFIX)
 
 
 def load_dataset(source: PathLike) -> "Dataset":

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from ir_lm.cli.analysis_options import AnalysisOptions, WritingOptions
-from ir_lm.cli.datasets import PREFIX, is_dataset
+from ir_lm.cli.datasets import is_dataset
 from ir_lm.cli.output import print_json
 from ir_lm.cli.ranking_options import Flag, ParameterOptions, Repeated
 from ir_lm.cli.reading_options import ReadingOptions
 from ir_lm.cli.tables import FormatOption, JsonOption, MeasuresOption, show
 from ir_lm.cli.topic_options import JudgementOptions, TopicChoices
 from ir_lm.errors import ParameterError, notices
+from ir_lm.integrations import DATASET_PREFIX
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.experiments import Experiment
@@ -157,7 +158,7 @@ def experiment(
     from ir_lm.storage.manifest import MANIFEST_NAME
 
     if dataset:
-        named = PREFIX + dataset.removeprefix(PREFIX)
+        named = DATASET_PREFIX + dataset.removeprefix(DATASET_PREFIX)
         topics, qrels = topics or named, qrels or named
         is_indexed = index and (index / MANIFEST_NAME).exists() and not overwrite
         only_runs = run and not (model or preset or index)

@@ -18,22 +18,27 @@ DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
 
 
 def parameter_value(text: str) -> Any:
-    """A number if the text is one, None for `auto` (estimate it), or else the text."""
-    return None if text.strip() == "auto" else parse_settings([f"value={text}"])["value"]
+    return _parsed([f"value={text}"])["value"]
 
 
 def written_parameters(text: str) -> dict[str, Any]:
-    parameters = {}
-    for setting in filter(str.strip, text.partition(":")[2].split(",")):
-        name, equals, value = setting.partition("=")
-        name = name.strip().replace("-", "_").rstrip("_")
-        if not equals or name in parameters:
-            raise ParameterError(
-                f"cannot read the model {text!r}; give each parameter one value, as in"
-                " two-stage:mu=500,lambda=0.3"
-            )
-        parameters[name] = parameter_value(value)
+    """Those after the colon."""
+    settings = list(filter(str.strip, text.partition(":")[2].split(",")))
+    parameters = _parsed(setting for setting in settings if "=" in setting)
+    if len(parameters) < len(settings):
+        raise ParameterError(
+            f"cannot read the model {text!r}; give each parameter one value, as in"
+            " two-stage:mu=500,lambda=0.3"
+        )
     return parameters
+
+
+def _parsed(settings: Iterable[str]) -> dict[str, Any]:
+    """As `parse_settings`, with one spelling of each name, and None (estimate it) for `auto`."""
+    return {
+        name.replace("-", "_").rstrip("_"): None if value == "auto" else value
+        for name, value in parse_settings(settings).items()
+    }
 
 
 def parse_model(text: str) -> Method:

@@ -11,7 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.evaluating import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.formulas import JudgedRanking
-from ir_lm.formats.collection import check_documents, match_queries
+from ir_lm.formats.collection import check_documents, judged_topics
 from ir_lm.formats.columns import as_id
 from ir_lm.formats.messages import examples
 from ir_lm.formats.pairs import table_columns
@@ -57,9 +57,7 @@ class Testbed:
         qrels, judged = as_qrels(qrels), {}
         ids: TopicIds = settings.get("topic_ids", "auto")
         if topics is not None:
-            topics = _as_topics(topics, ids)
-            matches = match_queries(topics, qrels, "the topics", ids)
-            judged = {query: topics[own] for query, own in matches.items()}
+            judged = judged_topics(_as_topics(topics, ids), qrels, ids)
         if index is not None:
             documents = list({document for grades in qrels.values() for document in grades})
             check_documents(qrels, set(compress(documents, index.snapshot.find(documents) >= 0)))

@@ -199,6 +199,11 @@ def _is_remark(text: str) -> bool:
     return text.startswith("# ")
 
 
+def asked_fields(field: str) -> list[str]:
+    """The names in a choice such as `title+description`."""
+    return ["title", "description"] if field == "both" else re.split(r"[+,]", field)
+
+
 def _field_name(name: str) -> str:
     key = column_key(name)
     return _FIELD_NAMES.get(key, key)
@@ -215,8 +220,7 @@ def _chosen_texts(topics: list[RawTopic], field: str | None, source: str) -> lis
     if field is None:
         names = [find_column(present, _DEFAULT_FIELDS) or "title"]
     else:
-        asked = ["title", "description"] if field == "both" else re.split(r"[+,]", field)
-        names = [_field_name(name) for name in asked]
+        names = [_field_name(name) for name in asked_fields(field)]
     if not all(name in present or _STAND_INS.get(name) in present for name in names):
         raise InputError.at(
             source,

@@ -1,6 +1,5 @@
 """The documents, topics and judgements of a collection in ir_datasets, which downloads them."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,10 +16,9 @@ from ir_lm.formats.readers.batching import evened
 from ir_lm.formats.readers.keys import Findings, KeyRules, folded, named_keys, require_named_keys
 from ir_lm.formats.readers.options import ReadOptions
 from ir_lm.formats.records import DocumentBatch
-from ir_lm.formats.topics import TopicIds
+from ir_lm.formats.topics import TopicIds, asked_fields
+from ir_lm.integrations import DATASET_PREFIX
 from ir_lm.integrations.records import record_batches
-
-PREFIX = "irds:"
 
 _PARTS = {"docs": "documents", "queries": "topics", "qrels": "judgements"}
 _DEFAULT_TEXT = "default_text"
@@ -33,8 +31,8 @@ class Dataset:
 
     def __init__(self, dataset: Any) -> None:
         is_name = isinstance(dataset, str)
-        self._given = dataset.removeprefix(PREFIX) if is_name else dataset
-        self.name = PREFIX + self._given if is_name else "the data set"
+        self._given = dataset.removeprefix(DATASET_PREFIX) if is_name else dataset
+        self.name = DATASET_PREFIX + self._given if is_name else "the data set"
         self.dataset = _load(self._given) if is_name else dataset
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,10 +55,11 @@ class Dataset:
         self._require("queries")
         kind = self.dataset.queries_cls()
         known = [name for name in kind._fields if name != "query_id"]
-        names = re.split(r"[+,]", "title+description" if field == "both" else field or "")
-        for name in set(names).difference(known) if field else ():
-            raise ParameterError.unknown("topic field", name, known)
-        if not field:
+        if field:
+            names = asked_fields(field)
+            for name in set(names).difference(known):
+                raise ParameterError.unknown("topic field", name, known)
+        else:
             names = [_DEFAULT_TEXT if hasattr(kind, _DEFAULT_TEXT) else known[0]]
         with self.reading():
             return {
@@ -90,7 +89,7 @@ class Dataset:
         if self.dataset.has(part):
             return
         registry = require("ir_datasets", "irds").registry
-        below = [name for name in registry if f"{PREFIX}{name}".startswith(f"{self.name}/")]
+        below = [name for name in registry if f"{DATASET_PREFIX}{name}".startswith(f"{self.name}/")]
         having = [name for name in below if registry[name].has(part)][:10]
         hint = f"; try {', '.join(having)}" if having else ""
         raise InputError(f"{self.name} has no {_PARTS[part]}{hint}")

@@ -1,6 +1,5 @@
 """Saving and loading models. A saved one is a single checksummed file that is memory-mapped."""
 
-import codecs
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -12,8 +11,8 @@ from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, ParameterError, StorageError
 from ir_lm.formats.arpa import looks_like_arpa
 from ir_lm.formats.grammars import Rule, Symbol, looks_like_grammar
-from ir_lm.formats.readers.detection import HEAD_BYTES, suffix_of
-from ir_lm.formats.sources import PathLike, open_bytes, read_text
+from ir_lm.formats.readers.detection import read_head, suffix_of
+from ir_lm.formats.sources import PathLike, read_text
 from ir_lm.formats.writing import STANDARD_OUTPUT, check_output, replacing
 from ir_lm.jit import Array
 from ir_lm.language.arpa_conversion import from_arpa, to_arpa
@@ -88,8 +87,7 @@ def _wants_arpa(path: PathLike) -> bool:
 def _head(path: PathLike) -> bytes:
     if not Path(path).is_file() and (Path(path).exists() or path == STANDARD_OUTPUT):
         raise InputError(f"{path} is a pipe or device; a model must be in a file")
-    with open_bytes(path) as stream:
-        return stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    return read_head(path)
 
 
 def _contents(model: LanguageModel) -> _Contents:

@@ -56,10 +56,6 @@ class Grammar(LanguageModel):
         except InputError as error:
             raise InputError.at(source, None, str(error)) from None
 
-    @classmethod
-    def from_trees(cls, trees: Iterable[Tree]) -> "Grammar":
-        return cls(_relative_frequencies(trees))
-
     def __repr__(self) -> str:
         return f"Grammar({len(self.rules)} rules)"
 

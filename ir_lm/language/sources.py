@@ -1,13 +1,12 @@
 """The text in whatever a user points at: plain files, collections or an index."""
 
-import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ir_lm.formats.documents import read_documents
-from ir_lm.formats.readers.detection import HEAD_BYTES, container_format, text_format
+from ir_lm.formats.readers.detection import container_format, read_head, text_format
 from ir_lm.formats.records import Document, Text, as_string
-from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_bytes, open_text, read_lines
+from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_text, read_lines
 from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram import NgramModel
 from ir_lm.language.splitting import texts_of, unwrapped
@@ -22,8 +21,7 @@ def is_plain_text(path: PathLike) -> bool:
     """Whether nothing marks it as a collection. A pipe cannot be looked into, so it is text."""
     if path == STANDARD_INPUT or not Path(path).is_file():
         return path == STANDARD_INPUT or (Path(path).exists() and not Path(path).is_dir())
-    with open_bytes(path) as stream:
-        head = stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    head = read_head(path)
     return not (container_format(str(path), head) or text_format(str(path), head))
 
 

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from ir_lm.formats.smart import is_smart
+from ir_lm.formats.sources import PathLike, open_bytes
 
 HEAD_BYTES = 1 << 16
 
@@ -35,6 +36,12 @@ _JSON = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
 _HTML = re.compile(rb"\s*+<(?:!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
 _CONTROL_BYTE = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
 _TAB_ROW = re.compile(rb"[^\s][^\t]{0,255}\t")
+
+
+def read_head(path: PathLike) -> bytes:
+    """The first bytes of a file, decompressed and without a byte-order mark."""
+    with open_bytes(path) as stream:
+        return stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
 def without_compression(name: str) -> str:

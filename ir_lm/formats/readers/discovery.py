@@ -9,7 +9,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ir_lm.errors import InputError, notices
-from ir_lm.formats import sources
 from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import detection
 from ir_lm.formats.readers.options import COLLECTION_FORMATS, ReadOptions
@@ -162,8 +161,7 @@ def _has_collection(entries: list[Entry], options: ReadOptions) -> bool:
         entry for entry in entries if not is_companion(entry.label) and Path(entry.path).exists()
     ]
     for entry in sorted(others, key=lambda entry: -Path(entry.path).stat().st_size)[:3]:
-        with sources.open_bytes(entry.path) as stream:
-            start = stream.read(detection.HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+        start = detection.read_head(entry.path)
         if detection.container_format(entry.label, start):
             return True
         if detection.text_format(entry.label, start) in COLLECTION_FORMATS:

@@ -8,7 +8,13 @@ from ir_lm.errors import InputError
 from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import values
 from ir_lm.formats.readers.arrow import read_record_batches
-from ir_lm.formats.readers.batching import BATCH_SIZE, check_field_count, in_groups, numbered_origin
+from ir_lm.formats.readers.batching import (
+    BATCH_SIZE,
+    DOCUMENT_OVERHEAD,
+    check_field_count,
+    in_groups,
+    numbered_origin,
+)
 from ir_lm.formats.readers.keys import KeyRules, folded
 from ir_lm.formats.readers.values import error_at
 from ir_lm.formats.records import Document, DocumentBatch, Origin, Text
@@ -61,7 +67,8 @@ def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
         origin = numbered_origin("the table, row", start, len(part))
         batch = rules.from_columns(columns, origin, plain=False)
         yield batch
-        size = sum(sum(map(len, texts)) for texts in batch.fields.values()) + 32 * len(part)
+        size = sum(sum(map(len, texts)) for texts in batch.fields.values())
+        size += DOCUMENT_OVERHEAD * len(part)
         start, step = start + len(part), max(1, min(8 * step, len(part) * BATCH_SIZE // size))
 
 
