@@ -151,16 +151,16 @@ def experiment(
     from ir_lm.evaluation.measures import parse_measures
     from ir_lm.evaluation.systems import DEFAULT_SYSTEMS, named_systems, parse_models
     from ir_lm.evaluation.testbed import Testbed, each_notice_once
+    from ir_lm.formats.index_names import holds_index
     from ir_lm.formats.qrels import qrels_file
     from ir_lm.formats.runs import read_run
     from ir_lm.formats.topics import topics_file
     from ir_lm.index import Index
-    from ir_lm.storage.manifest import MANIFEST_NAME
 
     if dataset:
         named = DATASET_PREFIX + dataset.removeprefix(DATASET_PREFIX)
         topics, qrels = topics or named, qrels or named
-        is_indexed = index and (index / MANIFEST_NAME).exists() and not overwrite
+        is_indexed = index and holds_index(index) and not overwrite
         only_runs = run and not (model or preset or index)
         docs = docs or (() if is_indexed or only_runs else (named,))
     has_index = bool(docs or index)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ir_lm.formats.documents import read_documents
+from ir_lm.formats.index_names import holds_index
 from ir_lm.formats.readers.detection import container_format, read_head, text_format
 from ir_lm.formats.records import Document, Text, as_string
 from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_text, read_lines
@@ -11,7 +12,6 @@ from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram import NgramModel
 from ir_lm.language.splitting import texts_of, unwrapped
 from ir_lm.storage.folder import DiskFolder
-from ir_lm.storage.manifest import MANIFEST_NAME
 from ir_lm.storage.snapshot import Snapshot
 
 Reader = Callable[[Sequence[PathLike]], Iterable[Document]]
@@ -55,7 +55,7 @@ def texts_to_score(path: PathLike, model: LanguageModel, encoding: str = "utf-8"
 
 
 def _documents(path: PathLike, read: Reader) -> Iterable[Document]:
-    if (Path(path) / MANIFEST_NAME).is_file():
+    if holds_index(Path(path)):
         return Snapshot.latest(DiskFolder(Path(path))).documents()
     return read([path])
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ir_lm.errors import DamagedError, LockedError, StorageError
+from ir_lm.formats.index_names import LOCK_NAME, MANIFEST_NAME
 from ir_lm.jit import Array
 from ir_lm.storage import durable
 from ir_lm.storage.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
-from ir_lm.storage.manifest import FORMAT_VERSION, MANIFEST_NAME, FileEntry, decode_manifest
+from ir_lm.storage.manifest import FORMAT_VERSION, FileEntry, decode_manifest
 
-LOCK_NAME = "ir-lm.lock"
 LOCK_WAIT_SECONDS = 2.0
 _OUR_FILE = re.compile(
     rf"[0-9a-f]{{16}}\.(segment|deletions|statistics)|{MANIFEST_NAME}\.[0-9a-f]{{16}}\.tmp"

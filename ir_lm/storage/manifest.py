@@ -6,10 +6,10 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from ir_lm.errors import DamagedError
+from ir_lm.formats.index_names import MANIFEST_NAME
 from ir_lm.storage.arrayfile import check_version
 
 FORMAT_VERSION = 1
-MANIFEST_NAME = "ir-lm-manifest.json"
 
 
 class FileEntry(msgspec.Struct, frozen=True):

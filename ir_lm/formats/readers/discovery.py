@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ir_lm.errors import InputError, notices
+from ir_lm.formats.index_names import LOCK_NAME, MANIFEST_NAME
 from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import detection
 from ir_lm.formats.readers.options import COLLECTION_FORMATS, ReadOptions
@@ -24,7 +25,7 @@ _TOPICS_OR_JUDGEMENTS = re.compile(
 _CLUTTER = re.compile(r"(?:^|/)(?:\.(?!\.?/)|~\$|(?:__MACOSX|__pycache__)(?:/|\Z)|_SUCCESS\Z)")
 
 # An index may be kept inside the folder that it indexes.
-_INDEX_FILES = {"ir-lm-manifest.json", "ir-lm.lock"}
+_INDEX_FILES = {MANIFEST_NAME, LOCK_NAME}
 
 NOT_TEXT = "not text"
 NOT_DOCUMENTS = "topics, judgements or notes that go with a collection"

@@ -19,6 +19,7 @@ from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import DocumentSource, read_documents
+from ir_lm.formats.index_names import LOCK_NAME
 from ir_lm.formats.readers.keys import Findings, named_keys, require_named_keys
 from ir_lm.formats.readers.options import ReadOptions
 from ir_lm.formats.records import DocumentBatch
@@ -28,7 +29,7 @@ from ir_lm.integrations.cluster.tasks import ClusterError, run_all, worker_threa
 from ir_lm.integrations.datasets import DatasetDocuments
 from ir_lm.smoothing.parameters import checked
 from ir_lm.storage.building import NewSegment, WriteOptions, build_segments
-from ir_lm.storage.folder import LOCK_NAME, DiskFolder
+from ir_lm.storage.folder import DiskFolder
 from ir_lm.storage.manifest import Settings
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.storage.transaction import creating

@@ -122,7 +122,7 @@ def test_a_share_of_the_files_keeps_its_ids_in_another_process(write, tmp_path):
 
 
 def test_an_index_or_a_loop_inside_the_folder_is_passed_over(write, tmp_path):
-    from ir_lm.storage.manifest import MANIFEST_NAME
+    from ir_lm.formats.index_names import MANIFEST_NAME
 
     write("a/owl.txt", "hoot")
     write("wren.txt", "trill")

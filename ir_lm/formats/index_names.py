@@ -1,0 +1,10 @@
+"""The files that mark a folder as an index. Readers need them too, to pass over one."""
+
+from pathlib import Path
+
+MANIFEST_NAME = "ir-lm-manifest.json"
+LOCK_NAME = "ir-lm.lock"
+
+
+def holds_index(folder: Path) -> bool:
+    return (folder / MANIFEST_NAME).is_file()
