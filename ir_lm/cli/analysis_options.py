@@ -1,9 +1,11 @@
 """The flags that say how text becomes terms, and how an index is written."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from cyclopts import Parameter
+
+from ir_lm.cli.arguments import Flag
 
 
 @Parameter(name="*", group="Analysis")
@@ -45,7 +47,7 @@ class WritingOptions(ResourceOptions):
     duplicates: Literal["error", "skip", "replace"] = "error"
     """For an id that is already there: stop, keep the old document, or keep the new one."""
 
-    replace: Annotated[bool, Parameter(show_default=False)] = False
+    replace: Flag = False
     """Short for --duplicates replace."""
 
     def as_keywords(self) -> dict[str, Any]:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import JsonOption
+from ir_lm.cli.figures import FormatOption, MeasuresOption, print_figures
 from ir_lm.cli.output import print_json
-from ir_lm.cli.tables import FormatOption, JsonOption, MeasuresOption, show
 from ir_lm.cli.topic_options import EncodingOption, JudgementOptions, TopicIdsOption
 from ir_lm.errors import ParameterError
 
@@ -64,10 +65,10 @@ def evaluate(
         }
         print_json(figures if len(runs) > 1 else figures[runs[0]])
     elif per_query and len(runs) == 1:
-        show(results[runs[0]].table(), style)
+        print_figures(results[runs[0]].table(), style)
     elif per_query:
         rows = [[path, *row] for path, result in results.items() for row in result.table().rows]
-        show(Table(["run", "query", *names], rows), style)
+        print_figures(Table(["run", "query", *names], rows), style)
     else:
         rows = [[name, *(result.means[name] for result in results.values())] for name in names]
-        show(Table(["measure", *results], rows), style)
+        print_figures(Table(["measure", *results], rows), style)

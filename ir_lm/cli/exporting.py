@@ -1,17 +1,18 @@
 """`ir-lm export`: writing an index for another engine."""
 
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import App
 
-from ir_lm.cli.searching import Output
+from ir_lm.cli.arguments import OUTPUT
 from ir_lm.errors import notices
 
 app = App(name="export", help="Write an index's counts as a CIFF file.")
 
 
 @app.command
-def ciff(directory: Path, /, *, output: Output) -> None:
+def ciff(directory: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
     """Write the counts as a CIFF file, for Anserini, PISA or Terrier.
 
     Parameters

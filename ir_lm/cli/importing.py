@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from cyclopts import App, Parameter
 
 from ir_lm.cli.analysis_options import WritingOptions
-from ir_lm.cli.ranking_options import Flag, Repeated
-from ir_lm.cli.reading_options import listed_names
+from ir_lm.cli.arguments import Flag, Repeated, listed_names
 
 if TYPE_CHECKING:
     from ir_lm.index import Index

@@ -6,11 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ir_lm.cli.analysis_options import AnalysisOptions, ResourceOptions, WritingOptions
-from ir_lm.cli.ranking_options import Flag, gather_ids
+from ir_lm.cli.arguments import Flag
+from ir_lm.cli.ranking_options import gather_ids
 from ir_lm.cli.reading_options import ReadingOptions
 from ir_lm.errors import ParameterError
 
-Sources = Annotated[str, Parameter(name="source", allow_leading_hyphen=False)]
+Sources = Annotated[str, Parameter(name="source", required=True, allow_leading_hyphen=False)]
 
 
 def index(
@@ -44,7 +45,7 @@ def index(
     """
     from ir_lm.index import Index
 
-    documents = reading.documents(_some(sources))
+    documents = reading.documents(sources)
     keywords = analysis.as_keywords(documents) | writing.as_keywords()
     keywords |= {"minimal": minimal, "overwrite": overwrite}
     if scheduler is not None:
@@ -79,7 +80,7 @@ def add(
     from ir_lm.index import Index
 
     opened = Index.open(directory)
-    new, replaced, skipped = opened.add(reading.documents(_some(sources)), **writing.as_keywords())
+    new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
     print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {len(opened):,} documents")
 
 
@@ -121,11 +122,3 @@ def compact(directory: Path, /, *, resources: ResourceOptions = ResourceOptions(
     opened.compact(**resources.as_keywords())
     sizes = [f"{it['segments']} ({it['bytes'] / 1e6:,.1f} MB)" for it in (before, opened.info())]
     print(f"segments: {' -> '.join(sizes)}")
-
-
-def _some(sources: tuple[str, ...]) -> tuple[str, ...]:
-    if not sources:
-        raise ParameterError(
-            "name at least one file or folder of documents, or - for standard input"
-        )
-    return sources

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ir_lm.cli.arguments import JsonOption
 from ir_lm.cli.output import print_json, print_table, printable
-from ir_lm.cli.ranking_options import Flag
 from ir_lm.errors import notices
 
 
-def info(directory: Path, /, *, term: str | None = None, json: Flag = False) -> None:
+def info(directory: Path, /, *, term: str | None = None, as_json: JsonOption = False) -> None:
     """Show an index's statistics and settings.
 
     Parameters
@@ -16,8 +16,6 @@ def info(directory: Path, /, *, term: str | None = None, json: Flag = False) -> 
         The index.
     term
         Show this word's frequencies too.
-    json
-        Print JSON.
     """
     from ir_lm.index import Index
 
@@ -26,7 +24,7 @@ def info(directory: Path, /, *, term: str | None = None, json: Flag = False) -> 
     terms = [] if term is None else index.term_info(term)
     if term is not None and not terms:
         notices.warning("%r gives no term: it is a stop word, or holds no letter or digit", term)
-    if json:
+    if as_json:
         print_json(facts if term is None else facts | {"term": terms})
         return
     for name, value in facts.items():
@@ -37,7 +35,7 @@ def info(directory: Path, /, *, term: str | None = None, json: Flag = False) -> 
         print_table(["term", "df", "cf", "cf / |C|"], rows)
 
 
-def analyze(directory: Path, text: str, /, *, json: Flag = False) -> None:
+def analyze(directory: Path, text: str, /, *, as_json: JsonOption = False) -> None:
     """Show the terms that an index makes of a text.
 
     Parameters
@@ -46,13 +44,11 @@ def analyze(directory: Path, text: str, /, *, json: Flag = False) -> None:
         The index.
     text
         Any text.
-    json
-        Print a JSON list.
     """
     from ir_lm.index import Index
 
     terms = Index.open(directory).analyze(text)
-    if json:
+    if as_json:
         print_json(terms)
     else:
         print(printable(" ".join(terms)))

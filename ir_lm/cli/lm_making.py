@@ -4,19 +4,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import OUTPUT, JsonOption
 from ir_lm.cli.lm_options import Count, ModelArgument, VariableOption
 from ir_lm.cli.output import print_json, print_table
 from ir_lm.cli.ranking_options import ParameterOptions
 from ir_lm.cli.reading_options import ReadingOptions
-from ir_lm.cli.tables import JsonOption
 from ir_lm.errors import ParameterError, notices
-
-Output = Annotated[str, Parameter(alias="-o")]
 
 
 def train(
     *text: Annotated[str, Parameter(required=True)],
-    output: Output,
+    output: Annotated[str, OUTPUT],
     order: int = 5,
     smoothing: str = "kneser-ney",
     pretokenized: bool = False,
@@ -94,7 +92,7 @@ def unigram(
     parameters: ParameterOptions = ParameterOptions(),
     distinctive: bool = False,
     n: Count = 20,
-    output: Annotated[str | None, Parameter(alias="-o")] = None,
+    output: Annotated[str | None, OUTPUT] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the likeliest terms of a document, of several, or of the collection.
@@ -130,7 +128,7 @@ def unigram(
         print_table(header, [(term, f"{value:.6f}") for term, value in rows])
 
 
-def convert(model: ModelArgument, /, *, output: Output) -> None:
+def convert(model: ModelArgument, /, *, output: Annotated[str, OUTPUT]) -> None:
     """Write a model as an ARPA file, or an ARPA file or grammar as a model that opens at once.
 
     Parameters

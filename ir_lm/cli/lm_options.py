@@ -34,7 +34,7 @@ Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
 _FILE_NAME = re.compile(r"\S*/\S*|\S+\.[A-Za-z]\w+|-")
 
 
-def opened(path: str, variable_length: bool = False) -> "LanguageModel":
+def open_model(path: str, variable_length: bool = False) -> "LanguageModel":
     from ir_lm.language.files import load_model
     from ir_lm.language.ngram import NgramModel
     from ir_lm.language.variable import VariableLengthModel

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.lm_options import Count, ModelArgument, TextArgument, lines_of, opened
+from ir_lm.cli.arguments import JsonOption, Repeated
+from ir_lm.cli.lm_options import Count, ModelArgument, TextArgument, lines_of, open_model
 from ir_lm.cli.output import print_json, print_table, printable
-from ir_lm.cli.tables import JsonOption
 from ir_lm.cli.topic_options import EncodingOption
 from ir_lm.errors import ParameterError, notices
 
@@ -25,7 +25,7 @@ def phrases(
     min_length: int = 2,
     min_count: int = 2,
     longest: bool = False,
-    count: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    count: Repeated = (),
     bag: str | None = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -46,7 +46,7 @@ def phrases(
     """
     from ir_lm.language.ngram import NgramModel
 
-    loaded = opened(model)
+    loaded = open_model(model)
     if not isinstance(loaded, NgramModel):
         raise ParameterError("phrases come from a model made by `ir-lm lm train`")
     corpus = loaded.corpus
@@ -90,7 +90,7 @@ def order(
     """
     from ir_lm.language.ordering.orderer import Orderer
 
-    orderer = Orderer(opened(model), method, search=search, beam=beam)
+    orderer = Orderer(open_model(model), method, search=search, beam=beam)
     orderings = orderer.order_many(lines_of(bags, encoding), threads)
     if as_json:
         print_json([{"text": each.text, **asdict(each)} for each in orderings])
@@ -106,7 +106,7 @@ def compare(
     text: TextArgument,
     /,
     *models: Annotated[str, Parameter(required=True)],
-    method: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    method: Repeated = (),
     every: int = 1,
     beam: BeamOption = None,
     encoding: EncodingOption = "utf-8",
@@ -125,7 +125,7 @@ def compare(
     """
     from ir_lm.language.ordering.comparison import compare_models
 
-    loaded = {path: opened(path) for path in models}
+    loaded = {path: open_model(path) for path in models}
     lines = lines_of(text, encoding, loaded[models[0]])
     results = compare_models(loaded, lines, method, every=every, beam=beam)
     if as_json:

@@ -6,16 +6,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import JsonOption
 from ir_lm.cli.lm_options import (
     Count,
     ModelArgument,
     TextArgument,
     VariableOption,
     lines_of,
-    opened,
+    open_model,
 )
 from ir_lm.cli.output import print_json, print_table, printable
-from ir_lm.cli.tables import JsonOption
 from ir_lm.cli.topic_options import EncodingOption
 from ir_lm.errors import ParameterError, notices
 
@@ -30,7 +30,7 @@ def perplexity(
     as_json: JsonOption = False,
 ) -> None:
     """Measure how well a model predicts a text, and how many of its words are unknown."""
-    scorer = opened(model, variable_length)
+    scorer = open_model(model, variable_length)
     fit = scorer.measure(lines_of(text, encoding, scorer))
     if as_json:
         print_json(asdict(fit))
@@ -56,7 +56,7 @@ def score(
     log10
         Use base 10, as KenLM and ARPA files do.
     """
-    scorer = opened(model, variable_length)
+    scorer = open_model(model, variable_length)
     scores = scorer.scores(lines_of(text, encoding, scorer))
     logprobs = (scores.logprob / (math.log(10) if log10 else 1)).tolist()
     if as_json:
@@ -83,7 +83,7 @@ def predict(
     context
         The opening words of a sentence.
     """
-    predictions = opened(model, variable_length).predict(context, n)
+    predictions = open_model(model, variable_length).predict(context, n)
     if not predictions:
         notices.warning("no sentence of the model opens with these words")
     if as_json:
@@ -107,7 +107,7 @@ def sample(
     seed
         The same seed gives the same text.
     """
-    for line in opened(model, variable_length).sample(n, seed):
+    for line in open_model(model, variable_length).sample(n, seed):
         print(printable(line))
 
 
@@ -122,7 +122,7 @@ def parse(
     """Print each line's likeliest tree under a grammar, after its natural log probability."""
     from ir_lm.language.grammar import Grammar
 
-    model = opened(grammar)
+    model = open_model(grammar)
     if not isinstance(model, Grammar):
         raise ParameterError(f"{grammar} is not a grammar")
     parses = map(model.parse, lines_of(text, encoding))
@@ -135,7 +135,7 @@ def parse(
 
 def info(model: ModelArgument, /, *, as_json: JsonOption = False) -> None:
     """Say what kind of model this is, and how large."""
-    facts = opened(model).describe()
+    facts = open_model(model).describe()
     if as_json:
         print_json(facts)
     else:

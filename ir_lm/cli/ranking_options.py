@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import Flag, Repeated
 from ir_lm.errors import ParameterError
 
 if TYPE_CHECKING:
     from ir_lm.ranking.pipeline import Pipeline
     from ir_lm.ranking.searcher import Options
     from ir_lm.smoothing import Model
-
-Flag = Annotated[bool, Parameter(show_default=False)]
-Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 @Parameter(name="*", group="Ranking")

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import Flag, Repeated, listed_names
 from ir_lm.cli.datasets import is_dataset, load_dataset
 from ir_lm.errors import ParameterError
 
@@ -28,22 +29,22 @@ class ReadingOptions:
     id_field: str | None = None
     """The key or column that holds the id."""
 
-    text_field: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    text_field: Repeated = ()
     """The keys, columns or sections to search. Repeat the flag, or separate them by commas."""
 
-    metadata_field: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    metadata_field: Repeated = ()
     """The keys to keep as metadata, or none. By default, all that are not searched."""
 
     columns: str | None = None
     """Names for the columns of a table that has no header, as in id,url,title,text."""
 
-    numbered: Annotated[bool, Parameter(show_default=False)] = False
+    numbered: Flag = False
     """Make the ids FILE:1, FILE:2, ... for records that have none."""
 
-    include: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    include: Repeated = ()
     """In folders and archives, read only files that match this pattern, such as '*.md'."""
 
-    exclude: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    exclude: Repeated = ()
     """In folders and archives, leave out files that match this pattern."""
 
     def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
@@ -66,7 +67,3 @@ class ReadingOptions:
             include=self.include,
             exclude=self.exclude,
         )
-
-
-def listed_names(flags: Sequence[str]) -> list[str]:
-    return [name.strip() for flag in flags for name in flag.split(",") if name.strip()]

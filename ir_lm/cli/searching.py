@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
 from ir_lm.cli.output import print_json, printable
-from ir_lm.cli.ranking_options import Flag, MatchingOptions, RankingOptions, Repeated
+from ir_lm.cli.ranking_options import MatchingOptions, RankingOptions
 from ir_lm.cli.topic_options import TopicOptions
 from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
     from ir_lm.ranking.hits import Hits
 
-Depth = Annotated[int, Parameter(name=["-k", "--k"])]
-Output = Annotated[Path, Parameter(alias="-o")]
 _BOLD, _PLAIN = "\x1b[1m", "\x1b[0m"
 
 
@@ -27,9 +26,9 @@ def search(
     query: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *,
-    k: Depth = 10,
+    k: Annotated[int, DEPTH] = 10,
     explain: Flag = False,
-    json: Flag = False,
+    as_json: JsonOption = False,
     relevant: Repeated = (),
     like: Repeated = (),
     ranking: RankingOptions = RankingOptions(),
@@ -47,8 +46,6 @@ def search(
         How many results.
     explain
         Show what each word adds to each score.
-    json
-        Print JSON.
     relevant
         Expand the query from this document, which you found relevant. Repeat it for more.
     like
@@ -64,7 +61,7 @@ def search(
     if hits.expansion:
         shares = (f"{word} {share:.3f}" for word, share in hits.expansion.items())
         notices.info("expanded with: %s", ", ".join(shares))
-    if not json:
+    if not as_json:
         print_hits(hits, explain=explain)
     elif explain:
         print_json([hit.to_dict() | {"explanation": hit.explain().rows} for hit in hits])
@@ -77,8 +74,8 @@ def run(
     topics: Path,
     /,
     *,
-    output: Output,
-    k: Depth = 1000,
+    output: Annotated[Path, OUTPUT],
+    k: Annotated[int, DEPTH] = 1000,
     tag: str = "ir-lm",
     threads: int | None = None,
     scheduler: str | None = None,
@@ -113,7 +110,7 @@ def run(
     from ir_lm.index import Index
 
     ranker, queries = ranking.ranker(), topic_options.read(topics)
-    _refuse_to_replace(output, topics, directory)
+    _check_output(output, directory, topics, matching.ids_from)
     index, options = Index.open(directory), matching.as_keywords()
     notices.info("model: %s", index.resolve(ranker))
     with ExitStack() as stack:
@@ -135,8 +132,8 @@ def rerank(
     run: Path,
     /,
     *,
-    output: Output,
-    k: Annotated[int | None, Parameter(name=["-k", "--k"])] = None,
+    output: Annotated[Path, OUTPUT],
+    k: Annotated[int | None, DEPTH] = None,
     tag: str = "ir-lm",
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
@@ -163,7 +160,7 @@ def rerank(
     from ir_lm.index import Index
 
     ranker, queries, given = ranking.ranker(), topic_options.read(topics), read_run(run)
-    _refuse_to_replace(output, topics, directory)
+    _check_output(output, directory, topics, run, matching.ids_from)
     request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
     notices.info("model: %s", request.model)
     write_run(output, request.rerank_each(queries, given, k), tag)
@@ -193,10 +190,11 @@ def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, 
         notices.warning("%d queries in all have no results", empty)
 
 
-def _refuse_to_replace(output: Path, topics: Path, directory: Path) -> None:
+def _check_output(output: Path, directory: Path, topics: Path, *inputs: Path | None) -> None:
+    from ir_lm.formats.topics import topics_file
+    from ir_lm.formats.writing import check_output
     from ir_lm.storage.folder import is_index_file
 
+    check_output(output, [topics_file(topics), *filter(None, inputs)])
     if output.parent.resolve() == directory.resolve() and is_index_file(output.name):
         raise ParameterError("--output would replace a file of the index; name another file")
-    if output.is_file() and topics.is_file() and output.samefile(topics):
-        raise ParameterError(f"--output would replace the topics in {topics}; name another file")

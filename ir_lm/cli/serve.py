@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ir_lm.cli.ranking_options import Repeated
+from ir_lm.cli.arguments import Repeated
 from ir_lm.errors import require
 
 

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import JsonOption
 from ir_lm.cli.output import print_json, printable
-from ir_lm.cli.tables import JsonOption
+from ir_lm.errors import notices
 
 
 def suggest(
@@ -30,7 +31,6 @@ def suggest(
     group
         Only group the words, given in any order, and print one phrase or word a line.
     """
-    from ir_lm.errors import notices
     from ir_lm.index import Index
 
     opened = Index.open(index)

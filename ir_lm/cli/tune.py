@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.arguments import DEPTH, Flag, JsonOption, Repeated
+from ir_lm.cli.figures import FormatOption, print_figures
 from ir_lm.cli.output import print_json
-from ir_lm.cli.ranking_options import Flag, Repeated
-from ir_lm.cli.tables import FormatOption, JsonOption, show
 from ir_lm.cli.topic_options import JudgementOptions, TopicOptions
 from ir_lm.errors import notices
 
@@ -26,7 +26,7 @@ def tune(
     measure: Annotated[str, Parameter(alias="-m")] = "AP",
     folds: int = 5,
     seed: int = 0,
-    k: Annotated[int, Parameter(name="-k")] = 1000,
+    k: Annotated[int, DEPTH] = 1000,
     threads: int | None = None,
     exclude_own_id: Flag = False,
     plot: Path | None = None,
@@ -98,11 +98,11 @@ def tune(
     if as_json:
         print_json(result.to_dict())
     elif style == "csv":
-        show(result.sweep_table(), style)
+        print_figures(result.sweep_table(), style)
         notices.info("\n".join(result.summary()))
     else:
         for table in (result.sweep_table(), result.fold_table()):
-            show(table, style)
+            print_figures(table, style)
             print()
         prefix = {"latex": "% ", "markdown": "- "}.get(style, "")
         print(*(prefix + line for line in result.summary()), sep="\n")

@@ -232,7 +232,7 @@ def test_verify_names_the_damaged_file(cli):
 
 
 MISTAKES = {
-    "index --index new": "at least one file",
+    "index --index new": "source requires an argument",
     "index docs.jsonl": "--index",
     "index missing.jsonl --index new": "missing.jsonl",
     "index nothing.jsonl --index new": "no documents",
@@ -275,7 +275,9 @@ MISTAKES = {
     "search index red --colour": "--colour",
     "run index topics.tsv": "--output",
     "run index missing.tsv --output out": "missing.tsv",
-    "run index topics.tsv --output topics.tsv": "would replace the topics",
+    "run index topics.tsv --output topics.tsv": "topics.tsv is also an input",
+    "run index topics.tsv --ids-from other.run --output other.run": "other.run is also an input",
+    "rerank index topics.tsv other.run -k 1 --output other.run": "other.run is also an input",
     "run index topics.tsv --output index/ir-lm-manifest.json": "would replace",
     "run index topics.tsv --output other.run --threads 0": "threads must be",
     "run index topics.tsv --output other.run --model ml": "cannot search",

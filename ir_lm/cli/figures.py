@@ -15,8 +15,7 @@ MeasuresOption = Annotated[
     ),
 ]
 FormatOption = Annotated[TableFormat, Parameter(name="--table", help="How to write tables.")]
-JsonOption = Annotated[bool, Parameter(name="--json", show_default=False, help="Print JSON.")]
 
 
-def show(table: Table, style: TableFormat = "text") -> None:
+def print_figures(table: Table, style: TableFormat = "text") -> None:
     print(getattr(table, f"to_{style}")(), end="")
