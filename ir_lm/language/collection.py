@@ -10,6 +10,7 @@ from ir_lm.language.background import Lexicon
 from ir_lm.language.unigram import UnigramModel
 from ir_lm.ranking.searcher import Request
 from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.storage.matrix import sorted_terms
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings import Strings
 
@@ -25,12 +26,9 @@ class IndexBackground:
         return found.df, found.cf
 
     def lexicon(self) -> Lexicon:
-        terms, df, cf, _ = self._snapshot.vocabulary
-        live = np.flatnonzero(df)
         # Sorted, so that lists and samples do not depend on the order of adds and deletes.
-        spellings = terms.take(live).tolist()
-        live = live[sorted(range(len(live)), key=spellings.__getitem__)]
-        return Lexicon(terms.take(live), df[live], cf[live])
+        terms, df = sorted_terms(self._snapshot)
+        return Lexicon(terms, df, self._snapshot.look_up(terms).cf)
 
 
 def documents_model(request: Request, ids: Sequence[str] | None) -> UnigramModel:

@@ -14,7 +14,8 @@ from ir_lm.analysis import Analyzer
 from ir_lm.jit import Array
 from ir_lm.language.splitting import unspaced_character
 from ir_lm.language.suggestions import surface
-from ir_lm.language.suggestions.evidence import GAP, Evidence
+from ir_lm.language.suggestions.evidence import STOP_WORD, Evidence
+from ir_lm.ranking.sets import union
 from ir_lm.strings.lookup import ABSENT
 
 _CONTEXT_WORDS, _ADDED_WORDS = 4, 4
@@ -67,7 +68,7 @@ class _Completer:
         pattern = self._evidence.numbers(spelt)
         if ABSENT in pattern:
             return []
-        holding = self._holding_all(np.unique(pattern[pattern != GAP]))
+        holding = self._holding_all(np.unique(pattern[pattern != STOP_WORD]))
         seen, estimate = Counter[Ending](), dict[Ending, float]()
         for terms, share in self._pools if in_order else [(None, 1.0)]:
             addresses, total = self._documents(
@@ -92,7 +93,7 @@ class _Completer:
         spellings = {prefix, prefix.casefold(), unaccented, self._typed}
         stem = evidence.numbers(self._analyzer.terms(self._typed)[:1])
         longer = np.unique(
-            np.concatenate([*map(evidence.starting_with, spellings), stem[stem > GAP]])
+            np.concatenate([*map(evidence.starting_with, spellings), stem[stem > STOP_WORD]])
         )
         shorter = np.zeros(0, np.int64)
         if self._analyzer.stemmer != "none":
@@ -102,11 +103,13 @@ class _Completer:
             found = evidence.numbers(
                 [*stems, *(each[:-1] + "i" for each in stems if each[-1] == "y")]
             )
-            shorter = evidence.commonest(np.setdiff1d(found[found > GAP], longer), _SHORTER_STEMS)
+            shorter = evidence.commonest(
+                np.setdiff1d(found[found > STOP_WORD], longer), _SHORTER_STEMS
+            )
         busy = evidence.vocabulary.df[longer].sum() > _DOCUMENTS_READ
         share = _STEM_SHARE if busy else 1 / max(len(shorter), 2)
         if any(word.startswith(prefix) for word in self._analyzer.stopwords):
-            longer = np.append(longer, GAP)
+            longer = np.append(longer, STOP_WORD)
         return [(longer, 1.0), *((terms, share) for terms in shorter.reshape(-1, 1))]
 
     def _holding_all(self, terms: Array) -> Array | None:
@@ -121,10 +124,9 @@ class _Completer:
         """Some documents with the pattern and then one of the terms, and about how many exist."""
         evidence = self._evidence
         if terms is not None and holding is None:
-            terms = evidence.commonest(terms[terms != GAP], _PREFIX_TERMS)
-        if terms is not None and len(terms) <= _PREFIX_TERMS and GAP not in terms:
-            either = np.sort(np.concatenate([np.zeros(0, np.int64), *evidence.holders(terms)]))
-            either = either[np.diff(either, prepend=-1) > 0]
+            terms = evidence.commonest(terms[terms != STOP_WORD], _PREFIX_TERMS)
+        if terms is not None and len(terms) <= _PREFIX_TERMS and STOP_WORD not in terms:
+            either = union(evidence.holders(terms))
             holding = either if holding is None else np.intersect1d(holding, either, True)
         if holding is None:
             holding = evidence.everything()

@@ -13,7 +13,7 @@ from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 
-GAP = 0
+STOP_WORD = 0
 """The number of every stop word."""
 
 _HEAD_BYTES = 8
@@ -43,9 +43,9 @@ class Evidence:
         self._tables = _TABLES[snapshot]
 
     def numbers(self, terms: Sequence[str]) -> Array:
-        """The number of each term: GAP for a gap, and ABSENT if no live document has it."""
+        """Each number: STOP_WORD for an empty term, and ABSENT if no live document has it."""
         local = self.snapshot.look_up(Strings.of(terms)).numbers
-        numbers = np.array([ABSENT if term else GAP for term in terms], np.int64)
+        numbers = np.array([ABSENT if term else STOP_WORD for term in terms], np.int64)
         for column, renumbered in zip(local.T, self.vocabulary.numbers, strict=True):
             numbers[column != ABSENT] = renumbered[column[column != ABSENT]]
         return numbers

@@ -8,7 +8,7 @@ import numpy as np
 from ir_lm.analysis import Analyzer
 from ir_lm.jit import Array
 from ir_lm.language.suggestions import surface
-from ir_lm.language.suggestions.evidence import GAP, Evidence
+from ir_lm.language.suggestions.evidence import STOP_WORD, Evidence
 from ir_lm.language.tokens import check_bag_size
 
 MAX_KEYWORDS = 32
@@ -43,7 +43,7 @@ def group(evidence: Evidence, analyzer: Analyzer, text: str) -> list[str]:
 
 def _candidates(evidence: Evidence, terms: Array) -> Iterator[tuple[Keys, Array]]:
     """Runs of the keywords, each with some documents that hold it, the most valuable first."""
-    known = np.flatnonzero(terms > GAP)
+    known = np.flatnonzero(terms > STOP_WORD)
     if len(known) < 2:
         return
     holders = evidence.holders(terms[known])
@@ -76,7 +76,7 @@ def _candidates(evidence: Evidence, terms: Array) -> Iterator[tuple[Keys, Array]
 
 def _runs(tokens: Array, owners: Array, terms: Array) -> dict[Keys, set[int]]:
     """Distinct keywords in a row, with at most a few stop words between, and who holds each run."""
-    content = np.flatnonzero(tokens != GAP)
+    content = np.flatnonzero(tokens != STOP_WORD)
     is_key = np.isin(tokens[content], terms, kind="table")
     linked = is_key[:-1] & is_key[1:] & (np.diff(content) <= _MOST_STOP_WORDS + 1)
     links = np.flatnonzero(linked & (np.diff(owners[content]) == 0))
