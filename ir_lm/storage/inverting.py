@@ -13,6 +13,7 @@ from ir_lm.storage.postings import MAX_PEAK, MAX_PLACE_BITS, MAX_WINDOWS, MIN_PL
 
 _TOKENS_PER_WINDOW = 2**18
 _DENSE_POSTINGS_PER_WINDOW = 4
+_FEWEST_WINDOWS = 8
 _MOST_SHARES = 4
 _LOOK_AHEAD = 4
 
@@ -105,11 +106,14 @@ def _starts(sizes: Array) -> Array:
 
 
 def _place_bits(lengths: Array) -> int:
-    """Long documents get small windows, which leaves more bits for their larger counts."""
+    """Long documents get small windows, which leaves more bits for their larger counts.
+
+    A small segment still gets several, since nothing is pruned until the first is done.
+    """
     preferred = round(math.log2(_TOKENS_PER_WINDOW / max(lengths.mean(), 1)))
-    enough_for_all = (len(lengths) - 1).bit_length()
+    several = max((len(lengths) // _FEWEST_WINDOWS).bit_length(), MIN_PLACE_BITS + 1)
     least = ((len(lengths) - 1) // MAX_WINDOWS).bit_length()
-    return max(min(preferred, enough_for_all, MAX_PLACE_BITS), least, MIN_PLACE_BITS)
+    return max(min(preferred, several, MAX_PLACE_BITS), least, MIN_PLACE_BITS)
 
 
 def _divide(lengths: Array, place_bits: int, terms: int, count: int) -> list[_Share]:
