@@ -32,6 +32,8 @@ FORMS = {
     "smart": ".I 007\n.T\ntides,\n.A\nSomeone\n.W\nmoons & AT&T\n.I 12\n.W\nsalt: x < y\n.N\nno\n",
     "tsv": "7\ttides, moons & AT&T\n\n\t\n12 \t salt: x < y\t\n",
     "quoted tsv": '"7"\t"tides, moons & AT&T"\n"12"\t"salt: x < y"',
+    "list": "7. tides, moons & AT&T\n12) salt: x < y\n",
+    "list with tabs": "7.\ttides, moons & AT&T\n12.\tsalt: x < y\n",
     "colons": "7:tides, moons & AT&T\n12: salt: x < y\n",
     "spaces": "# my topics\n7 tides, moons & AT&T\n12   salt: x < y\n",
     "csv": '7,"tides, moons & AT&T"\n12,salt: x < y\n',

@@ -11,7 +11,7 @@ import msgspec
 from ir_lm.errors import notices
 from ir_lm.formats.json_objects import Found, Scanner
 from ir_lm.formats.messages import listed, shown
-from ir_lm.formats.readers.keys import MAX_SPARSE_KEYS, KeyRules
+from ir_lm.formats.readers.keys import MAX_SPARSE_KEYS, KeyRules, Record
 from ir_lm.formats.records import DocumentBatch, Origin
 from ir_lm.formats.sources import Block, TextSource
 
@@ -94,7 +94,7 @@ class _Shape:
 
 
 def _unwrapped(records: Iterator[Found], source: str, rules: KeyRules) -> Iterator[Found]:
-    """Opens up a file that is one object: `{"documents": [...]}` or `{"d1": {...}, ...}`."""
+    """Opens up a file that is one object: `{"documents": [...]}`, or records or texts by id."""
     first = list(islice(records, 2))
     if len(first) != 1 or rules.text_keys(first[0][0]):
         return chain(first, records)
@@ -109,9 +109,18 @@ def _unwrapped(records: Iterator[Found], source: str, rules: KeyRules) -> Iterat
             record if rules.id_key(record) else {"id": key, **record}
             for key, record in whole.items()
         ]
+    elif _holds_texts_by_id(whole, rules):
+        inner = [{"id": key, "text": text} for key, text in whole.items()]
     else:
         return iter(first)
     return ((record, line, size // len(inner)) for record in inner)
+
+
+def _holds_texts_by_id(whole: Record, rules: KeyRules) -> bool:
+    """Only a digit tells ids from the keys of one record that has unfamiliar ones."""
+    if not whole or rules.options.id_field or rules.options.text_fields:
+        return False
+    return all(type(text) is str and any(map(str.isdigit, key)) for key, text in whole.items())
 
 
 def _holds_records(value: object) -> bool:

@@ -20,6 +20,12 @@ from ir_lm.formats.sources import TextSource, opening_lines
 MAX_COLUMNS = 4096
 _ROWS_SEARCHED_FOR_HEADER = 20
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
+_USUAL_NAMES = """
+    answer article author category code comment date description document file filename key label
+    link message name number question review sentence sku subject summary topic tweet url value
+"""
+_USUAL_COLUMNS = frozenset(_USUAL_NAMES.split())
+"""Words that head a column far more often than they are a whole id or text."""
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]{1,30}+[ .-]?){0,3}")
 
 
@@ -157,12 +163,16 @@ def _check_is_headless(
 ) -> None:
     first, *rest = rows
     could_be_names = all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in first)
+    has_usual_name = not _USUAL_COLUMNS.isdisjoint(map(folded, first))
+    ids_have_digits = all(re.search(r"\d", cells[0]) for cells in rest)
+    # pandas calls unnamed columns 0, 1 and so on.
+    is_numbered_text = first[0].strip().isdigit() and not first[1].strip().isdigit()
     remedy = (
         "name the columns of a table that has no header with --columns, as in --columns id,text"
     )
     if rules.options.id_field or rules.options.text_fields:
         problem = f"found no header with the names given; the first row is {listed(first)}"
-    elif could_be_names and rest and all(re.search(r"\d", cells[0]) for cells in rest):
+    elif could_be_names and rest and (has_usual_name or ids_have_digits):
         problem = (
             f"the first row ({listed(first)}) looks like a header with unfamiliar names;"
             " if it is one, pick columns with --id-field and --text-field"
@@ -170,7 +180,7 @@ def _check_is_headless(
     elif all(cells[0].strip().count(" ") > 2 and len(cells[0]) > len(cells[1]) for cells in rows):
         problem = f"the first cell ({shown(first[0])}) looks like text, not an id"
     else:
-        if could_be_names or separator != "\t":
+        if could_be_names or (separator != "\t" and not is_numbered_text):
             message = (
                 f"{origin.describe(0)}: took this row for a document with the id {shown(first[0])};"
                 " if it is a header, pick columns with --id-field and --text-field"

@@ -154,3 +154,12 @@ def test_a_file_without_text_or_a_cut_array_is_refused(read):
 def test_an_unknown_option_lists_valid_ones(options, listed, read):
     with pytest.raises(ParameterError, match=listed):
         read("a.jsonl", GOOD, **options)
+
+
+def test_an_object_of_texts_by_id(read):
+    assert read("a.json", '{"d1": "one", "2": "two"}') == [
+        ("d1", {"text": "one"}, {}),
+        ("2", {"text": "two"}, {}),
+    ]
+    with pytest.raises(InputError, match="found no text"):
+        read("a.json", '{"sku": "a1", "blurb": "one record"}')

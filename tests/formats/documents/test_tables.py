@@ -37,6 +37,7 @@ def test_quotation_marks_in_unquoted_tsv_swallow_no_row(read, tiny_blocks):
 
 def test_a_first_row_that_could_be_a_header_gets_a_notice(read, caplog):
     read("a.tsv", "d1\tred fox\nd2\towl\n")
+    read("a.csv", "1,hello, world\n2,bye\n")
     assert not caplog.messages
     assert len(read("a.tsv", "animal\tcall\nowl\thoot\n")) == 2
     assert "took this row for a document with the id 'animal'" in caplog.text
@@ -89,6 +90,8 @@ def test_numbers_in_metadata(cell, value, read, caplog):
         ("a.csv", "id,text,Text\n1,a,b\n", "line 1: two columns are called"),
         ("a.csv", "id,text\n1,a\n,b\n", "line 3: the document's id is empty"),
         ("a.csv", "sku,blurb\nA1,a\n", "line 1: .*looks like a header.*--id-field"),
+        ("a.csv", "Name,Description\nx,hello\ny,bye\n", "line 1: .*looks like a header"),
+        ("a.tsv", "question\tanswer\nwhy\tbecause\n", "line 1: .*looks like a header"),
         ("a.csv", "id,blurb\nA1,a\n", "found no text.*--text-field.*'blurb'"),
         ("a.csv", "title,body\na,b\n", "found no id.*--numbered"),
         ("a.tsv", "the text comes first here.\td1\n", "looks like text, not an id.*--columns"),
