@@ -14,9 +14,8 @@ from benchmarks import measure, tables
 from benchmarks.engines import ADAPTERS
 from benchmarks.engines.base import Engine
 from benchmarks.processes import EngineError
-from benchmarks.workload import LANGUAGE_NAMES, Batch, Range, Workload, digest
+from benchmarks.workload import LANGUAGE_NAMES, Batch, Range, Workload, read_queries, write_queries
 from ir_lm.errors import IrLmError
-from ir_lm.formats.topics import read_topics
 from ir_lm.smoothing import MODELS
 
 app = App(
@@ -60,7 +59,7 @@ def compare(
     engines
         The engines to run.
     only
-        Time just this. With `search`, the peers' indexes in --work are reused.
+        Time just this. With `search`, the indexes in --work are reused.
     work
         Where indexes are kept. By default a temporary folder, removed at the end.
     k
@@ -93,15 +92,13 @@ def compare(
     _check_names(engines, ADAPTERS, "engine")
     _check_names([model], MODELS, "model")
     _check_names([language], LANGUAGE_NAMES, "language")
-    texts = _read_queries(queries)[:max_queries]
+    texts = read_queries(queries)[:max_queries]
     with tempfile.TemporaryDirectory() as temporary:
         work = (work or Path(temporary)).resolve()
         work.mkdir(parents=True, exist_ok=True)
-        query_file = work / f"queries-{digest(texts)}.txt"
-        query_file.write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
         workload = Workload(
             corpus=str(corpus.resolve()),
-            queries=str(query_file),
+            queries=write_queries(texts, work),
             language=language,
             stopwords=stopwords,
             full=full or phrases or between is not None,
@@ -127,20 +124,9 @@ def _check_names(given: Sequence[str], known: Collection[str], kind: str) -> Non
         sys.exit(f"Unknown {kind} {unknown[0]!r}. Choose from: {', '.join(known)}.")
 
 
-def _read_queries(path: Path) -> list[str]:
-    return [" ".join(text.split()) for text in read_topics(path).values()]
-
-
 def _ready_engines(names: Sequence[str], workload: Workload, work: Path) -> list[Engine]:
-    ready = []
-    for name in dict.fromkeys(names):
-        engine = measure.set_up(name, workload, work)
-        if reason := engine.reason_to_skip():
-            _show(f"Skipped {name}: {reason}.")
-            continue
-        engine.folder.mkdir(exist_ok=True)
-        engine.prepare()
-        ready.append(engine)
+    engines = [measure.set_up(name, workload, work) for name in dict.fromkeys(names)]
+    ready = list(filter(measure.make_ready, engines))
     if not ready:
         sys.exit("None of these engines can run this workload.")
     return ready

@@ -3,8 +3,10 @@
 import argparse
 import subprocess
 import sys
-import time
+from subprocess import DEVNULL
 
+from benchmarks.engines.ir_lm import COMMAND
+from benchmarks.measure import best_seconds
 from benchmarks.tables import markdown
 
 MEASURES = ["AP", "nDCG@10", "RR", "P@10", "R@100", "R@1000"]
@@ -16,10 +18,17 @@ pytrec_eval.RelevanceEvaluator(qrels, measures).evaluate(run)
 """
 
 
-def seconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+def commands(*files: str) -> dict[str, list[str]]:
+    """Each tool's command for a qrels file and a run file."""
+    return {
+        "ir-lm": [COMMAND, "evaluate", *files, "-m", ",".join(MEASURES)],
+        "pytrec_eval": [sys.executable, "-c", PYTREC_EVAL, *files],
+        "ir_measures": [sys.executable, "-m", "ir_measures", *files, *MEASURES],
+    }
+
+
+def seconds(command: list[str], rounds: int) -> float:
+    return best_seconds(lambda: subprocess.run(command, check=True, stdout=DEVNULL), rounds)
 
 
 def main() -> None:
@@ -28,16 +37,8 @@ def main() -> None:
     parser.add_argument("run")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    files = [arguments.qrels, arguments.run]
-    commands = {
-        "ir-lm": ["ir-lm", "evaluate", *files, "-m", ",".join(MEASURES)],
-        "pytrec_eval": [sys.executable, "-c", PYTREC_EVAL, *files],
-        "ir_measures": [sys.executable, "-m", "ir_measures", *files, *MEASURES],
-    }
-    best = {
-        name: min(seconds(command) for _ in range(arguments.rounds))
-        for name, command in commands.items()
-    }
+    tools = commands(arguments.qrels, arguments.run)
+    best = {name: seconds(command, arguments.rounds) for name, command in tools.items()}
     rows = [[name, f"{took:.2f}", f"{took / best['ir-lm']:.1f}"] for name, took in best.items()]
     print(markdown(["Evaluating", "Seconds", "× ir-lm's time"], rows))
 

@@ -1,19 +1,24 @@
 """The method: kept indexes, each engine's fastest algorithm, and interleaved rounds."""
 
+import math
 import shutil
 import sys
-from collections.abc import Sequence
+import timeit
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.engines import OURS, engine_class
+from benchmarks.engines import engine_class
 from benchmarks.engines.base import Engine
 from benchmarks.processes import Cost, Searcher, Timing, run_to_end, start_searcher
 from benchmarks.workload import Batch, Workload, digest
 
 TRIAL_QUERIES = 200
 TRIAL_ROUNDS = 3
+TRIAL_SHARE = 0.1
+HOPELESS = 1.5
+"""An algorithm that takes this many times the best one's time leaves the trial."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def best_seconds(work: Callable[[], object], rounds: int = 3) -> float:
+    return min(timeit.repeat(work, "import gc; gc.enable()", number=1, repeat=rounds))
+
+
 def set_up(name: str, workload: Workload, work: Path) -> Engine:
     """The engine, in a folder of `work` that is its own for these index settings."""
     adapter = engine_class(name)
@@ -45,24 +54,37 @@ def set_up(name: str, workload: Workload, work: Path) -> Engine:
     return adapter(workload, work / f"{name}-{digest(settings)}")
 
 
+def make_ready(engine: Engine) -> bool:
+    """False, with a note, if it cannot run its workload here."""
+    if reason := engine.reason_to_skip():
+        note(f"Skipped {engine.name}: {reason}.")
+        return False
+    engine.folder.mkdir(parents=True, exist_ok=True)
+    engine.prepare()
+    return True
+
+
 def build(engine: Engine) -> Indexing:
     complete = engine.folder / "complete"
     complete.unlink(missing_ok=True)
     shutil.rmtree(engine.index, ignore_errors=True)
     cost = run_to_end(engine.build_command(), engine.log)
-    complete.touch()
+    complete.write_text(engine.fingerprint())
     note(f"{engine.name}: indexed in {cost.seconds:.1f} s")
     return Indexing(cost, engine.size())
 
 
 def build_missing(engines: Sequence[Engine]) -> None:
-    """Peers' indexes are reused. Ours is not, as the code that wrote it may have changed."""
     for engine in engines:
-        if engine.name == OURS or not (engine.folder / "complete").exists():
+        complete = engine.folder / "complete"
+        if not complete.exists() or complete.read_text() != engine.fingerprint():
             build(engine)
 
 
 def time_indexing(engines: Sequence[Engine], rounds: int) -> dict[Engine, Indexing]:
+    for engine in engines:
+        (engine.folder / "complete").unlink(missing_ok=True)
+        engine.rehearse_build()
     builds = [{engine: build(engine) for engine in engines} for _ in range(rounds)]
     return {
         engine: min((round_[engine] for round_ in builds), key=lambda built: built.cost.seconds)
@@ -81,6 +103,8 @@ def time_searching(
         }
         for engine, searcher in searchers.items():  # No trial may run while another starts up.
             searcher.time(Batch(1, 1, 1, engine.algorithms(1)[0]))
+        for engine, searcher in searchers.items():
+            _warm_up(engine, searcher, batches)
         return [_best_rounds(searchers, batch, rounds) for batch in batches]
 
 
@@ -105,25 +129,28 @@ def _tune(engine: Engine, searcher: Searcher, batch: Batch) -> Batch:
     choice = engine.folder / f"algorithm-{digest((engine.workload, batch))}"
     if not choice.exists():
         choice.write_text(_fastest_algorithm(engine, searcher, batch))
-    batch = replace(batch, algorithm=choice.read_text())
-    _repeat_until_warm(engine, searcher, batch)
-    return batch
+    return replace(batch, algorithm=choice.read_text())
 
 
-def _repeat_until_warm(engine: Engine, searcher: Searcher, batch: Batch) -> None:
+def _warm_up(engine: Engine, searcher: Searcher, batches: Sequence[Batch]) -> None:
+    samples = [_sample(batch, engine.algorithms(batch.threads)[0]) for batch in batches]
     spent = 0.0
-    while spent <= engine.warm_up_seconds:
-        spent += searcher.time(batch).seconds
+    while spent < engine.warm_up_seconds:
+        spent += sum(searcher.time(sample).seconds for sample in samples)
+
+
+def _sample(batch: Batch, algorithm: str) -> Batch:
+    queries = min(math.ceil(batch.queries * TRIAL_SHARE), TRIAL_QUERIES)
+    return replace(batch, queries=queries, algorithm=algorithm)
 
 
 def _fastest_algorithm(engine: Engine, searcher: Searcher, batch: Batch) -> str:
-    algorithms = engine.algorithms(batch.threads)
-    if len(algorithms) == 1:
-        return algorithms[0]
-    sample = replace(batch, queries=min(batch.queries, TRIAL_QUERIES))
-    _repeat_until_warm(engine, searcher, replace(sample, algorithm=algorithms[0]))
-    trials = [
-        (searcher.time(replace(sample, algorithm=algorithm)), algorithm)
-        for algorithm in algorithms * TRIAL_ROUNDS
-    ]
-    return min(trials)[1]
+    best = dict.fromkeys(engine.algorithms(batch.threads), math.inf)
+    for round_ in range(TRIAL_ROUNDS):
+        if len(best) == 1:
+            break
+        for algorithm, seconds in best.items():
+            best[algorithm] = min(seconds, searcher.time(_sample(batch, algorithm)).seconds)
+        if round_:  # The first round may have met cold pages.
+            best = {name: it for name, it in best.items() if it <= HOPELESS * min(best.values())}
+    return min(best, key=best.__getitem__)

@@ -8,12 +8,12 @@ import csv
 import html
 import json
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.measure import best_seconds
 from ir_lm.formats.documents import as_batches, read_documents
 
 Pairs = list[tuple[str, str]]
@@ -44,13 +44,17 @@ def inputs(pairs: Pairs, folder: Path) -> Iterator[tuple[str, Any]]:
     yield "record dicts", records
 
 
+def first_pairs(corpus: str | Path, count: int) -> Pairs:
+    return [(it.id, " ".join(it.text.split())) for it in islice(read_documents(corpus), count)]
+
+
+def read(documents: Any) -> int:
+    return sum(map(len, as_batches(documents)))
+
+
 def report(name: str, documents: Any) -> None:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        count = sum(map(len, as_batches(documents)))
-        times.append(time.perf_counter() - start)
-    print(f"{name:14}{count:12,} documents{min(times):7.2f} s{count / min(times):12,.0f} a second")
+    count, seconds = read(documents), best_seconds(lambda: read(documents))
+    print(f"{name:14}{count:12,} documents{seconds:7.2f} s{count / seconds:12,.0f} a second")
 
 
 def main() -> None:
@@ -59,8 +63,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=200_000)
     arguments = parser.parse_args()
     report("whole corpus", arguments.corpus)
-    first = islice(read_documents(arguments.corpus), arguments.documents)
-    pairs = [(document.id, " ".join(document.text.split())) for document in first]
+    pairs = first_pairs(arguments.corpus, arguments.documents)
     with tempfile.TemporaryDirectory() as folder:
         for name, documents in inputs(pairs, Path(folder)):
             report(name, documents)

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count, cycle, islice
@@ -71,8 +71,7 @@ def main(
     processes
         The server's, if not its default.
     """
-    queries = read_topics(topics).values()
-    paths = cycle([f"/api/search?{urlencode({'q': q, 'k': k, 'model': model})}" for q in queries])
+    paths = cycle(search_paths(read_topics(topics).values(), k, model))
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(index, Path(folder) / "index")
         options = ["--processes", str(processes)] if processes else []
@@ -89,6 +88,10 @@ def main(
     print(f"\nDocuments served: {before:,} before the writer, {after:,} after.")
     if alone.errors or beside.errors or not before < after == committed:
         sys.exit("The server gave errors, or did not follow the writer.")
+
+
+def search_paths(queries: Iterable[str], k: int, model: str) -> list[str]:
+    return [f"/api/search?{urlencode({'q': query, 'k': k, 'model': model})}" for query in queries]
 
 
 @contextmanager

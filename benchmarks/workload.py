@@ -32,6 +32,18 @@ def digest(value: object) -> str:
     return xxhash.xxh32_hexdigest(repr(value).encode())
 
 
+def read_queries(topics: Path) -> list[str]:
+    from ir_lm.formats.topics import read_topics  # Not for a peer's timed process to load.
+
+    return [" ".join(text.split()) for text in read_topics(topics).values()]
+
+
+def write_queries(texts: list[str], work: Path) -> str:
+    path = work / f"queries-{digest(texts)}.txt"
+    path.write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+    return str(path)
+
+
 @dataclass(frozen=True)
 class Range:
     """Keeps the documents whose integer metadata `key` lies in [low, high]."""
@@ -56,6 +68,8 @@ class Workload:
     phrases: bool = False
     """Each query is one phrase that a document must hold."""
     filter: Range | None = None
+    interface: Literal["batch", "single", "pyterrier"] = "batch"
+    """One call for all the queries, one call for each, or a PyTerrier retriever."""
 
     def as_json(self) -> str:
         return msgspec.json.encode(self).decode()

@@ -13,9 +13,10 @@ ADAPTERS = {
     "bm25s": "bm25s.Bm25s",
     "whoosh": "whoosh.Whoosh",
 }
+VARIANTS = {"ir-lm-fragmented": "ir_lm.Fragmented", "postings-read": "ir_lm.Floor"}
 
 
 def engine_class(name: str) -> type[Engine]:
-    module, class_name = ADAPTERS[name].split(".")
+    module, class_name = (ADAPTERS | VARIANTS)[name].split(".")
     found: type[Engine] = getattr(import_module(f"{__name__}.{module}"), class_name)
     return found

@@ -4,9 +4,10 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from benchmarks.workload import Batch, Workload
 
@@ -63,6 +64,13 @@ class Engine(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Untimed work that is done once for a machine, such as compiling."""
+
+    def rehearse_build(self) -> None:  # noqa: B027
+        """Untimed work before a timed build, so that it finds its code compiled."""
+
+    def fingerprint(self) -> str:
+        """A kept index is rebuilt when this changes."""
+        return ""
 
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.index.rglob("*") if file.is_file())
@@ -123,3 +131,21 @@ def one_by_one(search_one: Callable[[str, int], Sequence[str]]) -> Search:
             return pool.map(lambda query: search_one(query, batch.k), queries)
 
     return search
+
+
+def as_retriever(make: Callable[[Batch], Any]) -> Search:
+    """A batch search through a PyTerrier retriever, from a data frame to a data frame."""
+    import pandas as pd
+
+    retriever = cache(make)
+
+    def search(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
+        topics = pd.DataFrame({"qid": list(map(str, range(len(queries)))), "query": queries})
+        return [retriever(batch)(topics)["docno"]]
+
+    return search
+
+
+def singly(search: Search) -> Search:
+    """A batch search, called once for each query."""
+    return lambda queries, batch: [ids for query in queries for ids in search([query], batch)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.engines.base import PythonEngine, Search
+from benchmarks.engines.base import PythonEngine, Search, singly
 from benchmarks.workload import Batch
 
 
@@ -29,7 +29,10 @@ class Bm25s(PythonEngine):
     def open(self) -> Search:
         import bm25s
         import numpy as np
+        from bm25s.numba import retrieve_utils
 
+        # It would otherwise compile for some seconds at every start.
+        retrieve_utils._retrieve_internal_jitted_serial.enable_caching()
         retriever = bm25s.BM25.load(self.index, show_progress=False)
         identifiers, values = msgspec.json.decode((self.index / "documents.json").read_bytes())
         ids, values = np.array(identifiers, object), np.array(values, float)
@@ -49,7 +52,7 @@ class Bm25s(PythonEngine):
             matches = np.count_nonzero(results.scores, axis=1)
             return [row[:count] for row, count in zip(results.documents, matches, strict=True)]
 
-        return search
+        return singly(search) if self.workload.interface == "single" else search
 
     def _tokenize(self, texts: Sequence[str], return_ids: bool) -> Any:
         import bm25s

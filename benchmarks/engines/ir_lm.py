@@ -1,51 +1,129 @@
-"""ir-lm as its users run it: the `index` command, and `Index.search_many`."""
+"""ir-lm as its users run it, and two variants that it is compared with."""
 
+import random
 import sys
 from collections.abc import Iterable, Sequence
+from importlib import resources
+from itertools import islice
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
-from benchmarks.engines.base import PythonEngine, Search
+from benchmarks.engines.base import PythonEngine, Search, as_retriever, one_by_one
 from benchmarks.processes import run_to_end
-from benchmarks.workload import Batch
-from ir_lm.smoothing import MODELS
+from benchmarks.workload import Batch, digest
 
+COMMAND = str(Path(sys.executable).with_name("ir-lm"))
 WARM_UP_DOCUMENTS = 20_000
+PACKAGES_THAT_SHAPE_AN_INDEX = ("analysis", "storage", "strings")
+SEGMENTS, DELETED_SHARE = 10, 0.05
 
 
 class IrLm(PythonEngine):
     name = "ir-lm"
     distribution = "ir-lm"
-    models = tuple(MODELS)
-    features = ("positions", "filters", "other languages", "Chinese")
+    features = ("positions", "phrases", "filters", "other languages", "Chinese")
 
-    def prepare(self) -> None:
-        """Index a few documents, so that the timed build finds its kernels compiled."""
+    @property
+    def model(self) -> str:
+        return self.workload.model
+
+    def fingerprint(self) -> str:
+        root = Path(str(resources.files("ir_lm")))
+        files = (file for it in PACKAGES_THAT_SHAPE_AN_INDEX for file in (root / it).rglob("*.py"))
+        return digest([file.read_bytes() for file in sorted(files)])
+
+    def rehearse_build(self) -> None:
         sample = self.workload.capped(WARM_UP_DOCUMENTS, self.folder)
         run_to_end(IrLm(sample, self.folder).build_command(), self.log)
 
     def build_command(self) -> list[str]:
         workload = self.workload
         return [
-            *(str(Path(sys.executable).with_name("ir-lm")), "index", workload.corpus),
-            *("--index", str(self.index), "--overwrite"),
+            *(COMMAND, "index", workload.corpus, "--index", str(self.index), "--overwrite"),
             *("--language", workload.language, "--stopwords", workload.stopwords),
             *("--threads", str(workload.index_threads)),
-            *(() if workload.full else ("--minimal",)),
+            *(() if workload.full or workload.filter else ("--minimal",)),
         ]
 
     def open(self) -> Search:
         from ir_lm import Index
+        from ir_lm.ranking.catalogue import named
 
-        index = Index.open(self.index)
-        model = MODELS[self.model](**self.parameters)
-        wanted = self.workload.filter
-        where = {wanted.key: {">=": wanted.low, "<=": wanted.high}} if wanted else None
+        index, workload = Index.open(self.index), self.workload
+        model = named(self.model, **self.parameters)
+        options: dict[str, Any] = {"operators": workload.phrases}
+        if wanted := workload.filter:
+            options["where"] = {wanted.key: {">=": wanted.low, "<=": wanted.high}}
+        spell = '"{}"'.format if workload.phrases else str
+        if workload.interface == "single":
+            return one_by_one(lambda text, k: index.search(spell(text), model, k, **options).ids)
+        if workload.interface == "pyterrier":
+            from ir_lm.integrations.pyterrier import Retriever
+
+            return as_retriever(lambda it: Retriever(index, model, it.k, threads=it.threads))
 
         def search(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
-            topics = {str(number): text for number, text in enumerate(queries)}
-            run = index.search_many(
-                topics, model=model, k=batch.k, threads=batch.threads, where=where
-            )
+            topics = {str(number): spell(text) for number, text in enumerate(queries)}
+            run = index.search_many(topics, model, batch.k, batch.threads, **options)
             return (list(run[topic].ids) for topic in topics)
 
         return search
+
+
+class Fragmented(IrLm):
+    """The same documents, added in parts, with some then deleted."""
+
+    name = "ir-lm-fragmented"
+
+    def build_command(self) -> list[str]:
+        return self._worker_command("build")
+
+    def build(self) -> None:
+        from ir_lm import Index
+
+        documents = {name: text for name, text, _ in self.workload.documents()}
+        first, *rest = (dict(islice(documents.items(), n, None, SEGMENTS)) for n in range(SEGMENTS))
+        with patch("ir_lm.storage.merging.MERGE_FACTOR", SEGMENTS + 1):  # Or they would be joined.
+            index = Index.build(first, self.index, stopwords=self.workload.stopwords, minimal=True)
+            for part in rest:
+                index.add(part)
+            index.delete(random.Random(0).sample(list(documents), int(DELETED_SHARE * len(index))))
+        assert len(index.snapshot.segments) == SEGMENTS
+
+
+class Floor(IrLm):
+    """Only sums the postings of each query's terms, which are looked up beforehand."""
+
+    name = "postings-read"
+
+    def open(self) -> Search:
+        import numba
+        import numpy as np
+
+        from ir_lm import Index
+        from ir_lm.strings import Strings
+
+        @numba.njit
+        def total(postings: Any, starts: Any, terms: Any) -> Any:
+            summed = np.uint16(0)
+            for term in terms:
+                own = postings[starts[term] : starts[term + 1]]
+                for place in range(len(own)):
+                    summed = np.uint16(summed + own[place])
+            return summed
+
+        index = Index.open(self.index)
+        queries = Path(self.workload.queries).read_text(encoding="utf-8").splitlines()
+        words = Strings.of([term for text in queries for term in set(index.analyze(text))])
+        found = [(it.data, it.terms.find(words)) for it in index.snapshot.segments]
+        reads = [
+            (data["postings"], data["term_starts"], terms[terms >= 0]) for data, terms in found
+        ]
+
+        def read(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
+            for arrays in reads:
+                total(*arrays)
+            return []
+
+        return read

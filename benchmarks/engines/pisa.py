@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import filterfalse
 from typing import Any
 
-from benchmarks.engines.base import PythonEngine, Search
+from benchmarks.engines.base import PythonEngine, Search, as_retriever, singly
 from benchmarks.workload import Batch
 
 
@@ -38,6 +38,15 @@ class Pisa(PythonEngine):
         import numpy as np
         from pyterrier_pisa import _pisathon
 
+        if self.workload.interface == "pyterrier":
+            return as_retriever(
+                lambda batch: self._retriever(
+                    num_results=batch.k,
+                    threads=batch.threads,
+                    query_algorithm=batch.algorithm,
+                    query_weighted=True,
+                )
+            )
         context = self._retriever()._ctxt
 
         def search(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
@@ -58,7 +67,7 @@ class Pisa(PythonEngine):
             rankings: Any = np.split(ids[:found], np.flatnonzero(ranks[:found] == 0)[1:])
             return list(rankings)
 
-        return search
+        return singly(search) if self.workload.interface == "single" else search
 
     def _pisa_index(self) -> Any:
         from pyterrier_pisa import PisaIndex
@@ -70,6 +79,8 @@ class Pisa(PythonEngine):
             threads=self.workload.index_threads,
         )
 
-    def _retriever(self) -> Any:
+    def _retriever(self, **options: Any) -> Any:
         index = self._pisa_index()
-        return (index.qld if self.model == "dirichlet" else index.bm25)(**self.parameters)
+        return (index.qld if self.model == "dirichlet" else index.bm25)(
+            **self.parameters, **options
+        )

@@ -43,9 +43,15 @@ def test_an_engine_stems_stops_and_reads_titles(name, files):
     assert found(name, Workload(*files), ["the moon", "tide"]) == [["a", "b"], ["a"]]
 
 
-def test_a_phrase_keeps_its_order(files):
+def test_single_queries_find_what_a_batch_does(files):
+    workload = Workload(*files, interface="single")
+    assert found("ir-lm", workload, ["the moon", "tide"]) == [["a", "b"], ["a"]]
+
+
+@pytest.mark.parametrize("name", ["ir-lm", "tantivy"])
+def test_a_phrase_keeps_its_order(name, files):
     workload = Workload(*files, full=True, phrases=True)
-    assert found("tantivy", workload, ["moon pulls"]) == [["a"]]
+    assert found(name, workload, ["moon pulls"]) == [["a"]]
 
 
 @pytest.mark.parametrize("name", ["ir-lm", "tantivy"])
@@ -77,5 +83,5 @@ def test_the_command_reuses_an_index_and_says_what_it_skips(files, tmp_path, mon
         for _ in range(2)
     )
     assert "indexed" in first.stderr and "indexed" not in second.stderr
-    assert "Skipped lucene: LUCENE_CLASSPATH is not set." in second.stdout
+    assert "Skipped lucene: LUCENE_CLASSPATH is not set." in second.stderr
     assert "| 1.00 | bm25 | default | 1.5 |" in second.stdout

@@ -1,0 +1,112 @@
+"""The rows of the suite, in the order of its table."""
+
+from typing import Any
+
+from benchmarks import tasks
+from benchmarks.contests import Indexing, Row, Searching, Task
+from benchmarks.inputs import FILTER_KEY, FILTER_VALUES
+from benchmarks.workload import Range
+
+PISA = "pisa:dirichlet"
+FASTEST = (PISA, "lucene", "bm25s")
+ALL = (*FASTEST, "tantivy")
+NOT_PISA = ("lucene", "tantivy", "bm25s")
+WITH_POSITIONS = ("tantivy", "lucene")
+
+FULL = {"full": True}
+SINGLE = {"interface": "single"}
+RUSSIAN = {"language": "ru", "stopwords": "none"}
+CHINESE = {"language": "zh", "stopwords": "none"}
+
+
+def keeping(percent: int) -> dict[str, Any]:
+    return {"filter": Range(FILTER_KEY, 0, FILTER_VALUES * percent // 100 - 1)}
+
+
+ROWS: dict[str, Row] = {
+    "headline": Searching("Questions on passages", count=1000, peers=ALL),
+    "floor": Searching(
+        "The same, against summing its postings", count=1000, peers=("postings-read",)
+    ),
+    "models": Searching("The model `{}`", models=("auto", "jm"), peers=FASTEST),
+    "threads": Searching("Two threads", count=1000, threads=2, peers=FASTEST),
+    "speed-up": Task(tasks.speed_up),
+    "single": Searching("One call a query", settings=SINGLE, peers=ALL),
+    "small": Searching("Cranfield", "cranfield", "cranfield", peers=ALL),
+    "small-single": Searching(
+        "Cranfield, one call a query", "cranfield", "cranfield", settings=SINGLE, peers=ALL
+    ),
+    "articles": Searching("Questions on articles", "articles", count=1000, peers=FASTEST),
+    "keywords": Searching("The keyword log", queries="keywords", count=1000, peers=ALL),
+    "long": Searching(
+        "Passages as queries", queries="passages", count=100, peers=("bm25s", "lucene")
+    ),
+    "long-articles": Searching(
+        "Passages as queries on articles, `{}`",
+        "articles",
+        "passages",
+        count=200,
+        models=("dirichlet", "jm"),
+        peers=("bm25s", "lucene"),
+    ),
+    "stop-words": Searching(
+        "Stop words kept", count=300, settings={"stopwords": "none"}, peers=FASTEST
+    ),
+    "russian": Searching("Russian", "russian", "russian", settings=RUSSIAN, peers=NOT_PISA),
+    "chinese": Searching("Chinese", "chinese", "chinese", settings=CHINESE, peers=("lucene",)),
+    "broad-filter": Searching(
+        "A filter that keeps 50%", "shelved", count=300, settings=keeping(50), peers=NOT_PISA
+    ),
+    "narrow-filter": Searching(
+        "A filter that keeps 1%", "shelved", count=300, settings=keeping(1), peers=NOT_PISA
+    ),
+    "phrases": Searching(
+        "Phrases", queries="phrases", settings=FULL | {"phrases": True}, peers=WITH_POSITIONS
+    ),
+    "stages": Searching(
+        "`{}`, against plain queries",
+        count=200,
+        models=("rm3", "best"),
+        our_settings=FULL,
+        peers=(PISA,),
+    ),
+    "segments": Searching(
+        "Ten segments with 5% deleted, against one",
+        count=2000,
+        engine="ir-lm-fragmented",
+        peers=("ir-lm:dirichlet",),
+    ),
+    "pyterrier": Searching(
+        "PyTerrier's retriever", settings={"interface": "pyterrier"}, peers=(PISA,)
+    ),
+    "run": Task(tasks.run_command),
+    "search": Task(tasks.search_command, peers=(PISA, "lucene", "tantivy")),
+    "compile": Task(tasks.compiling),
+    "http": Task(tasks.http),
+    "evaluate": Task(tasks.evaluate, peers=("pytrec_eval",)),
+    "readers": Task(tasks.readers, peers=("pyarrow",)),
+    "index": Indexing("Indexing passages, counts only", peers=WITH_POSITIONS),
+    "index-full": Indexing("Indexing passages in full", settings=FULL, peers=WITH_POSITIONS),
+    "index-articles": Indexing("Indexing articles, counts only", "articles", peers=WITH_POSITIONS),
+    "index-articles-full": Indexing(
+        "Indexing articles in full", "articles", settings=FULL, peers=WITH_POSITIONS
+    ),
+    "index-small": Indexing(
+        "Indexing Cranfield in full", "cranfield", rounds=3, settings=FULL, peers=WITH_POSITIONS
+    ),
+    "index-russian": Indexing(
+        "Indexing Russian, counts only", "russian", settings=RUSSIAN, peers=WITH_POSITIONS
+    ),
+    "index-chinese": Indexing(
+        "Indexing Chinese, counts only", "chinese", settings=CHINESE, peers=("lucene",)
+    ),
+    "add": Task(tasks.adding),
+    "index-tenfold": Task(tasks.tenfold_indexing),
+    "tenfold": Searching(
+        "Questions on ten times the passages",
+        "tenfold",
+        count=200,
+        our_settings=FULL,
+        peers=(PISA,),
+    ),
+}
