@@ -1,5 +1,6 @@
 """Rows of a query, a document and a number, with named columns: judgements or a run."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ class Pair(NamedTuple):
     column: str | None
     """The name of the column that gave the value, if there is one."""
     value: Any
+
+
+def as_number(value: Any) -> float:
+    """A grade or score, or NaN if the value is no number."""
+    try:
+        return float(value.replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def named_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pair] | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats import cranfield
 from ir_lm.formats.columns import as_id
-from ir_lm.formats.pairs import Pair, named_pairs, object_pairs, plain_rows
+from ir_lm.formats.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.smart import smart_id
 from ir_lm.formats.sources import PathLike, TextSource, open_text
 
@@ -141,12 +141,9 @@ def _collect(pairs: Iterable[Pair], source: str) -> Qrels:
 
 
 def _grade(value: Any, source: str, line: int | None) -> int:
-    try:
-        number = float(value.replace("−", "-") if isinstance(value, str) else value)
-        if number.is_integer() and abs(number) <= _HIGHEST_GRADE:
-            return int(number)
-    except (TypeError, ValueError, OverflowError):
-        pass
+    number = as_number(value)
+    if number.is_integer() and abs(number) <= _HIGHEST_GRADE:
+        return int(number)
     raise InputError.at(source, line, f"a grade must be a small whole number, not {value!r:.40}")
 
 

@@ -1,9 +1,9 @@
 """Reading and writing runs: the ranked documents of each query."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.columns import as_id
-from ir_lm.formats.pairs import Pair, named_pairs, object_pairs, plain_rows
+from ir_lm.formats.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.runs_columns import add_regular_lines
 from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder, pack
 from ir_lm.formats.sources import Block, PathLike, open_text, opening_lines
@@ -117,13 +117,10 @@ def _rank_pairs(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Pair]
 
 
 def _score(value: Any, source: str, line: int | None) -> float:
-    with suppress(TypeError, ValueError, OverflowError):
-        score = float(value.replace("−", "-") if isinstance(value, str) else value)
-        if score == score:
-            return score
-    raise InputError.at(
-        source, line, f"a score must be a number, written like -12.5, not {value!r:.40}"
-    )
+    if math.isnan(score := as_number(value)):
+        problem = f"a score must be a number, written like -12.5, not {value!r:.40}"
+        raise InputError.at(source, line, problem)
+    return score
 
 
 def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:

@@ -30,7 +30,7 @@ _DEFAULT_FIELDS = ("text", "title", "description", "summary")
 _TEXT_COLUMNS = (*_DEFAULT_FIELDS, *_FIELD_NAMES)
 _MARKUP = re.compile(rb"\A\s*<|^[ \t]*<top(ic)?[\s>]", re.IGNORECASE | re.MULTILINE)
 _JUDGEMENT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?\s*")
-_LIST_NUMBER = re.compile(r"^([0-9]+)[.)]$")
+_LIST_NUMBER = re.compile(r"[0-9]+[.)]")
 # Without a tab, only a digit tells an id from the first word of a query.
 _ID_FIRST = re.compile(r'\s*+"?(?=[^\s:,;|]*[0-9])[^\s:,;|]++\s*?([:,;|]|\s(?![\s:,;|])|$)')
 
@@ -180,7 +180,9 @@ def _line_topics(source: TextSource, ids: TopicIds) -> Iterator[RawTopic]:
             cells = cells[0].split(separator.strip() or None, 1)
         elif separator == "\t":
             cells = _tab_cells(cells)
-        identifier = _LIST_NUMBER.sub(r"\1", cells[0].strip())
+        identifier = cells[0].strip()
+        if _LIST_NUMBER.fullmatch(identifier):
+            identifier = identifier[:-1]
         if _is_stray(cells) or (separator and not identifier):
             raise InputError.at(
                 source.name,
