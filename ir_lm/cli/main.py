@@ -4,11 +4,12 @@ import gc
 import io
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
 from ir_lm import progress
 from ir_lm.cli.output import printable
@@ -91,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _app(next(iter(arguments), None))(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
-        return _fail(str(error), status=2)
+        return _fail(_explained(error), status=2)
     except BrokenPipeError:
         # The reader left, as `head` does; keep the interpreter's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -113,6 +114,17 @@ def run_and_exit() -> None:
     status = main()
     gc.freeze()
     sys.exit(status)
+
+
+def _explained(error: CycloptsError) -> str:
+    if isinstance(error, UnusedCliTokensError):
+        extra = shlex.join(error.unused_tokens or ())
+        return f"too many arguments ({extra}); put quotes around a query or path that has spaces"
+    if isinstance(error, UnknownOptionError):
+        names = [each.names[0] for each in error.argument_collection if each.show and each.names]
+        options = ", ".join(name for name in names if name.startswith("-")) or "none"
+        return f"{error} The options are: {options}"
+    return str(error)
 
 
 def _fail(message: str, status: int = 1) -> int:

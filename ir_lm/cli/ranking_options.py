@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Ranking")
 @dataclass(frozen=True, kw_only=True)
 class ParameterOptions:
-    mu: float | None = None
-    """The weight of the prior: dirichlet (1000), two-stage and spud (estimated)."""
+    mu: float | Literal["auto"] | None = None
+    """The weight of the prior: dirichlet (1000), two-stage and spud (auto, which estimates it)."""
 
     lambda_: Annotated[float | None, Parameter(name="--lambda")] = None
     """The weight of the collection model, as in Zhai and Lafferty, Indri and Lucene: jm (0.7)
@@ -42,7 +42,8 @@ class ParameterOptions:
 
     def parameters(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(ParameterOptions)}
-        return {name.rstrip("_"): value for name, value in values.items() if value is not None}
+        given = {name.rstrip("_"): value for name, value in values.items() if value is not None}
+        return given | {"mu": None} if self.mu == "auto" else given
 
 
 @Parameter(name="*", group="Ranking")

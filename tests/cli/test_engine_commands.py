@@ -79,6 +79,7 @@ def test_info_and_analyze_as_text(cli):
     [
         ("", None),
         ("--model dirichlet --mu 7", Dirichlet(7)),
+        ("--model dirichlet --mu auto", Dirichlet(None)),
         ("--model jm --lambda 0.2 --background df", samples.JelinekMercer(0.2, background="df")),
         ("--model two-stage --mu 3 --lambda 0", samples.TwoStage(3, 0)),
         ("--model absolute --delta 0.1", samples.AbsoluteDiscount(0.1)),
@@ -273,6 +274,8 @@ MISTAKES = {
     "search index #combine(red --operators": "missing",
     "search index caf\udce9": "not valid Unicode",
     "search index red --colour": "--colour",
+    "search index red --zzz": "--explain, --json",
+    "search index red fox": "too many arguments (fox); put quotes",
     "run index topics.tsv": "--output",
     "run index missing.tsv --output out": "missing.tsv",
     "run index topics.tsv --output topics.tsv": "topics.tsv is also an input",
