@@ -135,7 +135,7 @@ def _tune(engine: Engine, searcher: Searcher, batch: Batch) -> Batch:
 def _warm_up(engine: Engine, searcher: Searcher, batches: Sequence[Batch]) -> None:
     samples = [_sample(batch, engine.algorithms(batch.threads)[0]) for batch in batches]
     spent = 0.0
-    while spent < engine.warm_up_seconds:
+    while samples and spent < engine.warm_up_seconds:
         spent += sum(searcher.time(sample).seconds for sample in samples)
 
 
