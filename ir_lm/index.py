@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
+from ir_lm.errors import ParameterError
 from ir_lm.formats.records import Document, Text
+from ir_lm.formats.sources import PathLike
 from ir_lm.jit import Array
 from ir_lm.ranking.catalogue import Ranker
 from ir_lm.ranking.explanation import Explanation, explain
@@ -29,8 +30,6 @@ from ir_lm.storage.transaction import Added
 if TYPE_CHECKING:
     from ir_lm.language.unigram import UnigramModel
 
-PathName = str | PathLike[str]
-
 
 class Index:
     """A collection as of one commit, until it is changed or refreshed.
@@ -41,6 +40,8 @@ class Index:
     searcher: Searcher
 
     def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise ParameterError("get an index from Index.open(path) or Index.build(documents)")
         self._tokenizer, self._following = tokenizer, threading.Lock()
         self._move_to(snapshot)
 
@@ -48,7 +49,7 @@ class Index:
     def build(
         cls,
         documents: Any,
-        path: PathName | None = None,
+        path: PathLike | None = None,
         *,
         language: str | None = None,
         stopwords: StopwordChoice = None,
@@ -70,7 +71,7 @@ class Index:
         )
 
     @classmethod
-    def open(cls, path: PathName, *, tokenizer: Tokenizer | None = None) -> "Index":
+    def open(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> "Index":
         return _open(DiskFolder(Path(path)), tokenizer)
 
     def search(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from numbers import Integral
 from typing import Any, Self, TypeVar
 
 from ir_lm.errors import ParameterError
@@ -12,17 +13,22 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 
 
+def thread_count(threads: int | None = None) -> int:
+    """By default, one for each processor that this process may use."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if not isinstance(threads, Integral) or not 1 <= threads <= MAX_THREADS:
+        raise ParameterError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
+    return int(threads)
+
+
 class Workers:
     """A thread pool that stays on the calling thread when it is allowed only one."""
 
     def __init__(self, threads: int | None) -> None:
-        if threads is None:
-            usable = getattr(os, "sched_getaffinity", None)
-            threads = len(usable(0)) if usable else os.cpu_count() or 1
-        elif not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
-            raise ParameterError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
-        self.threads = threads
-        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self.threads = thread_count(threads)
+        self._pool = ThreadPoolExecutor(self.threads) if self.threads > 1 else None
 
     def __enter__(self) -> Self:
         return self

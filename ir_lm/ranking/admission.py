@@ -23,6 +23,7 @@ class Admission:
         priors: Sequence[Array] | None = None,
     ) -> None:
         self.snapshot, self.priors = snapshot, priors
+        self.is_narrowed = excluded is not None
         self.excluded = excluded or [segment.dead for segment in snapshot.segments]
 
     def without(self, addresses: Array) -> "Admission":

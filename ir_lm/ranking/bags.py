@@ -1,12 +1,13 @@
 """Queries as weighted bags of the collection's terms, many of them in one set of arrays."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.jit import Array, kernel
+from ir_lm.ranking.gains import UNIT
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.storage.vocabulary import Terms
 from ir_lm.strings import Strings
@@ -31,7 +32,7 @@ class Bags(NamedTuple):
     def of(cls, snapshot: Snapshot, queries: Sequence[Mapping[str, float]]) -> "Bags":
         words = list(chain.from_iterable(queries))
         weights = np.array([weight for query in queries for weight in query.values()], np.float64)
-        starts = np.array([0, *map(len, queries)]).cumsum()
+        starts = np.array([0, *accumulate(map(len, queries))])
         terms = snapshot.look_up(Strings.of(words))
         if np.count_nonzero(terms.df) < len(words):
             known = terms.df.nonzero()[0]
@@ -43,12 +44,28 @@ class Bags(NamedTuple):
     def single(cls, bag: Bag) -> "Bags":
         return cls(bag, np.array([0, len(bag.words)]))
 
-    def bag(self, number: int) -> Bag:
-        own = slice(self.starts[number], self.starts[number + 1])
-        return Bag(self.whole.words[own], self.whole.weights[own], self.whole.terms.take(own))
-
     def sums(self, values: Array) -> Array:
         """For each bag, the sum of a value that each of its terms has."""
-        count = len(self.starts) - 1
-        owners = np.arange(count).repeat(self.starts[1:] - self.starts[:-1])
-        return np.bincount(owners, values, count).astype(np.float64, copy=False)
+        return _sums(values, self.starts)
+
+    def scores(self, totals: Array, total_starts: Array, constants: Array) -> Array:
+        """Each bag's fixed-point totals as scores, given each term's constant."""
+        return _scores(totals, total_starts, self.sums(self.whole.weights * constants))
+
+
+@kernel
+def _sums(values: Array, starts: Array) -> Array:
+    sums = np.zeros(len(starts) - 1)
+    for bag in range(len(sums)):
+        for term in range(starts[bag], starts[bag + 1]):
+            sums[bag] += values[term]
+    return sums
+
+
+@kernel
+def _scores(totals: Array, starts: Array, constants: Array) -> Array:
+    scores = np.empty(starts[-1])
+    for bag in range(len(constants)):
+        for at in range(starts[bag], starts[bag + 1]):
+            scores[np.uint64(at)] = totals[np.uint64(at)] / UNIT + constants[bag]
+    return scores

@@ -13,7 +13,7 @@ from ir_lm.smoothing import MODELS, Auto, Model
 Ranker = Model | Pipeline | Stage | str | None
 """Whatever users may pass as `model`."""
 
-_DEFAULT = Auto()
+DEFAULT_MODEL = Auto()
 
 
 def named(name: str, /, **parameters: Any) -> Model | Pipeline:
@@ -36,7 +36,11 @@ def as_pipeline(ranker: Ranker, preset: str | None = None) -> Pipeline:
         ranker = named(ranker)
     if isinstance(ranker, Stage):
         ranker = Auto() >> ranker
-    pipeline = ranker if isinstance(ranker, Pipeline) else Pipeline(ranker or _DEFAULT)
+    if not isinstance(ranker, Model | Pipeline | None):
+        raise ParameterError(
+            f"{ranker!r:.60} is not a model; give a name, or one such as Dirichlet()"
+        )
+    pipeline = ranker if isinstance(ranker, Pipeline) else Pipeline(ranker or DEFAULT_MODEL)
     if preset is None:
         return pipeline
     if preset not in PRESETS:
@@ -52,20 +56,24 @@ def declared_parameters(ranker: Ranker) -> dict[str, Field[Any]]:
 def with_parameters(ranker: Ranker, parameters: Mapping[str, Any]) -> Model | Pipeline:
     pipeline = as_pipeline(ranker)
     changes: list[dict[str, Any]] = [{} for _ in pipeline.parts]
-    known = list(_parameters(pipeline))
-    for key, value in parameters.items():
-        wanted = key.rstrip("_").replace("-", "_")
-        owners = [each for each in known if each[0].replace("-", "_") == wanted] or [
-            each for each in known if each[0].endswith(f".{wanted}")
-        ]
-        if len({name for name, _, _ in owners}) != 1:
-            raise ParameterError(
-                _refusal(pipeline, wanted, [name for name, _, _ in owners or known], bool(owners))
-            )
-        for _, part, field in owners:
-            changes[part][field.name] = value
+    chosen = {full_name(pipeline, key): value for key, value in parameters.items()}
+    for name, part, field in _parameters(pipeline):
+        if name in chosen:
+            changes[part][field.name] = chosen[name]
     parts: list[Any] = [replace(it, **own) for it, own in zip(pipeline.parts, changes, strict=True)]
     return Pipeline(parts[0], tuple(parts[1:])) if pipeline.stages else parts[0]
+
+
+def full_name(ranker: Ranker, key: str) -> str:
+    """The name under which `declared_parameters` has a parameter, however the user spelt it."""
+    pipeline, wanted = as_pipeline(ranker), key.rstrip("_").replace("-", "_")
+    known = list(declared_parameters(pipeline))
+    names = [it for it in known if it == wanted] or [
+        it for it in known if it.endswith(f".{wanted}")
+    ]
+    if len(names) != 1:
+        raise ParameterError(_refusal(pipeline, wanted, names or known, ambiguous=bool(names)))
+    return names[0]
 
 
 def _parameters(pipeline: Pipeline) -> Iterator[tuple[str, int, Field[Any]]]:
@@ -75,7 +83,7 @@ def _parameters(pipeline: Pipeline) -> Iterator[tuple[str, int, Field[Any]]]:
 
 
 def _refusal(pipeline: Pipeline, key: str, names: list[str], ambiguous: bool) -> str:
-    listed = ", ".join(dict.fromkeys(names)) or "none"
+    listed = ", ".join(names) or "none"
     if ambiguous:
         return f"several stages have the parameter {key}; name one of {listed}"
     others = [name for name, model in MODELS.items() if key in model().parameters]
@@ -90,8 +98,13 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
         name, sign, text = (part.strip() for part in setting.partition("="))
         if not sign:
             raise ParameterError(f"a parameter is given as name=value, not as {setting!r}")
-        parameters[name] = {"true": True, "false": False}.get(text.lower(), text)
-        for kind in (float, int):
-            with suppress(ValueError):
-                parameters[name] = kind(text)
+        parameters[name] = parse_value(text)
     return parameters
+
+
+def parse_value(text: str) -> Any:
+    """A number, a truth value, None for `auto`, or else the text."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False, "auto": None}.get(text.strip().lower(), text.strip())

@@ -10,6 +10,8 @@ import numpy as np
 
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.errors import InputError
+from ir_lm.formats.columns import QUERY_COLUMNS, as_id, find_column
+from ir_lm.formats.pairs import table_columns
 from ir_lm.formats.records import Text
 
 Query = Text | Mapping[str, float]
@@ -19,7 +21,7 @@ MAX_CHARACTERS = 1_000_000
 MAX_TERMS = 100_000
 """Keeps fixed-point sums within 64 bits at the most extreme parameters."""
 MAX_DISTINCT_TERMS = 20_000
-_QUERY_COLUMNS = (("query_id", "qid", "id", "_id"), ("query", "text", "title"))
+_QUERY_COLUMNS = ((*QUERY_COLUMNS, "id"), ("query", "text", "title"))
 
 
 class Analysed(NamedTuple):
@@ -89,7 +91,7 @@ def query_mapping(queries: Any) -> dict[str, Query]:
     named: dict[str, Query] = {}
     for number, item in enumerate(items):
         name, query = item[:2] if isinstance(item, tuple) and len(item) > 1 else (number, item)
-        named[str(name)] = query
+        named[name if type(name) is str else as_id(name, "the queries", None)] = query
         if len(named) <= number:
             raise InputError(f"the query id {name!r} is given twice")
     return named
@@ -97,12 +99,13 @@ def query_mapping(queries: Any) -> dict[str, Query]:
 
 def _from_table(table: Any) -> Iterator[tuple[Any, Any]]:
     """A pandas or Arrow table."""
-    columns = table.to_pydict() if hasattr(table, "to_pydict") else table.to_dict("list")
-    chosen = [next((name for name in names if name in columns), None) for names in _QUERY_COLUMNS]
-    if None in chosen:
-        needed = ", and one of ".join("/".join(names) for names in _QUERY_COLUMNS)
-        raise InputError(f"a table of queries needs one of the columns {needed}")
-    return zip(columns[chosen[0]], columns[chosen[1]], strict=True)
+    columns = dict(table_columns(table))
+    ids, texts = (find_column(columns, names) for names in _QUERY_COLUMNS)
+    if ids is None or texts is None:
+        raise InputError(
+            "a table of queries needs the columns qid (or query_id) and query (or text)"
+        )
+    return zip(columns[ids], columns[texts], strict=True)
 
 
 def id_list(ids: str | Iterable[str]) -> list[str]:

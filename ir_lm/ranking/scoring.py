@@ -70,7 +70,7 @@ class Scoring:
             *search_batch(
                 self.snapshot.postings.addresses,
                 self.snapshot.ids.addresses,
-                self._tables.addresses,
+                self.tables.addresses,
                 admission.bundle.addresses,
                 self.model.discount,
                 self.model.saturates,
@@ -85,7 +85,7 @@ class Scoring:
         )
 
     @cached_property
-    def _tables(self) -> ArrayBundle:
+    def tables(self) -> ArrayBundle:
         segments = self.snapshot.segments
         return ArrayBundle(array for segment in segments for array in self._tables_of(segment))
 

@@ -15,11 +15,11 @@ from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.ranking.admission import Admission
 from ir_lm.ranking.bags import Bags
-from ir_lm.ranking.catalogue import Ranker, as_pipeline
+from ir_lm.ranking.catalogue import DEFAULT_MODEL, Ranker, as_pipeline
 from ir_lm.ranking.filters import Condition, Where, excluded_by, parse_conditions
 from ir_lm.ranking.formula import NO_ADDRESS, Formula, Ranked
-from ir_lm.ranking.gains import UNIT
 from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.phrases import rank_phrases
 from ir_lm.ranking.pipeline import Pipeline, Stage
 from ir_lm.ranking.queries import Query, analyse, id_list
 from ir_lm.ranking.scoring import Scoring
@@ -85,14 +85,30 @@ class Request:
             formula = stage.apply(formula)
         return formula
 
+    def is_plain(self, queries: Iterable[Query]) -> bool:
+        """Whether the kernel alone answers them, in one call."""
+        staged = self.stages or self.operators or self.exhaustive
+        return not staged and all(isinstance(query, (str, list)) for query in queries)
+
     def search(self, queries: Sequence[Query], k: int, skipped: Array | None = None) -> list[Hits]:
         k = check_k(k)
-        skipped = np.full(len(queries), NO_ADDRESS) if skipped is None else skipped
-        staged = self.stages or self.operators or self.exhaustive
-        if not (staged or any(not isinstance(query, str | list) for query in queries)):
+        skipped = np.array([NO_ADDRESS] * len(queries), np.int64) if skipped is None else skipped
+        if self.is_plain(queries):
             return self._search_plain(queries, k, skipped)
-        formulas = zip(queries, map(self.formula, queries, skipped.tolist()), strict=True)
-        return [self.hits(query, it.top(k), it, len(queries) == 1) for query, it in formulas]
+        ranked: Iterable[Ranked | None] = [None] * len(queries)
+        if self.operators and not (self.stages or self.exhaustive or self.snapshot.minimal):
+            self.scoring.require_smoothed()
+            ranked = rank_phrases(queries, self.analyzer, self.scoring, self.admission, skipped, k)
+        results = []
+        for query, left_out, known in zip(queries, skipped.tolist(), ranked, strict=True):
+            if known:
+                results.append(self.hits(query, known, left_out))
+            else:
+                # A formula can be large, so a batch's are dropped, and made again if asked for.
+                formula = self.formula(query, left_out)
+                kept = formula if len(queries) == 1 else None
+                results.append(self.hits(query, formula.top(k), left_out, kept))
+        return results
 
     def search_each(
         self, queries: Mapping[str, Query], k: int, threads: int | None, exclude_own_id: bool
@@ -120,7 +136,7 @@ class Request:
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
         formula, addresses = self.formula(query), np.unique(self.snapshot.locate(ids))
         addresses = addresses[formula.admission.admits(addresses)]
-        return self.hits(query, formula.best_of(addresses, max(len(addresses), 1)), formula)
+        return self.hits(query, formula.best_of(addresses, max(len(addresses), 1)))
 
     def rerank_each(
         self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
@@ -137,12 +153,14 @@ class Request:
                 advance(1)
 
     def hits(
-        self, query: Query, ranked: Ranked, formula: Formula, keep_formula: bool = False
+        self,
+        query: Query,
+        ranked: Ranked,
+        skipped: int = NO_ADDRESS,
+        formula: Formula | None = None,
     ) -> Hits:
-        """A formula can be large, so a batch's are dropped, and made again if asked for."""
         packed = pack_ids(self.snapshot.ids.addresses, ranked.addresses)
-        kept = formula if keep_formula else None
-        return Hits(self, query, *ranked, packed.tobytes(), formula.skipped, kept)
+        return Hits(self, query, *ranked, packed.tobytes(), skipped, formula)
 
     def _plain_formula(self, query: Query) -> Formula:
         ((positions, weights),) = analyse(self.analyzer, [query])
@@ -159,8 +177,7 @@ class Request:
         totals, addresses, starts, packed, offsets = self.scoring.top(
             bags, factors, bags.sums(weights), self.admission, skipped, k
         )
-        scores = totals[: starts[-1]] / UNIT
-        scores += bags.sums(weights * factors.constant).repeat(starts[1:] - starts[:-1])
+        scores = bags.scores(totals, starts, factors.constant)
         text, bounds, edges = packed.data, starts.tolist(), offsets.tolist()
         return [
             Hits(self, query, addresses[start:stop], scores[start:stop], bytes(text[first:last]))
@@ -180,6 +197,9 @@ class Searcher:
         self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
 
     def request(self, model: Ranker = None, **options: Unpack[Options]) -> Request:
+        if not options and isinstance(model, Model | None):
+            scoring = self._scoring(model or DEFAULT_MODEL)
+            return Request(self.analyzer, scoring, self._admission(()), (), False, False)
         for name in options.keys() - Options.__annotations__.keys():
             raise ParameterError.unknown("option", name, Options.__annotations__)
         pipeline, where = as_pipeline(model, options.get("preset")), options.get("where")

@@ -67,7 +67,8 @@ def checked(label: str, value: Any, low: float, high: float, *, whole: bool = Fa
     if isinstance(value, np.generic):
         # Beside a float32 the limits would round to 0 and infinity.
         value = value.item()
-    allowed: Any = Integral if whole else Real
+    # The built-in types come first, since the abstract ones are slow to test for.
+    allowed: Any = (int, Integral) if whole else (float, int, Real)
     if isinstance(value, allowed) and not isinstance(value, bool) and low <= value <= high:
         return int(value) if whole else float(value)
     kind, style = ("a whole number", ",.0f") if whole else ("a number", "g")

@@ -41,6 +41,7 @@ class Snapshot:
             or Segment(entry, load(entry.data), load(entry.deletions) if entry.deletions else None)
             for entry in self.manifest.segments
         ]
+        self.has_deletions = any(segment.deletions for segment in self.segments)
         self._statistics_file = load(self.manifest.statistics)
         self.statistics = Statistics(**{**self._statistics_file.settings, **self._statistics_file})
 

@@ -54,7 +54,9 @@ class Transaction:
             return new[part - kept].provenance.describe(int(new[part - kept].rows[number]))
 
         if len(self.segments) > 1:
-            parts = [(each.ids.strings, np.flatnonzero(~each.dead)) for each in self.segments]
+            numbers = [np.flatnonzero(~each.dead) for each in self.segments[:kept]]
+            numbers += [np.argsort(each.rows) for each in new]
+            parts = [(it.ids.strings, own) for it, own in zip(self.segments, numbers, strict=True)]
             self._delete(superseded(parts, self.options.duplicates, describe))
         gained = sum(segment.live for segment in self.segments) - before
         repeated = sum(each.rows_read for each in new) - gained

@@ -35,8 +35,8 @@ class Terms(NamedTuple):
     df: Array
     cf: Array
 
-    def take(self, which: Array | slice) -> "Terms":
-        return Terms(self.numbers[which], self.df[which], self.cf[which])
+    def take(self, which: Array) -> "Terms":
+        return Terms(self.numbers.take(which, axis=0), self.df[which], self.cf[which])
 
 
 def unite(segments: Sequence[Segment]) -> Vocabulary:

@@ -96,7 +96,7 @@ class _Shard:
             self._unfinished[question.name] = progress
         if scoring.unshared:
             return Need(scoring.unshared, 0, False), None
-        return Need({}, k, is_last), self.request.hits(question.query, formula.own_top(k), formula)
+        return Need({}, k, is_last), self.request.hits(question.query, formula.own_top(k))
 
     def _advance(self, progress: _Progress, question: Question) -> ShardFormula:
         """Only a formula made without stand-ins is kept for the next round."""
