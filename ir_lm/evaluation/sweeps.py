@@ -13,9 +13,9 @@ from ir_lm import progress
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.evaluating import Evaluation
 from ir_lm.evaluation.measures import Measure
-from ir_lm.evaluation.systems import Method, parameter_value
+from ir_lm.evaluation.systems import Method
 from ir_lm.evaluation.testbed import Testbed
-from ir_lm.ranking.catalogue import declared_parameters, with_parameters
+from ir_lm.ranking.catalogue import declared_parameters, full_name, parse_value, with_parameters
 
 Grid = dict[str, list[Any]]
 """The values to try, by parameter."""
@@ -36,21 +36,9 @@ class Curve:
     chosen: Any
 
 
-def _full_name(model: Method, name: str) -> str:
-    """A stage's parameter may go by its last part, as `terms` does for `rm3.terms`."""
-    wanted, declared = name.rstrip("_").replace("-", "_"), declared_parameters(model)
-    spelt = {each.replace("-", "_"): each for each in declared}
-    owners = (
-        [spelt[wanted]] if wanted in spelt else [d for d in declared if d.endswith(f".{wanted}")]
-    )
-    if len(owners) != 1:
-        raise ParameterError.unknown(f"parameter of {model.name}", name, owners or declared)
-    return owners[0]
-
-
 def usual_grid(model: Method, fixed: Iterable[str] = ()) -> Grid:
     """The values that the model declares worth trying, for each parameter that is not fixed."""
-    held = {_full_name(model, name) for name in fixed}
+    held = {full_name(model, name) for name in fixed}
     grids = {name: each.metadata.get("grid") for name, each in declared_parameters(model).items()}
     return {name: list(values) for name, values in grids.items() if values and name not in held}
 
@@ -70,7 +58,7 @@ def checked_grid(model: Method, asked: Mapping[str, Any] | None, fixed: Iterable
 
     If it gives no parameter more than one value, the others take their usual values.
     """
-    wanted = {_full_name(model, name): values for name, values in (asked or {}).items()}
+    wanted = {full_name(model, name): values for name, values in (asked or {}).items()}
     grid = {name: _values(model, name, values) for name, values in wanted.items()}
     is_asked = any(len(values) > 1 for values in grid.values())
     if not is_asked:
@@ -107,8 +95,8 @@ def _written_values(text: str, rules: Mapping[str, Any]) -> list[Any]:
     """One value, or `LOW..HIGH:COUNT`. Values without a natural ceiling rise by ratios."""
     match = _RANGE.fullmatch(text.strip())
     if match is None:
-        return [parameter_value(text)]
-    low, high = parameter_value(match["low"]), parameter_value(match["high"])
+        return [parse_value(text)]
+    low, high = parse_value(match["low"]), parse_value(match["high"])
     count = int(match["count"] or 10)
     is_numeric = all(type(end) in (int, float) and isfinite(end) for end in (low, high))
     if not (is_numeric and low < high and 2 <= count <= MOST_SETTINGS):

@@ -17,28 +17,17 @@ OWN_SYSTEMS = (Model, Pipeline, Stage)
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
 
 
-def parameter_value(text: str) -> Any:
-    return _parsed([f"value={text}"])["value"]
-
-
 def written_parameters(text: str) -> dict[str, Any]:
     """Those after the colon."""
     settings = list(filter(str.strip, text.partition(":")[2].split(",")))
-    parameters = _parsed(setting for setting in settings if "=" in setting)
+    parsed = parse_settings(setting for setting in settings if "=" in setting)
+    parameters = {name.replace("-", "_").rstrip("_"): value for name, value in parsed.items()}
     if len(parameters) < len(settings):
         raise ParameterError(
             f"cannot read the model {text!r}; give each parameter one value, as in"
             " two-stage:mu=500,lambda=0.3"
         )
     return parameters
-
-
-def _parsed(settings: Iterable[str]) -> dict[str, Any]:
-    """As `parse_settings`, with one spelling of each name, and None (estimate it) for `auto`."""
-    return {
-        name.replace("-", "_").rstrip("_"): None if value == "auto" else value
-        for name, value in parse_settings(settings).items()
-    }
 
 
 def parse_model(text: str) -> Method:

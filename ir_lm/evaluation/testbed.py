@@ -6,20 +6,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from itertools import compress
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.evaluating import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.formulas import JudgedRanking
 from ir_lm.formats.collection import check_documents, judged_topics
-from ir_lm.formats.columns import as_id
 from ir_lm.formats.messages import examples
-from ir_lm.formats.pairs import table_columns
 from ir_lm.formats.qrels import Qrels, as_qrels
 from ir_lm.formats.runs import Ranked, Ranking, as_run
 from ir_lm.formats.topics import TopicIds, read_topics
 from ir_lm.index import Index
 from ir_lm.ranking.catalogue import Ranker
+from ir_lm.ranking.queries import query_mapping
 from ir_lm.ranking.runs import Run
 from ir_lm.ranking.searcher import check_k
 
@@ -142,18 +141,12 @@ class Testbed:
 def _as_topics(given: Any, ids: TopicIds) -> Mapping[str, str]:
     if isinstance(given, str | os.PathLike):
         return read_topics(given, ids=ids)
-    if hasattr(given, "columns"):
-        named = dict(table_columns(given))
-        identifiers = named.get("qid", named.get("queryid"))
-        texts = named.get("query", named.get("text"))
-        if identifiers is not None and texts is not None and len(set(identifiers)) == len(texts):
-            given = dict(zip(identifiers, texts, strict=True))
-    if not isinstance(given, Mapping):
+    if not (isinstance(given, Mapping) or hasattr(given, "columns")):
         raise InputError(
             "the topics must be a path, a dict from ids to queries, or a DataFrame with the"
             " columns qid and query and a row for each id"
         )
-    return {as_id(query, "the topics", None): text for query, text in given.items()}
+    return cast(dict[str, str], query_mapping(given))
 
 
 @contextmanager

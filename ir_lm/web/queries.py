@@ -188,5 +188,6 @@ def _pipeline(model: str, preset: str | None, *settings: str) -> Pipeline:
 def _check_setting(name: str, value: Any, parameter: DeclaredParameter[Any] | None) -> None:
     if parameter is None:
         raise ParameterError(f"{name} cannot be set; mark documents with relevant= or like=")
-    if "range" in parameter.metadata and value > (most := allowed_range(parameter)[1]):
+    is_number = "range" in parameter.metadata and value is not None
+    if is_number and value > (most := allowed_range(parameter)[1]):
         raise ParameterError(f"on the server, {name} may be at most {most:,}, not {value:,}")

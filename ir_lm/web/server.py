@@ -16,7 +16,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ir_lm.errors import ParameterError, notices
 from ir_lm.index import Index
-from ir_lm.jit.workers import Workers
+from ir_lm.jit.workers import thread_count
 from ir_lm.smoothing.parameters import checked
 from ir_lm.web.app import create_app
 from ir_lm.web.guard import host_name, refusal
@@ -43,7 +43,7 @@ def serve(
         if not host_name(name) or "*" in name:
             raise ParameterError(f"--allow-host takes a name like search.example, not {name!r}")
     if processes is None:
-        processes = min(Workers(None).threads, _DEFAULT_PROCESSES, _MOST_PROCESSES)
+        processes = min(thread_count(), _DEFAULT_PROCESSES, _MOST_PROCESSES)
     processes = checked("processes", processes, 1, _MOST_PROCESSES, whole=True)
     port = checked("the port", port, 0, 65535, whole=True)
     warm_search(index)

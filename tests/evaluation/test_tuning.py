@@ -57,7 +57,7 @@ def test_written_values():
 @pytest.mark.parametrize(
     ("grid", "cause"),
     [
-        ({"k1": [1, 2]}, "choose from mu, lambda"),
+        ({"k1": [1, 2]}, r"no parameter k1 \(it has mu, lambda"),
         ({"mu": "0,5"}, "mu must be"),
         ({"mu": "5,lots"}, "mu must be"),
         ({"mu": "9..1"}, "no range"),

@@ -34,6 +34,7 @@ def client(folder):
     [
         ("", ""),
         ("k=25&model=dirichlet&mu=50", "-k 25 --model dirichlet --mu 50"),
+        ("model=dirichlet&mu=auto", "--model dirichlet --mu auto"),
         ("model=jm&lambda=0.2&background=df", "--model jm --lambda 0.2 --background df"),
         ("model=jm+rm3&rm3.terms=5", "--model jm+rm3 --set rm3.terms=5"),
         ("model=bm25%2Brm3", "--model bm25+rm3"),

@@ -64,8 +64,7 @@ class Search:
             Question(name, queries[name], own, Known())
             for name, own in zip(names, skipped.tolist(), strict=True)
         ]
-        is_plain = not (request.stages or request.operators or request.exhaustive)
-        is_plain = is_plain and all(isinstance(query, str | list) for query in queries.values())
+        is_plain = request.is_plain(queries.values())
         most = _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE
         most = min(most, _RESULTS_AT_ONCE // (job.k * shards.count), len(names) // shards.width)
         size = max(most, 1)

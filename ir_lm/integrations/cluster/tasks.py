@@ -10,7 +10,7 @@ from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
 
 from ir_lm.errors import IrLmError
-from ir_lm.jit.workers import Workers
+from ir_lm.jit.workers import thread_count
 
 Result = TypeVar("Result")
 
@@ -45,11 +45,9 @@ def connected(scheduler: Any, local_workers: int | None) -> Iterator[Any]:
 
 
 def _local_cluster(workers: int | None) -> Any:
-    with Workers(workers) as checked:
-        count = checked.threads
     # Dask serves HTTP even with no dashboard, and by default on every interface.
     return LocalCluster(
-        n_workers=count,
+        n_workers=thread_count(workers),
         threads_per_worker=1,
         host=LOOPBACK,
         dashboard_address=f"{LOOPBACK}:0",
