@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm import progress
-from ir_lm.errors import ParameterError
+from ir_lm.errors import ParameterError, notices
 from ir_lm.evaluation.evaluating import Evaluation
 from ir_lm.evaluation.measures import Measure
 from ir_lm.evaluation.systems import Method
@@ -62,7 +62,7 @@ def checked_grid(model: Method, asked: Mapping[str, Any] | None, fixed: Iterable
     grid = {name: _values(model, name, values) for name, values in wanted.items()}
     is_asked = any(len(values) > 1 for values in grid.values())
     if not is_asked:
-        grid |= usual_grid(model, [*fixed, *grid])
+        grid |= _affordable(model, usual_grid(model, [*fixed, *grid]))
     size = prod(map(len, grid.values()))
     if size == 1:
         raise ParameterError(
@@ -75,6 +75,18 @@ def checked_grid(model: Method, asked: Mapping[str, Any] | None, fixed: Iterable
             f" --sweep NAME=VALUES (at most {MOST_SETTINGS:,})"
         )
     return grid
+
+
+def _affordable(model: Method, usual: Grid) -> Grid:
+    """Where stages make too many settings, the smoothing's own parameters."""
+    own = {name: values for name, values in usual.items() if "." not in name}
+    if not own or own == usual or prod(map(len, usual.values())) <= _MOST_UNASKED_SETTINGS:
+        return usual
+    notices.warning(
+        f"sweeping only {', '.join(own)}, as {model.name} has too many settings to try them all;"
+        f" --sweep NAME picks from {', '.join(usual)}"
+    )
+    return own
 
 
 def _values(model: Method, name: str, asked: Any) -> list[Any]:

@@ -46,6 +46,11 @@ def test_folds_do_not_depend_on_the_order_of_the_files(bundled):
     assert folds(bundled.qrels) == folds(dict(reversed(bundled.qrels.items())))
 
 
+def test_a_preset_of_too_many_settings_has_only_its_smoothing_swept(bundled, caplog):
+    assert list(checked_grid(bundled.index.resolve("best"), None)) == ["mu", "lambda"]
+    assert "sweeping only mu, lambda" in caplog.text
+
+
 def test_written_values():
     assert checked_grid(Dirichlet(), {"mu": "10..1000:3,50,50"}) == {"mu": [10, 50, 100, 1000]}
     assert checked_grid(JelinekMercer(), {"lambda_": "0.1..0.9:3"}) == {"lambda": [0.1, 0.5, 0.9]}
