@@ -191,10 +191,12 @@ def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, 
 
 
 def _check_output(output: Path, directory: Path, topics: Path, *inputs: Path | None) -> None:
+    from ir_lm.formats.runs import looks_like_run
     from ir_lm.formats.topics import topics_file
-    from ir_lm.formats.writing import check_output
+    from ir_lm.formats.writing import check_output, check_same_kind
     from ir_lm.storage.folder import is_index_file
 
     check_output(output, [topics_file(topics), *filter(None, inputs)])
     if output.parent.resolve() == directory.resolve() and is_index_file(output.name):
         raise ParameterError("--output would replace a file of the index; name another file")
+    check_same_kind(output, looks_like_run)

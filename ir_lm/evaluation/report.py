@@ -16,7 +16,7 @@ from ir_lm.evaluation.experiments import MOST_SENSITIVITY_TOPICS, PLOTS, Experim
 from ir_lm.evaluation.tables import Table
 from ir_lm.formats.runs import write_run
 from ir_lm.formats.sources import PathLike
-from ir_lm.formats.writing import check_output, replacing
+from ir_lm.formats.writing import check_output, check_same_kind, replacing
 
 _WORST_QUERIES = 10
 _TOP = 10
@@ -54,6 +54,7 @@ def check_report(
     require("jinja2", "plot")
     if Path(path).parent != coming or Path(path).exists():
         check_output(path, inputs)
+    check_same_kind(path, lambda head: head.lstrip().lower().startswith(b"<!doctype html"))
 
 
 def write_report(experiment: Experiment, path: PathLike, sensitivity: bool = True) -> None:

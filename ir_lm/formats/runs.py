@@ -18,13 +18,14 @@ from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder, pack
 from ir_lm.formats.sources import Block, PathLike, open_text, opening_lines
 from ir_lm.formats.writing import replacing
 
-__all__ = ["Ranked", "Ranking", "as_run", "read_run", "write_run"]
+__all__ = ["Ranked", "Ranking", "as_run", "looks_like_run", "read_run", "write_run"]
 
 _SCORE_COLUMNS = ("score", "sim", "similarity", "rank")
 # This much stays in the processor's cache while it is taken apart.
 _PIECE_BYTES = 1 << 18
 # Shorter rankings are not worth loading a kernel for.
 _KERNEL_HITS = 100
+_TREC_LINE = re.compile(rb"\s*\S+[ \t]+Q?0[ \t]+\S+[ \t]+[0-9]+(?:[ \t]+\S+){2}")
 _UNWRITABLE = re.compile(r"[\s\0\ud800-\udfff]")
 
 
@@ -140,6 +141,10 @@ def _from_pairs(pairs: Iterable[Pair], source: str) -> dict[str, Ranking]:
     run = RunBuilder(source)
     _add_pairs(pairs, run)
     return run.finish()
+
+
+def looks_like_run(head: bytes) -> bool:
+    return _TREC_LINE.match(head) is not None
 
 
 def write_run(

@@ -4,12 +4,13 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ir_lm.errors import ParameterError
+from ir_lm.errors import ParameterError, StorageError
+from ir_lm.formats.readers.detection import read_head
 from ir_lm.formats.sources import PathLike
 
 STANDARD_OUTPUT = "-"
@@ -27,6 +28,19 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise ParameterError(f"{path} is also an input and would be lost; name another file")
 
 
+def check_same_kind(path: PathLike, is_same_kind: Callable[[bytes], object]) -> None:
+    """Refuse to replace a file unless its first bytes show an earlier result of this kind."""
+    target = Path(path)
+    if os.fspath(path) == STANDARD_OUTPUT or _is_stream(target) or not target.exists():
+        return
+    if (head := read_head(path)) and not is_same_kind(head):
+        raise StorageError(f"{path} holds something else and would be lost; name another file")
+
+
+def _is_stream(path: Path) -> bool:
+    return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A stream whose bytes become the file's content when the block ends without an error."""
@@ -37,7 +51,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         return
     check_output(path)
     given = Path(path)
-    if (given.exists() and not given.is_file()) or given.parent in (Path("/dev"), Path("/dev/fd")):
+    if _is_stream(given):
         with given.open("ab") as stream:  # A pipe or a device cannot be replaced.
             yield stream
         return

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.errors import InputError, ParameterError, StorageError
+from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.arpa import looks_like_arpa
 from ir_lm.formats.grammars import Rule, Symbol, looks_like_grammar
 from ir_lm.formats.readers.detection import read_head, suffix_of
 from ir_lm.formats.sources import PathLike, read_text
-from ir_lm.formats.writing import STANDARD_OUTPUT, check_output, replacing
+from ir_lm.formats.writing import STANDARD_OUTPUT, check_output, check_same_kind, replacing
 from ir_lm.jit import Array
 from ir_lm.language.arpa_conversion import from_arpa, to_arpa
 from ir_lm.language.background import CountedBackground, Lexicon
@@ -60,11 +60,11 @@ def load_model(path: PathLike) -> LanguageModel:
 def check_destination(path: PathLike) -> None:
     """Refuse a path that cannot be written, or whose file is anything but an earlier model."""
     check_output(path)
-    if Path(path).is_file() and Path(path).stat().st_size:
-        head = _head(path)
-        saved = head.startswith(MAGIC) and _KIND.encode() in head
-        if not (looks_like_arpa(head) if _wants_arpa(path) else saved):
-            raise StorageError(f"{path} holds something else and would be lost; name another file")
+    check_same_kind(path, looks_like_arpa if _wants_arpa(path) else _is_saved_model)
+
+
+def _is_saved_model(head: bytes) -> bool:
+    return head.startswith(MAGIC) and _KIND.encode() in head
 
 
 def save_model(model: LanguageModel, path: PathLike) -> None:

@@ -278,6 +278,8 @@ MISTAKES = {
     "search index red fox": "too many arguments (fox); put quotes",
     "run index topics.tsv": "--output",
     "run index missing.tsv --output out": "missing.tsv",
+    "run index topics.tsv --output docs.jsonl": "holds something else",
+    "export ciff index --output topics.tsv": "holds something else",
     "run index topics.tsv --output topics.tsv": "topics.tsv is also an input",
     "run index topics.tsv --ids-from other.run --output other.run": "other.run is also an input",
     "rerank index topics.tsv other.run -k 1 --output other.run": "other.run is also an input",

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import read_run, write_run
-from ir_lm.errors import InputError, ParameterError
+from ir_lm.errors import InputError, ParameterError, StorageError
+from ir_lm.formats.runs import as_run, looks_like_run
+from ir_lm.formats.writing import check_same_kind
 
 
 def hits(ids, scores):
@@ -127,3 +129,16 @@ def test_standard_output_and_links(tmp_path, capsys):
     for path in ("-", tmp_path / "link"):
         write_run(path, {"q": hits("a", [1])}, "t")
     assert capsys.readouterr().out == (tmp_path / "run").read_text() == "q Q0 a 1 1.0 t\n"
+
+
+@pytest.mark.parametrize("name", ["old", "old.gz"])
+def test_only_a_run_or_an_empty_file_may_give_way_to_a_run(tmp_path, name):
+    path = tmp_path / name
+    write_run(path, {})
+    check_same_kind(path, looks_like_run)
+    write_run(path, as_run({"q": ["a", "b"]}))
+    check_same_kind(path, looks_like_run)
+    for other in ("1 0 a 1\n2 0 b 1\n", "1\twhat are 3 good words\n", '{"id": "a"}'):
+        path.write_text(other)
+        with pytest.raises(StorageError, match="would be lost"):
+            check_same_kind(path, looks_like_run)

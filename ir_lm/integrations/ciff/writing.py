@@ -1,5 +1,6 @@
 """Exporting an index as CIFF. Terms are in order, and documents as the segments number them."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.errors import InputError
 from ir_lm.formats.sources import PathLike
-from ir_lm.formats.writing import check_output, replacing
+from ir_lm.formats.writing import check_output, check_same_kind, replacing
 from ir_lm.index import Index
 from ir_lm.integrations.ciff import wire
 from ir_lm.integrations.ciff.analysis import describe
@@ -25,6 +26,8 @@ from ir_lm.storage.matrix import ColumnReader, Columns, sorted_terms
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings.packed import span
 
+# The header's length, and then version 1.
+_CIFF_START = re.compile(rb"[\x80-\xff]{0,4}[\0-\x7f]\x08\x01")
 _POSTINGS_AT_ONCE = 2**20
 _MOST_POSTING_BYTES, _MOST_MESSAGE_BYTES = 14, 64
 
@@ -35,6 +38,7 @@ def export_ciff(index: Index, path: PathLike) -> None:
     if not 0 < len(index) < 2**31:
         raise InputError(f"CIFF holds 1 to {2**31 - 1:,} documents, not {len(index):,}")
     check_output(path, index.path.iterdir() if index.path else ())
+    check_same_kind(path, _CIFF_START.match)
     live = [np.flatnonzero(~segment.dead) for segment in snapshot.segments]
     with replacing(path) as stream:
         for part in (_header(snapshot), _lists(snapshot, live), _records(snapshot, live)):
