@@ -104,7 +104,6 @@ class Floor(IrLm):
         from ir_lm import Index
         from ir_lm.strings import Strings
 
-        @numba.njit
         def total(postings: Any, starts: Any, terms: Any) -> Any:
             summed = np.uint16(0)
             for term in terms:
@@ -113,7 +112,7 @@ class Floor(IrLm):
                     summed = np.uint16(summed + own[place])
             return summed
 
-        index = Index.open(self.index)
+        index, compiled_total = Index.open(self.index), numba.njit(total)
         queries = Path(self.workload.queries).read_text(encoding="utf-8").splitlines()
         words = Strings.of([term for text in queries for term in set(index.analyze(text))])
         found = [(it.data, it.terms.find(words)) for it in index.snapshot.segments]
@@ -123,7 +122,7 @@ class Floor(IrLm):
 
         def read(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
             for arrays in reads:
-                total(*arrays)
+                compiled_total(*arrays)
             return []
 
         return read

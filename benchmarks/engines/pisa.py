@@ -15,8 +15,9 @@ class Pisa(PythonEngine):
 
     def algorithms(self, threads: int) -> tuple[str, ...]:
         pruning = ("maxscore", "block_max_maxscore", "block_max_wand", "wand")
-        # Its term-at-a-time search has one accumulator for all threads.
-        return (*pruning, "ranked_or_taat") if threads == 1 else pruning
+        # Its term-at-a-time search has one accumulator for all threads, and no retriever.
+        has_it = threads == 1 and self.workload.interface != "pyterrier"
+        return (*pruning, "ranked_or_taat") if has_it else pruning
 
     def build(self) -> None:
         from pyterrier_pisa.stopwords import _STOPWORDS

@@ -12,7 +12,8 @@ from benchmarks.engines.ir_lm import IrLm
 from benchmarks.inputs import Inputs
 from benchmarks.results import Line, Results
 from benchmarks.suite import suite
-from ir_lm import Index, ParameterError
+from ir_lm import Index
+from ir_lm.errors import ParameterError
 
 PASSAGES = {
     f"{article}-{part}": f"Harbour lights number{article} fade over water{part}."
