@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 from typing import Any
 
 from benchmarks import measure
@@ -71,6 +72,7 @@ class Searching(Row):
     corpus: str = "passages"
     queries: str = "questions"
     count: int = 500
+    """How many queries. A shorter list is repeated."""
     models: tuple[str, ...] = ("dirichlet",)
     depths: tuple[int, ...] = (10, 1000)
     threads: int = 1
@@ -80,13 +82,13 @@ class Searching(Row):
     our_settings: dict[str, Any] = field(default_factory=dict)
 
     def prepare(self, bench: Bench, peers: Sequence[str]) -> None:
-        ours, theirs, _ = self._engines(bench, peers)
+        ours, theirs = self._engines(bench, peers)
         # Some peers merge or compress when an index is first opened.
         measure.time_searching([*ours.values(), *theirs.values()], [], rounds=0)
 
     def time(self, bench: Bench, peers: Sequence[str]) -> Iterator[Line]:
-        ours, theirs, count = self._engines(bench, peers)
-        batches = [Batch(count, k, self.threads) for k in self.depths]
+        ours, theirs = self._engines(bench, peers)
+        batches = [Batch(self.count, k, self.threads) for k in self.depths]
         timed = measure.time_searching([*ours.values(), *theirs.values()], batches, bench.rounds)
         for k, results in zip(self.depths, timed, strict=True):
             for name, engine in (ours | theirs).items():
@@ -99,15 +101,15 @@ class Searching(Row):
 
     def _engines(
         self, bench: Bench, peers: Sequence[str]
-    ) -> tuple[dict[str, Engine], dict[str, Engine], int]:
-        texts = bench.inputs.queries(self.queries)[: self.count]
+    ) -> tuple[dict[str, Engine], dict[str, Engine]]:
+        texts = list(islice(cycle(bench.inputs.queries(self.queries)), self.count))
         settings = self.settings | self.our_settings
         ours = {
             model: bench.engine(f"{self.engine}:{model}", self.corpus, texts, **settings)
             for model in self.models
         }
         theirs = {name: bench.engine(name, self.corpus, texts, **self.settings) for name in peers}
-        return built(ours), built(theirs), len(texts)
+        return built(ours), built(theirs)
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,14 @@ ROWS: dict[str, Row] = {
     "threads": Searching("Two threads", count=1000, threads=2, peers=FASTEST),
     "speed-up": Task(tasks.speed_up),
     "single": Searching("One call a query", settings=SINGLE, peers=ALL),
-    "small": Searching("Cranfield", "cranfield", "cranfield", peers=ALL),
+    "small": Searching("Cranfield", "cranfield", "cranfield", count=900, peers=ALL),
     "small-single": Searching(
-        "Cranfield, one call a query", "cranfield", "cranfield", settings=SINGLE, peers=ALL
+        "Cranfield, one call a query",
+        "cranfield",
+        "cranfield",
+        count=900,
+        settings=SINGLE,
+        peers=ALL,
     ),
     "articles": Searching("Questions on articles", "articles", count=1000, peers=FASTEST),
     "keywords": Searching("The keyword log", queries="keywords", count=1000, peers=ALL),

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import random
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -119,10 +118,10 @@ def readers(bench: Bench, peers: Peers) -> Iterator[Line]:
 
 
 def evaluate(bench: Bench, peers: Peers) -> Iterator[Line]:
-    """On the questions' run, with one random result in a thousand judged relevant."""
+    """On the questions' run, with every thousandth result judged relevant."""
     run, qrels = _write_run(bench, bench.ours("passages"), 2), bench.inputs.work / "qrels.txt"
     lines = run.read_bytes().splitlines()
-    judged = map(bytes.split, random.Random(0).sample(lines, len(lines) // 1000))
+    judged = map(bytes.split, lines[::1000])
     qrels.write_bytes(b"".join(b"%s 0 %s 1\n" % (fields[0], fields[2]) for fields in judged))
     commands = evaluating.commands(str(qrels), str(run))
     seconds = {name: evaluating.seconds(commands[name], rounds=1) for name in (OURS, *peers)}
