@@ -33,7 +33,8 @@ class Line:
             return [*own, "–", "–", "–"]
         best = self.peers[name]
         ratio = self.ours / best if self.is_rate else best / self.ours
-        return [*own, self._spelt(best), name + " †" * (name in self.earlier), f"{ratio:.2f}"]
+        label = name + " †" * (name in self.earlier)
+        return [*own, self._spelt(best), label, f"{ratio:.{2 if ratio >= 0.1 else 3}f}"]
 
     def _spelt(self, figure: float) -> str:
         return f"{figure:{',.0f' if figure >= 100 else '.3g'}} {self.unit}"
