@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+class _Owner(np.ndarray[Any, np.dtype[np.int64]]):
+    """Keeps arrays alive as long as their addresses: a racing thread may replace the bundle."""
+
+    arrays: list[Array]
+
+
 class ArrayBundle:
     """The addresses and lengths of some arrays, which a kernel reads with `borrow`.
 
@@ -17,10 +23,11 @@ class ArrayBundle:
     """
 
     def __init__(self, arrays: Iterable[Array]) -> None:
-        self._arrays = [np.ascontiguousarray(array) for array in arrays]
-        self.addresses = np.array(
-            [value for array in self._arrays for value in (array.ctypes.data, array.size)], np.int64
-        )
+        kept = [np.ascontiguousarray(array) for array in arrays]
+        owner = _Owner(2 * len(kept), np.int64)
+        owner[:] = [value for array in kept for value in (array.ctypes.data, array.size)]
+        owner.arrays = kept
+        self.addresses = owner.view(np.ndarray)
 
 
 def frozen(array: Array) -> Array:
