@@ -1,4 +1,4 @@
-"""The index that users hold. It delegates; it does not grow."""
+"""The public face of an index. Each method hands its work to the package that owns it."""
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,7 +1,6 @@
 """Results as users hold them. They are arrays; objects and text are made only when asked for."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
@@ -11,6 +10,7 @@ from ir_lm.formats.records import Document
 from ir_lm.jit import Array
 from ir_lm.ranking.explanation import Explanation, explain
 from ir_lm.ranking.formula import NO_ADDRESS, Formula
+from ir_lm.ranking.notices import notice_for
 from ir_lm.ranking.queries import Query
 from ir_lm.ranking.snippets import Snippet, make_snippets
 from ir_lm.strings.packed import unpack
@@ -21,9 +21,19 @@ if TYPE_CHECKING:
 _SHOWN = 20
 _HIGHLIGHTED_EXPANSION = 5
 
-# Keeping every query's strings would take six times the memory, and most of the time.
-_recently_unpacked = lru_cache(4)(unpack)
-_SNIPPETS_AT_ONCE = 10
+_last_read: list[tuple[bytes, list[str] | None]] = [(b"", None)]
+
+
+def _unpacked(packed: bytes) -> list[str]:
+    """Keeping every query's strings would take six times the memory, and most of the time. So only
+    ids that are read twice in a row are kept, for the sake of loops over `hits.ids[i]`."""
+    last, ids = _last_read[0]
+    if last is not packed:
+        _last_read[0] = packed, None
+        return unpack(packed)
+    ids = ids or unpack(packed)
+    _last_read[0] = packed, ids
+    return ids.copy()
 
 
 class Hit:
@@ -112,7 +122,7 @@ class Hits(Sequence[Hit]):
 
     @property
     def ids(self) -> list[str]:
-        return _recently_unpacked(self.packed_ids).copy()
+        return _unpacked(self.packed_ids)
 
     @property
     def request(self) -> "Request":
@@ -146,19 +156,7 @@ class Hits(Sequence[Hit]):
     @property
     def notice(self) -> str | None:
         """What the user should know of how the query was read."""
-        formula = self.formula
-        if formula.unknown:
-            more = ", …" * (len(formula.unknown) > _SHOWN)
-            return (
-                f"not in the collection, so left out: {', '.join(formula.unknown[:_SHOWN])}{more}"
-            )
-        if len(self) or any(formula.asked):
-            return None
-        if formula.asked:
-            return (
-                "the query holds only stop words; to search for them, index with --stopwords none"
-            )
-        return "the query holds no words to search for"
+        return notice_for(self.query, self.formula, self.request.analyzer, found=bool(self))
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -178,7 +176,7 @@ class Hits(Sequence[Hit]):
         return Hit(
             self,
             chosen + 1,
-            _recently_unpacked(self.packed_ids)[chosen],
+            self.ids[chosen],
             float(self.scores[chosen]),
         )
 

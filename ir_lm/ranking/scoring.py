@@ -75,7 +75,7 @@ class Scoring:
                 self.model.discount,
                 self.model.saturates,
                 bags.starts,
-                np.ascontiguousarray(bags.whole.terms.numbers.T),
+                np.ascontiguousarray(bags.whole.terms.numbers),
                 bags.whole.weights * factors.weight,
                 factors.rarity,
                 length_weights,

@@ -78,7 +78,8 @@ def _count_in_documents(
 def _find(
     postings: Array, forward: Array, numbers: Array, rarest_first: Array, offsets: Array
 ) -> tuple[Array, Array]:
-    room = found = 0
+    room: Any = 0
+    found = 0
     for segment in range(numbers.shape[1]):
         starts, rarest = (
             borrow_postings(postings, segment).term_starts,

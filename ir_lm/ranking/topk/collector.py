@@ -1,9 +1,10 @@
 """Holding the documents that may still be among the k best.
 
 A heap would mispredict a branch at every level. Here a document is appended and counted in a
-histogram of scores, and the threshold is the lower edge of the bucket that holds the k-th best.
-Invariant: at least k documents score the threshold or more, so only those strictly below it can
-be dropped; ties stay until their ids are compared.
+histogram of scores, and the threshold is the lower edge of the bucket that holds the `rank`-th
+best. Invariant: the threshold never falls, and only documents strictly below it are dropped; ties
+stay until their ids are compared. So if k documents are left at the end, they hold the k best. That
+is certain if the rank was k throughout; a lower one is a guess, which `finish` checks.
 """
 
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ _HEADROOM = 2
 STATE = np.dtype(
     [
         ("size", np.int64),
+        ("rank", np.int64),
         ("threshold", np.int64),
         ("floor", np.int64),
         ("shift", np.int64),
@@ -68,14 +70,16 @@ def collect(collector: Collector, scores: Array, places: Array, count: Any, base
         _count(collector, state.size - count)
         if state.bucket < _BUCKETS - 1 and state.size + len(places) <= len(collector.scores):
             return
-    if state.size >= collector.k:
+    if state.size >= state.rank:
         _rebuild(collector, len(places))
 
 
 @inline
 def finish(collector: Collector) -> Any:
-    """Put the best first, and return how many there are."""
+    """Put the best first, and return how many there are; or -1 if the threshold was too high."""
     size = _drop_losers(collector)
+    if size < collector.k and collector.state[0].threshold > LOWEST:
+        return -1
     return keep_best(collector.sorter, collector.scores, collector.addresses, size, collector.k)
 
 
@@ -88,7 +92,7 @@ def _count(collector: Collector, first: Any) -> None:
             np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, _BUCKETS - 1))
         ] += 1
     enough = state.at_or_above + state.size - first
-    while enough - histogram[np.uint64(bucket)] >= collector.k:
+    while enough - histogram[np.uint64(bucket)] >= state.rank:
         enough, bucket = enough - histogram[np.uint64(bucket)], bucket + 1
     state.at_or_above, state.bucket = enough, bucket
     state.threshold = floor + (bucket << shift)

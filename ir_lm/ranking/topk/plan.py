@@ -118,13 +118,15 @@ def _derive_cells(index: Postings, number: Any, firsts: Array, peaks: Array) -> 
 
 
 @step
-def make_plan(index: Postings, boosts: Array, query: Query, numbers: Array, plan: Plan) -> Any:
-    """`numbers` are the terms' numbers here, or -1. Returns how many terms the segment has."""
+def make_plan(
+    index: Postings, boosts: Array, query: Query, numbers: Array, segment: int, plan: Plan
+) -> Any:
+    """`numbers` is as in `Terms`. Returns how many terms the segment has."""
     present = 0
     for window in range(index.windows):
         plan.window_bounds[window] = 0
     for term in range(len(query.weights)):
-        number, row = numbers[term], term * plan.stride
+        number, row = numbers[term, segment], term * plan.stride
         if number < 0:
             continue
         firsts = part(plan.firsts, row, row + index.windows + 1)

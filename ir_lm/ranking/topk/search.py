@@ -31,9 +31,19 @@ from ir_lm.ranking.topk.window import (
 from ir_lm.storage.postings import Postings, borrow_postings
 
 _USUAL_ID_BYTES = 16
+_SAMPLED_ONE_IN, _DEVIATIONS = 8, 6
+_ALL, _SAMPLE = (1 << _SAMPLED_ONE_IN) - 1, 1 << _SAMPLED_ONE_IN // 2
+_REST = _ALL - _SAMPLE
+_LEAST_K_TO_GUESS, _LEAST_WINDOWS_TO_GUESS = 200, 48
 
 CLOSED = LOWEST
 """The prior of a window in which no document may be returned."""
+
+
+class _Bundles(NamedTuple):
+    postings: Array
+    tables: Array
+    admissions: Array
 
 
 class Admission(NamedTuple):
@@ -123,12 +133,14 @@ def _search_segment(
     present: Any,
     scratch: Scratch,
     collector: Collector,
+    chosen: Any,
 ) -> None:
+    """Bit i of `chosen` says whether to search the windows numbered i modulo _SAMPLED_ONE_IN."""
     for term in range(len(query.weights)):
         scratch.gains_boost[term] = np.nan
     for number in range(index.windows):
         threshold, most_prior = collector.state[0].threshold, admission.most_priors[number]
-        if most_prior == CLOSED:
+        if most_prior == CLOSED or not chosen >> number % _SAMPLED_ONE_IN & 1:
             continue
         # No document here has a larger baseline or prior, so its gains must make up the rest.
         need = threshold - fixed(query.length_weight * tables.most_baselines[number]) - most_prior
@@ -160,6 +172,56 @@ def _search_segment(
         collect(collector, scratch.sums, scratch.places, count, base)
 
 
+@inline
+def _continued(chosen: Any, windows: Any) -> Any:
+    """The pattern as it goes on in the next segment, so that each samples other lengths."""
+    return (chosen << _SAMPLED_ONE_IN | chosen) >> windows % _SAMPLED_ONE_IN & _ALL
+
+
+@inline
+def _rank_in_sample(k: int) -> Any:
+    """A rank whose score in the sample is very likely below the k-th best of all."""
+    expected = k / _SAMPLED_ONE_IN
+    return np.int64(expected + _DEVIATIONS * np.sqrt(expected))
+
+
+@inline
+def _search(
+    bundles: _Bundles,
+    query: Query,
+    numbers: Array,
+    plan: Plan,
+    scratch: Scratch,
+    collector: Collector,
+    guessing: bool,
+) -> Any:
+    """Leaves the results in the collector, and returns how many there are.
+
+    For a large k, most of the work would go into documents that are later displaced. So a sample
+    of the windows goes first, to guess the final threshold. After a wrong guess it starts again.
+    """
+    count, present, chosen = -1, -1, _SAMPLE if guessing else _ALL
+    while count < 0:
+        if chosen != _REST:
+            reset(collector)
+        collector.state[0].rank = _rank_in_sample(collector.k) if chosen == _SAMPLE else collector.k
+        pattern = chosen
+        for segment in range(numbers.shape[1]):
+            index = borrow_postings(bundles.postings, segment)
+            tables = borrow_tables(bundles.tables, segment)
+            admission = _borrow_admission(bundles.admissions, segment)
+            if present < 0 or numbers.shape[1] > 1:
+                present = make_plan(index, tables.most_boosts, query, numbers, segment, plan)
+            _search_segment(
+                segment, index, tables, admission, query, plan, present, scratch, collector, pattern
+            )
+            pattern = _continued(pattern, index.windows)
+        if chosen != _SAMPLE:
+            count = finish(collector)
+        chosen = _REST if chosen == _SAMPLE else _ALL
+    return count
+
+
 @kernel
 def search_batch(
     postings: Array,
@@ -179,13 +241,15 @@ def search_batch(
     """Each query's results, as the arrays of `Found`.
 
     The first four are bundles over the segments. Query i has the terms `starts[i]:starts[i + 1]`;
-    `numbers` has a row of them for each segment.
+    `numbers` is as in `Terms`.
     """
     queries, most_terms, most_windows, window_size = len(starts) - 1, 0, 0, 0
     for number in range(queries):
         most_terms = max(most_terms, starts[number + 1] - starts[number])
-    for segment in range(len(numbers)):
+    all_windows = 0
+    for segment in range(numbers.shape[1]):
         index = borrow_postings(postings, segment)
+        all_windows += index.windows
         most_windows = max(most_windows, index.windows)
         window_size = max(window_size, 1 << index.place_bits)
     plan, scratch = new_plan(most_terms, most_windows), new_scratch(most_terms, window_size)
@@ -202,16 +266,12 @@ def search_batch(
             length_weights[number],
             skipped[number],
         )
-        reset(collector)
-        for segment in range(len(numbers)):
-            index, own_tables = borrow_postings(postings, segment), borrow_tables(tables, segment)
-            own_numbers = part(numbers[segment], first, stop)
-            present = make_plan(index, own_tables.most_boosts, query, own_numbers, plan)
-            admission = _borrow_admission(admissions, segment)
-            _search_segment(
-                segment, index, own_tables, admission, query, plan, present, scratch, collector
-            )
-        written, count = result_starts[number], finish(collector)
+        guessing = k >= _LEAST_K_TO_GUESS and all_windows >= _LEAST_WINDOWS_TO_GUESS
+        terms = numbers[first:stop]
+        count = _search(
+            _Bundles(postings, tables, admissions), query, terms, plan, scratch, collector, guessing
+        )
+        written = result_starts[number]
         for at in range(count):
             scores[written + at], addresses[written + at] = (
                 collector.scores[at],

@@ -1,0 +1,36 @@
+"""A large k starts from a threshold guessed on every eighth window, which may be far off."""
+
+import random
+
+import pytest
+
+from ir_lm import Dirichlet, Index, JelinekMercer
+from ir_lm.storage import inverting
+from tests.naive import results
+
+WINDOW, WINDOWS, LENGTH = 256, 56, 30
+COUNTS = {
+    "spread evenly": lambda sampled, chance: chance.randrange(25),
+    "all in the sample": lambda sampled, chance: chance.randrange(25) if sampled else 1,
+    "none in the sample": lambda sampled, chance: 0 if sampled else chance.randrange(25),
+    "too few in all": lambda sampled, chance: int(sampled and chance.random() < 0.2),
+    "all tied": lambda sampled, chance: 2,
+}
+
+
+@pytest.mark.parametrize("layout", COUNTS)
+@pytest.mark.parametrize("segments", [1, 3])
+def test_the_results_are_those_of_exhaustive_search(layout, segments, monkeypatch):
+    monkeypatch.setattr(inverting, "_place_bits", lambda lengths: 8)
+    chance, documents = random.Random(0), []
+    for number in range(WINDOW * WINDOWS):
+        count = COUNTS[layout](number // WINDOW % 8 == 4, chance)
+        documents.append((f"d{number}", ["x"] * count + chance.choices("abc", k=LENGTH - count)))
+    size = WINDOW * -(-WINDOWS // segments)
+    index = Index.build(documents[:size])
+    for start in range(size, len(documents), size):
+        index.add(documents[start : start + size])
+    for model in (Dirichlet(), JelinekMercer()):
+        for query, k in [("x", 1000), ("x a", 1000), ("x x a b", 200)]:
+            exhaustive = index.search(query, model, k, exhaustive=True)
+            assert results(index.search(query, model, k)) == results(exhaustive)
