@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import Stemmer
@@ -18,7 +18,29 @@ GAP = ""
 """Holds the position of a stop word."""
 
 _WHITESPACE = "str.split"
-_MOST_REMEMBERED = 200_000
+_MOST_REMEMBERED_CHARACTERS = 1_000_000
+
+
+class _Memory:
+    """The terms of the pieces of text that were met lately."""
+
+    def __init__(self) -> None:
+        self._known: dict[Any, tuple[str, ...]] = {}
+        self._characters = 0
+
+    def recall(
+        self, pieces: set[Any], analyse: Callable[[list[Any]], Iterable[tuple[str, ...]]]
+    ) -> Mapping[Any, tuple[str, ...]]:
+        # A full memory is replaced, never emptied, since another thread may be reading it.
+        if self._characters > _MOST_REMEMBERED_CHARACTERS:
+            self._known, self._characters = {}, 0
+        known = self._known
+        if new := list(pieces.difference(known)):
+            known.update(zip(new, analyse(new), strict=True))
+            self._characters += sum(map(len, new))
+        return known
+
+
 _KEEPING_INITIALS = ("english", "porter", "none")
 """Stemmers that never change a word's first letter."""
 
@@ -30,9 +52,8 @@ class Analyzer:
     stemmer: str
     tokenizer_name: str | None = None
     tokenizer: Tokenizer | None = field(default=None, compare=False)
-    _remembered: list[dict[bytes, tuple[str, ...]]] = field(
-        default_factory=lambda: [{}], init=False, compare=False, repr=False
-    )
+    _by_form: _Memory = field(default_factory=_Memory, init=False, compare=False, repr=False)
+    _by_word: _Memory = field(default_factory=_Memory, init=False, compare=False, repr=False)
 
     @classmethod
     def create(
@@ -95,13 +116,13 @@ class Analyzer:
     def positions_of_many(self, texts: Sequence[Text]) -> list[list[str]]:
         if self.tokenizer_name:
             return [self._tokens(text) for text in texts]
-        forms, _ = self._split([text if isinstance(text, str) else "" for text in texts])
-        terms_of = self._terms_by_form(set().union(*forms))
+        spaced = [text.split() if isinstance(text, str) else () for text in texts]
+        terms_of = self._by_word.recall(set().union(*spaced), self._analyse_spaced_words)
         return [
-            [term for form in each for term in terms_of[form]]
+            [term for word in words for term in terms_of[word]]
             if isinstance(text, str)
             else self._tokens(text)
-            for text, each in zip(texts, forms, strict=True)
+            for text, words in zip(texts, spaced, strict=True)
         ]
 
     def find(self, text: str, terms: frozenset[str]) -> Iterator[tuple[int, int, str]]:
@@ -118,7 +139,7 @@ class Analyzer:
         else:
             places = list(placed)
         distinct = {form for _, form in places}
-        terms_of = self._terms_by_form(distinct)
+        terms_of = self._by_form.recall(distinct, self._analyse_each_form)
         wanted = {
             form: (len(form.decode()), min(terms.intersection(terms_of[form])))
             for form in distinct
@@ -178,18 +199,15 @@ class Analyzer:
         except UnicodeEncodeError as error:
             raise InputError(f"the text {error.object[:40]!a} is not valid Unicode") from None
 
-    def _terms_by_form(self, forms: set[bytes]) -> dict[bytes, tuple[str, ...]]:
-        # A full memory is replaced, never emptied, since another thread may be reading it.
-        if len(self._remembered[0]) > _MOST_REMEMBERED:
-            self._remembered[0] = {}
-        known = self._remembered[0]
-        if new := list(forms.difference(known)):
-            terms, irregular = self.analyse_forms(b"\0".join([*new, b""]).decode())
-            done = 0
-            for at, form in enumerate(new):
-                count = irregular.get(at, 1)
-                known[form], done = tuple(terms[done : done + count]), done + count
-        return known
+    def _analyse_spaced_words(self, words: list[str]) -> Iterator[tuple[str, ...]]:
+        forms, _ = self._split(words)
+        terms_of = self._by_form.recall(set().union(*forms), self._analyse_each_form)
+        return (tuple([term for form in own for term in terms_of[form]]) for own in forms)
+
+    def _analyse_each_form(self, forms: list[bytes]) -> Iterator[tuple[str, ...]]:
+        terms, irregular = self.analyse_forms(b"\0".join([*forms, b""]).decode())
+        edges = accumulate((irregular.get(at, 1) for at in range(len(forms))), initial=0)
+        return (tuple(terms[start:stop]) for start, stop in pairwise(edges))
 
     def _tokens(self, text: Text) -> list[str]:
         if isinstance(text, str):

@@ -31,14 +31,14 @@ class Bags(NamedTuple):
     @classmethod
     def of(cls, snapshot: Snapshot, queries: Sequence[Mapping[str, float]]) -> "Bags":
         words = list(chain.from_iterable(queries))
-        weights = np.array([weight for query in queries for weight in query.values()], np.float64)
-        starts = np.array([0, *accumulate(map(len, queries))])
+        weights = [weight for query in queries for weight in query.values()]
+        starts = [0, *accumulate(map(len, queries))]
         terms = snapshot.look_up(Strings.of(words))
-        if np.count_nonzero(terms.df) < len(words):
+        if 0 in (df := terms.df.tolist()):
             known = terms.df.nonzero()[0]
-            words = list(compress(words, terms.df.tolist()))
-            weights, terms, starts = weights[known], terms.take(known), known.searchsorted(starts)
-        return cls(Bag(words, weights, terms), starts)
+            words, weights = list(compress(words, df)), list(compress(weights, df))
+            terms, starts = terms.take(known), known.searchsorted(starts).tolist()
+        return cls(Bag(words, np.array(weights, np.float64), terms), np.array(starts))
 
     @classmethod
     def single(cls, bag: Bag) -> "Bags":
@@ -50,7 +50,7 @@ class Bags(NamedTuple):
 
     def scores(self, totals: Array, total_starts: Array, constants: Array) -> Array:
         """Each bag's fixed-point totals as scores, given each term's constant."""
-        return _scores(totals, total_starts, self.sums(self.whole.weights * constants))
+        return _scores(totals, total_starts, self.whole.weights, constants, self.starts)
 
 
 @kernel
@@ -63,9 +63,12 @@ def _sums(values: Array, starts: Array) -> Array:
 
 
 @kernel
-def _scores(totals: Array, starts: Array, constants: Array) -> Array:
-    scores = np.empty(starts[-1])
-    for bag in range(len(constants)):
-        for at in range(starts[bag], starts[bag + 1]):
-            scores[np.uint64(at)] = totals[np.uint64(at)] / UNIT + constants[bag]
+def _scores(totals: Array, firsts: Array, weights: Array, constants: Array, starts: Array) -> Array:
+    scores = np.empty(firsts[-1])
+    for bag in range(len(starts) - 1):
+        constant = 0.0
+        for term in range(starts[bag], starts[bag + 1]):
+            constant += weights[term] * constants[term]
+        for at in range(firsts[bag], firsts[bag + 1]):
+            scores[np.uint64(at)] = totals[np.uint64(at)] / UNIT + constant
     return scores

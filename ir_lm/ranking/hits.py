@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 20
 _HIGHLIGHTED_EXPANSION = 5
+_SNIPPETS_AT_ONCE = 10
 
 _last_read: list[tuple[bytes, list[str] | None]] = [(b"", None)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from types import NoneType
 from typing import TypedDict, Unpack
 
 import numpy as np
@@ -193,13 +194,17 @@ class Searcher:
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer) -> None:
         self.snapshot, self.analyzer = snapshot, analyzer
         self._gone_without: set[str] = set()
-        self._scoring = lru_cache(_REMEMBERED)(partial(_scoring, snapshot))
-        self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
+        admission = self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
+
+        def plain(model: Model) -> Request:
+            scoring = Scoring(snapshot, model.resolve(snapshot.statistics))
+            return Request(analyzer, scoring, admission(()), (), False, False)
+
+        self._plain = lru_cache(_REMEMBERED)(plain)
 
     def request(self, model: Ranker = None, **options: Unpack[Options]) -> Request:
-        if not options and isinstance(model, Model | None):
-            scoring = self._scoring(model or DEFAULT_MODEL)
-            return Request(self.analyzer, scoring, self._admission(()), (), False, False)
+        if not options and isinstance(model, (Model, NoneType)):
+            return self._plain(model or DEFAULT_MODEL)
         for name in options.keys() - Options.__annotations__.keys():
             raise ParameterError.unknown("option", name, Options.__annotations__)
         pipeline, where = as_pipeline(model, options.get("preset")), options.get("where")
@@ -212,7 +217,7 @@ class Searcher:
             admission = admission.only(addresses[addresses != NO_ADDRESS])
         return Request(
             self.analyzer,
-            self._scoring(pipeline.model),
+            self._plain(pipeline.model).scoring,
             admission,
             tuple(stage for stage in pipeline.stages if self._is_usable(stage)),
             options.get("operators", False),
@@ -230,10 +235,6 @@ class Searcher:
                 "going without %s, since a --minimal index has no positions", stage.name
             )
         return False
-
-
-def _scoring(snapshot: Snapshot, model: Model) -> Scoring:
-    return Scoring(snapshot, model.resolve(snapshot.statistics))
 
 
 def _admission(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> Admission:
