@@ -59,14 +59,7 @@ def _parser() -> Lark:
 def parse(text: str, analyzer: Analyzer, fields: Sequence[str] | None) -> list[Part]:
     """`fields` is None if the index has none."""
     check_length(len(text), MAX_CHARACTERS, "characters")
-    try:
-        clauses: Any = _parser().parse(text).children
-    except UnexpectedInput as error:
-        token = getattr(error, "token", None)
-        if token is not None and token.type == "$END":
-            raise QuerySyntaxError(text, len(text), "a closing ) is missing") from None
-        at = error.pos_in_stream or 0
-        raise QuerySyntaxError(text, at, _complaint(text[at])) from None
+    clauses = _clauses(text)
     builder = _Builder(text, analyzer, fields)
     return [
         Part(str(sign or ""), node)
@@ -75,8 +68,19 @@ def parse(text: str, analyzer: Analyzer, fields: Sequence[str] | None) -> list[P
     ]
 
 
+def _clauses(text: str) -> Any:
+    try:
+        return _parser().parse(text).children
+    except UnexpectedInput as error:
+        token = getattr(error, "token", None)
+        at = len(text) if token is not None and token.type == "$END" else error.pos_in_stream or 0
+    # Raised out here, since Lark's error as its context could not be sent from a worker.
+    raise QuerySyntaxError(text, at, _complaint(text[at : at + 1]))
+
+
 def _complaint(character: str) -> str:
     return {
+        "": "a closing ) is missing",
         "(": "a ( needs an operator before it, such as #combine",
         ")": "this ) closes nothing",
         "#": f"an operator is followed by (; the operators are {_OPERATORS}",
