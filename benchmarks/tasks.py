@@ -21,7 +21,7 @@ from benchmarks.processes import run_to_end, start_searcher
 from benchmarks.results import Line
 from benchmarks.tables import MEGABYTE
 from benchmarks.workload import Batch
-from ir_lm import Index
+from ir_lm import Dirichlet, Index
 
 Peers = Sequence[str]
 
@@ -39,6 +39,13 @@ def speed_up(bench: Bench, peers: Peers) -> Iterator[Line]:
         alone = {"ir-lm, one thread": one.queries_per_second}
         workload = f"Two threads against one, k = {one.batch.k}"
         yield Line(workload, "queries/s", two.queries_per_second, alone)
+    index, topics = Index.open(ours.index), {str(at): text for at, text in enumerate(queries)}
+    first, second = (
+        len(topics) / best_seconds(partial(index.search_many, topics, Dirichlet(), threads=n), 3)
+        for n in (1, 2)
+    )
+    workload = "The same, without making the ids strings, which takes one thread"
+    yield Line(workload, "queries/s", second, {"ir-lm, one thread": first})
 
 
 def run_command(bench: Bench, peers: Peers) -> Iterator[Line]:

@@ -52,7 +52,7 @@ class IrLm(PythonEngine):
 
         index, workload = Index.open(self.index), self.workload
         model = named(self.model, **self.parameters)
-        options: dict[str, Any] = {"operators": workload.phrases}
+        options: dict[str, Any] = {"operators": True} if workload.phrases else {}
         if wanted := workload.filter:
             options["where"] = {wanted.key: {">=": wanted.low, "<=": wanted.high}}
         spell = '"{}"'.format if workload.phrases else str
@@ -66,7 +66,7 @@ class IrLm(PythonEngine):
         def search(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
             topics = {str(number): spell(text) for number, text in enumerate(queries)}
             run = index.search_many(topics, model, batch.k, batch.threads, **options)
-            return (list(run[topic].ids) for topic in topics)
+            return (run[topic].ids for topic in topics)
 
         return search
 

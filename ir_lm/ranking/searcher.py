@@ -32,6 +32,7 @@ from ir_lm.storage.snapshot import Snapshot
 MAX_K = 10**9
 _QUERIES_AT_ONCE = 512
 _RESULTS_AT_ONCE = 2**16
+_BATCHES_PER_THREAD = 16
 _REMEMBERED = 8
 
 
@@ -127,8 +128,10 @@ class Request:
                 return [search(slice(at, at + 1))[0] for at in range(len(names))[own]]
 
         with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
+            # Many batches a thread, so that they all finish at about the same time.
+            shares = 1 if workers.threads == 1 else _BATCHES_PER_THREAD * workers.threads
             most = 16 if self.stages else min(_QUERIES_AT_ONCE, _RESULTS_AT_ONCE // k)
-            size = max(min(most, len(names) // (8 * workers.threads - 7)), 1)
+            size = max(min(most, len(names) // shares), 1)
             batches = [slice(start, start + size) for start in range(0, len(names), size)]
             for own, results in zip(batches, workers.map(search, batches), strict=True):
                 yield from zip(names[own], results, strict=True)

@@ -15,7 +15,7 @@ from ir_lm.jit import Array, allocating, inline, step
 from ir_lm.ranking.topk.ordering import Sorter, keep_best, new_sorter, shift_to_fit
 
 LOWEST = -(2**62)
-_BUCKETS = 1024
+_FEWEST_BUCKETS, _MOST_BUCKETS = 256, 1024
 _HEADROOM = 2
 
 STATE = np.dtype(
@@ -48,7 +48,7 @@ def new_collector(k: int, window_size: int, ids: Array) -> Collector:
         np.empty(1, STATE),
         np.empty(capacity, np.int64),
         np.empty(capacity, np.int64),
-        np.empty(_BUCKETS, np.int64),
+        np.empty(min(max(2 * k, _FEWEST_BUCKETS), _MOST_BUCKETS), np.int64),
         new_sorter(ids, capacity),
     )
 
@@ -68,7 +68,9 @@ def collect(collector: Collector, scores: Array, places: Array, count: Any, base
     state.size += count
     if state.threshold > LOWEST:
         _count(collector, state.size - count)
-        if state.bucket < _BUCKETS - 1 and state.size + len(places) <= len(collector.scores):
+        if state.bucket < len(collector.histogram) - 1 and state.size + len(places) <= len(
+            collector.scores
+        ):
             return
     if state.size >= state.rank:
         _rebuild(collector, len(places))
@@ -89,7 +91,7 @@ def _count(collector: Collector, first: Any) -> None:
     floor, shift, bucket = state.floor, state.shift, state.bucket
     for at in range(first, state.size):
         histogram[
-            np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, _BUCKETS - 1))
+            np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, len(histogram) - 1))
         ] += 1
     enough = state.at_or_above + state.size - first
     while enough - histogram[np.uint64(bucket)] >= state.rank:
@@ -119,8 +121,8 @@ def _rebuild(collector: Collector, window_size: Any) -> None:
     best = worst = scores[0]
     for at in range(size):
         best, worst = max(best, scores[at]), min(worst, scores[at])
-    for bucket in range(_BUCKETS):
+    for bucket in range(len(collector.histogram)):
         collector.histogram[bucket] = 0
     state.size, state.floor, state.bucket, state.at_or_above = size, worst, 0, 0
-    state.shift = shift_to_fit(best - worst, _BUCKETS // _HEADROOM)
+    state.shift = shift_to_fit(best - worst, len(collector.histogram) // _HEADROOM)
     _count(collector, 0)
