@@ -47,18 +47,24 @@ def open_model(path: str, variable_length: bool = False) -> "LanguageModel":
     return VariableLengthModel.over(model)
 
 
-def lines_of(text: str, encoding: str, scorer: "LanguageModel | None" = None) -> Iterator[str]:
+def lines_of(
+    text: str, encoding: str, scorer: "LanguageModel | None" = None, *, lone_word: bool = False
+) -> Iterator[str]:
     """The lines of a file; or of the argument itself, if it neither is nor looks like one.
 
-    For a `scorer`, the file may be a collection, and then gives its documents.
+    For a `scorer`, the file may be a collection, and then gives its documents. One word names a
+    file, unless the command has a use for a `lone_word`.
     """
     from ir_lm.formats.sources import read_lines
     from ir_lm.language.sources import texts_to_score
 
+    words = text.split()
+    is_name = _FILE_NAME.fullmatch(text) or (len(words) == 1 and not lone_word and text.isascii())
     # Unlike Path.exists, this takes text that is too long to be a name.
-    if os.path.exists(text) or _FILE_NAME.fullmatch(text):  # noqa: PTH110
+    if os.path.exists(text) or is_name:  # noqa: PTH110
         if scorer:
             return texts_to_score(text, scorer, encoding)
         return (line for _, line in read_lines(text, encoding))
-    notices.info("there is no such file, so the argument is taken as the text itself")
+    if len(words) == 1 or any(map(_FILE_NAME.fullmatch, words[-1:])):
+        notices.info("there is no such file, so the argument is taken as the text itself")
     return iter(text.split("\n"))

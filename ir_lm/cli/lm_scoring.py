@@ -57,7 +57,7 @@ def score(
         Use base 10, as KenLM and ARPA files do.
     """
     scorer = open_model(model, variable_length)
-    scores = scorer.scores(lines_of(text, encoding, scorer))
+    scores = scorer.scores(lines_of(text, encoding, scorer, lone_word=True))
     logprobs = (scores.logprob / (math.log(10) if log10 else 1)).tolist()
     if as_json:
         names = ("log10prob" if log10 else "logprob", "words", "unknown")
@@ -125,7 +125,7 @@ def parse(
     model = open_model(grammar)
     if not isinstance(model, Grammar):
         raise ParameterError(f"{grammar} is not a grammar")
-    parses = map(model.parse, lines_of(text, encoding))
+    parses = map(model.parse, lines_of(text, encoding, lone_word=True))
     if as_json:
         print_json([each and {"tree": str(each.tree), "logprob": each.logprob} for each in parses])
     else:

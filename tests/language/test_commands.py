@@ -124,3 +124,16 @@ def test_a_mistake_gives_one_message(cli, folder, arguments, message):
     assert (outcome.status, outcome.out, outcome.err.count("error:")) == (1, "", 1)
     assert message in outcome.err
     assert (folder / "story.txt").read_text() == TEXT
+
+
+@pytest.mark.parametrize("command", ["perplexity", "order"])
+def test_a_mistyped_file_name_is_not_taken_for_text(cli, command):
+    outcome = cli("lm", command, "story.lm", "heldout")
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "heldout" in outcome.err
+
+
+def test_only_text_that_could_be_a_file_name_gets_a_notice(cli):
+    assert "no such file" not in cli("lm", "score", "story.lm", "The cat sat.").err
+    for text in ("cat", "my story.txt"):
+        assert "no such file" in cli("lm", "score", "story.lm", text).err

@@ -95,7 +95,8 @@ class FileReader:
             raise InputError.at(
                 entry.path,
                 None,
-                f"is not in a format that can be read; convert it to one of {', '.join(FORMATS)}",
+                f"is not in a format that can be read; convert it to one of {', '.join(FORMATS)}"
+                " (a CIFF file or a Whoosh index is read by `ir-lm import`)",
             )
         self.skipped.append(entry.label)
 
