@@ -26,7 +26,9 @@ def keeping(percent: int) -> dict[str, Any]:
 ROWS: dict[str, Row] = {
     "headline": Searching("Questions on passages", count=2000, peers=ALL),
     "floor": Searching(
-        "The same, against summing its postings", count=2000, peers=("postings-read",)
+        "Questions on passages, against summing their postings",
+        count=2000,
+        peers=("postings-read",),
     ),
     "models": Searching("The model `{}`", models=("auto", "jm"), peers=FASTEST),
     "threads": Searching("Two threads", count=1000, threads=2, peers=FASTEST),
