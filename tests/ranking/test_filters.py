@@ -35,7 +35,7 @@ def index(request):
         ({"lang": ["en", "de"]}, "ab"),
         ({"lang": []}, ""),
         (["lang=en", " lang == de "], "ab"),
-        ({"lang": {"en", "de"}, "year": {">": 1999}}, "b"),
+        pytest.param({"lang": {"en", "de"}, "year": {">": 1999}}, "b", id="a set and a range"),
         ({"year": 2005}, "b"),
         ({"year": np.array([1999, 2010])}, "ac"),
         ("year=2010", "c"),
