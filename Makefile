@@ -31,6 +31,7 @@ $(VENV)/.base: pyproject.toml $(wildcard data/*) | $(BIN)/pip
 
 $(VENV)/.dev: pyproject.toml $(wildcard data/*) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(BIN)/pip install --quiet --editable '.[kenlm]' || echo 'KenLM needs a C++ compiler; its tests will skip'
 	@touch $@ $(VENV)/.base
 
 # Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.
