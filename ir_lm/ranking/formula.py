@@ -167,10 +167,9 @@ class Formula:
         own = self._sum(self.bag.weights * self.factors.constant) if self.bag.words else 0.0
         return own + sum(clause.weight * clause.evidence.constant for clause in self.clauses)
 
-    @staticmethod
-    def _sum(values: Array) -> float:
-        # One after another, as a batch of queries sums them, so that both agree to the last bit.
-        return float(values.cumsum()[-1]) if len(values) else 0.0
+    def _sum(self, values: Array) -> float:
+        # As a batch of queries sums them, so that both agree to the last bit.
+        return float(Bags.single(self.bag).sums(values)[0])
 
     def admitted(self, addresses: Array) -> Array:
         return addresses.compress(self.admission.admits(addresses) & (addresses != self.skipped))

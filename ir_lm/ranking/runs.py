@@ -1,13 +1,13 @@
 """The results of a batch of queries."""
 
 from collections.abc import Iterable
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from ir_lm.errors import require
 from ir_lm.formats.display import html_table
+from ir_lm.formats.sources import PathLike
 from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.pipeline import Pipeline
 from ir_lm.ranking.tables import id_column, places_within
@@ -33,7 +33,7 @@ class Run(dict[str, Hits]):
         rows = [[query, len(hits), ", ".join(hits.ids[:5])] for query, hits in first]
         return html_table(["query", "hits", "first ids"], rows, repr(self))
 
-    def write(self, path: str | PathLike[str], tag: str = "ir-lm") -> None:
+    def write(self, path: PathLike, tag: str = "ir-lm") -> None:
         """Write a TREC run file."""
         from ir_lm.formats.runs import write_run
 

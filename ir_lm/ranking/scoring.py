@@ -95,9 +95,10 @@ class Scoring:
         sizes = DocumentSizes(shapes >> 32, shapes & 0xFFFFFFFF).nonempty()
         factors = self.model.document_factors(sizes, self.statistics)
         yield from (segment.data["document_shapes"], *factors)
-        for values in factors:
-            yield np.minimum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])
-            yield np.maximum.reduceat(values[segment.window_shapes[0]], segment.window_shapes[1])
+        held, window_starts = segment.window_shapes
+        for values in (factor[held] for factor in factors):
+            yield np.minimum.reduceat(values, window_starts)
+            yield np.maximum.reduceat(values, window_starts)
         changes = np.diff(factors, prepend=0).any(axis=0).cumsum()
         least, most = segment.block_shapes
         yield np.where(changes[least] == changes[most], least.astype(np.int32), np.int32(-1))

@@ -171,7 +171,8 @@ class Request:
         bag, weighted = Bags.of(self.snapshot, [weights]).whole, isinstance(query, Mapping)
         if weighted:
             bag = bag._replace(weights=bag.weights / bag.weights.sum())
-        unknown = tuple(sorted(weights.keys() - bag.words, key=positions.index))
+        known = set(bag.words)
+        unknown = tuple(word for word in weights if word not in known)
         return Formula(self.scoring, self.admission, bag, tuple(positions), not weighted, unknown)
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Array) -> list[Hits]:

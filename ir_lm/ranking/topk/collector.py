@@ -68,9 +68,8 @@ def collect(collector: Collector, scores: Array, places: Array, count: Any, base
     state.size += count
     if state.threshold > LOWEST:
         _count(collector, state.size - count)
-        if state.bucket < len(collector.histogram) - 1 and state.size + len(places) <= len(
-            collector.scores
-        ):
+        has_room = state.size + len(places) <= len(collector.scores)
+        if has_room and state.bucket < len(collector.histogram) - 1:
             return
     if state.size >= state.rank:
         _rebuild(collector, len(places))
@@ -90,9 +89,8 @@ def _count(collector: Collector, first: Any) -> None:
     state, histogram = collector.state[0], collector.histogram
     floor, shift, bucket = state.floor, state.shift, state.bucket
     for at in range(first, state.size):
-        histogram[
-            np.uint64(min(collector.scores[np.uint64(at)] - floor >> shift, len(histogram) - 1))
-        ] += 1
+        own = collector.scores[np.uint64(at)] - floor >> shift
+        histogram[np.uint64(min(own, len(histogram) - 1))] += 1
     enough = state.at_or_above + state.size - first
     while enough - histogram[np.uint64(bucket)] >= state.rank:
         enough, bucket = enough - histogram[np.uint64(bucket)], bucket + 1
