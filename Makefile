@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test check dev clean
 
-demo: $(VENV)/.base $(VENV)/.kernels
+demo: $(VENV)/.base
 	$(BIN)/ir-lm demo
 
 test: dev
@@ -17,7 +17,7 @@ check: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-dev: $(VENV)/.dev $(VENV)/.kernels
+dev: $(VENV)/.dev
 
 clean:
 	rm -rf $(VENV) dist
@@ -33,8 +33,3 @@ $(VENV)/.dev: pyproject.toml $(wildcard data/*) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@$(BIN)/pip install --quiet --editable '.[kenlm]' || echo 'KenLM needs a C++ compiler; its tests will skip'
 	@touch $@ $(VENV)/.base
-
-# Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.
-$(VENV)/.kernels: $(shell grep -rlE '^@(kernel|step|inline|allocating)|numba' ir_lm --include='*.py') | $(BIN)/pip
-	@find ir_lm -name '*.nb[ic]' -delete
-	@touch $@

@@ -8,6 +8,7 @@ import numba
 from numba.core import event
 
 from ir_lm.errors import notices
+from ir_lm.jit.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,10 +18,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 def kernel(function: Function) -> Function:
     """An entry point called from Python, compiled once and kept on disk."""
     compiled = numba.njit(function, _nrt=True, **_OPTIONS)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        _announce_no_cache()
+    compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 
@@ -40,11 +38,6 @@ def inline(function: Function) -> Function:
         function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS
     )
     return cast(Function, compiled)
-
-
-@cache
-def _announce_no_cache() -> None:
-    notices.info("no folder can hold compiled code; set NUMBA_CACHE_DIR to start faster")
 
 
 @cache

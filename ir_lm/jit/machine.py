@@ -1,4 +1,7 @@
-"""Machine operations for kernels. None of them checks bounds, and Python cannot call them."""
+"""Machine operations for kernels. Python cannot call them.
+
+Like Numba's own indexing, they check bounds only when `NUMBA_BOUNDSCHECK=1`.
+"""
 
 from typing import Any
 
@@ -14,6 +17,7 @@ VECTOR_LENGTH = 32
 LANES = 8
 """How many 16-bit and 64-bit values the widest vectors hold."""
 
+_WORD_BYTES = 8
 _WORD = ir.IntType(64)
 _INT32 = ir.IntType(32)
 
@@ -30,9 +34,27 @@ def _element_pointer(context: Any, builder: Any, signature: Any, arguments: Any)
     return builder.gep(array.data, [index])
 
 
+def _check_stretch(
+    context: Any, builder: Any, kind: Any, array: Any, start: Any, stop: Any
+) -> None:
+    """With bounds checks on, raise IndexError unless 0 <= start <= stop <= len(array)."""
+    if context.enable_boundscheck:
+        length = make_array(kind)(context, builder, array).nitems
+        cgutils.do_boundscheck(context, builder, stop, builder.add(length, _WORD(1)))
+        cgutils.do_boundscheck(context, builder, start, builder.add(stop, _WORD(1)))
+
+
+def _checked_pointer(context: Any, builder: Any, signature: Any, arguments: Any, size: int) -> Any:
+    """A pointer to `size` elements of the first argument, from the index in the second."""
+    start = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    stop = builder.add(start, _WORD(size))
+    _check_stretch(context, builder, signature.args[0], arguments[0], start, stop)
+    return _element_pointer(context, builder, signature, arguments)
+
+
 def _load_word(_: Any, data: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _element_pointer(context, builder, signature, arguments)
+        pointer = _checked_pointer(context, builder, signature, arguments, _WORD_BYTES)
         return builder.load(builder.bitcast(pointer, _WORD.as_pointer()), align=1)
 
     return types.uint64(data, offset), generate
@@ -40,7 +62,7 @@ def _load_word(_: Any, data: Any, offset: Any) -> Any:
 
 def _store_word(_: Any, data: Any, offset: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _element_pointer(context, builder, signature, arguments)
+        pointer = _checked_pointer(context, builder, signature, arguments, _WORD_BYTES)
         builder.store(arguments[2], builder.bitcast(pointer, _WORD.as_pointer()), align=1)
 
     return types.void(data, offset, types.uint64), generate
@@ -70,7 +92,10 @@ def _borrow(_: Any, addresses: Any, index: Any, element: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table = make_array(addresses)(context, builder, arguments[0])
-        entry = builder.gep(table.data, [builder.shl(arguments[1], _WORD(1))])
+        first = builder.shl(arguments[1], _WORD(1))
+        stop = builder.add(first, _WORD(2))
+        _check_stretch(context, builder, addresses, arguments[0], first, stop)
+        entry = builder.gep(table.data, [first])
         address, length = builder.load(entry), builder.load(builder.gep(entry, [_WORD(1)]))
         item = context.get_data_type(kind.dtype)
         size = _WORD(context.get_abi_sizeof(item))
@@ -84,6 +109,7 @@ def _borrow(_: Any, addresses: Any, index: Any, element: Any) -> Any:
 
 def _part(_: Any, array: Any, start: Any, stop: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _check_stretch(context, builder, array, *arguments)
         size = make_array(array)(context, builder, arguments[0]).itemsize
         data = _element_pointer(context, builder, signature, arguments)
         length = builder.sub(arguments[2], arguments[1])
@@ -98,7 +124,7 @@ def _least_xor(_: Any, values: Any, start: Any, key: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         half_word = ir.IntType(16)
         vector = ir.VectorType(half_word, VECTOR_LENGTH)
-        pointer = _element_pointer(context, builder, signature, arguments)
+        pointer = _checked_pointer(context, builder, signature, arguments, VECTOR_LENGTH)
         block = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
         keys = builder.insert_element(
             vector(None), builder.trunc(arguments[2], half_word), _INT32(0)

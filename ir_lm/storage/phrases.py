@@ -46,7 +46,7 @@ def _keep_holders(index: Postings, term: Any, documents: Array, count: Any) -> A
 @inline
 def _occurrences(tokens: Array, terms: Array, offsets: Array) -> Any:
     span, count, free = offsets[-1], 0, 0
-    lasts = part(tokens, span, len(tokens))
+    lasts = part(tokens, min(span, len(tokens)), len(tokens))
     for start in range(len(lasts)):
         if (tokens[start] == terms[0]) & (lasts[start] == terms[-1]) and start >= free:
             whole = True
