@@ -2,14 +2,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+KERNEL_TESTS := $(addprefix tests/,jit/test_bounds.py strings analysis storage ranking language \
+	formats/test_runs.py integrations/test_ciff.py)
 
-.PHONY: demo test check dev clean
+.PHONY: demo test test-bounds check dev clean
 
 demo: $(VENV)/.base
 	$(BIN)/ir-lm demo
 
 test: dev
 	$(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
+
+# Kernels check no bounds unless they are compiled to, so their tests run once more that way.
+test-bounds: dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --dist loadfile $(KERNEL_TESTS)
 
 check: dev
 	$(BIN)/ruff check

@@ -18,18 +18,7 @@ for command in ("--help", "search --help", "index --help", "evaluate qrels run")
     assert main(command.split()) == 0
     assert "numba" not in sys.modules, command
 """
-# Permissions do not bind root, so the refusal is made where Numba probes each folder.
-NOTHING_WRITABLE = """
-import sys, tempfile
-
-def refuse(*arguments, **keywords):
-    raise PermissionError(13, "Permission denied")
-
-tempfile.TemporaryFile = refuse
-from ir_lm.cli.main import main
-
-sys.exit(main(sys.argv[1:]))
-"""
+MAIN = "import sys; from ir_lm.cli.main import main; sys.exit(main())"
 
 
 def python(*arguments, **options):
@@ -57,8 +46,10 @@ def test_a_command_imports_no_other(tmp_path):
 
 
 def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):
-    Index.build({"a": "text"}, tmp_path)
-    finished = python("-c", NOTHING_WRITABLE, "analyze", tmp_path, "The apples")
+    Index.build({"a": "text"}, tmp_path / "index")
+    (tmp_path / "file").touch()
+    nowhere = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file")}
+    finished = python("-c", MAIN, "analyze", tmp_path / "index", "The apples", env=nowhere)
     assert (finished.returncode, finished.stdout) == (0, "appl\n")
     assert finished.stderr.count("NUMBA_CACHE_DIR") == 1
     assert finished.stderr.count("compiling") == 1
@@ -69,8 +60,7 @@ def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
     Index.build({"a": "text"}, tmp_path)
     reading, writing = os.pipe()
     os.close(reading)
-    program = "import sys; from ir_lm.cli.main import main; sys.exit(main())"
-    command = [sys.executable, "-c", program, "info", tmp_path]
+    command = [sys.executable, "-c", MAIN, "info", tmp_path]
     finished = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (finished.returncode, finished.stderr) == (141, b"")
