@@ -2,10 +2,14 @@
 
 import unicodedata
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from regex import Pattern
+
+_SHORT_TEXT = 128
+"""Up to this many characters, even the worst order of marks costs little."""
 
 
 @cache
@@ -20,9 +24,39 @@ def _patterns() -> tuple["Pattern[str]", "Pattern[str]", "Pattern[str]"]:
     )
 
 
+@cache
+def _long_run_of_marks() -> "Pattern[str]":
+    import regex
+
+    # The half-width voicing signs are letters that decompose into marks. A character that `regex`
+    # takes for unassigned may be a mark to a newer Python.
+    return regex.compile(r"[\p{M}\uFF9E\uFF9F\p{Cn}]{32,}")
+
+
+def normalize(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """What `unicodedata.normalize` gives, without its quadratic cost on a long run of marks.
+
+    Python orders marks by insertion, which is quick once they are in order. So they are sorted
+    here first.
+    """
+    if len(text) > _SHORT_TEXT and not text.isascii():
+        compatible = form in ("NFKC", "NFKD")
+        text = _long_run_of_marks().sub(lambda run: _in_canonical_order(run[0], compatible), text)
+    return unicodedata.normalize(form, text)
+
+
+def _in_canonical_order(marks: str, compatible: bool) -> str:
+    """The marks decomposed, and sorted by combining class between those that have none."""
+    decomposed = "".join(
+        unicodedata.normalize("NFKD" if compatible else "NFD", mark) for mark in marks
+    )
+    stretches = groupby(decomposed, key=lambda mark: unicodedata.combining(mark) > 0)
+    return "".join("".join(sorted(each, key=unicodedata.combining)) for _, each in stretches)
+
+
 def fold_turkish(text: str) -> str:
     # Composed first: the I of a decomposed İ or Î is not the capital of ı.
-    return unicodedata.normalize("NFC", text).replace("İ", "i").replace("I", "ı").lower()
+    return normalize("NFC", text).replace("İ", "i").replace("I", "ı").lower()
 
 
 def words_of(form: str) -> list[str]:
@@ -33,6 +67,6 @@ def words_of(form: str) -> list[str]:
         if not form.isalpha():
             # Symbols go first, or normalising would glue the letters of ™ to its word.
             form = symbol.sub(" ", invisible.sub("", form))
-        form = unicodedata.normalize("NFKC", form).casefold().replace("i\u0307", "i")
-        form = unicodedata.normalize("NFC", form)
+        form = normalize("NFKC", form).casefold().replace("i\u0307", "i")
+        form = normalize("NFC", form)
     return [form] if form.isalpha() else word.findall(form)
