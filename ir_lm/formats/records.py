@@ -10,6 +10,7 @@ Text = str | Sequence[str]
 """Text to analyse, or ready-made tokens that are taken as they are."""
 
 MAX_FIELDS = 32
+_TOKEN_OVERHEAD = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,16 @@ class DocumentBatch:
         for row, identifier in enumerate(self.ids):
             fields = {name: texts[row] for name, texts in self.fields.items() if texts[row]}
             yield Document(identifier, fields, self.metadata[row] if self.metadata else {})
+
+
+def text_sizes(texts: Sequence[Text]) -> list[int]:
+    """The characters of each text. A token counts for a few more, being an object of its own."""
+    if set(map(type, texts)) <= {str}:
+        return list(map(len, texts))
+    return [
+        len(text) if isinstance(text, str) else sum(map(len, text)) + _TOKEN_OVERHEAD * len(text)
+        for text in texts
+    ]
 
 
 def as_string(text: Text) -> str:

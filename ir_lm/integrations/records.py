@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ir_lm.formats.readers.batching import in_groups, numbered_origin
+from ir_lm.formats.readers.batching import in_groups, numbered_origin, rough_size
 from ir_lm.formats.readers.keys import KeyRules
 from ir_lm.formats.records import DocumentBatch
 
@@ -12,10 +12,6 @@ def record_batches(
     records: Iterable[Mapping[str, Any]], rules: KeyRules, label: str, done: int = 0
 ) -> Iterator[DocumentBatch]:
     """Messages call a record by the label and its number, of which `done` came before."""
-    for group in in_groups(records, _characters):
+    for group in in_groups(records, rough_size):
         yield from rules.from_records(group, numbered_origin(label, done, len(group)), plain=False)
         done += len(group)
-
-
-def _characters(record: Mapping[str, Any]) -> int:
-    return sum([len(value) for value in record.values() if type(value) is str])

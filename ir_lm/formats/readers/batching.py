@@ -8,14 +8,19 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar, overload
 
+import msgspec
+
 from ir_lm.formats.messages import listed
 from ir_lm.formats.readers.values import error_at
-from ir_lm.formats.records import MAX_FIELDS, DocumentBatch, Origin, Text
+from ir_lm.formats.records import MAX_FIELDS, Document, DocumentBatch, Origin, Text, text_sizes
 
 BATCH_SIZE = 4 << 20
-"""In characters."""
+"""In characters, of text and metadata together."""
 DOCUMENT_OVERHEAD = 32
 """What a document counts for beside its text, so that a batch of empty ones is bounded too."""
+VALUE_SIZE = 16
+"""What a number counts for, or any other value that is no text."""
+_DEEPEST_MEASURED = 8
 
 Item = TypeVar("Item")
 
@@ -47,6 +52,25 @@ def numbered_origin(prefix: str, done: int, count: int) -> Origin:
 def part_of(origin: Origin, rows: slice) -> Origin:
     source = origin.source if isinstance(origin.source, str) else origin.source[rows]
     return Origin(source, None if origin.lines is None else origin.lines[rows])
+
+
+def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
+    """About how many characters a program's object holds. It may be invalid, or hold itself."""
+    if isinstance(item, str | bytes):
+        return len(item)
+    if type(item) is tuple and len(item) == 2 and type(item[1]) is str:
+        return len(item[1])
+    if isinstance(item, Document):
+        item = [item.fields, item.metadata]
+    elif isinstance(item, dict | Mapping):
+        item = [*item, *item.values()]
+    elif getattr(item, "ndim", 0) and hasattr(item, "tolist"):
+        item = item.tolist()
+    elif not isinstance(item, tuple | list | set | frozenset):
+        return VALUE_SIZE
+    if not depth or {int, float}.issuperset(map(type, item)):
+        return VALUE_SIZE * len(item)
+    return sum([len(part) if type(part) is str else rough_size(part, depth - 1) for part in item])
 
 
 def in_groups(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
@@ -95,8 +119,8 @@ def check_field_count(names: Mapping[str, Any], origin: Origin) -> None:
 def _size(batch: DocumentBatch) -> int:
     # A batch on its own costs about a kilobyte, which matters when each holds one tiny file.
     size = 1024 + DOCUMENT_OVERHEAD * len(batch)
-    step = 16 if len(batch) > 512 else 1
-    return size + step * sum(sum(map(len, texts[::step])) for texts in batch.fields.values())
+    size += sum(sum(text_sizes(texts)) for texts in batch.fields.values())
+    return size + len(msgspec.json.encode(batch.metadata))
 
 
 def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch:

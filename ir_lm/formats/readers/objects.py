@@ -9,17 +9,17 @@ from ir_lm.formats.messages import listed, shown
 from ir_lm.formats.readers import values
 from ir_lm.formats.readers.arrow import read_record_batches
 from ir_lm.formats.readers.batching import (
-    BATCH_SIZE,
-    DOCUMENT_OVERHEAD,
     check_field_count,
     in_groups,
     numbered_origin,
+    rough_size,
 )
 from ir_lm.formats.readers.keys import KeyRules, folded
 from ir_lm.formats.readers.values import error_at
 from ir_lm.formats.records import Document, DocumentBatch, Origin, Text
 
 _USAGE = "give a mapping of ids to texts, (id, text) pairs, dicts with an id and a text, or paths"
+_FRAME_ROWS_AT_ONCE = 1024
 
 
 def object_batches(documents: Any) -> Iterator[DocumentBatch]:
@@ -53,9 +53,8 @@ def object_batches(documents: Any) -> Iterator[DocumentBatch]:
 def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
     if not frame.columns.is_unique:
         raise InputError(f"the table's columns need distinct names: {listed(frame.columns)}")
-    start, step = 0, 256
-    while start < len(frame):
-        part = frame.iloc[start : start + step]
+    for start in range(0, len(frame), _FRAME_ROWS_AT_ONCE):
+        part = frame.iloc[start : start + _FRAME_ROWS_AT_ONCE]
         columns = {
             name: column.to_numpy(dtype=object, na_value=None).tolist()
             if column.dtype.kind not in "mM"
@@ -64,12 +63,19 @@ def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
         }
         if rules.id_key(columns) is None:
             columns["id"] = part.index.tolist()
-        origin = numbered_origin("the table, row", start, len(part))
-        batch = rules.from_columns(columns, origin, plain=False)
-        yield batch
-        size = sum(sum(map(len, texts)) for texts in batch.fields.values())
-        size += DOCUMENT_OVERHEAD * len(part)
-        start, step = start + len(part), max(1, min(8 * step, len(part) * BATCH_SIZE // size))
+        yield from _column_batches(columns, start, rules)
+
+
+def _column_batches(
+    columns: Mapping[Any, list[Any]], done: int, rules: KeyRules
+) -> Iterator[DocumentBatch]:
+    """Rows of a table, of which `done` came before, in batches of the usual size."""
+    cell_sizes = [map(rough_size, column) for column in columns.values()]
+    sizes = list(map(sum, zip(*cell_sizes, strict=True)))
+    for rows in in_groups(range(len(sizes)), sizes.__getitem__):
+        part = {name: column[rows[0] : rows[-1] + 1] for name, column in columns.items()}
+        origin = numbered_origin("the table, row", done + rows[0], len(rows))
+        yield rules.from_columns(part, origin, plain=False)
 
 
 def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBatch]:
@@ -81,7 +87,7 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
         if kind.__module__.startswith("pyarrow") and hasattr(kind, "num_rows"):
             yield from read_record_batches(run, "the table", rules)
             continue
-        for group in in_groups(run, _size):
+        for group in in_groups(run, rough_size):
             origin = numbered_origin("document", done, len(group))
             done += len(group)
             if issubclass(kind, Mapping):
@@ -94,23 +100,6 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
                 yield _from_pairs(group, origin, rules)
             else:
                 raise error_at(origin, 0, f"{shown(group[0])} is no document; {_USAGE}")
-
-
-def _size(item: Any, depth: int = 3) -> int:
-    """Roughly how much text an item holds."""
-    if type(item) is str:
-        return len(item)
-    if type(item) is tuple and len(item) == 2 and type(item[1]) is str:
-        return len(item[1])
-    if isinstance(item, Document):
-        item = item.fields
-    if isinstance(item, dict | Mapping):
-        item = item.values()
-    elif not isinstance(item, tuple | list):
-        return 8
-    if not depth:
-        return 8 * len(item)
-    return sum([len(part) if type(part) is str else _size(part, depth - 1) for part in item])
 
 
 def _from_pairs(pairs: list[Any], origin: Origin, rules: KeyRules) -> DocumentBatch:
