@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.formats.records import DocumentBatch, Text
+from ir_lm.formats.records import DocumentBatch, Text, text_sizes
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 
@@ -56,12 +56,14 @@ class StoredWriter:
     def add(self, batch: DocumentBatch) -> None:
         sizes = np.full(len(batch), _ROW_OVERHEAD)
         for texts in batch.fields.values():
-            sizes += np.fromiter(map(len, texts), np.int64, len(batch))
-        cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _BLOCK_CHARACTERS)) + 1
+            sizes += text_sizes(texts)
+        encoded = list(map(msgspec.json.encode, batch.metadata or ()))
+        if encoded:
+            sizes += list(map(len, encoded))
         blocks = []
-        for start, stop in pairwise([0, *cuts.tolist(), len(batch)]):
+        for start, stop in pairwise(_block_edges(sizes)):
             fields = {name: texts[start:stop] for name, texts in batch.fields.items()}
-            metadata = batch.metadata and batch.metadata[start:stop]
+            metadata = list(map(msgspec.Raw, encoded[start:stop])) if encoded else None
             blocks.append(msgspec.json.encode(Block(stop - start, fields, metadata)))
             self._first_rows.append(self._first_rows[-1] + stop - start)
         self._collect()
@@ -82,6 +84,17 @@ class StoredWriter:
         self._compressing = None
 
 
+def _block_edges(sizes: Array) -> list[int]:
+    """The first row of each block, and then the number of rows.
+
+    A document that would fill a block has one to itself, so no other costs as much to read.
+    """
+    # A block holds the rows that start within one stretch, so a large row is always its last.
+    stretches = (np.cumsum(sizes) - sizes) // _BLOCK_CHARACTERS
+    starts_block = (np.diff(stretches, prepend=-1) > 0) | (sizes >= _BLOCK_CHARACTERS)
+    return [*np.flatnonzero(starts_block).tolist(), len(sizes)]
+
+
 def _compress(blocks: Sequence[bytes]) -> Any:
     # One call for them all, since each call must win the GIL back from the reader.
     return zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(list(blocks))
@@ -93,12 +106,19 @@ class StoredReader:
         self._first_rows = arrays["stored_first_rows"]
 
     def record(self, row: int) -> Record:
-        number = int(self._first_rows.searchsorted(row, "right")) - 1
+        number = self._block_of(row)
         return self._block(number).record(row - int(self._first_rows[number]))
 
     def records(self) -> Iterator[Record]:
         for block in map(self._block, range(len(self._starts) - 1)):
             yield from map(block.record, range(block.rows))
+
+    def block_bytes(self, row: int) -> int:
+        """How many bytes reading a row decompresses. Only the block's header is read."""
+        return zstandard.frame_content_size(self._data[self._starts[self._block_of(row)] :].data)
+
+    def _block_of(self, row: int) -> int:
+        return int(self._first_rows.searchsorted(row, "right")) - 1
 
     def _block(self, number: int) -> Block:
         frame = self._data[self._starts[number] : self._starts[number + 1]]
