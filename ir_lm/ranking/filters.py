@@ -4,7 +4,7 @@ import math
 import operator
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from ir_lm.errors import ParameterError, notices
 from ir_lm.jit import Array
-from ir_lm.storage.facets import as_number, spelling
+from ir_lm.storage.facets import EXACT_BELOW, FacetReader, exact_number, spelling, values_under
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.snapshot import Snapshot
 
@@ -33,6 +33,11 @@ class Condition(NamedTuple):
     values: tuple[Any, ...] = ()
     bounds: tuple[tuple[str, Any], ...] = ()
 
+    @property
+    def is_text_range(self) -> bool:
+        """One bound that is text makes every comparison one of texts."""
+        return any(isinstance(bound, str) for _, bound in self.bounds)
+
 
 def parse_conditions(where: Where) -> tuple[Condition, ...]:
     if isinstance(where, Mapping):
@@ -48,7 +53,7 @@ def parse_conditions(where: Where) -> tuple[Condition, ...]:
             )
         key, sign, value = parts.groups()
         if sign in _COMPARISONS:
-            number = as_number(value)
+            number = exact_number(value)
             bounds.setdefault(key, []).append((sign, value if math.isnan(number) else number))
         else:
             values.setdefault(key, []).append(value)
@@ -92,19 +97,71 @@ def excluded_by(snapshot: Snapshot, conditions: Iterable[Condition]) -> list[Arr
             keys = ", ".join(snapshot.metadata_keys[:20]) or "none"
             notices.warning("no document has the metadata key %r; keys: %s", condition.key, keys)
         for segment, mask in zip(snapshot.segments, excluded, strict=True):
-            failing = np.ones(segment.size, np.bool_)
-            failing[segment.facets.documents(_facets(segment, condition))[0]] = False
-            mask |= failing
+            mask |= ~_passing(segment, condition)
     return excluded
 
 
-def _facets(segment: Segment, condition: Condition) -> Array:
-    key, values, bounds = condition
-    if not bounds:
-        return segment.facets.equal_to(key, values)
-    as_text = any(isinstance(bound, str) for _, bound in bounds)
-    facets, known = segment.facets.texts(key) if as_text else segment.facets.numbers(key)
+def _passing(segment: Segment, condition: Condition) -> Array:
+    """Which of a segment's documents meet the condition."""
+    reader = segment.facets
+    if condition.is_text_range:
+        matching, undecided = _in_text_range(reader, condition)
+    else:
+        undecided = reader.vectors(condition.key)
+        if condition.bounds:
+            matching = _in_number_range(reader, condition)
+        else:
+            matching = reader.equal_to(condition.key, condition.values)
+    passing = np.zeros(segment.size, np.bool_)
+    passing[reader.documents(matching)[0]] = True
+    if len(undecided):
+        documents = np.unique(reader.documents(undecided)[0])
+        meets = _test_of_values(condition)
+        for document in documents[~(passing | segment.dead)[documents]].tolist():
+            metadata = segment.document(document).metadata
+            passing[document] = meets(values_under(condition.key, metadata))
+    return passing
+
+
+def _in_text_range(reader: FacetReader, condition: Condition) -> tuple[Array, Array]:
+    """The facets within the bounds, and those that are only summaries of their values."""
+    facets, texts, summaries = reader.texts(condition.key)
     passing = np.ones(len(facets), np.bool_)
-    for sign, bound in bounds:
-        passing &= _COMPARISONS[sign](known, spelling(bound) if as_text else bound)
+    for sign, bound in condition.bounds:
+        passing &= _COMPARISONS[sign](texts, spelling(bound))
+    return facets[passing], summaries
+
+
+def _in_number_range(reader: FacetReader, condition: Condition) -> Array:
+    facets, doubles = reader.numbers(condition.key)
+    passing = np.ones(len(facets), np.bool_)
+    for sign, bound in condition.bounds:
+        compare = _COMPARISONS[sign]
+        within = compare(doubles, float(bound))
+        if abs(float(bound)) >= EXACT_BELOW:
+            # Rounding keeps order, so only values that round to the bound's double are in doubt.
+            tied = doubles == float(bound)
+            within[tied] = [compare(each, bound) for each in reader.exact_numbers(facets[tied])]
+        passing &= within
     return facets[passing]
+
+
+def _test_of_values(condition: Condition) -> Callable[[list[Any]], bool]:
+    """A test of one document's stored values, for what their summaries leave undecided.
+
+    Outside a range of texts that is only the numbers of vectors, as facets answer for the rest.
+    """
+    wanted = set(map(exact_number, condition.values))
+
+    def meets(values: list[Any]) -> bool:
+        if condition.is_text_range:
+            values = list(map(spelling, values))
+        else:
+            values = [value for value in values if type(value) in (int, float)]
+        for sign, bound in condition.bounds:
+            compare = _COMPARISONS[sign]
+            limit = spelling(bound) if condition.is_text_range else bound
+            values = [value for value in values if compare(value, limit)]
+        return bool(values) if condition.bounds else not wanted.isdisjoint(values)
+
+    return meets
