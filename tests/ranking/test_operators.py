@@ -118,6 +118,28 @@ def test_filters(collections, condition, scored, model):
     check(index, f"#filreq({first} {second})", model, {id: scores[id] for id in meets if meets[id]})
 
 
+@pytest.mark.parametrize("brackets", ["{%s}", "<%s>", "{ %s }", "< %s >"])
+@settings(max_examples=15)
+@given(children=st.lists(simple, min_size=2, max_size=3), other=words)
+def test_brackets_are_synonyms(collections, brackets, children, other):
+    index, oracle = collections[1]
+    model = MODELS[0]
+    node = ("syn", *children)
+    text = brackets % " ".join(map(spell, children))
+    spellings = {
+        f"{text} {other}": [node, other],
+        f"{other} {text}": [other, node],
+        f"#od2({text} {other})": [("od", 2, node, other)],
+        f"#weight(1 {text} 7 {other})": [("weight", (1, node), (7, other))],
+        f"{{{text} {other}}}": [("syn", node, other)],
+    }
+    for query, nodes in spellings.items():
+        check(index, query, model, expected_scores(oracle, model, nodes))
+    meets = oracle.matches(node)
+    scores = expected_scores(oracle, model, [other])
+    check(index, f"{other} -{text}", model, {id: scores[id] for id in scores if not meets[id]})
+
+
 @pytest.mark.parametrize(
     ("pattern", "text", "count"),
     [
@@ -177,6 +199,15 @@ def books():
         ("money - C# 3:1 http://example.org a.b", "close"),
         ("#COMBINE (the #1(of the) money)", "close"),
         ("#weight(0 england 2 money)", "close"),
+        ("{money river}.title", "close river"),
+        ("title:<money river>", "close river"),
+        ('england -{"bank england" slow}', "bank split"),
+        ("england -{money}", "bank river split"),
+        ("england -'money'", "bank river split"),
+        ("money OR slow", "close river"),
+        ("#combine(-5 money -2.5)", "close"),
+        ("#weight(+1 money)", "close"),
+        ('"money*" "slow^2" "AND" "<a b>"', "close"),
         ("", ""),
     ],
 )
@@ -236,6 +267,100 @@ def test_a_syntax_error_points_at_its_place(books, marked, problem):
     assert error.position == marked.index("^")
     _, shown, pointer = str(error).split("\n")
     assert shown[pointer.index("^") :][:1] == marked[error.position + 1 :][:1]
+
+
+@pytest.mark.parametrize(
+    ("marked", "cure"),
+    [
+        ("#combine(→-bank england)", "outside every operator"),
+        ("#combine(bank →+england)", "outside every operator"),
+        ('#weight(1 bank 2 →-"interest rates")', "outside every operator"),
+        ("#weight(0 →-bank 2 money)", "outside every operator"),
+        ("#uw8(bank →-title:england)", "outside every operator"),
+        ("{bank →-#1(a b)}", "outside every operator"),
+        ("#weight(1 bank →-1 money)", "0 or more"),
+        ("#weight(→title:1 bank)", "pairs"),
+        ("bank→.title,text", "#syn(word.f1 word.f2)"),
+        ("bank→.author,title", "#syn(word.f1 word.f2)"),
+        ("#1(a b)→.title,text", "#syn(word.f1 word.f2)"),
+        ('"a b"→.title.text', "unknown field"),
+        ("{a b}→.author", "unknown field"),
+        ("bank→.(title)", "word.field"),
+        ("#1(a b)→.title(text)", "word.field"),
+        ("→#combine[title](bank)", "word.field"),
+        ("#1(bank →#any:title)", "no #any"),
+        ("→#term(a b)", "one term"),
+        ("→#or(a b)", "unknown operator #or"),
+        ("→{bank england", "never closed"),
+        ("{bank #1(a b→} c)", "closing ) is missing"),
+        ("a →< b c > d", "#syn("),
+        ("bank→^2 england", "#weight("),
+        ("covid19→^0.5", "#weight("),
+        ('"a b"→^2', "#weight("),
+        ("#combine(title:bank→^2)", "#weight("),
+        ('"bank england"→~3', "#uw8("),
+        ("bank→~ england", "#syn("),
+        ("bank→~2", "#syn("),
+        ("ban→*", "no wildcards"),
+        ("#1(ban→* england)", "no wildcards"),
+        ("→*ank", "no wildcards"),
+        ("b→?nk", "no wildcards"),
+        ("title:→*", "no wildcards"),
+        ("→/[bt]ank/", "no regular expressions"),
+        ("year:→[1990 TO 2000]", "--where"),
+        ("title:→{a TO c}", "--where"),
+        ("year→:>=2000", "--where"),
+        ("title→:(bank england)", "field:a field:b"),
+        ("→title: bank", "straight after title:"),
+        ("→title:-bank", "straight after title:"),
+        ("bank →AND england", "+a +b"),
+        ("NASA →AND ESA", "+a +b"),
+        ("bank →&& england", "+a +b"),
+        ('bank →NOT "interest rates"', "-word"),
+        ("#combine(→NOT bank england)", "-word"),
+        ("bank →!england", "-word"),
+    ],
+)
+def test_syntax_that_we_lack_is_refused_with_its_cure(books, marked, cure):
+    with pytest.raises(QuerySyntaxError) as caught:
+        books.search(marked.replace("→", ""), operators=True)
+    assert cure in caught.value.problem
+    assert caught.value.position == marked.index("→")
+
+
+def test_a_term_is_not_analysed_again():
+    index = Index.build({"a": "wing acceleration", "b": "wing tip"})
+    assert not index.search("acceler")
+    for query in ("#term(acceler)", '#term("acceler")', "#term(acceler).text"):
+        assert index.search(query, operators=True) == index.search("acceleration")
+    assert index.search("#1(wing #term(acceler))", operators=True).ids == ["a"]
+
+
+def test_or_is_refused_where_it_would_be_searched_for():
+    with pytest.raises(QuerySyntaxError, match="there is no OR"):
+        Index.build({"d": "this or that"}, stopwords="none").search("this OR that", operators=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rates < 5 and interest > 2",
+        "rates <5% or >10%, p<0.05, a <= b",
+        "bank -> river <- money => mail",
+        "<b>bank</b> of {England} <mail@example.org>",
+        r"\frac{bank}{rates} \text{slow mail} }",
+        "10^6 rivers, 2^10 banks, ~5 rates, 1990~1995, 2*3 * 4",
+        "A* search for money? Yes! Why?",
+        "http://example.org/~bank/a.php?id=3&b=4 /usr/bin/ and/or",
+        "Note: bank.com,river.org [sic] at 3:1",
+        "INTEREST RATES AND MONEY NOT IN ENGLAND",
+        "banks and not rivers in Portland OR",
+    ],
+)
+def test_ordinary_text_stays_text(books, text):
+    hits = books.search(text, operators=True)
+    assert hits
+    assert hits == books.search(text)
 
 
 def test_a_batch_names_the_query_with_the_error(books):

@@ -12,7 +12,7 @@ _OPERATOR = re.compile(
         (?:\[[^\s\#\]]*+\]|:[^\s\#(]*+)?\s*+\(
     | \#weight(?:\[[^\s\#\]]*+\])?\s*+\((?=\s*+[-.\d])
     # These could be hashtags before a remark, so they count only without a space.
-    | \#(?:and|or|not|max|sum|band|prior|less|greater|between|equals|date[a-z]{0,7}|base64)\(
+    | \#(?:and|or|not|max|sum|band|term|prior|less|greater|between|equals|date[a-z]*+|base64)\(
     # People write "#1 (in sales)" and "#1(2010)", so a window has no space, and two words.
     | \#\d++\((?=\s*+[^\s()\#]++\s++[^\s)])
     """,

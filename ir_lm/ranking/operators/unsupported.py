@@ -1,0 +1,84 @@
+"""Refusing the syntax of Indri and Lucene that we lack, which would otherwise pass for words."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ir_lm.errors import QuerySyntaxError
+
+_AS_TEXT = "; if it is text, put it in quotation marks"
+_END = r"(?![^\s)}>,;])"
+_CONTEXT = "a field cannot be a context or a unit of retrieval; word.field counts a word in a field"
+_RANGE = "a range is a filter, such as --where 'year>=2000' (where= in Python)"
+_WILDCARD = f"there are no wildcards; list the words, as in #syn(color colour){_AS_TEXT}"
+
+# Each pattern matches at the place to point to. Its context spares ordinary text, such as
+# 10^6, ~5 mg, 1990~1995, A* search, 2*3, "why?" and page.php?id=3.
+_PROBLEMS = {
+    r"\.(?<=[\w)}>\"“”]\.)\w*+\((?=\w++(?:,\w++)*+\))": _CONTEXT,
+    r"#\w++\[": _CONTEXT,
+    r"#(?i:any)\b": "there is no #any; name the words to find in the field, as in word.field",
+    r"[\[{](?=\s*+[^\s\[{]++\s++TO\s++[^\s\[\]{}]++\s*+[\]}])": _RANGE,
+    r":(?<=\w:)[<>]=?\d": _RANGE,
+    r":(?<=\w:)\(": "a field applies to one word or phrase; write field:a field:b",
+    rf"\^(?<!\b10\^)(?<!\b\d\^)(?<!\\\^)\.?\d[\d.]*+{_END}": (
+        f"there is no ^ for weights; write #weight(2 a 1 b){_AS_TEXT}"
+    ),
+    r"~(?<=[\"“”)]~)": "there is no ~ for nearness; write #od3(a b) in order, or #uw8(a b) in any",
+    rf"~(?<=[^\W\d]~)[\d.]*+{_END}": (
+        f"there is no ~ for similar spellings; list them, as in #syn(color colour){_AS_TEXT}"
+    ),
+    r"\*(?<=[\w:]\*)(?<!\b[A-Z]\*)(?![\d*])": _WILDCARD,
+    r"\*(?<![\w*\\]\*)(?=[^\W\d])": _WILDCARD,
+    rf"\?(?<=[a-z]\?)\?*+[a-z]++{_END}": _WILDCARD,
+    rf"/(?<![^\s(:+-]/)[^\s/\[|]*+[\[|][^\s/]*+/{_END}": (
+        "there are no regular expressions; list the words, as in #syn(color colour)"
+    ),
+    r"!(?<![^\s(]!)(?=[\w\"“„#])": f"there is no ! for forbidding; write -word{_AS_TEXT}",
+}
+_PATTERNS = {re.compile(pattern): problem for pattern, problem in _PROBLEMS.items()}
+_FIELD_LIST = re.compile(r"\.(?<=\S\.)(\w++,[\w,]*+)")
+_LOOSE_FIELD = re.compile(r"(?<![^\s(){<+-])(\w++):(?![\w\"“„#{<])")
+
+CONNECTIVES = {
+    "AND": "write +a +b to require both",
+    "&&": "write +a +b to require both",
+    "OR": "write a b for either, or #syn(a b)",
+    "NOT": "write -word to forbid a word",
+}
+"""Lucene's Boolean operators, and what to write for each."""
+
+
+def check_supported(text: str, unquoted: str, fields: Sequence[str]) -> None:
+    """Stop at syntax that we lack. `unquoted` is the text with its phrases blanked out."""
+    for pattern, problem in _PATTERNS.items():
+        if found := pattern.search(unquoted):
+            raise QuerySyntaxError(text, found.start(), problem)
+    for found in _FIELD_LIST.finditer(unquoted):
+        if any(name in fields for name in found[1].lower().split(",")):
+            # Indri's reference says "in all of these fields", and its wiki "in any of them".
+            problem = "name one field at a time; for either of two, write #syn(word.f1 word.f2)"
+            raise QuerySyntaxError(text, found.start(), problem)
+    for found in _LOOSE_FIELD.finditer(unquoted):
+        if found[1].lower() in fields:
+            problem = f"write the word straight after {found[0]}, or leave the colon out"
+            raise QuerySyntaxError(text, found.start(), problem)
+
+
+def connective_places(words: Sequence[str]) -> list[int]:
+    """Which of these neighbouring words join others as Lucene's operators do."""
+    places = [
+        place
+        for place, word in enumerate(words[:-1])
+        if word in CONNECTIVES and (place > 0 or word == "NOT")
+    ]
+    return [] if places and _is_prose_in_capitals(words) else places
+
+
+def _is_prose_in_capitals(words: Sequence[str]) -> bool:
+    """Old topics are typed in capitals. Unlike `NASA AND ESA`, they have words side by side."""
+    in_capitals = all(word == word.upper() for word in words) and "&&" not in words
+    return in_capitals and any(
+        first.isupper() and second.isupper() and CONNECTIVES.keys().isdisjoint((first, second))
+        for first, second in pairwise(words)
+    )
