@@ -31,8 +31,10 @@ _TEXT_COLUMNS = (*_DEFAULT_FIELDS, *_FIELD_NAMES)
 _MARKUP = re.compile(rb"\A\s*<|^[ \t]*<top(ic)?[\s>]", re.IGNORECASE | re.MULTILINE)
 _JUDGEMENT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?\s*")
 _LIST_NUMBER = re.compile(r"[0-9]+[.)]")
-# Without a tab, only a digit tells an id from the first word of a query.
-_ID_FIRST = re.compile(r'\s*+"?(?=[^\s:,;|]*[0-9])[^\s:,;|]++\s*?([:,;|]|\s(?![\s:,;|])|$)')
+# Without a tab, only a digit tells an id from the first word of a query. #uw8( is an operator.
+_ID_FIRST = re.compile(
+    r'\s*+"?+(?!#\w*+[(\[])(?=[^\s:,;|]*[0-9])[^\s:,;|]++\s*?([:,;|]|\s(?![\s:,;|])|$)'
+)
 
 
 def read_topics(

@@ -1,4 +1,4 @@
-"""Topics in TREC's SGML of any year, and in the XML of its later tracks, CLEF and FIRE."""
+"""Topics in TREC's SGML of any year, and in the XML of its later tracks, CLEF, FIRE and Indri."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,11 @@ _ID_TAGS = ("num", "number", "docno", "identifier", "qid", "id")
 _ID_ATTRIBUTE = re.compile(r"""\s(?:number|num|qid|id)\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _LANGUAGE_PREFIX = re.compile(r"^[a-z]{1,2}-")
 _EMPHASIS = frozenset(("b", "i", "u", "em", "strong", "br", "p", "sub", "sup"))
+_INDRI_TEXT = re.compile(r"<text>((?:(?!</?text>).)*+)</text>", re.IGNORECASE | re.DOTALL)
+_INDRI_DOCUMENT_LISTS = {
+    "workingsetdocno": "<workingSetDocno> is not read; give those documents to rerank as a run",
+    "feedbackdocno": "<feedbackDocno> is not read; give those documents to search as --relevant",
+}
 _LABELS = {
     "num": "number",
     "title": "topic",
@@ -41,7 +46,10 @@ def markup_topics(markup: str, source: str) -> Iterator[RawTopic]:
             continue
         line += markup.count("\n", counted, tag.start())
         counted = tag.start()
-        fields = _fields(markup[tag.end() : following.start() if following else None])
+        body = markup[tag.end() : following.start() if following else None]
+        fields = _fields(body)
+        if "parameters" in names:
+            fields = _indri_fields(body, fields, source, line)
         attribute = _ID_ATTRIBUTE.search(tag[0])
         given = [fields.pop(name) for name in _ID_TAGS if name in fields]
         identifier = attribute[1] if attribute else next(iter(given), "")
@@ -49,6 +57,18 @@ def markup_topics(markup: str, source: str) -> Iterator[RawTopic]:
             raise InputError.at(source, line, "the topic has no number; give it one in <num>")
         # TREC numbers its early topics 051, and judges them as 51.
         yield line, smart_id(identifier), fields
+
+
+def _indri_fields(body: str, fields: dict[str, str], source: str, line: int) -> dict[str, str]:
+    """In Indri's parameter files, all of <text> is the query, even what looks like a tag."""
+    for name, problem in _INDRI_DOCUMENT_LISTS.items():
+        if name in fields:
+            raise InputError.at(source, line, problem)
+    text = _INDRI_TEXT.search(body)
+    if text is None:
+        return fields
+    others = _fields(body[: text.start()] + body[text.end() :])
+    return others | {"text": " ".join(sgml.unescape(text[1]).split())}
 
 
 def _fields(body: str) -> dict[str, str]:

@@ -146,3 +146,34 @@ def test_real_topics(real_data, name, count, first):
     topics = read_topics(real_data / name)
     assert (len(topics), next(iter(topics))) == (count, first)
     assert all(text and "<" not in text and "Topic:" not in text for text in topics.values())
+
+
+def test_indris_parameter_file_keeps_its_operators_whole(tmp_path):
+    path = tmp_path / "queries.xml"
+    path.write_text(
+        "<parameters><index>news</index>\n"
+        "<query><type>indri</type><number>7</number>\n"
+        "<text>#combine( <sea ocean> <fish> &lt;cod ling&gt; <b> )</text></query>\n"
+        "<query><number>8</number><text>\n#1(north sea).title\n</text></query></parameters>"
+    )
+    assert read_topics(path) == {
+        "7": "#combine( <sea ocean> <fish> <cod ling> <b> )",
+        "8": "#1(north sea).title",
+    }
+
+
+@pytest.mark.parametrize("tag", ["workingSetDocno", "feedbackDocno"])
+def test_indris_lists_of_documents_are_not_passed_over(tmp_path, tag):
+    path = tmp_path / "queries.xml"
+    query = f"<query><number>1</number><text>sea</text><{tag}>d1</{tag}></query>"
+    path.write_text(f"<parameters>{query}</parameters>")
+    with pytest.raises(InputError, match=f"<{tag}> is not read"):
+        read_topics(path)
+
+
+def test_an_operator_with_a_digit_is_not_an_id(tmp_path):
+    path = tmp_path / "queries.txt"
+    path.write_text("#uw8(sea fish)\n#1(north sea)\n")
+    assert read_topics(path, ids="position") == {"1": "#uw8(sea fish)", "2": "#1(north sea)"}
+    with pytest.raises(InputError, match="--topic-ids position"):
+        read_topics(path)
