@@ -20,7 +20,7 @@ from ir_lm.cli.experiment_options import (
     SignificanceOptions,
 )
 from ir_lm.cli.figures import MeasuresOption
-from ir_lm.cli.ranking_options import ParameterOptions
+from ir_lm.cli.ranking_options import OperatorsOption, ParameterOptions
 from ir_lm.cli.reading_options import ReadingOptions
 from ir_lm.cli.topic_options import JudgementOptions, TopicChoices
 from ir_lm.errors import ParameterError, notices
@@ -37,6 +37,7 @@ def experiment(
     measures: Annotated[MeasuresOption, Parameter(consume_multiple=True)] = None,
     k: Annotated[int, DEPTH] = 1000,
     exclude_own_id: Flag = False,
+    operators: OperatorsOption = None,
     parameters: ParameterOptions = ParameterOptions(),
     tests: SignificanceOptions = SignificanceOptions(),
     outputs: OutputOptions = OutputOptions(),
@@ -69,6 +70,7 @@ def experiment(
     from ir_lm.evaluation.testbed import Testbed, each_notice_once
     from ir_lm.formats.runs import read_run
     from ir_lm.index import Index
+    from ir_lm.ranking.operators.detection import check_plain
 
     collection = collection.completed(only_runs=bool(run) and not (model or preset))
     docs, index, topics = collection.docs, collection.index, collection.topics
@@ -77,6 +79,8 @@ def experiment(
 
     usual = DEFAULT_SYSTEMS if collection.has_documents else ()
     systems = _models([*(model or usual), *preset], parameters)
+    if _WHOOSH in systems and operators:
+        raise ParameterError("whoosh reads topics as plain words, so it cannot have --operators")
     if _WHOOSH in systems:
         from ir_lm.integrations.whoosh import WhooshBaseline
     run_files = _run_files(run, taken=systems)
@@ -97,13 +101,16 @@ def experiment(
         "k": k,
         "relevance_level": judgements.relevance_level,
         "exclude_own_id": exclude_own_id,
+        "operators": operators,
         "threads": writing.threads,
         "topic_ids": topic_choices.topic_ids,
     }
 
     with each_notice_once(), ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
-        Testbed.checked(None, queries, judged, **settings)
+        testbed = Testbed.checked(None, queries, judged, **settings)
+        if operators is None and collection.has_documents:
+            check_plain(testbed.topics.items())
         opened = Index.open(index) if index and not documents else None
         if documents:
             folder = index or stack.enter_context(

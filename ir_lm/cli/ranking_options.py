@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Options
     from ir_lm.smoothing import Model
 
+OperatorsOption = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-operators",
+        show_default=False,
+        help='Read "a phrase", +must, -not, field:word and Indri\'s operators in queries. With'
+        " neither flag, queries are plain text, and topics written with operators are refused.",
+    ),
+]
+
 
 @Parameter(name="*", group="Ranking")
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +79,7 @@ class RankingOptions(ParameterOptions):
 @Parameter(name="*", group="Matching")
 @dataclass(frozen=True, kw_only=True)
 class MatchingOptions:
-    operators: Flag = False
-    """Read "a phrase", +must, -not, field:word and Indri's operators in queries."""
+    operators: OperatorsOption = None
 
     where: Repeated = ()
     """A condition on metadata, such as lang=en or 'year>=2000'. All must hold, but values repeated

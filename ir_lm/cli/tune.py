@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from ir_lm.cli.arguments import DEPTH, Flag, JsonOption, Repeated
 from ir_lm.cli.figures import FormatOption, print_figures
 from ir_lm.cli.output import print_json
+from ir_lm.cli.ranking_options import OperatorsOption
 from ir_lm.cli.topic_options import JudgementOptions, TopicOptions
 from ir_lm.errors import notices
 
@@ -29,6 +30,7 @@ def tune(
     k: Annotated[int, DEPTH] = 1000,
     threads: int | None = None,
     exclude_own_id: Flag = False,
+    operators: OperatorsOption = None,
     plot: Path | None = None,
     as_json: JsonOption = False,
     style: FormatOption = "text",
@@ -92,6 +94,7 @@ def tune(
         k=k,
         relevance_level=judgements.relevance_level,
         exclude_own_id=exclude_own_id,
+        operators=operators,
         threads=threads,
         topic_ids=topic_options.topic_ids,
     )

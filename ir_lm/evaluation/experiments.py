@@ -167,6 +167,7 @@ class Experiment:
                 "k": testbed.k,
                 "relevance_level": testbed.relevance_level,
                 "exclude_own_id": testbed.exclude_own_id,
+                "operators": bool(testbed.operators),
                 **{name: getattr(self, name) for name in ("baseline", "test", "alpha", "seed")},
             },
             "collection": testbed.description(),
@@ -240,7 +241,7 @@ def experiment(
     the index and the topics may be None.
 
     The other settings are `k=1000`, `relevance_level=1`, `exclude_own_id=False`,
-    `threads=None` and `topic_ids="auto"`.
+    `threads=None`, `topic_ids="auto"` and `operators=None`, as in `Index.search_many`.
     """
     systems = named_systems(systems)
     baseline = check_comparison(list(systems), baseline, test, alpha, seed)

@@ -43,6 +43,8 @@ class Testbed:
     exclude_own_id: bool = False
     threads: int | None = None
     topic_ids: TopicIds = "auto"
+    operators: bool | None = None
+    """Whether our systems read the query language. With None, topics written in it are refused."""
 
     @classmethod
     def checked(cls, index: Index | None, topics: Any, qrels: Any, **settings: Any) -> "Testbed":
@@ -74,6 +76,7 @@ class Testbed:
             k=self.k,
             threads=self.threads,
             exclude_own_id=self.exclude_own_id,
+            operators=self.operators,
         )
         if empty := [query for query, hits in run.items() if not len(hits)]:
             notices.warning(

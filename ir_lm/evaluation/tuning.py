@@ -159,7 +159,7 @@ def tune(
 
     `grid` gives each parameter a list, text such as `"10..5000:20"`, or None for its usual
     values. Without it, every parameter is swept that the model's name does not fix.
-    The other settings are those of `experiment`: `k`, `relevance_level`, `threads` and so on.
+    The other settings are those of `experiment`: `k`, `operators`, `threads` and so on.
     """
     target = parse_measure(measure)
     seed = checked("the seed", seed, 0, 2**63, whole=True)
