@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-import Stemmer
-
-from ir_lm.analysis import languages, splitting
+from ir_lm.analysis import languages, splitting, stemming, tokenizers
+from ir_lm.analysis.tokenizers import Tokenizer
 from ir_lm.analysis.words import fold_turkish, words_of
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.records import Text
 
-Tokenizer = Callable[[str], Iterable[str]]
-
 GAP = ""
 """Holds the position of a stop word."""
 
-_WHITESPACE = "str.split"
 _MOST_REMEMBERED_CHARACTERS = 1_000_000
 
 
@@ -52,6 +49,11 @@ class Analyzer:
     stemmer: str
     tokenizer_name: str | None = None
     tokenizer: Tokenizer | None = field(default=None, compare=False)
+    tokenizer_digest: str | None = None
+    stemmer_version: str | None = None
+    """The release of PyStemmer that was recorded with the stored terms, if one was."""
+    stored_terms: stemming.StoredTerms | None = field(default=None, repr=False)
+    """Evidence of their release, kept only if the installed one may stem them otherwise."""
     _by_form: _Memory = field(default_factory=_Memory, init=False, compare=False, repr=False)
     _by_word: _Memory = field(default_factory=_Memory, init=False, compare=False, repr=False)
 
@@ -72,35 +74,63 @@ class Analyzer:
                     "a tokenizer's tokens are indexed as they are, so it cannot be combined "
                     "with a language, stop words or a stemmer"
                 )
-            return cls("en", frozenset(), "none", _name_of(tokenizer), tokenizer)
+            name = tokenizers.name_of(tokenizer)
+            # A name that spells its tokenizer out says all that a digest would.
+            digest = None if tokenizers.restored(name) else tokenizers.digest_of(tokenizer)
+            return cls("en", frozenset(), "none", name, tokenizer, digest)
         code = languages.language_code(language or "en")
         plain = cls(code, frozenset(), languages.stemmer_name(stemmer, code))
         entries = map(plain._fold, languages.stopword_entries(stopwords, code))
         words = chain.from_iterable(words_of(entry.lower()) for entry in entries)
-        return replace(plain, stopwords=frozenset(words))
+        version = None if plain.stemmer == "none" else stemming.installed_release()
+        return replace(plain, stopwords=frozenset(words), stemmer_version=version)
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], tokenizer: Tokenizer | None) -> "Analyzer":
+    def from_settings(
+        cls,
+        settings: Mapping[str, Any],
+        tokenizer: Tokenizer | None,
+        stored_terms: stemming.StoredTerms | None = None,
+    ) -> "Analyzer":
+        """The analyser that gave these `settings`, and that made the stored terms."""
         name = settings["tokenizer"]
-        if name == _WHITESPACE and tokenizer is None:
-            tokenizer = str.split
-        elif name and ":" in name and tokenizer is None:
-            tokenizer = _restored(name)
-        if tokenizer is not None and _name_of(tokenizer) != name:
-            built_with = f"the tokenizer {name!r}" if name else "the built-in analyser"
-            raise ParameterError(
-                f"this index was built with {built_with}, not with {_name_of(tokenizer)!r}"
-            )
-        stopwords = frozenset(settings["stopwords"])
-        return cls(settings["language"], stopwords, settings["stemmer"], name, tokenizer)
+        # Version 0.1.0 recorded neither of these.
+        digest = settings.get("tokenizer_digest")
+        version = settings.get("stemmer_version")
+        if name and tokenizer is None:
+            tokenizer = tokenizers.restored(name)
+        if tokenizer is not None:
+            tokenizers.require_same(tokenizer, name, digest)
+        return cls(
+            language=settings["language"],
+            stopwords=frozenset(settings["stopwords"]),
+            stemmer=settings["stemmer"],
+            tokenizer_name=name,
+            tokenizer=tokenizer,
+            tokenizer_digest=digest,
+            stemmer_version=version,
+            stored_terms=stored_terms
+            if stemming.doubt_about(settings["stemmer"], version)
+            else None,
+        )
 
     def settings(self) -> dict[str, Any]:
         return {
             "language": self.language,
             "stopwords": sorted(self.stopwords),
             "stemmer": self.stemmer,
+            "stemmer_version": self._release_of_stems,
             "tokenizer": self.tokenizer_name,
+            "tokenizer_digest": self.tokenizer_digest,
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The evidence stays behind, so another process is told what it showed. Where it showed
+        # nothing, that process must at least stem as this one does.
+        version = self._release_of_stems or stemming.installed_release()
+        tokenizing = (self.tokenizer_name, self.tokenizer, self.tokenizer_digest)
+        stemmed_by = None if self.stemmer == "none" else version
+        return type(self), (self.language, self.stopwords, self.stemmer, *tokenizing, stemmed_by)
 
     @property
     def alphabet(self) -> splitting.Alphabet:
@@ -170,11 +200,20 @@ class Analyzer:
             words = [GAP if word in self.stopwords else word for word in words]
         if self.stemmer == "none":
             return words, irregular
-        stems = Stemmer.Stemmer(self.stemmer, 0).stemWords(words)
-        if stems.count(GAP) > words.count(GAP):
-            # Some stemmers take a whole word for a suffix.
-            stems = [stem or word for stem, word in zip(stems, words, strict=True)]
-        return stems, irregular
+        doubt = stemming.doubt_about(self.stemmer, self.stemmer_version)
+        if doubt and any(word.startswith(doubt.words) for word in words):
+            stemming.require_same_stems(self.stemmer, self._release_of_stems)
+        return stemming.stem(words, self.stemmer), irregular
+
+    @cached_property
+    def _release_of_stems(self) -> str | None:
+        """The release of PyStemmer that makes the stored terms, as far as can be told."""
+        if self.stored_terms is None:
+            return self.stemmer_version
+        installed = replace(self, stemmer_version=stemming.installed_release(), stored_terms=None)
+        return stemming.release_behind(
+            self.stored_terms, self.stemmer, self.stemmer_version, installed.positions_of_many
+        )
 
     def _fold(self, text: str) -> str:
         return fold_turkish(text) if self.language == "tr" else text
@@ -232,15 +271,3 @@ class Analyzer:
             end = start + len(word)
             if matched := terms.intersection(self._tokens(word)):
                 yield start, end, min(matched)
-
-
-def _restored(name: str) -> Tokenizer | None:
-    """An installed package may make the tokenizers that are named `its-prefix:settings`."""
-    from importlib.metadata import entry_points
-
-    makers = entry_points(group="ir_lm.tokenizers", name=name.partition(":")[0])
-    return next((maker.load()(name) for maker in makers), None)
-
-
-def _name_of(tokenizer: Tokenizer) -> str:
-    return getattr(tokenizer, "__qualname__", type(tokenizer).__qualname__)

@@ -1,12 +1,12 @@
 """How queries must be analysed to find a CIFF file's terms. The format has no field for it."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import msgspec
 import numpy as np
-import Stemmer
 
-from ir_lm.analysis import Analyzer, Tokenizer, languages
+from ir_lm.analysis import Analyzer, Tokenizer, languages, stemming
 from ir_lm.errors import ParameterError, notices
 from ir_lm.integrations.importing import Counts
 
@@ -23,6 +23,8 @@ class _Recorded(msgspec.Struct):
     stopwords: list[str]
     stemmer: str
     tokenizer: str | None
+    stemmer_version: str | None = None
+    tokenizer_digest: str | None = None
 
 
 def describe(settings: object) -> str:
@@ -44,9 +46,13 @@ def choose_analyzer(
         if (language, stopwords, stemmer) == (None, None, None):
             return Analyzer.from_settings(msgspec.structs.asdict(recorded), None)
         kept_stopwords = recorded.stopwords if stopwords is None else stopwords
-        return Analyzer.create(
+        chosen = Analyzer.create(
             language or recorded.language, kept_stopwords, stemmer or recorded.stemmer
         )
+        if chosen.stemmer != recorded.stemmer:
+            return chosen
+        # The terms are still those of the release that stemmed them.
+        return replace(chosen, stemmer_version=recorded.stemmer_version)
     code = languages.language_code(language or "en")
     commonest = counts.terms.take(np.argsort(-counts.sizes, kind="stable")[:_SAMPLED_TERMS])
     words = [term for term in commonest.tolist() if not any(map(str.isdigit, term))]
@@ -80,7 +86,7 @@ def _likeliest_stemmer(terms: list[str], language: str) -> str:
         return own
 
     def changed(name: str) -> int:
-        return sum(map(str.__ne__, terms, Stemmer.Stemmer(name).stemWords(terms)))
+        return sum(map(str.__ne__, terms, stemming.stem(terms, name)))
 
     # Anserini and Terrier use Porter's, so it wins a tie.
     best = min(["porter", own] if language == "en" else [own], key=changed)

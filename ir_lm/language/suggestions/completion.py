@@ -1,7 +1,6 @@
 """Completing a query. Stored terms find the documents with its end, and their text goes on."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 import regex
 
 from ir_lm.analysis import Analyzer
+from ir_lm.analysis.words import normalize
 from ir_lm.jit import Array
 from ir_lm.language.splitting import unspaced_character
 from ir_lm.language.suggestions import surface
@@ -89,7 +89,7 @@ class _Completer:
         if not self._prefix:
             return [(None, 1.0)]
         evidence, prefix = self._evidence, self._prefix
-        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", prefix))
+        unaccented = re.sub("[\u0300-\u036f]", "", normalize("NFD", prefix))
         spellings = {prefix, prefix.casefold(), unaccented, self._typed}
         stem = evidence.numbers(self._analyzer.terms(self._typed)[:1])
         longer = np.unique(

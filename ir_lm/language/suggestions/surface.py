@@ -1,12 +1,11 @@
 """Words as people write them, for finding a typed phrase in stored text."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 import regex
 
 from ir_lm.analysis import Analyzer
-from ir_lm.analysis.words import fold_turkish
+from ir_lm.analysis.words import fold_turkish, normalize
 from ir_lm.language.splitting import UNSPACED
 
 LETTER = rf"[\w--[_{UNSPACED}]]"
@@ -25,7 +24,7 @@ cut_into_ngrams = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]", regex.V1)
 
 def folded(text: str, analyzer: Analyzer) -> str:
     text = (fold_turkish(text) if analyzer.language == "tr" else text).lower()
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
+    return text if text.isascii() else normalize("NFKC", text).replace("’", "'")
 
 
 def find_phrase(text: str, words: Sequence[str]) -> Iterator[int]:
