@@ -31,6 +31,8 @@ from ir_lm.strings import Strings
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
 _LEAST_MEMORY = 2**20
+_READING_MEMORY = 48 * 2**20
+"""About what the batches on their way to a segment take, in all their forms."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,9 @@ class _Builder:
         held += 3 * sum(ids.nbytes for ids in self._ids)
         needed = working_memory(self.rows, fields, encoder.positions, encoder.terms)
         within_limits = self.rows + more_rows <= MAX_DOCUMENTS and encoder.positions < MAX_POSITIONS
-        return within_limits and held + needed < budget
+        # A small budget still goes mostly to the segment, or each batch would become one.
+        reading = min(_READING_MEMORY, budget * 2 // 5)
+        return within_limits and held + needed + reading < budget
 
     def add(self, batch: DocumentBatch) -> None:
         if len(batch) > MAX_DOCUMENTS:

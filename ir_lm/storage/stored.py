@@ -39,6 +39,8 @@ class _PerThread(threading.local):
         self.decompressor = zstandard.ZstdDecompressor()
 
 
+# msgspec needs a hook for a subclass of str, such as a term.
+_ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
 _DECODER, _THREAD = msgspec.json.Decoder(Block), _PerThread()
 
 
@@ -57,14 +59,14 @@ class StoredWriter:
         sizes = np.full(len(batch), _ROW_OVERHEAD)
         for texts in batch.fields.values():
             sizes += text_sizes(texts)
-        encoded = list(map(msgspec.json.encode, batch.metadata or ()))
+        encoded = list(map(_ENCODER.encode, batch.metadata or ()))
         if encoded:
             sizes += list(map(len, encoded))
         blocks = []
         for start, stop in pairwise(_block_edges(sizes)):
             fields = {name: texts[start:stop] for name, texts in batch.fields.items()}
             metadata = list(map(msgspec.Raw, encoded[start:stop])) if encoded else None
-            blocks.append(msgspec.json.encode(Block(stop - start, fields, metadata)))
+            blocks.append(_ENCODER.encode(Block(stop - start, fields, metadata)))
             self._first_rows.append(self._first_rows[-1] + stop - start)
         self._collect()
         self._compressing = self._workers.start(_compress, blocks)

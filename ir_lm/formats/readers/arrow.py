@@ -33,6 +33,8 @@ def read_parquet(stream: IO[bytes], name: str, rules: KeyRules) -> Iterator[Docu
                 pieces = _decoded_pieces(file, number)
                 for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size):
                     yield from arrow.Table.from_batches(group).combine_chunks().to_batches()
+                    # Arrow's allocator would keep several times what is in use.
+                    arrow.default_memory_pool().release_unused()
 
     return read_record_batches(record_batches(), name, rules)
 

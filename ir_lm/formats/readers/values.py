@@ -124,6 +124,8 @@ def warn_once(warned: set[str], subject: str, message: str) -> None:
 
 
 def _builtin(value: Any) -> Any:
+    if isinstance(value, str):  # A subclass, such as a term.
+        return str.__str__(value)
     for method in ("isoformat", "tolist", "__fspath__"):
         if hasattr(value, method):
             return getattr(value, method)()
