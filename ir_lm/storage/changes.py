@@ -27,7 +27,7 @@ def create(
     overwrite: bool,
 ) -> Snapshot:
     with creating(folder, options, overwrite=overwrite) as transaction:
-        batches = as_batches(documents)
+        batches = transaction.reading(as_batches(documents))
         if analyzer is None:
             analyzer, batches = _default_analyzer(batches)
         added = transaction.adopt(
@@ -44,7 +44,7 @@ def add(
 ) -> tuple[Snapshot, Added]:
     with changing(known, options) as (transaction, base):
         analyzer = Analyzer.from_settings(base.manifest.settings.analyzer, tokenizer)
-        batches = as_batches(documents)
+        batches = transaction.reading(as_batches(documents))
         added = transaction.adopt(
             build_segments(base.folder, batches, analyzer, options, minimal=base.minimal)
         )

@@ -1,20 +1,21 @@
 """Where an index's files live: in a folder on disk, or in memory."""
 
+import os
 import re
 import secrets
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ir_lm.errors import DamagedError, LockedError, StorageError
+from ir_lm.errors import DamagedError, StorageError
 from ir_lm.formats.index_names import LOCK_NAME, MANIFEST_NAME
 from ir_lm.jit import Array
 from ir_lm.storage import durable
 from ir_lm.storage.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
 from ir_lm.storage.manifest import FORMAT_VERSION, FileEntry, decode_manifest
+from ir_lm.storage.turns import Turns, locked_by_another
 
 LOCK_WAIT_SECONDS = 2.0
 _OUR_FILE = re.compile(
@@ -104,7 +105,7 @@ class DiskFolder(Folder):
         self.path = path.expanduser().absolute()
         if self.path.is_file():
             raise StorageError(f"{path} is a file, and an index is a folder")
-        self._turn = threading.Lock()
+        self._turns = Turns()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DiskFolder, (self.path,)
@@ -122,7 +123,7 @@ class DiskFolder(Folder):
     @contextmanager
     def writing(self) -> Iterator[None]:
         # Threads that share an index wait their turn; only other writers are refused.
-        with self._turn, self._locked():
+        with self._turns.taken(self.path.resolve(), LOCK_WAIT_SECONDS), self._locked():
             yield
 
     @contextmanager
@@ -138,17 +139,18 @@ class DiskFolder(Folder):
             try:
                 lock.acquire()
             except Timeout:
-                raise LockedError(
-                    f"{self} is locked by another writer; try again when it has finished"
-                ) from None
+                raise locked_by_another(self) from None
+        holder = os.getpid()
         try:
             yield
         finally:
-            if is_new and self._names() == [LOCK_NAME]:
-                self._remove(LOCK_NAME)
-                with suppress(OSError):
-                    self.path.rmdir()
-            lock.release()
+            # A forked child may unwind through here, while its parent goes on writing.
+            if os.getpid() == holder:
+                if is_new and self._names() == [LOCK_NAME]:
+                    self._remove(LOCK_NAME)
+                    with suppress(OSError):
+                        self.path.rmdir()
+                lock.release()
 
     def _names(self) -> list[str]:
         return [file.name for file in self.path.iterdir()] if self.path.exists() else []
@@ -176,11 +178,16 @@ class DiskFolder(Folder):
 class MemoryFolder(Folder):
     def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
         self._files = dict(files or {})
-        self._lock = threading.Lock()
+        self._turns = Turns()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._lock:
-            return MemoryFolder, (dict(self._files),)
+        # One copy is one step, and at every step of a write the last commit's files are all there.
+        files = self._files.copy()
+        committed = {}
+        if manifest := files.get(MANIFEST_NAME):
+            names = [MANIFEST_NAME, *(it.name for it in decode_manifest(manifest, self).files())]
+            committed = {name: files[name] for name in names}
+        return MemoryFolder, (committed,)
 
     def read_manifest(self) -> bytes | None:
         return self._files.get(MANIFEST_NAME)
@@ -189,7 +196,7 @@ class MemoryFolder(Folder):
         self._files[MANIFEST_NAME] = manifest
 
     def writing(self) -> AbstractContextManager[object]:
-        return self._lock
+        return self._turns.taken(self, LOCK_WAIT_SECONDS)
 
     def _names(self) -> list[str]:
         return list(self._files)

@@ -1,12 +1,13 @@
 """Changing an index: any number of steps under the writer's lock, then one atomic commit."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ir_lm.errors import InputError, notices
+from ir_lm.errors import InputError, StorageError, notices
 from ir_lm.formats.records import MAX_FIELDS
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
@@ -18,6 +19,8 @@ from ir_lm.storage.merging import due_for_compacting, due_for_merging, merge
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.snapshot import DOCUMENT_BITS, Snapshot
 from ir_lm.storage.vocabulary import save_statistics
+
+Item = TypeVar("Item")
 
 
 class Added(NamedTuple):
@@ -34,6 +37,14 @@ class Transaction:
     def __init__(self, folder: Folder, base: Snapshot | None, options: WriteOptions) -> None:
         self.folder, self.options = folder, options
         self.segments = list(base.segments) if base else []
+        self._process = os.getpid()
+
+    def reading(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Items that the user's code makes. If it forks, only the parent goes on with the write."""
+        for item in items:
+            self._require_own_process()
+            yield item
+        self._require_own_process()
 
     def adopt(self, written: Iterable[NewSegment]) -> Added:
         """Take in new segments, given in the order that their documents were read."""
@@ -45,7 +56,8 @@ class Transaction:
         # Refused now, or the merge that brought them together would fail every later change.
         if len({name for each in self.segments for name in each.fields}) > MAX_FIELDS:
             raise InputError(
-                f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata"
+                f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata,"
+                " or compact the index if only deleted documents have some of them"
             )
 
         def describe(part: int, number: int) -> str:
@@ -81,12 +93,20 @@ class Transaction:
             )
 
     def commit(self, settings: Settings) -> Snapshot:
+        self._require_own_process()
         entries = [segment.entry for segment in self.segments]
         statistics = save_statistics(self.folder, self.segments)
         manifest = encode_manifest(Manifest(settings, entries, statistics))
         snapshot = Snapshot(self.folder, manifest, self.segments)
         self.folder.commit(manifest)
         return snapshot
+
+    def _require_own_process(self) -> None:
+        if os.getpid() != self._process:
+            raise StorageError(
+                f"this process was forked during a write to {self.folder}, "
+                "which only its parent can finish"
+            )
 
     def _open(self, file: FileEntry) -> Segment:
         return Segment(SegmentEntry(file), self.folder.load(file), None)
@@ -129,7 +149,10 @@ def changing(known: Snapshot, options: WriteOptions) -> Iterator[tuple[Transacti
 def _tidying(folder: Folder) -> Iterator[None]:
     # First too, since what a crash left may be what fills the disk.
     folder.remove_unused()
+    writer = os.getpid()
     try:
         yield
     finally:
-        folder.remove_unused()
+        # A forked child would take the files that its parent has yet to commit for leftovers.
+        if os.getpid() == writer:
+            folder.remove_unused()
