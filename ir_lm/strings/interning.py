@@ -9,6 +9,7 @@ from ir_lm.jit.machine import prefetch
 from ir_lm.strings.packed import (
     PADDING,
     Strings,
+    capped_size,
     check_size,
     compare,
     copy_string,
@@ -67,9 +68,11 @@ class Interner:
     def grow(self) -> None:
         """Make room, after a kernel has stopped for the lack of it."""
         known, capacity = self.strings(), len(self.table.starts) - 1
-        check_size(2 * len(known.blob))
         if len(known) + GROUP <= capacity:
-            blob = np.zeros(2 * len(self.table.blob), np.uint8)
+            # A kernel writes only what fits the blob, so the blob's size is what bounds a start.
+            room = len(self.table.blob) - PADDING
+            check_size(room + 1)
+            blob = np.zeros(capped_size(2 * room) + PADDING, np.uint8)
             blob[: len(known.blob)] = known.blob
             self.table = self.table._replace(blob=blob)
         else:
@@ -81,7 +84,7 @@ def _empty_table(capacity: int, size: int) -> Table:
     capacity = 1 << (capacity - 1).bit_length()
     return Table(
         slots=np.zeros(4 * capacity, np.uint64),
-        blob=np.zeros(size + PADDING, np.uint8),
+        blob=np.zeros(capped_size(size) + PADDING, np.uint8),
         starts=np.zeros(capacity + 1, np.uint32),
         size=np.zeros(1, np.int64),
         keys=np.empty(3 * GROUP, np.uint64),

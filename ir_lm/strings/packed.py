@@ -91,6 +91,11 @@ def check_size(size: int) -> None:
         raise InputError("over 4 GB of ids or distinct words at once; use a smaller --memory")
 
 
+def capped_size(size: int) -> int:
+    """So many bytes of text, or as many as 32-bit starts can reach."""
+    return min(size, MAX_BYTES)
+
+
 @inline
 def word_at(data: Array, start: int, remaining: int) -> Any:
     """The next eight bytes of a string, with zeros past its end."""

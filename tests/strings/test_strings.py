@@ -36,6 +36,22 @@ def test_interner_agrees_with_a_dict_as_it_grows():
     assert interner.strings().tolist() == list(numbers)
 
 
+def test_text_is_taken_up_to_what_starts_can_reach_and_no_further(monkeypatch):
+    monkeypatch.setattr("ir_lm.strings.packed.MAX_BYTES", 10_000)
+    interner = Interner(expected=5000)
+    for letter in "abc":
+        interner.add(Strings.of([letter * 3000]))
+    for overflow in (
+        lambda: interner.add(Strings.of(["d" * 3000])),
+        lambda: interner.strings().take(np.array([0, 1, 2, 0])),
+        lambda: Strings.joined([interner.strings()] * 2),
+        lambda: Strings.of(["e" * 10_000]),
+    ):
+        with pytest.raises(InputError, match="over 4 GB"):
+            overflow()
+    assert interner.strings().tolist() == [letter * 3000 for letter in "abc"]
+
+
 def test_nul_is_refused():
     with pytest.raises(InputError, match="NUL"):
         Strings.of(["a\0b"])
