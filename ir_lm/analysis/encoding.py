@@ -9,6 +9,7 @@ import numpy as np
 
 from ir_lm.analysis.analyzer import GAP, Analyzer
 from ir_lm.analysis.splitting import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.errors import InputError
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array, kernel
 from ir_lm.jit.workers import Workers
@@ -19,6 +20,7 @@ from ir_lm.strings.packed import PADDING
 _END_FORM = 0
 _LISTED = 1 << 31
 """Marks a form with no term or several. The bits below say where its list starts."""
+_MAX_LIST_START = _LISTED - 1
 
 
 class EncodedTexts(NamedTuple):
@@ -92,7 +94,13 @@ class Encoder:
         done = shift = 0
         for form, count in irregular.items():
             self._meanings += numbers[done : form + shift].data
-            self._meanings += np.uint32(_LISTED | len(self._lists) // 4).tobytes()
+            list_start = len(self._lists) // 4
+            if list_start > _MAX_LIST_START:
+                raise InputError(
+                    f"the distinct words of one segment give over {_MAX_LIST_START:,} terms;"
+                    " use a smaller --memory"
+                )
+            self._meanings += np.uint32(_LISTED | list_start).tobytes()
             done = form + shift + count
             self._lists += np.uint32(count).tobytes() + numbers[form + shift : done].tobytes()
             shift += count - 1

@@ -20,6 +20,7 @@ from ir_lm.jit.workers import Workers
 from ir_lm.storage.building import NewSegment, Provenance, WriteOptions
 from ir_lm.storage.draft import MAX_POSITIONS, Draft, working_memory, write_segment
 from ir_lm.storage.duplicates import superseded
+from ir_lm.storage.fields import align_fields
 from ir_lm.storage.folder import DiskFolder, Folder, MemoryFolder
 from ir_lm.storage.manifest import Settings
 from ir_lm.storage.postings import MAX_DOCUMENTS, first_at_least
@@ -104,7 +105,8 @@ def _segments(folder: Folder, counts: Counts, options: WriteOptions) -> Iterator
             _spell_out(counts.postings, numbers, cursors, list_ends, own.start, places, tokens)
             ids, provenance = counts.ids.take(rows + own.start), Provenance()
             provenance.add(0, numbered_origin(f"{counts.name}, document", own.start, len(rows)))
-            draft = Draft(ids, terms, tokens, ["text"], sizes[:, None], sizes, None)
+            fields, blocks = align_fields([(["text"], sizes[:, None])])
+            draft = Draft(ids, terms, tokens, fields, blocks, sizes, None)
             yield _written(folder, draft, provenance, options, workers)
             advance(len(rows))
 

@@ -123,6 +123,12 @@ class ArrayFile(Mapping[str, Array]):
         """About how many bytes an array has, without reading it."""
         return self._entries[name].size
 
+    def release_pages(self) -> None:
+        """Stop counting what was read of a mapped file as memory. It stays readable."""
+        mapped = self._body.obj
+        if isinstance(mapped, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            mapped.madvise(mmap.MADV_DONTNEED)
+
     def verify(self) -> None:
         self._verified, self.trusted = {}, False
         self._verified = dict(self.items())

@@ -7,6 +7,7 @@ import numpy as np
 
 from ir_lm.jit import Array, kernel
 from ir_lm.storage.forward import borrow_document, prefetch_documents
+from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.snapshot import DOCUMENT_BITS, Snapshot
 from ir_lm.storage.vocabulary import Terms
 from ir_lm.strings import Interner, Strings
@@ -20,6 +21,7 @@ class DocumentTerms:
     def __init__(self, snapshot: Snapshot, addresses: Array) -> None:
         self._snapshot, self.collection_length = snapshot, snapshot.statistics.tokens
         most = int(snapshot.sizes(addresses)[1].sum())
+        check_limit(most, MAX_INT32, "term counts at once", "use fewer documents")
         self.starts = np.zeros(len(addresses) + 1, np.int64)
         self.columns, self.counts, keys, last_entries = np.empty((4, most), np.int64)
         slots = np.zeros(2 << most.bit_length(), np.uint32)

@@ -1,6 +1,6 @@
 """A segment before it is written: documents as rows of term numbers, in order of arrival."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +8,21 @@ import numpy as np
 from ir_lm.formats.records import DocumentBatch
 from ir_lm.jit import Array, frozen
 from ir_lm.jit.workers import Workers
+from ir_lm.storage import limits
 from ir_lm.storage.facets import FacetWriter
+from ir_lm.storage.fields import FieldBlock, arrange
+from ir_lm.storage.fields import align_fields as align_fields
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.inverting import invert, renumbering
+from ir_lm.storage.limits import check_limit
 from ir_lm.storage.manifest import FileEntry
+from ir_lm.storage.postings import MAX_DOCUMENTS
 from ir_lm.storage.stored import StoredWriter
 from ir_lm.storage.tally import tally
 from ir_lm.strings import Lookup, Strings
 
 MAX_POSITIONS = 2**31
+"""Writers start another segment here, which leaves room for the batch that passes it."""
 _RENUMBERED_AT_ONCE = 2**16
 
 
@@ -44,8 +50,8 @@ class Draft:
     terms: Strings
     tokens: Array
     fields: list[str]
-    sizes: Array
-    """The positions of each row in each field."""
+    blocks: list[FieldBlock]
+    """The rows in order, with their positions in each field."""
     lengths: Array
     originals: Originals | None
 
@@ -55,36 +61,13 @@ def working_memory(rows: int, fields: int, positions: int, terms: int) -> int:
     return rows * (80 + 24 * fields) + 2 * positions + 80 * terms
 
 
-def align_fields(parts: Sequence[tuple[Sequence[str], Array]]) -> tuple[list[str], Array]:
-    """Stack blocks of sizes, by row and field, whose fields differ.
-
-    A row's tokens stay where they are, so a block whose order of fields disagrees with the
-    columns so far gets a second column of the same name.
-    """
-    names: list[str] = []
-    columns = []
-    for fields, _ in parts:
-        own: list[int] = []
-        for field in fields:
-            after = own[-1] + 1 if own else 0
-            if field not in names[after:]:
-                names.append(field)
-            own.append(names.index(field, after))
-        columns.append(own)
-    sizes = np.zeros((sum(len(block) for _, block in parts), len(names)), np.uint32)
-    row = 0
-    for own, (_, block) in zip(columns, parts, strict=True):
-        sizes[row : row + len(block), own] = block
-        row += len(block)
-    return names, sizes
-
-
 def write_segment(
     folder: Folder, draft: Draft, kept_rows: Array, workers: Workers
 ) -> tuple[FileEntry, Array]:
-    """Returns the file, and the row of each of its documents."""
+    """Returns the file, and the row of each of its documents. It rewrites `draft.tokens`."""
+    _check_limits(draft)
     rows = kept_rows[_stable_order(draft.lengths[kept_rows])]
-    lengths, bounds = draft.lengths[rows], _field_bounds(draft.sizes).take(rows, axis=0)
+    lengths, bounds = draft.lengths[rows], _arrange_fields(draft).take(rows, axis=0)
     spans = np.ascontiguousarray(bounds[:, [0, -1]])
     inverted = invert(frozen(draft.tokens), spans, lengths, len(draft.terms), workers)
 
@@ -125,12 +108,28 @@ def _stable_order(lengths: Array) -> Array:
     return np.argsort(lengths.astype(np.min_scalar_type(lengths.max())), kind="stable")
 
 
-def _field_bounds(positions: Array) -> Array:
-    """For each row, where each field's tokens start, and where the last one's stop."""
-    bounds = np.zeros((len(positions), positions.shape[1] + 1), np.uint32)
-    if positions.size:
-        bounds[:, 1:] = positions.ravel().cumsum(dtype=np.uint32).reshape(positions.shape)
-        bounds[1:, 0] = bounds[:-1, -1]
+def _check_limits(draft: Draft) -> None:
+    """Refuse a draft whose numbers would not fit the bits that a segment has for them."""
+    fewer = "give fewer documents in a batch"
+    check_limit(len(draft.ids), MAX_DOCUMENTS, "documents in one segment", fewer)
+    check_limit(len(draft.tokens), limits.MAX_SEGMENT_POSITIONS, "words in one segment", fewer)
+    check_limit(len(draft.fields), limits.MAX_COLUMNS, "text fields", "make the rest metadata")
+    if len(draft.tokens) > limits.MAX_DOCUMENT_POSITIONS:
+        longest = max(int(block.sizes.sum(axis=1).max(initial=0)) for block in draft.blocks)
+        check_limit(longest, limits.MAX_DOCUMENT_POSITIONS, "words in one document", "divide it")
+
+
+def _arrange_fields(draft: Draft) -> Array:
+    """Put the tokens in the order of the columns, and return the bounds of each row's fields."""
+    bounds = np.zeros((len(draft.ids), len(draft.fields) + 1), np.uint32)
+    first_row = 0
+    first_position = 0
+    for block in draft.blocks:
+        positions = block.sizes.sum(axis=1, dtype=np.int64)
+        starts = first_position + positions.cumsum() - positions
+        arrange(draft.tokens, block, starts, bounds[first_row : first_row + len(starts)])
+        first_row += len(starts)
+        first_position += int(positions.sum())
     return bounds
 
 

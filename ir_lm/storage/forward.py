@@ -1,11 +1,13 @@
 """Each document's terms in order. They give its model, its positions and its fields."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ir_lm.jit import Array, frozen, inline, kernel
 from ir_lm.jit.machine import borrow, part, prefetch
+from ir_lm.storage.fields import align_fields, arrange
 from ir_lm.storage.postings import borrow_postings, decode
 
 
@@ -17,6 +19,14 @@ class Forward(NamedTuple):
 
     def bundled(self) -> list[Array]:
         return [self.tokens, self.bounds, np.array([self.bounds.shape[1]], np.int64)]
+
+    def folded(self, columns: Sequence[str]) -> "Forward":
+        """A copy with one column for each of these names, which may repeat, in the usual order."""
+        names, (block,) = align_fields([(columns, np.diff(self.bounds))])
+        tokens = self.tokens.copy()
+        bounds = np.zeros((len(self.bounds), len(names) + 1), np.uint32)
+        arrange(tokens, block, self.bounds[:, 0], bounds)
+        return Forward(frozen(tokens), frozen(bounds))
 
 
 @inline

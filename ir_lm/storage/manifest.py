@@ -9,7 +9,7 @@ from ir_lm.errors import DamagedError
 from ir_lm.formats.index_names import MANIFEST_NAME
 from ir_lm.storage.arrayfile import check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class FileEntry(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, kernel
+from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.postings import borrow_postings, decode
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.storage.vocabulary import Terms
@@ -34,6 +35,8 @@ class ColumnReader:
     """Reads any terms' columns. `documents` lists each segment's live ones, in the rows' order."""
 
     def __init__(self, snapshot: Snapshot, documents: list[Array]) -> None:
+        rows = snapshot.statistics.documents
+        check_limit(rows, MAX_INT32, "documents in one matrix", "divide the collection")
         self._snapshot = snapshot
         self._firsts = np.cumsum([0, *(segment.size for segment in snapshot.segments)])
         self._rows, done = np.full(self._firsts[-1], _DELETED), 0

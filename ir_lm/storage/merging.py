@@ -10,14 +10,9 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.formats.documents import as_batches
 from ir_lm.jit.workers import Workers
-from ir_lm.storage.draft import (
-    MAX_POSITIONS,
-    Draft,
-    Originals,
-    align_fields,
-    working_memory,
-    write_segment,
-)
+from ir_lm.storage.draft import MAX_POSITIONS, Draft, Originals, working_memory, write_segment
+from ir_lm.storage.facets import memory_to_merge
+from ir_lm.storage.fields import align_fields
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.forward import copy_tokens
 from ir_lm.storage.manifest import FileEntry
@@ -46,9 +41,9 @@ def due_for_merging(segments: Sequence[Segment], budget: int) -> list[list[Segme
 
 
 def due_for_compacting(segments: Sequence[Segment], budget: int) -> list[list[Segment]]:
-    """A lone segment is rewritten too, if it still holds deleted or replaced documents."""
+    """A lone segment is rewritten too, if it holds dead documents or repeats a field's column."""
     groups = _pack(segments, budget)
-    return [it for it in groups if len(it) > 1 or it[0].live < it[0].data.settings["rows"]]
+    return [it for it in groups if len(it) > 1 or it[0].holds_dead_rows or it[0].repeats_columns]
 
 
 def _pack(segments: Iterable[Segment], budget: int) -> Iterator[list[Segment]]:
@@ -72,6 +67,10 @@ def _demand(segment: Segment) -> tuple[int, int, int]:
     data, terms = segment.data, len(segment.frequencies)
     positions = int(segment.lengths().sum()) if segment.minimal else data.size_of("tokens") // 4
     held = 4 * positions + (4 * positions if segment.minimal else data.size_of("stored"))
+    if not segment.minimal:
+        held += memory_to_merge(data)
+    if segment.repeats_columns:
+        held += 4 * positions + data.size_of("field_bounds")
     held += 3 * data.size_of("ids_text")
     working = working_memory(segment.live, len(segment.fields), positions, terms)
     return held + working, segment.live, positions
@@ -93,12 +92,16 @@ def merge(folder: Folder, segments: Sequence[Segment], workers: Workers) -> File
                 new_numbers.astype(np.uint32),
                 np.frombuffer(tokens, np.uint32, offset=start),
             )
-            parts.append((["text"] if segment.minimal else segment.fields, positions))
             lengths.append(segment.lengths()[documents])
             ids.append(segment.ids.strings.take(documents))
             if originals:
-                for batch in as_batches(segment.documents()):
-                    originals.add(batch)
+                # A field that only dead documents had loses its column.
+                used = _copy_documents(segment, originals)
+                kept = [column for column, name in enumerate(segment.fields) if name in used]
+                parts.append(([segment.fields[column] for column in kept], positions[:, kept]))
+            else:
+                parts.append((["text"], positions))
+            segment.data.release_pages()
             advance(segment.live)
         all_tokens = np.frombuffer(tokens, np.uint32)
         draft = Draft(
@@ -110,3 +113,12 @@ def merge(folder: Folder, segments: Sequence[Segment], workers: Workers) -> File
             originals,
         )
         return write_segment(folder, draft, np.arange(len(draft.ids)), workers)[0]
+
+
+def _copy_documents(segment: Segment, originals: Originals) -> set[str]:
+    """Add a segment's live documents as they were given. Returns the fields that they have."""
+    fields: set[str] = set()
+    for batch in as_batches(segment.documents()):
+        originals.add(batch)
+        fields.update(batch.fields)
+    return fields

@@ -9,9 +9,11 @@ import numpy as np
 from ir_lm.jit import Array, kernel
 from ir_lm.jit.machine import part
 from ir_lm.storage.forward import borrow_document, prefetch_documents
+from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
 from ir_lm.storage.snapshot import Snapshot
 
-DOCUMENT_SHIFT, COLUMN_SHIFT = 43, 32
+COLUMN_SHIFT = 32
+DOCUMENT_SHIFT = COLUMN_SHIFT + COLUMN_BITS
 MAX_DOCUMENTS_AT_ONCE = 1 << 63 - DOCUMENT_SHIFT
 _SEARCHES_WORTH_AVOIDING = 10_000
 _TOKENS_PER_SEARCH = 5
@@ -39,6 +41,7 @@ def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequenc
     A place holds the document's index among `addresses`, then its field's column, then its
     position. So places in different fields or documents are 2^31 or more apart.
     """
+    check_limit(len(addresses), MAX_DOCUMENTS_AT_ONCE, "documents at once", "take them in turn")
     counts = snapshot.term_counts(numbers, addresses)
     starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
     places = np.empty(starts[-1], np.int64)
@@ -56,7 +59,7 @@ def columns_of(snapshot: Snapshot, field: str | None) -> Array:
 
 
 def in_field(snapshot: Snapshot, field: str, places: Array, addresses: Array) -> Array:
-    columns = places >> COLUMN_SHIFT & (1 << DOCUMENT_SHIFT - COLUMN_SHIFT) - 1
+    columns = places >> COLUMN_SHIFT & MAX_COLUMNS - 1
     segments: Array = addresses[places >> DOCUMENT_SHIFT] >> 32
     return np.asarray(columns_of(snapshot, field)[segments, columns])
 
@@ -107,7 +110,7 @@ def _count_in_field(
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
         segment, start, stop = addresses[row] >> 32, np.int64(0), np.int64(0)
-        # Of several columns with one name, a document fills only one.
+        # Either one column is chosen or all are, so their tokens are one stretch.
         for column in range(len(bounds) - 1):
             if chosen[segment, column] and bounds[column] < bounds[column + 1]:
                 start = start if stop else np.int64(bounds[column])

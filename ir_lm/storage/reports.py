@@ -5,8 +5,8 @@ from typing import Any
 
 from ir_lm import progress
 from ir_lm.storage.folder import Folder
-from ir_lm.storage.manifest import FORMAT_VERSION
 from ir_lm.storage.snapshot import Snapshot
+from ir_lm.storage.structure import check_structure
 from ir_lm.strings import Strings
 
 
@@ -20,15 +20,18 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "terms": statistics.vocabulary,
         "postings": statistics.postings,
         "average_length": statistics.average_length,
-        **analyzer,
+        "language": analyzer["language"],
         "stopwords": len(analyzer["stopwords"]),
+        "stemmer": analyzer["stemmer"],
+        "stemmer_version": analyzer.get("stemmer_version"),
+        "tokenizer": analyzer["tokenizer"],
         "minimal": snapshot.minimal,
         "fields": snapshot.fields,
         "metadata_keys": snapshot.metadata_keys,
         "segments": len(snapshot.segments),
         "deleted_documents": sum(each.size - each.live for each in snapshot.segments),
         "bytes": sum(file.nbytes for file in snapshot.files()),
-        "format_version": FORMAT_VERSION,
+        "format_version": max(file.version for file in snapshot.files()),
     }
 
 
@@ -42,8 +45,11 @@ def describe_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[dict[str, A
 
 
 def verify(folder: Folder) -> None:
-    files = Snapshot.latest(folder).files()
+    """Raise `DamagedError` if a byte has changed, or if the arrays contradict each other."""
+    snapshot = Snapshot.latest(folder)
+    files = snapshot.files()
     with progress.task("Verifying", sum(file.nbytes for file in files)) as advance:
         for file in files:
             file.verify()
             advance(file.nbytes)
+    check_structure(snapshot)

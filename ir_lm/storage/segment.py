@@ -9,6 +9,7 @@ from ir_lm.formats.records import Document
 from ir_lm.jit import Array, ArrayBundle
 from ir_lm.storage.arrayfile import ArrayFile
 from ir_lm.storage.facets import FacetReader
+from ir_lm.storage.fields import in_column_order
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.forward import Forward, derive_forward
 from ir_lm.storage.manifest import SegmentEntry
@@ -24,7 +25,13 @@ class Segment:
     def __init__(self, entry: SegmentEntry, data: ArrayFile, deletions: ArrayFile | None) -> None:
         self.entry, self.data, self.deletions = entry, data, deletions
         self.size: int = data.settings["documents"]
-        self.fields: list[str] = data.settings["fields"]
+        self.stored_columns: list[str] = data.settings["fields"]
+        """The field in each column of the file. Version 0.1.0 could give a field many columns."""
+        self.repeats_columns = len(set(self.stored_columns)) < len(self.stored_columns)
+        self.fields = self.stored_columns
+        """The field in each column of `forward`, where no field has two."""
+        if self.repeats_columns:
+            self.fields = in_column_order(self.stored_columns)
         self.metadata_keys: list[str] = data.settings["metadata_keys"]
         self.live: int = deletions.settings["live"] if deletions else self.size
         self.minimal = "tokens" not in data
@@ -39,8 +46,25 @@ class Segment:
         if self.minimal:
             return []
         bounds, live = self.data["field_bounds"].T, ~self.dead
-        columns = zip(self.fields, bounds, bounds[1:], strict=False)
-        return [name for name, starts, stops in columns if (live & (starts < stops)).any()]
+        columns = zip(self.stored_columns, bounds, bounds[1:], strict=False)
+        filled = (name for name, starts, stops in columns if (live & (starts < stops)).any())
+        return in_column_order(filled)
+
+    @property
+    def holds_dead_rows(self) -> bool:
+        """Whether it keeps documents that were deleted, or replaced even as it was built."""
+        return bool(self.live < self.data.settings["rows"])
+
+    @cached_property
+    def live_metadata_keys(self) -> list[str]:
+        """The metadata keys under which a live document has a value."""
+        if not self.metadata_keys or not self.holds_dead_rows:
+            return self.metadata_keys
+        starts = self.data["facet_document_starts"]
+        used = np.flatnonzero(np.diff(starts))  # `reduceat` cannot take empty stretches.
+        all_dead = np.logical_and.reduceat(self.dead[self.data["facet_documents"]], starts[used])
+        keys = np.unique(self.data["facet_keys"][used[~all_dead]])
+        return [self.metadata_keys[key] for key in keys.tolist()]
 
     @property
     def frequencies(self) -> Array:
@@ -100,7 +124,8 @@ class Segment:
     def read_forward(self) -> Forward:
         if self.minimal:
             return derive_forward(self.postings.addresses, len(self.terms.strings), self.lengths())
-        return Forward(self.data["tokens"], self.data["field_bounds"])
+        stored = Forward(self.data["tokens"], self.data["field_bounds"])
+        return stored.folded(self.stored_columns) if self.repeats_columns else stored
 
     def live_postings(self, term: int, first_address: int) -> Array:
         """Two rows: the addresses of the documents that hold a term, in order, and its counts."""
@@ -120,6 +145,10 @@ class Segment:
     def document(self, number: int) -> Document:
         record = self._stored.record(int(self.data["rows"][number]))
         return Document(self.ids.strings[number], *record)
+
+    def stored_bytes(self, number: int) -> int:
+        """How many bytes reading a document decompresses, with those that share its block."""
+        return self._stored.block_bytes(int(self.data["rows"][number]))
 
     def documents(self) -> Iterator[Document]:
         numbers = self.live_in_arrival_order()

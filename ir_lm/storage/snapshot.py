@@ -13,6 +13,7 @@ from ir_lm.errors import DamagedError, StorageError, UnknownDocumentError
 from ir_lm.formats.records import Document
 from ir_lm.jit import Array, ArrayBundle
 from ir_lm.storage.arrayfile import ArrayFile
+from ir_lm.storage.fields import in_column_order
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.manifest import FileEntry, decode_manifest
 from ir_lm.storage.postings import POSTING_ARRAYS, count_in_documents
@@ -90,11 +91,13 @@ class Snapshot:
 
     @cached_property
     def fields(self) -> list[str]:
-        return list(dict.fromkeys(chain(*(segment.live_fields for segment in self.segments))))
+        """The fields in which a live document has a word: the title, then the rest by name."""
+        return in_column_order(name for segment in self.segments for name in segment.live_fields)
 
     @cached_property
     def metadata_keys(self) -> list[str]:
-        return list(dict.fromkeys(chain(*(segment.metadata_keys for segment in self.segments))))
+        """The keys under which a live document has a value, in order."""
+        return sorted({key for segment in self.segments for key in segment.live_metadata_keys})
 
     def require_full(self, purpose: str) -> None:
         if self.minimal:
@@ -167,6 +170,10 @@ class Snapshot:
     def document(self, address: int) -> Document:
         self.require_full("showing a document")
         return self.segments[address >> 32].document(address & DOCUMENT_BITS)
+
+    def stored_bytes(self, address: int) -> int:
+        """How many bytes `document` would decompress. The index must not be minimal."""
+        return self.segments[address >> 32].stored_bytes(address & DOCUMENT_BITS)
 
     def documents(self) -> Iterator[Document]:
         self.require_full("reading documents")

@@ -1,6 +1,7 @@
 """Indexes saved by each released format version must open whole. Never make an archive again.
 
-For a new version, run `python -m tests.released.test_indexes` once and commit its archive.
+When a new version is released, run `python -m tests.released.test_indexes` once, commit its
+archive, and add it to RELEASED_VERSIONS.
 """
 
 import tarfile
@@ -9,11 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from ir_lm import Dirichlet, Index, JelinekMercer
-from ir_lm.storage.manifest import FORMAT_VERSION
+from ir_lm import Dirichlet, Fields, Index, JelinekMercer
+from ir_lm.storage.limits import MAX_COLUMNS
+from ir_lm.storage.manifest import FORMAT_VERSION, SegmentEntry
+from ir_lm.storage.merging import due_for_compacting
+from ir_lm.storage.segment import Segment
 from tests import naive
 
 HERE = Path(__file__).parent
+RELEASED_VERSIONS = [1]
 FIRST = [
     {"id": "flood", "title": "Rivers", "text": "Rivers flood in the spring.", "year": 1999},
     {"id": "gone", "title": "Doomed", "text": "A vanished river.", "year": 2000},
@@ -36,7 +41,7 @@ TERMS = {
 }
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=RELEASED_VERSIONS)
 def saved(request, tmp_path):
     with tarfile.open(HERE / f"indexes-{request.param}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
@@ -48,6 +53,7 @@ def test_it_scores_and_changes_as_a_new_one_does(saved, kind):
     index, collection = Index.open(saved / kind), naive.Collection(TERMS)
     index.verify()
     assert sorted(index.ids()) == sorted(TERMS)
+    assert index.info()["format_version"] in RELEASED_VERSIONS
     for model in (Dirichlet(mu=10), JelinekMercer(), index.resolve()):
         expected = collection.search(model, ["spring", "river", "猫"])
         naive.assert_ranks(index.search("the spring rivers 猫", model), expected, 10)
@@ -56,6 +62,7 @@ def test_it_scores_and_changes_as_a_new_one_does(saved, kind):
     index.add({"new": "A river."})
     index.delete("echo")
     index.compact()
+    assert index.info()["format_version"] == FORMAT_VERSION
     changed = {id: terms for id, terms in TERMS.items() if id != "echo"} | {"new": ["river"]}
     assert index.search("river") == Index.build(changed).search("river")
 
@@ -68,6 +75,59 @@ def test_text_positions_fields_and_metadata_are_all_there(saved):
     assert index.search("title:river", operators=True).ids == ["flood"]
     assert index.search("spring", where={"year": {">": 2000}}).ids == ["007"]
     assert index.search("café", where={"tags": "b"}).ids == ["猫#1"]
+
+
+@pytest.fixture
+def repeated_columns(tmp_path):
+    """What 0.1.0 made of 130 commits, each of one document with 20 of 32 fields in any order."""
+    with tarfile.open(HERE / "repeated-columns-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    index = Index.open(tmp_path / "index")
+    assert len(index.snapshot.segments[0].stored_columns) > MAX_COLUMNS
+    return index
+
+
+def assert_answers_from_its_text(index):
+    documents = list(index.documents())
+    for name in ("title", "f0", "f17", "f30"):
+        holders = [each.id for each in documents if "oak" in each.fields.get(name, "")]
+        assert sorted(index.search(f"{name}:oak", k=999, operators=True).ids) == sorted(holders)
+    fresh = Index.build(documents)
+    for query in ('"oak elm"', "#uw3(ash fir yew)", "#od2(elm oak).f9"):
+        found, expected = (each.search(query, k=999, operators=True) for each in (index, fresh))
+        assert len(found) > 0
+        assert found == expected
+    for ranker in ("best", Fields({"f4": 1, "title": 2})):
+        assert index.search("oak yew", ranker) == fresh.search("oak yew", ranker)
+    assert index.info()["fields"] == fresh.info()["fields"]
+
+
+def test_repeated_columns_are_read_rightly_with_nothing_written(repeated_columns):
+    index = repeated_columns
+    before = {file: file.read_bytes() for file in index.path.iterdir()}
+    index.verify()
+    assert len(index) == 128
+    assert_answers_from_its_text(index)
+    assert {file: file.read_bytes() for file in index.path.iterdir()} == before
+
+
+def test_a_merge_folds_repeated_columns(repeated_columns):
+    index = repeated_columns
+    for number in range(4):
+        index.add([{"id": f"new{number}", "title": "oak elm"}])
+    (segment,) = index.snapshot.segments
+    assert len(segment.stored_columns) == 32
+    assert_answers_from_its_text(index)
+
+
+def test_compacting_folds_a_lone_segment_that_has_nothing_else_to_drop(repeated_columns):
+    index = repeated_columns
+    first = index.snapshot.segments[0]
+    whole = Segment(SegmentEntry(first.entry.data), first.data, None)
+    assert due_for_compacting([whole], 2**30) == [[whole]]
+    index.compact()
+    assert [len(each.stored_columns) for each in index.snapshot.segments] == [32]
+    assert_answers_from_its_text(index)
 
 
 def save_todays_version():

@@ -3,13 +3,14 @@
 import shutil
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from ir_lm import Index
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.storage import reports
 from ir_lm.storage.folder import LOCK_NAME, MemoryFolder
-from ir_lm.storage.manifest import MANIFEST_NAME
+from ir_lm.storage.manifest import MANIFEST_NAME, Manifest, encode_manifest
 from ir_lm.storage.snapshot import Snapshot
 from tests.storage.damage import READINGS, small_index
 
@@ -74,6 +75,44 @@ def test_a_missing_empty_or_foreign_file_is_named(path, tmp_path, kind, harm):
         shutil.copy(file_of(other.path, kind), file)
     with pytest.raises(DamagedError, match=file.name):
         Index.open(path)
+
+
+@pytest.mark.parametrize(
+    ("array", "what"),
+    [
+        ("tokens", "tokens"),
+        ("field_bounds", "fields"),
+        ("rows", "rows"),
+        ("facet_documents", "metadata"),
+        ("facet_keys", "metadata"),
+        ("cell_starts", "cells"),
+        ("posting_windows", "windows"),
+    ],
+)
+def test_verify_reports_wrong_numbers_under_right_checksums(monkeypatch, array, what):
+    save = MemoryFolder.save
+
+    def save_wrongly(self, kind, arrays, settings):
+        if kind == "segment":
+            arrays = arrays | {array: np.full_like(arrays[array], 200)}
+        return save(self, kind, arrays, settings)
+
+    monkeypatch.setattr(MemoryFolder, "save", save_wrongly)
+    index = Index.build([{"id": "a", "title": "red", "text": "red apple", "year": 1999}])
+    with pytest.raises(DamagedError, match=f"its {what} do not agree"):
+        index.verify()
+
+
+def test_verify_reports_the_statistics_of_another_commit():
+    index = small_index()
+    before = index.snapshot
+    stale = before.folder.load(before.manifest.statistics)
+    index.delete("2")
+    folder, manifest = index.snapshot.folder, index.snapshot.manifest
+    statistics = folder.save("statistics", stale, stale.settings)
+    folder.commit(encode_manifest(Manifest(manifest.settings, manifest.segments, statistics)))
+    with pytest.raises(DamagedError, match="statistics are not those"):
+        index.verify()
 
 
 def alter_last_byte(file):

@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -31,11 +31,13 @@ from tests import naive, samples
 
 PLAIN = {"stopwords": "none", "stemmer": "none"}
 WORDS = list("abcde")
+FIELDS = ["title", "text", "notes", *(f"part{number}" for number in range(MAX_FIELDS - 3))]
+KEYS = ["year", "shelf", "grade"]
 IDS = st.sampled_from([f"{prefix}{n}" for prefix in ("", "a-long-prefix-") for n in range(7)])
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
 CONTENTS = st.tuples(
-    st.dictionaries(st.sampled_from(["title", "text", "notes"]), TEXTS),
-    st.dictionaries(st.just("year"), st.integers(1, 3)),
+    st.dictionaries(st.sampled_from(FIELDS[:5]), TEXTS),
+    st.dictionaries(st.sampled_from(KEYS), st.integers(1, 3)),
 )
 BATCHES = st.lists(
     st.builds(lambda id, content: Document(id, *content), IDS, CONTENTS), min_size=1, max_size=6
@@ -57,6 +59,9 @@ class IndexAgainstDict(RuleBasedStateMachine):
 
     @initialize(batch=BATCHES, minimal=st.booleans(), on_disk=st.booleans())
     def build(self, batch, minimal, on_disk):
+        self.start(batch, minimal, on_disk)
+
+    def start(self, batch, minimal, on_disk):
         self.minimal, self.live = minimal, {each.id: each for each in batch}
         path = Path(self.folder.name) if on_disk else None
         self.index = Index.build(
@@ -117,23 +122,58 @@ class IndexAgainstDict(RuleBasedStateMachine):
             recent = [
                 id for id in oracle.holding(WORDS) if self.live[id].metadata.get("year", 0) > 1
             ]
-            assert sorted(index.search(WORDS, k=99, where="year>1").ids) == sorted(recent)
+            assert sorted(index.search(WORDS, k=999, where="year>1").ids) == sorted(recent)
 
     @precondition(lambda self: self.live)
-    @rule()
+    @invariant()
     def equals_a_fresh_build(self):
-        fresh = Index.build(list(self.live.values()), minimal=self.minimal, threads=1, **PLAIN)
+        """The fresh build gets the documents, and the fields of each, in the opposite order."""
+        documents = [
+            Document(each.id, dict(reversed(each.fields.items())), each.metadata)
+            for each in reversed(self.live.values())
+        ]
+        fresh = Index.build(documents, minimal=self.minimal, threads=1, **PLAIN)
         assert [self.index.resolve(it) for it in (Auto(), Spud())] == [
             fresh.resolve(it) for it in (Auto(), Spud())
         ]
         assert self.index.search("a c", RM3(2, 3, 0.5)) == fresh.search("a c", RM3(2, 3, 0.5))
-        if not self.minimal:
-            query = '"a b" #uw3(c d) e'
-            assert self.index.search(query, operators=True) == fresh.search(query, operators=True)
+        if self.minimal:
+            return
+        fields = fresh.info()["fields"]
+        queries = ['"a b"', '"a b" #uw3(c d) e', "#od2(b a)", "#uw(a e)"]
+        queries += [f"{name}:a #uw2(b c).{name}" for name in {*fields[:2], *fields[-2:]}]
+        for query in queries:
+            found, expected = (
+                it.search(query, k=999, operators=True) for it in (self.index, fresh)
+            )
+            assert found == expected, query
+        assert self.index.search("a b c", "best") == fresh.search("a b c", "best")
+        for fact in ("fields", "metadata_keys"):
+            assert self.index.info()[fact] == fresh.info()[fact]
+
+
+class AfterHundredsOfCommits(IndexAgainstDict):
+    """The same steps, on an index that grew by one document at a time."""
+
+    @initialize(batch=BATCHES, commits=st.integers(200, 300), seed=st.integers(0, 999))
+    def build(self, batch, commits, seed):
+        self.start(batch, minimal=False, on_disk=False)
+        chance = random.Random(seed)
+        for number in range(commits):
+            names = chance.sample(FIELDS, chance.randint(1, MAX_FIELDS))
+            fields = {name: " ".join(chance.choices(WORDS, k=3)) for name in names}
+            metadata = {chance.choice(KEYS): chance.randint(1, 3)}
+            self.add([Document(f"grown{number}", fields, metadata)], "error")
+            if chance.random() < 0.1:
+                self.delete([chance.choice(list(self.live))], ignore_missing=False)
 
 
 TestIndexAgainstDict = IndexAgainstDict.TestCase
-TestIndexAgainstDict.settings = settings(max_examples=25, stateful_step_count=20)
+TestIndexAgainstDict.settings = settings(max_examples=25, stateful_step_count=15)
+TestAfterHundredsOfCommits = AfterHundredsOfCommits.TestCase
+TestAfterHundredsOfCommits.settings = settings(
+    max_examples=2, stateful_step_count=5, phases=[Phase.generate]
+)
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,7 @@ from ir_lm.integrations.ciff.wire import (
     write_varint,
 )
 from ir_lm.jit import Array, inline, kernel
+from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.matrix import ColumnReader, Columns, sorted_terms
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings.packed import span
@@ -63,7 +64,10 @@ def _lists(snapshot: Snapshot, live: list[Array]) -> Iterator[Array]:
         for start, stop in pairwise([0, *cuts.tolist(), len(words)]):
             own = words.take(np.arange(start, stop))
             terms = snapshot.look_up(own)
-            yield _encode_lists(own.blob, own.starts, terms.cf, reader.read(terms))
+            encoded, largest = _encode_lists(own.blob, own.starts, terms.cf, reader.read(terms))
+            # No reader of Protocol Buffers takes a larger message.
+            check_limit(largest, MAX_INT32, "bytes in one postings list", "divide the collection")
+            yield encoded
             advance(len(own))
 
 
@@ -99,15 +103,18 @@ def _posting(columns: Columns, first: Any, entry: Any) -> tuple[Any, Any, Any]:
 
 
 @kernel
-def _encode_lists(text: Array, starts: Array, cf: Array, columns: Columns) -> Array:
+def _encode_lists(text: Array, starts: Array, cf: Array, columns: Columns) -> tuple[Array, int]:
+    """The terms' postings lists, and the size of the largest."""
     room = len(text) + _MOST_MESSAGE_BYTES * len(cf) + _MOST_POSTING_BYTES * len(columns.rows)
     data, at = np.empty(room, np.uint8), 0
+    largest = 0
     for term in range(len(cf)):
         start, length = span(starts, term)
         first, stop = columns.starts[term], columns.starts[term + 1]
         size = text_size(length) + number_size(stop - first) + number_size(cf[term])
         for entry in range(first, stop):
             size += 2 + _posting(columns, first, entry)[2]
+        largest = max(largest, size)
         at = write_text(data, write_varint(data, at, size), wire.TERM, text, start, length)
         at = write_number(data, write_number(data, at, wire.DF, stop - first), wire.CF, cf[term])
         for entry in range(first, stop):
@@ -115,7 +122,7 @@ def _encode_lists(text: Array, starts: Array, cf: Array, columns: Columns) -> Ar
             at = write_number(data, at, wire.POSTING, size)
             at = write_number(data, at, wire.DOCUMENT_GAP, gap)
             at = write_number(data, at, wire.COUNT, count)
-    return data[:at]
+    return data[:at], largest
 
 
 @kernel

@@ -7,7 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ir_lm.formats.records import as_string
 from ir_lm.jit import Array, kernel
+from ir_lm.storage.fields import in_column_order
 from ir_lm.storage.forward import borrow_document, prefetch_documents
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings import Strings
@@ -104,10 +106,15 @@ class Evidence:
         ), owners
 
     def texts(self, addresses: Array, most: int) -> Iterator[str]:
-        """The text of the first documents; of fewer than `most` if they are long."""
+        """The text of the first documents; of fewer than `most` if they are long.
+
+        A blank line parts the fields, so that no phrase runs from one into the next.
+        """
         room = most * _CHARACTERS_PER_DOCUMENT
         for address in addresses[:most].tolist():
-            yield (text := self.snapshot.document(address).text)
+            fields = self.snapshot.document(address).fields
+            text = "\n\n".join(as_string(fields[name]) for name in in_column_order(fields))
+            yield text
             if (room := room - len(text)) < 0:
                 return
 

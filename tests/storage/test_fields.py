@@ -1,0 +1,83 @@
+"""A field has one column, and what an index lists is what its live documents have."""
+
+import random
+
+import pytest
+
+from ir_lm import Document, Index, Prior
+from ir_lm.errors import ParameterError
+from ir_lm.formats.readers import batching
+from ir_lm.formats.records import MAX_FIELDS
+
+PLAIN = {"stopwords": "none", "stemmer": "none"}
+NAMES = ["title", "abstract", "body", "notes"]
+
+
+def words_by_field(index):
+    """For each document, the words that the segments keep in each of its fields."""
+    found = {}
+    for segment in index.snapshot.segments:
+        tokens, bounds = segment.forward
+        for number, row in enumerate(bounds):
+            spans = zip(segment.stored_columns, row[:-1], row[1:], strict=True)
+            found[segment.ids.strings[number]] = {
+                name: " ".join(segment.terms.strings.take(tokens[start:stop]).tolist())
+                for name, start, stop in spans
+                if start < stop
+            }
+    return found
+
+
+@pytest.mark.parametrize("per_commit", [1, 7, 40])
+def test_a_field_has_one_column_whatever_order_it_came_in(monkeypatch, per_commit):
+    monkeypatch.setattr(batching, "BATCH_SIZE", 200)
+    chance = random.Random(per_commit)
+    documents = []
+    for number in range(40):
+        names = chance.sample(NAMES, chance.randint(1, 4))
+        fields = {name: " ".join(chance.choices("pqrst", k=chance.randint(1, 9))) for name in names}
+        documents.append(Document(str(number), fields))
+    index = Index.build(documents[:per_commit], **PLAIN)
+    for start in range(per_commit, 40, per_commit):
+        index.add(documents[start : start + per_commit])
+    assert words_by_field(index) == {each.id: each.fields for each in documents}
+    index.compact()
+    assert words_by_field(index) == {each.id: each.fields for each in documents}
+    assert index.snapshot.segments[0].stored_columns == NAMES
+
+
+def test_suggestions_do_not_run_from_one_field_into_the_next():
+    fields = {"body": "cold mountain lake", "notes": "mountain pass"}
+    for order in (fields, dict(reversed(fields.items()))):
+        index = Index.build([Document(id, order) for id in "ab"])
+        assert sorted(index.suggest("mountain ")) == ["mountain lake", "mountain pass"]
+
+
+def test_compacting_frees_the_fields_of_deleted_documents():
+    wide = Document("wide", {f"field{number}": "word" for number in range(MAX_FIELDS - 1)})
+    index = Index.build([wide, *(Document(id, {"text": "word"}) for id in "abcd")])
+    index.delete("wide")
+    index.compact()
+    index.add([Document("new", {"more": "word"})])
+    assert index.info()["fields"] == ["more", "text"]
+
+
+@pytest.mark.parametrize("how", ["deleted", "replaced", "replaced in the build"])
+def test_only_the_keys_of_live_documents_are_listed(how):
+    kept = [Document(id, {"text": "word"}, {"year": 1, "place": {"town": id}}) for id in "abcde"]
+    gone = Document("z" if how == "deleted" else "a", {"text": "word"}, {"secret": 2, "year": 3})
+    if how == "replaced":
+        index = Index.build([gone, *kept[1:]])
+        index.add(kept[:1], duplicates="replace")
+    else:
+        index = Index.build([gone, *kept], duplicates="replace")
+        index.delete("z", ignore_missing=True)
+    assert index.snapshot.segments[0].holds_dead_rows
+    assert index.info()["metadata_keys"] == ["place.town", "year"]
+    with pytest.raises(ParameterError, match="unknown prior 'secret'"):
+        index.search("word", Prior("secret"))
+
+
+def test_no_key_is_listed_when_every_document_with_metadata_was_replaced():
+    documents = [Document("a", {"text": "word"}, {"year": 1}), Document("a", {"text": "word"})]
+    assert Index.build(documents, duplicates="replace").info()["metadata_keys"] == []
