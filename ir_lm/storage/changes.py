@@ -10,6 +10,7 @@ from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import as_batches
 from ir_lm.formats.records import DocumentBatch
+from ir_lm.storage.analysing import analyzer_of
 from ir_lm.storage.building import WriteOptions, build_segments
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.manifest import Settings
@@ -43,13 +44,13 @@ def add(
     known: Snapshot, documents: Any, tokenizer: Tokenizer | None, options: WriteOptions
 ) -> tuple[Snapshot, Added]:
     with changing(known, options) as (transaction, base):
-        analyzer = Analyzer.from_settings(base.manifest.settings.analyzer, tokenizer)
+        analyzer = analyzer_of(base, tokenizer, adding=True)
         batches = transaction.reading(as_batches(documents))
         added = transaction.adopt(
             build_segments(base.folder, batches, analyzer, options, minimal=base.minimal)
         )
         transaction.merge_if_due()
-        return transaction.commit(base.manifest.settings), added
+        return transaction.commit(Settings(analyzer.settings(), base.minimal)), added
 
 
 def delete(known: Snapshot, ids: Sequence[str], ignore_missing: bool) -> tuple[Snapshot, int]:
