@@ -61,6 +61,10 @@ class LockedError(StorageError):
     """Another writer holds the index."""
 
 
+class ClosedError(StorageError):
+    """An index that is used after `close`."""
+
+
 class MissingExtraError(IrLmError, ImportError):
     """An optional library that is not installed."""
 
