@@ -59,12 +59,15 @@ def digest_of(tokenizer: Tokenizer) -> str:
 
 def require_same(tokenizer: Tokenizer, name: str | None, digest: str | None) -> None:
     """Refuse a tokenizer other than the one that was recorded."""
-    if name_of(tokenizer) != name:
+    probed = digest not in (None, VARYING)
+    # With a digest to go by, it does not matter inside which function a tokenizer was written.
+    moved = probed and _local_name(name_of(tokenizer)) == _local_name(name or "")
+    if name_of(tokenizer) != name and not moved:
         built_with = f"the tokenizer {name!r}" if name else "the built-in analyser"
         raise ParameterError(
             f"this index was built with {built_with}, not with {name_of(tokenizer)!r}"
         )
-    if digest not in (None, VARYING) and _probe(tokenizer) != digest:
+    if probed and _probe(tokenizer) != digest:
         raise another_tokenizer(name, "a test text")
 
 
@@ -74,6 +77,10 @@ def another_tokenizer(name: str | None, text: str) -> ParameterError:
         f"this index was built with another tokenizer named {name!r}: the one given makes other"
         f" tokens of {text}. Pass the one that built the index, or build the index again"
     )
+
+
+def _local_name(name: str) -> str:
+    return name.rpartition("<locals>.")[2]
 
 
 def _probe(tokenizer: Tokenizer) -> str:

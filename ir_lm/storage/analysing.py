@@ -1,7 +1,7 @@
 """An index's analyser, checked against the index's own documents where its record leaves doubt."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ir_lm.analysis import GAP, Analyzer, Tokenizer, tokenizers
 from ir_lm.analysis.stemming import Analyse, Doubt, StoredTerms
 from ir_lm.errors import notices
+from ir_lm.formats.records import Text
 from ir_lm.jit import Array
 from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings import Strings
@@ -17,7 +18,8 @@ _DOCUMENTS_AT_ONCE = 32
 _SAMPLED_DOCUMENTS = 256
 _TOKENS_SAMPLED_FOR_STEMS = 10_000
 _TOKENS_SAMPLED_FOR_A_TOKENIZER = 500
-_MANY_DOCUMENTS = 10_000
+_MANY_DOCUMENTS = 100_000
+_MOST_COUNTED_WORDS = 500_000
 
 
 def analyzer_of(
@@ -63,11 +65,16 @@ class _IndexTerms(StoredTerms):
         snapshot = self._snapshot
         if snapshot.minimal:
             return None
-        addresses = self._documents_in(doubt)
-        if not self._thorough:
-            addresses = _sample(snapshot, addresses, _TOKENS_SAMPLED_FOR_STEMS)
-        if len(addresses) > _MANY_DOCUMENTS:
+        if self._thorough and snapshot.statistics.documents > _MANY_DOCUMENTS:
             notices.info("checking that the installed PyStemmer gives this index's stems")
+        addresses = self._documents_in(doubt)
+        sample = _sample(snapshot, addresses, _TOKENS_SAMPLED_FOR_STEMS)
+        if not _give_their_terms(snapshot, sample, analyse, doubt.terms):
+            return False
+        if not self._thorough:
+            return True
+        if "" in doubt.terms:
+            return _gives_its_frequencies(snapshot, analyse)
         return _give_their_terms(snapshot, addresses, analyse, doubt.terms)
 
     def _documents_in(self, doubt: Doubt) -> Array:
@@ -97,6 +104,30 @@ def _give_their_terms(
         if "" in beginnings and counts.total() != snapshot.sizes(batch)[0].sum():
             return False
     return True
+
+
+def _gives_its_frequencies(snapshot: Snapshot, analyse: Analyse) -> bool:
+    """Whether all the text, analysed again, gives each term its collection frequency."""
+    frequencies: Counter[str] = Counter()
+    for pieces in _counted_pieces(snapshot):
+        for terms, count in zip(analyse(list(pieces)), pieces.values(), strict=True):
+            for term in terms:
+                frequencies[term] += count
+    del frequencies[GAP]
+    indexed = snapshot.look_up(Strings.of(list(frequencies))).cf
+    return bool(indexed.tolist() == list(frequencies.values()))
+
+
+def _counted_pieces(snapshot: Snapshot) -> Iterator[Counter[Text]]:
+    """The stored text's spaced words and lists of tokens, so that a repeat is analysed once."""
+    pieces: Counter[Text] = Counter()
+    for document in snapshot.documents():
+        for text in document.fields.values():
+            pieces.update(text.split() if isinstance(text, str) else [tuple(text)])
+        if len(pieces) > _MOST_COUNTED_WORDS:
+            yield pieces
+            pieces = Counter()
+    yield pieces
 
 
 def _sample(snapshot: Snapshot, addresses: Array, tokens: int) -> Array:
