@@ -41,6 +41,9 @@ _ROW_BITS = 32
 _ROW_MASK = 2**_ROW_BITS - 1
 _MAX_FACETS = 2**31 - 1
 
+_LISTS = (list, tuple)
+_NESTED_OR_NULL = frozenset([*_LISTS, type(None)])
+
 _JOINER = "\x1f"
 _IS_NUMBER = _JOINER
 """Ends the facet of a value that was given as a number rather than as text."""
@@ -52,6 +55,8 @@ _DATE = re.compile(r"(\d{4})-\d\d(?:-\d\d(?:[T ].*)?)?", re.ASCII)
 def spelling(value: Any) -> str:
     """One text for a value, so that 1999, 1999.0 and the "1999" of a CSV file are equal."""
     if isinstance(value, str):
+        if value.isprintable():
+            return value
         return value.replace("\x01", "\x011").replace("\0", "\x010").replace(_JOINER, "\x012")
     if isinstance(value, bool):
         return "true" if value else "false"
@@ -80,35 +85,34 @@ def values_under(key: str, metadata: Mapping[str, Any]) -> list[Any]:
     """Every single value that a filter on the key looks at in one document's metadata."""
     wanted = spelling(key)
     found: list[Any] = []
-    for own_key, value in _keyed_values("", metadata):
+    for own_key, value in _keyed_values(metadata):
         if own_key == wanted:
             found += value if isinstance(value, list) else [value]
     return found
 
 
-def _keyed_values(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _keyed_values(metadata: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str, Any]]:
     """Each single value, or whole vector, with its dotted key."""
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _keyed_values(f"{key}.{spelling(name)}" if key else spelling(name), inner)
-    elif isinstance(value, list | tuple):
-        items = _flattened(value)
+    for name, value in metadata.items():
+        key = f"{parent}.{spelling(name)}" if parent else spelling(name)
+        items = _flattened(value) if isinstance(value, _LISTS) else (value,)
         if len(items) > _LONGEST_NUMBER_LIST and set(map(type, items)) - {int} == {float}:
             yield key, items
-        else:
-            for inner in items:
-                yield from _keyed_values(key, inner)
-    elif value is not None and not (isinstance(value, float) and not math.isfinite(value)):
-        yield key, value
+            continue
+        for item in items:
+            if isinstance(item, dict):
+                yield from _keyed_values(item, key)
+            elif item is not None and not (isinstance(item, float) and not math.isfinite(item)):
+                yield key, item
 
 
 def _flattened(items: Sequence[Any]) -> list[Any]:
     """The items of a list and of the lists in it, without nulls."""
-    if {list, tuple, type(None)}.isdisjoint(map(type, items)):
+    if _NESTED_OR_NULL.isdisjoint(map(type, items)):
         return list(items)
     flat: list[Any] = []
     for item in items:
-        if isinstance(item, list | tuple):
+        if isinstance(item, _LISTS):
             flat += _flattened(item)
         elif item is not None:
             flat.append(item)
@@ -116,7 +120,7 @@ def _flattened(items: Sequence[Any]) -> list[Any]:
 
 
 def _facets(metadata: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in _keyed_values("", metadata):
+    for key, value in _keyed_values(metadata):
         if isinstance(value, str):
             yield f"{key}{_JOINER}{_listed_text(value)}"
         elif isinstance(value, list):
@@ -177,8 +181,8 @@ class FacetWriter:
         """Take in the metadata of consecutive rows."""
         facets: list[str] = []
         rows: list[int] = []
-        for row, values in enumerate(metadata, first_row):
-            for facet in _facets(msgspec.to_builtins(values)):
+        for row, values in enumerate(msgspec.to_builtins(metadata), first_row):
+            for facet in _facets(values):
                 facets.append(facet)
                 rows.append(row)
                 if len(facets) == _FACETS_AT_ONCE:
@@ -232,6 +236,7 @@ class FacetReader:
     def __init__(self, arrays: Mapping[str, Array], keys: Sequence[str]) -> None:
         self._arrays, self._keys = arrays, {key: number for number, key in enumerate(keys)}
         self._lookup = Lookup.stored(arrays, "facets")
+        self._vectors: dict[str, Array] = {}
 
     def equal_to(self, key: str, values: Sequence[Any]) -> Array:
         """The key's facets that equal one of the values."""
@@ -270,7 +275,12 @@ class FacetReader:
 
     def vectors(self, key: str) -> Array:
         """The facet that marks the documents with a vector under the key, if there is one."""
-        return self._find(key, [_VECTOR_MARK])
+        if spelling(key) not in self._keys:
+            return np.empty(0, np.int64)
+        # Remembered, since every filter asks.
+        if key not in self._vectors:
+            self._vectors[key] = self._find(key, [_VECTOR_MARK])
+        return self._vectors[key]
 
     def documents(self, facets: Array) -> tuple[Array, Array]:
         """The documents of these facets end to end, and how many each facet has."""
