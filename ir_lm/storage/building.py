@@ -19,11 +19,11 @@ from ir_lm.storage.draft import (
     MAX_POSITIONS,
     Draft,
     Originals,
-    align_fields,
     working_memory,
     write_segment,
 )
 from ir_lm.storage.duplicates import Policy, check_policy, superseded
+from ir_lm.storage.fields import align_fields
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.manifest import FileEntry
 from ir_lm.storage.postings import MAX_DOCUMENTS

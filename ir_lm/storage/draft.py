@@ -11,7 +11,6 @@ from ir_lm.jit.workers import Workers
 from ir_lm.storage import limits
 from ir_lm.storage.facets import FacetWriter
 from ir_lm.storage.fields import FieldBlock, arrange
-from ir_lm.storage.fields import align_fields as align_fields
 from ir_lm.storage.folder import Folder
 from ir_lm.storage.inverting import invert, renumbering
 from ir_lm.storage.limits import check_limit
