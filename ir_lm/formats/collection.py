@@ -59,14 +59,15 @@ def _as_number(query: str) -> str:
 
 def _is_judged_by_position(queries: Collection[str], qrels: Qrels, side: str) -> bool:
     numbers, judged = cranfield.sorted_numbers(queries), cranfield.sorted_numbers(qrels)
-    if cranfield.has_original_numbers(qrels) and numbers and numbers[-1] == cranfield.QUERIES:
-        raise InputError(
-            f"the judgements use Cranfield's original query numbers, 1 to 365, and {side} does"
-            " not; read the topics with --topic-ids given"
-        )
     if not (numbers and judged):
         return False
-    if cranfield.has_original_numbers(queries) and not set(judged) <= set(numbers):
+    if numbers[-1] == cranfield.QUERIES < judged[-1] and set(judged) <= set(cranfield.NUMBERS):
+        raise InputError(
+            f"the judgements seem to use Cranfield's original query numbers, 1 to 365, and {side}"
+            " does not; read the topics with --topic-ids given"
+        )
+    could_be_positions = judged[-1] <= cranfield.QUERIES and not set(judged) <= set(numbers)
+    if numbers == cranfield.NUMBERS and could_be_positions:
         notices.warning(
             f"numbering the Cranfield queries of {side} by position, as the judgements do;"
             " --topic-ids given keeps their numbers"

@@ -12,7 +12,9 @@ from ir_lm.formats.json_objects import TOO_DEEP, Scanner
 from ir_lm.formats.rows import SEPARATORS, blocks_from, csv_rows, tsv_rows
 from ir_lm.formats.sources import TextSource, opening_lines
 
-QUERY_COLUMNS = ("queryid", "qid", "topicid", "qno", "queryno", "querynumber", "topicnumber")
+QUERY_COLUMNS = (
+    *("queryid", "qid", "topicid", "qno", "queryno", "querynum", "querynumber", "topicnumber"),
+)
 _HEADER_LINES = 20
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
 _DIGIT = re.compile("[0-9]")

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats import cranfield
-from ir_lm.formats.columns import as_id
+from ir_lm.formats.columns import as_id, unquoted
 from ir_lm.formats.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.smart import smart_id
 from ir_lm.formats.sources import PathLike, TextSource, open_text
@@ -46,6 +46,13 @@ def read_qrels(
             " not relevant; --grades given keeps them as they are"
         )
         grades = "cranfield"
+    elif grades == "auto" and cranfield.resembles_original_grades(qrels):
+        raise InputError.at(
+            source.name,
+            None,
+            "resembles Cranfield's judgements, where 1 is the best grade, but is not that whole"
+            " file; pass --grades cranfield if 1 is the best, or --grades given if 4 is",
+        )
     return _from_cranfield_codes(qrels, source.name) if grades == "cranfield" else qrels
 
 
@@ -113,8 +120,11 @@ def _plain_pairs(source: TextSource) -> Iterator[Pair]:
             query, document = map(smart_id, cells[:2]) if width == 4 else cells
             yield Pair(line, query, document, None, None)
     else:
+        # R, for one, puts quotation marks around all text and no number.
+        all_quoted = width == 4 and all(cells[2].startswith('"') for _, cells in rows)
         for line, cells in rows:
-            yield Pair(line, cells[0], cells[-2], "grade", cells[-1])
+            document = unquoted(cells[2]) if all_quoted else cells[-2]
+            yield Pair(line, cells[0], document, "grade", cells[-1])
 
 
 def _is_smart(rows: list[list[str]]) -> bool:

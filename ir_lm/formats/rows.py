@@ -14,7 +14,7 @@ SEPARATORS = "\t,;|"
 _QUOTED_CELL = re.compile(r'"([^"]*+(?:""[^"]*+)*+)("?)')
 _PLAIN_CELL = re.compile(r"[^\t\n]*")
 _LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
-_SPACES_AFTER_ROW = re.compile(r'" +\n')
+_SPACES_AFTER_QUOTE = re.compile(r'" +\n')
 
 Rows = tuple[Sequence[int], list[list[str]]]
 """The line on which each row starts, and its cells."""
@@ -57,7 +57,12 @@ def _csv_rows(source: TextSource, separator: str, header_line: int) -> Iterator[
     csv.field_size_limit(max(csv.field_size_limit(), sources.MAX_RECORD_BYTES))
     start, block_end = header_line, 0
 
-    def blocks() -> Iterable[list[str]]:
+    def trimmed(block: Block, text: str) -> Iterator[str]:
+        """The reader takes a line at a time, so `start` tells whether a quoted cell is open."""
+        for number, line in zip(block.lines, text.split("\n"), strict=False):
+            yield _without_spaces_after_row(line, separator, in_quotes=number > start) + "\n"
+
+    def blocks() -> Iterable[Iterable[str]]:
         nonlocal block_end
         size, unfinished_since = 0, 0
         for block in blocks_from(source, header_line):
@@ -65,8 +70,11 @@ def _csv_rows(source: TextSource, separator: str, header_line: int) -> Iterator[
             if size > sources.MAX_RECORD_BYTES:
                 raise sources.too_large(source.name, start, "the row", "is a quotation mark open?")
             size, unfinished_since, block_end = size + len(block.data), start, block.lines[-1]
-            text = _SPACES_AFTER_ROW.sub('"\n', block.text())
-            yield [line + "\n" for line in text.split("\n")[:-1]]
+            text = block.text()
+            if _SPACES_AFTER_QUOTE.search(text):
+                yield trimmed(block, text)
+            else:
+                yield [line + "\n" for line in text.split("\n")[:-1]]
 
     reader = csv.reader(
         chain.from_iterable(blocks()), delimiter=separator, skipinitialspace=True, strict=True
@@ -88,6 +96,18 @@ def _csv_rows(source: TextSource, separator: str, header_line: int) -> Iterator[
             " around the whole cell, and double those inside it",
         ) from None
     yield lines, rows
+
+
+def _without_spaces_after_row(line: str, separator: str, *, in_quotes: bool) -> str:
+    """The line without spaces after a quotation mark that closes its last cell."""
+    bare = line.rstrip(" ")
+    if bare == line or not bare.endswith('"'):
+        return line
+    mark = re.escape(separator)
+    quoted_cell = r' *+"(?:[^"]++|"")*+"'
+    plain_cell = rf'(?! *+")[^{mark}]*+'
+    row = rf"(?:(?:{quoted_cell}|{plain_cell}){mark})*+{quoted_cell}"
+    return bare if re.fullmatch(row, f'"{bare}' if in_quotes else bare) else line
 
 
 def _tsv_rows(source: TextSource, header_line: int, keep_quotes: bool) -> Iterator[Rows]:

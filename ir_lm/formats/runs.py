@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.columns import as_id
-from ir_lm.formats.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
+from ir_lm.formats.pairs import COMMENT, Pair, as_number, named_pairs, object_pairs, plain_rows
 from ir_lm.formats.runs_columns import add_regular_lines
 from ir_lm.formats.runs_order import Ranked, Ranking, RunBuilder, pack
 from ir_lm.formats.sources import Block, PathLike, open_text, opening_lines
@@ -53,7 +53,18 @@ def as_run(given: Any) -> Mapping[str, Ranked]:
         raise InputError.at(name, None, "holds one query's hits; pass {query_id: hits}")
     if not isinstance(given, Mapping):
         return _from_pairs(object_pairs(given, _SCORE_COLUMNS, name), name)
-    return {as_id(query, name, None): _as_ranked(query, hits) for query, hits in given.items()}
+    return dict(_by_query(given.items()))
+
+
+def _by_query(given: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Ranked]]:
+    """Each query's id as text, and its ranking."""
+    seen = set()
+    for key, hits in given:
+        query = as_id(key, "the run", None)
+        if query in seen:
+            raise InputError.at("the run", None, f"has query {query!r} twice; keep one")
+        seen.add(query)
+        yield query, _as_ranked(query, hits)
 
 
 def _as_ranked(query: str, hits: Any) -> Ranked:
@@ -147,21 +158,37 @@ def looks_like_run(head: bytes) -> bool:
     return _TREC_LINE.match(head) is not None
 
 
-def write_run(
-    path: PathLike,
-    rankings: Iterable[tuple[str, Ranked]] | Mapping[str, Ranked],
-    tag: str = "ir-lm",
-) -> None:
+def write_run(path: PathLike, rankings: Any, tag: str = "ir-lm") -> None:
     """Write a TREC run whose scores read back exactly. `-` is standard output.
 
-    The file is replaced only when it is complete, and is compressed if its name says so.
+    `rankings` is any run that `evaluate` takes, or `(query, hits)` pairs, which are written as
+    they come. The file is replaced only when it is complete, and is compressed if its name says so.
     """
     if not tag or _UNWRITABLE.search(tag):
         raise ParameterError(f"a run's tag is one word, without white space; {tag!r} is not")
     with replacing(path) as file:
-        for query, ranking in rankings.items() if isinstance(rankings, Mapping) else rankings:
-            _check_writable("query", str(query))
-            file.write(_lines(str(query), ranking, tag))
+        for query, ranking in _rankings_to_write(rankings):
+            _check_writable("query", query)
+            if query.startswith(COMMENT):
+                raise InputError(
+                    f"the query id {query!r} cannot go into a run file, where a line that starts"
+                    " with # is a comment; use ids that start otherwise"
+                )
+            file.write(_lines(query, ranking, tag))
+
+
+def _rankings_to_write(given: Any) -> Iterable[tuple[str, Ranked]]:
+    if isinstance(given, Mapping):
+        return _by_query(given.items())
+    is_table_or_hits = hasattr(given, "columns") or hasattr(given, "ids")
+    if is_table_or_hits or isinstance(given, str) or not isinstance(given, Iterable):
+        return as_run(given).items()
+    rest = iter(given)
+    first = list(islice(rest, 1))
+    rows = chain(first, rest)
+    if all(isinstance(row, tuple | list) and len(row) == 2 for row in first):
+        return _by_query(rows)
+    return as_run(rows).items()
 
 
 def _lines(query: str, ranking: Ranked, tag: str) -> bytes | memoryview:

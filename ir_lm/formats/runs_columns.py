@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ir_lm.formats.pairs import COMMENT
 from ir_lm.formats.runs_order import RunBuilder
 
 _COLUMNS = 6
@@ -26,6 +27,9 @@ def add_regular_lines(data: bytes, first_line: int, run: RunBuilder) -> int:
     count = len(line_ends)
     if len(edges) != 2 * _COLUMNS * count:
         return 0
+    controls = np.count_nonzero(text < _SPACE) - count
+    if controls and controls != data.count(b"\t"):  # The others belong to ids, and are not blank.
+        return 0
     starts, ends = edges.reshape(count, _COLUMNS, 2).T
     if (ends[-1] > line_ends).any() or (starts[0, 1:] < line_ends[:-1]).any():
         return 0
@@ -44,7 +48,7 @@ def add_regular_lines(data: bytes, first_line: int, run: RunBuilder) -> int:
     ids, names = documents.tobytes().decode().split(), keys[firsts].tobytes().decode().split()
     if not (len(ids) == len(scores) == count and len(names) == len(firsts)):
         return 0
-    if any(name.endswith((",", ";", "#")) for name in names):
+    if any(name.startswith(COMMENT) or name.endswith((",", ";")) for name in names):
         return 0
     for name, (start, end) in zip(names, pairwise([*firsts, count]), strict=True):
         lines = range(first_line + start, first_line + end)

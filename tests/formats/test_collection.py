@@ -2,10 +2,10 @@ import pytest
 
 from ir_lm import read_qrels, read_topics
 from ir_lm.errors import InputError
+from ir_lm.formats import cranfield
 from ir_lm.formats.collection import check_documents, judged_topics, match_queries
 
-# The shape of Cranfield's numbering: 225 numbers that start 1, 2, 4, 8, 9 and end at 365.
-GAPPED = [str(number) for number in (1, 2, 4, 8, 9, *range(146, 366))]
+GAPPED = [str(number) for number in cranfield.NUMBERS]
 POSITIONS = [str(number) for number in range(1, 226)]
 
 
@@ -25,6 +25,19 @@ def test_cranfields_topics_are_numbered_by_position(tmp_path):
     assert list(read_topics(tmp_path / "topics", ids="given")) == GAPPED
 
 
+def test_other_topics_with_the_same_first_and_last_numbers_keep_their_own(tmp_path):
+    numbers = [str(number) for number in (1, 2, 4, 8, 9, *range(146, 366))]
+    (tmp_path / "topics").write_text("".join(f"{n}\tquery {n}\n" for n in numbers))
+    topics = read_topics(tmp_path / "topics")
+    assert list(topics) == numbers
+    assert judged_topics(topics, judged(["4", "5"])) == {"4": "query 4"}
+
+
+def test_cranfields_topics_in_another_order_meet_their_own_judgements(tmp_path):
+    (tmp_path / "topics").write_text("".join(f"{n}\tquery {n}\n" for n in sorted(GAPPED)))
+    assert judged_topics(read_topics(tmp_path / "topics"), judged(POSITIONS))["3"] == "query 4"
+
+
 @pytest.mark.parametrize("queries", [POSITIONS, POSITIONS[2::5]])
 def test_an_outside_run_with_cranfields_numbers_is_matched_by_position(queries):
     assert match_queries(sorted(GAPPED), judged(queries), "x")["3"] == "4"
@@ -36,6 +49,7 @@ def test_an_outside_run_with_cranfields_numbers_is_matched_by_position(queries):
         (GAPPED[:-1], POSITIONS),
         (GAPPED[:5], POSITIONS),
         (POSITIONS, GAPPED),
+        (POSITIONS, GAPPED[::2]),
         (["1", "2", "4", "8", "9", "15"], POSITIONS[:6]),
     ],
 )

@@ -43,13 +43,83 @@ def test_a_document_named_zero_is_not_smart(read):
     assert read("1 0 0 0\n2 0 0 0\n") == {"1": {"0": 0}, "2": {"0": 0}}
 
 
-def test_cranfields_codes_are_turned_round_only_in_its_own_pattern(read):
-    text = "".join(f"{q} {code + 9} {code}\n" for q in range(1, 31) for code in (1, 2, 3, 4, -1))
-    given = {"10": 1, "11": 2, "12": 3, "13": 4, "8": -1}
-    turned = {"10": 4, "11": 3, "12": 2, "13": 1, "8": 0}
-    assert read(text)["1"] == turned
-    assert read(text, grades="given")["1"] == read(text + "2 99 -1\n")["1"] == given
-    assert read(text + "2 99 -1\n", grades="cranfield")["1"] == turned
+def graded(grades, queries, prefix=""):
+    """Judgements in which document 11 has the grade 1, document 12 the grade 2, and so on."""
+    rows = [(query, grade) for query in range(1, queries + 1) for grade in grades]
+    return "".join(f"{query} 0 {prefix}{grade + 10} {grade}\n" for query, grade in rows)
+
+
+@pytest.mark.parametrize("queries", [6, 225])
+@pytest.mark.parametrize(
+    ("grades", "prefix"),
+    [((1, 2, 3, 4, 5), ""), ((-1, 0, 1, 2, 3, 4), ""), ((-1, 1, 2, 3, 4), "d"), ((1, 2, 3, 4), "")],
+)
+def test_ordinary_grades_stay_as_they_are(read, grades, prefix, queries):
+    expected = {f"{prefix}{grade + 10}": grade for grade in grades}
+    assert read(graded(grades, queries, prefix))["1"] == expected
+
+
+@pytest.mark.parametrize("queries", [6, 225])
+def test_grades_that_could_be_cranfields_need_the_flag(read, queries):
+    text = graded((-1, 1, 2, 3, 4), queries)
+    with pytest.raises(InputError, match=r"--grades cranfield .* --grades given"):
+        read(text)
+    assert read(text, grades="given")["1"] == {"9": -1, "11": 1, "12": 2, "13": 3, "14": 4}
+    assert read(text, grades="cranfield")["1"] == {"9": 0, "11": 4, "12": 3, "13": 2, "14": 1}
+
+
+def test_cranfields_own_codes_are_turned_round_and_only_once(read, real_data):
+    text = (real_data / "raw/cranfield/cranqrel").read_text()
+    rows = [line.split() for line in text.splitlines()]
+    qrels = read(text)
+    assert [qrels["2"]["12"], qrels["1"]["13"], qrels["1"]["486"]] == [4, 1, 0]
+    assert read("".join(f"{q} 0 {d} {code}\n" for q, d, code in reversed(rows))) == qrels
+    assert read(text.replace("-1", "5")) == qrels
+    turned = "".join(f"{q} {d} {qrels[q][d] or -1}\n" for q, d, _ in rows)
+    part = "".join(f"{q} {d} {code}\n" for q, d, code in rows if int(q) <= 50)
+    for copy in (turned, part):
+        with pytest.raises(InputError, match="--grades"):
+            read(copy)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7 0 a 1\n#7 0 b 1\n",
+        "#7 0 b 1\n  #8 0 b 1\n7 0 a 1\n",
+        "#judged by two people\n7 a 1\n##\n",
+        "#query doc grade\n7 0 a 1\n",
+        "# query, document, grade\n7 0 a 1\n",
+        "#topic doc ids checked\n7 0 a 1\n",
+        "#doc\tqid\trel\na\t7\t1\n",
+        "7,0,a,1\n#7,0,b,1\n",
+        "query-id\tcorpus-id\tscore\n7\ta\t1\n#7\tb\t1\n# checked\n",
+        "qid,docno,rel\n# checked\n7,a,1\n",
+    ],
+)
+def test_a_comment_is_no_judgement(read, text):
+    assert read(text) == {"7": {"a": 1}}
+
+
+def test_in_csv_a_hash_may_start_an_id(read):
+    assert read("qid,docno,rel\n#7,a,1\n#8,a,1\n") == {"#7": {"a": 1}, "#8": {"a": 1}}
+    with pytest.raises(InputError, match="line 2: starts with #"):
+        read("qid,docno,rel\n#7,b,1\n7,a,1\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Query_number,doc_number\n3,9\n", {"3": {"9": 1}}),
+        ("3,9\n4, 8\n", {"3": {"9": 1}, "4": {"8": 1}}),
+        ("query 0 doc 1\n", {"query": {"doc": 1}}),
+        ('3 0 "Low" 1\n3 0 Low 0\n', {"3": {'"Low"': 1, "Low": 0}}),
+        ('3 0 "a" 1\n3 0 "b" 0\n', {"3": {"a": 1, "b": 0}}),
+        ("3\tmy notes\t1\n", {"3": {"my notes": 1}}),
+    ],
+)
+def test_ids_are_read_as_they_were_meant(read, text, expected):
+    assert read(text) == expected
 
 
 def test_split_picks_the_file_in_a_beir_folder(tmp_path):

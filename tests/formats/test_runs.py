@@ -1,4 +1,5 @@
 import math
+from collections import namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ir_lm import read_run, write_run
+from ir_lm import evaluate, read_run, write_run
 from ir_lm.errors import InputError, ParameterError, StorageError
 from ir_lm.formats.runs import as_run, looks_like_run
 from ir_lm.formats.writing import check_same_kind
@@ -31,6 +32,8 @@ FORMS = {
     "trec": "1 Q0 007 1 -1 t\n1 Q0 é 2 -2.5 t\n1 Q0 b 3 -2.5 t\n2 Q0 b 1 3e-2 t\n",
     "scattered": "1 Q0 b 1 -2.5 t\n2 Q0 b 1 .03 t\n1 Q0 007 1 -1 t\n1 Q0 é 1 -2.5 t\n",
     "loose": "# mine\n 1\tQ0 007 0 +1 t more\n\n1 0 é 1 -inf\n1 0 b 2 -inf\n2 Q0 b 1 0 t",
+    "comments": "#1 Q0 x 1 9 t\n1 Q0 007 1 3 t\n1 Q0 é 2 2 t\n1 Q0 b 3 1 t\n2 Q0 b 1 1 t\n",
+    "commented ranks": "#1 x 1\n1 007 1\n1 é 2\n1 b 3\n #ranks\n2 b 1\n",
     "csv": "1,Q0,007,1,3,t\n1,Q0,é,2,2,t\n1,Q0,b,3,1,t\n2,Q0,b,1,1,t\n",
     "ms marco": "1\t007\t1\n1\té\t2\n1\tb\t3\n2\tb\t1\n",
     "header": "qid,docno,rank,score\n1,b,0,1\n1,é,0,2\n1,007,0,3\n2,b,0,1\n",
@@ -113,6 +116,55 @@ def test_an_id_with_white_space_is_refused_and_the_old_file_stays(tmp_path, bad,
     with pytest.raises(InputError, match="cannot go into a run file"):
         write_run(tmp_path / "run", [("1", hits("a", [1])), ("2", ranking)])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+ROWS = [(7, "a", 1.5), (7, "b", 2.5), (7, "c", 1.5), (8, "a", -1)]
+COLUMNS = ["query_id", "doc_id", "score"]
+RECORDS = [dict(zip(COLUMNS, row, strict=True)) for row in ROWS]
+GIVEN = {
+    "scores": lambda: {7: {"a": 1.5, "b": 2.5, "c": 1.5}, 8.0: {"a": -1}, 9: {}},
+    "ids": lambda: {"7": ["b", "c", "a"], "8": ("a",)},
+    "pairs": lambda: {"7": [("a", 1.5), ("b", 2.5), ("c", 1.5)], "8": [("a", -1)]},
+    "rows": lambda: ROWS,
+    "named tuples": lambda: map(namedtuple("Scored", COLUMNS)._make, ROWS),
+    "records": lambda: RECORDS,
+    "pandas": lambda: pytest.importorskip("pandas").DataFrame(RECORDS),
+    "arrow": lambda: pytest.importorskip("pyarrow").Table.from_pylist(RECORDS),
+}
+
+
+@pytest.mark.parametrize("run", GIVEN.values(), ids=GIVEN)
+def test_whatever_can_be_evaluated_can_be_written(tmp_path, run):
+    qrels = {"7": {"c": 1}, "8": {"a": 1}}
+    write_run(tmp_path / "run", run())
+    write_run(tmp_path / "copy", tmp_path / "run")
+    for same in (run(), tmp_path / "run", tmp_path / "copy"):
+        assert evaluate(same, qrels, ["RR"]) == {"RR": (1 / 2 + 1) / 2}
+
+
+ODD_IDS = st.text('a1"#,;|\x1b\x07\x9b\u202e', min_size=1, max_size=4)
+QUERY_IDS = ODD_IDS.filter(lambda query: query[0] != "#") | st.just("query")
+
+
+@given(st.dictionaries(QUERY_IDS, st.sets(ODD_IDS | st.just("doc"), min_size=1), min_size=1))
+def test_written_ids_come_back_exactly(tmp_path, documents):
+    run = {query: sorted(ids) for query, ids in documents.items()}
+    write_run(tmp_path / "run", run)
+    assert {query: found.ids for query, found in read_run(tmp_path / "run").items()} == run
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [
+        ({"#7": ["a"]}, "is a comment"),
+        ({7: ["a"], "7": ["b"]}, "query '7' twice"),
+        (hits("a", [1]), "one query's hits"),
+        ({"7": "a"}, "needs a dict of scores"),
+    ],
+)
+def test_a_run_that_would_not_read_back_is_refused(tmp_path, run, cause):
+    with pytest.raises(InputError, match=cause):
+        write_run(tmp_path / "run", run)
 
 
 def test_bad_tags_queries_and_paths_are_refused(tmp_path):
