@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from ir_lm.formats.display import printable, text_table
+from ir_lm.formats.display import printable, printable_json, text_table
 
 __all__ = ["print_json", "print_table", "printable"]
 
 
 def print_json(value: object) -> None:
     """Print as JSON, with infinities as null."""
-    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+    print(printable_json(msgspec.json.format(msgspec.json.encode(value)).decode()))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

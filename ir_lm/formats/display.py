@@ -1,12 +1,15 @@
 """Showing results in a terminal or a notebook, so that users' text stays text."""
 
 import html
+import re
 from collections.abc import Iterable, Sequence
 
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *_BIDI_OVERRIDES, *range(0xD800, 0xE000)]
 _SPELT_OUT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 _BLANKED = dict.fromkeys([*_CONTROLS, *map(ord, "\N{LINE SEPARATOR}\N{PARAGRAPH SEPARATOR}")], " ")
+# JSON escapes the codes below the space itself, and is laid out with line feeds.
+_RAW_IN_JSON = re.compile(f"[{''.join(chr(code) for code in _CONTROLS if code > 0x20)}]")
 
 
 class Markup(str):
@@ -17,6 +20,13 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     """The text with its control codes spelt out, so that a terminal does not obey them."""
     lines = text.split("\n") if keep_lines else [text]
     return "\n".join(line.translate(_SPELT_OUT) for line in lines)
+
+
+def printable_json(text: str) -> str:
+    """JSON that holds the same values, with an escape for each control code."""
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _RAW_IN_JSON.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def one_line(text: str) -> str:

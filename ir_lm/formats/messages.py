@@ -4,6 +4,8 @@ import reprlib
 from collections.abc import Iterable
 from itertools import islice
 
+from ir_lm.formats.display import printable
+
 
 def shown(value: object) -> str:
     """A value as a message quotes it: never long."""
@@ -19,5 +21,5 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 def examples(ids: Iterable[str]) -> str:
     """The first few of what may be millions, which are not counted."""
-    first = [f"{identifier:.60}" for identifier in islice(ids, 4)]
+    first = [printable(f"{identifier:.60}") for identifier in islice(ids, 4)]
     return ", ".join(first[:3]) + (", …" if len(first) > 3 else "")

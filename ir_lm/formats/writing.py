@@ -1,5 +1,6 @@
 """Writing a result, such as a run or a report, so that a failure leaves the old file as it was."""
 
+import io
 import os
 import secrets
 import shutil
@@ -7,9 +8,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from ir_lm.errors import ParameterError, StorageError
+from ir_lm.formats.display import printable
 from ir_lm.formats.readers.detection import read_head
 from ir_lm.formats.sources import PathLike
 
@@ -46,14 +48,14 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A stream whose bytes become the file's content when the block ends without an error."""
     if os.fspath(path) == STANDARD_OUTPUT:
         sys.stdout.flush()
-        yield sys.stdout.buffer
+        yield _guarded(sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     check_output(path)
     given = Path(path)
     if _is_stream(given):
         with given.open("ab") as stream:  # A pipe or a device cannot be replaced.
-            yield stream
+            yield _guarded(stream)
         return
     target = given.resolve()
     draft = target.with_name(f".ir-lm-{secrets.token_hex(8)}{given.suffix}")
@@ -69,6 +71,28 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _guarded(stream: IO[bytes]) -> IO[bytes]:
+    """A pipe gets the exact bytes, but a terminal would obey the control codes among them."""
+    return cast("IO[bytes]", _Terminal(stream)) if stream.isatty() else stream
+
+
+class _Terminal(io.RawIOBase):
+    """Passes text on with its control codes spelt out, but for tabs and line feeds."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        raw = bytes(data)
+        pieces = raw.decode(errors="backslashreplace").split("\t")
+        shown = "\t".join(printable(piece, keep_lines=True) for piece in pieces)
+        self._stream.write(shown.encode())
+        return len(raw)
 
 
 def _opened(path: Path) -> IO[bytes]:
