@@ -1,7 +1,6 @@
 """The arguments that the `ir-lm lm` commands share."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,8 +30,6 @@ VariableOption = Annotated[
 ]
 Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
 
-_FILE_NAME = re.compile(r"\S*/\S*|\S+\.[A-Za-z]\w+|-")
-
 
 def open_model(path: str, variable_length: bool = False) -> "LanguageModel":
     from ir_lm.language.files import load_model
@@ -57,14 +54,16 @@ def lines_of(
     """
     from ir_lm.formats.sources import read_lines
     from ir_lm.language.sources import texts_to_score
+    from ir_lm.language.texts import looks_like_file_name
 
     words = text.split()
-    is_name = _FILE_NAME.fullmatch(text) or (len(words) == 1 and not lone_word and text.isascii())
+    is_one_word = len(words) == 1 and not lone_word and text.isascii()
+    is_name = text == "-" or looks_like_file_name(text) or is_one_word
     # Unlike Path.exists, this takes text that is too long to be a name.
     if os.path.exists(text) or is_name:  # noqa: PTH110
         if scorer:
-            return texts_to_score(text, scorer, encoding)
+            return texts_to_score(text, encoding, pretokenized=scorer.pretokenized)
         return (line for _, line in read_lines(text, encoding))
-    if len(words) == 1 or any(map(_FILE_NAME.fullmatch, words[-1:])):
+    if len(words) == 1 or any(map(looks_like_file_name, words[-1:])):
         notices.info("there is no such file, so the argument is taken as the text itself")
     return iter(text.split("\n"))

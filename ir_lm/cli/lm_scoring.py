@@ -125,7 +125,7 @@ def parse(
     model = open_model(grammar)
     if not isinstance(model, Grammar):
         raise ParameterError(f"{grammar} is not a grammar")
-    parses = map(model.parse, lines_of(text, encoding, lone_word=True))
+    parses = (model.parse(line.split()) for line in lines_of(text, encoding, lone_word=True))
     if as_json:
         print_json([each and {"tree": str(each.tree), "logprob": each.logprob} for each in parses])
     else:

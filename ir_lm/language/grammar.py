@@ -1,6 +1,7 @@
 """A probabilistic context-free grammar as a language model."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -10,9 +11,11 @@ import numpy as np
 from ir_lm.errors import InputError
 from ir_lm.formats.grammars import Rule, Symbol, Tree, parse_rules, parse_trees
 from ir_lm.formats.records import Text
+from ir_lm.formats.sources import PathLike, read_text
 from ir_lm.jit import Array
 from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
 from ir_lm.language.parsing import BinaryGrammar, Chart, Splits, in_any_order, in_order, next_words
+from ir_lm.language.texts import TextOrPath, one_text, refuse_file_name
 from ir_lm.language.tokens import END, MARKERS, check_bag_size
 
 MAX_SENTENCE_WORDS = 200
@@ -44,8 +47,11 @@ class Grammar(LanguageModel):
         self._binary = BinaryGrammar(self.rules)
 
     @classmethod
-    def from_text(cls, text: str, source: str = "the grammar") -> "Grammar":
+    def from_text(cls, text: PathLike, source: str = "the grammar") -> "Grammar":
         """From rules such as `S -> NP VP [1.0]`, or estimated from bracketed trees."""
+        if isinstance(text, os.PathLike):
+            return cls.from_text(read_text(text), os.fspath(text))
+        refuse_file_name(text)
         lines = enumerate(text.split("\n"), start=1)
         if text.lstrip().startswith("("):
             rules = _relative_frequencies(parse_trees(source, lines))
@@ -63,9 +69,9 @@ class Grammar(LanguageModel):
         sizes = {"rules": self.rules, "symbols": self._choices, "vocabulary": self._binary.lexicon}
         return {"kind": "grammar"} | {name: len(each) for name, each in sizes.items()}
 
-    def parse(self, text: Text) -> Parse | None:
+    def parse(self, text: TextOrPath) -> Parse | None:
         """The likeliest tree, or None if the grammar cannot give the sentence."""
-        return self._best(self._words(text), in_order)
+        return self._best(self._words(one_text(text)), in_order)
 
     def best_order(self, words: Sequence[str]) -> tuple[list[str], float]:
         """The order with the likeliest tree, and that tree's log probability."""

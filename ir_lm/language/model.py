@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.records import Text
 from ir_lm.formats.sources import PathLike
 from ir_lm.jit import Array
+from ir_lm.language.texts import TextOrPath, Texts, each_text, one_phrase, one_text
 from ir_lm.smoothing.parameters import checked
 
 MAX_SAMPLES = 10_000_000
@@ -48,7 +49,15 @@ class Prediction(NamedTuple):
 
 
 class LanguageModel(ABC):
-    """A text is a string, or a list of words that are taken as they are. Logs are natural."""
+    """A text is a string, or a list of words that are taken as they are. Logs are natural.
+
+    A `Path` is read: as a text for each line where several are taken, and otherwise as one.
+    """
+
+    @property
+    def pretokenized(self) -> bool:
+        """Whether the model was trained on text that has a sentence on each line."""
+        return False
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -63,20 +72,20 @@ class LanguageModel(ABC):
     @abstractmethod
     def _predict(self, context: Text, n: int) -> list[Prediction]: ...
 
-    def scores(self, texts: Iterable[Text]) -> Scores:
+    def scores(self, texts: Texts) -> Scores:
         """The log probability of each text, with its counts. One string is one text."""
-        batches = [self._score(batch) for batch in in_batches(texts)]
+        batches = [self._score(batch) for batch in in_batches(texts, self.pretokenized)]
         if not batches:
             return Scores(np.zeros(0), *np.zeros((3, 0), np.int64))
         return Scores(*map(np.concatenate, zip(*batches, strict=True)))
 
-    def logprob(self, text: Text) -> float:
-        return float(self._score([text]).logprob[0])
+    def logprob(self, text: TextOrPath) -> float:
+        return float(self._score([one_text(text, pretokenized=self.pretokenized)]).logprob[0])
 
-    def logprobs(self, texts: Iterable[Text]) -> Array:
+    def logprobs(self, texts: Texts) -> Array:
         return self.scores(texts).logprob
 
-    def measure(self, texts: Iterable[Text]) -> Fit:
+    def measure(self, texts: Texts) -> Fit:
         """Perplexity and the unknown-word rate. Texts without a word are passed over."""
         scores = self.scores(texts)
         filled = scores.words > 0
@@ -88,7 +97,7 @@ class LanguageModel(ABC):
         lines = int(filled.sum())
         return Fit(perplexity, unknown / words, logprob, lines, words, unknown, predicted)
 
-    def perplexity(self, texts: Iterable[Text]) -> float:
+    def perplexity(self, texts: Texts) -> float:
         return self.measure(texts).perplexity
 
     def sample(self, n: int = 1, seed: int | None = None) -> list[str]:
@@ -98,9 +107,9 @@ class LanguageModel(ABC):
             seed = checked("the seed", seed, 0, 2**64, whole=True)
         return self._sample(n, np.random.default_rng(seed))
 
-    def predict(self, context: Text = "", n: int = 10) -> list[Prediction]:
+    def predict(self, context: TextOrPath = "", n: int = 10) -> list[Prediction]:
         """The likeliest next words after the opening of a sentence, best first."""
-        return self._predict(context, checked_count(n))
+        return self._predict(one_phrase(context), checked_count(n))
 
     def save(self, path: PathLike) -> None:
         """Write the model for `load_model`; as an ARPA file if the name ends in `.arpa`."""
@@ -109,10 +118,10 @@ class LanguageModel(ABC):
         save_model(self, path)
 
 
-def in_batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
+def in_batches(texts: Texts, pretokenized: bool = False) -> Iterator[list[Text]]:
     """Enough texts at a time to spread the cost of a call, and few enough to stay in the cache."""
     batch, size = [], 0
-    for text in [texts] if isinstance(texts, str) else texts:
+    for text in each_text(texts, pretokenized=pretokenized):
         batch.append(text)
         if (size := size + len(text) + 1) > _BATCH_CHARACTERS:
             yield batch

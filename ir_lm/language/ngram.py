@@ -1,6 +1,6 @@
 """The n-gram model that users hold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,7 @@ from ir_lm.language.estimation import estimate, make_estimator
 from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
 from ir_lm.language.splitting import Splitter
 from ir_lm.language.suffix_index import SuffixIndex, index_suffixes
+from ir_lm.language.texts import TextOrPath, Texts, each_text, one_phrase
 from ir_lm.language.tokens import END, MARKERS, START, UNKNOWN
 from ir_lm.language.trie import ROOT, Trie, children, followers_of, score_tokens
 from ir_lm.language.vocabulary import Vocabulary, learn
@@ -43,7 +44,7 @@ class NgramModel(LanguageModel):
     @classmethod
     def train(
         cls,
-        texts: Iterable[Text],
+        texts: Texts,
         order: int = 5,
         smoothing: str = "kneser-ney",
         *,
@@ -55,6 +56,7 @@ class NgramModel(LanguageModel):
         """`smoothing` is kneser-ney, jm (with `lambda_`), additive (with `alpha`) or ml."""
         order = checked("the order", order, 1, MAX_ORDER, whole=True)
         estimator = make_estimator(smoothing, alpha=alpha, lambda_=lambda_)
+        texts = each_text(texts, pretokenized=pretokenized)
         vocabulary, tokens = learn(texts, Splitter(pretokenized, language_code(language)))
         with ThreadPoolExecutor(1) as pool, progress.task("Estimating", total=3) as advance:
             classes = pool.submit(learn_classes, tokens, len(vocabulary))
@@ -74,6 +76,10 @@ class NgramModel(LanguageModel):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(order={self.order}, smoothing={self.smoothing!r})"
+
+    @property
+    def pretokenized(self) -> bool:
+        return self.vocabulary.splitter.pretokenized
 
     @property
     def order(self) -> int:
@@ -99,7 +105,7 @@ class NgramModel(LanguageModel):
             "kind": self.kind,
             "order": self.order,
             "smoothing": self.smoothing,
-            "pretokenized": self.vocabulary.splitter.pretokenized,
+            "pretokenized": self.pretokenized,
             "vocabulary": len(self.vocabulary) - len(MARKERS),
             "ngrams": self.ngram_counts,
         }
@@ -108,12 +114,13 @@ class NgramModel(LanguageModel):
             facts |= {"sentences": sentences, "words": tokens - 2 * sentences}
         return facts
 
-    def prob(self, word: str, context: Text = "") -> float:
+    def prob(self, word: str, context: TextOrPath = "") -> float:
         """p(word | context), where the context opens a sentence. `</s>` is the sentence's end."""
         numbers = np.maximum(self.vocabulary.numbers(word), UNKNOWN)
         if len(numbers) != 1:
             raise ParameterError(f"{word!r} is not one word; use logprob for a text")
-        tokens = frozen(np.append(self.vocabulary.history(context), numbers).astype(np.int32))
+        history = self.vocabulary.history(one_phrase(context))
+        tokens = frozen(np.append(history, numbers).astype(np.int32))
         return 0.0 if numbers[0] == START else float(np.exp(self._token_scores(tokens)[-1]))
 
     def _token_scores(self, tokens: Array) -> Array:

@@ -8,8 +8,6 @@ from ir_lm.formats.index_names import holds_index
 from ir_lm.formats.readers.detection import container_format, read_head, text_format
 from ir_lm.formats.records import Document, Text, as_string
 from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_text, read_lines
-from ir_lm.language.model import LanguageModel
-from ir_lm.language.ngram import NgramModel
 from ir_lm.language.splitting import texts_of, unwrapped
 from ir_lm.storage.folder import DiskFolder
 from ir_lm.storage.snapshot import Snapshot
@@ -44,11 +42,12 @@ def read_texts(
             yield from texts_of(_documents(path, read), pretokenized=pretokenized)
 
 
-def texts_to_score(path: PathLike, model: LanguageModel, encoding: str = "utf-8") -> Iterator[str]:
+def texts_to_score(
+    path: PathLike, encoding: str = "utf-8", *, pretokenized: bool = False
+) -> Iterator[str]:
     """Each line of a text file, or each document of a collection, read as in training."""
     if is_plain_text(path):
         return (line for _, line in read_lines(path, encoding))
-    pretokenized = isinstance(model, NgramModel) and model.vocabulary.splitter.pretokenized
     documents = _documents(path, lambda paths: read_documents(*paths, encoding=encoding))
     fields = (texts_of([document], pretokenized=pretokenized) for document in documents)
     return ("\n".join(map(as_string, each)) for each in fields)

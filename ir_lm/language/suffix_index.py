@@ -1,6 +1,5 @@
 """Counts of phrases of any length, and Kay's questions about a corpus."""
 
-from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from ir_lm.language.model import checked_count, largest
 from ir_lm.language.splitting import Splitter
 from ir_lm.language.suffix_array import common_prefixes, sort_suffixes
 from ir_lm.language.suffix_search import Attested, Suffixes
+from ir_lm.language.texts import TextOrPath, Texts, each_text, one_phrase
 from ir_lm.language.tokens import ABSENT, END, MAX_CELLS, START, check_bag_size
 from ir_lm.language.vocabulary import Vocabulary, learn
 from ir_lm.smoothing.parameters import checked
@@ -54,16 +54,18 @@ class SuffixIndex:
         self._postings = lru_cache(remembered)(self._read_postings)
 
     @classmethod
-    def build(cls, texts: Iterable[Text], *, pretokenized: bool = False) -> "SuffixIndex":
+    def build(cls, texts: Texts, *, pretokenized: bool = False) -> "SuffixIndex":
+        texts = each_text(texts, pretokenized=pretokenized)
         vocabulary, tokens = learn(texts, Splitter(pretokenized))
         return cls(vocabulary, index_suffixes(tokens, len(vocabulary)))
 
-    def count(self, phrase: Text) -> int:
+    def count(self, phrase: TextOrPath) -> int:
         """How often the phrase occurs. It may open with `<s>` and close with `</s>`."""
-        return self._count(self._phrase_numbers(phrase))
+        return self._count(self._phrase_numbers(one_phrase(phrase)))
 
-    def phrase(self, phrase: Text) -> Phrase:
+    def phrase(self, phrase: TextOrPath) -> Phrase:
         """A phrase's occurrences, the sentences that hold its words, and so its figure of merit."""
+        phrase = one_phrase(phrase)
         numbers = self._phrase_numbers(phrase)
         distinct = np.unique(numbers)
         check_bag_size(len(distinct))
@@ -96,9 +98,9 @@ class SuffixIndex:
             for row, count, length in found[best].tolist()
         ]
 
-    def maximal_strings(self, bag: Text) -> list[Phrase]:
+    def maximal_strings(self, bag: TextOrPath) -> list[Phrase]:
         """The corpus strings that the bag can make and that are part of no other, best first."""
-        numbers = self.vocabulary.numbers(bag)
+        numbers = self.vocabulary.numbers(one_phrase(bag))
         numbers = numbers[(numbers != START) & (numbers != END)]
         check_bag_size(len(numbers))
         words, counts = np.unique(numbers, return_counts=True)

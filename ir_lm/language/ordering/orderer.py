@@ -1,7 +1,7 @@
 """From a bag of words to its best order, by any method and any search."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -19,6 +19,7 @@ from ir_lm.language.ordering import figures
 from ir_lm.language.ordering.automaton import Automaton, Found, combine_columns, ngram_automaton
 from ir_lm.language.ordering.beam import beam_search
 from ir_lm.language.ordering.chart import chart_search
+from ir_lm.language.texts import TextOrPath, Texts, each_text, one_text
 from ir_lm.language.tokens import END, MARKERS, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
 from ir_lm.language.variable import VariableLengthModel
 from ir_lm.smoothing.parameters import checked
@@ -120,20 +121,25 @@ class Orderer:
             "the beam", DEFAULT_BEAM if beam is None else beam, 1, MAX_BEAM, whole=True
         )
 
-    def order_many(self, bags: Iterable[Text], threads: int | None = None) -> Iterator[Ordering]:
+    def order_many(self, bags: Texts, threads: int | None = None) -> Iterator[Ordering]:
         """Each bag's order in turn. A bag that is too large stops it before any is ordered."""
-        bags, limit = list(bags), bag_limit(self.model)
+        bags = list(each_text(bags))
+        limit = bag_limit(self.model)
         for line, bag in enumerate(bags, start=1):
             try:
                 check_bag_size(len(split_bag(bag)), limit)
             except InputError as error:
                 raise InputError(f"line {line}: {error}") from None
         with Workers(threads) as workers, progress.task("Ordering", len(bags)) as advance:
-            for ordering in workers.map(self.order, bags):
+            for ordering in workers.map(self._order, bags):
                 yield ordering
                 advance(1)
 
-    def order(self, bag: Text) -> Ordering:
+    def order(self, bag: TextOrPath) -> Ordering:
+        """The best order that the search finds for the words of one bag."""
+        return self._order(one_text(bag))
+
+    def _order(self, bag: Text) -> Ordering:
         items = sorted(split_bag(bag))
         check_bag_size(len(items))
         if isinstance(self.model, Grammar):
