@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis import Analyzer
+from ir_lm.analysis.stemming import StoredTerms
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.arpa import looks_like_arpa
 from ir_lm.formats.grammars import Rule, Symbol, looks_like_grammar
@@ -155,7 +156,7 @@ def _read_unigram(file: ArrayFile) -> UnigramModel:
     return UnigramModel(
         settings["counts"],
         MODELS[settings["smoothing"]](**settings["parameters"]),
-        Analyzer.from_settings(settings["analyzer"], None),
+        Analyzer.from_settings(settings["analyzer"], None, StoredTerms(lambda: [lexicon.terms])),
         CountedBackground(lexicon, Statistics(**settings["statistics"])),
         open_vocabulary=settings["open_vocabulary"],
     )
