@@ -1,6 +1,7 @@
 """Reading relevance judgements: TREC's four columns, BEIR's three, SMART's pairs, and JSON."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -20,6 +21,7 @@ _GRADE_COLUMNS = (
     *("rating", "score"),
 )
 _HIGHEST_GRADE = 10**9
+_QUOTED_DOCUMENT = re.compile(rb'\s*\S+\s+Q?0\s+"')
 
 
 def read_qrels(
@@ -121,7 +123,8 @@ def _plain_pairs(source: TextSource) -> Iterator[Pair]:
             yield Pair(line, query, document, None, None)
     else:
         # R, for one, puts quotation marks around all text and no number.
-        all_quoted = width == 4 and all(cells[2].startswith('"') for _, cells in rows)
+        opens_quoted = width == 4 and _QUOTED_DOCUMENT.match(source.head)
+        all_quoted = opens_quoted and all(cells[2].startswith('"') for _, cells in rows)
         for line, cells in rows:
             document = unquoted(cells[2]) if all_quoted else cells[-2]
             yield Pair(line, cells[0], document, "grade", cells[-1])
