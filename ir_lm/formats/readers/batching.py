@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -21,6 +21,9 @@ DOCUMENT_OVERHEAD = 32
 VALUE_SIZE = 16
 """What a number counts for, or any other value that is no text."""
 _DEEPEST_MEASURED = 8
+_NUMBER_TYPES = frozenset([int, float])
+_TEXT_TYPES = (str, bytes)
+_COLLECTION_TYPES = (list, tuple, set, frozenset)
 
 Item = TypeVar("Item")
 
@@ -56,21 +59,35 @@ def part_of(origin: Origin, rows: slice) -> Origin:
 
 def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
     """About how many characters a program's object holds. It may be invalid, or hold itself."""
-    if isinstance(item, str | bytes):
-        return len(item)
-    if type(item) is tuple and len(item) == 2 and type(item[1]) is str:
+    # The usual types come first and are tested exactly, since this runs for every document.
+    kind = type(item)
+    if kind is dict:
+        size = 0
+        for key, value in item.items() if depth else ():
+            size += len(key) if type(key) is str else VALUE_SIZE
+            size += len(value) if type(value) is str else rough_size(value, depth - 1)
+        return size
+    if kind in _NUMBER_TYPES:
+        return VALUE_SIZE
+    if kind is tuple and len(item) == 2 and type(item[1]) is str:
         return len(item[1])
     if isinstance(item, Document):
-        item = [item.fields, item.metadata]
-    elif isinstance(item, dict | Mapping):
-        item = [*item, *item.values()]
-    elif getattr(item, "ndim", 0) and hasattr(item, "tolist"):
-        item = item.tolist()
-    elif not isinstance(item, tuple | list | set | frozenset):
-        return VALUE_SIZE
-    if not depth or {int, float}.issuperset(map(type, item)):
-        return VALUE_SIZE * len(item)
-    return sum([len(part) if type(part) is str else rough_size(part, depth - 1) for part in item])
+        return rough_size(item.fields, depth) + rough_size(item.metadata, depth)
+    if isinstance(item, _TEXT_TYPES):
+        return len(item)
+    if isinstance(item, _COLLECTION_TYPES):
+        return _size_of_all(item, depth)
+    if isinstance(item, Mapping):
+        return rough_size(dict(item), depth)
+    if getattr(item, "ndim", 0) and hasattr(item, "tolist"):
+        return _size_of_all(item.tolist(), depth)
+    return VALUE_SIZE
+
+
+def _size_of_all(items: Collection[Any], depth: int) -> int:
+    if not depth or _NUMBER_TYPES.issuperset(map(type, items)):
+        return VALUE_SIZE * len(items)
+    return sum([len(item) if type(item) is str else rough_size(item, depth - 1) for item in items])
 
 
 def in_groups(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
