@@ -37,7 +37,8 @@ def new_sorter(ids: Array, capacity: int) -> Sorter:
 @inline
 def shift_to_fit(spread: Any, buckets: Any) -> Any:
     shift = 0
-    while spread >> shift + 8 >= buckets:
+    # In two steps, since a shift of 64 bits or more is undefined.
+    while spread >> shift >> 8 >= buckets:
         shift += 8
     while spread >> shift >= buckets:
         shift += 1
