@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.errors import ParameterError
 from ir_lm.jit import Array, allocating, inline, kernel, step
 from ir_lm.jit.machine import part
 from ir_lm.storage.document_terms import DocumentTerms
@@ -16,6 +17,12 @@ _DENSE_SHARE = 12
 
 _ROW_BITS = 16
 _LAST_ROW = (1 << _ROW_BITS) - 1
+
+_MOST_WORDS = 2**29
+"""With more, rounding could lengthen a unit vector until its products overflow 32 bits."""
+
+_MOST_COUNTED = 4
+"""Ranking by counting is quadratic, so it takes at most this many contenders for each place."""
 
 
 class Nearest(NamedTuple):
@@ -35,6 +42,11 @@ class _Columns(NamedTuple):
 
 def nearest(counts: DocumentTerms, documents: int, k: int) -> Nearest:
     """The k nearest to each document among the others. `documents` is the N of idf."""
+    if len(counts.starts) - 1 > _LAST_ROW + 1 or len(counts.terms.df) > _MOST_WORDS:
+        raise ParameterError(
+            f"neighbours are found among at most {_LAST_ROW + 1:,} documents "
+            f"and {_MOST_WORDS:,} different words; use a smaller pool"
+        )
     idf = np.log((documents + 1) / counts.terms.df)
     values = (1 + np.log(counts.counts)) * idf[counts.columns]
     norms = np.sqrt(np.bincount(counts.rows, values * values))
@@ -83,12 +95,25 @@ def _how_many_above(values: Array, value: Any) -> Any:
     return above
 
 
+@inline
+def _insert_in_order(keys: Array, key: Any) -> None:
+    """Put a key among the largest so far, if it is one of them."""
+    if key < keys[-1]:
+        return
+    at = len(keys) - 1
+    while at and keys[at - 1] < key:
+        keys[at] = keys[at - 1]
+        at -= 1
+    keys[at] = key
+
+
 @step
 def _keep_largest(sums: Array, peaks: Array, contenders: Array, keys: Array) -> None:
     """Write the largest sums above their rows, in order, with hardly a branch to mispredict.
 
     Deal the sums into lanes. The k-th highest of the lanes' peaks is a floor that k sums reach
-    and few others do, and those few are ranked by counting.
+    and few others do, and those few are ranked by counting. Copies of a document tie, and
+    then many reach the floor; but a later copy loses to the earlier ones in one comparison.
     """
     for lane in range(len(peaks)):
         peaks[lane] = 0
@@ -103,6 +128,10 @@ def _keep_largest(sums: Array, peaks: Array, contenders: Array, keys: Array) -> 
     for row in range(len(sums)):
         contenders[np.uint64(count)] = np.int64(sums[row]) << _ROW_BITS | _LAST_ROW - row
         count += sums[row] >= floor
+    if count > _MOST_COUNTED * len(keys):
+        for at in range(count):
+            _insert_in_order(keys, contenders[at])
+        return
     for at in range(count):
         rank = _how_many_above(part(contenders, 0, count), contenders[at])
         if rank < len(keys):
