@@ -2,24 +2,28 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.errors import ParameterError
+from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.errors import ClosedError, ParameterError
 from ir_lm.formats.records import Document, Text
 from ir_lm.formats.sources import PathLike
 from ir_lm.jit import Array
 from ir_lm.ranking.catalogue import Ranker
 from ir_lm.ranking.explanation import Explanation, explain
 from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.lending import Lender
 from ir_lm.ranking.pipeline import Pipeline
 from ir_lm.ranking.queries import Query, id_list, query_mapping
 from ir_lm.ranking.runs import Run
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
 from ir_lm.smoothing import Model
 from ir_lm.storage import changes, reports
+from ir_lm.storage.analysing import analyzer_of, require_own_tokenizer
 from ir_lm.storage.building import WriteOptions
 from ir_lm.storage.duplicates import Policy
 from ir_lm.storage.folder import DiskFolder, Folder, MemoryFolder
@@ -37,13 +41,13 @@ class Index:
     Threads may share it. Pickling it opens the same index in another process.
     """
 
-    searcher: Searcher
-
     def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
         if not isinstance(snapshot, Snapshot):
             raise ParameterError("get an index from Index.open(path) or Index.build(documents)")
         self._tokenizer, self._following = tokenizer, threading.Lock()
-        self._move_to(snapshot)
+        self._path = snapshot.folder.path
+        self._lender = Lender()
+        self._move_to(snapshot, None)
 
     @classmethod
     def build(
@@ -74,6 +78,20 @@ class Index:
     def open(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> "Index":
         return _open(DiskFolder(Path(path)), tokenizer)
 
+    def close(self) -> None:
+        """Release the index's files. Closing again does nothing.
+
+        Earlier results keep their ids and scores, and whatever needs the index raises
+        `ClosedError`. Work that another thread has begun holds the files until it returns.
+        """
+        self._lender.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def search(
         self, query: Query, model: Ranker = None, k: int = 10, **options: Unpack[Options]
     ) -> Hits:
@@ -100,9 +118,12 @@ class Index:
         model: Ranker = None,
         **options: Unpack[ScoreOptions],
     ) -> Array:
-        """The score of each of these documents, matching or not, in the order given."""
+        """The score of each of these documents, matching or not, in the order given.
+
+        One that a filter rules out, and so `rerank` leaves out, gets minus infinity.
+        """
         request = self.searcher.request(model, **options)
-        return request.formula(query).scores(request.snapshot.locate(id_list(ids)))
+        return request.formula(query).filtered_scores(request.snapshot.locate(id_list(ids)))
 
     def rerank(
         self,
@@ -149,21 +170,22 @@ class Index:
         return self.searcher.request(model, preset=preset).model
 
     def analyze(self, text: Text) -> list[str]:
-        return self.searcher.analyzer.terms(text)
+        return self.searcher.analyzer.terms(spare_term(text))
 
     def document(self, id: str) -> Document:
         snapshot = self.snapshot
         return snapshot.document(int(snapshot.locate(id_list(id))[0]))
 
     def documents(self) -> Iterator[Document]:
-        return self.snapshot.documents()
+        return self._lender.lend_each(self.snapshot.documents())
 
     def ids(self) -> list[str]:
         return self.snapshot.live_ids()
 
     def count_matrix(self) -> CountMatrix:
         """A SciPy CSR array, the id of each of its rows, and the term of each of its columns."""
-        return count_matrix(self.snapshot)
+        matrix = count_matrix(self.snapshot)
+        return matrix._replace(terms=list(map(Term, matrix.terms)))
 
     def info(self) -> dict[str, Any]:
         return reports.describe(self.snapshot)
@@ -207,12 +229,17 @@ class Index:
         return self.snapshot is not before
 
     @property
+    def searcher(self) -> Searcher:
+        """What searches the current commit. Raises `ClosedError` after `close`."""
+        return self._searcher.value
+
+    @property
     def snapshot(self) -> Snapshot:
         return self.searcher.snapshot
 
     @property
     def path(self) -> Path | None:
-        return self.snapshot.folder.path
+        return self._path
 
     def __len__(self) -> int:
         return self.snapshot.statistics.documents
@@ -221,6 +248,8 @@ class Index:
         return bool(self.snapshot.find([str(id)])[0] >= 0)
 
     def __repr__(self) -> str:
+        if self._searcher.has_ended:
+            return f"Index(closed, {self.path or 'in memory'})"
         return f"Index({len(self):,} documents, {self.path or 'in memory'})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -228,17 +257,20 @@ class Index:
 
     def _follow(self, known: Snapshot) -> None:
         # Under a lock and from the folder, so that a slow thread cannot bring back an old commit.
-        with self._following:
+        # A write that is committed has succeeded, even if the index was closed meanwhile.
+        with self._following, suppress(ClosedError):
             latest = Snapshot.latest(known.folder, known)
             if latest.encoded_manifest != self.snapshot.encoded_manifest:
-                self._move_to(latest)
+                self._move_to(latest, self.searcher.analyzer)
 
-    def _move_to(self, snapshot: Snapshot) -> None:
-        analyzer = Analyzer.from_settings(snapshot.manifest.settings.analyzer, self._tokenizer)
-        if hasattr(self, "searcher") and analyzer == self.searcher.analyzer:
-            analyzer = self.searcher.analyzer  # It remembers the words that it has analysed.
-        self.searcher = Searcher(snapshot, analyzer)
+    def _move_to(self, snapshot: Snapshot, last_analyzer: Analyzer | None) -> None:
+        analyzer = analyzer_of(snapshot, self._tokenizer)
+        if last_analyzer and analyzer == last_analyzer:
+            analyzer = last_analyzer  # It remembers the words that it has analysed.
+        self._searcher = self._lender.lend(Searcher(snapshot, analyzer, self._lender))
 
 
 def _open(folder: Folder, tokenizer: Tokenizer | None) -> Index:
-    return Index(Snapshot.latest(folder), tokenizer)
+    index = Index(Snapshot.latest(folder), tokenizer)
+    require_own_tokenizer(index.snapshot, index.searcher.analyzer)
+    return index

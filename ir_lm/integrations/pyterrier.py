@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
+from ir_lm.analysis.terms import Term
 from ir_lm.errors import require
 from ir_lm.formats.readers.keys import Findings, KeyRules, named_keys, require_named_keys
 from ir_lm.formats.readers.options import ReadOptions
@@ -52,6 +53,8 @@ class _Ranking(pt.Transformer):  # type: ignore[name-defined,misc]
     def __init__(self, index: Index | PathLike, model: Ranker, options: Options) -> None:
         self.index = Index.open(index) if isinstance(index, str | os.PathLike) else index
         self.model, self.options = as_pipeline(model, options.pop("preset", None)), options
+        if isinstance(ids := options.get("ids"), Iterator):
+            options["ids"] = id_list(ids)  # Every search reads them again.
         self._request()  # Refuses bad options now, not in the middle of an experiment.
 
     def __repr__(self) -> str:
@@ -72,11 +75,20 @@ class _Ranking(pt.Transformer):  # type: ignore[name-defined,misc]
         return self.index.searcher.request(self.model, **self.options)
 
     def _queries(self, frame: Any, *required: str) -> list[Query]:
-        """`query_toks`, PyTerrier's column of weighted words, goes before `query`."""
+        """`query_toks`, PyTerrier's column of weighted terms, goes before `query`."""
         with pt.validate.any(frame, context=self) as modes:
             for column in ("query", "query_toks"):
                 modes.columns(includes=["qid", column, *required])
-        return list(frame["query_toks" if "query_toks" in frame else "query"].tolist())
+        if "query_toks" in frame:
+            return list(map(_as_terms, frame["query_toks"].tolist()))
+        return list(frame["query"].tolist())
+
+
+def _as_terms(tokens: Query) -> Query:
+    """Marks the keys of a dict as terms. Anything else is left for the search to read or refuse."""
+    if not isinstance(tokens, Mapping):
+        return tokens
+    return {Term(key) if isinstance(key, str) else key: weight for key, weight in tokens.items()}
 
 
 class Retriever(_Ranking):
@@ -133,18 +145,19 @@ class Reranker(_Ranking):
         model: Ranker = None,
         *,
         preset: str | None = None,
-        operators: bool = False,
+        operators: bool | None = None,
     ) -> None:
         super().__init__(index, model, Options(preset=preset, operators=operators))
 
     def transform(self, frame: Any) -> Any:
         queries, request = self._queries(frame, "docno"), self._request()
+        request.check_batch(zip(frame["qid"], queries, strict=True))
         ids = id_list(frame["docno"].tolist())
         addresses, scores = request.snapshot.locate(ids), np.empty(len(frame))
         groups = list(frame.groupby("qid", sort=False, dropna=False).indices.values())
         order = [np.empty(0, np.int64)]
         for rows in groups:
-            scores[rows] = request.formula(queries[rows[0]]).scores(addresses[rows])
+            scores[rows] = request.formula(queries[rows[0]]).filtered_scores(addresses[rows])
             by_id = np.array(sorted(rows.tolist(), key=ids.__getitem__, reverse=True))
             order.append(by_id[np.argsort(-scores[by_id], kind="stable")])
         results = frame.assign(score=scores).take(np.concatenate(order)).reset_index(drop=True)

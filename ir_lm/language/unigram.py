@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis import Analyzer
+from ir_lm.analysis.terms import spare_term
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array
@@ -24,6 +25,7 @@ from ir_lm.language.model import (
 )
 from ir_lm.language.tokens import MARKERS, UNKNOWN
 from ir_lm.smoothing import Auto, DocumentSizes, Model, Smoothing
+from ir_lm.smoothing.limits import checked_values
 from ir_lm.strings import Lookup, Strings
 
 
@@ -43,7 +45,7 @@ class UnigramModel(LanguageModel):
         *,
         open_vocabulary: bool = False,
     ) -> None:
-        resolved = smoothing.resolve(background.statistics)
+        resolved = smoothing.pinned().resolve(background.statistics)
         if not isinstance(resolved, Smoothing):
             raise ParameterError(f"{smoothing.name} is no language model; choose a smoothed one")
         if not background.statistics.tokens:
@@ -109,8 +111,8 @@ class UnigramModel(LanguageModel):
         }
 
     def prob(self, word: str) -> float:
-        """p(w|θ) of a word, analysed as in a query. A stop word has 0."""
-        terms = self.analyzer.terms(word)
+        """p(w|θ) of a word, analysed as in a query, or of a `Term` as it is. A stop word has 0."""
+        terms = self.analyzer.terms(spare_term(word))
         if len(terms) > 1:
             raise ParameterError(f"{word!r} is {len(terms)} terms; use logprob for a text")
         return float(self.term_probabilities(terms).sum())
@@ -130,7 +132,9 @@ class UnigramModel(LanguageModel):
         common = self.background.frequencies(terms)[1] / self.background.statistics.tokens
         divergence = own * np.log(own / common)
         divergence[np.isclose(own, common, rtol=1e-12, atol=0)] = 0
-        return [(terms[i], float(divergence[i])) for i in largest(divergence, checked_count(n))]
+        return [
+            (Term(terms[i]), float(divergence[i])) for i in largest(divergence, checked_count(n))
+        ]
 
     def _look_up(self, terms: Sequence[str]) -> tuple[Array, Array]:
         """The probability of each term, and whether the background lacks it."""
@@ -144,10 +148,11 @@ class UnigramModel(LanguageModel):
     def _smoothed(self, counts: Array, df: Array, cf: Array) -> Array:
         statistics = self.background.statistics
         background = self.smoothing.background_probability(df, cf, statistics)
-        return self.smoothing.probability(counts, self._sizes, background, statistics)
+        probabilities = self.smoothing.probability(counts, self._sizes, background, statistics)
+        return checked_values(self.smoothing, "probability", probabilities, len(counts))
 
     def _score(self, texts: list[Text]) -> Scores:
-        analysed = [[*filter(None, each)] for each in self.analyzer.positions_of_many(texts)]
+        analysed = [[*filter(None, each)] for each in _positions(texts, self.analyzer)]
         numbers: dict[str, int] = {}
         tokens = [numbers.setdefault(term, len(numbers)) for term in chain(*analysed)]
         probabilities, unknown = (column[tokens] for column in self._look_up(list(numbers)))
@@ -171,17 +176,27 @@ class UnigramModel(LanguageModel):
     def _predict(self, context: Text, n: int) -> list[Prediction]:
         terms, probabilities = self._distribution
         best = largest(probabilities, n)
-        return list(map(Prediction, terms.take(best).tolist(), probabilities[best].tolist()))
+        listed = terms.take(best).tolist()
+        return list(map(Prediction, listed, probabilities[best].tolist()))
 
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
         terms, probabilities = self._distribution
-        return terms.take(draw(probabilities, random, n)).tolist()
+        drawn = draw(probabilities, random, n)
+        # Each term is made once, however often it was drawn.
+        distinct = np.flatnonzero(np.bincount(drawn))
+        made = np.empty(len(terms), object)
+        made[distinct] = np.array(terms.take(distinct).tolist(), object)
+        return list(made[drawn])
 
 
 def _every_word() -> Analyzer:
     return Analyzer.create(stopwords="none", stemmer="none")
 
 
+def _positions(texts: list[Text], analyzer: Analyzer) -> list[list[str]]:
+    return analyzer.positions_of_many(list(map(spare_term, texts)))
+
+
 def _count_each(texts: Iterable[Text], analyzer: Analyzer) -> list[Counter[str]]:
-    batches = map(analyzer.positions_of_many, in_batches(texts))
+    batches = (_positions(batch, analyzer) for batch in in_batches(texts))
     return [Counter(filter(None, terms)) for batch in batches for terms in batch]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ir_lm.jit import Array, ArrayBundle
+from ir_lm.ranking.gains import UNIT, check_part
 from ir_lm.ranking.topk.search import CLOSED
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.snapshot import DOCUMENT_BITS, Snapshot
@@ -35,6 +36,7 @@ class Admission:
     def with_priors(self, priors: Sequence[Array]) -> "Admission":
         if self.priors:
             priors = [old + new for old, new in zip(self.priors, priors, strict=True)]
+            check_part(max(np.abs(own).max() for own in priors) / UNIT)
         return Admission(self.snapshot, self.excluded, priors)
 
     def admits(self, addresses: Array) -> Array:

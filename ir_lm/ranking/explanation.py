@@ -70,9 +70,11 @@ def explain(formula: Formula, address: int) -> Explanation:
     rows += _adjustments(formula, formula.document_model, own)
     if formula.admission.priors:
         rows.append(Row("P(d)", "prior", float(formula.admission.priors_of(own)[0] / UNIT)))
+    if not formula.admission.admits(own)[0]:
+        rows.append(Row("ruled out", "filter", -math.inf))
     return Explanation(
         id=scoring.snapshot.id_of(address),
-        score=float(formula.scores(own)[0]),
+        score=float(formula.filtered_scores(own)[0]),
         length=int(scoring.sizes(own).length[0]),
         model=str(scoring.model),
         rows=rows,

@@ -12,7 +12,7 @@ from ir_lm.jit import Array
 from ir_lm.ranking.admission import Admission
 from ir_lm.ranking.bags import Bag, Bags
 from ir_lm.ranking.clauses import Clause
-from ir_lm.ranking.gains import UNIT, to_fixed
+from ir_lm.ranking.gains import UNIT, add_fixed, to_fixed
 from ir_lm.ranking.scoring import Scoring
 from ir_lm.ranking.sets import NOTHING, union
 from ir_lm.ranking.topk.ordering import sort_best
@@ -65,7 +65,11 @@ class Formula:
 
     @cached_property
     def factors(self) -> TermFactors:
-        return self.scoring.term_factors(self.bag.terms.df, self.bag.terms.cf)
+        factors = self.scoring.term_factors(self.bag.terms.df, self.bag.terms.cf)
+        self.scoring.check_weights(
+            self._sum(np.abs(self.bag.weights * factors.weight)), self.length
+        )
+        return factors
 
     @cached_property
     def length(self) -> float:
@@ -94,6 +98,10 @@ class Formula:
         if isinstance(self.scoring.model, MaximumLikelihood):
             return self._unsmoothed_scores(addresses)
         return self._totals(addresses) / UNIT + self._constant
+
+    def filtered_scores(self, addresses: Array) -> Array:
+        """The scores, with minus infinity for each document that a search may not return."""
+        return np.where(self.admission.admits(addresses), self.scores(addresses), -np.inf)
 
     def top(self, k: int) -> Ranked:
         if not (self.bag.words or self.clauses or self.document_model):
@@ -183,20 +191,20 @@ class Formula:
         return found.totals[: found.starts[1]], found.addresses[: found.starts[1]]
 
     def _totals(self, addresses: Array) -> Array:
-        return self._in_blocks(self._block_totals, addresses)
+        return self._in_blocks(self._block_totals, addresses) + self.admission.priors_of(addresses)
 
     def _block_totals(self, addresses: Array) -> Array:
         boosts, baselines = self.scoring.document_factors(addresses)
-        totals = to_fixed(self.length * baselines) + self.admission.priors_of(addresses)
+        totals = to_fixed(self.length * baselines)
         for clause in self.clauses:
-            totals += to_fixed(clause.weight * clause.evidence.gains_at(addresses))
+            add_fixed(totals, clause.weight * clause.evidence.gains_at(addresses)[None])
         if not self.bag.words:
             return totals
         weights = self.bag.weights * self.factors.weight
         if self.document_model:
             seen = np.log(self.document_model.probabilities(self, addresses))
             seen -= self.factors.constant[:, None] + baselines
-            totals += to_fixed(weights[:, None] * seen).sum(axis=0)
+            add_fixed(totals, weights[:, None] * seen)
         else:
             totals += self.scoring.gains(
                 self.counts(addresses), boosts, weights, self.factors.rarity

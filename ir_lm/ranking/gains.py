@@ -9,10 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.errors import ParameterError
 from ir_lm.jit import Array, inline, kernel
 
 UNIT = 2.0**32
 """The fixed-point value of 1."""
+
+LARGEST_PART = 2.0**27
+"""The limit on each of a score's parts: its gains, its baseline and its prior.
+
+In fixed point that is 2⁵⁹, which leaves room in 64 bits for the kernel's sums and differences.
+"""
 
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
@@ -25,9 +32,37 @@ class Curve(NamedTuple):
     saturates: bool
 
 
+def check_part(size: float) -> None:
+    """Refuse a part of a score that may be too large for fixed point, or is not a number."""
+    if not abs(size) <= LARGEST_PART:
+        raise ParameterError(
+            f"a part of a score could be {size:g}, and must be a number within "
+            f"±{LARGEST_PART:,.0f}; check the priors, and any model or stage of your own"
+        )
+
+
 def to_fixed(values: Array) -> Array:
-    """`fixed`, for arrays."""
-    return np.floor(values * UNIT + 0.5).astype(np.int64)
+    """`fixed`, for arrays, within the limit."""
+    totals = np.zeros(len(values), np.int64)
+    add_fixed(totals, values[None])
+    return totals
+
+
+def add_fixed(totals: Array, rows: Array) -> None:
+    """Add each row of values to fixed-point totals, within the limit."""
+    check_part(_add_fixed(totals, np.ascontiguousarray(rows, np.float64)))
+
+
+@kernel
+def _add_fixed(totals: Array, rows: Array) -> float:
+    """Returns the first sum that is past the limit, or else 0."""
+    for row in rows:
+        for at in range(len(totals)):
+            total: float = totals[at] / UNIT + row[at]
+            if not abs(total) <= LARGEST_PART:
+                return total
+            totals[at] += fixed(row[at])
+    return 0.0
 
 
 @inline

@@ -2,12 +2,15 @@
 
 from ir_lm.analysis import Analyzer
 from ir_lm.ranking.formula import Formula
+from ir_lm.ranking.operators.detection import plain_notice
 from ir_lm.ranking.queries import Query
 
 _MOST_NAMED = 20
 
 
-def notice_for(query: Query, formula: Formula, analyzer: Analyzer, *, found: bool) -> str | None:
+def notice_for(
+    query: Query, formula: Formula, analyzer: Analyzer, *, found: bool, operators: bool
+) -> str | None:
     parts = [_left_out(query, formula.unknown, analyzer)] if formula.unknown else []
     if not found and (formula.bag.words or formula.clauses):
         parts.append("the filters leave no document that matches")
@@ -17,7 +20,8 @@ def notice_for(query: Query, formula: Formula, analyzer: Analyzer, *, found: boo
             if formula.asked
             else "the query holds no words to search for"
         )
-    return "; ".join(parts) or None
+    unread = None if operators else plain_notice(query)
+    return "; ".join(filter(None, [unread, *parts])) or None
 
 
 def _left_out(query: Query, terms: tuple[str, ...], analyzer: Analyzer) -> str:

@@ -1,8 +1,9 @@
 """A model followed by stages, each of which turns a query's formula into a better one."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ir_lm.errors import ParameterError
 from ir_lm.smoothing import Auto, Model
@@ -23,6 +24,15 @@ class Stage(Parameters, ABC):
 
     @abstractmethod
     def apply(self, formula: "Formula") -> "Formula": ...
+
+    def pinned(self) -> Self:
+        """The stage as it is at this moment. A search takes it once, for all its queries.
+
+        Results explain themselves long after the search, so they must not see later changes.
+        The copy is shallow, as a stage may hold something large; one that reads a list or dict
+        of the user's copies that too.
+        """
+        return copy.copy(self)
 
     def __rshift__(self, stage: "Stage") -> "Pipeline":
         return Pipeline(Auto(), (self, stage))
@@ -63,6 +73,10 @@ class Pipeline:
         """The model's under their own names, and the stages' as in `rm3.terms`."""
         staged = {f"{it.name}.{k}": v for it in self.stages for k, v in it.parameters.items()}
         return self.model.parameters | staged
+
+    def pinned(self) -> "Pipeline":
+        """The model and stages as they are at this moment."""
+        return Pipeline(self.model.pinned(), tuple(stage.pinned() for stage in self.stages))
 
     def resolve(self, statistics: Statistics) -> "Pipeline":
         return replace(self, model=self.model.resolve(statistics))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.analysis import GAP, Analyzer
+from ir_lm.analysis.terms import spare_term
 from ir_lm.errors import InputError
 from ir_lm.formats.columns import QUERY_COLUMNS, as_id, find_column
 from ir_lm.formats.pairs import table_columns
@@ -27,6 +28,15 @@ _QUERY_COLUMNS = ((*QUERY_COLUMNS, "id"), ("query", "text", "title"))
 class Analysed(NamedTuple):
     positions: list[str]
     weights: dict[str, float]
+
+
+def pinned_query(query: Query) -> Query:
+    """The query as it is at this moment, whatever later happens to the user's list or dict."""
+    if isinstance(query, str):
+        return spare_term(query)
+    if isinstance(query, Mapping):
+        return dict(query)
+    return list(query) if isinstance(query, list) else query
 
 
 def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[Analysed]:
@@ -74,7 +84,8 @@ def _term_weights(analyzer: Analyzer, query: Mapping[str, float]) -> dict[str, f
             )
     weights: dict[str, float] = {}
     largest = max(query.values(), default=0)
-    for terms, weight in zip(analyzer.positions_of_many(list(query)), query.values(), strict=True):
+    analysed = analyzer.positions_of_many([spare_term(word) for word in query])
+    for terms, weight in zip(analysed, query.values(), strict=True):
         for term in terms if weight and weight / largest else ():
             weights[term] = weights.get(term, 0) + weight / largest
     weights.pop(GAP, None)
@@ -91,7 +102,7 @@ def query_mapping(queries: Any) -> dict[str, Query]:
     named: dict[str, Query] = {}
     for number, item in enumerate(items):
         name, query = item[:2] if isinstance(item, tuple) and len(item) > 1 else (number, item)
-        named[name if type(name) is str else as_id(name, "the queries", None)] = query
+        named[name if type(name) is str else as_id(name, "the queries", None)] = pinned_query(query)
         if len(named) <= number:
             raise InputError(f"the query id {name!r} is given twice")
     return named

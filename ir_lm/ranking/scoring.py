@@ -9,10 +9,11 @@ import numpy as np
 from ir_lm.jit import Array, ArrayBundle
 from ir_lm.ranking.admission import Admission
 from ir_lm.ranking.bags import Bags
-from ir_lm.ranking.gains import add_gains
+from ir_lm.ranking.gains import add_gains, check_part
 from ir_lm.ranking.topk.search import search_batch
-from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Scorer
+from ir_lm.smoothing import BUILT_IN, DocumentSizes, MaximumLikelihood, Scorer
 from ir_lm.smoothing.base import DocumentFactors, TermFactors
+from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
 from ir_lm.storage.segment import Segment
 from ir_lm.storage.snapshot import Snapshot
 
@@ -31,9 +32,21 @@ class Found(NamedTuple):
 class Scoring:
     def __init__(self, snapshot: Snapshot, model: Scorer) -> None:
         self.snapshot, self.model, self.statistics = snapshot, model, snapshot.statistics
+        self.is_built_in = type(model) in BUILT_IN
+        if not self.is_built_in:
+            checked_values(model, "discount", model.discount, 1)
 
     def term_factors(self, df: Array, cf: Array) -> TermFactors:
-        return self.model.term_factors(df, cf, self.statistics)
+        if self.is_built_in:
+            return self.model.term_factors(df, cf, self.statistics)
+        with np.errstate(all="ignore"):
+            factors = self.model.term_factors(df, cf, self.statistics)
+        return checked_factors(self.model, TermFactors(*factors), len(df))
+
+    def check_weights(self, weight: float, length: float) -> None:
+        """Refuse a query whose terms' total weight, or length, could overflow a fixed-point sum."""
+        check_part(weight * (1 if self.model.saturates else LARGEST_LOGARITHM))
+        check_part(length * LARGEST_LOGARITHM)
 
     def frequencies(self, pattern: Hashable, counts: Array) -> tuple[int, int]:
         """A pattern's df and cf, from its counts here. A cluster adds those of the other shards."""
@@ -43,7 +56,7 @@ class Scoring:
         return DocumentSizes(*self.snapshot.sizes(addresses))
 
     def document_factors(self, addresses: Array) -> DocumentFactors:
-        return self.model.document_factors(self.sizes(addresses), self.statistics)
+        return self._factors_of(self.sizes(addresses))
 
     def require_smoothed(self) -> None:
         """Maximum likelihood has no factors, and says why when it is asked for them."""
@@ -89,11 +102,18 @@ class Scoring:
         segments = self.snapshot.segments
         return ArrayBundle(array for segment in segments for array in self._tables_of(segment))
 
+    def _factors_of(self, sizes: DocumentSizes) -> DocumentFactors:
+        if self.is_built_in:
+            return self.model.document_factors(sizes, self.statistics)
+        with np.errstate(all="ignore"):
+            factors = self.model.document_factors(sizes, self.statistics)
+        return checked_factors(self.model, DocumentFactors(*factors), len(sizes.length))
+
     def _tables_of(self, segment: Segment) -> Iterator[Array]:
         """The arrays of the kernel's `DocumentTables`."""
         shapes = segment.data["shapes"]
         sizes = DocumentSizes(shapes >> 32, shapes & 0xFFFFFFFF).nonempty()
-        factors = self.model.document_factors(sizes, self.statistics)
+        factors = self._factors_of(sizes)
         yield from (segment.data["document_shapes"], *factors)
         held, window_starts = segment.window_shapes
         for values in (factor[held] for factor in factors):

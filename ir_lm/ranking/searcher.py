@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import NoneType
 from typing import TypedDict, Unpack
 
@@ -20,12 +20,14 @@ from ir_lm.ranking.catalogue import DEFAULT_MODEL, Ranker, as_pipeline
 from ir_lm.ranking.filters import Condition, Where, excluded_by, parse_conditions
 from ir_lm.ranking.formula import NO_ADDRESS, Formula, Ranked
 from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.lending import Lender, Loan
+from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.phrases import rank_phrases
 from ir_lm.ranking.pipeline import Pipeline, Stage
-from ir_lm.ranking.queries import Query, analyse, id_list
+from ir_lm.ranking.queries import Query, analyse, id_list, pinned_query
 from ir_lm.ranking.scoring import Scoring
 from ir_lm.ranking.topk.ordering import pack_ids
-from ir_lm.smoothing import Model
+from ir_lm.smoothing import BUILT_IN, Model
 from ir_lm.smoothing.parameters import checked
 from ir_lm.storage.snapshot import Snapshot
 
@@ -42,8 +44,11 @@ class ScoreOptions(TypedDict, total=False):
     preset: str | None
     """"best" adds its stages to the model."""
     where: Where | None
-    operators: bool
-    """Read the query language, rather than plain text."""
+    operators: bool | None
+    """Read the query language, rather than plain text.
+
+    Left out or None, text is plain, and a batch evidently written with operators is refused.
+    """
 
 
 class Options(ScoreOptions, total=False):
@@ -63,8 +68,14 @@ class Request:
     scoring: Scoring
     admission: Admission
     stages: tuple[Stage, ...]
-    operators: bool
+    operators: bool | None
     exhaustive: bool
+    lender: Lender
+
+    @cached_property
+    def loan(self) -> Loan["Request"]:
+        """How results hold this request. It lends a copy, as a cycle would outlive the index."""
+        return self.lender.lend(replace(self))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -75,6 +86,7 @@ class Request:
         return Pipeline(self.scoring.model, self.stages) if self.stages else self.scoring.model
 
     def formula(self, query: Query, skipped: int = NO_ADDRESS) -> Formula:
+        query = pinned_query(query)
         if self.operators and isinstance(query, str):
             from ir_lm.ranking.operators.compiling import compile_query
 
@@ -92,8 +104,14 @@ class Request:
         staged = self.stages or self.operators or self.exhaustive
         return not staged and all(isinstance(query, (str, list)) for query in queries)
 
+    def check_batch(self, queries: Iterable[tuple[object, Query]]) -> None:
+        """Stop at (id, query) pairs that have operators, unless told how to read them."""
+        if self.operators is None:
+            check_plain(queries)
+
     def search(self, queries: Sequence[Query], k: int, skipped: Array | None = None) -> list[Hits]:
         k = check_k(k)
+        queries = list(map(pinned_query, queries))
         skipped = np.array([NO_ADDRESS] * len(queries), np.int64) if skipped is None else skipped
         if self.is_plain(queries):
             return self._search_plain(queries, k, skipped)
@@ -116,16 +134,21 @@ class Request:
         self, queries: Mapping[str, Query], k: int, threads: int | None, exclude_own_id: bool
     ) -> Iterator[tuple[str, Hits]]:
         """Results in the order of the queries, a few batches being worked on at a time."""
+        self.check_batch(queries.items())
         k, names, texts = check_k(k), list(queries), list(queries.values())
         skipped = self.snapshot.find(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
+
+        def search_alone(at: int) -> Hits:
+            try:
+                return self.search([texts[at]], k, skipped[at : at + 1])[0]
+            except InputError as error:
+                raise InputError(f"query {names[at]}: {error}") from None
 
         def search(own: slice) -> list[Hits]:
             try:
                 return self.search(texts[own], k, skipped[own])
-            except InputError as error:
-                if len(texts[own]) == 1:
-                    raise InputError(f"query {names[own.start]}: {error}") from None
-                return [search(slice(at, at + 1))[0] for at in range(len(names))[own]]
+            except InputError:
+                return [search_alone(at) for at in range(len(names))[own]]
 
         with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
             # Many batches a thread, so that they all finish at about the same time.
@@ -140,7 +163,7 @@ class Request:
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
         formula, addresses = self.formula(query), np.unique(self.snapshot.locate(ids))
         addresses = addresses[formula.admission.admits(addresses)]
-        return self.hits(query, formula.best_of(addresses, max(len(addresses), 1)))
+        return self.hits(pinned_query(query), formula.best_of(addresses, max(len(addresses), 1)))
 
     def rerank_each(
         self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
@@ -150,6 +173,7 @@ class Request:
                 f"{len(missing):,} of the run's queries are not among the topics; "
                 f"the first is {missing[0]!r}"
             )
+        self.check_batch((name, queries[name]) for name in run)
         own = slice(None if depth is None else check_k(depth))
         with progress.task("Reranking", len(run)) as advance:
             for name, ranking in run.items():
@@ -164,7 +188,8 @@ class Request:
         formula: Formula | None = None,
     ) -> Hits:
         packed = pack_ids(self.snapshot.ids.addresses, ranked.addresses)
-        return Hits(self, query, *ranked, packed.tobytes(), skipped, formula)
+        kept = None if formula is None else self.lender.lend(formula)
+        return Hits(self.loan, query, *ranked, packed.tobytes(), skipped, kept)
 
     def _plain_formula(self, query: Query) -> Formula:
         ((positions, weights),) = analyse(self.analyzer, [query])
@@ -179,13 +204,19 @@ class Request:
         bags = Bags.of(self.snapshot, [each.weights for each in analyse(self.analyzer, queries)])
         _, weights, terms = bags.whole
         factors = self.scoring.term_factors(terms.df, terms.cf)
+        lengths = bags.sums(weights)
+        # The limit on a query's length keeps the built-in models' sums in range.
+        if not self.scoring.is_built_in:
+            heaviest = bags.sums(weights * factors.weight).max(initial=0)
+            self.scoring.check_weights(heaviest, lengths.max(initial=0))
         totals, addresses, starts, packed, offsets = self.scoring.top(
-            bags, factors, bags.sums(weights), self.admission, skipped, k
+            bags, factors, lengths, self.admission, skipped, k
         )
         scores = bags.scores(totals, starts, factors.constant)
         text, bounds, edges = packed.data, starts.tolist(), offsets.tolist()
+        loan = self.loan
         return [
-            Hits(self, query, addresses[start:stop], scores[start:stop], bytes(text[first:last]))
+            Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(text[first:last]))
             for query, start, stop, first, last in zip(
                 queries, bounds, bounds[1:], edges, edges[1:], strict=False
             )
@@ -195,16 +226,17 @@ class Request:
 class Searcher:
     """A snapshot, with the tables of the models and filters that were last used on it."""
 
-    def __init__(self, snapshot: Snapshot, analyzer: Analyzer) -> None:
-        self.snapshot, self.analyzer = snapshot, analyzer
+    def __init__(self, snapshot: Snapshot, analyzer: Analyzer, lender: Lender) -> None:
+        self.snapshot, self.analyzer, self.lender = snapshot, analyzer, lender
         self._gone_without: set[str] = set()
         admission = self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
 
         def plain(model: Model) -> Request:
             scoring = Scoring(snapshot, model.resolve(snapshot.statistics))
-            return Request(analyzer, scoring, admission(()), (), False, False)
+            return Request(analyzer, scoring, admission(()), (), None, False, lender)
 
-        self._plain = lru_cache(_REMEMBERED)(plain)
+        self._new_plain = plain
+        self._remembered_plain = lru_cache(_REMEMBERED)(plain)
 
     def request(self, model: Ranker = None, **options: Unpack[Options]) -> Request:
         if not options and isinstance(model, (Model, NoneType)):
@@ -223,10 +255,17 @@ class Searcher:
             self.analyzer,
             self._plain(pipeline.model).scoring,
             admission,
-            tuple(stage for stage in pipeline.stages if self._is_usable(stage)),
-            options.get("operators", False),
+            tuple(stage.pinned() for stage in pipeline.stages if self._is_usable(stage)),
+            options.get("operators"),
             options.get("exhaustive", False),
+            self.lender,
         )
+
+    def _plain(self, model: Model) -> Request:
+        if type(model) in BUILT_IN:
+            return self._remembered_plain(model)
+        # A user's model may equal one that scores differently, or may have changed since last time.
+        return self._new_plain(model.pinned())
 
     def _is_usable(self, stage: Stage) -> bool:
         if not (stage.needs_positions and self.snapshot.minimal):

@@ -28,8 +28,12 @@ MODELS: dict[str, type[Model]] = {
     )
 }
 
+BUILT_IN = frozenset(MODELS.values())
+"""These never change, and equal ones score alike. Neither is certain of a subclass."""
+
 __all__ = [
     "BM25",
+    "BUILT_IN",
     "MODELS",
     "AbsoluteDiscount",
     "Additive",

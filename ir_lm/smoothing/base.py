@@ -6,9 +6,10 @@
 For a smoothed language model f is log1p, and the sum is exactly log P(q|θ_d).
 """
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -44,6 +45,14 @@ class Model(Parameters, ABC):
     @abstractmethod
     def resolve(self, statistics: Statistics) -> "Scorer":
         """The same model with every parameter fixed."""
+
+    def pinned(self) -> Self:
+        """The model as it is at this moment, out of reach of later changes to it."""
+        try:
+            return copy.deepcopy(self)
+        except TypeError:
+            # It holds something that has no copy, such as a lock or an open file.
+            return copy.copy(self)
 
 
 @dataclass(frozen=True)

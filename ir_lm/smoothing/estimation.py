@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import wraps
+from typing import TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,8 +13,24 @@ from ir_lm.storage.statistics import Statistics
 _LOWEST, _HIGHEST = 1.0, 1e5
 _HALVINGS = 24
 
+Estimate = TypeVar("Estimate", bound=Callable[..., float])
 
-@lru_cache(maxsize=16)
+
+def _remembered(estimate: Estimate) -> Estimate:
+    """Keeps each result while its statistics live. Holding those would keep their file mapped."""
+    results: WeakKeyDictionary[Statistics, dict[tuple[str, ...], float]] = WeakKeyDictionary()
+
+    @wraps(estimate)
+    def recall(statistics: Statistics, *choices: str) -> float:
+        known = results.setdefault(statistics, {})
+        if choices not in known:
+            known[choices] = estimate(statistics, *choices)
+        return known[choices]
+
+    return cast(Estimate, recall)
+
+
+@_remembered
 def leave_one_out_mu(statistics: Statistics, background: str) -> float:
     """The μ that maximises Σ c · log((c − 1 + μp) / (n − 1 + μ)) (Zhai and Lafferty, 2002)."""
     by_df = background == "df"
@@ -31,7 +49,7 @@ def leave_one_out_mu(statistics: Statistics, background: str) -> float:
     return _peak(slope, statistics)
 
 
-@lru_cache(maxsize=16)
+@_remembered
 def polya_mass(statistics: Statistics) -> float:
     """The mass m of an urn that best explains how many distinct words documents have."""
     from scipy.special import digamma

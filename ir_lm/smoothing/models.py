@@ -1,6 +1,6 @@
 """The smoothing methods. c is a word's count, n a document's length, u its distinct words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -26,7 +26,7 @@ class Dirichlet(Smoothing):
     background: str = choice("cf", "df")
 
     def resolve(self, statistics: Statistics) -> Scorer:
-        return replace(self, mu=self.mu or leave_one_out_mu(statistics, self.background))
+        return self if self.mu else self.changed(mu=leave_one_out_mu(statistics, self.background))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
         return self.mu / (sizes.length + self.mu)
@@ -61,7 +61,7 @@ class TwoStage(Smoothing):
     background: str = choice("cf", "df")
 
     def resolve(self, statistics: Statistics) -> Scorer:
-        return replace(self, mu=self.mu or leave_one_out_mu(statistics, self.background))
+        return self if self.mu else self.changed(mu=leave_one_out_mu(statistics, self.background))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
         return (self.lambda_ * sizes.length + self.mu) / (sizes.length + self.mu)
@@ -120,7 +120,7 @@ class Spud(Smoothing):
     background: str = choice("df", "cf")
 
     def resolve(self, statistics: Statistics) -> Scorer:
-        return replace(self, mu=self.mu or self.background_odds * polya_mass(statistics))
+        return self if self.mu else self.changed(mu=self.background_odds * polya_mass(statistics))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
         return self.mu / (sizes.distinct + self.mu)

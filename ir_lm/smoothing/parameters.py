@@ -1,9 +1,10 @@
 """Declaring a parameter once: its default, its allowed range and the values worth tuning over."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -49,6 +50,17 @@ class Parameters:
             if "range" in rules and not (value is None and declared.name in self.optional):
                 value = checked(label, value, *rules["range"], whole=rules["whole"])
                 object.__setattr__(self, declared.name, value)
+
+    def changed(self, **values: Any) -> Self:
+        """A copy with other values for some parameters, checked as new ones are.
+
+        Unlike `dataclasses.replace`, it keeps whatever a subclass's own `__init__` has set.
+        """
+        changed = copy.copy(self)
+        for name, value in values.items():
+            object.__setattr__(changed, name, value)
+        changed.__post_init__()
+        return changed
 
     @property
     def parameters(self) -> dict[str, Any]:

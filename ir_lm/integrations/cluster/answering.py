@@ -32,6 +32,7 @@ from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.jit import Array
 from ir_lm.ranking.formula import Formula
 from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.lending import Lender
 from ir_lm.ranking.pipeline import Pipeline
 from ir_lm.ranking.queries import Query
 from ir_lm.ranking.searcher import Options, Searcher
@@ -79,7 +80,8 @@ class _Progress:
 class _Shard:
     def __init__(self, job: Job, own: range) -> None:
         self.snapshot, self._k = _opened(job.path, job.manifest, own), job.k
-        self.request = Searcher(self.snapshot, job.analyzer).request(job.pipeline, **job.options)
+        searcher = Searcher(self.snapshot, job.analyzer, Lender())
+        self.request = searcher.request(job.pipeline, **job.options)
         self.tables = ShardTables(self.snapshot, self.request.scoring.model)
         self._unfinished: dict[str, _Progress] = {}
 

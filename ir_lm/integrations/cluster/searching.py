@@ -1,5 +1,6 @@
 """The client's side of a search: it divides the segments, asks the workers, and merges."""
 
+import copy
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -19,6 +20,7 @@ from ir_lm.jit.workers import MAX_THREADS, Workers
 from ir_lm.ranking.catalogue import Ranker, as_pipeline
 from ir_lm.ranking.formula import NO_ADDRESS, Ranked
 from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.queries import Query, analyse, id_list
 from ir_lm.ranking.searcher import Options, Searcher, check_k
 from ir_lm.strings import Lookup, Strings
@@ -40,7 +42,13 @@ class Search:
         options, self._searcher = options.copy(), searcher
         if (ids := options.get("ids")) is not None:
             options["ids"] = id_list(ids)
-        pipeline = as_pipeline(model, options.pop("preset", None)).resolve(snapshot.statistics)
+        # The search starts later, and must see the filter and the model as they are at this call.
+        if isinstance(where := options.get("where"), Iterator):
+            options["where"] = list(where)
+        elif where:
+            options["where"] = copy.deepcopy(where)
+        pinned = as_pipeline(model, options.pop("preset", None)).pinned()
+        pipeline = pinned.resolve(snapshot.statistics)
         self._job = Job(
             secrets.token_hex(16),
             snapshot.folder.path,
@@ -54,6 +62,8 @@ class Search:
     def run(
         self, connect: Callable[[], Any], queries: Mapping[str, Query]
     ) -> Iterator[tuple[str, Hits]]:
+        if self._job.options.get("operators") is None:
+            check_plain(queries.items())
         job, snapshot, names = self._job, self._searcher.snapshot, list(queries)
         shards = _Shards(connect(), job, [segment.data.nbytes for segment in snapshot.segments])
         shards.ask(answering.open_shard)
@@ -73,7 +83,7 @@ class Search:
         with Workers(shards.width) as threads, progress.task("Searching", len(names)) as advance:
             for batch, found in zip(batches, threads.map(search, batches), strict=True):
                 for (name, query, own, _), (ranked, ids) in zip(batch, found, strict=True):
-                    yield name, Hits(request, query, *ranked, ids, own)
+                    yield name, Hits(request.loan, query, *ranked, ids, own)
                 advance(len(batch))
 
     def _plain(self, shards: "_Shards", batch: list[Question]) -> list[tuple[Ranked, bytes]]:

@@ -135,7 +135,7 @@ def marking(
     others = [stage for stage in stages if not isinstance(stage, Feedback)]
     others.insert(
         places[0] if places else len(others),
-        replace(first, relevant=relevant or like, exclude=bool(like)),
+        first.changed(relevant=relevant or like, exclude=bool(like)),
     )
     return Pipeline(model, tuple(others))
 

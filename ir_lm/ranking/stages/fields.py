@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Fields(Stage):
 
     def __post_init__(self) -> None:
         self.shares()
+
+    def pinned(self) -> Self:
+        """The stage with its own copy of the weights."""
+        if isinstance(self.weights, Mapping):
+            return self.changed(weights=dict(self.weights))
+        return super().pinned()
 
     def shares(self) -> dict[str, float]:
         weights = self.weights

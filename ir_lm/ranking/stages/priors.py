@@ -1,10 +1,11 @@
 """What is believed of a document before the query: log P(d), added to its score."""
 
 import math
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,6 +21,14 @@ from ir_lm.storage.snapshot import Snapshot
 from ir_lm.strings import Strings
 
 LENGTH = "length"
+
+
+class _Memory:
+    """The logarithms of one pinned prior on each snapshot, which take a pass over all documents."""
+
+    def __init__(self) -> None:
+        self.logarithms: WeakKeyDictionary[Snapshot, list[Array]] = WeakKeyDictionary()
+        self.lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,17 +52,31 @@ class Prior(Stage):
                 f'by must be "{LENGTH}", a metadata key or a dict of ids to numbers, '
                 f"not {self.by!r:.60}"
             )
-        # Every query of a batch has the same priors, and they take a pass over all documents.
-        object.__setattr__(self, "_applied", WeakKeyDictionary())
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Prior, (self.by, self.weight, self.default)
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, here or in another process, starts with nothing remembered."""
+        return {name: it for name, it in vars(self).items() if name not in ("_last", "_memory")}
+
+    def pinned(self) -> Self:
+        """The stage with its own copy of the values, which serves again until they change."""
+        last: Self | None = vars(self).get("_last")
+        # A subclass may depend on more than `by`.
+        if last is None or type(self) is not Prior or not _is_unchanged(self.by, last.by):
+            last = self.changed(by=_copy_of(self.by))
+            vars(last)["_memory"] = _Memory()
+            vars(self)["_last"] = last
+        return last
 
     def apply(self, formula: Formula) -> Formula:
-        applied, snapshot = vars(self)["_applied"], formula.scoring.snapshot
-        if snapshot not in applied:
-            applied[snapshot] = self._logarithms(snapshot)
-        return replace(formula, admission=formula.admission.with_priors(applied[snapshot]))
+        memory, snapshot = vars(self).get("_memory"), formula.scoring.snapshot
+        if memory is None:
+            # Another stage holds this one, so the search has not pinned it.
+            return Prior.apply(self.pinned(), formula)
+        with memory.lock:
+            if snapshot not in memory.logarithms:
+                memory.logarithms[snapshot] = self._logarithms(snapshot)
+            priors = memory.logarithms[snapshot]
+        return replace(formula, admission=formula.admission.with_priors(priors))
 
     def _logarithms(self, snapshot: Snapshot) -> list[Array]:
         values = [self._checked(each, self._values(snapshot, each)) for each in snapshot.segments]
@@ -75,7 +98,7 @@ class Prior(Stage):
             documents, sizes = segment.facets.documents(facets)
             np.fmax.at(values, documents, numbers.repeat(sizes))
         else:
-            given = dict(self.by)
+            given = dict(self.by.items())
             documents = segment.ids.find(Strings.of(list(map(str, given))))
             values[documents[documents >= 0]] = np.array(list(given.values()), float)[
                 documents >= 0
@@ -93,6 +116,19 @@ class Prior(Stage):
                 f"a prior needs values above 0, and document {identifier!r} has {problem}"
             )
         return values
+
+
+def _copy_of(by: Any) -> Any:
+    """Of a key's name, a dict or a pandas Series."""
+    if isinstance(by, str):
+        return by
+    return by.copy() if hasattr(by, "equals") else dict(by.items())
+
+
+def _is_unchanged(by: Any, copy: Any) -> bool:
+    if hasattr(by, "equals"):
+        return bool(by.equals(copy))
+    return bool(copy == (by if isinstance(by, str | dict) else dict(by.items())))
 
 
 def _has_numbers(table: Any) -> bool:
