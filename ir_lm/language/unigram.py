@@ -132,9 +132,7 @@ class UnigramModel(LanguageModel):
         common = self.background.frequencies(terms)[1] / self.background.statistics.tokens
         divergence = own * np.log(own / common)
         divergence[np.isclose(own, common, rtol=1e-12, atol=0)] = 0
-        return [
-            (Term(terms[i]), float(divergence[i])) for i in largest(divergence, checked_count(n))
-        ]
+        return [(terms[i], float(divergence[i])) for i in largest(divergence, checked_count(n))]
 
     def _look_up(self, terms: Sequence[str]) -> tuple[Array, Array]:
         """The probability of each term, and whether the background lacks it."""
