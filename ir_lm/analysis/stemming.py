@@ -132,7 +132,7 @@ def stem(words: list[str], algorithm: str) -> list[str]:
     if max(map(len, words), default=0) > LONGEST_STEMMED_WORD:
         stemmable = [word if len(word) <= LONGEST_STEMMED_WORD else "" for word in words]
     stems: list[str] = Stemmer.Stemmer(algorithm, 0).stemWords(stemmable)
-    if stems.count("") > words.count(""):
+    if not all(stems) and stems.count("") > words.count(""):
         # Besides the words that are too long, some stemmers take a whole word for a suffix.
         stems = [stem or word for stem, word in zip(stems, words, strict=True)]
     return stems
