@@ -1,6 +1,6 @@
 """Putting a run's rows in trec_eval's order: by score, and then by id descending."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
 from operator import gt
@@ -35,17 +35,29 @@ def unpack(packed_ids: bytes) -> list[str]:
     return ids
 
 
-class Ranking:
-    """A query's documents, best first. Ids are kept packed, as a run has millions."""
+class Ranking(Mapping[str, float]):
+    """The score of each of a query's documents, best first.
 
-    __slots__ = ("packed_ids", "scores")
+    Ids are kept packed, as a run has millions, until a score is asked for by id.
+    """
+
+    __slots__ = ("_by_id", "packed_ids", "scores")
 
     def __init__(self, ids: Sequence[str], scores: NDArray[np.float64]) -> None:
         self.packed_ids, self.scores = pack(ids), scores
+        self._by_id: dict[str, float] | None = None
 
     @property
     def ids(self) -> list[str]:
         return unpack(self.packed_ids)
+
+    def __getitem__(self, document: str) -> float:
+        if self._by_id is None:
+            self._by_id = dict(zip(self.ids, self.scores.tolist(), strict=True))
+        return self._by_id[document]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
 
     def __len__(self) -> int:
         return len(self.scores)

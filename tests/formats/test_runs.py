@@ -142,6 +142,13 @@ def test_whatever_can_be_evaluated_can_be_written(tmp_path, run):
         assert evaluate(same, qrels, ["RR"]) == {"RR": (1 / 2 + 1) / 2}
 
 
+def test_a_run_that_is_read_gives_each_score_by_id(tmp_path):
+    write_run(tmp_path / "run", {"7": {"a": 1.5, "b": 2.5}})
+    ranking = read_run(tmp_path / "run")["7"]
+    assert list(ranking.items()) == [("b", 2.5), ("a", 1.5)]
+    assert "c" not in ranking
+
+
 ODD_IDS = st.text('a1"#,;|\x1b\x07\x9b\u202e', min_size=1, max_size=4)
 QUERY_IDS = ODD_IDS.filter(lambda query: query[0] != "#") | st.just("query")
 

@@ -123,15 +123,15 @@ class Orderer:
 
     def order_many(self, bags: Texts, threads: int | None = None) -> Iterator[Ordering]:
         """Each bag's order in turn. A bag that is too large stops it before any is ordered."""
-        bags = list(each_text(bags))
+        texts = list(each_text(bags))
         limit = bag_limit(self.model)
-        for line, bag in enumerate(bags, start=1):
+        for line, bag in enumerate(texts, start=1):
             try:
                 check_bag_size(len(split_bag(bag)), limit)
             except InputError as error:
                 raise InputError(f"line {line}: {error}") from None
-        with Workers(threads) as workers, progress.task("Ordering", len(bags)) as advance:
-            for ordering in workers.map(self._order, bags):
+        with Workers(threads) as workers, progress.task("Ordering", len(texts)) as advance:
+            for ordering in workers.map(self._order, texts):
                 yield ordering
                 advance(1)
 
