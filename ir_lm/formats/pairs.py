@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ir_lm.errors import InputError
 from ir_lm.formats import columns
 from ir_lm.formats.columns import as_id, column_key, find_column
+from ir_lm.formats.rows import with_decimal_point
 from ir_lm.formats.sources import TextSource, opening_lines
 
 COMMENT = "#"
@@ -47,7 +48,10 @@ def named_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pa
     header = columns.find_header(source.head, _QUERY_COLUMNS, _DOCUMENT_COLUMNS)
     if header is None or not _heads_table(header, source.head, value_columns):
         return None
-    return _pairs(header.keys, _table_rows(source, header), value_columns, source.name)
+    pairs = _pairs(header.keys, _table_rows(source, header), value_columns, source.name)
+    if header.separator == ";":
+        return (pair._replace(value=with_decimal_point(pair.value or "")) for pair in pairs)
+    return pairs
 
 
 def _heads_table(header: columns.Header, head: bytes, value_columns: Sequence[str]) -> bool:
@@ -111,7 +115,7 @@ def _table_rows(source: TextSource, header: columns.Header) -> Iterator[tuple[in
         if any(map(str.strip, cells[len(header.keys) :])):
             problem = f"has {len(cells)} columns, but the header names {len(header.keys)}"
             raise InputError.at(source.name, line, problem)
-        yield line, [cell.strip() for cell in cells]
+        yield line, cells
 
 
 def _without_csv_remarks(
@@ -134,7 +138,7 @@ def _without_csv_remarks(
                 "starts with #, which in CSV could mark a comment or belong to an id; delete the"
                 " line, or put a column without # first",
             )
-        yield line, cells
+        yield line, [cell.strip() for cell in cells]
 
 
 def _json_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pair]:

@@ -15,6 +15,8 @@ _QUOTED_CELL = re.compile(r'"([^"]*+(?:""[^"]*+)*+)("?)')
 _PLAIN_CELL = re.compile(r"[^\t\n]*")
 _LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
 _SPACES_AFTER_QUOTE = re.compile(r'" +\n')
+# Before three digits, a comma may also mark thousands.
+_DECIMAL_COMMA = re.compile(r"-?[0-9]{1,15},(?:[0-9]{1,2}|[0-9]{4,})")
 
 Rows = tuple[Sequence[int], list[list[str]]]
 """The line on which each row starts, and its cells."""
@@ -30,6 +32,11 @@ def tsv_rows(
 ) -> Iterator[Rows]:
     """As `csv_rows`. With `keep_quotes`, only a cell with a tab or line break loses its quotes."""
     return map(_without_blank_rows, _tsv_rows(source, header_line, keep_quotes))
+
+
+def with_decimal_point(cell: str) -> str:
+    """`2,5` as `2.5`. Spreadsheets that part cells by semicolons write numbers so."""
+    return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
 
 def blocks_from(source: TextSource, header_line: int) -> Iterator[Block]:

@@ -37,6 +37,7 @@ FORMS = {
     "csv": "1,Q0,007,1,3,t\n1,Q0,é,2,2,t\n1,Q0,b,3,1,t\n2,Q0,b,1,1,t\n",
     "ms marco": "1\t007\t1\n1\té\t2\n1\tb\t3\n2\tb\t1\n",
     "header": "qid,docno,rank,score\n1,b,0,1\n1,é,0,2\n1,007,0,3\n2,b,0,1\n",
+    "decimal commas": "qid;docno;score\n1;b;-1,5\n1;é;2,25\n1;007;2,5\n2;b;1\n",
     "ranks": "qid docno rank\n1 b 3\n1 é 2\n1 007 1\n2 b 1\n",
     "json": '{"1": {"b": 1, "007": 3.5, "é": 1}, "2": {"b": 0}}',
 }

@@ -5,11 +5,11 @@ import re
 from ir_lm.formats.messages import shown
 from ir_lm.formats.readers.values import warn_once
 from ir_lm.formats.records import Origin
+from ir_lm.formats.rows import with_decimal_point
 
 # No leading zeros, and few enough digits to be exact: codes stay text.
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,14}|0")
 _DECIMAL = re.compile(r"-?[0-9]{1,15}\.[0-9]+")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]{1,15},(?:[0-9]{1,2}|[0-9]{4,})")
 # With both a grouping mark and a decimal mark, there is no doubt which is which.
 _GROUPED = re.compile(r"(-?[0-9]{1,3}([,.'\s])[0-9]{3}(?:\2[0-9]{3})*)(?!\2)[.,]([0-9]+)")
 _TYPESET_NEGATIVE = re.compile(r"\N{MINUS SIGN}[0-9][0-9.,]*")
@@ -44,8 +44,8 @@ def _typed(cell: str, separator: str) -> str | int | float | None:
         return _typed(f"-{cell[1:]}", separator)
     if grouped := _GROUPED.fullmatch(cell):
         cell = f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"
-    elif separator == ";" and _DECIMAL_COMMA.fullmatch(cell):
-        cell = cell.replace(",", ".")
+    elif separator == ";":
+        cell = with_decimal_point(cell)
     # Only what would be written back the same way, so that version 1.10 is not 1.1.
     if _DECIMAL.fullmatch(cell) and repr(float(cell)) == cell:
         return float(cell)
