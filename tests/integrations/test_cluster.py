@@ -1,22 +1,27 @@
 """Against a real `dask scheduler` and two `dask worker` processes, all on loopback."""
 
+import asyncio
 import gzip
 import json
 import os
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
+import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, Security
+from distributed.core import rpc
 
 from ir_lm import RM3, Dirichlet, Index, read_documents
-from ir_lm.errors import DamagedError, InputError, ParameterError
+from ir_lm.errors import DamagedError, InputError, MissingExtraError, ParameterError
 from ir_lm.integrations.cluster import Cluster, answering
 from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.ranking.pipeline import Stage
@@ -329,12 +334,108 @@ def test_a_worker_killed_while_searching(cluster, sharded, single, queries, exac
     assert exactly(found) == exactly(single.search_many(queries, model))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
-def test_a_local_cluster_listens_on_loopback_only(sharded, single, queries, exactly):
-    with Cluster("local", workers=1) as local:
+def listening(processes):
+    """The addresses that these processes listen on."""
+    sockets = [each for process in processes for each in process.net_connections()]
+    return {each.laddr for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def worker_processes(client):
+    return list(map(psutil.Process, client.run(os.getpid).values()))
+
+
+def command_addresses(client):
+    """Those of the scheduler, the one worker and its nanny."""
+    [(worker, details)] = client.scheduler_info()["workers"].items()
+    return [client.scheduler.address, worker, details["nanny"]]
+
+
+def identity(address, connection_args):
+    """What kind of process answers there. A refused connection is an OSError."""
+
+    async def ask():
+        async with rpc(address, connection_args=connection_args, timeout=1) as remote:
+            return (await remote.identity())["type"]
+
+    return asyncio.run(ask())
+
+
+def http_get(port, path):
+    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.request("GET", path)
+    with connection.sock, connection.getresponse() as response:
+        return response.status, response.read()
+
+
+class TestALocalCluster:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def before():
+        """What this process listened on, and imported from, without the cluster."""
+        return listening([psutil.Process()]), list(sys.path)
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def local(before):
+        with Cluster("local", workers=1) as local:
+            with warnings.catch_warnings(action="error", category=UserWarning):
+                local.client()
+            yield local
+            workers = worker_processes(local.client())
+        assert not psutil.wait_procs(workers, 10)[1]
+        assert sys.path == before[1]
+
+    def test_it_gives_the_same_run(self, local, sharded, single, queries, exactly):
         assert exactly(local.search_many(sharded, queries)) == exactly(single.search_many(queries))
-        workers = list(map(psutil.Process, local.client().run(os.getpid).values()))
-        sockets = [each for it in [psutil.Process(), *workers] for each in it.net_connections()]
-        listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
-        assert len(listening) >= 4 and set(listening) == {"127.0.0.1"}
-    assert not psutil.wait_procs(workers, 10)[1]
+
+    def test_every_process_refuses_a_client_without_its_credentials(self, local):
+        own = local.client().security.get_connection_args("client")
+        addresses = command_addresses(local.client())
+        assert [identity(each, own) for each in addresses] == ["Scheduler", "Worker", "Nanny"]
+        no_key = ssl.create_default_context()
+        another_key = Security.temporary().get_connection_args("client")["ssl_context"]
+        for context in (no_key, another_key):
+            # These clients accept any server, so a refusal can only be the server's.
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        for address in addresses:
+            for context in (no_key, another_key):
+                with pytest.raises(OSError):
+                    identity(address, {"ssl_context": context})
+            with pytest.raises(OSError):
+                identity(address.replace("tls://", "tcp://"), {})
+
+    @pytest.mark.parametrize("restarted", [False, True])
+    def test_its_other_ports_are_on_loopback_and_have_no_pages(self, local, before, restarted):
+        client = local.client()
+        if restarted:
+            client.restart()
+        opened = listening([psutil.Process(), *worker_processes(client)]) - before[0]
+        assert {each.ip for each in opened} == {"127.0.0.1"}
+        secured = {int(each.rpartition(":")[2]) for each in command_addresses(client)}
+        others = {each.port for each in opened} - secured
+        assert len(others) == 2
+        for port in others:
+            assert json.loads(http_get(port, "/sitemap.json")[1]) == {"paths": ["/sitemap.json"]}
+            for path in ("/info/main/logs.html", "/json/identity.json", "/metrics", "/status"):
+                assert http_get(port, path)[0] == 404
+
+    def test_its_key_and_its_folders_are_private(self, local):
+        client = local.client()
+        line_of_key = client.security.tls_worker_key.splitlines()[1]
+        [worker] = worker_processes(client)
+        assert line_of_key not in str([worker.cmdline(), worker.environ()])
+        folders = [
+            client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.local_directory),
+            *client.run(lambda dask_worker: dask_worker.local_directory).values(),
+        ]
+        [scratch] = {Path(folder).parents[1] for folder in folders}
+        assert scratch.stat().st_mode & 0o777 == 0o700
+        files = [path for path in scratch.rglob("*") if path.is_file()]
+        assert not any(line_of_key.encode() in path.read_bytes() for path in files)
+
+
+def test_a_local_cluster_does_not_start_without_tls(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography", None)
+    with pytest.raises(MissingExtraError, match=r"needs cryptography.*\[dask\]"):
+        Cluster().client()

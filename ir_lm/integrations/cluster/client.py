@@ -21,8 +21,9 @@ from ir_lm.storage.duplicates import Policy
 class Cluster:
     """Takes a scheduler's address, a `distributed.Client`, or "local".
 
-    "local" starts `workers` processes on loopback, by default one for each processor. Nothing is
-    started or reached until it is needed, so mistakes in the arguments are found first.
+    "local" starts `workers` processes on loopback, by default one for each processor, which
+    obey only this cluster's own client. Nothing is started or reached until it is needed, so
+    mistakes in the arguments are found first.
     """
 
     def __init__(self, scheduler: Any = tasks.LOCAL, *, workers: int | None = None) -> None:

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+import dask.config
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
 
-from ir_lm.errors import IrLmError
+from ir_lm.errors import IrLmError, require
 from ir_lm.jit.workers import thread_count
 
 Result = TypeVar("Result")
@@ -44,19 +46,36 @@ def connected(scheduler: Any, local_workers: int | None) -> Iterator[Any]:
         yield client
 
 
-def _local_cluster(workers: int | None) -> Any:
-    # Dask serves HTTP even with no dashboard, and by default on every interface.
-    return LocalCluster(
-        n_workers=thread_count(workers),
-        threads_per_worker=1,
-        host=LOOPBACK,
-        dashboard_address=f"{LOOPBACK}:0",
-        worker_dashboard_address=f"{LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
-        # Dask would count the mapped index as memory in use, and pause or kill the worker.
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-    )
+@contextmanager
+def _local_cluster(workers: int | None) -> Iterator[Any]:
+    """Processes on this machine that its other users can neither command nor watch."""
+    require("cryptography", "dask")
+    with ExitStack() as stack:
+        settings = {
+            # Dask imports from its scratch folder, which by default any user may have made.
+            "temporary-directory": stack.enter_context(TemporaryDirectory(prefix="ir-lm-")),
+            # Dask serves HTTP even with no dashboard, and asks for no credentials there. Its
+            # usual pages show logs and tasks, and include a proxy.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+        }
+        with dask.config.set(settings):
+            cluster = LocalCluster(
+                n_workers=thread_count(workers),
+                threads_per_worker=1,
+                host=LOOPBACK,
+                # A new TLS key, which reaches the workers through pipes.
+                security=True,
+                # The scheduler's HTTP port would otherwise be open on every interface.
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                # For the workers that replace dead ones, after these settings have been undone.
+                config=settings,
+                # Dask would count the mapped index as memory in use, and pause or kill the worker.
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+        yield stack.enter_context(cluster)
 
 
 def run_all(
