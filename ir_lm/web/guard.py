@@ -23,7 +23,9 @@ _SAFETY_HEADERS = [
 
 def json_response(value: object, status: int = 200) -> Response:
     """Encoded as the commands encode it, with infinities as null."""
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+    # msgspec needs a hook for a subclass of str, such as a term.
+    encoded = msgspec.json.encode(value, enc_hook=str.__str__)
+    return Response(encoded, status, media_type="application/json")
 
 
 def refusal(status: int, message: str) -> Response:
