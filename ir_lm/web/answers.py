@@ -20,7 +20,12 @@ from ir_lm.web.queries import (
     Query,
     SearchQuery,
     SuggestQuery,
+    are_quick_to_show,
 )
+
+
+class NotQuickError(Exception):
+    """A search that had to be answered `at_once` found documents that take long to read."""
 
 
 class Hit(TypedDict):
@@ -72,15 +77,15 @@ class DocumentModel:
     terms: list[Term]
 
 
-def search(index: Index, query: SearchQuery) -> list[Hit]:
+def search(index: Index, query: SearchQuery, *, at_once: bool = False) -> list[Hit]:
     """The best documents, as `ir-lm search --json` prints them."""
-    return cast(list[Hit], _hits(index, query).to_dicts())
+    return cast(list[Hit], _hits(index, query, at_once).to_dicts())
 
 
-def results(index: Index, query: SearchQuery) -> Results:
+def results(index: Index, query: SearchQuery, *, at_once: bool = False) -> Results:
     """The same hits, with the resolved model, any notice and the terms that feedback added."""
     start = time.perf_counter()
-    hits = _hits(index, query)
+    hits = _hits(index, query, at_once)
     model = hits.request.model
     return Results(
         hits=cast(list[Hit], hits.to_dicts()),
@@ -134,7 +139,7 @@ def info(index: Index, query: Query) -> dict[str, Any]:
     return index.info()
 
 
-ALL: list[Callable[[Index, Any], object]] = [
+ALL: list[Callable[..., object]] = [
     search,
     results,
     explain,
@@ -146,5 +151,8 @@ ALL: list[Callable[[Index, Any], object]] = [
 ]
 
 
-def _hits(index: Index, query: SearchQuery) -> Hits:
-    return index.search(query.q, query.ranker(), query.k, **query.options(index.snapshot))
+def _hits(index: Index, query: SearchQuery, at_once: bool) -> Hits:
+    hits = index.search(query.q, query.ranker(), query.k, **query.options(index.snapshot))
+    if at_once and not are_quick_to_show(hits):
+        raise NotQuickError
+    return hits

@@ -1,15 +1,17 @@
 """The routes of the API and the page, and how errors reach a client."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import get_type_hints
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from ir_lm.errors import DamagedError, IrLmError, UnknownDocumentError, notices
 from ir_lm.index import Index
@@ -42,13 +44,13 @@ def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
         _add_route(app, live, work)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for kind in (IrLmError, HTTPException):
+    for kind in (IrLmError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Guard, allowed_hosts)
     return app
 
 
-def _add_route(app: FastAPI, live: LiveIndex, work: Callable[[Index, Any], object]) -> None:
+def _add_route(app: FastAPI, live: LiveIndex, work: Callable[..., object]) -> None:
     """The function's name is the path, and its annotations say what is asked and answered."""
     hints = get_type_hints(work)
     asked: type[Query] = hints["query"]
@@ -57,8 +59,9 @@ def _add_route(app: FastAPI, live: LiveIndex, work: Callable[[Index, Any], objec
     async def respond(request: Request) -> Response:
         query, index = asked.read(request.scope["query_string"]), await live.current()
         if query.is_quick(index.snapshot):
-            return json_response(work(index, query))
-        return await live.in_thread(lambda: json_response(work(index, query)))
+            with suppress(answers.NotQuickError):
+                return json_response(work(index, query, at_once=True))
+        return await live.in_thread(lambda: json_response(work(index, query)), request)
 
     app.add_api_route(
         f"/api/{work.__name__.replace('_', '-')}",
@@ -75,6 +78,9 @@ async def _refuse(_: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(error.status_code, error.detail)
+        case ClientDisconnect():
+            # Nobody reads this, but a log may show it. The status is the one that nginx uses.
+            return refusal(499, "the client left before its turn")
         case DamagedError():
             # The message names the server's files.
             notices.warning("%s", error)

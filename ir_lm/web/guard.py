@@ -8,6 +8,8 @@ import msgspec
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ir_lm.formats.display import printable_json
+
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 _SAFETY_HEADERS = [
@@ -22,10 +24,10 @@ _SAFETY_HEADERS = [
 
 
 def json_response(value: object, status: int = 200) -> Response:
-    """Encoded as the commands encode it, with infinities as null."""
+    """Encoded as the commands encode it, with infinities as null and control codes escaped."""
     # msgspec needs a hook for a subclass of str, such as a term.
     encoded = msgspec.json.encode(value, enc_hook=str.__str__)
-    return Response(encoded, status, media_type="application/json")
+    return Response(printable_json(encoded.decode()), status, media_type="application/json")
 
 
 def refusal(status: int, message: str) -> Response:

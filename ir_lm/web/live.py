@@ -3,13 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
+import anyio
+from starlette.requests import ClientDisconnect, Request
+
 from ir_lm.errors import IrLmError, notices
 from ir_lm.index import Index
+from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.stages import STAGES
+from ir_lm.web.queries import are_quick_to_show
 
 THREADS = 8
 MAX_WAITING = 256
@@ -28,7 +32,7 @@ class LiveIndex:
     def __init__(self, index: Index) -> None:
         self._index, self._prepared = index, index.snapshot.encoded_manifest
         self._moving, self._retry_at, self._failing = asyncio.Lock(), 0.0, False
-        self._threads, self._waiting = ThreadPoolExecutor(THREADS, "ir-lm-request"), 0
+        self._threads, self._waiting = anyio.CapacityLimiter(THREADS), 0
 
     async def current(self) -> Index:
         """The index at its latest commit, so that no answer holds a document deleted before."""
@@ -38,14 +42,22 @@ class LiveIndex:
                     await asyncio.to_thread(self._catch_up)
         return self._index
 
-    async def in_thread(self, work: Callable[[], Answer]) -> Answer:
+    async def in_thread(self, work: Callable[[], Answer], request: Request) -> Answer:
+        """Do the work when a thread is free, or raise `ClientDisconnect` if nobody waits by then.
+
+        Work that has begun cannot be stopped, and keeps its place until it ends.
+        """
         if self._waiting >= MAX_WAITING:
             raise BusyError("the server is busy with slow requests; try again shortly")
         self._waiting += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-        finally:
-            self._waiting -= 1
+        with anyio.CancelScope() as wait:
+            watcher = asyncio.create_task(_cancel_when_client_leaves(request, wait))
+            try:
+                return await anyio.to_thread.run_sync(work, limiter=self._threads)
+            finally:
+                watcher.cancel()
+                self._waiting -= 1
+        raise ClientDisconnect
 
     def _is_behind(self) -> bool:
         if time.monotonic() < self._retry_at:
@@ -58,7 +70,10 @@ class LiveIndex:
     def _catch_up(self) -> None:
         try:
             self._index.refresh()
-            warm_search(self._index)
+            hits = _sample_hits(self._index)
+            # Every request is waiting for this.
+            if are_quick_to_show(hits):
+                hits.to_dicts()
             self._prepared, self._failing = self._index.snapshot.encoded_manifest, False
         except (IrLmError, OSError) as error:
             if not self._failing:
@@ -66,9 +81,15 @@ class LiveIndex:
             self._failing, self._retry_at = True, time.monotonic() + _RETRY_SECONDS
 
 
+async def _cancel_when_client_leaves(request: Request, wait: anyio.CancelScope) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    wait.cancel()
+
+
 def warm_search(index: Index) -> None:
     """Load the kernels of a plain search, and estimate the default model."""
-    index.search(_sample_query(index), k=1).to_dicts()
+    _sample_hits(index).to_dicts()
 
 
 def warm_the_rest(index: Index) -> None:
@@ -84,6 +105,10 @@ def warm_the_rest(index: Index) -> None:
     with suppress(IrLmError):
         index.suggest(query)
         index.search(f'"{query}"', operators=True)
+
+
+def _sample_hits(index: Index) -> Hits:
+    return index.search(_sample_query(index), k=1)
 
 
 def _sample_query(index: Index) -> str:

@@ -16,6 +16,7 @@ from ir_lm.ranking.catalogue import (
     with_parameters,
 )
 from ir_lm.ranking.filters import parse_conditions
+from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.pipeline import Pipeline
 from ir_lm.ranking.queries import check_length
 from ir_lm.ranking.searcher import Options
@@ -34,6 +35,7 @@ MAX_LISTED = 100
 _TIMES_THE_GRID = 3
 _REPEATABLE = ("where", "relevant", "like")
 _QUICK_CHARACTERS, _QUICK_K, _QUICK_WORDS_SHOWN = 200, 20, 10_000
+_QUICK_BYTES_READ = 300_000
 
 Id = Annotated[str, Field(description="A document's id.")]
 
@@ -74,7 +76,7 @@ class Query(BaseModel):
         ]
 
     def is_quick(self, snapshot: Snapshot) -> bool:
-        """Whether answering costs about as little as handing the work to a thread would."""
+        """Whether answering should cost about as little as handing the work to a thread would."""
         return False
 
 
@@ -155,6 +157,14 @@ class DocumentQuery(Query):
 class SuggestQuery(Query):
     q: str = Field(description="What has been typed so far.")
     n: int = Field(8, ge=1, le=MAX_LISTED, description="How many suggestions.")
+
+
+def are_quick_to_show(hits: Hits) -> bool:
+    """Whether there is little to read, counting whatever is stored in one block with a hit."""
+    snapshot = hits.request.snapshot
+    if snapshot.minimal:
+        return True
+    return sum(map(snapshot.stored_bytes, hits.addresses.tolist())) <= _QUICK_BYTES_READ
 
 
 def settable_parameters(ranker: Ranker) -> dict[str, DeclaredParameter[Any]]:

@@ -12,21 +12,19 @@ from ipaddress import ip_address
 from multiprocessing.process import BaseProcess
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ir_lm.errors import ParameterError, notices
 from ir_lm.index import Index
 from ir_lm.jit.workers import thread_count
 from ir_lm.smoothing.parameters import checked
 from ir_lm.web.app import create_app
-from ir_lm.web.guard import host_name, refusal
+from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
+from ir_lm.web.guard import host_name
 from ir_lm.web.live import warm_search, warm_the_rest
 
-MAX_REQUEST_BYTES = 64_000
 _DEFAULT_PROCESSES = 4
 _MOST_PROCESSES = 64 if sys.platform == "linux" else 1
 """Only Linux deals connections evenly among the sockets that share a port."""
-_LINGER_SECONDS = 2
 _SWITCH_SECONDS = 0.0002
 
 
@@ -71,14 +69,14 @@ def _run(index: Index, listener: socket.socket, hosts: list[str]) -> None:
     with suppress(KeyboardInterrupt):
         config = uvicorn.Config(
             create_app(index, hosts),
-            http=_BoundedProtocol,
+            http=BoundedConnection,
             ws="none",
             lifespan="off",
             log_level="warning",
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=_LINGER_SECONDS,
+            timeout_graceful_shutdown=LINGER_SECONDS,
         )
         if parent := multiprocessing.parent_process():
             threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
@@ -109,33 +107,3 @@ def _announce(index: Index, address: str, port: int) -> None:
         notices.warning("there is no password: whoever can reach this port can read every document")
     shown = f"[{address}]" if ":" in address else address
     notices.info("serving %s documents at http://%s:%d/", f"{len(index):,}", shown, port)
-
-
-class _BoundedProtocol(HttpToolsProtocol):
-    """uvicorn's fast parser would keep an address or header of any length in memory."""
-
-    _received, _answered, _refused = 0, False, False
-
-    def data_received(self, data: bytes) -> None:
-        if self._refused:
-            return
-        self._received += len(data)
-        if self._received <= MAX_REQUEST_BYTES:
-            super().data_received(data)
-            return
-        self._refused = True
-        if not self._answered:
-            response = refusal(413, f"a request may have {MAX_REQUEST_BYTES:,} bytes in all")
-            head = [b"HTTP/1.1 413 Content Too Large", b"connection: close"]
-            head += map(b": ".join, response.raw_headers)
-            self.transport.write(b"\r\n".join([*head, b"", response.body]))
-        # Closing while the client still sends would reset the connection before it reads why.
-        self.loop.call_later(_LINGER_SECONDS, self.transport.close)
-
-    def on_headers_complete(self) -> None:
-        self._answered = True
-        super().on_headers_complete()
-
-    def on_message_complete(self) -> None:
-        self._received, self._answered = 0, False
-        super().on_message_complete()

@@ -1,7 +1,9 @@
+import asyncio
 import json
 import math
 import shutil
 import threading
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,8 +12,10 @@ from hypothesis import strategies as st
 
 from ir_lm import Index, IrLmError
 from ir_lm.errors import DamagedError
+from ir_lm.ranking.hits import Hits
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS
+from ir_lm.storage import stored
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 
@@ -113,7 +117,7 @@ def test_documents_and_suggestions(client, attack):
         (f"search?q={'a' * 2001}&preset=best", 400, "2,000 characters"),
         (f"explain?q={'a' * 2001}&operators=1&id=astral", 400, "2,000 characters"),
         (f"search?q=a{'&like=astral' * 51}", 400, "at most 50"),
-        ("search?q=a&where=colour%3Dred", 400, "choose from subject"),
+        ("search?q=a&where=colour%3Dred", 400, "subject, year"),
         ("search?q=%23combine(a&operators=true", 400, "of the query"),
         ("search?q=&like=nope", 404, "no document 'nope'"),
         ("document?id=nope", 404, "no document 'nope'"),
@@ -236,3 +240,59 @@ def test_slow_requests_neither_block_searches_nor_pile_up(client, monkeypatch):
         assert client.get("/api/search?q=tides").status_code == 200
         finish.set()
         assert waiting.result().json() == ["done"]
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """Where each list of hits had its documents read."""
+    places, to_dicts = [], Hits.to_dicts
+
+    def spy(hits):
+        try:
+            asyncio.get_running_loop()
+            places.append("event loop")
+        except RuntimeError:
+            places.append("thread")
+        return to_dicts(hits)
+
+    monkeypatch.setattr(Hits, "to_dicts", spy)
+    return places
+
+
+@pytest.mark.parametrize("route", ["search", "results"])
+@pytest.mark.parametrize(
+    "huge", [{"text": "whale " * 200_000}, {"text": "whale", "n": "x" * 10**6}]
+)
+def test_only_small_documents_are_read_on_the_event_loop(shown, route, huge):
+    index = Index.build([{"id": str(number), "text": "tide"} for number in range(1000)])
+    index.add([{"id": "huge", **huge}])
+    client = client_of(index)
+    assert '"id":"huge"' in client.get(f"/api/{route}?q=whale").text
+    assert '"rank":10' in client.get(f"/api/{route}?q=tide").text
+    assert shown == ["thread", "event loop"]
+
+
+def test_a_small_document_in_a_huge_block_is_read_on_a_thread(shown):
+    index = Index.build({str(number): "tide " + "." * 1000 for number in range(1000)})
+    assert client_of(index).get("/api/search?q=tide&k=1").json()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stored, "_BLOCK_CHARACTERS", 10**9)
+        index = Index.build(index.documents())
+    assert client_of(index).get("/api/search?q=tide&k=1").json()
+    assert shown == ["event loop", "thread"]
+
+
+def test_no_request_waits_while_a_new_huge_document_is_read(shown, tmp_path):
+    writer = Index.build({"old": "tide"}, tmp_path)
+    client = client_of(Index.open(tmp_path))
+    Index.build({"huge": "whale " * 200_000}, writer.path, overwrite=True)
+    assert client.get("/api/suggest?q=wha").json()
+    assert shown == []
+
+
+def test_control_codes_are_escaped():
+    text = "".join(map(chr, range(1, 0x100))) + "\\\x9b › \u202e"
+    response = client_of(Index.build({"d": text})).get("/api/document?id=d")
+    assert response.json()["fields"]["text"] == text
+    assert not [each for each in response.text if unicodedata.category(each) == "Cc"]
+    assert "\u202e" not in response.text
