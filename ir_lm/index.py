@@ -170,7 +170,7 @@ class Index:
         return self.searcher.request(model, preset=preset).model
 
     def analyze(self, text: Text) -> list[str]:
-        return self.searcher.analyzer.terms(spare_term(text))
+        return list(map(Term, self.searcher.analyzer.terms(spare_term(text))))
 
     def document(self, id: str) -> Document:
         snapshot = self.snapshot

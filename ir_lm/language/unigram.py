@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.analysis.terms import spare_term
+from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.records import Text
 from ir_lm.jit import Array
@@ -132,7 +132,9 @@ class UnigramModel(LanguageModel):
         common = self.background.frequencies(terms)[1] / self.background.statistics.tokens
         divergence = own * np.log(own / common)
         divergence[np.isclose(own, common, rtol=1e-12, atol=0)] = 0
-        return [(terms[i], float(divergence[i])) for i in largest(divergence, checked_count(n))]
+        return [
+            (Term(terms[i]), float(divergence[i])) for i in largest(divergence, checked_count(n))
+        ]
 
     def _look_up(self, terms: Sequence[str]) -> tuple[Array, Array]:
         """The probability of each term, and whether the background lacks it."""
@@ -174,7 +176,7 @@ class UnigramModel(LanguageModel):
     def _predict(self, context: Text, n: int) -> list[Prediction]:
         terms, probabilities = self._distribution
         best = largest(probabilities, n)
-        listed = terms.take(best).tolist()
+        listed = map(Term, terms.take(best).tolist())
         return list(map(Prediction, listed, probabilities[best].tolist()))
 
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
@@ -183,7 +185,7 @@ class UnigramModel(LanguageModel):
         # Each term is made once, however often it was drawn.
         distinct = np.flatnonzero(np.bincount(drawn))
         made = np.empty(len(terms), object)
-        made[distinct] = np.array(terms.take(distinct).tolist(), object)
+        made[distinct] = np.array(list(map(Term, terms.take(distinct).tolist())), object)
         return list(made[drawn])
 
 

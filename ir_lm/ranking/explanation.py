@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ir_lm.analysis.terms import Term
 from ir_lm.formats.display import html_table, text_table
 from ir_lm.jit import Array
 from ir_lm.ranking.formula import DocumentModel, Formula
@@ -78,7 +79,7 @@ def explain(formula: Formula, address: int) -> Explanation:
         length=int(scoring.sizes(own).length[0]),
         model=str(scoring.model),
         rows=rows,
-        unknown_terms=formula.unknown,
+        unknown_terms=tuple(map(Term, formula.unknown)),
     )
 
 
@@ -100,7 +101,7 @@ def _word_rows(formula: Formula, own: Array) -> Iterator[Row]:
     for at, (word, share) in enumerate(bag.as_dict().items()):
         kind = "expansion" if word in formula.expansion and word not in asked else "word"
         contribution, count = share * float(values[at]), int(counts[at, 0])
-        yield Row(word, kind, contribution, share, count, background[at], probabilities[at])
+        yield Row(Term(word), kind, contribution, share, count, background[at], probabilities[at])
 
 
 def _clause_rows(formula: Formula, own: Array) -> Iterator[Row]:

@@ -177,7 +177,7 @@ class Hits(Sequence[Hit]):
     @property
     def expansion(self) -> dict[str, float]:
         """The terms that feedback chose and their shares, largest first."""
-        return dict(self.formula.expansion)
+        return {Term(word): share for word, share in self.formula.expansion.items()}
 
     @property
     def notice(self) -> str | None:

@@ -2,7 +2,7 @@ import pandas as pd
 import pyterrier as pt
 import pytest
 
-from ir_lm import Dirichlet, evaluate, read_qrels
+from ir_lm import Dirichlet, Index, evaluate, read_qrels
 from ir_lm.errors import InputError, ParameterError, UnknownDocumentError
 from ir_lm.integrations.pyterrier import Indexer, Reranker, Retriever
 
@@ -93,3 +93,11 @@ def test_experiment_and_grid_search(index, queries, topics, files):
     assert table["map"].tolist() == pytest.approx([ours, ours], abs=1e-9)
     scan = pt.GridScan(retriever, {retriever: {"lambda_": [0.01, 0.7]}}, topics, qrels, ["map"])
     assert scan["map"][0] != scan["map"][1] == pytest.approx(ours)
+
+
+def test_query_toks_are_terms_and_are_not_stemmed_again():
+    built = Index.build({"a": "acceleration", "b": "oak"})
+    given = [{"qid": "1", "query_toks": {"acceler": 1.0}}]
+    assert [row["docno"] for row in Retriever(built, ids=iter("ab"))(given)] == ["a"]
+    (scored,) = Reranker(built)([given[0] | {"docno": "a"}])
+    assert scored["score"] == built.score("acceleration", ["a"])[0]
