@@ -60,7 +60,9 @@ def with_parameters(ranker: Ranker, parameters: Mapping[str, Any]) -> Model | Pi
     for name, part, field in _parameters(pipeline):
         if name in chosen:
             changes[part][field.name] = chosen[name]
-    parts: list[Any] = [it.changed(**own) for it, own in zip(pipeline.parts, changes, strict=True)]
+    parts: list[Any] = [
+        it.changed(**own) if own else it for it, own in zip(pipeline.parts, changes, strict=True)
+    ]
     return Pipeline(parts[0], tuple(parts[1:])) if pipeline.stages else parts[0]
 
 
