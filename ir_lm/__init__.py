@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ir_lm.analysis.terms import Term as Term
+    from ir_lm.errors import ClosedError as ClosedError
     from ir_lm.errors import IrLmError as IrLmError
     from ir_lm.evaluation.evaluating import Evaluation as Evaluation
     from ir_lm.evaluation.evaluating import evaluate as evaluate
@@ -49,7 +51,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that commands which need no kernel never load Numba.
 _EXPORTS = {
-    "errors": ["IrLmError"],
+    "analysis.terms": ["Term"],
+    "errors": ["ClosedError", "IrLmError"],
     "evaluation.evaluating": ["Evaluation", "evaluate", "evaluate_queries"],
     "formats.documents": ["read_documents"],
     "evaluation.experiments": ["Experiment", "experiment"],

@@ -11,7 +11,9 @@ __all__ = ["print_json", "print_table", "printable"]
 
 def print_json(value: object) -> None:
     """Print as JSON, with infinities as null."""
-    print(printable_json(msgspec.json.format(msgspec.json.encode(value)).decode()))
+    # msgspec needs a hook for a subclass of str, such as a term.
+    encoded = msgspec.json.encode(value, enc_hook=str.__str__)
+    print(printable_json(msgspec.json.format(encoded).decode()))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
