@@ -63,6 +63,12 @@ def named_systems(systems: Any) -> dict[str, Any]:
             name if counts[name] == 1 else _full_name(system, name, place)
             for place, (system, name) in enumerate(zip(listed, names, strict=True), 1)
         ]
+        # A user's own models may print alike, and yet score differently.
+        counts = Counter(names)
+        names = [
+            name if counts[name] == 1 or isinstance(system, str) else f"{name} {place}"
+            for place, (system, name) in enumerate(zip(listed, names, strict=True), 1)
+        ]
         systems = dict(zip(names, listed, strict=True))
     if not systems:
         raise ParameterError("an experiment needs at least one model or run")

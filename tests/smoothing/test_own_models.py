@@ -9,6 +9,7 @@ import pytest
 
 from ir_lm import BM25, RM3, Dirichlet, Index, TwoStage
 from ir_lm.errors import ParameterError
+from ir_lm.evaluation.systems import named_systems
 from ir_lm.ranking.catalogue import with_parameters
 from ir_lm.smoothing import Smoothing
 
@@ -89,6 +90,11 @@ def test_estimating_or_setting_a_parameter_keeps_a_subclasss_attributes(index):
     resolved = index.resolve(with_parameters(Noted("kept"), {"lambda": 0.2}))
     assert (resolved.note, resolved.lambda_) == ("kept", 0.2)
     assert resolved.mu == index.resolve(TwoStage()).mu
+
+
+def test_an_experiment_keeps_models_that_print_alike():
+    named = named_systems([Plain(1), Plain(50)])
+    assert {name: model.get() for name, model in named.items()} == {"own 1": 1, "own 2": 50}
 
 
 def test_equal_built_in_models_share_their_tables(index):
