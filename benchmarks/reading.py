@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import best_seconds
-from ir_lm.formats.documents import as_batches, read_documents
+from ir_lm.formats.documents.source import as_batches, read_documents
 
 Pairs = list[tuple[str, str]]
 

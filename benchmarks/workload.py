@@ -33,7 +33,9 @@ def digest(value: object) -> str:
 
 
 def read_queries(topics: Path) -> list[str]:
-    from ir_lm.formats.topics import read_topics  # Not for a peer's timed process to load.
+    from ir_lm.formats.judgements.topics import (
+        read_topics,  # Not for a peer's timed process to load.
+    )
 
     return [" ".join(text.split()) for text in read_topics(topics).values()]
 

@@ -10,29 +10,30 @@ from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
 from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.errors import ClosedError, ParameterError
-from ir_lm.formats.records import Document, Text
-from ir_lm.formats.sources import PathLike
+from ir_lm.formats.io.sources import PathLike
 from ir_lm.jit import Array
 from ir_lm.ranking.catalogue import Ranker
-from ir_lm.ranking.explanation import Explanation, explain
-from ir_lm.ranking.hits import Hits
-from ir_lm.ranking.lending import Lender
-from ir_lm.ranking.pipeline import Pipeline
-from ir_lm.ranking.queries import Query, id_list, query_mapping
-from ir_lm.ranking.runs import Run
+from ir_lm.ranking.query.queries import Query, id_list, query_mapping
+from ir_lm.ranking.results.explanation import Explanation, explain
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.results.loans import Lender
+from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
+from ir_lm.ranking.stages.pipeline import Pipeline
+from ir_lm.records import Document, Text
 from ir_lm.smoothing import Model
-from ir_lm.storage import changes, reports
-from ir_lm.storage.analysing import analyzer_of, require_own_tokenizer
-from ir_lm.storage.building import WriteOptions
-from ir_lm.storage.duplicates import Policy
-from ir_lm.storage.folder import DiskFolder, Folder, MemoryFolder
-from ir_lm.storage.matrix import CountMatrix, count_matrix
-from ir_lm.storage.snapshot import Snapshot
-from ir_lm.storage.transaction import Added
+from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
+from ir_lm.storage.reader import reports
+from ir_lm.storage.reader.analysis_check import analyzer_of, require_own_tokenizer
+from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.writer import changes
+from ir_lm.storage.writer.builder import WriteOptions
+from ir_lm.storage.writer.duplicates import Policy
+from ir_lm.storage.writer.transaction import Added
 
 if TYPE_CHECKING:
-    from ir_lm.language.unigram import UnigramModel
+    from ir_lm.language.unigram.model import UnigramModel
 
 
 class Index:
@@ -143,25 +144,25 @@ class Index:
 
     def document_model(self, ids: str | Iterable[str], model: Ranker = None) -> "UnigramModel":
         """The smoothed word distribution of a document, or of several taken as one."""
-        from ir_lm.language.collection import documents_model
+        from ir_lm.language.unigram.collection import documents_model
 
         return documents_model(self.searcher.request(model), id_list(ids))
 
     def collection_model(self, model: Ranker = "ml") -> "UnigramModel":
         """p(w|C): cf / |C|, or the background of the given model."""
-        from ir_lm.language.collection import documents_model
+        from ir_lm.language.unigram.collection import documents_model
 
         return documents_model(self.searcher.request(model), None)
 
     def suggest(self, text: str, n: int = 10) -> list[str]:
         """Whole queries that complete the text with the collection's phrases, best first."""
-        from ir_lm.language.suggestions.suggesting import suggest
+        from ir_lm.suggestions.suggest import suggest
 
         return suggest(self.searcher, text, n)
 
     def group_keywords(self, text: str) -> list[str]:
         """The words as phrases of the collection, then those that are part of none."""
-        from ir_lm.language.suggestions.suggesting import group_keywords
+        from ir_lm.suggestions.suggest import group_keywords
 
         return group_keywords(self.searcher, text)
 

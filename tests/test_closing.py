@@ -8,7 +8,7 @@ import pytest
 
 from ir_lm import RM3, Index, Prior
 from ir_lm.errors import ClosedError
-from ir_lm.ranking.pipeline import Stage
+from ir_lm.ranking.stages.pipeline import Stage
 
 MAPS = Path("/proc/self/maps")
 pytestmark = pytest.mark.skipif(not MAPS.exists(), reason="only Linux lists a process's mappings")

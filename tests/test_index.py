@@ -7,8 +7,8 @@ import pytest
 
 from ir_lm import BM25, RM3, Dirichlet, Document, Index, TwoStage, read_run
 from ir_lm.errors import InputError, ParameterError, StorageError, UnknownDocumentError
-from ir_lm.ranking import queries
 from ir_lm.ranking.catalogue import named
+from ir_lm.ranking.query import queries
 from tests import naive, samples
 
 DOCUMENTS = {"1": "red apples", "2": "green apples and red pears", "3": "plums"}

@@ -84,7 +84,9 @@ class Fragmented(IrLm):
 
         documents = {name: text for name, text, _ in self.workload.documents()}
         first, *rest = (dict(islice(documents.items(), n, None, SEGMENTS)) for n in range(SEGMENTS))
-        with patch("ir_lm.storage.merging.MERGE_FACTOR", SEGMENTS + 1):  # Or they would be joined.
+        with patch(
+            "ir_lm.storage.writer.merge.MERGE_FACTOR", SEGMENTS + 1
+        ):  # Or they would be joined.
             index = Index.build(first, self.index, stopwords=self.workload.stopwords, minimal=True)
             for part in rest:
                 index.add(part)

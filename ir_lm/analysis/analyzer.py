@@ -6,11 +6,13 @@ from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-from ir_lm.analysis import languages, splitting, stemming, tokenizers
+from ir_lm.analysis import forms as splitting
+from ir_lm.analysis import languages, tokenizers
+from ir_lm.analysis import stemmer as stemming
 from ir_lm.analysis.tokenizers import Tokenizer
 from ir_lm.analysis.words import fold_turkish, words_of
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.formats.records import Text
+from ir_lm.records import Text
 
 GAP = ""
 """Holds the position of a stop word."""

@@ -61,6 +61,6 @@ def stopword_entries(choice: StopwordChoice, language: str) -> list[str]:
         return []
     if not Path(choice).exists():
         raise ParameterError(f"stop words must be none, lucene or a file; there is no {choice}")
-    from ir_lm.formats.stopwords import read_stopwords
+    from ir_lm.formats.language.stopwords import read_stopwords
 
     return read_stopwords(Path(choice))

@@ -1,6 +1,6 @@
 """Telling a term of an index from a word as it is typed."""
 
-from ir_lm.formats.records import Text
+from ir_lm.records import Text
 
 
 class Term(str):

@@ -18,17 +18,17 @@ from ir_lm.errors import IrLmError, notices
 COMMANDS = {
     "Start here": {"demo": "demo:demo"},
     "Index": {
-        "index": "indexing:index",
-        "add": "indexing:add",
-        "delete": "indexing:delete",
-        "compact": "indexing:compact",
-        "import": "importing:app",
-        "export": "exporting:app",
+        "index": "index:index",
+        "add": "index:add",
+        "delete": "index:delete",
+        "compact": "index:compact",
+        "import": "exchange:app",
+        "export": "export:app",
     },
     "Search": {
-        "search": "searching:search",
-        "run": "searching:run",
-        "rerank": "searching:rerank",
+        "search": "search:search",
+        "run": "search:run",
+        "rerank": "search:rerank",
         "suggest": "suggest:suggest",
         "serve": "serve:serve",
     },
@@ -38,11 +38,11 @@ COMMANDS = {
         "tune": "tune:tune",
     },
     "Inspect": {
-        "info": "inspecting:info",
-        "analyze": "inspecting:analyze",
-        "verify": "inspecting:verify",
+        "info": "inspect:info",
+        "analyze": "inspect:analyze",
+        "verify": "inspect:verify",
     },
-    "Language models": {"lm": "lm:app"},
+    "Language models": {"lm": "lm.app:app"},
 }
 """Where each command is in this package, under its heading in the help."""
 _ALLOCATIONS_PER_COLLECTION = 200_000
@@ -68,7 +68,7 @@ def _app(first_argument: str | None) -> App:
         group = Group(heading, sort_key=order)
         for place, (name, location) in enumerate(commands.items()):
             if name == first_argument or not is_named:
-                app.command(resolve_name(f"ir_lm.cli.{location}"), name=name)
+                app.command(resolve_name(f"ir_lm.cli.commands.{location}"), name=name)
                 app[name].group, app[name].sort_key = group, place
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
     return app

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from ir_lm.formats.display import printable, printable_json, text_table
+from ir_lm.display import printable, printable_json, text_table
 
 __all__ = ["print_json", "print_table", "printable"]
 

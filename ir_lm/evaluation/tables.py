@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ir_lm.formats.display import aligned, html_frame, one_line
+from ir_lm.display import aligned, html_frame, one_line
 
 TableFormat = Literal["text", "markdown", "csv", "latex"]
 

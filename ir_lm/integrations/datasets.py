@@ -10,15 +10,15 @@ from typing import Any
 from ir_lm import progress
 from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import InputError, IrLmError, ParameterError, require
-from ir_lm.formats.documents import DocumentSource
-from ir_lm.formats.qrels import Qrels, as_qrels
-from ir_lm.formats.readers.batching import evened
-from ir_lm.formats.readers.keys import Findings, KeyRules, folded, named_keys, require_named_keys
-from ir_lm.formats.readers.options import ReadOptions
-from ir_lm.formats.records import DocumentBatch
-from ir_lm.formats.topics import TopicIds, asked_fields
+from ir_lm.formats.documents.batches import evened
+from ir_lm.formats.documents.keys import Findings, KeyRules, folded, named_keys, require_named_keys
+from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.source import DocumentSource
+from ir_lm.formats.judgements.qrels import Qrels, as_qrels
+from ir_lm.formats.judgements.topics import TopicIds, asked_fields
 from ir_lm.integrations import DATASET_PREFIX
 from ir_lm.integrations.records import record_batches
+from ir_lm.records import DocumentBatch
 
 _PARTS = {"docs": "documents", "queries": "topics", "qrels": "judgements"}
 _DEFAULT_TEXT = "default_text"

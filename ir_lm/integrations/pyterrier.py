@@ -9,16 +9,16 @@ import numpy as np
 
 from ir_lm.analysis.terms import Term
 from ir_lm.errors import require
-from ir_lm.formats.readers.keys import Findings, KeyRules, named_keys, require_named_keys
-from ir_lm.formats.readers.options import ReadOptions
-from ir_lm.formats.records import DocumentBatch
-from ir_lm.formats.sources import PathLike
+from ir_lm.formats.documents.keys import Findings, KeyRules, named_keys, require_named_keys
+from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.records import record_batches
 from ir_lm.ranking.catalogue import Ranker, as_pipeline, with_parameters
-from ir_lm.ranking.queries import Query, id_list, query_mapping
+from ir_lm.ranking.query.queries import Query, id_list, query_mapping
+from ir_lm.ranking.results.columns import id_column, places_within
 from ir_lm.ranking.searcher import Options, Request, check_k
-from ir_lm.ranking.tables import id_column, places_within
+from ir_lm.records import DocumentBatch
 
 pt = require("pyterrier", "pyterrier")
 

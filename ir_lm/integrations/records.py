@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ir_lm.formats.readers.batching import in_groups, numbered_origin, rough_size
-from ir_lm.formats.readers.keys import KeyRules
-from ir_lm.formats.records import DocumentBatch
+from ir_lm.formats.documents.batches import in_groups, numbered_origin, rough_size
+from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.records import DocumentBatch
 
 
 def record_batches(

@@ -8,29 +8,29 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.analysis.stemming import StoredTerms
+from ir_lm.analysis.stemmer import StoredTerms
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.formats.arpa import looks_like_arpa
-from ir_lm.formats.grammars import Rule, Symbol, looks_like_grammar
-from ir_lm.formats.readers.detection import read_head, suffix_of
-from ir_lm.formats.sources import PathLike, read_text
-from ir_lm.formats.writing import STANDARD_OUTPUT, check_output, check_same_kind, replacing
+from ir_lm.formats.documents.detection import read_head, suffix_of
+from ir_lm.formats.io.output import STANDARD_OUTPUT, check_output, check_same_kind, replacing
+from ir_lm.formats.io.sources import PathLike, read_text
+from ir_lm.formats.language.arpa import looks_like_arpa
+from ir_lm.formats.language.grammars import Rule, Symbol, looks_like_grammar
 from ir_lm.jit import Array
-from ir_lm.language.arpa_conversion import from_arpa, to_arpa
-from ir_lm.language.background import CountedBackground, Lexicon
-from ir_lm.language.classes import ClassModel
-from ir_lm.language.grammar import Grammar
+from ir_lm.language.grammar.model import Grammar
 from ir_lm.language.model import LanguageModel
-from ir_lm.language.ngram import NgramModel
-from ir_lm.language.splitting import Splitter
-from ir_lm.language.suffix_index import SuffixIndex
-from ir_lm.language.suffix_search import Suffixes
-from ir_lm.language.trie import Trie
-from ir_lm.language.unigram import UnigramModel
-from ir_lm.language.variable import VariableLengthModel
-from ir_lm.language.vocabulary import Vocabulary
+from ir_lm.language.ngram.arpa import from_arpa, to_arpa
+from ir_lm.language.ngram.classes import ClassModel
+from ir_lm.language.ngram.model import NgramModel
+from ir_lm.language.ngram.trie import Trie
+from ir_lm.language.ngram.variable import VariableLengthModel
+from ir_lm.language.suffix.index import SuffixIndex
+from ir_lm.language.suffix.search import Suffixes
+from ir_lm.language.text.sentences import Splitter
+from ir_lm.language.text.vocabulary import Vocabulary
+from ir_lm.language.unigram.background import CountedBackground, Lexicon
+from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.smoothing import MODELS
-from ir_lm.storage.arrayfile import MAGIC, ArrayFile, encode_arrays
+from ir_lm.storage.files.arrayfile import MAGIC, ArrayFile, encode_arrays
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ir_lm.formats.documents import read_documents
-from ir_lm.formats.index_names import holds_index
-from ir_lm.formats.readers.detection import container_format, read_head, text_format
-from ir_lm.formats.records import Document, Text, as_string
-from ir_lm.formats.sources import STANDARD_INPUT, PathLike, open_text, read_lines
-from ir_lm.language.splitting import texts_of, unwrapped
-from ir_lm.storage.folder import DiskFolder
-from ir_lm.storage.snapshot import Snapshot
+from ir_lm.formats.documents.detection import container_format, read_head, text_format
+from ir_lm.formats.documents.source import read_documents
+from ir_lm.formats.io.index_names import holds_index
+from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, open_text, read_lines
+from ir_lm.language.text.sentences import texts_of, unwrapped
+from ir_lm.records import Document, Text, as_string
+from ir_lm.storage.files.folder import DiskFolder
+from ir_lm.storage.reader.snapshot import Snapshot
 
 Reader = Callable[[Sequence[PathLike]], Iterable[Document]]
 

@@ -6,8 +6,8 @@ from dataclasses import Field, fields
 from typing import Any
 
 from ir_lm.errors import ParameterError
-from ir_lm.ranking.pipeline import Pipeline, Stage
 from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import MODELS, Auto, Model
 
 Ranker = Model | Pipeline | Stage | str | None

@@ -11,25 +11,25 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.runs_order import Ranked as RankedIds
+from ir_lm.formats.judgements.ranked_lists import Ranked as RankedIds
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
-from ir_lm.ranking.admission import Admission
-from ir_lm.ranking.bags import Bags
+from ir_lm.parameters import checked
 from ir_lm.ranking.catalogue import DEFAULT_MODEL, Ranker, as_pipeline
-from ir_lm.ranking.filters import Condition, Where, excluded_by, parse_conditions
-from ir_lm.ranking.formula import NO_ADDRESS, Formula, Ranked
-from ir_lm.ranking.hits import Hits
-from ir_lm.ranking.lending import Lender, Loan
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.phrases import rank_phrases
-from ir_lm.ranking.pipeline import Pipeline, Stage
-from ir_lm.ranking.queries import Query, analyse, id_list, pinned_query
-from ir_lm.ranking.scoring import Scoring
-from ir_lm.ranking.topk.ordering import pack_ids
+from ir_lm.ranking.query.conditions import Condition, Where, excluded_by, parse_conditions
+from ir_lm.ranking.query.queries import Query, analyse, id_list, pinned_query
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.results.loans import Lender, Loan
+from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.document_filter import Admission
+from ir_lm.ranking.scorer.function import NO_ADDRESS, Formula, Ranked
+from ir_lm.ranking.scorer.index_scorer import Scoring
+from ir_lm.ranking.scorer.phrases import rank_phrases
+from ir_lm.ranking.stages.pipeline import Pipeline, Stage
+from ir_lm.ranking.topk.result_order import pack_ids
 from ir_lm.smoothing import BUILT_IN, Model
-from ir_lm.smoothing.parameters import checked
-from ir_lm.storage.snapshot import Snapshot
+from ir_lm.storage.reader.snapshot import Snapshot
 
 MAX_K = 10**9
 _QUERIES_AT_ONCE = 512
@@ -88,7 +88,7 @@ class Request:
     def formula(self, query: Query, skipped: int = NO_ADDRESS) -> Formula:
         query = pinned_query(query)
         if self.operators and isinstance(query, str):
-            from ir_lm.ranking.operators.compiling import compile_query
+            from ir_lm.ranking.operators.compiler import compile_query
 
             formula = compile_query(query, self.analyzer, self.scoring, self.admission)
         else:

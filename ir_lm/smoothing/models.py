@@ -7,9 +7,9 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Array
+from ir_lm.parameters import choice, number
 from ir_lm.smoothing.base import DocumentSizes, Model, Scorer, Smoothing
-from ir_lm.smoothing.estimation import leave_one_out_mu, polya_mass
-from ir_lm.smoothing.parameters import choice, number
+from ir_lm.smoothing.estimates import leave_one_out_mu, polya_mass
 from ir_lm.storage.statistics import Statistics
 
 _MU_GRID = (10, 25, 50, 100, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 5000)

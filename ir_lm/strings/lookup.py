@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm.jit import Array, frozen, inline, kernel, step
-from ir_lm.jit.machine import prefetch
+from ir_lm.jit.intrinsics import prefetch
 from ir_lm.strings.packed import Strings, compare, hash_bytes, span
 
 ABSENT = -1

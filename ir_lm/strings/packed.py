@@ -8,7 +8,7 @@ import numpy as np
 
 from ir_lm.errors import InputError
 from ir_lm.jit import Array, frozen, inline, kernel, step
-from ir_lm.jit.machine import load_word, store_word, swap_bytes
+from ir_lm.jit.intrinsics import load_word, store_word, swap_bytes
 
 PADDING = 16
 """Kernels read eight bytes at a time, so every buffer of text has this many to spare."""

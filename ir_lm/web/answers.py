@@ -9,11 +9,11 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ir_lm.index import Index
-from ir_lm.ranking.explanation import Explanation
-from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.results.explanation import Explanation
+from ir_lm.ranking.results.hits import Hits
 from ir_lm.smoothing import DocumentSizes
 from ir_lm.web import menu
-from ir_lm.web.queries import (
+from ir_lm.web.requests import (
     DocumentQuery,
     ExplainQuery,
     LanguageModelQuery,

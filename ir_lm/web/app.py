@@ -18,7 +18,7 @@ from ir_lm.index import Index
 from ir_lm.web import answers
 from ir_lm.web.guard import Guard, json_response, refusal
 from ir_lm.web.live import BusyError, LiveIndex
-from ir_lm.web.queries import Query
+from ir_lm.web.requests import Query
 
 _STATIC = Path(__file__).parent / "static"
 

@@ -8,7 +8,7 @@ import msgspec
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ir_lm.formats.display import printable_json
+from ir_lm.display import printable_json
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 

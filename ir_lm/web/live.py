@@ -11,9 +11,9 @@ from starlette.requests import ClientDisconnect, Request
 
 from ir_lm.errors import IrLmError, notices
 from ir_lm.index import Index
-from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.stages import STAGES
-from ir_lm.web.queries import are_quick_to_show
+from ir_lm.web.requests import are_quick_to_show
 
 THREADS = 8
 MAX_WAITING = 256

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ir_lm.ranking.catalogue import as_pipeline
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS, MaximumLikelihood
-from ir_lm.web.queries import allowed_range, settable_parameters
+from ir_lm.web.requests import allowed_range, settable_parameters
 
 
 @dataclass

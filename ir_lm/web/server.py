@@ -16,7 +16,7 @@ import uvicorn
 from ir_lm.errors import ParameterError, notices
 from ir_lm.index import Index
 from ir_lm.jit.workers import thread_count
-from ir_lm.smoothing.parameters import checked
+from ir_lm.parameters import checked
 from ir_lm.web.app import create_app
 from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
 from ir_lm.web.guard import host_name

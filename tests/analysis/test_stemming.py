@@ -8,7 +8,8 @@ import pytest
 import Stemmer
 
 from ir_lm import Index, load_model
-from ir_lm.analysis import Analyzer, stemming
+from ir_lm.analysis import Analyzer
+from ir_lm.analysis import stemmer as stemming
 from ir_lm.errors import StorageError
 from ir_lm.integrations.ciff import export_ciff, import_ciff
 

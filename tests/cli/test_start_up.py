@@ -41,8 +41,8 @@ def test_help_describes_every_command_in_order(cli):
 def test_a_command_imports_no_other(tmp_path):
     program = "import sys; from ir_lm.cli.main import main; main(); print(*sys.modules)"
     loaded = python("-c", program, "evaluate", "--help").stdout.split()
-    assert "ir_lm.cli.evaluate" in loaded
-    assert "ir_lm.cli.searching" not in loaded
+    assert "ir_lm.cli.commands.evaluate" in loaded
+    assert "ir_lm.cli.commands.search" not in loaded
 
 
 def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ir_lm import evaluate, evaluate_queries
 from ir_lm.errors import ParameterError
-from ir_lm.evaluation.measures import parse_measure, parse_measures
+from ir_lm.evaluation.measures.names import parse_measure, parse_measures
 
 DOCUMENTS = st.sampled_from([f"d{number}" for number in range(30)])
 # Few distinct scores make ties, and all are exact in the oracle's single precision.

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from ir_lm.evaluation.measures import parse_measure
+from ir_lm.evaluation.measures.names import parse_measure
 
 # These follow version 9, and are checked against pytrec_eval instead.
 ROUNDED_DIFFERENTLY = ("iprec_at_recall", "11pt_avg")

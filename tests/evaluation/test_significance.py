@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ir_lm.evaluation import significance
+from ir_lm.evaluation.statistics import significance
 
 
 def paired(size, shift=0.05):

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ir_lm import read_documents, read_qrels, read_run, read_topics
-from ir_lm.formats import sources
+from ir_lm.formats.io import sources
 
 PIECES = st.sampled_from(["a", "é", " ", '"', ",", ";", "\n", '" \n', '"  '])
 # Spaces around a cell mean nothing, so each has a letter at both ends, or a quotation mark.

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ir_lm import evaluate, read_run, write_run
 from ir_lm.errors import InputError, ParameterError, StorageError
-from ir_lm.formats.runs import as_run, looks_like_run
-from ir_lm.formats.writing import check_same_kind
+from ir_lm.formats.io.output import check_same_kind
+from ir_lm.formats.judgements.runs import as_run, looks_like_run
 
 
 def hits(ids, scores):

@@ -17,8 +17,8 @@ from pathlib import Path
 import msgspec
 
 from ir_lm.errors import IrLmError
-from ir_lm.formats import sources
-from ir_lm.formats.documents import MAX_ID_LENGTH, read_documents
+from ir_lm.formats.documents.source import MAX_ID_LENGTH, read_documents
+from ir_lm.formats.io import sources
 
 SAMPLES = {
     "a.jsonl": b'{"id": "a", "title": "T", "text": "one", "metadata": {"n": [1, 2.5]}}\n' * 3

@@ -17,7 +17,7 @@ from functools import cache
 from ir_lm import Index, IrLmError
 from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import QuerySyntaxError, StorageError
-from ir_lm.storage.folder import LOCK_NAME
+from ir_lm.storage.files.folder import LOCK_NAME
 from tests.storage.damage import READINGS, small_index
 
 BLOCKS = [(0, 0x80), (0x80, 0x700), (0x900, 0x1200), (0x1780, 0x1800), (0x2000, 0x3400)]

@@ -9,7 +9,8 @@ from ciff_toolkit.read import CiffReader
 
 from ir_lm import Index
 from ir_lm.errors import InputError, ParameterError, StorageError
-from ir_lm.integrations.ciff import export_ciff, import_ciff, parsing, reading
+from ir_lm.integrations.ciff import export_ciff, import_ciff, parser
+from ir_lm.integrations.ciff import reader as reading
 from tests.fuzz.ciff import check, mutated, sample, sized, varint
 
 MODELS = ["auto", "dirichlet", "jm", "absolute", "additive", "spud", "bm25", "dirichlet+rm3"]
@@ -66,7 +67,7 @@ def test_small_pieces_and_little_memory_give_the_same(
     many = Index.build({f"{n}-{name}": text for n in range(5) for name, text in texts.items()})
     export_ciff(many, tmp_path / "x.ciff")
     monkeypatch.setattr(reading, "PIECE_BYTES", 997)
-    monkeypatch.setattr(parsing, "MAX_FIELD_BYTES", 4096)
+    monkeypatch.setattr(parser, "MAX_FIELD_BYTES", 4096)
     back = import_ciff(tmp_path / "x.ciff", memory="1MB")
     assert back.info()["segments"] > 1
     assert exactly(back.search_many(queries)) == exactly(many.search_many(queries))

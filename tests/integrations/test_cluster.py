@@ -22,10 +22,11 @@ from distributed.core import rpc
 
 from ir_lm import RM3, Dirichlet, Index, read_documents
 from ir_lm.errors import DamagedError, InputError, MissingExtraError, ParameterError
-from ir_lm.integrations.cluster import Cluster, answering
+from ir_lm.integrations.cluster import Cluster
+from ir_lm.integrations.cluster import worker as answering
 from ir_lm.integrations.cluster.tasks import ClusterError
-from ir_lm.ranking.pipeline import Stage
 from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages.pipeline import Stage
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -161,8 +162,8 @@ def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
 
 def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
     def spy():
-        from ir_lm.ranking.scoring import Scoring
-        from ir_lm.storage.segment import Segment
+        from ir_lm.ranking.scorer.index_scorer import Scoring
+        from ir_lm.storage.segment.segment import Segment
 
         top, postings, scanned = Scoring.top, Segment.live_postings, set()
 
@@ -312,7 +313,7 @@ def test_a_worker_killed_while_indexing(cluster, texts, queries, exactly, tmp_pa
     )
 
     def die_after_writing():
-        from ir_lm.storage.folder import DiskFolder
+        from ir_lm.storage.files.folder import DiskFolder
 
         write = DiskFolder._write
         DiskFolder._write = lambda *arguments: (write(*arguments), die_once(marker))

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import read_documents
-from ir_lm.formats.readers.keys import Findings
-from ir_lm.integrations.cluster import dividing
+from ir_lm.formats.documents.keys import Findings
+from ir_lm.integrations.cluster import shares as dividing
 
 FILES = st.lists(
     st.tuples(

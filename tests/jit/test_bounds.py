@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ir_lm.jit import ArrayBundle
-from ir_lm.jit.compiling import step
-from ir_lm.jit.machine import VECTOR_LENGTH, borrow, least_xor, load_word, part, store_word
+from ir_lm.jit.decorators import step
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, borrow, least_xor, load_word, part, store_word
 
 pytestmark = pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ir_lm import NgramModel, VariableLengthModel
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.language.variable import DISCOUNT
+from ir_lm.language.ngram.variable import DISCOUNT
 from tests.language.corpora import STORY, corpora, generated, phrase_counts, sentences
 
 SMOOTHINGS = ["kneser-ney", "jm", "additive", "ml"]

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from ir_lm import NgramModel, Orderer, UnigramModel, VariableLengthModel
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.jit import frozen
-from ir_lm.language.clustering import cluster_words
+from ir_lm.language.ngram.classes import cluster_words
+from ir_lm.language.ngram.trie import score_tokens
 from ir_lm.language.ordering import chart
 from ir_lm.language.ordering.comparison import compare_models
 from ir_lm.language.ordering.orderer import METHODS, SEARCHES
-from ir_lm.language.trie import score_tokens
 from tests.language.corpora import STORY, bags, corpora, generated, holders, phrase_counts
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import InputError, StorageError
-from ir_lm.language.suggestions import completion
+from ir_lm.suggestions import completion
 
 DOCUMENTS = {
     "1": "Boundary layers thicken. The angle of attack matters.",

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from ir_lm import Dirichlet, Fields, Index, Prior
-from ir_lm.ranking.pipeline import Stage
+from ir_lm.ranking.stages.pipeline import Stage
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ir_lm import Dirichlet, Index, JelinekMercer, Prior, read_documents, read_topics
-from ir_lm.storage.postings import MAX_PLACE_BITS, MIN_PLACE_BITS
+from ir_lm.storage.segment.postings.layout import MAX_PLACE_BITS, MIN_PLACE_BITS
 from tests import naive, samples
 from tests.samples import EXTREME_MODELS, MODELS
 

@@ -9,7 +9,7 @@ import pytest
 
 from ir_lm import Dirichlet, Document, Index, Prior
 from ir_lm.errors import InputError
-from ir_lm.storage import facets
+from ir_lm.storage.segment import metadata
 
 SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
@@ -22,8 +22,8 @@ def build(request, monkeypatch):
         documents = [Document(str(n), {"text": "word"}, {"x": x}) for n, x in enumerate(values)]
         with monkeypatch.context() as patch:
             if request.param != "summarised":
-                patch.setattr(facets, "_LONGEST_TEXT", 10**9)
-                patch.setattr(facets, "_LONGEST_NUMBER_LIST", 10**9)
+                patch.setattr(metadata, "_LONGEST_TEXT", 10**9)
+                patch.setattr(metadata, "_LONGEST_NUMBER_LIST", 10**9)
             index = Index.build(documents[::2])
             if request.param == "in full":
                 index.add(documents[1::2])
@@ -118,9 +118,9 @@ def test_bulky_values_cost_few_facets():
 
 
 def test_packed_entries_have_checked_limits(monkeypatch):
-    facets.FacetWriter().add(2**32 - 1, [{"x": 1}])
+    metadata.FacetWriter().add(2**32 - 1, [{"x": 1}])
     with pytest.raises(InputError, match="--memory"):
-        facets.FacetWriter().add(2**32, [{"x": 1}])
-    monkeypatch.setattr(facets, "_MAX_FACETS", 2)
+        metadata.FacetWriter().add(2**32, [{"x": 1}])
+    monkeypatch.setattr(metadata, "_MAX_FACETS", 2)
     with pytest.raises(InputError, match="--memory"):
-        facets.FacetWriter().add(0, [{"x": [1, 2, 3]}])
+        metadata.FacetWriter().add(0, [{"x": [1, 2, 3]}])

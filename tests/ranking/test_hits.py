@@ -7,7 +7,7 @@ import pickle
 import pytest
 
 from ir_lm import Hits, Index
-from ir_lm.ranking import hits as hits_module
+from ir_lm.ranking.results import hits as hits_module
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ import pytest
 
 from ir_lm import Index, Prior
 from ir_lm.errors import ParameterError
-from ir_lm.ranking.pipeline import Pipeline, Stage
+from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.ranking.stages.similarity import nearest
 from ir_lm.smoothing import Auto
-from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.storage.reader.document_terms import DocumentTerms
 
 
 @pytest.fixture(scope="module")

@@ -141,7 +141,7 @@ def test_pyterriers_stages(index):
 
 def test_a_cluster_stops_before_it_connects(files):
     pytest.importorskip("distributed")
-    from ir_lm.integrations.cluster.searching import Search
+    from ir_lm.integrations.cluster.search import Search
 
     search = Search(Index.open("index").searcher, None, 10, False, {})
     with pytest.raises(InputError, match=REFUSAL):

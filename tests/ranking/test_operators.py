@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ir_lm import AbsoluteDiscount, Additive, Dirichlet, Index, TwoStage
 from ir_lm.errors import InputError, ParameterError, QuerySyntaxError, StorageError
-from ir_lm.ranking.operators.parsing import MAX_DEPTH
+from ir_lm.ranking.operators.parser import MAX_DEPTH
 from tests import naive, samples
 
 MODELS = [Dirichlet(9), TwoStage(5, 0.3, background="df"), AbsoluteDiscount(0.5), Additive(0.5)]

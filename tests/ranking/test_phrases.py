@@ -3,7 +3,7 @@ import random
 import pytest
 
 from ir_lm import Index
-from ir_lm.ranking import phrases
+from ir_lm.ranking.scorer import phrases
 from tests.naive import results
 
 

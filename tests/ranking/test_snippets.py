@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import Document, Index
-from ir_lm.ranking.snippets import WIDTH
+from ir_lm.ranking.results.snippets import WIDTH
 
 
 def snippet(text, query, **options):

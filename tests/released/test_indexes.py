@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from ir_lm import Dirichlet, Fields, Index, JelinekMercer
+from ir_lm.storage.files.manifest import FORMAT_VERSION, SegmentEntry
 from ir_lm.storage.limits import MAX_COLUMNS
-from ir_lm.storage.manifest import FORMAT_VERSION, SegmentEntry
-from ir_lm.storage.merging import due_for_compacting
-from ir_lm.storage.segment import Segment
+from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.writer.merge import due_for_compacting
 from tests import naive
 
 HERE = Path(__file__).parent

@@ -9,7 +9,7 @@ import pytest
 
 from ir_lm import BM25, RM3, Dirichlet, Index, TwoStage
 from ir_lm.errors import ParameterError
-from ir_lm.evaluation.systems import named_systems
+from ir_lm.evaluation.experiments.systems import named_systems
 from ir_lm.ranking.catalogue import with_parameters
 from ir_lm.smoothing import Smoothing
 

@@ -6,9 +6,9 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import InputError, ParameterError, StorageError
-from ir_lm.formats.readers import batching
-from ir_lm.formats.records import DocumentBatch, Origin
-from ir_lm.storage import building, merging
+from ir_lm.formats.documents import batches
+from ir_lm.records import DocumentBatch, Origin
+from ir_lm.storage.writer import builder, merge
 from tests import samples
 
 
@@ -86,7 +86,7 @@ def batches(documents, size=200):
 
 @pytest.fixture
 def documents(monkeypatch):
-    monkeypatch.setattr(batching, "BATCH_SIZE", 1000)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 1000)
     return samples.zipf_documents(6, 4000, vocabulary=5000, lengths=(0, 30, 90))
 
 
@@ -118,7 +118,7 @@ def test_repeated_ids_in_different_segments_of_one_build(documents, policy, text
 
 
 def test_no_segment_outgrows_the_format(documents, monkeypatch):
-    for module in (building, merging):
+    for module in (builder, merge):
         monkeypatch.setattr(module, "MAX_DOCUMENTS", 450)
     index = Index.build(batches(documents))
     index.compact()
@@ -130,7 +130,7 @@ def test_no_segment_outgrows_the_format(documents, monkeypatch):
     ("text", "size"), [("1GB", 2**30), ("1.5 mb", 3 * 2**19), ("2GiB", 2**31), (2**21, 2**21)]
 )
 def test_sizes_of_memory(text, size):
-    assert building.WriteOptions(memory=text).budget == size
+    assert builder.WriteOptions(memory=text).budget == size
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import StorageError
-from ir_lm.storage.folder import LOCK_NAME
-from ir_lm.storage.manifest import MANIFEST_NAME
-from ir_lm.storage.merging import MERGE_FACTOR
+from ir_lm.storage.files.folder import LOCK_NAME
+from ir_lm.storage.files.manifest import MANIFEST_NAME
+from ir_lm.storage.writer.merge import MERGE_FACTOR
 from tests import naive
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")

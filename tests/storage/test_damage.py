@@ -8,10 +8,10 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.storage import reports
-from ir_lm.storage.folder import LOCK_NAME, MemoryFolder
-from ir_lm.storage.manifest import MANIFEST_NAME, Manifest, encode_manifest
-from ir_lm.storage.snapshot import Snapshot
+from ir_lm.storage.files.folder import LOCK_NAME, MemoryFolder
+from ir_lm.storage.files.manifest import MANIFEST_NAME, Manifest, encode_manifest
+from ir_lm.storage.reader import reports
+from ir_lm.storage.reader.snapshot import Snapshot
 from tests.storage.damage import READINGS, small_index
 
 KINDS = ["json", "segment", "deletions", "statistics"]

@@ -1,7 +1,7 @@
 import pytest
 
 from ir_lm import Index
-from ir_lm.storage.stored import StoredReader
+from ir_lm.storage.segment.stored_text import StoredReader
 
 
 @pytest.mark.parametrize("how", ["within one build", "by add", "by delete"])

@@ -6,8 +6,8 @@ import pytest
 
 from ir_lm import Document, Index, Prior
 from ir_lm.errors import ParameterError
-from ir_lm.formats.readers import batching
-from ir_lm.formats.records import MAX_FIELDS
+from ir_lm.formats.documents import batches
+from ir_lm.records import MAX_FIELDS
 
 PLAIN = {"stopwords": "none", "stemmer": "none"}
 NAMES = ["title", "abstract", "body", "notes"]
@@ -30,7 +30,7 @@ def words_by_field(index):
 
 @pytest.mark.parametrize("per_commit", [1, 7, 40])
 def test_a_field_has_one_column_whatever_order_it_came_in(monkeypatch, per_commit):
-    monkeypatch.setattr(batching, "BATCH_SIZE", 200)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 200)
     chance = random.Random(per_commit)
     documents = []
     for number in range(40):

@@ -25,8 +25,8 @@ from ir_lm import (
     Spud,
 )
 from ir_lm.errors import InputError, UnknownDocumentError
-from ir_lm.formats.records import MAX_FIELDS
-from ir_lm.storage import merging
+from ir_lm.records import MAX_FIELDS
+from ir_lm.storage.writer import merge
 from tests import naive, samples
 
 PLAIN = {"stopwords": "none", "stemmer": "none"}
@@ -48,7 +48,7 @@ class IndexAgainstDict(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.patches = [mock.patch.object(merging, "MERGE_FACTOR", 3), mock.patch("os.fsync")]
+        self.patches = [mock.patch.object(merge, "MERGE_FACTOR", 3), mock.patch("os.fsync")]
         for patch in self.patches:
             patch.start()
 
@@ -241,7 +241,7 @@ def test_segments_are_merged_as_they_pile_up():
     index = Index.build({"0": "word"})
     for number in range(1, 70):
         index.add({str(number): "word"}, threads=1)
-        assert index.info()["segments"] <= merging.MERGE_FACTOR
+        assert index.info()["segments"] <= merge.MERGE_FACTOR
     assert len(index.search("word", k=99)) == 70
 
 

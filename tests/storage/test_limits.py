@@ -6,7 +6,7 @@ import pytest
 from ir_lm import RM3, Document, Index
 from ir_lm.errors import InputError
 from ir_lm.integrations.ciff import export_ciff
-from ir_lm.storage.positions import find_places
+from ir_lm.storage.reader.places import find_places
 from ir_lm.strings import Strings
 
 
@@ -43,7 +43,7 @@ def test_what_a_segment_holds(monkeypatch, limit, make, most, what):
 
 
 def test_the_lists_of_words_that_give_several_terms(monkeypatch):
-    monkeypatch.setattr("ir_lm.analysis.encoding._MAX_LIST_START", 1)
+    monkeypatch.setattr("ir_lm.analysis.term_numbers._MAX_LIST_START", 1)
     assert len(Index.build({"a": "½"})) == 1
     with pytest.raises(InputError, match="give over 1 terms"):
         Index.build({"a": "½ ¾"})
@@ -66,7 +66,7 @@ def test_numbers_that_leave_the_index_in_32_bits(monkeypatch, tmp_path, module, 
 
 
 def test_the_documents_that_places_tell_apart(monkeypatch):
-    monkeypatch.setattr("ir_lm.storage.positions.MAX_DOCUMENTS_AT_ONCE", 2)
+    monkeypatch.setattr("ir_lm.storage.reader.places.MAX_DOCUMENTS_AT_ONCE", 2)
     snapshot = Index.build(documents(3)).snapshot
     numbers = snapshot.look_up(Strings.of(["word"])).numbers
     assert len(find_places(snapshot, numbers, np.arange(2))[0]) == 2

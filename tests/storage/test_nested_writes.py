@@ -12,8 +12,9 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import LockedError, StorageError
-from ir_lm.formats.readers import batching
-from ir_lm.storage import building, folder
+from ir_lm.formats.documents import batches
+from ir_lm.storage.files import folder
+from ir_lm.storage.writer import builder
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 CHILDS_PATIENCE = 60
@@ -156,8 +157,8 @@ def test_a_child_does_not_keep_the_lock_of_a_parent_that_died(tmp_path):
 @needs_fork
 @pytest.mark.parametrize("child_does", ["exit", "go on"])
 def test_a_child_neither_finishes_nor_undoes_its_parents_write(tmp_path, monkeypatch, child_does):
-    monkeypatch.setattr(batching, "BATCH_SIZE", 1)
-    monkeypatch.setattr(building, "MAX_DOCUMENTS", 1)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 1)
+    monkeypatch.setattr(builder, "MAX_DOCUMENTS", 1)
     index, parent = Index.build({"a": "apple"}, tmp_path), os.getpid()
 
     def documents():

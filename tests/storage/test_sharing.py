@@ -10,7 +10,7 @@ import pytest
 
 from ir_lm import RM3, Dirichlet, Index, Prior
 from ir_lm.errors import LockedError, StorageError
-from ir_lm.storage import folder
+from ir_lm.storage.files import folder
 from tests import naive
 
 DOCUMENTS = {"a": "red apple", "b": "green apple", "c": "pear"}

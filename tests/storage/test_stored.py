@@ -3,7 +3,7 @@
 import pytest
 
 from ir_lm import Document, Index
-from ir_lm.storage.stored import StoredReader
+from ir_lm.storage.segment.stored_text import StoredReader
 
 HUGE = {
     "text": Document("huge", {"text": "word " * 20_000}),

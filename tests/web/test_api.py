@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from ir_lm import Index, IrLmError
 from ir_lm.errors import DamagedError
-from ir_lm.ranking.hits import Hits
+from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS
-from ir_lm.storage import stored
+from ir_lm.storage.segment import stored_text
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 
@@ -276,7 +276,7 @@ def test_a_small_document_in_a_huge_block_is_read_on_a_thread(shown):
     index = Index.build({str(number): "tide " + "." * 1000 for number in range(1000)})
     assert client_of(index).get("/api/search?q=tide&k=1").json()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stored, "_BLOCK_CHARACTERS", 10**9)
+        patch.setattr(stored_text, "_BLOCK_CHARACTERS", 10**9)
         index = Index.build(index.documents())
     assert client_of(index).get("/api/search?q=tide&k=1").json()
     assert shown == ["event loop", "thread"]

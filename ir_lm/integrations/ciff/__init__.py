@@ -4,7 +4,7 @@ A file is Protocol Buffers messages, each after its length: a header, the postin
 record for each document. The messages are few and flat, so kernels read and write them directly.
 """
 
-from ir_lm.integrations.ciff.reading import import_ciff
-from ir_lm.integrations.ciff.writing import export_ciff
+from ir_lm.integrations.ciff.reader import import_ciff
+from ir_lm.integrations.ciff.writer import export_ciff
 
 __all__ = ["export_ciff", "import_ciff"]

@@ -6,9 +6,10 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from ir_lm.analysis import Analyzer, Tokenizer, languages, stemming
+from ir_lm.analysis import Analyzer, Tokenizer, languages
+from ir_lm.analysis import stemmer as stemming
 from ir_lm.errors import ParameterError, notices
-from ir_lm.integrations.importing import Counts
+from ir_lm.integrations.counts import Counts
 
 _MARK = "Exported by ir-lm. Analysis: "
 _SAMPLED_TERMS = 5000

@@ -6,16 +6,17 @@ from typing import Any, Self, Unpack
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.formats.sources import PathLike
+from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
-from ir_lm.integrations.cluster import building, searching, tasks
+from ir_lm.integrations.cluster import build, tasks
+from ir_lm.integrations.cluster import search as searching
 from ir_lm.ranking.catalogue import Ranker
-from ir_lm.ranking.hits import Hits
-from ir_lm.ranking.queries import query_mapping
-from ir_lm.ranking.runs import Run
+from ir_lm.ranking.query.queries import query_mapping
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options
-from ir_lm.storage.building import WriteOptions
-from ir_lm.storage.duplicates import Policy
+from ir_lm.storage.writer.builder import WriteOptions
+from ir_lm.storage.writer.duplicates import Policy
 
 
 class Cluster:
@@ -70,10 +71,8 @@ class Cluster:
         """
         analyzer = Analyzer.create(language, stopwords, stemmer, tokenizer)
         options = WriteOptions(memory, 1 if threads is None else threads, duplicates)
-        plan = building.Plan(analyzer, options, minimal)
-        return Index(
-            building.build(self.client, documents, path, plan, shards, overwrite), tokenizer
-        )
+        plan = build.Plan(analyzer, options, minimal)
+        return Index(build.build(self.client, documents, path, plan, shards, overwrite), tokenizer)
 
     def search_many(
         self,

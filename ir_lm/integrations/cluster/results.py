@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, ArrayBundle
-from ir_lm.ranking.formula import Ranked
-from ir_lm.ranking.hits import Hits
-from ir_lm.ranking.topk.ordering import pack_ids, sort_best
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.scorer.function import Ranked
+from ir_lm.ranking.topk.result_order import pack_ids, sort_best
 from ir_lm.strings import Strings
 
 

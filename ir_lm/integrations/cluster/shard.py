@@ -10,15 +10,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ir_lm.jit import Array
-from ir_lm.ranking.admission import Admission
-from ir_lm.ranking.bags import Bags
-from ir_lm.ranking.formula import Formula, Ranked
-from ir_lm.ranking.scoring import Found, Scoring
+from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.document_filter import Admission
+from ir_lm.ranking.scorer.function import Formula, Ranked
+from ir_lm.ranking.scorer.index_scorer import Found, Scoring
 from ir_lm.smoothing import Scorer
 from ir_lm.smoothing.base import TermFactors
-from ir_lm.storage.folder import DiskFolder
-from ir_lm.storage.snapshot import Snapshot
-from ir_lm.storage.vocabulary import Terms
+from ir_lm.storage.files.folder import DiskFolder
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Lookup, Strings
 from ir_lm.strings.lookup import ABSENT
 

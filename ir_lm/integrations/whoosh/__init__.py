@@ -12,8 +12,8 @@ with warnings.catch_warnings(action="ignore"):
 from ir_lm.integrations.whoosh.analysis import WhooshTokenizer
 from ir_lm.integrations.whoosh.baseline import WhooshBaseline
 from ir_lm.integrations.whoosh.lengths import CountedText
-from ir_lm.integrations.whoosh.reading import import_whoosh
-from ir_lm.integrations.whoosh.weighting import (
+from ir_lm.integrations.whoosh.reader import import_whoosh
+from ir_lm.integrations.whoosh.weighting_model import (
     DirichletWeighting,
     JelinekMercerWeighting,
     LikelihoodQuery,

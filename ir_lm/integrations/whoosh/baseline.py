@@ -7,7 +7,7 @@ from typing import Any
 from whoosh import analysis, fields, index, lang, query
 
 from ir_lm import progress
-from ir_lm.formats.documents import as_batches
+from ir_lm.formats.documents.source import as_batches
 from ir_lm.integrations.whoosh.analysis import terms_of
 
 _WRITER_MEGABYTES = 256

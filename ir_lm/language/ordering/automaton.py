@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, kernel
-from ir_lm.jit.machine import prefetch
-from ir_lm.language.suffix_search import count_used
-from ir_lm.language.tokens import ABSENT, END, MAX_CELLS, START
-from ir_lm.language.trie import ROOT, Trie, find_child
+from ir_lm.jit.intrinsics import prefetch
+from ir_lm.language.ngram.trie import ROOT, Trie, find_child
+from ir_lm.language.suffix.search import count_used
+from ir_lm.language.text.tokens import ABSENT, END, MAX_CELLS, START
 
 _LARGEST_SCANNED_VOCABULARY = 1024
 IMPOSSIBLE = np.float32(-1e4)

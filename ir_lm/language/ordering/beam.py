@@ -8,7 +8,7 @@ import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, kernel, step
 from ir_lm.language.ordering.automaton import Automaton, Found
-from ir_lm.language.ordering.outlook import entering_and_leaving
+from ir_lm.language.ordering.heuristic import entering_and_leaving
 from ir_lm.strings.packed import mix
 
 EXACT_WORDS = 8

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.language.model import LanguageModel
-from ir_lm.language.ngram import NgramModel
+from ir_lm.language.ngram.model import NgramModel
 from ir_lm.language.ordering.orderer import Orderer, bag_limit, methods_of
-from ir_lm.language.splitting import Splitter
-from ir_lm.language.tokens import MARKERS, START
-from ir_lm.smoothing.parameters import checked
+from ir_lm.language.text.sentences import Splitter
+from ir_lm.language.text.tokens import MARKERS, START
+from ir_lm.parameters import checked
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from ir_lm.jit import Array
+from ir_lm.language.ngram.variable import VariableLengthModel, discounted
 from ir_lm.language.ordering.automaton import IMPOSSIBLE, Automaton, ngram_automaton
-from ir_lm.language.suffix_index import SuffixIndex
-from ir_lm.language.suffix_search import Attested, count_pairs, distinct_followers
-from ir_lm.language.tokens import END, START
-from ir_lm.language.variable import VariableLengthModel, discounted
+from ir_lm.language.suffix.index import SuffixIndex
+from ir_lm.language.suffix.search import Attested, count_pairs, distinct_followers
+from ir_lm.language.text.tokens import END, START
 
 Figure = Callable[[Array, Array], Array]
 """What a maximal string is worth, from its merit and its length."""

@@ -9,20 +9,20 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.records import Text
 from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
-from ir_lm.language.grammar import MAX_GRAMMAR_BAG, Grammar
+from ir_lm.language.grammar.model import MAX_GRAMMAR_BAG, Grammar
 from ir_lm.language.model import LanguageModel
-from ir_lm.language.ngram import NgramModel
+from ir_lm.language.ngram.model import NgramModel
+from ir_lm.language.ngram.variable import VariableLengthModel
 from ir_lm.language.ordering import figures
 from ir_lm.language.ordering.automaton import Automaton, Found, combine_columns, ngram_automaton
 from ir_lm.language.ordering.beam import beam_search
 from ir_lm.language.ordering.chart import chart_search
-from ir_lm.language.texts import TextOrPath, Texts, each_text, one_text
-from ir_lm.language.tokens import END, MARKERS, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
-from ir_lm.language.variable import VariableLengthModel
-from ir_lm.smoothing.parameters import checked
+from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_text
+from ir_lm.language.text.tokens import END, MARKERS, MAX_BAG_WORDS, START, UNKNOWN, check_bag_size
+from ir_lm.parameters import checked
+from ir_lm.records import Text
 from ir_lm.strings import Strings
 
 _ITEM = re.compile(r"[^\s\0]+", re.ASCII)

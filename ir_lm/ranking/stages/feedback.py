@@ -10,13 +10,13 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Array
-from ir_lm.ranking.bags import Bags
-from ir_lm.ranking.formula import Formula
-from ir_lm.ranking.pipeline import Pipeline, Stage
-from ir_lm.ranking.queries import id_list
+from ir_lm.parameters import number
+from ir_lm.ranking.query.queries import id_list
+from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
-from ir_lm.smoothing.parameters import number
-from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _SHARES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _DOCUMENT_COUNTS = (3, 5, 10, 20, 30)

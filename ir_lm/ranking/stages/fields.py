@@ -8,11 +8,11 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Array
-from ir_lm.ranking.formula import DocumentModel, Formula
-from ir_lm.ranking.pipeline import Stage
+from ir_lm.parameters import LARGEST, checked
+from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import DocumentSizes
-from ir_lm.smoothing.parameters import LARGEST, checked
-from ir_lm.storage.positions import count_in_field
+from ir_lm.storage.reader.places import count_in_field
 
 WHOLE = "*"
 """Names the whole document among the weights."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ir_lm.jit import Array, kernel
-from ir_lm.ranking.formula import DocumentModel, Formula
-from ir_lm.ranking.pipeline import Stage
-from ir_lm.ranking.sets import union, values_at
+from ir_lm.parameters import choice, number
+from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.scorer.sets import union, values_at
 from ir_lm.ranking.stages.feedback import RM3
+from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.ranking.stages.similarity import nearest
-from ir_lm.smoothing.parameters import choice, number
-from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _NAMED = 3
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.jit import Array
-from ir_lm.ranking.formula import Formula
-from ir_lm.ranking.gains import to_fixed
-from ir_lm.ranking.pipeline import Stage
-from ir_lm.smoothing.parameters import number
-from ir_lm.storage.segment import Segment
-from ir_lm.storage.snapshot import Snapshot
+from ir_lm.parameters import number
+from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.stages.pipeline import Stage
+from ir_lm.ranking.topk.gains import to_fixed
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.segment import Segment
 from ir_lm.strings import Strings
 
 LENGTH = "length"

@@ -6,8 +6,8 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Array, allocating, inline, kernel, step
-from ir_lm.jit.machine import part
-from ir_lm.storage.document_terms import DocumentTerms
+from ir_lm.jit.intrinsics import part
+from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _UNIT = 2**15
 """Unit vectors are rounded to integers of this scale, so sums do not depend on their order."""

@@ -8,13 +8,13 @@ import numpy as np
 
 from ir_lm.analysis import GAP
 from ir_lm.errors import ParameterError
-from ir_lm.ranking.clauses import Clause, Evidence
-from ir_lm.ranking.formula import Formula
-from ir_lm.ranking.operators.matching import Matcher
+from ir_lm.parameters import number
+from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import MAX_WIDTH, Ordered, Unordered, Word
-from ir_lm.ranking.pipeline import Stage
-from ir_lm.ranking.sets import values_at
-from ir_lm.smoothing.parameters import number
+from ir_lm.ranking.scorer.clauses import Clause, Evidence
+from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.stages.pipeline import Stage
 
 
 @dataclass(frozen=True)

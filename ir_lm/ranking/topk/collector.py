@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ir_lm.jit import Array, allocating, inline, step
-from ir_lm.ranking.topk.ordering import Sorter, keep_best, new_sorter, shift_to_fit
+from ir_lm.ranking.topk.result_order import Sorter, keep_best, new_sorter, shift_to_fit
 
 LOWEST = -(2**62)
 _FEWEST_BUCKETS, _MOST_BUCKETS = 256, 1024

@@ -1,7 +1,7 @@
 import pytest
 
-from ir_lm.formats import sources
-from ir_lm.formats.documents import read_documents
+from ir_lm.formats.documents.source import read_documents
+from ir_lm.formats.io import sources
 
 
 @pytest.fixture

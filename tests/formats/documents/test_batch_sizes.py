@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from ir_lm import Document
-from ir_lm.formats.documents import as_batches
-from ir_lm.formats.readers import arrow as arrow_reader
-from ir_lm.formats.readers.batching import BATCH_SIZE
-from ir_lm.formats.readers.keys import KeyRules
+from ir_lm.formats.documents.batches import BATCH_SIZE
+from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.documents.readers import arrow as arrow_reader
+from ir_lm.formats.documents.source import as_batches
 from ir_lm.integrations.records import record_batches
 
 pa = pytest.importorskip("pyarrow")

@@ -11,7 +11,7 @@ import pytest
 
 from ir_lm import progress
 from ir_lm.errors import InputError
-from ir_lm.formats.documents import read_documents
+from ir_lm.formats.documents.source import read_documents
 
 NOTES = {
     "README.md": b"# Notes\nabout them",
@@ -122,7 +122,7 @@ def test_a_share_of_the_files_keeps_its_ids_in_another_process(write, tmp_path):
 
 
 def test_an_index_or_a_loop_inside_the_folder_is_passed_over(write, tmp_path):
-    from ir_lm.formats.index_names import MANIFEST_NAME
+    from ir_lm.formats.io.index_names import MANIFEST_NAME
 
     write("a/owl.txt", "hoot")
     write("wren.txt", "trill")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ir_lm.errors import InputError
-from ir_lm.formats.documents import as_batches, read_documents
-from ir_lm.formats.records import MAX_FIELDS, Document
+from ir_lm.formats.documents.source import as_batches, read_documents
+from ir_lm.records import MAX_FIELDS, Document
 
 EXPECTED = [Document("1", {"text": "owl"}), Document("b", {})]
 
@@ -105,7 +105,7 @@ def test_a_mistake_is_named(given, message):
 
 def test_reading_loads_no_heavy_library():
     program = (
-        "import sys, ir_lm.formats.documents as d; list(d.as_batches({'a': 'x'}));"
+        "import sys, ir_lm.formats.documents.source as d; list(d.as_batches({'a': 'x'}));"
         "print({'numba', 'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -1,7 +1,7 @@
 from cyclopts import App
 
-from ir_lm.cli.reading_options import ReadingOptions
-from ir_lm.formats.records import Document
+from ir_lm.cli.options.documents import ReadingOptions
+from ir_lm.records import Document
 
 
 def test_flags_reach_the_reader(write):

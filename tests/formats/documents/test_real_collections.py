@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ir_lm.formats.documents import read_documents
+from ir_lm.formats.documents.source import read_documents
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm.errors import InputError
-from ir_lm.formats import sources
-from ir_lm.formats.documents import read_documents
+from ir_lm.formats.documents.source import read_documents
+from ir_lm.formats.io import sources
 
 IDS = st.text("ab07#é字/", min_size=1, max_size=6)
 TEXTS = st.text("ab é字😀\"',;\t\n<>&\\{}\u2028", max_size=40).map(lambda text: f"x{text}x")

@@ -3,7 +3,7 @@ import datetime
 import pytest
 
 from ir_lm.errors import InputError
-from ir_lm.formats.documents import read_documents
+from ir_lm.formats.documents.source import read_documents
 
 CLEAN = [("007", {"text": "red fox"}, {}), ("d2", {"text": "owl"}, {})]
 

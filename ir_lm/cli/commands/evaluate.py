@@ -1,0 +1,74 @@
+"""`ir-lm evaluate`: the figures of run files."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.cli.options.arguments import JsonOption
+from ir_lm.cli.options.figures import FormatOption, MeasuresOption, print_figures
+from ir_lm.cli.options.topics import EncodingOption, JudgementOptions, TopicIdsOption
+from ir_lm.cli.output import print_json
+from ir_lm.errors import ParameterError
+
+
+def evaluate(
+    qrels: str,
+    /,
+    *runs: Annotated[str, Parameter(required=True, allow_leading_hyphen=False)],
+    measures: MeasuresOption = None,
+    per_query: Annotated[bool, Parameter(alias="-q")] = False,
+    as_json: JsonOption = False,
+    style: FormatOption = "text",
+    judgements: JudgementOptions = JudgementOptions(),
+    topic_ids: TopicIdsOption = "auto",
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Score run files against judgements, with trec_eval's figures.
+
+    Parameters
+    ----------
+    qrels
+        The judgements: a TREC, BEIR or SMART file, a BEIR folder, or irds:NAME.
+    runs
+        Run files. A judged query that a run lacks counts as 0.
+    per_query
+        Show every query's values as well.
+    """
+    from ir_lm.evaluation.measures.evaluation import evaluate_queries
+    from ir_lm.evaluation.measures.names import parse_measures
+    from ir_lm.evaluation.tables import Table
+    from ir_lm.formats.io.sources import source_name
+    from ir_lm.formats.judgements.runs import read_run
+
+    for path in runs:
+        if "@" in path and not Path(path).exists():
+            raise ParameterError(f"there is no run file {path}; each measure needs its own -m")
+    parsed = parse_measures(measures)
+    judged = judgements.read(qrels, encoding)
+    results = {
+        path: evaluate_queries(
+            read_run(path, encoding=encoding),
+            judged,
+            parsed,
+            relevance_level=judgements.relevance_level,
+            topic_ids=topic_ids,
+            name=source_name(path),
+        )
+        for path in runs
+    }
+    names = [measure.name for measure in parsed]
+    if as_json:
+        figures = {
+            path: result.per_query if per_query else result.means
+            for path, result in results.items()
+        }
+        print_json(figures if len(runs) > 1 else figures[runs[0]])
+    elif per_query and len(runs) == 1:
+        print_figures(results[runs[0]].table(), style)
+    elif per_query:
+        rows = [[path, *row] for path, result in results.items() for row in result.table().rows]
+        print_figures(Table(["run", "query", *names], rows), style)
+    else:
+        rows = [[name, *(result.means[name] for result in results.values())] for name in names]
+        print_figures(Table(["measure", *results], rows), style)

@@ -1,0 +1,77 @@
+"""The commands that tell what an index holds."""
+
+from pathlib import Path
+
+from ir_lm.cli.options.arguments import JsonOption
+from ir_lm.cli.output import print_json, print_table, printable
+from ir_lm.errors import notices
+
+
+def info(directory: Path, /, *, term: str | None = None, as_json: JsonOption = False) -> None:
+    """Show an index's statistics and settings.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    term
+        Show this word's frequencies too.
+    """
+    from ir_lm.index import Index
+
+    index = Index.open(directory)
+    facts = index.info() | {"auto": str(index.resolve())}
+    terms = [] if term is None else index.term_info(term)
+    if term is not None and not terms:
+        notices.warning("%r gives no term: it is a stop word, or holds no letter or digit", term)
+    if as_json:
+        print_json(facts if term is None else facts | {"term": terms})
+        return
+    for name, value in facts.items():
+        print(f"{name.replace('_', ' '):18} {printable(_spelt(value))}")
+    if terms:
+        print()
+        rows = [(it["term"], it["df"], it["cf"], f"{it['probability']:.4g}") for it in terms]
+        print_table(["term", "df", "cf", "cf / |C|"], rows)
+
+
+def analyze(directory: Path, text: str, /, *, as_json: JsonOption = False) -> None:
+    """Show the terms that an index makes of a text.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    text
+        Any text.
+    """
+    from ir_lm.index import Index
+
+    terms = Index.open(directory).analyze(text)
+    if as_json:
+        print_json(terms)
+    else:
+        print(printable(" ".join(terms)))
+
+
+def verify(directory: Path, /) -> None:
+    """Check every byte of an index against its checksums.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    """
+    from ir_lm.index import Index
+
+    index = Index.open(directory)
+    index.verify()
+    print(f"intact: {len(index):,} documents")
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{round(value, 2):,}"
+    return (", ".join(value) if isinstance(value, list) else str(value or "")) or "none"

@@ -1,0 +1,1 @@
+"""The `ir-lm lm` commands, for language models."""

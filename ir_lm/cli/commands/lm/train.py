@@ -1,0 +1,144 @@
+"""The `ir-lm lm` commands that make a model."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ir_lm.cli.options.arguments import OUTPUT, JsonOption
+from ir_lm.cli.options.documents import ReadingOptions
+from ir_lm.cli.options.language import Count, ModelArgument, VariableOption
+from ir_lm.cli.options.ranking import ParameterOptions
+from ir_lm.cli.output import print_json, print_table
+from ir_lm.errors import ParameterError, notices
+
+
+def train(
+    *text: Annotated[str, Parameter(required=True)],
+    output: Annotated[str, OUTPUT],
+    order: int = 5,
+    smoothing: str = "kneser-ney",
+    pretokenized: bool = False,
+    wrapped: bool = False,
+    language: str = "en",
+    alpha: float | None = None,
+    lambda_: Annotated[float | None, Parameter(name="--lambda")] = None,
+    variable_length: VariableOption = False,
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Train an n-gram model, with the suffix index that phrases and word order need.
+
+    Parameters
+    ----------
+    text
+        Text files, - for standard input, collections of documents, or an index's folder.
+    output
+        The model's file. A name that ends in .arpa gives an ARPA file instead.
+    order
+        The length of the longest n-grams.
+    smoothing
+        kneser-ney, jm, additive or ml.
+    pretokenized
+        One sentence a line, split on white space only. The model remembers it.
+    wrapped
+        The files wrap their paragraphs, so a single line break does not end a sentence.
+    language
+        The text's language. Turkish has its own case folding.
+    alpha
+        What additive smoothing adds to each count (1).
+    lambda_
+        The weight of the shorter context in jm smoothing (0.7).
+    """
+    from ir_lm.language.files import check_destination
+    from ir_lm.language.ngram.model import NgramModel
+    from ir_lm.language.ngram.variable import VariableLengthModel
+    from ir_lm.language.sources import read_texts
+
+    check_destination(output)
+    if wrapped and pretokenized:
+        raise ParameterError("give either --wrapped or --pretokenized, not both")
+    texts = read_texts(
+        text,
+        reading.documents,
+        plain=_is_plain(reading),
+        encoding=reading.encoding,
+        pretokenized=pretokenized,
+        wrapped=wrapped,
+    )
+    model = (VariableLengthModel if variable_length else NgramModel).train(
+        texts,
+        order,
+        smoothing,
+        pretokenized=pretokenized,
+        language=language,
+        alpha=alpha,
+        lambda_=lambda_,
+    )
+    model.save(output)
+    summary = "wrote {}: {sentences:,} sentences, {words:,} words, {vocabulary:,} distinct"
+    notices.info("%s", summary.format(output, **model.describe()))
+
+
+def _is_plain(reading: ReadingOptions) -> bool | None:
+    if reading.format:
+        return reading.format in ("text", "lines")
+    return None if reading == ReadingOptions(encoding=reading.encoding) else False
+
+
+def unigram(
+    index: str,
+    /,
+    *ids: str,
+    model: str | None = None,
+    parameters: ParameterOptions = ParameterOptions(),
+    distinctive: bool = False,
+    n: Count = 20,
+    output: Annotated[str | None, OUTPUT] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the likeliest terms of a document, of several, or of the collection.
+
+    Parameters
+    ----------
+    index
+        The index's folder.
+    ids
+        The documents, taken as one. Without any, the whole collection.
+    model
+        auto, dirichlet, jm, two-stage, absolute, additive, spud or ml.
+    distinctive
+        List the terms that set the documents apart from the collection instead.
+    output
+        Also save the model, for the other `ir-lm lm` commands.
+    """
+    from ir_lm.index import Index
+    from ir_lm.ranking.catalogue import with_parameters
+
+    if distinctive and not ids:
+        raise ParameterError("--distinctive needs the ids of some documents")
+    smoothing = with_parameters(model or ("auto" if ids else "ml"), parameters.parameters())
+    opened = Index.open(index)
+    made = opened.document_model(ids, smoothing) if ids else opened.collection_model(smoothing)
+    rows = made.distinctive(n) if distinctive else made.top(n)
+    if output:
+        made.save(output)
+    if as_json:
+        print_json(dict(rows))
+    else:
+        header = ["term", "divergence" if distinctive else "probability"]
+        print_table(header, [(term, f"{value:.6f}") for term, value in rows])
+
+
+def convert(model: ModelArgument, /, *, output: Annotated[str, OUTPUT]) -> None:
+    """Write a model as an ARPA file, or an ARPA file or grammar as a model that opens at once.
+
+    Parameters
+    ----------
+    output
+        The new file. It is ARPA text if its name ends in .arpa or .arpa.gz, or is -.
+    """
+    from ir_lm.formats.io.output import check_output
+    from ir_lm.language.files import check_destination, load_model
+
+    check_output(output, [model])
+    check_destination(output)
+    load_model(model).save(output)

@@ -1,0 +1,37 @@
+"""The command that serves an index."""
+
+from pathlib import Path
+
+from ir_lm.cli.options.arguments import Repeated
+from ir_lm.errors import require
+
+
+def serve(
+    directory: Path,
+    /,
+    *,
+    port: int = 8000,
+    host: str = "127.0.0.1",
+    allow_host: Repeated = (),
+    processes: int | None = None,
+) -> None:
+    """Serve a search page and a read-only JSON API.
+
+    Parameters
+    ----------
+    directory
+        The index. New commits are picked up as they are made.
+    port
+        0 takes any that is free.
+    host
+        The address to listen on. The default is reachable from this machine only.
+    allow_host
+        A name that clients may reach the server by, beside its address and localhost. Repeat it
+        for more.
+    processes
+        How many answer requests. By default, one for each processor, up to 4. Several need Linux.
+    """
+    from ir_lm.index import Index
+
+    server = require("ir_lm.web.server", "web")
+    server.serve(Index.open(directory), host, port, allow_host, processes)

@@ -1,0 +1,69 @@
+"""The flags that say how documents are read, shared by the commands that read them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from cyclopts import Parameter
+
+from ir_lm.cli.options.arguments import Flag, Repeated, listed_names
+from ir_lm.cli.options.datasets import is_dataset, load_dataset
+from ir_lm.errors import ParameterError
+
+if TYPE_CHECKING:
+    from ir_lm.formats.documents.source import DocumentSource
+
+
+@Parameter(name="*", group="Reading documents")
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    format: str | None = None
+    """jsonl, json, tsv, csv, parquet, trec, smart, text, markdown, html, or lines for a document
+    a line. By default it is told from each file."""
+
+    encoding: str = "utf-8"
+    """The files' encoding, such as cp1252, latin-1 or utf-16."""
+
+    id_field: str | None = None
+    """The key or column that holds the id."""
+
+    text_field: Repeated = ()
+    """The keys, columns or sections to search. Repeat the flag, or separate them by commas."""
+
+    metadata_field: Repeated = ()
+    """The keys to keep as metadata, or none. By default, all that are not searched."""
+
+    columns: str | None = None
+    """Names for the columns of a table that has no header, as in id,url,title,text."""
+
+    numbered: Flag = False
+    """Make the ids FILE:1, FILE:2, ... for records that have none."""
+
+    include: Repeated = ()
+    """In folders and archives, read only files that match this pattern, such as '*.md'."""
+
+    exclude: Repeated = ()
+    """In folders and archives, leave out files that match this pattern."""
+
+    def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
+        from ir_lm.formats.documents.source import read_documents
+
+        read: Callable[..., DocumentSource] = partial(read_documents, *sources)
+        if any(map(is_dataset, sources)):
+            if len(sources) > 1:
+                raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
+            read = load_dataset(sources[0]).documents
+        metadata = listed_names(self.metadata_field)
+        return read(
+            format=self.format,
+            encoding=self.encoding,
+            id_field=self.id_field,
+            text_fields=listed_names(self.text_field),
+            metadata_fields=[] if metadata == ["none"] else metadata or None,
+            columns=listed_names([self.columns or ""]),
+            numbered=self.numbered,
+            include=self.include,
+            exclude=self.exclude,
+        )

@@ -1,0 +1,1 @@
+"""Running several systems on a collection, and tuning them."""

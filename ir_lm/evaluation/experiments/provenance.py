@@ -1,0 +1,41 @@
+"""What it takes to repeat an experiment: versions, settings and the checksums of its inputs."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ir_lm.formats.io.sources import PathLike
+
+_LIBRARIES = ("ir-lm", "numpy", "scipy", "numba", "pystemmer", "regex", "pytrec-eval-terrier")
+_MOST_LISTED_FILES = 10
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+
+
+def content_checksum(value: Any) -> str:
+    """The SHA-256 of what was read, whichever format it came in."""
+    return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
+
+
+def file_checksums(paths: Iterable[PathLike]) -> dict[str, str | None]:
+    """The SHA-256 of each file; a pipe has none. Many files get one for them all."""
+    checksums = {os.fspath(path): _sha256(Path(path)) for path in paths}
+    if len(checksums) <= _MOST_LISTED_FILES:
+        return checksums
+    name = f"{next(iter(checksums))} and {len(checksums) - 1:,} more files"
+    return {name: content_checksum(list(checksums.values()))}
+
+
+def _sha256(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

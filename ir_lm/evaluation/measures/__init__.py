@@ -1,0 +1,1 @@
+"""How good one run is."""

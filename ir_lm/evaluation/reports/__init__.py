@@ -1,0 +1,1 @@
+"""Plots and reports of experiments."""

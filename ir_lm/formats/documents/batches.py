@@ -1,0 +1,170 @@
+"""Keeping batches at a few megabytes each, whatever the size of the files."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeVar, overload
+
+import msgspec
+
+from ir_lm.formats.documents.values import error_at
+from ir_lm.messages import listed
+from ir_lm.records import MAX_FIELDS, Document, DocumentBatch, Origin, Text, text_sizes
+
+BATCH_SIZE = 4 << 20
+"""In characters, of text and metadata together."""
+DOCUMENT_OVERHEAD = 32
+"""What a document counts for beside its text, so that a batch of empty ones is bounded too."""
+VALUE_SIZE = 16
+"""What a number counts for, or any other value that is no text."""
+_DEEPEST_MEASURED = 8
+_NUMBER_TYPES = frozenset([int, float])
+_TEXT_TYPES = (str, bytes)
+_COLLECTION_TYPES = (list, tuple, set, frozenset)
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Places(Sequence[str]):
+    """A place for each number, such as "a.parquet, row 7", spelt out only when asked for."""
+
+    describe: Callable[[int], str]
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> "Places": ...
+    def __getitem__(self, row: int | slice) -> "str | Places":
+        if isinstance(row, slice):
+            return Places(self.describe, self.numbers[row])
+        return self.describe(self.numbers[row])
+
+
+def numbered_origin(prefix: str, done: int, count: int) -> Origin:
+    return Origin(Places(partial("{} {}".format, prefix), range(done + 1, done + count + 1)))
+
+
+def part_of(origin: Origin, rows: slice) -> Origin:
+    source = origin.source if isinstance(origin.source, str) else origin.source[rows]
+    return Origin(source, None if origin.lines is None else origin.lines[rows])
+
+
+def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
+    """About how many characters a program's object holds. It may be invalid, or hold itself."""
+    # The usual types come first and are tested exactly, since this runs for every document.
+    kind = type(item)
+    if kind is dict:
+        size = 0
+        for key, value in item.items() if depth else ():
+            size += len(key) if type(key) is str else VALUE_SIZE
+            size += len(value) if type(value) is str else rough_size(value, depth - 1)
+        return size
+    if kind in _NUMBER_TYPES:
+        return VALUE_SIZE
+    if kind is tuple and len(item) == 2 and type(item[1]) is str:
+        return len(item[1])
+    if isinstance(item, Document):
+        return rough_size(item.fields, depth) + rough_size(item.metadata, depth)
+    if isinstance(item, _TEXT_TYPES):
+        return len(item)
+    if isinstance(item, _COLLECTION_TYPES):
+        return _size_of_all(item, depth)
+    if isinstance(item, Mapping):
+        return rough_size(dict(item), depth)
+    if getattr(item, "ndim", 0) and hasattr(item, "tolist"):
+        return _size_of_all(item.tolist(), depth)
+    return VALUE_SIZE
+
+
+def _size_of_all(items: Collection[Any], depth: int) -> int:
+    if not depth or _NUMBER_TYPES.issuperset(map(type, items)):
+        return VALUE_SIZE * len(items)
+    return sum([len(item) if type(item) is str else rough_size(item, depth - 1) for item in items])
+
+
+def in_groups(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """The items in lists of about a batch's size."""
+    group, size = [], 0
+    for item in items:
+        group.append(item)
+        size += size_of(item) + DOCUMENT_OVERHEAD
+        if size >= BATCH_SIZE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
+    """The same documents, with small batches joined and the number of fields checked."""
+    names: dict[str, None] = {}
+    waiting: list[DocumentBatch] = []
+    size = 0
+    for batch in filter(None, batches):
+        names.update(dict.fromkeys(batch.fields))
+        check_field_count(names, batch.origin)
+        waiting.append(_with_packed_lines(batch))
+        size += _size(batch)
+        if size >= BATCH_SIZE * 7 // 8:
+            yield _joined(waiting, names)
+            waiting, size = [], 0
+    if waiting:
+        yield _joined(waiting, names)
+
+
+def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
+    """The indexer keeps every origin to the end, to say where a repeated id was first."""
+    if not isinstance(batch.origin.lines, list):
+        return batch
+    return replace(batch, origin=Origin(batch.origin.source, array("q", batch.origin.lines)))
+
+
+def check_field_count(names: Mapping[str, Any], origin: Origin) -> None:
+    if len(names) > MAX_FIELDS:
+        problem = f"there are more than {MAX_FIELDS} text fields ({listed(names, 5)})"
+        raise error_at(origin, 0, f"{problem}; make the rest metadata")
+
+
+def _size(batch: DocumentBatch) -> int:
+    # A batch on its own costs about a kilobyte, which matters when each holds one tiny file.
+    size = 1024 + DOCUMENT_OVERHEAD * len(batch)
+    size += sum(sum(text_sizes(texts)) for texts in batch.fields.values())
+    return size + len(msgspec.json.encode(batch.metadata))
+
+
+def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch:
+    used = {name for batch in batches for name in batch.fields}
+    ordered = sorted(filter(used.__contains__, names), key=lambda name: name != "title")
+    if len(batches) == 1:
+        return replace(batches[0], fields={name: batches[0].fields[name] for name in ordered})
+    ids: list[str] = []
+    fields: dict[str, list[Text]] = {name: [] for name in ordered}
+    metadata: list[Mapping[str, Any]] = []
+    has_metadata = any(batch.metadata for batch in batches)
+    for batch in batches:
+        ids += batch.ids
+        for name, texts in fields.items():
+            texts += batch.fields.get(name) or [""] * len(batch)
+        if has_metadata:
+            metadata += batch.metadata or [{} for _ in batch.ids]
+    return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches))
+
+
+def _joined_origin(batches: list[DocumentBatch]) -> Origin:
+    origins = [batch.origin for batch in batches]
+    starts = [0, *accumulate(map(len, batches))]
+
+    return Origin(Places(partial(_describe, origins, starts), range(starts[-1])))
+
+
+def _describe(origins: list[Origin], starts: list[int], row: int) -> str:
+    part = bisect_right(starts, row) - 1
+    return origins[part].describe(row - starts[part])

@@ -1,0 +1,1 @@
+"""The files of an experiment: topics, relevance judgements and runs."""

@@ -1,0 +1,1 @@
+"""The files of language models: ARPA, grammars and stop-word lists."""

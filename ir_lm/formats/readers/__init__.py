@@ -1,1 +1,0 @@
-"""The parts behind `read_documents`: which files to read, in which format, and each reader."""

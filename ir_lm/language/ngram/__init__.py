@@ -1,0 +1,1 @@
+"""Models of a word given the words before it."""

@@ -1,0 +1,1 @@
+"""The suffix array of a corpus, which counts phrases of any length."""

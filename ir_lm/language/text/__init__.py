@@ -1,0 +1,1 @@
+"""Text as language models see it: sentences, words and their numbers."""

@@ -1,0 +1,1 @@
+"""What a user asks for: a query, and conditions on metadata."""

@@ -1,0 +1,133 @@
+"""Why a document scored as it did: rows that add up to its score."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ir_lm.analysis.terms import Term
+from ir_lm.display import html_table, text_table
+from ir_lm.jit import Array
+from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.topk.gains import UNIT
+from ir_lm.smoothing import Smoothing
+
+_COLUMNS = ("term", "kind", "weight", "count", "p(w|C)", "p(w|d)", "contribution")
+
+
+@dataclass(frozen=True)
+class Row:
+    term: str
+    kind: str
+    """"word", "expansion", a kind of clause, or the stage that made an adjustment."""
+    contribution: float
+    weight: float | None = None
+    count: int | None = None
+    background: float | None = None
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    id: str
+    score: float
+    length: int
+    model: str
+    rows: list[Row]
+    unknown_terms: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __str__(self) -> str:
+        return text_table(_COLUMNS, self._cells())
+
+    def _repr_html_(self) -> str:
+        return html_table(_COLUMNS, self._cells(), f"{self.id} under {self.model}")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def _cells(self) -> list[list[object]]:
+        def brief(value: float | None) -> str:
+            return "" if value is None else f"{value:.4g}"
+
+        cells: list[list[object]] = []
+        for row in self.rows:
+            count = "" if row.count is None else row.count
+            probabilities = map(brief, (row.background, row.probability))
+            cells.append(
+                [row.term, row.kind, brief(row.weight), count, *probabilities, row.contribution]
+            )
+        return [*cells, ["total", "", "", "", "", "", self.score]]
+
+
+def explain(formula: Formula, address: int) -> Explanation:
+    own, scoring = np.array([address]), formula.scoring
+    rows = [*_word_rows(formula, own), *_clause_rows(formula, own)]
+    rows += _adjustments(formula, formula.document_model, own)
+    if formula.admission.priors:
+        rows.append(Row("P(d)", "prior", float(formula.admission.priors_of(own)[0] / UNIT)))
+    if not formula.admission.admits(own)[0]:
+        rows.append(Row("ruled out", "filter", -math.inf))
+    return Explanation(
+        id=scoring.snapshot.id_of(address),
+        score=float(formula.filtered_scores(own)[0]),
+        length=int(scoring.sizes(own).length[0]),
+        model=str(scoring.model),
+        rows=rows,
+        unknown_terms=tuple(map(Term, formula.unknown)),
+    )
+
+
+def _word_rows(formula: Formula, own: Array) -> Iterator[Row]:
+    bag, counts, asked = formula.bag, formula.counts(own), set(formula.asked)
+    background = probabilities = [None] * len(bag.words)
+    if isinstance(formula.scoring.model, Smoothing):
+        values = formula.probabilities(None, own)[:, 0]
+        background, probabilities = formula.background.tolist(), values.tolist()
+        with np.errstate(divide="ignore"):
+            values = np.log(values)
+    else:
+        boosts, (weight, rarity, _) = formula.scoring.document_factors(own).boost, formula.factors
+        each_word = [slice(at, at + 1) for at in range(len(bag.words))]
+        gains = [
+            formula.scoring.gains(counts[it], boosts, weight[it], rarity[it]) for it in each_word
+        ]
+        values = np.ravel(gains) / UNIT
+    for at, (word, share) in enumerate(bag.as_dict().items()):
+        kind = "expansion" if word in formula.expansion and word not in asked else "word"
+        contribution, count = share * float(values[at]), int(counts[at, 0])
+        yield Row(Term(word), kind, contribution, share, count, background[at], probabilities[at])
+
+
+def _clause_rows(formula: Formula, own: Array) -> Iterator[Row]:
+    for clause in filter(lambda each: each.weight, formula.clauses):
+        addresses, _, constant, counts = clause.evidence
+        value = float(clause.evidence.gains_at(own)[0])
+        count = None if counts is None else int(values_at(addresses, counts, own)[0])
+        background = probability = None
+        if isinstance(formula.scoring.model, Smoothing) and not clause.is_correction:
+            value += constant + float(formula.scoring.document_factors(own).baseline[0])
+            background, probability = math.exp(constant), math.exp(value)
+        yield Row(
+            clause.label,
+            clause.kind,
+            clause.weight * value,
+            clause.weight,
+            count,
+            background,
+            probability,
+        )
+
+
+def _adjustments(formula: Formula, model: DocumentModel | None, own: Array) -> Iterator[Row]:
+    """What each document model adds to the one that it builds on."""
+    if model:
+        yield from _adjustments(formula, model.inner, own)
+        ratios = formula.probabilities(model, own) / formula.probabilities(model.inner, own)
+        kind, description = model.label(formula, int(own[0]))
+        yield Row(description, kind, float(formula.bag.weights @ np.log(ratios[:, 0])))

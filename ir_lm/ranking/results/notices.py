@@ -1,0 +1,35 @@
+"""Telling users what was left out of a query, or why it found nothing."""
+
+from ir_lm.analysis import Analyzer
+from ir_lm.ranking.operators.detection import plain_notice
+from ir_lm.ranking.query.queries import Query
+from ir_lm.ranking.scorer.function import Formula
+
+_MOST_NAMED = 20
+
+
+def notice_for(
+    query: Query, formula: Formula, analyzer: Analyzer, *, found: bool, operators: bool
+) -> str | None:
+    parts = [_left_out(query, formula.unknown, analyzer)] if formula.unknown else []
+    if not found and (formula.bag.words or formula.clauses):
+        parts.append("the filters leave no document that matches")
+    elif not found and not parts and not any(formula.asked):
+        parts.append(
+            "the query holds only stop words; to search for them, index with --stopwords none"
+            if formula.asked
+            else "the query holds no words to search for"
+        )
+    unread = None if operators else plain_notice(query)
+    return "; ".join(filter(None, [unread, *parts])) or None
+
+
+def _left_out(query: Query, terms: tuple[str, ...], analyzer: Analyzer) -> str:
+    """Names words as they were typed, where they were, rather than by their stems."""
+    named, typed = terms[:_MOST_NAMED], {}
+    if isinstance(query, str):
+        places = analyzer.find(query, frozenset(named))
+        typed = {term: query[start:end] for start, end, term in places}
+    words = dict.fromkeys(typed.get(term, term) for term in named)
+    more = ", …" * (len(terms) > len(named))
+    return f"not in the collection, so left out: {', '.join(words)}{more}"

@@ -1,0 +1,268 @@
+"""Finding the documents of one window whose gains can reach a needed sum.
+
+Terms whose bounds together fall short of the need cannot make a result alone, so only the other,
+essential terms give candidates. The rest are probed for those that survive, rarest first.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, allocating, inline, step
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, part, prefetch, whole_lanes
+from ir_lm.ranking.topk.gains import as_bound, gain
+from ir_lm.ranking.topk.upper_bounds import DocumentTables, Plan, Query, shape_of
+from ir_lm.storage.segment.postings.layout import Postings, count_in_span, seek_code
+
+_CODES = 256
+_HIGHEST_ZERO = 2**61
+_POSTINGS_PER_SEEK = 12
+
+
+class Scratch(NamedTuple):
+    places: Array
+    """The surviving candidates."""
+    sums: Array
+    """Their gains so far."""
+    counts: Array
+    boosts: Array
+    accumulator: Array
+    """By place, and never cleared. One more element holds a value that none exceeds."""
+    codes: Array
+    """By place: the count code of the term being probed. Valid at the survivors' places only."""
+    gains: Array
+    """For each term, its gain by count code."""
+    gains_boost: Array
+    """The boost that each term's gains were made for; negative if they are only bounds."""
+    gains_filled: Array
+    essential: Array
+    probed: Array
+
+
+@allocating
+def new_scratch(terms: int, window_size: int) -> Scratch:
+    # One spare candidate, because filters write an entry before they know if it is kept.
+    return Scratch(
+        np.empty(window_size + 1, np.uint16),
+        np.empty(window_size + 1, np.int64),
+        np.ones(window_size, np.float64),
+        np.ones(window_size, np.float64),
+        np.zeros(window_size + 1, np.int64),
+        np.empty(window_size, np.uint8),
+        np.empty(terms * _CODES, np.int64),
+        np.empty(terms, np.float64),
+        np.empty(terms, np.int64),
+        np.empty(terms, np.int64),
+        np.empty(terms, np.int64),
+    )
+
+
+class Window(NamedTuple):
+    number: Any
+    boost: float
+    """The largest of its documents' boosts."""
+    flat: bool
+    """Whether they all have that boost, so that a gain depends on the count alone."""
+
+
+@inline
+def _cell(plan: Plan, term: Any, window: Window) -> Any:
+    return np.uint64(term * plan.stride + window.number)
+
+
+@inline
+def _span(plan: Plan, cell: Any) -> tuple[Any, Any]:
+    return np.int64(plan.firsts[cell]), np.int64(plan.firsts[cell + np.uint64(1)])
+
+
+@inline
+def _place(index: Postings, posting: Any) -> Any:
+    return np.uint64(posting) >> np.uint64(index.count_bits)
+
+
+@inline
+def _code(index: Postings, posting: Any) -> Any:
+    return np.uint64(posting & index.escape)
+
+
+@inline
+def _read_term(
+    index: Postings, plan: Plan, query: Query, window: Window, scratch: Scratch, term: Any
+) -> tuple[Array, Array]:
+    """A term's postings, and its gain by count code.
+
+    The gains are bounds, but exact in a flat window for every code except the escape.
+    """
+    cell, term = _cell(plan, term, window), np.uint64(term)
+    start = np.int64(term) * (index.escape + 1)
+    gains: Array = part(scratch.gains, start, start + index.escape + 1)
+    key = window.boost if window.flat else -window.boost
+    wanted = whole_lanes(min(np.int64(plan.peaks[cell]) + 1, index.escape))
+    if scratch.gains_boost[term] != key or scratch.gains_filled[term] < wanted:
+        weight, rarity = query.weights[term], query.rarities[term]
+        for count in range(wanted):
+            exact = gain(query.curve, count, weight, rarity, window.boost)
+            gains[count] = exact if window.flat else as_bound(exact)
+        scratch.gains_boost[term], scratch.gains_filled[term] = key, wanted
+    gains[0], gains[np.uint64(index.escape)] = 0, plan.bounds[cell]
+    first, stop = _span(plan, cell)
+    return part(index.postings, first, stop), gains
+
+
+@inline
+def prefetch_next(index: Postings, plan: Plan, present: Any, number: Any) -> None:
+    """Fetch the start of each term's postings in the window after this one."""
+    for at in range(present):
+        first = plan.firsts[np.uint64(plan.order[at] * plan.stride + number + 1)]
+        for line in range(6):
+            prefetch(index.postings, first + 32 * line)
+
+
+@inline
+def divide_terms(
+    index: Postings, plan: Plan, present: Any, window: Window, need: Any, scratch: Scratch
+) -> tuple[Any, Any, Any, bool]:
+    """Returns how many terms are essential and how many probed, the sum of the latter's bounds,
+    and whether the sums will be exact."""
+    essential = probed = spare = 0
+    exact = window.flat
+    # With many terms, a fuller use of the slack lets too many candidates through.
+    allowance = need if present <= 3 else (need >> 3) * 5
+    for at in range(present):
+        term = plan.order[at]
+        cell = _cell(plan, term, window)
+        bound = plan.bounds[cell]
+        exact &= plan.peaks[cell] < index.escape
+        skippable = spare + bound < allowance
+        scratch.essential[np.uint64(essential)] = scratch.probed[np.uint64(probed)] = term
+        essential += (bound > 0) & ~skippable
+        probed += (bound > 0) & skippable
+        spare += bound * skippable
+    return essential, probed, spare, exact
+
+
+@inline
+def _fresh_zero(scratch: Scratch, most: Any) -> Any:
+    """A value above all in the accumulator. Counting from it saves clearing the accumulator."""
+    accumulator = scratch.accumulator
+    if accumulator[-1] >= _HIGHEST_ZERO:
+        for place in range(len(accumulator)):
+            accumulator[place] = 0
+    zero = accumulator[-1] + 1
+    accumulator[-1] = zero + most
+    return zero
+
+
+@inline
+def gather_candidates(
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    essential: Any,
+    need: Any,
+) -> Any:
+    """List the documents whose essential gains reach the need. Returns how many."""
+    places, sums, accumulator = scratch.places, scratch.sums, scratch.accumulator
+    count: Any = 0
+    if essential == 1:
+        postings, gains = _read_term(index, plan, query, window, scratch, scratch.essential[0])
+        for each in range(len(postings)):
+            total = gains[_code(index, postings[each])]
+            places[np.uint64(count)] = _place(index, postings[each])
+            sums[np.uint64(count)] = total
+            count += total >= need
+        return count
+    zero = _fresh_zero(scratch, plan.window_bounds[window.number])
+    goal, reachable = zero + max(need, 0), zero
+    for at in range(essential):
+        term = scratch.essential[at]
+        postings, gains = _read_term(index, plan, query, window, scratch, term)
+        reachable += plan.bounds[_cell(plan, term, window)]
+        if reachable < goal and at == 0:
+            for each in range(len(postings)):
+                accumulator[_place(index, postings[each])] = (
+                    zero + gains[_code(index, postings[each])]
+                )
+            continue
+        for each in range(len(postings)):
+            place = _place(index, postings[each])
+            before = accumulator[place]
+            accumulator[place] = after = max(before, zero) + gains[_code(index, postings[each])]
+            places[np.uint64(count)] = place
+            # Listed once, as its sum passes the goal: the sign bits say before < goal <= after.
+            count += np.int64(np.uint64((before - goal) & ~(after - goal)) >> np.uint64(63))
+    for at in range(count):
+        sums[at] = accumulator[places[at]] - zero
+    return count
+
+
+@inline
+def _find_codes(index: Postings, start: Any, stop: Any, scratch: Scratch, count: Any) -> None:
+    places, codes, postings = scratch.places, scratch.codes, part(index.postings, start, stop)
+    if max(count * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < len(postings):
+        for at in range(count):
+            codes[places[at]] = seek_code(index, start, stop, np.int64(places[at]))
+        return
+    for at in range(count):
+        codes[places[at]] = 0
+    for each in range(len(postings)):
+        codes[_place(index, postings[each])] = _code(index, postings[each])
+
+
+@inline
+def probe(
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    term: Any,
+    count: Any,
+    need: Any,
+) -> Any:
+    """Add one more term's gains, and keep the candidates that reach the need."""
+    places, sums, kept = scratch.places, scratch.sums, 0
+    _, gains = _read_term(index, plan, query, window, scratch, term)
+    start, stop = _span(plan, _cell(plan, term, window))
+    _find_codes(index, start, stop, scratch, count)
+    for at in range(count):
+        total = sums[at] + gains[scratch.codes[places[at]]]
+        places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total
+        kept += total >= need
+    return kept
+
+
+@step
+def rescore(
+    index: Postings,
+    plan: Plan,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    tables: DocumentTables,
+    present: Any,
+    count: Any,
+) -> None:
+    """Add the exact gains to the candidates' sums, where the tables gave only bounds."""
+    places, counts, boosts = scratch.places, scratch.counts, scratch.boosts
+    base, padded = window.number << index.place_bits, whole_lanes(count)
+    for each in range(count):
+        boosts[each] = tables.boosts[shape_of(tables, base + places[each])]
+    for at in range(present):
+        term = plan.order[at]
+        cell = _cell(plan, term, window)
+        if plan.peaks[cell] == 0:
+            continue
+        start, stop = _span(plan, cell)
+        _find_codes(index, start, stop, scratch, count)
+        for each in range(count):
+            counts[each] = scratch.codes[places[each]]
+        if plan.peaks[cell] >= index.escape:
+            for each in range(count):
+                if counts[each] == index.escape:
+                    counts[each] = count_in_span(index, start, stop, np.int64(places[each]))
+        weight, rarity = query.weights[term], query.rarities[term]
+        for each in range(padded):
+            scratch.sums[each] += gain(query.curve, counts[each], weight, rarity, boosts[each])

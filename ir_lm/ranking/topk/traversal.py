@@ -1,0 +1,284 @@
+"""The kernel's outer loops: over queries, segments and windows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, inline, kernel, step
+from ir_lm.jit.intrinsics import borrow, part
+from ir_lm.ranking.topk.block import (
+    Scratch,
+    Window,
+    divide_terms,
+    gather_candidates,
+    new_scratch,
+    prefetch_next,
+    probe,
+    rescore,
+)
+from ir_lm.ranking.topk.collector import LOWEST, Collector, collect, finish, new_collector, reset
+from ir_lm.ranking.topk.gains import Curve, fixed
+from ir_lm.ranking.topk.result_order import append_ids
+from ir_lm.ranking.topk.upper_bounds import (
+    DocumentTables,
+    Plan,
+    Query,
+    borrow_tables,
+    make_plan,
+    new_plan,
+    shape_of,
+)
+from ir_lm.storage.segment.postings.layout import Postings, borrow_postings
+
+_USUAL_ID_BYTES = 16
+_SAMPLED_ONE_IN, _DEVIATIONS = 8, 6
+_ALL, _SAMPLE = (1 << _SAMPLED_ONE_IN) - 1, 1 << _SAMPLED_ONE_IN // 2
+_REST = _ALL - _SAMPLE
+_LEAST_K_TO_GUESS, _LEAST_WINDOWS_TO_GUESS = 200, 48
+
+CLOSED = LOWEST
+"""The prior of a window in which no document may be returned."""
+
+
+class _Bundles(NamedTuple):
+    postings: Array
+    tables: Array
+    admissions: Array
+
+
+class Admission(NamedTuple):
+    """Which of a segment's documents may be returned, and their priors. Either may be empty."""
+
+    excluded: Array
+    """A bit for each document."""
+    priors: Array
+    most_priors: Array
+    """By window."""
+    selective: Any
+    """Whether so many are excluded that it pays to check before probing."""
+
+
+@inline
+def _borrow_admission(bundle: Array, segment: int) -> Admission:
+    return Admission(
+        borrow(bundle, 4 * segment, np.uint8),
+        borrow(bundle, 4 * segment + 1, np.int64),
+        borrow(bundle, 4 * segment + 2, np.int64),
+        borrow(bundle, 4 * segment + 3, np.bool_)[0],
+    )
+
+
+@inline
+def _admit(admission: Admission, scratch: Scratch, count: Any, base: Any) -> Any:
+    places, sums, kept = scratch.places, scratch.sums, 0
+    for at in range(count):
+        place = places[at]
+        places[np.uint64(kept)], sums[np.uint64(kept)] = place, sums[at]
+        kept += ~admission.excluded[np.uint64(base + place >> 3)] >> (place & 7) & 1
+    return kept
+
+
+@inline
+def _add_own_parts(
+    tables: DocumentTables,
+    admission: Admission,
+    query: Query,
+    window: Window,
+    scratch: Scratch,
+    count: Any,
+    base: Any,
+    threshold: Any,
+    exact: bool,
+) -> Any:
+    """Add each candidate's baseline and prior, and keep those that reach the threshold.
+
+    Gains that are only bounds are then dropped, to be found again.
+    """
+    places, sums, kept = scratch.places, scratch.sums, 0
+    baseline = tables.most_baselines[window.number]
+    if tables.least_baselines[window.number] == baseline and not len(admission.priors):
+        # The need already held this baseline, so every candidate stays.
+        own = fixed(query.length_weight * baseline)
+        for at in range(count):
+            sums[at] = sums[at] * exact + own
+        return count
+    for at in range(count):
+        own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + places[at])])
+        if len(admission.priors):
+            own += admission.priors[np.uint64(base + places[at])]
+        total = sums[at] + own
+        places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total if exact else own
+        kept += total >= threshold
+    return kept
+
+
+@inline
+def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_place: Any) -> Any:
+    places, sums, kept = scratch.places, scratch.sums, 0
+    for at in range(count):
+        place, total = places[at], sums[at]
+        places[np.uint64(kept)], sums[np.uint64(kept)] = place, total
+        kept += (total >= threshold) & (place != skipped_place)
+    return kept
+
+
+@step
+def _search_segment(
+    segment: int,
+    index: Postings,
+    tables: DocumentTables,
+    admission: Admission,
+    query: Query,
+    plan: Plan,
+    present: Any,
+    scratch: Scratch,
+    collector: Collector,
+    chosen: Any,
+) -> None:
+    """Bit i of `chosen` says whether to search the windows numbered i modulo _SAMPLED_ONE_IN."""
+    for term in range(len(query.weights)):
+        scratch.gains_boost[term] = np.nan
+    for number in range(index.windows):
+        threshold, most_prior = collector.state[0].threshold, admission.most_priors[number]
+        if most_prior == CLOSED or not chosen >> number % _SAMPLED_ONE_IN & 1:
+            continue
+        # No document here has a larger baseline or prior, so its gains must make up the rest.
+        need = threshold - fixed(query.length_weight * tables.most_baselines[number]) - most_prior
+        if plan.window_bounds[number] < max(need, 1):
+            continue
+        prefetch_next(index, plan, present, number)
+        boost, base = tables.most_boosts[number], number << index.place_bits
+        window = Window(number, boost, tables.least_boosts[number] == boost)
+        essential, probed, spare, exact = divide_terms(index, plan, present, window, need, scratch)
+        count = gather_candidates(index, plan, query, window, scratch, essential, need - spare)
+        if admission.selective:
+            count = _admit(admission, scratch, count, base)
+        while probed and count:
+            probed -= 1
+            term = scratch.probed[probed]
+            spare -= plan.bounds[term * plan.stride + number]
+            count = probe(index, plan, query, window, scratch, term, count, need - spare)
+        if count == 0:
+            continue
+        if len(admission.excluded) and not admission.selective:
+            count = _admit(admission, scratch, count, base)
+        count = _add_own_parts(
+            tables, admission, query, window, scratch, count, base, threshold, exact
+        )
+        if count and not exact:
+            rescore(index, plan, query, window, scratch, tables, present, count)
+        base += segment << 32
+        count = _keep_results(scratch, count, threshold, query.skipped - base)
+        collect(collector, scratch.sums, scratch.places, count, base)
+
+
+@inline
+def _continued(chosen: Any, windows: Any) -> Any:
+    """The pattern as it goes on in the next segment, so that each samples other lengths."""
+    return (chosen << _SAMPLED_ONE_IN | chosen) >> windows % _SAMPLED_ONE_IN & _ALL
+
+
+@inline
+def _rank_in_sample(k: int) -> Any:
+    """A rank whose score in the sample is very likely below the k-th best of all."""
+    expected = k / _SAMPLED_ONE_IN
+    return np.int64(expected + _DEVIATIONS * np.sqrt(expected))
+
+
+@inline
+def _search(
+    bundles: _Bundles,
+    query: Query,
+    numbers: Array,
+    plan: Plan,
+    scratch: Scratch,
+    collector: Collector,
+    guessing: bool,
+) -> Any:
+    """Leaves the results in the collector, and returns how many there are.
+
+    For a large k, most of the work would go into documents that are later displaced. So a sample
+    of the windows goes first, to guess the final threshold. After a wrong guess it starts again.
+    """
+    count, present, chosen = -1, -1, _SAMPLE if guessing else _ALL
+    while count < 0:
+        if chosen != _REST:
+            reset(collector)
+        collector.state[0].rank = _rank_in_sample(collector.k) if chosen == _SAMPLE else collector.k
+        pattern = chosen
+        for segment in range(numbers.shape[1]):
+            index = borrow_postings(bundles.postings, segment)
+            tables = borrow_tables(bundles.tables, segment)
+            admission = _borrow_admission(bundles.admissions, segment)
+            if present < 0 or numbers.shape[1] > 1:
+                present = make_plan(index, tables.most_boosts, query, numbers, segment, plan)
+            _search_segment(
+                segment, index, tables, admission, query, plan, present, scratch, collector, pattern
+            )
+            pattern = _continued(pattern, index.windows)
+        if chosen != _SAMPLE:
+            count = finish(collector)
+        chosen = _REST if chosen == _SAMPLE else _ALL
+    return count
+
+
+@kernel
+def search_batch(
+    postings: Array,
+    ids: Array,
+    tables: Array,
+    admissions: Array,
+    discount: float,
+    saturates: bool,
+    starts: Array,
+    numbers: Array,
+    weights: Array,
+    rarities: Array,
+    length_weights: Array,
+    skipped: Array,
+    k: int,
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Each query's results, as the arrays of `Found`.
+
+    The first four are bundles over the segments. Query i has the terms `starts[i]:starts[i + 1]`;
+    `numbers` is as in `Terms`.
+    """
+    queries, most_terms, most_windows, window_size = len(starts) - 1, 0, 0, 0
+    for number in range(queries):
+        most_terms = max(most_terms, starts[number + 1] - starts[number])
+    all_windows = 0
+    for segment in range(numbers.shape[1]):
+        index = borrow_postings(postings, segment)
+        all_windows += index.windows
+        most_windows = max(most_windows, index.windows)
+        window_size = max(window_size, 1 << index.place_bits)
+    plan, scratch = new_plan(most_terms, most_windows), new_scratch(most_terms, window_size)
+    collector = new_collector(k, window_size + 1, ids)
+    scores, addresses = np.empty(queries * k, np.int64), np.empty(queries * k, np.int64)
+    result_starts, id_starts = np.zeros(queries + 1, np.int64), np.zeros(queries + 1, np.int64)
+    packed = np.empty(queries * k * _USUAL_ID_BYTES, np.uint8)
+    for number in range(queries):
+        first, stop = starts[number], starts[number + 1]
+        query = Query(
+            Curve(discount, saturates),
+            part(weights, first, stop),
+            part(rarities, first, stop),
+            length_weights[number],
+            skipped[number],
+        )
+        guessing = k >= _LEAST_K_TO_GUESS and all_windows >= _LEAST_WINDOWS_TO_GUESS
+        terms = numbers[first:stop]
+        count = _search(
+            _Bundles(postings, tables, admissions), query, terms, plan, scratch, collector, guessing
+        )
+        written = result_starts[number]
+        for at in range(count):
+            scores[written + at], addresses[written + at] = (
+                collector.scores[at],
+                collector.addresses[at],
+            )
+        result_starts[number + 1] = written + count
+        # Now, while sorting has left the ids in the cache.
+        found = part(addresses, written, written + count)
+        packed, id_starts[number + 1] = append_ids(ids, found, packed, id_starts[number])
+    return scores, addresses, result_starts, packed, id_starts

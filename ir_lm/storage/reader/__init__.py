@@ -1,0 +1,1 @@
+"""Reading the index as one commit left it."""

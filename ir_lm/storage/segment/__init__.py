@@ -1,0 +1,1 @@
+"""One immutable set of documents, made of components."""

@@ -1,0 +1,1 @@
+"""For each term, the documents that hold it and how often."""

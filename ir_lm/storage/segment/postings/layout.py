@@ -1,0 +1,187 @@
+"""The layout of a segment's postings, and how kernels read it.
+
+Documents are numbered by length and cut into windows of 2^place_bits. A posting is 16 bits: the
+document's place in its window, above its count. A count too large for the bits left is stored as
+all ones, and is found among the escapes. The first `dense_terms` terms are frequent enough to keep
+a cell for each window, with its first posting and its largest count; the rest keep a window number
+for each posting.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ir_lm.jit import Array, inline, kernel, step
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, borrow, least_xor
+
+MAX_WINDOWS = 256
+MIN_PLACE_BITS, MAX_PLACE_BITS = 8, 13
+MAX_DOCUMENTS = MAX_WINDOWS << MAX_PLACE_BITS
+MAX_PEAK = 0xFFFF
+"""A cell's largest count is clipped to this, which then stands for any count."""
+
+POSTING_ARRAYS = (
+    "layout",
+    "term_starts",
+    "postings",
+    "posting_windows",
+    "cell_starts",
+    "cell_peaks",
+    "escape_postings",
+    "escape_counts",
+)
+_ARRAY_COUNT = len(POSTING_ARRAYS)
+
+
+class Postings(NamedTuple):
+    place_bits: Any
+    count_bits: Any
+    escape: Any
+    windows: Any
+    dense_terms: Any
+    term_starts: Array
+    postings: Array
+    posting_windows: Array
+    cell_starts: Array
+    cell_peaks: Array
+    escape_postings: Array
+    escape_counts: Array
+
+
+@inline
+def borrow_postings(bundle: Array, segment: int) -> Postings:
+    first = segment * _ARRAY_COUNT
+    layout = borrow(bundle, first, np.int64)
+    return Postings(
+        layout[0],
+        16 - layout[0],
+        (1 << 16 - layout[0]) - 1,
+        layout[1],
+        layout[2],
+        borrow(bundle, first + 1, np.uint32),
+        borrow(bundle, first + 2, np.uint16),
+        borrow(bundle, first + 3, np.uint8),
+        borrow(bundle, first + 4, np.uint32),
+        borrow(bundle, first + 5, np.uint16),
+        borrow(bundle, first + 6, np.uint32),
+        borrow(bundle, first + 7, np.uint32),
+    )
+
+
+@inline
+def first_at_least(values: Array, start: Any, stop: Any, wanted: Any) -> Any:
+    """A binary search without branches on the values, which would be mispredicted."""
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        start += half * (values[np.uint64(start + half - 1)] < wanted)
+        size -= half
+    return start + (size == 1 and values[np.uint64(start)] < wanted)
+
+
+@inline
+def count_at(index: Postings, posting: Any) -> Any:
+    code = index.postings[np.uint64(posting)] & index.escape
+    if code < index.escape:
+        return code
+    escapes = index.escape_postings
+    return np.int64(index.escape_counts[first_at_least(escapes, 0, len(escapes), posting)])
+
+
+@inline
+def term_span(index: Postings, term: Any) -> tuple[Any, Any]:
+    return np.int64(index.term_starts[term]), np.int64(index.term_starts[term + 1])
+
+
+@inline
+def first_sparse_posting(index: Postings) -> Any:
+    return np.int64(index.term_starts[index.dense_terms])
+
+
+@inline
+def window_span(index: Postings, term: Any, window: Any) -> tuple[Any, Any]:
+    """Where a term's postings in one window start and stop."""
+    if term < index.dense_terms:
+        cell = term * index.windows + window
+        return np.int64(index.cell_starts[cell]), np.int64(index.cell_starts[cell + 1])
+    offset = first_sparse_posting(index)
+    start, stop = term_span(index, term)
+    start = first_at_least(index.posting_windows, start - offset, stop - offset, window)
+    stop = first_at_least(index.posting_windows, start, stop - offset, window + 1)
+    return start + offset, stop + offset
+
+
+@inline
+def seek_code(index: Postings, start: Any, stop: Any, place: Any) -> Any:
+    """The count code at a place among one window's postings, or 0.
+
+    Places are spread evenly, so the first block tried is nearly always the right one, where a
+    binary search would miss the cache and mispredict at every step.
+    """
+    postings, key, last = index.postings, place << index.count_bits, stop - VECTOR_LENGTH
+    if last < start:
+        code = 0xFFFF
+        for posting in range(start, stop):
+            code = min(code, postings[np.uint64(posting)] ^ key)
+    else:
+        guess = start + (place * (stop - start) >> index.place_bits) - VECTOR_LENGTH // 2
+        block = min(max(guess, start), last)
+        while block > start and postings[np.uint64(block)] > key + index.escape:
+            block = max(block - VECTOR_LENGTH, start)
+        while block < last and postings[np.uint64(block + VECTOR_LENGTH - 1)] < key:
+            block = min(block + VECTOR_LENGTH, last)
+        code = least_xor(postings, block, key)
+    return code if code <= index.escape else 0
+
+
+@inline
+def count_in_span(index: Postings, start: Any, stop: Any, place: Any) -> Any:
+    code = seek_code(index, start, stop, place)
+    if code < index.escape:
+        return code
+    return count_at(index, first_at_least(index.postings, start, stop, place << index.count_bits))
+
+
+@step
+def decode(index: Postings, term: Any, documents: Array, counts: Array) -> Any:
+    """Write out a term's documents in order, and its counts. Returns how many."""
+    start, stop = term_span(index, term)
+    if term < index.dense_terms:
+        for window in range(index.windows):
+            first, last = window_span(index, term, window)
+            for posting in range(first, last):
+                documents[np.uint64(posting - start)] = window
+    else:
+        offset = start - first_sparse_posting(index)
+        for at in range(stop - start):
+            documents[at] = index.posting_windows[offset + at]
+    for at in range(stop - start):
+        place = index.postings[np.uint64(start + at)] >> index.count_bits
+        documents[at] = documents[at] << index.place_bits | place
+        counts[at] = count_at(index, start + at)
+    return stop - start
+
+
+@kernel
+def decode_term(bundle: Array, term: int, documents: Array, counts: Array) -> None:
+    decode(borrow_postings(bundle, 0), term, documents, counts)
+
+
+@kernel
+def count_in_documents(bundle: Array, numbers: Array, addresses: Array, counts: Array) -> None:
+    """Fill a row of counts for each term. `numbers` has its number in each segment, or -1."""
+    first = 0
+    while first < len(addresses):
+        segment, stop = addresses[first] >> 32, first + 1
+        index = borrow_postings(bundle, segment)
+        window = (addresses[first] & 0xFFFFFFFF) >> index.place_bits
+        while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.place_bits:
+            stop += 1
+        for term in range(len(numbers)):
+            start = end = 0
+            if numbers[term, segment] >= 0:
+                start, end = window_span(index, numbers[term, segment], window)
+            for at in range(first, stop):
+                place = addresses[at] & (1 << index.place_bits) - 1
+                counts[term, at] = count_in_span(index, start, end, place)
+        first = stop

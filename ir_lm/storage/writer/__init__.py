@@ -1,0 +1,1 @@
+"""Changing an index: building and merging segments, and committing them."""
