@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
 from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.arrays import Array
 from ir_lm.errors import ClosedError, ParameterError
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.jit import Array
 from ir_lm.ranking.catalogue import Ranker
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.explanation import Explanation, explain

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, inline, kernel, step
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import inline, kernel, subroutine
 from ir_lm.strings.packed import PADDING, copy_string
 
 END_OF_TEXT = b"\xff"
@@ -80,7 +81,7 @@ def _classify(data: Array, at: int, classes: Array) -> tuple[Any, int]:
     return np.int64(classes[min(code << 6 | data[at + 3] & 0x3F, len(classes) - 1)]), 4
 
 
-@step
+@subroutine
 def _add_ngrams(data: Array, at: int, classes: Array, edges: Array, found: int) -> tuple[int, int]:
     """Cut one run of an unspaced script, each character keeping its marks.
 
@@ -103,7 +104,7 @@ def _add_ngrams(data: Array, at: int, classes: Array, edges: Array, found: int) 
     return at, found
 
 
-@step
+@subroutine
 def find_forms(data: Array, at: int, letters: Alphabet, edges: Array) -> tuple[int, int]:
     """Fold a stretch of the data in place, and note where each form starts and ends.
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from ir_lm.analysis.analyzer import GAP, Analyzer
 from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
-from ir_lm.jit import Array, kernel
+from ir_lm.jit import kernel
 from ir_lm.jit.workers import Workers
 from ir_lm.records import Text
 from ir_lm.strings import Interner, Strings

@@ -11,11 +11,12 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis import GAP, Analyzer
+from ir_lm.arrays import Array, frozen
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
-from ir_lm.jit import Array, frozen, kernel
+from ir_lm.jit import kernel
 from ir_lm.jit.workers import Workers
 from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
 from ir_lm.storage.files.manifest import Settings

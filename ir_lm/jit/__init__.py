@@ -1,6 +1,20 @@
-"""How a kernel is compiled and cached, and the few machine operations that Numba lacks."""
+"""How a kernel is compiled and cached, how arrays reach it, and what Numba lacks."""
 
-from ir_lm.jit.bundle import Array, ArrayBundle, frozen
-from ir_lm.jit.decorators import allocating, inline, kernel, step
+from ir_lm.jit.bundle import Bundle, borrow, pack
+from ir_lm.jit.decorators import allocating, inline, kernel, portable, subroutine
+from ir_lm.jit.intrinsics import part, prefetch, signed, unsigned
 
-__all__ = ["Array", "ArrayBundle", "allocating", "frozen", "inline", "kernel", "step"]
+__all__ = [
+    "Bundle",
+    "allocating",
+    "borrow",
+    "inline",
+    "kernel",
+    "pack",
+    "part",
+    "portable",
+    "prefetch",
+    "signed",
+    "subroutine",
+    "unsigned",
+]

@@ -1,4 +1,13 @@
-"""The decorators that turn Python functions into machine code. All of them release the GIL."""
+"""The decorators that turn Python functions into machine code. All of them release the GIL.
+
+| Decorator | Called from | May make arrays |
+|---|---|---|
+| `kernel` | Python | Yes |
+| `allocating` | A kernel | Yes |
+| `subroutine` | A kernel | No |
+| `inline` | A kernel, into which it is always folded | No |
+| `portable` | Python or a kernel | Not in a kernel |
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,38 +15,44 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from ir_lm.errors import notices
 from ir_lm.jit.cache import KernelCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
+# NumPy's error model lets a division by zero give infinity, and so spares a test at each one.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without Numba's run time, passing an array on costs no reference count.
+_BORROWING = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
-    """An entry point called from Python, compiled once and kept on disk."""
+    """An entry point that Python calls. It is compiled once, and kept on disk."""
     compiled = numba.njit(function, _nrt=True, **_OPTIONS)
     compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 
 def allocating(function: Function) -> Function:
-    """A part of a kernel that makes or returns arrays. Python cannot call it."""
+    """A part of a kernel that makes or returns arrays of its own."""
     return cast(Function, numba.njit(function, _nrt=True, no_cpython_wrapper=True, **_OPTIONS))
 
 
-def step(function: Function) -> Function:
-    """A part of a kernel that only borrows arrays, and so pays for no reference counts."""
-    return cast(Function, numba.njit(function, _nrt=False, no_cpython_wrapper=True, **_OPTIONS))
+def subroutine(function: Function) -> Function:
+    """A part of a kernel that only borrows arrays."""
+    return cast(Function, numba.njit(function, **_BORROWING))
 
 
 def inline(function: Function) -> Function:
-    """A step so small or so hot that it is always folded into its caller."""
-    compiled = numba.njit(
-        function, _nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS
-    )
-    return cast(Function, compiled)
+    """A subroutine so small or so hot that it is always folded into its caller."""
+    return cast(Function, numba.njit(function, forceinline=True, **_BORROWING))
+
+
+def portable(function: Function) -> Function:
+    """A small function that stays plain Python for Python, and that kernels take inline."""
+    return cast(Function, register_jitable(forceinline=True, **_BORROWING)(function))
 
 
 @cache
@@ -47,6 +62,7 @@ def _announce_compiling() -> None:
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
+        """Tell the user why the command has paused, the first time that it does."""
         if started.data["dispatcher"].py_func.__module__.startswith("ir_lm."):
             _announce_compiling()
 

@@ -62,8 +62,11 @@ class _Description:
             yield from self.of(member)
 
     def _of_callable(self, value: Callable[..., object]) -> Iterator[bytes]:
-        yield f"{value.__qualname__} {getattr(value, '_fields', '')}".encode()
-        # Numba's dispatchers and intrinsics both wrap a plain function.
+        yield value.__qualname__.encode()
+        if hasattr(value, "_fields"):
+            # A named tuple's annotations are the schema of a bundle.
+            yield repr(value.__annotations__).encode()
+        # Numba's dispatchers and intrinsics wrap a plain function.
         function = getattr(value, "__wrapped__", value)
         if not isinstance(function, FunctionType) or function in self._described:
             return

@@ -1,69 +1,84 @@
-"""Machine operations for kernels. Python cannot call them.
+"""Machine operations that Numba lacks, for kernels. Python cannot call them.
 
-Like Numba's own indexing, they check bounds only when `NUMBA_BOUNDSCHECK=1`.
+Like Numba's own indexing, they check bounds only when `NUMBA_BOUNDSCHECK=1`. Each is a function
+that writes LLVM's code; their signatures and meanings are together at the end of the file.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
+from numpy.typing import NDArray
 
+from ir_lm.arrays import Element, GenericArray, UInt8Array, UInt16Array
 from ir_lm.jit.decorators import inline
 
 VECTOR_LENGTH = 32
+"""How many 16-bit values the widest vectors hold."""
+
 LANES = 8
-"""How many 16-bit and 64-bit values the widest vectors hold."""
+"""How many 64-bit values the widest vectors hold."""
+
+WORD = ir.IntType(64)
+"""LLVM's 64-bit integer."""
 
 _WORD_BYTES = 8
-_WORD = ir.IntType(64)
 _INT32 = ir.IntType(32)
+_INT16 = ir.IntType(16)
 
 
 @inline
-def whole_lanes(count: Any) -> Any:
-    """Rounded up, so that a loop leaves nothing to a scalar remainder."""
-    return count + LANES - 1 & -LANES
+def whole_lanes(count: int) -> int:
+    """The count rounded up to whole vectors, so that a loop leaves no scalar remainder."""
+    return (count + LANES - 1) & -LANES
 
 
-def _element_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = make_array(signature.args[0])(context, builder, arguments[0])
-    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    return builder.gep(array.data, [index])
+def data_of(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """Write the code that gives a pointer to an array's first element."""
+    return make_array(kind)(context, builder, array).data
 
 
-def _check_stretch(
-    context: Any, builder: Any, kind: Any, array: Any, start: Any, stop: Any
-) -> None:
-    """With bounds checks on, raise IndexError unless 0 <= start <= stop <= len(array)."""
+def view_at(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
+    """Write the code that makes an array of memory which something else keeps alive."""
+    size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    view = make_array(kind)(context, builder)
+    populate_array(view, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    return view._getvalue()
+
+
+def check_stretch(context: Any, builder: Any, kind: Any, array: Any, start: Any, stop: Any) -> None:
+    """With bounds checks on, write the code that requires 0 <= start <= stop <= len(array)."""
     if context.enable_boundscheck:
         length = make_array(kind)(context, builder, array).nitems
-        cgutils.do_boundscheck(context, builder, stop, builder.add(length, _WORD(1)))
-        cgutils.do_boundscheck(context, builder, start, builder.add(stop, _WORD(1)))
+        cgutils.do_boundscheck(context, builder, stop, builder.add(length, WORD(1)))
+        cgutils.do_boundscheck(context, builder, start, builder.add(stop, WORD(1)))
 
 
-def _checked_pointer(context: Any, builder: Any, signature: Any, arguments: Any, size: int) -> Any:
-    """A pointer to `size` elements of the first argument, from the index in the second."""
-    start = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    stop = builder.add(start, _WORD(size))
-    _check_stretch(context, builder, signature.args[0], arguments[0], start, stop)
-    return _element_pointer(context, builder, signature, arguments)
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, reads: int = 0) -> Any:
+    """A pointer into the first argument, at the second, where `reads` elements must lie."""
+    kind, index_kind = signature.args[:2]
+    start = context.cast(builder, arguments[1], index_kind, types.int64)
+    if reads:
+        check_stretch(context, builder, kind, arguments[0], start, builder.add(start, WORD(reads)))
+    return builder.gep(data_of(context, builder, kind, arguments[0]), [start])
 
 
 def _load_word(_: Any, data: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _checked_pointer(context, builder, signature, arguments, _WORD_BYTES)
-        return builder.load(builder.bitcast(pointer, _WORD.as_pointer()), align=1)
+        pointer = _pointer(context, builder, signature, arguments, _WORD_BYTES)
+        return builder.load(builder.bitcast(pointer, WORD.as_pointer()), align=1)
 
     return types.uint64(data, offset), generate
 
 
 def _store_word(_: Any, data: Any, offset: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _checked_pointer(context, builder, signature, arguments, _WORD_BYTES)
-        builder.store(arguments[2], builder.bitcast(pointer, _WORD.as_pointer()), align=1)
+        pointer = _pointer(context, builder, signature, arguments, _WORD_BYTES)
+        builder.store(arguments[2], builder.bitcast(pointer, WORD.as_pointer()), align=1)
 
     return types.void(data, offset, types.uint64), generate
 
@@ -77,85 +92,76 @@ def _swap_bytes(_: Any, word: Any) -> Any:
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _element_pointer(context, builder, signature, arguments)
+        pointer = _pointer(context, builder, signature, arguments)
+        address = builder.bitcast(pointer, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep_close, data_cache = _INT32(0), _INT32(3), _INT32(1)
-        address = builder.bitcast(pointer, cgutils.voidptr_t)
+        for_reading = _INT32(0)
+        keep_close = _INT32(3)
+        data_cache = _INT32(1)
         builder.call(function, [address, for_reading, keep_close, data_cache])
 
     return types.void(array, index), generate
 
 
-def _borrow(_: Any, addresses: Any, index: Any, element: Any) -> Any:
-    kind = types.Array(element.instance_type, 1, "C")
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table = make_array(addresses)(context, builder, arguments[0])
-        first = builder.shl(arguments[1], _WORD(1))
-        stop = builder.add(first, _WORD(2))
-        _check_stretch(context, builder, addresses, arguments[0], first, stop)
-        entry = builder.gep(table.data, [first])
-        address, length = builder.load(entry), builder.load(builder.gep(entry, [_WORD(1)]))
-        item = context.get_data_type(kind.dtype)
-        size = _WORD(context.get_abi_sizeof(item))
-        array = make_array(kind)(context, builder)
-        data = builder.inttoptr(address, item.as_pointer())
-        populate_array(array, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-        return array._getvalue()
-
-    return kind(addresses, types.int64, element), generate
-
-
 def _part(_: Any, array: Any, start: Any, stop: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _check_stretch(context, builder, array, *arguments)
-        size = make_array(array)(context, builder, arguments[0]).itemsize
-        data = _element_pointer(context, builder, signature, arguments)
+        check_stretch(context, builder, array, *arguments)
+        data = _pointer(context, builder, signature, arguments)
         length = builder.sub(arguments[2], arguments[1])
-        view = make_array(array)(context, builder)
-        populate_array(view, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-        return view._getvalue()
+        return view_at(context, builder, array, data, length)
 
     return array(array, types.int64, types.int64), generate
 
 
 def _least_xor(_: Any, values: Any, start: Any, key: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        half_word = ir.IntType(16)
-        vector = ir.VectorType(half_word, VECTOR_LENGTH)
-        pointer = _checked_pointer(context, builder, signature, arguments, VECTOR_LENGTH)
-        block = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
-        keys = builder.insert_element(
-            vector(None), builder.trunc(arguments[2], half_word), _INT32(0)
-        )
+        vector = ir.VectorType(_INT16, VECTOR_LENGTH)
+        pointer = _pointer(context, builder, signature, arguments, VECTOR_LENGTH)
+        loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
+        # The key goes into the first lane, and a shuffle of zeros copies it to all the others.
+        keys = builder.insert_element(vector(None), builder.trunc(arguments[2], _INT16), _INT32(0))
         keys = builder.shuffle_vector(keys, keys, ir.VectorType(_INT32, VECTOR_LENGTH)(None))
         name = f"llvm.vector.reduce.umin.v{VECTOR_LENGTH}i16"
-        least = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(half_word, [vector]), name
-        )
-        return builder.zext(builder.call(least, [builder.xor(block, keys)]), _WORD)
+        kind = ir.FunctionType(_INT16, [vector])
+        least = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.zext(builder.call(least, [builder.xor(loaded, keys)]), WORD)
 
     return types.int64(values, types.int64, types.int64), generate
 
 
-load_word = intrinsic(_load_word)
-"""`load_word(bytes, offset)`: the eight bytes there, the first one lowest."""
+if TYPE_CHECKING:
 
-store_word = intrinsic(_store_word)
-"""`store_word(bytes, offset, word)`: the reverse of `load_word`."""
+    def signed(value: float) -> int:
+        """The value as an int64. Numba's `int` would leave a narrow or unsigned type as it is."""
 
-swap_bytes = intrinsic(_swap_bytes)
-"""`swap_bytes(word)`: the first byte highest, so that words compare as strings do."""
+    def unsigned(value: int) -> int:
+        """The value as a uint64. As an index, it saves the test for counting from the end."""
 
-prefetch = intrinsic(_prefetch)
-"""`prefetch(array, index)`: start to bring an element into the cache. Any index is safe."""
+    def load_word(data: UInt8Array, offset: int) -> int:
+        """The eight bytes from the offset, the first one lowest."""
 
-least_xor = intrinsic(_least_xor)
-"""`least_xor(values, start, key)`: the least `value ^ key` of VECTOR_LENGTH 16-bit values."""
+    def store_word(data: UInt8Array, offset: int, word: int) -> None:
+        """The reverse of `load_word`."""
 
-borrow = intrinsic(_borrow)
-"""`borrow(addresses, index, dtype)`: that array of an `ArrayBundle`."""
+    def swap_bytes(word: int) -> int:
+        """The word with its first byte highest, so that words compare as strings do."""
 
-part = intrinsic(_part)
-"""`part(array, start, stop)`: a slice without the cost of clamping its ends."""
+    def prefetch(array: GenericArray, index: int) -> None:
+        """Start to bring an element into the processor's cache. Any index is safe."""
+
+    def part(array: NDArray[Element], start: int, stop: int) -> NDArray[Element]:
+        """`array[start:stop]`, without the cost of clamping its ends."""
+
+    def least_xor(values: UInt16Array, start: int, key: int) -> int:
+        """The least `value ^ key` among the VECTOR_LENGTH values from `start`."""
+
+else:
+    signed = np.int64
+    unsigned = np.uint64
+    load_word = intrinsic(_load_word)
+    store_word = intrinsic(_store_word)
+    swap_bytes = intrinsic(_swap_bytes)
+    prefetch = intrinsic(_prefetch)
+    part = intrinsic(_part)
+    least_xor = intrinsic(_least_xor)

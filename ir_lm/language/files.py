@@ -9,13 +9,13 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.stemmer import StoredTerms
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.documents.detection import read_head, suffix_of
 from ir_lm.formats.io.output import STANDARD_OUTPUT, check_output, check_same_kind, replacing
 from ir_lm.formats.io.sources import PathLike, read_text
 from ir_lm.formats.language.arpa import looks_like_arpa
 from ir_lm.formats.language.grammars import Rule, Symbol, looks_like_grammar
-from ir_lm.jit import Array
 from ir_lm.language.grammar.model import Grammar
 from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram.arpa import from_arpa, to_arpa

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.jit import Array
 from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_phrase, one_text
 from ir_lm.parameters import checked
 from ir_lm.records import Text

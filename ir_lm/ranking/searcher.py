@@ -10,9 +10,9 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.judgements.ranked_lists import Ranked as RankedIds
-from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.parameters import checked
 from ir_lm.ranking.catalogue import DEFAULT_MODEL, Ranker, as_pipeline
@@ -187,7 +187,7 @@ class Request:
         skipped: int = NO_ADDRESS,
         formula: Formula | None = None,
     ) -> Hits:
-        packed = pack_ids(self.snapshot.ids.addresses, ranked.addresses)
+        packed = pack_ids(self.snapshot.ids, ranked.addresses)
         kept = None if formula is None else self.lender.lend(formula)
         return Hits(self.loan, query, *ranked, packed.tobytes(), skipped, kept)
 

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.parameters import Parameters
 from ir_lm.storage.statistics import Statistics
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.parameters import number
 from ir_lm.smoothing.base import DocumentFactors, DocumentSizes, Scorer, TermFactors
 from ir_lm.storage.statistics import Statistics

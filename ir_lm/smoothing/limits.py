@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.smoothing.base import DocumentFactors, Model, TermFactors
 
 Factors = TypeVar("Factors", TermFactors, DocumentFactors)

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.parameters import choice, number
 from ir_lm.smoothing.base import DocumentSizes, Model, Scorer, Smoothing
 from ir_lm.smoothing.estimates import leave_one_out_mu, polya_mass

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 
 
 def _no_rows(columns: int) -> Array:

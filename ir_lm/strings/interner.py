@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, inline, kernel, step
-from ir_lm.jit.intrinsics import prefetch
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import inline, kernel, prefetch, subroutine
 from ir_lm.strings.packed import (
     PADDING,
     Strings,
@@ -107,7 +107,7 @@ def _holds(table: Table, number: Any, data: Array, start: int, length: int) -> b
     return compare(table.blob, known, size, data, start, length) == 0  # type: ignore[arg-type]
 
 
-@step
+@subroutine
 def intern_group(table: Table, data: Array, edges: Array, count: int, numbers: Array) -> bool:
     """Number up to GROUP strings, `data[edges[2i]:edges[2i + 1]]`. False if the table is full."""
     slots, keys, one = table.slots, table.keys, np.uint64(1)

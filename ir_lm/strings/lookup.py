@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, inline, kernel, step
-from ir_lm.jit.intrinsics import prefetch
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import inline, kernel, prefetch, subroutine
 from ir_lm.strings.packed import Strings, compare, hash_bytes, span
 
 ABSENT = -1
@@ -72,7 +72,7 @@ def _fill(hashes: Array, slots: Array) -> None:
         slots[slot] = tag | (number + 1)
 
 
-@step
+@subroutine
 def warm(
     blob: Array, starts: Array, slots: Array, wanted: Array, wanted_starts: Array, first: int
 ) -> None:
@@ -90,7 +90,7 @@ def warm(
                 prefetch(blob, starts[max((slots[slot] & number_bits) - 1, 0)])
 
 
-@step
+@subroutine
 def find(blob: Array, starts: Array, slots: Array, data: Array, start: int, length: int) -> Any:
     slot, number_bits, tag = _home(slots, hash_bytes(data, start, length))
     while slots[slot]:

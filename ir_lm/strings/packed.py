@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import (
+    Array,
+    UInt8Array,
+    UInt32Array,
+    frozen,
+)
 from ir_lm.errors import InputError
-from ir_lm.jit import Array, frozen, inline, kernel, step
+from ir_lm.jit import inline, kernel, subroutine
 from ir_lm.jit.intrinsics import load_word, store_word, swap_bytes
 
 PADDING = 16
@@ -17,6 +23,13 @@ MAX_BYTES = 2**32 - 1 - PADDING
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class StringArrays(NamedTuple):
+    """`Strings`, as kernels borrow them."""
+
+    blob: UInt8Array
+    starts: UInt32Array
 
 
 @dataclass(frozen=True)
@@ -124,7 +137,7 @@ def span(starts: Array, number: int) -> tuple[Any, Any]:
     return start, np.int64(starts[np.uint64(number + 1)]) - start - 1
 
 
-@step
+@subroutine
 def compare(
     left: Array, left_at: int, left_size: int, right: Array, right_at: int, right_size: int
 ) -> int:

@@ -11,7 +11,7 @@ import regex
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.words import normalize
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.language.text.sentences import unspaced_character
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.strings.lookup import ABSENT

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.language.text.tokens import check_bag_size
 from ir_lm.suggestions import surface
 from ir_lm.suggestions.sample import STOP_WORD, Evidence

@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.records import as_string
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.fields import in_column_order
@@ -98,7 +99,7 @@ class Evidence:
 
     def tokens(self, addresses: Array) -> tuple[Array, Array]:
         """The documents' terms end to end, and for each the place of its document in the list."""
-        local, owners = _copy_tokens(self.snapshot.forward.addresses, addresses)
+        local, owners = _copy_tokens(self.snapshot.forward, addresses)
         if len(self.snapshot.segments) == 1:
             return local, owners
         return self.snapshot.gather(

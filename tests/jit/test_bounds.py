@@ -4,18 +4,19 @@ import numba
 import numpy as np
 import pytest
 
-from ir_lm.jit import ArrayBundle
-from ir_lm.jit.decorators import step
-from ir_lm.jit.intrinsics import VECTOR_LENGTH, borrow, least_xor, load_word, part, store_word
+from ir_lm.jit import borrow, pack, part
+from ir_lm.jit.decorators import subroutine
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor, load_word, store_word
+from ir_lm.strings.packed import StringArrays
 
 pytestmark = pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
 
 BYTES = np.zeros(20, np.uint8)
 VALUES = np.zeros(VECTOR_LENGTH + 3, np.uint16)
-BUNDLE = ArrayBundle([BYTES, BYTES]).addresses
+BUNDLE = pack(StringArrays, [StringArrays(BYTES, np.zeros(3, np.uint32))] * 2)
 
 
-@step
+@subroutine
 def element(array, at):
     return array[at]
 
@@ -30,8 +31,8 @@ def element(array, at):
         (lambda array, at: len(part(array, at, 5)), BYTES, [0, 5], [-1, 6]),
         (lambda array, at: len(part(array, 5, at)), BYTES, [5, 20], [4, 21]),
         (lambda array, at: part(array, 5, 8)[at], BYTES, [0, 2], [3]),
-        (lambda array, at: len(borrow(array, at, np.uint8)), BUNDLE, [0, 1], [-1, 2]),
-        (lambda array, at: borrow(array, 1, np.uint8)[at], BUNDLE, [0, 19], [20]),
+        (lambda array, at: len(borrow(array, at, StringArrays).blob), BUNDLE, [0, 1], [-1, 2]),
+        (lambda array, at: borrow(array, 1, StringArrays).blob[at], BUNDLE, [0, 19], [20]),
     ],
 )
 def test_reading_or_writing_outside_an_array_raises(operation, array, allowed, refused):

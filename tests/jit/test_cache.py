@@ -181,5 +181,5 @@ def test_an_upgrade_that_changes_only_a_function_that_kernels_call_takes_effect(
     searched, scored = scores()
     assert searched == scored
     assert list((installed / "__pycache__").glob("search_batch-*.nbc"))
-    edit(installed / "ranking" / "gains.py", "fixed(weight * ", "fixed(2 * weight * ")
+    edit(installed / "ranking" / "topk" / "gains.py", "fixed(weight * ", "fixed(2 * weight * ")
     assert scores() == pytest.approx([2 * searched, 2 * searched])

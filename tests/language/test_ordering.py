@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import NgramModel, Orderer, UnigramModel, VariableLengthModel
+from ir_lm.arrays import frozen
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.jit import frozen
 from ir_lm.language.ngram.classes import cluster_words
 from ir_lm.language.ngram.trie import score_tokens
 from ir_lm.language.ordering import chart

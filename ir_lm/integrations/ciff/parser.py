@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.integrations.ciff import wire
 from ir_lm.integrations.ciff.wire import read_field, read_varint
-from ir_lm.jit import Array, inline, kernel, step
+from ir_lm.jit import inline, kernel, subroutine
 
 MAX_FIELD_BYTES = 1 << 20
 
@@ -62,7 +63,7 @@ def read_header(data: Array, end: int, numbers: Array) -> tuple[int, int, int]:
     return start, stop, at
 
 
-@step
+@subroutine
 def _add_row(output: Output, text: Array, start: Any, length: Any, value: Any) -> Any:
     state = output.state
     for offset in range(length):

@@ -9,6 +9,7 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents.source import MAX_ID_LENGTH
 from ir_lm.formats.io.sources import PathLike, open_bytes, source_name
@@ -16,7 +17,6 @@ from ir_lm.index import Index
 from ir_lm.integrations.ciff import parser, wire
 from ir_lm.integrations.ciff.analysis import choose_analyzer
 from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts
-from ir_lm.jit import Array
 from ir_lm.storage.writer.builder import WriteOptions
 from ir_lm.storage.writer.duplicates import Policy
 from ir_lm.strings import Interner, Strings

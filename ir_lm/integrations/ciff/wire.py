@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, step
+from ir_lm.arrays import Array
+from ir_lm.jit import inline, subroutine
 
 VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
 
@@ -76,7 +77,7 @@ def text_size(length: Any) -> Any:
     return 1 + varint_size(length) + length
 
 
-@step
+@subroutine
 def write_text(data: Array, at: Any, key: Any, text: Array, start: Any, length: Any) -> Any:
     at = write_varint(data, write_varint(data, at, key), length)
     for offset in range(length):

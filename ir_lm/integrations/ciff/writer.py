@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ir_lm import progress
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.output import check_output, check_same_kind, replacing
 from ir_lm.formats.io.sources import PathLike
@@ -21,7 +22,7 @@ from ir_lm.integrations.ciff.wire import (
     write_text,
     write_varint,
 )
-from ir_lm.jit import Array, inline, kernel
+from ir_lm.jit import inline, kernel
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.matrix import ColumnReader, Columns, sorted_terms
 from ir_lm.storage.reader.snapshot import Snapshot

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.document_filter import Admission
 from ir_lm.ranking.scorer.function import Formula, Ranked

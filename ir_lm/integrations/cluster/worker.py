@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis import Analyzer
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.integrations.cluster.shard import (
@@ -29,7 +30,6 @@ from ir_lm.integrations.cluster.shard import (
     WordFrequencies,
 )
 from ir_lm.integrations.cluster.tasks import ClusterError
-from ir_lm.jit import Array
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from whoosh import columns, fields
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
 from ir_lm.integrations.whoosh.postings import SegmentPostings
-from ir_lm.jit import Array
 
 _last_indexed = threading.local()
 

@@ -9,7 +9,7 @@ import numpy as np
 from whoosh.codec.whoosh3 import W3LeafMatcher
 from whoosh.matching import FilterMatcher
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 
 # Every format that keeps counts starts a posting's value with one. Weights include boosts.
 COUNT_BYTES = 4

@@ -14,11 +14,11 @@ import numpy as np
 from whoosh import matching, query, scoring
 from whoosh.util import make_binary_tree
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
 from ir_lm.integrations.whoosh.analysis import terms_of
 from ir_lm.integrations.whoosh.lengths import segment_lengths
 from ir_lm.integrations.whoosh.postings import COUNT_BYTES, SegmentPostings
-from ir_lm.jit import Array
 from ir_lm.smoothing import Dirichlet, DocumentSizes, JelinekMercer
 from ir_lm.storage.statistics import Statistics
 

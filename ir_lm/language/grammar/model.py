@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.sources import PathLike, read_text
 from ir_lm.formats.language.grammars import Rule, Symbol, Tree, parse_rules, parse_trees
-from ir_lm.jit import Array
 from ir_lm.language.grammar.parser import (
     BinaryGrammar,
     Chart,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.formats.language.grammars import Rule, Symbol, Tree
-from ir_lm.jit import Array
 from ir_lm.language.text.tokens import MARKERS, UNKNOWN
 
 Splits = Callable[[int], list[tuple[int, int]]]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.sources import PathLike, source_name
 from ir_lm.formats.language.arpa import Section, arpa_text, read_arpa
-from ir_lm.jit import Array
 from ir_lm.language.ngram.estimation import empty_trie, freeze
 from ir_lm.language.ngram.model import MAX_ORDER, NgramModel
 from ir_lm.language.ngram.trie import Trie

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, kernel, step
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import kernel, subroutine
 from ir_lm.language.ngram.counts import count_ngrams
 from ir_lm.language.ngram.estimation import KneserNey, estimate
 from ir_lm.language.ngram.trie import Trie
@@ -128,7 +129,7 @@ def _exchange(
         totals[best] += counts[word]
 
 
-@step
+@subroutine
 def _tally(side: _Neighbours, word: int, class_of: Array, by_class: Array) -> int:
     """Count a word's neighbours by class, and return how often it is next to itself."""
     doubled = 0
@@ -142,7 +143,7 @@ def _tally(side: _Neighbours, word: int, class_of: Array, by_class: Array) -> in
     return doubled
 
 
-@step
+@subroutine
 def _move(
     pairs: Array,
     transposed: Array,
@@ -162,7 +163,7 @@ def _move(
     transposed[group, group] = pairs[group, group]
 
 
-@step
+@subroutine
 def _add_gains(table: Array, times: Array, n_log_n: Array, gains: Array) -> None:
     for other in range(len(times)):
         if times[other]:

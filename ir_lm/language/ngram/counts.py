@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.language.suffix.array import common_prefixes
 from ir_lm.language.text.tokens import ABSENT, END, START
 

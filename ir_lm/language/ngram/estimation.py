@@ -11,8 +11,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from ir_lm.arrays import Array, frozen
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.jit import Array, frozen, kernel
+from ir_lm.jit import kernel
 from ir_lm.language.ngram.counts import Level, tally
 from ir_lm.language.ngram.trie import Trie
 from ir_lm.language.text.tokens import START

@@ -10,8 +10,8 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis.languages import language_code
+from ir_lm.arrays import Array, frozen
 from ir_lm.errors import ParameterError, notices
-from ir_lm.jit import Array, frozen
 from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
 from ir_lm.language.ngram.classes import ClassModel, learn_classes
 from ir_lm.language.ngram.counts import count_ngrams

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel
-from ir_lm.jit.intrinsics import prefetch
+from ir_lm.arrays import Array
+from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.language.text.tokens import ABSENT, START
 
 ROOT = 0

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, kernel
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import kernel
 from ir_lm.language.ngram.model import NgramModel
 from ir_lm.language.suffix.search import Suffixes, distinct_followers, narrow
 from ir_lm.language.text.tokens import START

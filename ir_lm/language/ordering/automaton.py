@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, kernel
-from ir_lm.jit.intrinsics import prefetch
+from ir_lm.arrays import Array
+from ir_lm.jit import allocating, inline, kernel, prefetch
 from ir_lm.language.ngram.trie import ROOT, Trie, find_child
 from ir_lm.language.suffix.search import count_used
 from ir_lm.language.text.tokens import ABSENT, END, MAX_CELLS, START

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, kernel, step
+from ir_lm.arrays import Array
+from ir_lm.jit import allocating, inline, kernel, subroutine
 from ir_lm.language.ordering.automaton import Automaton, Found
 from ir_lm.language.ordering.heuristic import entering_and_leaving
 from ir_lm.strings.packed import mix
@@ -137,7 +138,7 @@ def _search(tables: _Tables, words: int, width: int) -> tuple[Array, float, floa
     return path, beam.score[best], lost, hypotheses
 
 
-@step
+@subroutine
 def _open(tables: _Tables, beam: _Beam) -> None:
     beam.score[0], beam.bag_key[0], beam.estimate[0] = 0.0, 0, 0.0
     beam.bound[0] = tables.ceiling[-1]
@@ -148,7 +149,7 @@ def _open(tables: _Tables, beam: _Beam) -> None:
         beam.bound[0] += tables.counts[column] * tables.ceiling[column]
 
 
-@step
+@subroutine
 def _rate(tables: _Tables, beam: _Beam, size: int, candidates: _Candidates) -> None:
     """Score every next word of every hypothesis, and bin it by how far it trails the best."""
     scores, columns, best = candidates.score, len(tables.counts), -np.inf
@@ -169,7 +170,7 @@ def _rate(tables: _Tables, beam: _Beam, size: int, candidates: _Candidates) -> N
             candidates.bin[row, column] = behind if beam.left[row, column] else _BINS
 
 
-@step
+@subroutine
 def _choose(candidates: _Candidates, size: int) -> int:
     """List the best candidates that fit the beam, and take them out of their bins."""
     bins, histogram, columns = candidates.bin, candidates.histogram, candidates.bin.shape[1]
@@ -194,7 +195,7 @@ def _choose(candidates: _Candidates, size: int) -> int:
     return count
 
 
-@step
+@subroutine
 def _best_dropped(tables: _Tables, beam: _Beam, size: int, candidates: _Candidates) -> float:
     best = -np.inf
     for row in range(size):
@@ -204,7 +205,7 @@ def _best_dropped(tables: _Tables, beam: _Beam, size: int, candidates: _Candidat
     return best
 
 
-@step
+@subroutine
 def _merge(
     tables: _Tables,
     beam: _Beam,

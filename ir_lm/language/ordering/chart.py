@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.language.ordering.automaton import Automaton, Found
 from ir_lm.language.ordering.beam import EXACT_WORDS
 

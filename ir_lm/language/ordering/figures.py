@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.language.ngram.variable import VariableLengthModel, discounted
 from ir_lm.language.ordering.automaton import IMPOSSIBLE, Automaton, ngram_automaton
 from ir_lm.language.suffix.index import SuffixIndex

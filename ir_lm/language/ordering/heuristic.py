@@ -7,7 +7,8 @@ entered and one for being left. Their logs are the guess.
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 
 _SHARPNESS = 1.8
 """The search takes the best order rather than a typical one, so likely pairs count for more."""

@@ -8,8 +8,8 @@ from itertools import chain, islice
 import numpy as np
 
 from ir_lm import progress
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.language.grammar.model import MAX_GRAMMAR_BAG, Grammar
 from ir_lm.language.model import LanguageModel

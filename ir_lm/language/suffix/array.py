@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, kernel
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import kernel
 from ir_lm.language.text.tokens import END
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array, frozen
 from ir_lm.errors import InputError
-from ir_lm.jit import Array, frozen
 from ir_lm.language.model import checked_count, largest
 from ir_lm.language.suffix import search
 from ir_lm.language.suffix.array import common_prefixes, sort_suffixes

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel, step
+from ir_lm.arrays import Array
+from ir_lm.jit import inline, kernel, subroutine
 from ir_lm.language.text.tokens import ABSENT, END, START
 
 
@@ -27,7 +28,7 @@ def _first_not_before(suffixes: Suffixes, low: int, high: int, depth: int, word:
     return low
 
 
-@step
+@subroutine
 def narrow(suffixes: Suffixes, low: Any, high: Any, depth: Any, word: Any) -> tuple[Any, Any]:
     """Of the rows that share `depth` words, none an end marker, those with this word next."""
     if depth == 0:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm import progress
+from ir_lm.arrays import Array, frozen
 from ir_lm.errors import InputError
-from ir_lm.jit import Array, frozen, kernel
+from ir_lm.jit import kernel
 from ir_lm.language.model import in_batches
 from ir_lm.language.text.sentences import BREAK, END_OF_TEXT, Splitter
 from ir_lm.language.text.tokens import ABSENT, END, MARKERS, START, UNKNOWN

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup, Strings
 

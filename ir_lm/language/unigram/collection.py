@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.language.unigram.background import Lexicon
 from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.ranking.results.loans import Loan

@@ -10,8 +10,8 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.jit import Array
 from ir_lm.language.model import (
     LanguageModel,
     Prediction,

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ir_lm.analysis import GAP
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.ranking.operators.nodes import (
     MAX_WIDTH,
     AllOf,

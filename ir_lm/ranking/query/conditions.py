@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError, notices
-from ir_lm.jit import Array
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.metadata import (
     EXACT_BELOW,

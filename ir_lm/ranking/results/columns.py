@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import require
-from ir_lm.jit import Array
 
 
 def id_column(packed_ids: Sequence[bytes]) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Array
 from ir_lm.display import html_table, text_table
-from ir_lm.jit import Array
 from ir_lm.ranking.scorer.function import DocumentModel, Formula
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.topk.gains import UNIT

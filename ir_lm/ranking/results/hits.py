@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
-from ir_lm.jit import Array
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.loans import Loan

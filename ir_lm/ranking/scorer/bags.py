@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms

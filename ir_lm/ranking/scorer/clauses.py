@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.ranking.scorer.index_scorer import Scoring
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.topk.gains import UNIT

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ir_lm.jit import Array, ArrayBundle
+from ir_lm.arrays import Array
+from ir_lm.jit import Bundle, pack
 from ir_lm.ranking.topk.gains import UNIT, check_part
-from ir_lm.ranking.topk.traversal import CLOSED
+from ir_lm.ranking.topk.traversal import CLOSED, SegmentFilter
 from ir_lm.storage.reader.snapshot import DOCUMENT_BITS, Snapshot
 from ir_lm.storage.segment.segment import Segment
 
@@ -48,9 +49,9 @@ class Admission:
         return self.snapshot.gather(addresses, self.priors)
 
     @cached_property
-    def bundle(self) -> ArrayBundle:
+    def bundle(self) -> Bundle[SegmentFilter]:
         segments = enumerate(self.snapshot.segments)
-        return ArrayBundle(array for each in segments for array in self._arrays(*each))
+        return pack(SegmentFilter, [SegmentFilter(*self._arrays(*each)) for each in segments])
 
     def _arrays(self, number: int, segment: Segment) -> Iterator[Array]:
         excluded, starts = self.excluded[number], segment.window_starts
@@ -64,7 +65,7 @@ class Admission:
             priors,
             most,
         )
-        yield np.array([share > _SELECTIVE_SHARE])
+        yield share > _SELECTIVE_SHARE
 
     def _masks(self, addresses: Array) -> list[Array]:
         masks = [np.zeros(segment.size, np.bool_) for segment in self.snapshot.segments]

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.clauses import Clause
 from ir_lm.ranking.scorer.document_filter import Admission
@@ -119,13 +119,13 @@ class Formula:
         if isinstance(self.scoring.model, MaximumLikelihood):
             scores = self.scores(addresses)
             distinct, ranks = np.unique(scores, return_inverse=True)
-            kept = sort_best(self.scoring.snapshot.ids.addresses, ranks, addresses, k)
+            kept = sort_best(self.scoring.snapshot.ids, ranks, addresses, k)
             return Ranked(addresses[:kept], distinct[ranks[:kept]])
         totals = self._totals(addresses)
         if len(totals) > 2 * k:
             contenders = totals >= np.partition(totals, -k)[-k]
             totals, addresses = totals[contenders], addresses[contenders]
-        kept = sort_best(self.scoring.snapshot.ids.addresses, totals, addresses, k)
+        kept = sort_best(self.scoring.snapshot.ids, totals, addresses, k)
         return Ranked(addresses[:kept], totals[:kept] / UNIT + self._constant)
 
     def candidates(self, model: DocumentModel | None, k: int) -> Array:

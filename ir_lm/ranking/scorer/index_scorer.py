@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, ArrayBundle
+from ir_lm.arrays import Array
+from ir_lm.jit import Bundle, pack
 from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.document_filter import Admission
 from ir_lm.ranking.topk.gains import add_gains, check_part
 from ir_lm.ranking.topk.traversal import search_batch
+from ir_lm.ranking.topk.upper_bounds import DocumentTables
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, MaximumLikelihood, Scorer
 from ir_lm.smoothing.base import DocumentFactors, TermFactors
 from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
@@ -81,10 +83,10 @@ class Scoring:
         """The k best documents of each bag, by the pruning kernel."""
         return Found(
             *search_batch(
-                self.snapshot.postings.addresses,
-                self.snapshot.ids.addresses,
-                self.tables.addresses,
-                admission.bundle.addresses,
+                self.snapshot.postings,
+                self.snapshot.ids,
+                self.tables,
+                admission.bundle,
                 self.model.discount,
                 self.model.saturates,
                 bags.starts,
@@ -98,9 +100,9 @@ class Scoring:
         )
 
     @cached_property
-    def tables(self) -> ArrayBundle:
+    def tables(self) -> Bundle[DocumentTables]:
         segments = self.snapshot.segments
-        return ArrayBundle(array for segment in segments for array in self._tables_of(segment))
+        return pack(DocumentTables, [DocumentTables(*self._tables_of(each)) for each in segments])
 
     def _factors_of(self, sizes: DocumentSizes) -> DocumentFactors:
         if self.is_built_in:

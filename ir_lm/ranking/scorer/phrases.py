@@ -7,14 +7,15 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import borrow, kernel
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.scorer.document_filter import Admission
 from ir_lm.ranking.scorer.function import NO_ADDRESS, Ranked
 from ir_lm.ranking.scorer.index_scorer import Scoring
 from ir_lm.ranking.topk.gains import UNIT, Curve, fixed, gain
 from ir_lm.ranking.topk.result_order import sort_best
-from ir_lm.ranking.topk.upper_bounds import borrow_tables, shape_of
+from ir_lm.ranking.topk.upper_bounds import DocumentTables, shape_of
 from ir_lm.storage.reader.phrases import find_phrase
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Strings
@@ -56,7 +57,7 @@ def _rank(
         np.array([len(counts)]), np.array([counts.sum()])
     )
     _score(
-        scoring.tables.addresses,
+        scoring.tables,
         addresses,
         counts,
         weight[0],
@@ -68,7 +69,7 @@ def _rank(
     if admission.is_narrowed or skipped != NO_ADDRESS:
         kept = admission.admits(addresses) & (addresses != skipped)
         addresses, totals = addresses[kept], totals[kept]
-    count = sort_best(scoring.snapshot.ids.addresses, totals, addresses, k)
+    count = sort_best(scoring.snapshot.ids, totals, addresses, k)
     return Ranked(addresses[:count].copy(), totals[:count] / UNIT + constant[0])
 
 
@@ -85,7 +86,7 @@ def _score(
 ) -> None:
     curve = Curve(discount, saturates)
     for at in range(len(addresses)):
-        tables = borrow_tables(bundle, addresses[at] >> 32)
+        tables = borrow(bundle, addresses[at] >> 32, DocumentTables)
         shape = shape_of(tables, addresses[at] & 0xFFFFFFFF)
         own = gain(curve, counts[at], weight, rarity, tables.boosts[shape])
         totals[at] = own + fixed(tables.baselines[shape])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 
 NOTHING: Array = np.empty(0, np.int64)
 _MERGED_AT = 2**23

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.parameters import number
 from ir_lm.ranking.query.queries import id_list
 from ir_lm.ranking.scorer.bags import Bags

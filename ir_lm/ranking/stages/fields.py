@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.parameters import LARGEST, checked
 from ir_lm.ranking.scorer.function import DocumentModel, Formula
 from ir_lm.ranking.stages.pipeline import Stage

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.parameters import choice, number
 from ir_lm.ranking.scorer.function import DocumentModel, Formula
 from ir_lm.ranking.scorer.sets import union, values_at

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.jit import Array
 from ir_lm.parameters import number
 from ir_lm.ranking.scorer.function import Formula
 from ir_lm.ranking.stages.pipeline import Stage

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array, allocating, inline, kernel, step
-from ir_lm.jit.intrinsics import part
+from ir_lm.jit import allocating, inline, kernel, part, subroutine
 from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _UNIT = 2**15
@@ -107,7 +107,7 @@ def _insert_in_order(keys: Array, key: Any) -> None:
     keys[at] = key
 
 
-@step
+@subroutine
 def _keep_largest(sums: Array, peaks: Array, contenders: Array, keys: Array) -> None:
     """Write the largest sums above their rows, in order, with hardly a branch to mispredict.
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, step
-from ir_lm.jit.intrinsics import VECTOR_LENGTH, part, prefetch, whole_lanes
+from ir_lm.arrays import Array
+from ir_lm.jit import allocating, inline, part, prefetch, subroutine
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, whole_lanes
 from ir_lm.ranking.topk.gains import as_bound, gain
 from ir_lm.ranking.topk.upper_bounds import DocumentTables, Plan, Query, shape_of
 from ir_lm.storage.segment.postings.layout import Postings, count_in_span, seek_code
@@ -234,7 +235,7 @@ def probe(
     return kept
 
 
-@step
+@subroutine
 def rescore(
     index: Postings,
     plan: Plan,

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, step
+from ir_lm.arrays import Array
+from ir_lm.jit import allocating, inline, subroutine
 from ir_lm.ranking.topk.result_order import Sorter, keep_best, new_sorter, shift_to_fit
 
 LOWEST = -(2**62)
@@ -98,7 +99,7 @@ def _count(collector: Collector, first: Any) -> None:
     state.threshold = floor + (bucket << shift)
 
 
-@step
+@subroutine
 def _drop_losers(collector: Collector) -> Any:
     scores, addresses, state = collector.scores, collector.addresses, collector.state[0]
     kept, threshold = 0, state.threshold
@@ -109,7 +110,7 @@ def _drop_losers(collector: Collector) -> Any:
     return kept
 
 
-@step
+@subroutine
 def _rebuild(collector: Collector, window_size: Any) -> None:
     """Make room, and spread the buckets over the scores that are left."""
     state, scores = collector.state[0], collector.scores

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array, inline, kernel
+from ir_lm.jit import inline, kernel
 
 UNIT = 2.0**32
 """The fixed-point value of 1."""

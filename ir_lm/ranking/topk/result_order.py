@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, kernel, step
-from ir_lm.jit.intrinsics import LANES, borrow, part, prefetch, swap_bytes, whole_lanes
-from ir_lm.strings.packed import PADDING, compare, copy_string, span, word_at
+from ir_lm.arrays import Array
+from ir_lm.jit import allocating, borrow, inline, kernel, part, prefetch, subroutine
+from ir_lm.jit.intrinsics import LANES, swap_bytes, whole_lanes
+from ir_lm.strings.packed import PADDING, StringArrays, compare, copy_string, span, word_at
 
 _GAPS = np.array([1, 4, 13, 57, 301, 1750, 10_000, 60_000, 400_000], np.int64)
 _MOST_RANKED_BY_COUNTING = 256
@@ -47,12 +48,12 @@ def shift_to_fit(spread: Any, buckets: Any) -> Any:
 
 @inline
 def _id_of(ids: Array, address: Any) -> tuple[Array, Any, Any]:
-    first = 2 * (address >> 32)
-    start, length = span(borrow(ids, first + 1, np.uint32), address & 0xFFFFFFFF)
-    return borrow(ids, first, np.uint8), start, length
+    own = borrow(ids, address >> 32, StringArrays)
+    start, length = span(own.starts, address & 0xFFFFFFFF)
+    return own.blob, start, length
 
 
-@step
+@subroutine
 def _id_is_greater(ids: Array, left: Any, right: Any) -> bool:
     left_text, left_at, left_size = _id_of(ids, left)
     right_text, right_at, right_size = _id_of(ids, right)
@@ -123,7 +124,7 @@ def _rank_by_counting(
     return True
 
 
-@step
+@subroutine
 def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: Any) -> Any:
     """Sort the first `count` in place and keep `k`. Returns how many are kept.
 
@@ -135,7 +136,7 @@ def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: An
     for at in range(count):
         best, worst = max(best, scores[at]), min(worst, scores[at])
         prefetch(
-            borrow(sorter.ids, 2 * (addresses[at] >> 32) + 1, np.uint32), addresses[at] & 0xFFFFFFFF
+            borrow(sorter.ids, addresses[at] >> 32, StringArrays).starts, addresses[at] & 0xFFFFFFFF
         )
     ends, shift = sorter.bucket_ends, shift_to_fit(best - worst, count + 1)
     for bucket in range(count + 2):
@@ -170,7 +171,7 @@ def keep_best(sorter: Sorter, scores: Array, addresses: Array, count: Any, k: An
     return kept
 
 
-@step
+@subroutine
 def _packed_size(ids: Array, addresses: Array) -> Any:
     size = 0
     for address in addresses:
@@ -178,7 +179,7 @@ def _packed_size(ids: Array, addresses: Array) -> Any:
     return size
 
 
-@step
+@subroutine
 def _copy_ids(ids: Array, addresses: Array, packed: Array, end: Any) -> Any:
     for address in addresses:
         text, start, length = _id_of(ids, address)

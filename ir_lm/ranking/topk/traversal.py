@@ -4,8 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel, step
-from ir_lm.jit.intrinsics import borrow, part
+from ir_lm.arrays import (
+    Array,
+    Int64Array,
+    UInt8Array,
+)
+from ir_lm.jit import borrow, inline, kernel, part, subroutine
 from ir_lm.ranking.topk.block import (
     Scratch,
     Window,
@@ -23,12 +27,11 @@ from ir_lm.ranking.topk.upper_bounds import (
     DocumentTables,
     Plan,
     Query,
-    borrow_tables,
     make_plan,
     new_plan,
     shape_of,
 )
-from ir_lm.storage.segment.postings.layout import Postings, borrow_postings
+from ir_lm.storage.segment.postings.layout import Postings
 
 _USUAL_ID_BYTES = 16
 _SAMPLED_ONE_IN, _DEVIATIONS = 8, 6
@@ -43,45 +46,35 @@ CLOSED = LOWEST
 class _Bundles(NamedTuple):
     postings: Array
     tables: Array
-    admissions: Array
+    filters: Array
 
 
-class Admission(NamedTuple):
+class SegmentFilter(NamedTuple):
     """Which of a segment's documents may be returned, and their priors. Either may be empty."""
 
-    excluded: Array
+    excluded: UInt8Array
     """A bit for each document."""
-    priors: Array
-    most_priors: Array
+    priors: Int64Array
+    most_priors: Int64Array
     """By window."""
-    selective: Any
+    selective: int
     """Whether so many are excluded that it pays to check before probing."""
 
 
 @inline
-def _borrow_admission(bundle: Array, segment: int) -> Admission:
-    return Admission(
-        borrow(bundle, 4 * segment, np.uint8),
-        borrow(bundle, 4 * segment + 1, np.int64),
-        borrow(bundle, 4 * segment + 2, np.int64),
-        borrow(bundle, 4 * segment + 3, np.bool_)[0],
-    )
-
-
-@inline
-def _admit(admission: Admission, scratch: Scratch, count: Any, base: Any) -> Any:
+def _admit(segment_filter: SegmentFilter, scratch: Scratch, count: Any, base: Any) -> Any:
     places, sums, kept = scratch.places, scratch.sums, 0
     for at in range(count):
         place = places[at]
         places[np.uint64(kept)], sums[np.uint64(kept)] = place, sums[at]
-        kept += ~admission.excluded[np.uint64(base + place >> 3)] >> (place & 7) & 1
+        kept += ~segment_filter.excluded[np.uint64(base + place >> 3)] >> (place & 7) & 1
     return kept
 
 
 @inline
 def _add_own_parts(
     tables: DocumentTables,
-    admission: Admission,
+    segment_filter: SegmentFilter,
     query: Query,
     window: Window,
     scratch: Scratch,
@@ -96,7 +89,7 @@ def _add_own_parts(
     """
     places, sums, kept = scratch.places, scratch.sums, 0
     baseline = tables.most_baselines[window.number]
-    if tables.least_baselines[window.number] == baseline and not len(admission.priors):
+    if tables.least_baselines[window.number] == baseline and not len(segment_filter.priors):
         # The need already held this baseline, so every candidate stays.
         own = fixed(query.length_weight * baseline)
         for at in range(count):
@@ -104,8 +97,8 @@ def _add_own_parts(
         return count
     for at in range(count):
         own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + places[at])])
-        if len(admission.priors):
-            own += admission.priors[np.uint64(base + places[at])]
+        if len(segment_filter.priors):
+            own += segment_filter.priors[np.uint64(base + places[at])]
         total = sums[at] + own
         places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total if exact else own
         kept += total >= threshold
@@ -122,12 +115,12 @@ def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_place: A
     return kept
 
 
-@step
+@subroutine
 def _search_segment(
     segment: int,
     index: Postings,
     tables: DocumentTables,
-    admission: Admission,
+    segment_filter: SegmentFilter,
     query: Query,
     plan: Plan,
     present: Any,
@@ -139,7 +132,7 @@ def _search_segment(
     for term in range(len(query.weights)):
         scratch.gains_boost[term] = np.nan
     for number in range(index.windows):
-        threshold, most_prior = collector.state[0].threshold, admission.most_priors[number]
+        threshold, most_prior = collector.state[0].threshold, segment_filter.most_priors[number]
         if most_prior == CLOSED or not chosen >> number % _SAMPLED_ONE_IN & 1:
             continue
         # No document here has a larger baseline or prior, so its gains must make up the rest.
@@ -151,8 +144,8 @@ def _search_segment(
         window = Window(number, boost, tables.least_boosts[number] == boost)
         essential, probed, spare, exact = divide_terms(index, plan, present, window, need, scratch)
         count = gather_candidates(index, plan, query, window, scratch, essential, need - spare)
-        if admission.selective:
-            count = _admit(admission, scratch, count, base)
+        if segment_filter.selective:
+            count = _admit(segment_filter, scratch, count, base)
         while probed and count:
             probed -= 1
             term = scratch.probed[probed]
@@ -160,10 +153,10 @@ def _search_segment(
             count = probe(index, plan, query, window, scratch, term, count, need - spare)
         if count == 0:
             continue
-        if len(admission.excluded) and not admission.selective:
-            count = _admit(admission, scratch, count, base)
+        if len(segment_filter.excluded) and not segment_filter.selective:
+            count = _admit(segment_filter, scratch, count, base)
         count = _add_own_parts(
-            tables, admission, query, window, scratch, count, base, threshold, exact
+            tables, segment_filter, query, window, scratch, count, base, threshold, exact
         )
         if count and not exact:
             rescore(index, plan, query, window, scratch, tables, present, count)
@@ -207,13 +200,22 @@ def _search(
         collector.state[0].rank = _rank_in_sample(collector.k) if chosen == _SAMPLE else collector.k
         pattern = chosen
         for segment in range(numbers.shape[1]):
-            index = borrow_postings(bundles.postings, segment)
-            tables = borrow_tables(bundles.tables, segment)
-            admission = _borrow_admission(bundles.admissions, segment)
+            index = borrow(bundles.postings, segment, Postings)
+            tables = borrow(bundles.tables, segment, DocumentTables)
+            segment_filter = borrow(bundles.filters, segment, SegmentFilter)
             if present < 0 or numbers.shape[1] > 1:
                 present = make_plan(index, tables.most_boosts, query, numbers, segment, plan)
             _search_segment(
-                segment, index, tables, admission, query, plan, present, scratch, collector, pattern
+                segment,
+                index,
+                tables,
+                segment_filter,
+                query,
+                plan,
+                present,
+                scratch,
+                collector,
+                pattern,
             )
             pattern = _continued(pattern, index.windows)
         if chosen != _SAMPLE:
@@ -227,7 +229,7 @@ def search_batch(
     postings: Array,
     ids: Array,
     tables: Array,
-    admissions: Array,
+    filters: Array,
     discount: float,
     saturates: bool,
     starts: Array,
@@ -248,7 +250,7 @@ def search_batch(
         most_terms = max(most_terms, starts[number + 1] - starts[number])
     all_windows = 0
     for segment in range(numbers.shape[1]):
-        index = borrow_postings(postings, segment)
+        index = borrow(postings, segment, Postings)
         all_windows += index.windows
         most_windows = max(most_windows, index.windows)
         window_size = max(window_size, 1 << index.place_bits)
@@ -269,7 +271,7 @@ def search_batch(
         guessing = k >= _LEAST_K_TO_GUESS and all_windows >= _LEAST_WINDOWS_TO_GUESS
         terms = numbers[first:stop]
         count = _search(
-            _Bundles(postings, tables, admissions), query, terms, plan, scratch, collector, guessing
+            _Bundles(postings, tables, filters), query, terms, plan, scratch, collector, guessing
         )
         written = result_starts[number]
         for at in range(count):

@@ -4,8 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, allocating, inline, step
-from ir_lm.jit.intrinsics import borrow, part
+from ir_lm.arrays import (
+    Array,
+    Float64Array,
+    Int32Array,
+    UInt32Array,
+)
+from ir_lm.jit import allocating, inline, part, subroutine
 from ir_lm.ranking.topk.gains import Curve, as_bound, gain
 from ir_lm.storage.segment.postings.layout import (
     MAX_PEAK,
@@ -32,30 +37,15 @@ class Query(NamedTuple):
 class DocumentTables(NamedTuple):
     """A model's factors for each shape of document in a segment, and their range in each window."""
 
-    document_shapes: Array
-    boosts: Array
-    baselines: Array
-    least_boosts: Array
-    most_boosts: Array
-    least_baselines: Array
-    most_baselines: Array
-    block_shapes: Array
+    document_shapes: UInt32Array
+    boosts: Float64Array
+    baselines: Float64Array
+    least_boosts: Float64Array
+    most_boosts: Float64Array
+    least_baselines: Float64Array
+    most_baselines: Float64Array
+    block_shapes: Int32Array
     """A shape that stands for a whole block of documents, or -1 if their factors differ."""
-
-
-@inline
-def borrow_tables(bundle: Array, segment: int) -> DocumentTables:
-    first = 8 * segment
-    return DocumentTables(
-        borrow(bundle, first, np.uint32),
-        borrow(bundle, first + 1, np.float64),
-        borrow(bundle, first + 2, np.float64),
-        borrow(bundle, first + 3, np.float64),
-        borrow(bundle, first + 4, np.float64),
-        borrow(bundle, first + 5, np.float64),
-        borrow(bundle, first + 6, np.float64),
-        borrow(bundle, first + 7, np.int32),
-    )
 
 
 @inline
@@ -117,7 +107,7 @@ def _derive_cells(index: Postings, number: Any, firsts: Array, peaks: Array) -> 
         start = firsts[window] = max(start, firsts[window]) if window else start
 
 
-@step
+@subroutine
 def make_plan(
     index: Postings, boosts: Array, query: Query, numbers: Array, segment: int, plan: Plan
 ) -> Any:

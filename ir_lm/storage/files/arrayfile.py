@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_intdigest
 
+from ir_lm.arrays import Array
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.jit import Array
 
 MAGIC = b"ir-lm\r\n\0"
 _PREAMBLE = struct.Struct("<8sQQ")

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ir_lm.arrays import Array
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.formats.io.index_names import LOCK_NAME, MANIFEST_NAME
-from ir_lm.jit import Array
 from ir_lm.storage.files import durable
 from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
 from ir_lm.storage.files.manifest import FORMAT_VERSION, FileEntry, decode_manifest

@@ -8,8 +8,8 @@ import numpy as np
 
 from ir_lm.analysis import GAP, Analyzer, Tokenizer, tokenizers
 from ir_lm.analysis.stemmer import Analyse, Doubt, StoredTerms
+from ir_lm.arrays import Array
 from ir_lm.errors import notices
-from ir_lm.jit import Array
 from ir_lm.records import Text
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.strings import Strings

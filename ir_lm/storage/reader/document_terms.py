@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import DOCUMENT_BITS, Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
@@ -26,7 +27,7 @@ class DocumentTerms:
         self.columns, self.counts, keys, last_entries = np.empty((4, most), np.int64)
         slots = np.zeros(2 << most.bit_length(), np.uint32)
         found = _count(
-            snapshot.forward.addresses,
+            snapshot.forward,
             addresses,
             slots,
             keys,

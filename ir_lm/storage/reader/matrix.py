@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import borrow, kernel
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
-from ir_lm.storage.segment.postings.layout import borrow_postings, decode
+from ir_lm.storage.segment.postings.layout import Postings, decode
 from ir_lm.strings import Strings
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class ColumnReader:
     def read(self, terms: Terms) -> Columns:
         starts = np.concatenate([[0], terms.df.cumsum()])
         columns = Columns(np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32), starts)
-        postings = self._snapshot.postings.addresses
+        postings = self._snapshot.postings
         _fill(postings, terms.numbers, self._firsts, self._rows, self._scratch, columns)
         return columns
 
@@ -82,7 +83,7 @@ def _fill(
         for segment in range(numbers.shape[1]):
             if numbers[term, segment] < 0:
                 continue
-            index = borrow_postings(postings, segment)
+            index = borrow(postings, segment, Postings)
             for at in range(decode(index, numbers[term, segment], documents, counts)):
                 row = rows[firsts[segment] + documents[at]]
                 if row != _DELETED:

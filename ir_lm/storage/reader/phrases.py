@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel, step
-from ir_lm.jit.intrinsics import part
+from ir_lm.arrays import Array
+from ir_lm.jit import borrow, inline, kernel, part, subroutine
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
 from ir_lm.storage.segment.postings.layout import (
     Postings,
-    borrow_postings,
     decode,
     seek_code,
     window_span,
@@ -24,8 +23,8 @@ def find_phrase(snapshot: Snapshot, terms: Terms, offsets: Array) -> tuple[Array
     The first offset is 0. Occurrences that overlap count once, and none crosses a field's end.
     """
     addresses, counts = _find(
-        snapshot.postings.addresses,
-        snapshot.forward.addresses,
+        snapshot.postings,
+        snapshot.forward,
         terms.numbers,
         terms.df.argsort(),
         offsets,
@@ -36,7 +35,7 @@ def find_phrase(snapshot: Snapshot, terms: Terms, offsets: Array) -> tuple[Array
     return addresses, counts
 
 
-@step
+@subroutine
 def _keep_holders(index: Postings, term: Any, documents: Array, count: Any) -> Any:
     kept, window, start, stop = 0, -1, 0, 0
     for at in range(count):
@@ -63,7 +62,7 @@ def _occurrences(tokens: Array, terms: Array, offsets: Array) -> Any:
     return count
 
 
-@step
+@subroutine
 def _count_in_documents(
     forward: Array, terms: Array, offsets: Array, addresses: Array, counts: Array
 ) -> Any:
@@ -88,7 +87,7 @@ def _find(
     found = 0
     for segment in range(numbers.shape[1]):
         starts, rarest = (
-            borrow_postings(postings, segment).term_starts,
+            borrow(postings, segment, Postings).term_starts,
             numbers[rarest_first[0], segment],
         )
         room += np.int64(starts[rarest + 1] - starts[rarest]) if rarest >= 0 else 0
@@ -104,7 +103,7 @@ def _find(
             has_all &= terms[term] >= 0
         if not has_all:
             continue
-        index = borrow_postings(postings, segment)
+        index = borrow(postings, segment, Postings)
         own, own_counts = part(addresses, found, room), part(counts, found, room)
         count = decode(index, terms[rarest_first[0]], own, own_counts)
         for at in range(1, len(terms)):

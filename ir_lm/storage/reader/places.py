@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
-from ir_lm.jit.intrinsics import part
+from ir_lm.arrays import Array
+from ir_lm.jit import kernel, part
 from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
@@ -45,7 +45,7 @@ def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequenc
     counts = snapshot.term_counts(numbers, addresses)
     starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
     places = np.empty(starts[-1], np.int64)
-    _find_places(snapshot.forward.addresses, numbers, addresses, counts, starts.copy(), places)
+    _find_places(snapshot.forward, numbers, addresses, counts, starts.copy(), places)
     return [places[start:stop] for start, stop in pairwise(starts)]
 
 
@@ -73,7 +73,7 @@ def count_in_field(
     tallies = np.zeros(
         max((len(each.frequencies) for each in snapshot.segments), default=0), np.uint32
     )
-    forward = snapshot.forward.addresses
+    forward = snapshot.forward
     _count_in_field(forward, columns_of(snapshot, field), numbers, addresses, tallies, found)
     return found
 

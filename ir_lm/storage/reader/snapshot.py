@@ -9,19 +9,29 @@ from itertools import chain
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import DamagedError, StorageError, UnknownDocumentError
-from ir_lm.jit import Array, ArrayBundle
+from ir_lm.jit import Bundle, pack
 from ir_lm.records import Document
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry, decode_manifest
-from ir_lm.storage.reader.vocabulary import Terms, Vocabulary, bundled_terms, look_up, unite
+from ir_lm.storage.reader.vocabulary import (
+    TermDictionary,
+    Terms,
+    Vocabulary,
+    bundled_terms,
+    look_up,
+    unite,
+)
 from ir_lm.storage.segment.fields import in_column_order
-from ir_lm.storage.segment.postings.layout import POSTING_ARRAYS, count_in_documents
+from ir_lm.storage.segment.positions import Positions
+from ir_lm.storage.segment.postings.layout import Postings, count_in_documents, postings_of
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
+from ir_lm.strings.packed import StringArrays
 
 DOCUMENT_BITS = 0xFFFFFFFF
 
@@ -69,21 +79,21 @@ class Snapshot:
         return [self._statistics_file, *own]
 
     @cached_property
-    def postings(self) -> ArrayBundle:
-        return ArrayBundle(each.data[name] for each in self.segments for name in POSTING_ARRAYS)
+    def postings(self) -> Bundle[Postings]:
+        return pack(Postings, [postings_of(each.data) for each in self.segments])
 
     @cached_property
-    def ids(self) -> ArrayBundle:
+    def ids(self) -> Bundle[StringArrays]:
         packed = [segment.ids.strings for segment in self.segments]
-        return ArrayBundle(array for ids in packed for array in (ids.blob, ids.starts))
+        return pack(StringArrays, [StringArrays(ids.blob, ids.starts) for ids in packed])
 
     @cached_property
-    def forward(self) -> ArrayBundle:
-        return ArrayBundle(chain(*(segment.forward.bundled() for segment in self.segments)))
+    def forward(self) -> Bundle[Positions]:
+        return pack(Positions, [segment.forward.bundled() for segment in self.segments])
 
     @cached_property
-    def _terms(self) -> ArrayBundle:
-        return ArrayBundle(chain(*map(bundled_terms, self.segments)))
+    def _terms(self) -> Bundle[TermDictionary]:
+        return pack(TermDictionary, map(bundled_terms, self.segments))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -106,7 +116,7 @@ class Snapshot:
             )
 
     def look_up(self, terms: Strings) -> Terms:
-        return look_up(self._terms.addresses, len(self.segments), terms)
+        return look_up(self._terms, len(self.segments), terms)
 
     def find(self, ids: Sequence[str]) -> Array:
         """The address of each id, or ABSENT."""
@@ -139,7 +149,7 @@ class Snapshot:
     def term_counts(self, numbers: Array, addresses: Array) -> Array:
         """A row of counts for each row of `Terms.numbers`. Addresses in order are fastest."""
         counts = np.empty((len(numbers), len(addresses)), np.int64)
-        count_in_documents(self.postings.addresses, numbers, addresses, counts)
+        count_in_documents(self.postings, numbers, addresses, counts)
         return counts
 
     def gather(self, addresses: Array, arrays: Sequence[Array]) -> Array:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import DamagedError
-from ir_lm.jit import Array
 from ir_lm.storage.limits import MAX_COLUMNS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.postings.layout import MAX_PLACE_BITS, MAX_WINDOWS, MIN_PLACE_BITS

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, kernel
-from ir_lm.jit.intrinsics import borrow, prefetch
+from ir_lm.arrays import (
+    Array,
+    UInt8Array,
+    UInt32Array,
+)
+from ir_lm.jit import borrow, kernel, prefetch
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry
 from ir_lm.storage.segment.segment import Segment
@@ -89,8 +93,20 @@ def _histogram(frequencies: Array, counts: Array, postings: Array) -> Array:
     return np.column_stack([distinct[pairs >> 32], pairs & 0xFFFFFFFF, totals])
 
 
-def bundled_terms(segment: Segment) -> list[Array]:
-    return [*segment.terms.arrays("").values(), segment.frequencies]
+class TermDictionary(NamedTuple):
+    """A segment's terms and their live frequencies, as kernels borrow them."""
+
+    blob: UInt8Array
+    starts: UInt32Array
+    slots: UInt32Array
+    frequencies: UInt32Array
+    """Each term's df and cf, end to end."""
+
+
+def bundled_terms(segment: Segment) -> TermDictionary:
+    terms = segment.terms
+    frequencies = segment.frequencies.ravel()
+    return TermDictionary(terms.strings.blob, terms.strings.starts, terms.slots, frequencies)
 
 
 def look_up(bundle: Array, segments: int, wanted: Strings) -> Terms:
@@ -108,10 +124,7 @@ def _look_up(
     bundle: Array, wanted: Array, wanted_starts: Array, numbers: Array, totals: Array
 ) -> None:
     for segment in range(numbers.shape[1]):
-        blob = borrow(bundle, 4 * segment, np.uint8)
-        starts = borrow(bundle, 4 * segment + 1, np.uint32)
-        slots = borrow(bundle, 4 * segment + 2, np.uint32)
-        frequencies = borrow(bundle, 4 * segment + 3, np.uint32)
+        blob, starts, slots, frequencies = borrow(bundle, segment, TermDictionary)
         for term in range(len(numbers)):
             if term % GROUP == 0:
                 warm(blob, starts, slots, wanted, wanted_starts, term)

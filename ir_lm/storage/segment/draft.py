@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen
+from ir_lm.arrays import Array, frozen
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch
 from ir_lm.storage import limits

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel
+from ir_lm.arrays import Array
+from ir_lm.jit import inline, kernel
 
 
 class FieldBlock(NamedTuple):

@@ -20,8 +20,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError
-from ir_lm.jit import Array
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.strings import Interner, Lookup, Strings
 

@@ -5,10 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, frozen, inline, kernel
-from ir_lm.jit.intrinsics import borrow, part, prefetch
+from ir_lm.arrays import (
+    Array,
+    UInt32Array,
+    frozen,
+)
+from ir_lm.jit import borrow, inline, kernel, part, prefetch
 from ir_lm.storage.segment.fields import align_fields, arrange
-from ir_lm.storage.segment.postings.layout import borrow_postings, decode
+from ir_lm.storage.segment.postings.layout import Postings, decode
+
+
+class Positions(NamedTuple):
+    """A segment's `Forward`, as kernels borrow it."""
+
+    tokens: UInt32Array
+    bounds: UInt32Array
+    width: int
 
 
 class Forward(NamedTuple):
@@ -17,8 +29,8 @@ class Forward(NamedTuple):
     bounds: Array
     """A row for each document: where each field starts, and where the last one stops."""
 
-    def bundled(self) -> list[Array]:
-        return [self.tokens, self.bounds, np.array([self.bounds.shape[1]], np.int64)]
+    def bundled(self) -> Positions:
+        return Positions(self.tokens, self.bounds.ravel(), self.bounds.shape[1])
 
     def folded(self, columns: Sequence[str]) -> "Forward":
         """A copy with one column for each of these names, which may repeat, in the usual order."""
@@ -32,10 +44,9 @@ class Forward(NamedTuple):
 @inline
 def borrow_document(bundle: Array, address: Any) -> tuple[Array, Array]:
     """From a bundle of every segment's `Forward`: its segment's tokens, and its own bounds."""
-    first, document = 3 * (address >> 32), address & 0xFFFFFFFF
-    width = borrow(bundle, first + 2, np.int64)[0]
-    bounds = part(borrow(bundle, first + 1, np.uint32), document * width, (document + 1) * width)
-    return borrow(bundle, first, np.uint32), bounds
+    tokens, bounds, width = borrow(bundle, address >> 32, Positions)
+    document = address & 0xFFFFFFFF
+    return tokens, part(bounds, document * width, (document + 1) * width)
 
 
 @inline
@@ -62,7 +73,7 @@ def derive_forward(postings: Array, terms: int, lengths: Array) -> Forward:
 def _spread(
     bundle: Array, terms: int, documents: Array, counts: Array, cursors: Array, tokens: Array
 ) -> None:
-    index = borrow_postings(bundle, 0)
+    index = borrow(bundle, 0, Postings)
     for term in range(terms):
         for at in range(decode(index, term, documents, counts)):
             start = cursors[documents[at]]

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ir_lm.jit import Array, ArrayBundle
+from ir_lm.arrays import Array
+from ir_lm.jit import Bundle, pack
 from ir_lm.records import Document
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
@@ -14,7 +15,7 @@ from ir_lm.storage.segment.fields import in_column_order
 from ir_lm.storage.segment.metadata import FacetReader
 from ir_lm.storage.segment.positions import Forward, derive_forward
 from ir_lm.storage.segment.postings.frequencies import tally
-from ir_lm.storage.segment.postings.layout import POSTING_ARRAYS, decode_term
+from ir_lm.storage.segment.postings.layout import Postings, decode_term, postings_of
 from ir_lm.storage.segment.stored_text import StoredReader
 from ir_lm.strings import Lookup
 
@@ -102,8 +103,8 @@ class Segment:
         return Lookup.stored(self.data, "terms")
 
     @cached_property
-    def postings(self) -> ArrayBundle:
-        return ArrayBundle(self.data[name] for name in POSTING_ARRAYS)
+    def postings(self) -> Bundle[Postings]:
+        return pack(Postings, [postings_of(self.data)])
 
     @cached_property
     def forward(self) -> Forward:
@@ -123,7 +124,7 @@ class Segment:
 
     def read_forward(self) -> Forward:
         if self.minimal:
-            return derive_forward(self.postings.addresses, len(self.terms.strings), self.lengths())
+            return derive_forward(self.postings, len(self.terms.strings), self.lengths())
         stored = Forward(self.data["tokens"], self.data["field_bounds"])
         return stored.folded(self.stored_columns) if self.repeats_columns else stored
 
@@ -131,7 +132,7 @@ class Segment:
         """Two rows: the addresses of the documents that hold a term, in order, and its counts."""
         starts = self.data["term_starts"]
         both = np.empty((2, starts[term + 1] - starts[term]), np.int64)
-        decode_term(self.postings.addresses, term, both[0], both[1])
+        decode_term(self.postings, term, both[0], both[1])
         if self.deletions:
             both = both.compress(~self.dead[both[0]], axis=1)
         if first_address:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.jit import Array
+from ir_lm.arrays import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text, text_sizes
 

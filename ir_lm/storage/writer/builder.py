@@ -11,8 +11,8 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.term_numbers import Encoder
+from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Origin
 from ir_lm.storage.files.folder import Folder

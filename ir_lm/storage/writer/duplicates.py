@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.jit import Array
 from ir_lm.strings import Strings
 
 Policy = Literal["error", "skip", "replace"]

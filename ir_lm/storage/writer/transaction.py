@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ir_lm.arrays import Array
 from ir_lm.errors import InputError, StorageError, notices
-from ir_lm.jit import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import MAX_FIELDS
 from ir_lm.storage.files.folder import Folder

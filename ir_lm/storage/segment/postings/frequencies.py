@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ir_lm.jit import Array, ArrayBundle, frozen, kernel
-from ir_lm.storage.segment.postings.layout import POSTING_ARRAYS, borrow_postings, decode
+from ir_lm.arrays import Array, frozen
+from ir_lm.jit import borrow, kernel, pack
+from ir_lm.storage.segment.postings.layout import Postings, decode, postings_of
 
 
 def tally(arrays: Mapping[str, Array], lengths: Array, dead: Array) -> dict[str, Array]:
@@ -15,10 +16,8 @@ def tally(arrays: Mapping[str, Array], lengths: Array, dead: Array) -> dict[str,
     repeats = np.empty((int(lengths.sum()) // 2, 3), np.uint32)
     documents, counts = np.empty((2, len(lengths)), np.int64)
     histogram = np.zeros(int(lengths.max()) + 1, np.uint32)
-    bundle = ArrayBundle(arrays[name] for name in POSTING_ARRAYS)
-    rows = _tally(
-        bundle.addresses, frozen(dead), documents, counts, histogram, frequencies, repeats
-    )
+    bundle = pack(Postings, [postings_of(arrays)])
+    rows = _tally(bundle, frozen(dead), documents, counts, histogram, frequencies, repeats)
     return {"frequencies": frequencies, "repeats": repeats[:rows]}
 
 
@@ -32,7 +31,7 @@ def _tally(
     frequencies: Array,
     repeats: Array,
 ) -> int:
-    index, rows = borrow_postings(bundle, 0), 0
+    index, rows = borrow(bundle, 0, Postings), 0
     for term in range(len(frequencies)):
         df = cf = repeated = 0
         for at in range(decode(index, term, documents, counts)):

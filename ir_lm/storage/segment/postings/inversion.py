@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel
-from ir_lm.jit.intrinsics import prefetch
+from ir_lm.arrays import Array
+from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.jit.workers import Workers
 from ir_lm.storage.segment.postings.layout import (
     MAX_PEAK,

@@ -7,12 +7,19 @@ a cell for each window, with its first posting and its largest count; the rest k
 for each posting.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ir_lm.jit import Array, inline, kernel, step
-from ir_lm.jit.intrinsics import VECTOR_LENGTH, borrow, least_xor
+from ir_lm.arrays import (
+    Array,
+    UInt8Array,
+    UInt16Array,
+    UInt32Array,
+)
+from ir_lm.jit import borrow, inline, kernel, subroutine
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 
 MAX_WINDOWS = 256
 MIN_PLACE_BITS, MAX_PLACE_BITS = 8, 13
@@ -20,51 +27,41 @@ MAX_DOCUMENTS = MAX_WINDOWS << MAX_PLACE_BITS
 MAX_PEAK = 0xFFFF
 """A cell's largest count is clipped to this, which then stands for any count."""
 
-POSTING_ARRAYS = (
-    "layout",
-    "term_starts",
-    "postings",
-    "posting_windows",
-    "cell_starts",
-    "cell_peaks",
-    "escape_postings",
-    "escape_counts",
-)
-_ARRAY_COUNT = len(POSTING_ARRAYS)
-
 
 class Postings(NamedTuple):
-    place_bits: Any
-    count_bits: Any
-    escape: Any
-    windows: Any
-    dense_terms: Any
-    term_starts: Array
-    postings: Array
-    posting_windows: Array
-    cell_starts: Array
-    cell_peaks: Array
-    escape_postings: Array
-    escape_counts: Array
+    """One segment's postings, as kernels borrow them."""
+
+    place_bits: int
+    count_bits: int
+    escape: int
+    windows: int
+    dense_terms: int
+    term_starts: UInt32Array
+    postings: UInt16Array
+    posting_windows: UInt8Array
+    cell_starts: UInt32Array
+    cell_peaks: UInt16Array
+    escape_postings: UInt32Array
+    escape_counts: UInt32Array
 
 
-@inline
-def borrow_postings(bundle: Array, segment: int) -> Postings:
-    first = segment * _ARRAY_COUNT
-    layout = borrow(bundle, first, np.int64)
+def postings_of(arrays: Mapping[str, Array]) -> Postings:
+    """The postings among a segment's stored arrays."""
+    place_bits, windows, dense_terms = arrays["layout"].tolist()
+    count_bits = 16 - place_bits
     return Postings(
-        layout[0],
-        16 - layout[0],
-        (1 << 16 - layout[0]) - 1,
-        layout[1],
-        layout[2],
-        borrow(bundle, first + 1, np.uint32),
-        borrow(bundle, first + 2, np.uint16),
-        borrow(bundle, first + 3, np.uint8),
-        borrow(bundle, first + 4, np.uint32),
-        borrow(bundle, first + 5, np.uint16),
-        borrow(bundle, first + 6, np.uint32),
-        borrow(bundle, first + 7, np.uint32),
+        place_bits,
+        count_bits,
+        (1 << count_bits) - 1,
+        windows,
+        dense_terms,
+        arrays["term_starts"],
+        arrays["postings"],
+        arrays["posting_windows"],
+        arrays["cell_starts"],
+        arrays["cell_peaks"],
+        arrays["escape_postings"],
+        arrays["escape_counts"],
     )
 
 
@@ -142,7 +139,7 @@ def count_in_span(index: Postings, start: Any, stop: Any, place: Any) -> Any:
     return count_at(index, first_at_least(index.postings, start, stop, place << index.count_bits))
 
 
-@step
+@subroutine
 def decode(index: Postings, term: Any, documents: Array, counts: Array) -> Any:
     """Write out a term's documents in order, and its counts. Returns how many."""
     start, stop = term_span(index, term)
@@ -164,7 +161,7 @@ def decode(index: Postings, term: Any, documents: Array, counts: Array) -> Any:
 
 @kernel
 def decode_term(bundle: Array, term: int, documents: Array, counts: Array) -> None:
-    decode(borrow_postings(bundle, 0), term, documents, counts)
+    decode(borrow(bundle, 0, Postings), term, documents, counts)
 
 
 @kernel
@@ -173,7 +170,7 @@ def count_in_documents(bundle: Array, numbers: Array, addresses: Array, counts: 
     first = 0
     while first < len(addresses):
         segment, stop = addresses[first] >> 32, first + 1
-        index = borrow_postings(bundle, segment)
+        index = borrow(bundle, segment, Postings)
         window = (addresses[first] & 0xFFFFFFFF) >> index.place_bits
         while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.place_bits:
             stop += 1

@@ -1,0 +1,40 @@
+"""The types of NumPy arrays, by dtype. Importing them loads no Numba.
+
+A kernel is compiled for the dtypes that it is called with, and checks none of them. These names
+let the type checker do so instead.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+BoolArray = NDArray[np.bool_]
+UInt8Array = NDArray[np.uint8]
+UInt16Array = NDArray[np.uint16]
+UInt32Array = NDArray[np.uint32]
+UInt64Array = NDArray[np.uint64]
+Int32Array = NDArray[np.int32]
+Int64Array = NDArray[np.int64]
+Float32Array = NDArray[np.float32]
+Float64Array = NDArray[np.float64]
+
+GenericArray = NDArray[np.generic]
+"""For code that only stores or moves an array, and does no arithmetic with it."""
+
+Element = TypeVar("Element", bound=np.generic)
+"""For a function that returns the dtype which it is given, as in `NDArray[Element]`."""
+
+
+def frozen(array: NDArray[Element]) -> NDArray[Element]:
+    """A read-only view of the array.
+
+    Arrays from an index's files are read-only, and Numba would compile a kernel a second time for
+    a writable one.
+    """
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+Array = NDArray[Any]
