@@ -14,7 +14,7 @@ import numpy as np
 
 from ir_lm import Index, evaluate, read_qrels, read_topics
 from ir_lm.evaluation.tables import Table
-from ir_lm.ranking.catalogue import Ranker, named
+from ir_lm.ranking.catalogue import RankingLike, named
 
 COLLECTIONS = ("cranfield", "cisi", "cacm", "vaswani", "scifact", "nfcorpus")
 SINGLE_ANSWER = "xquad-en"
@@ -39,13 +39,13 @@ class Collection:
         self.topics = read_topics(folder / "queries.tsv")
         self.qrels = read_qrels(folder / "qrels.txt")
 
-    def measure(self, ranker: Ranker) -> list[float]:
+    def measure(self, ranker: RankingLike) -> list[float]:
         """MAP and nDCG@10."""
         run = self.index.search_many(self.topics, ranker, threads=1)
         return list(evaluate(run, self.qrels, ["AP", "nDCG@10"]).values())
 
 
-def milliseconds(index: Index, queries: dict[str, str], ranker: Ranker) -> float:
+def milliseconds(index: Index, queries: dict[str, str], ranker: RankingLike) -> float:
     """For one query at k = 1000 on one thread: the better of two rounds."""
     rounds = []
     for _ in range(2):

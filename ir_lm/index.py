@@ -12,7 +12,7 @@ from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.arrays import Array
 from ir_lm.errors import ClosedError, ParameterError
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.ranking.catalogue import Ranker
+from ir_lm.ranking.catalogue import RankingLike
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
@@ -94,65 +94,65 @@ class Index:
         self.close()
 
     def search(
-        self, query: Query, model: Ranker = None, k: int = 10, **options: Unpack[Options]
+        self, query: Query, model: RankingLike = None, k: int = 10, **options: Unpack[Options]
     ) -> Hits:
-        return self.searcher.request(model, **options).search([query], k)[0]
+        return self.searcher.prepare(model, **options).search([query], k)[0]
 
     def search_many(
         self,
         queries: Mapping[str, Query] | Iterable[Any],
-        model: Ranker = None,
+        model: RankingLike = None,
         k: int = 1000,
         threads: int | None = None,
         *,
         exclude_own_id: bool = False,
         **options: Unpack[Options],
     ) -> Run:
-        request = self.searcher.request(model, **options)
-        results = request.search_each(query_mapping(queries), k, threads, exclude_own_id)
-        return Run(results, request.model)
+        prepared = self.searcher.prepare(model, **options)
+        results = prepared.search_each(query_mapping(queries), k, threads, exclude_own_id)
+        return Run(results, prepared.model)
 
     def score(
         self,
         query: Query,
         ids: Iterable[str],
-        model: Ranker = None,
+        model: RankingLike = None,
         **options: Unpack[ScoreOptions],
     ) -> Array:
         """The score of each of these documents, matching or not, in the order given.
 
         One that a filter rules out, and so `rerank` leaves out, gets minus infinity.
         """
-        request = self.searcher.request(model, **options)
-        return request.formula(query).filtered_scores(request.snapshot.locate(id_list(ids)))
+        prepared = self.searcher.prepare(model, **options)
+        return prepared.function(query).filtered_scores(prepared.snapshot.locate(id_list(ids)))
 
     def rerank(
         self,
         query: Query,
         ids: Iterable[str],
-        model: Ranker = None,
+        model: RankingLike = None,
         **options: Unpack[ScoreOptions],
     ) -> Hits:
         """These documents, matching or not, best first."""
-        return self.searcher.request(model, **options).rerank(query, id_list(ids))
+        return self.searcher.prepare(model, **options).rerank(query, id_list(ids))
 
     def explain(
-        self, query: Query, id: str, model: Ranker = None, **options: Unpack[Options]
+        self, query: Query, id: str, model: RankingLike = None, **options: Unpack[Options]
     ) -> Explanation:
-        request = self.searcher.request(model, **options)
-        return explain(request.formula(query), int(request.snapshot.locate(id_list(id))[0]))
+        prepared = self.searcher.prepare(model, **options)
+        return explain(prepared.function(query), int(prepared.snapshot.locate(id_list(id))[0]))
 
-    def document_model(self, ids: str | Iterable[str], model: Ranker = None) -> "UnigramModel":
+    def document_model(self, ids: str | Iterable[str], model: RankingLike = None) -> "UnigramModel":
         """The smoothed word distribution of a document, or of several taken as one."""
         from ir_lm.language.unigram.collection import documents_model
 
-        return documents_model(self.searcher.request(model), id_list(ids))
+        return documents_model(self.searcher.prepare(model), id_list(ids))
 
-    def collection_model(self, model: Ranker = "ml") -> "UnigramModel":
+    def collection_model(self, model: RankingLike = "ml") -> "UnigramModel":
         """p(w|C): cf / |C|, or the background of the given model."""
         from ir_lm.language.unigram.collection import documents_model
 
-        return documents_model(self.searcher.request(model), None)
+        return documents_model(self.searcher.prepare(model), None)
 
     def suggest(self, text: str, n: int = 10) -> list[str]:
         """Whole queries that complete the text with the collection's phrases, best first."""
@@ -166,9 +166,9 @@ class Index:
 
         return group_keywords(self.searcher, text)
 
-    def resolve(self, model: Ranker = None, *, preset: str | None = None) -> Model | Pipeline:
+    def resolve(self, model: RankingLike = None, *, preset: str | None = None) -> Model | Pipeline:
         """The model with the parameters that it takes on this collection."""
-        return self.searcher.request(model, preset=preset).model
+        return self.searcher.prepare(model, preset=preset).model
 
     def analyze(self, text: Text) -> list[str]:
         return list(map(Term, self.searcher.analyzer.terms(spare_term(text))))

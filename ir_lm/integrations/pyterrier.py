@@ -14,10 +14,10 @@ from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.records import record_batches
-from ir_lm.ranking.catalogue import Ranker, as_pipeline, with_parameters
+from ir_lm.ranking.catalogue import RankingLike, as_pipeline, with_parameters
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.columns import id_column, places_within
-from ir_lm.ranking.searcher import Options, Request, check_k
+from ir_lm.ranking.searcher import Options, PreparedSearch, check_k
 from ir_lm.records import DocumentBatch
 
 pt = require("pyterrier", "pyterrier")
@@ -50,12 +50,12 @@ class Indexer(pt.Indexer):  # type: ignore[name-defined,misc]
 
 
 class _Ranking(pt.Transformer):  # type: ignore[name-defined,misc]
-    def __init__(self, index: Index | PathLike, model: Ranker, options: Options) -> None:
+    def __init__(self, index: Index | PathLike, model: RankingLike, options: Options) -> None:
         self.index = Index.open(index) if isinstance(index, str | os.PathLike) else index
         self.model, self.options = as_pipeline(model, options.pop("preset", None)), options
         if isinstance(ids := options.get("ids"), Iterator):
             options["ids"] = id_list(ids)  # Every search reads them again.
-        self._request()  # Refuses bad options now, not in the middle of an experiment.
+        self._prepared()  # Refuses bad options now, not in the middle of an experiment.
 
     def __repr__(self) -> str:
         return f"ir_lm.{type(self).__name__}({as_pipeline(self.model)})"
@@ -71,8 +71,8 @@ class _Ranking(pt.Transformer):  # type: ignore[name-defined,misc]
         else:
             self.model = as_pipeline(with_parameters(self.model, {name: value}))
 
-    def _request(self) -> Request:
-        return self.index.searcher.request(self.model, **self.options)
+    def _prepared(self) -> PreparedSearch:
+        return self.index.searcher.prepare(self.model, **self.options)
 
     def _queries(self, frame: Any, *required: str) -> list[Query]:
         """`query_toks`, PyTerrier's column of weighted terms, goes before `query`."""
@@ -97,7 +97,7 @@ class Retriever(_Ranking):
     def __init__(
         self,
         index: Index | PathLike,
-        model: Ranker = None,
+        model: RankingLike = None,
         num_results: int = 1000,
         *,
         text: bool = False,
@@ -114,9 +114,9 @@ class Retriever(_Ranking):
         if "docno" in frame and "qid" in frame:
             frame = frame[pt.model.query_columns(frame)].drop_duplicates("qid")
         texts = self._queries(frame)
-        queries, request = query_mapping(zip(frame["qid"], texts, strict=True)), self._request()
+        queries, prepared = query_mapping(zip(frame["qid"], texts, strict=True)), self._prepared()
         found = [
-            it for _, it in request.search_each(queries, self.num_results, self.threads, False)
+            it for _, it in prepared.search_each(queries, self.num_results, self.threads, False)
         ]
         sizes = [len(hits) for hits in found]
         results = frame.take(np.arange(len(frame)).repeat(sizes)).reset_index(drop=True)
@@ -142,7 +142,7 @@ class Reranker(_Ranking):
     def __init__(
         self,
         index: Index | PathLike,
-        model: Ranker = None,
+        model: RankingLike = None,
         *,
         preset: str | None = None,
         operators: bool | None = None,
@@ -150,14 +150,14 @@ class Reranker(_Ranking):
         super().__init__(index, model, Options(preset=preset, operators=operators))
 
     def transform(self, frame: Any) -> Any:
-        queries, request = self._queries(frame, "docno"), self._request()
-        request.check_batch(zip(frame["qid"], queries, strict=True))
+        queries, prepared = self._queries(frame, "docno"), self._prepared()
+        prepared.check_batch(zip(frame["qid"], queries, strict=True))
         ids = id_list(frame["docno"].tolist())
-        addresses, scores = request.snapshot.locate(ids), np.empty(len(frame))
+        addresses, scores = prepared.snapshot.locate(ids), np.empty(len(frame))
         groups = list(frame.groupby("qid", sort=False, dropna=False).indices.values())
         order = [np.empty(0, np.int64)]
         for rows in groups:
-            scores[rows] = request.formula(queries[rows[0]]).filtered_scores(addresses[rows])
+            scores[rows] = prepared.function(queries[rows[0]]).filtered_scores(addresses[rows])
             by_id = np.array(sorted(rows.tolist(), key=ids.__getitem__, reverse=True))
             order.append(by_id[np.argsort(-scores[by_id], kind="stable")])
         results = frame.assign(score=scores).take(np.concatenate(order)).reset_index(drop=True)

@@ -10,7 +10,10 @@ from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import MODELS, Auto, Model
 
-Ranker = Model | Pipeline | Stage | str | None
+Ranking = Model | Pipeline
+"""A model, alone or with stages after it."""
+
+RankingLike = Model | Pipeline | Stage | str | None
 """Whatever users may pass as `model`."""
 
 DEFAULT_MODEL = Auto()
@@ -31,7 +34,7 @@ def named(name: str, /, **parameters: Any) -> Model | Pipeline:
     return with_parameters(Pipeline(model, tuple(stages)), parameters)
 
 
-def as_pipeline(ranker: Ranker, preset: str | None = None) -> Pipeline:
+def as_pipeline(ranker: RankingLike, preset: str | None = None) -> Pipeline:
     if isinstance(ranker, str):
         ranker = named(ranker)
     if isinstance(ranker, Stage):
@@ -48,12 +51,12 @@ def as_pipeline(ranker: Ranker, preset: str | None = None) -> Pipeline:
     return Pipeline(pipeline.model, (*pipeline.stages, *PRESETS[preset]))
 
 
-def declared_parameters(ranker: Ranker) -> dict[str, Field[Any]]:
+def declared_parameters(ranker: RankingLike) -> dict[str, Field[Any]]:
     """Each parameter under its full name. Its `metadata` may hold a `grid` to tune over."""
     return {name: field for name, _, field in _parameters(as_pipeline(ranker))}
 
 
-def with_parameters(ranker: Ranker, parameters: Mapping[str, Any]) -> Model | Pipeline:
+def with_parameters(ranker: RankingLike, parameters: Mapping[str, Any]) -> Model | Pipeline:
     pipeline = as_pipeline(ranker)
     changes: list[dict[str, Any]] = [{} for _ in pipeline.parts]
     chosen = {full_name(pipeline, key): value for key, value in parameters.items()}
@@ -66,7 +69,7 @@ def with_parameters(ranker: Ranker, parameters: Mapping[str, Any]) -> Model | Pi
     return Pipeline(parts[0], tuple(parts[1:])) if pipeline.stages else parts[0]
 
 
-def full_name(ranker: Ranker, key: str) -> str:
+def full_name(ranker: RankingLike, key: str) -> str:
     """The name under which `declared_parameters` has a parameter, however the user spelt it."""
     pipeline, wanted = as_pipeline(ranker), key.rstrip("_").replace("-", "_")
     known = list(declared_parameters(pipeline))

@@ -12,19 +12,19 @@ from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.judgements.ranked_lists import Ranked as RankedIds
+from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
 from ir_lm.parameters import checked
-from ir_lm.ranking.catalogue import DEFAULT_MODEL, Ranker, as_pipeline
+from ir_lm.ranking.catalogue import DEFAULT_MODEL, RankingLike, as_pipeline
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.conditions import Condition, Where, excluded_by, parse_conditions
 from ir_lm.ranking.query.queries import Query, analyse, id_list, pinned_query
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.scorer.document_filter import Admission
-from ir_lm.ranking.scorer.function import NO_ADDRESS, Formula, Ranked
-from ir_lm.ranking.scorer.index_scorer import Scoring
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoredDocuments, ScoringFunction
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.phrases import rank_phrases
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.ranking.topk.result_order import pack_ids
@@ -61,43 +61,43 @@ class Options(ScoreOptions, total=False):
 
 
 @dataclass(frozen=True)
-class Request:
+class PreparedSearch:
     """Everything about a search but its queries."""
 
     analyzer: Analyzer
-    scoring: Scoring
-    admission: Admission
+    scorer: IndexScorer
+    document_filter: DocumentFilter
     stages: tuple[Stage, ...]
     operators: bool | None
     exhaustive: bool
     lender: Lender
 
     @cached_property
-    def loan(self) -> Loan["Request"]:
+    def loan(self) -> Loan["PreparedSearch"]:
         """How results hold this request. It lends a copy, as a cycle would outlive the index."""
         return self.lender.lend(replace(self))
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.scoring.snapshot
+        return self.scorer.snapshot
 
     @property
     def model(self) -> Model | Pipeline:
-        return Pipeline(self.scoring.model, self.stages) if self.stages else self.scoring.model
+        return Pipeline(self.scorer.model, self.stages) if self.stages else self.scorer.model
 
-    def formula(self, query: Query, skipped: int = NO_ADDRESS) -> Formula:
+    def function(self, query: Query, skipped: int = NO_ADDRESS) -> ScoringFunction:
         query = pinned_query(query)
         if self.operators and isinstance(query, str):
             from ir_lm.ranking.operators.compiler import compile_query
 
-            formula = compile_query(query, self.analyzer, self.scoring, self.admission)
+            function = compile_query(query, self.analyzer, self.scorer, self.document_filter)
         else:
-            formula = self._plain_formula(query)
+            function = self._plain_function(query)
         if skipped != NO_ADDRESS or self.exhaustive:
-            formula = replace(formula, skipped=skipped, exhaustive=self.exhaustive)
+            function = replace(function, skipped=skipped, exhaustive=self.exhaustive)
         for stage in self.stages:
-            formula = stage.apply(formula)
-        return formula
+            function = stage.apply(function)
+        return function
 
     def is_plain(self, queries: Iterable[Query]) -> bool:
         """Whether the kernel alone answers them, in one call."""
@@ -115,19 +115,21 @@ class Request:
         skipped = np.array([NO_ADDRESS] * len(queries), np.int64) if skipped is None else skipped
         if self.is_plain(queries):
             return self._search_plain(queries, k, skipped)
-        ranked: Iterable[Ranked | None] = [None] * len(queries)
+        ranked: Iterable[ScoredDocuments | None] = [None] * len(queries)
         if self.operators and not (self.stages or self.exhaustive or self.snapshot.minimal):
-            self.scoring.require_smoothed()
-            ranked = rank_phrases(queries, self.analyzer, self.scoring, self.admission, skipped, k)
+            self.scorer.require_smoothed()
+            ranked = rank_phrases(
+                queries, self.analyzer, self.scorer, self.document_filter, skipped, k
+            )
         results = []
         for query, left_out, known in zip(queries, skipped.tolist(), ranked, strict=True):
             if known:
                 results.append(self.hits(query, known, left_out))
             else:
                 # A formula can be large, so a batch's are dropped, and made again if asked for.
-                formula = self.formula(query, left_out)
-                kept = formula if len(queries) == 1 else None
-                results.append(self.hits(query, formula.top(k), left_out, kept))
+                function = self.function(query, left_out)
+                kept = function if len(queries) == 1 else None
+                results.append(self.hits(query, function.top(k), left_out, kept))
         return results
 
     def search_each(
@@ -161,9 +163,9 @@ class Request:
                 advance(len(results))
 
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
-        formula, addresses = self.formula(query), np.unique(self.snapshot.locate(ids))
-        addresses = addresses[formula.admission.admits(addresses)]
-        return self.hits(pinned_query(query), formula.best_of(addresses, max(len(addresses), 1)))
+        function, addresses = self.function(query), np.unique(self.snapshot.locate(ids))
+        addresses = addresses[function.document_filter.admits(addresses)]
+        return self.hits(pinned_query(query), function.best_of(addresses, max(len(addresses), 1)))
 
     def rerank_each(
         self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
@@ -183,34 +185,36 @@ class Request:
     def hits(
         self,
         query: Query,
-        ranked: Ranked,
+        ranked: ScoredDocuments,
         skipped: int = NO_ADDRESS,
-        formula: Formula | None = None,
+        function: ScoringFunction | None = None,
     ) -> Hits:
         packed = pack_ids(self.snapshot.ids, ranked.addresses)
-        kept = None if formula is None else self.lender.lend(formula)
+        kept = None if function is None else self.lender.lend(function)
         return Hits(self.loan, query, *ranked, packed.tobytes(), skipped, kept)
 
-    def _plain_formula(self, query: Query) -> Formula:
+    def _plain_function(self, query: Query) -> ScoringFunction:
         ((positions, weights),) = analyse(self.analyzer, [query])
         bag, weighted = Bags.of(self.snapshot, [weights]).whole, isinstance(query, Mapping)
         if weighted:
             bag = bag._replace(weights=bag.weights / bag.weights.sum())
         known = set(bag.words)
         unknown = tuple(word for word in weights if word not in known)
-        return Formula(self.scoring, self.admission, bag, tuple(positions), not weighted, unknown)
+        return ScoringFunction(
+            self.scorer, self.document_filter, bag, tuple(positions), not weighted, unknown
+        )
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Array) -> list[Hits]:
         bags = Bags.of(self.snapshot, [each.weights for each in analyse(self.analyzer, queries)])
         _, weights, terms = bags.whole
-        factors = self.scoring.term_factors(terms.df, terms.cf)
+        factors = self.scorer.term_factors(terms.df, terms.cf)
         lengths = bags.sums(weights)
         # The limit on a query's length keeps the built-in models' sums in range.
-        if not self.scoring.is_built_in:
+        if not self.scorer.is_built_in:
             heaviest = bags.sums(weights * factors.weight).max(initial=0)
-            self.scoring.check_weights(heaviest, lengths.max(initial=0))
-        totals, addresses, starts, packed, offsets = self.scoring.top(
-            bags, factors, lengths, self.admission, skipped, k
+            self.scorer.check_weights(heaviest, lengths.max(initial=0))
+        totals, addresses, starts, packed, offsets = self.scorer.top(
+            bags, factors, lengths, self.document_filter, skipped, k
         )
         scores = bags.scores(totals, starts, factors.constant)
         text, bounds, edges = packed.data, starts.tolist(), offsets.tolist()
@@ -229,39 +233,41 @@ class Searcher:
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer, lender: Lender) -> None:
         self.snapshot, self.analyzer, self.lender = snapshot, analyzer, lender
         self._gone_without: set[str] = set()
-        admission = self._admission = lru_cache(_REMEMBERED)(partial(_admission, snapshot))
+        document_filter = self._document_filter = lru_cache(_REMEMBERED)(
+            partial(_document_filter, snapshot)
+        )
 
-        def plain(model: Model) -> Request:
-            scoring = Scoring(snapshot, model.resolve(snapshot.statistics))
-            return Request(analyzer, scoring, admission(()), (), None, False, lender)
+        def plain(model: Model) -> PreparedSearch:
+            scorer = IndexScorer(snapshot, model.resolve(snapshot.statistics))
+            return PreparedSearch(analyzer, scorer, document_filter(()), (), None, False, lender)
 
         self._new_plain = plain
         self._remembered_plain = lru_cache(_REMEMBERED)(plain)
 
-    def request(self, model: Ranker = None, **options: Unpack[Options]) -> Request:
+    def prepare(self, model: RankingLike = None, **options: Unpack[Options]) -> PreparedSearch:
         if not options and isinstance(model, (Model, NoneType)):
             return self._plain(model or DEFAULT_MODEL)
         for name in options.keys() - Options.__annotations__.keys():
             raise ParameterError.unknown("option", name, Options.__annotations__)
         pipeline, where = as_pipeline(model, options.get("preset")), options.get("where")
-        admission = self._admission(parse_conditions(where) if where else ())
+        document_filter = self._document_filter(parse_conditions(where) if where else ())
         if (ids := options.get("ids")) is not None:
             addresses = self.snapshot.find(listed := id_list(ids))
             if len(missing := np.flatnonzero(addresses == NO_ADDRESS)):
                 message = "the index lacks %d of the ids given, such as %r"
                 notices.info(message, len(missing), listed[missing[0]])
-            admission = admission.only(addresses[addresses != NO_ADDRESS])
-        return Request(
+            document_filter = document_filter.only(addresses[addresses != NO_ADDRESS])
+        return PreparedSearch(
             self.analyzer,
-            self._plain(pipeline.model).scoring,
-            admission,
+            self._plain(pipeline.model).scorer,
+            document_filter,
             tuple(stage.pinned() for stage in pipeline.stages if self._is_usable(stage)),
             options.get("operators"),
             options.get("exhaustive", False),
             self.lender,
         )
 
-    def _plain(self, model: Model) -> Request:
+    def _plain(self, model: Model) -> PreparedSearch:
         if type(model) in BUILT_IN:
             return self._remembered_plain(model)
         # A user's model may equal one that scores differently, or may have changed since last time.
@@ -280,8 +286,8 @@ class Searcher:
         return False
 
 
-def _admission(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> Admission:
-    return Admission(snapshot, excluded_by(snapshot, conditions) if conditions else None)
+def _document_filter(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> DocumentFilter:
+    return DocumentFilter(snapshot, excluded_by(snapshot, conditions) if conditions else None)
 
 
 def check_k(k: int) -> int:

@@ -1,6 +1,6 @@
 """What p(w|d) is: one frozen dataclass a model, and the estimation of their parameters."""
 
-from ir_lm.smoothing.base import DocumentSizes, Model, Scorer, Smoothing
+from ir_lm.smoothing.base import DocumentSizes, FactoredModel, Model, Smoothing
 from ir_lm.smoothing.bm25 import BM25
 from ir_lm.smoothing.models import (
     AbsoluteDiscount,
@@ -40,10 +40,10 @@ __all__ = [
     "Auto",
     "Dirichlet",
     "DocumentSizes",
+    "FactoredModel",
     "JelinekMercer",
     "MaximumLikelihood",
     "Model",
-    "Scorer",
     "Smoothing",
     "Spud",
     "TwoStage",

@@ -29,7 +29,7 @@ class DocumentSizes(NamedTuple):
 
 class TermFactors(NamedTuple):
     weight: Array
-    rarity: Array
+    term_boost: Array
     constant: Array
 
 
@@ -43,7 +43,7 @@ class Model(Parameters, ABC):
     """A way to score, whose parameters may still depend on the collection."""
 
     @abstractmethod
-    def resolve(self, statistics: Statistics) -> "Scorer":
+    def resolve(self, statistics: Statistics) -> "FactoredModel":
         """The same model with every parameter fixed."""
 
     def pinned(self) -> Self:
@@ -56,7 +56,7 @@ class Model(Parameters, ABC):
 
 
 @dataclass(frozen=True)
-class Scorer(Model):
+class FactoredModel(Model):
     saturates: ClassVar[bool] = False
     """Whether f is y / (1 + y) rather than log1p(y)."""
 
@@ -64,7 +64,7 @@ class Scorer(Model):
     def discount(self) -> float:
         return 0.0
 
-    def resolve(self, statistics: Statistics) -> "Scorer":
+    def resolve(self, statistics: Statistics) -> "FactoredModel":
         return self
 
     @abstractmethod
@@ -75,7 +75,7 @@ class Scorer(Model):
 
 
 @dataclass(frozen=True)
-class Smoothing(Scorer):
+class Smoothing(FactoredModel):
     """p(w|d) = α_d · (p(w|C) + boost_d · max(c − discount, 0)).
 
     A subclass gives α and the boost of documents that are not empty; all else follows.

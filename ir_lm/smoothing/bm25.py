@@ -6,12 +6,12 @@ import numpy as np
 
 from ir_lm.arrays import Array
 from ir_lm.parameters import number
-from ir_lm.smoothing.base import DocumentFactors, DocumentSizes, Scorer, TermFactors
+from ir_lm.smoothing.base import DocumentFactors, DocumentSizes, FactoredModel, TermFactors
 from ir_lm.storage.statistics import Statistics
 
 
 @dataclass(frozen=True)
-class BM25(Scorer):
+class BM25(FactoredModel):
     """Σ log(1 + (N − df + ½) / (df + ½)) · c / (c + k1 (1 − b + b n / avg n)), Lucene's variant."""
 
     name = "bm25"

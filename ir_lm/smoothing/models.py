@@ -8,7 +8,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import choice, number
-from ir_lm.smoothing.base import DocumentSizes, Model, Scorer, Smoothing
+from ir_lm.smoothing.base import DocumentSizes, FactoredModel, Model, Smoothing
 from ir_lm.smoothing.estimates import leave_one_out_mu, polya_mass
 from ir_lm.storage.statistics import Statistics
 
@@ -25,7 +25,7 @@ class Dirichlet(Smoothing):
     mu: float = number(1000, grid=_MU_GRID)
     background: str = choice("cf", "df")
 
-    def resolve(self, statistics: Statistics) -> Scorer:
+    def resolve(self, statistics: Statistics) -> FactoredModel:
         return self if self.mu else self.changed(mu=leave_one_out_mu(statistics, self.background))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
@@ -60,7 +60,7 @@ class TwoStage(Smoothing):
     lambda_: float = number(0.6, low=0, high=1, grid=_SHARE_GRID)
     background: str = choice("cf", "df")
 
-    def resolve(self, statistics: Statistics) -> Scorer:
+    def resolve(self, statistics: Statistics) -> FactoredModel:
         return self if self.mu else self.changed(mu=leave_one_out_mu(statistics, self.background))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
@@ -119,7 +119,7 @@ class Spud(Smoothing):
     mu: float = number(None, grid=_MU_GRID)
     background: str = choice("df", "cf")
 
-    def resolve(self, statistics: Statistics) -> Scorer:
+    def resolve(self, statistics: Statistics) -> FactoredModel:
         return self if self.mu else self.changed(mu=self.background_odds * polya_mass(statistics))
 
     def unseen_share(self, sizes: DocumentSizes, statistics: Statistics) -> Array:
@@ -157,5 +157,5 @@ class Auto(Model):
     name = "auto"
     background: str = choice("df", "cf")
 
-    def resolve(self, statistics: Statistics) -> Scorer:
+    def resolve(self, statistics: Statistics) -> FactoredModel:
         return TwoStage(background=self.background).resolve(statistics)

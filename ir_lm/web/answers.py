@@ -86,14 +86,14 @@ def results(index: Index, query: SearchQuery, *, at_once: bool = False) -> Resul
     """The same hits, with the resolved model, any notice and the terms that feedback added."""
     start = time.perf_counter()
     hits = _hits(index, query, at_once)
-    model = hits.request.model
+    model = hits.prepared.model
     return Results(
         hits=cast(list[Hit], hits.to_dicts()),
         model=str(model),
         parameters=model.parameters,
         notice=hits.notice,
         expansion=list(hits.expansion.items()),
-        documents=hits.request.snapshot.statistics.documents,
+        documents=hits.prepared.snapshot.statistics.documents,
         milliseconds=(time.perf_counter() - start) * 1000,
     )
 

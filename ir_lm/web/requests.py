@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.ranking.catalogue import (
-    Ranker,
+    RankingLike,
     as_pipeline,
     declared_parameters,
     parse_settings,
@@ -93,7 +93,7 @@ class ModelChoice(Query):
         return _pipeline(self.model, self.preset, *settings)
 
 
-class Ranking(ModelChoice):
+class RankingRequest(ModelChoice):
     q: str = Field(max_length=MAX_CHARACTERS, description="The query.")
     operators: bool = Field(False, description="Read the query language, not plain text.")
     where: list[str] = Field(
@@ -112,7 +112,7 @@ class Ranking(ModelChoice):
         description="The same, leaving them out. `q` may be empty.",
     )
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> RankingLike:
         pipeline = as_pipeline(marking(self.pipeline(), self.relevant, self.like))
         if pipeline.stages or self.operators:
             check_length(len(self.q), MAX_STAGED_CHARACTERS, "characters with stages or operators")
@@ -128,7 +128,7 @@ class Ranking(ModelChoice):
         return {"operators": self.operators, "where": self.where}
 
 
-class SearchQuery(Ranking):
+class SearchQuery(RankingRequest):
     k: int = Field(10, ge=1, le=MAX_K, description="How many results.")
 
     def is_quick(self, snapshot: Snapshot) -> bool:
@@ -141,7 +141,7 @@ class SearchQuery(Ranking):
         )
 
 
-class ExplainQuery(Ranking):
+class ExplainQuery(RankingRequest):
     id: Id
 
 
@@ -161,13 +161,13 @@ class SuggestQuery(Query):
 
 def are_quick_to_show(hits: Hits) -> bool:
     """Whether there is little to read, counting whatever is stored in one block with a hit."""
-    snapshot = hits.request.snapshot
+    snapshot = hits.prepared.snapshot
     if snapshot.minimal:
         return True
     return sum(map(snapshot.stored_bytes, hits.addresses.tolist())) <= _QUICK_BYTES_READ
 
 
-def settable_parameters(ranker: Ranker) -> dict[str, DeclaredParameter[Any]]:
+def settable_parameters(ranker: RankingLike) -> dict[str, DeclaredParameter[Any]]:
     """The numbers, choices and texts. Marked documents have their own names in a request."""
     declared = declared_parameters(ranker).items()
     return {name: it for name, it in declared if it.metadata or isinstance(it.default, str)}

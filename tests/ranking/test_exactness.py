@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ir_lm import Dirichlet, Index, JelinekMercer, Prior, read_documents, read_topics
-from ir_lm.storage.segment.postings.layout import MAX_PLACE_BITS, MIN_PLACE_BITS
+from ir_lm.storage.segment.postings.layout import MAX_OFFSET_BITS, MIN_OFFSET_BITS
 from tests import naive, samples
 from tests.samples import EXTREME_MODELS, MODELS
 
@@ -48,10 +48,10 @@ def layouts():
         for word in (["w2", "w250"] if count < 70_000 else ["w3"])
     }
     return {
-        "windows": Layout(documents, MIN_PLACE_BITS),
-        "segments": Layout(documents, MIN_PLACE_BITS, parts=3, deleted=200),
-        "escapes": Layout(documents | bursts, MAX_PLACE_BITS, parts=2, deleted=5),
-        "large counts": Layout(documents | bursts, MIN_PLACE_BITS),
+        "windows": Layout(documents, MIN_OFFSET_BITS),
+        "segments": Layout(documents, MIN_OFFSET_BITS, parts=3, deleted=200),
+        "escapes": Layout(documents | bursts, MAX_OFFSET_BITS, parts=2, deleted=5),
+        "large counts": Layout(documents | bursts, MIN_OFFSET_BITS),
     }
 
 
@@ -120,7 +120,7 @@ def test_filters_and_priors(layouts, model, share):
 @pytest.fixture(scope="module")
 def wide():
     documents = samples.zipf_documents(3, 600, vocabulary=20_000, lengths=(0, 20, 50, 51, 90))
-    return Layout(documents, MIN_PLACE_BITS, parts=2)
+    return Layout(documents, MIN_OFFSET_BITS, parts=2)
 
 
 @pytest.mark.parametrize("model", [*MODELS[-7:], JelinekMercer(1e-100), Dirichlet(1e-100)], ids=str)
@@ -138,7 +138,7 @@ def test_queries_of_five_thousand_words(wide, model):
 def test_thousands_of_ties_go_to_the_greatest_ids(parts, prefix):
     ids = [f"{prefix}{tail}" for tail in [*range(2500), "é", "z", "\U0001f600", "\uffff", "~"]]
     random.Random(0).shuffle(ids)
-    with samples.windows_of(MIN_PLACE_BITS):
+    with samples.windows_of(MIN_OFFSET_BITS):
         index = samples.build({id: ["a", "b"] for id in ids} | {"0best": ["a", "a"]}, parts)
     expected = ["0best", *sorted(ids, reverse=True)]
     for k in (1, 2, 3, 10, 300, 2505, 5000):
@@ -170,7 +170,7 @@ _ids = st.builds(str.__add__, st.sampled_from(["", "commonprefix"]), st.text("01
     model=samples.any_model,
     k=st.integers(1, 30),
     parts=st.integers(1, 3),
-    place_bits=st.sampled_from([MIN_PLACE_BITS, MAX_PLACE_BITS]),
+    place_bits=st.sampled_from([MIN_OFFSET_BITS, MAX_OFFSET_BITS]),
     minimal=st.booleans(),
 )
 def test_any_small_collection(bags, query, model, k, parts, place_bits, minimal):

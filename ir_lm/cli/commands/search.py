@@ -115,8 +115,8 @@ def run(
     notices.info("model: %s", index.resolve(ranker))
     with ExitStack() as stack:
         if scheduler is None:
-            request = index.searcher.request(ranker, **options)
-            found = request.search_each(queries, k, threads, exclude_own_id)
+            prepared = index.searcher.prepare(ranker, **options)
+            found = prepared.search_each(queries, k, threads, exclude_own_id)
         else:
             from ir_lm.integrations.cluster import Cluster
 
@@ -161,14 +161,14 @@ def rerank(
 
     ranker, queries, given = ranking.ranker(), topic_options.read(topics), read_run(run)
     _check_output(output, directory, topics, run, matching.ids_from)
-    request = Index.open(directory).searcher.request(ranker, **matching.as_keywords())
-    notices.info("model: %s", request.model)
-    write_run(output, request.rerank_each(queries, given, k), tag)
+    prepared = Index.open(directory).searcher.prepare(ranker, **matching.as_keywords())
+    notices.info("model: %s", prepared.model)
+    write_run(output, prepared.rerank_each(queries, given, k), tag)
 
 
 def print_hits(hits: "Hits", *, explain: bool = False) -> None:
     marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
-    has_text = not hits.request.snapshot.minimal
+    has_text = not hits.prepared.snapshot.minimal
     for hit in hits:
         title = " ".join(hit.title.split()) if has_text else ""
         print(printable(f"{hit.rank:>3}  {hit.score:9.4f}  {hit.id}  {title}").rstrip())

@@ -9,7 +9,7 @@ import numpy as np
 
 from ir_lm.errors import ParameterError, notices, require
 from ir_lm.evaluation.experiments.sweeps import Curve, Grid, checked_grid, settings_of, sweep
-from ir_lm.evaluation.experiments.systems import Method, parse_model, written_parameters
+from ir_lm.evaluation.experiments.systems import parse_model, written_parameters
 from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
 from ir_lm.evaluation.measures.names import Measure, parse_measure
 from ir_lm.evaluation.reports import plots
@@ -17,7 +17,7 @@ from ir_lm.evaluation.statistics import significance
 from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.index import Index
 from ir_lm.parameters import checked
-from ir_lm.ranking.catalogue import Ranker, with_parameters
+from ir_lm.ranking.catalogue import Ranking, RankingLike, with_parameters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +42,7 @@ class Tuning:
     folds: list[Fold]
     per_query: dict[str, float]
     """Each query's value under the setting that was chosen without it."""
-    start: Method
+    start: Ranking
     start_values: list[float]
 
     @property
@@ -58,7 +58,7 @@ class Tuning:
         return settings_of(self.grid)[int(np.argmax(self.fitted))]
 
     @property
-    def best(self) -> Method:
+    def best(self) -> Ranking:
         return with_parameters(self.start, self.best_setting)
 
     @property
@@ -148,7 +148,7 @@ def tune(
     index: Index,
     topics: Any,
     qrels: Any,
-    model: Ranker = "dirichlet",
+    model: RankingLike = "dirichlet",
     grid: Mapping[str, Any] | None = None,
     *,
     measure: object = "AP",

@@ -11,7 +11,7 @@ from ir_lm import progress
 from ir_lm.errors import ParameterError, require
 from ir_lm.evaluation.experiments import provenance
 from ir_lm.evaluation.experiments.sweeps import Curve, smoothing_curves
-from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS, OWN_SYSTEMS, Method, named_systems
+from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS, OWN_SYSTEMS, named_systems
 from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
 from ir_lm.evaluation.measures.evaluation import Evaluation, MeasureNames
 from ir_lm.evaluation.measures.names import Measure, parse_measure, parse_measures
@@ -21,9 +21,10 @@ from ir_lm.evaluation.statistics.comparisons import compare, p_values
 from ir_lm.evaluation.statistics.significance import Interval, Test
 from ir_lm.evaluation.tables import Cell, Marked, Table
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.formats.judgements.runs import Ranked
+from ir_lm.formats.judgements.runs import RankedIds
 from ir_lm.index import Index
 from ir_lm.parameters import checked
+from ir_lm.ranking.catalogue import Ranking
 from ir_lm.smoothing import Model
 
 if TYPE_CHECKING:
@@ -41,9 +42,9 @@ class Experiment:
 
     testbed: Testbed
     measures: Sequence[Measure]
-    runs: Mapping[str, Mapping[str, Ranked]]
+    runs: Mapping[str, Mapping[str, RankedIds]]
     results: Mapping[str, Evaluation]
-    models: Mapping[str, Method]
+    models: Mapping[str, Ranking]
     """The systems that are ours, with every parameter as it was resolved."""
     baseline: str
     test: Test
@@ -247,7 +248,7 @@ def experiment(
     """
     systems = named_systems(systems)
     baseline = check_comparison(list(systems), baseline, test, alpha, seed)
-    runs: dict[str, Mapping[str, Ranked]] = {}
+    runs: dict[str, Mapping[str, RankedIds]] = {}
     results, models = {}, {}
     with each_notice_once(), progress.task("Running the systems", len(systems)) as advance:
         testbed = Testbed.checked(index, topics, qrels, **settings)
@@ -255,7 +256,7 @@ def experiment(
         for name, system in systems.items():
             if isinstance(system, OWN_SYSTEMS):
                 run = testbed.search(system)
-                runs[name], models[name] = run, cast(Method, run.model)
+                runs[name], models[name] = run, cast(Ranking, run.model)
             else:
                 runs[name] = testbed.outside_run(system, name)
             rankings = testbed.judge(runs[name], name)

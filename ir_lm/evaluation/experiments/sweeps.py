@@ -11,11 +11,16 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.errors import ParameterError, notices
-from ir_lm.evaluation.experiments.systems import Method
 from ir_lm.evaluation.experiments.testbed import Testbed
 from ir_lm.evaluation.measures.evaluation import Evaluation
 from ir_lm.evaluation.measures.names import Measure
-from ir_lm.ranking.catalogue import declared_parameters, full_name, parse_value, with_parameters
+from ir_lm.ranking.catalogue import (
+    Ranking,
+    declared_parameters,
+    full_name,
+    parse_value,
+    with_parameters,
+)
 
 Grid = dict[str, list[Any]]
 """The values to try, by parameter."""
@@ -36,7 +41,7 @@ class Curve:
     chosen: Any
 
 
-def usual_grid(model: Method, fixed: Iterable[str] = ()) -> Grid:
+def usual_grid(model: Ranking, fixed: Iterable[str] = ()) -> Grid:
     """The values that the model declares worth trying, for each parameter that is not fixed."""
     held = {full_name(model, name) for name in fixed}
     grids = {name: each.metadata.get("grid") for name, each in declared_parameters(model).items()}
@@ -53,7 +58,9 @@ def written_grid(texts: Iterable[str]) -> dict[str, str | None]:
     return grid
 
 
-def checked_grid(model: Method, asked: Mapping[str, Any] | None, fixed: Iterable[str] = ()) -> Grid:
+def checked_grid(
+    model: Ranking, asked: Mapping[str, Any] | None, fixed: Iterable[str] = ()
+) -> Grid:
     """The grid that was asked for, with every value known to be allowed.
 
     If it gives no parameter more than one value, the others take their usual values.
@@ -77,7 +84,7 @@ def checked_grid(model: Method, asked: Mapping[str, Any] | None, fixed: Iterable
     return grid
 
 
-def _affordable(model: Method, usual: Grid) -> Grid:
+def _affordable(model: Ranking, usual: Grid) -> Grid:
     """Where stages make too many settings, the smoothing's own parameters."""
     own = {name: values for name, values in usual.items() if "." not in name}
     if not own or own == usual or prod(map(len, usual.values())) <= _MOST_UNASKED_SETTINGS:
@@ -89,7 +96,7 @@ def _affordable(model: Method, usual: Grid) -> Grid:
     return own
 
 
-def _values(model: Method, name: str, asked: Any) -> list[Any]:
+def _values(model: Ranking, name: str, asked: Any) -> list[Any]:
     rules = declared_parameters(model)[name].metadata
     if asked is None:
         values = list(rules.get("grid") or rules.get("choices", ()))
@@ -127,7 +134,7 @@ def settings_of(grid: Grid) -> list[dict[str, Any]]:
 
 
 def sweep(
-    testbed: Testbed, model: Method, settings: Sequence[Mapping[str, Any]], measure: Measure
+    testbed: Testbed, model: Ranking, settings: Sequence[Mapping[str, Any]], measure: Measure
 ) -> list[list[float]]:
     """For each setting, the measure's value on each judged query."""
     rows = []
@@ -140,7 +147,7 @@ def sweep(
 
 
 def smoothing_curves(
-    testbed: Testbed, models: Mapping[str, Method], measure: Measure
+    testbed: Testbed, models: Mapping[str, Ranking], measure: Measure
 ) -> list[Curve]:
     """How each model fares as its μ and its λ move away from the values in use."""
     curves = []

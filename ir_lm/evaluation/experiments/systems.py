@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ir_lm.errors import ParameterError
-from ir_lm.ranking.catalogue import named, parse_settings, with_parameters
+from ir_lm.ranking.catalogue import Ranking, named, parse_settings, with_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
 
-Method = Model | Pipeline
 OWN_SYSTEMS = (Model, Pipeline, Stage)
 
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
@@ -30,12 +29,12 @@ def written_parameters(text: str) -> dict[str, Any]:
     return parameters
 
 
-def parse_model(text: str) -> Method:
+def parse_model(text: str) -> Ranking:
     """The model or preset that the text names."""
     return named(text.partition(":")[0].strip(), **written_parameters(text))
 
 
-def parse_models(texts: Iterable[str], shared: Mapping[str, Any]) -> dict[str, Method]:
+def parse_models(texts: Iterable[str], shared: Mapping[str, Any]) -> dict[str, Ranking]:
     """Each named model. A shared value goes to all that have that parameter and do not set it."""
     models, unused = {}, dict(shared)
     for text in texts:
@@ -78,7 +77,7 @@ def named_systems(systems: Any) -> dict[str, Any]:
     }
 
 
-def _from_text(text: str) -> Method | Path:
+def _from_text(text: str) -> Ranking | Path:
     try:
         return parse_model(text)
     except ParameterError:

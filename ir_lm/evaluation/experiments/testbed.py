@@ -13,11 +13,11 @@ from ir_lm.evaluation.measures.evaluation import check_relevance_level, judge, m
 from ir_lm.evaluation.measures.formulas import JudgedRanking
 from ir_lm.formats.judgements.agreement import check_documents, judged_topics
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels
-from ir_lm.formats.judgements.runs import Ranked, Ranking, as_run
+from ir_lm.formats.judgements.runs import RankedIds, RankedList, as_run
 from ir_lm.formats.judgements.topics import TopicIds, read_topics
 from ir_lm.index import Index
 from ir_lm.messages import examples
-from ir_lm.ranking.catalogue import Ranker
+from ir_lm.ranking.catalogue import RankingLike
 from ir_lm.ranking.query.queries import query_mapping
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import check_k
@@ -66,7 +66,7 @@ class Testbed:
         check_relevance_level(testbed.relevance_level, qrels)
         return testbed
 
-    def search(self, ranking: Ranker) -> Run:
+    def search(self, ranking: RankingLike) -> Run:
         """The run of one of our models or presets."""
         if self.index is None or not self.topics:
             raise ParameterError(f"running {ranking} needs documents and topics")
@@ -84,7 +84,7 @@ class Testbed:
             )
         return run
 
-    def judge(self, run: Mapping[str, Ranked], name: str) -> dict[str, JudgedRanking]:
+    def judge(self, run: Mapping[str, RankedIds], name: str) -> dict[str, JudgedRanking]:
         return judge(run, self.qrels, name)
 
     def sampled(self, most: int) -> "Testbed":
@@ -120,7 +120,7 @@ class Testbed:
             return ""
         return self.index.document(document).text if document in self.index else "(not indexed)"
 
-    def outside_run(self, system: Any, name: str) -> Mapping[str, Ranked]:
+    def outside_run(self, system: Any, name: str) -> Mapping[str, RankedIds]:
         """The run of a `Retriever`, or a finished one, held to the same rules as ours."""
         if not isinstance(system, Retriever):
             # A run may skip topics, so positions in it say nothing.
@@ -137,7 +137,7 @@ class Testbed:
             if self.exclude_own_id or len(ranking.scores) > self.k:
                 own, ids_found = query if self.exclude_own_id else None, ranking.ids
                 kept = [at for at, document in enumerate(ids_found) if document != own][: self.k]
-                run[query] = Ranking([ids_found[at] for at in kept], ranking.scores[kept])
+                run[query] = RankedList([ids_found[at] for at in kept], ranking.scores[kept])
         return run
 
 

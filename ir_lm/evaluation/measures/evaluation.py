@@ -13,7 +13,7 @@ from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.formats.judgements.agreement import match_queries
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels
 from ir_lm.formats.judgements.ranked_lists import pack, unpack
-from ir_lm.formats.judgements.runs import Ranked, as_run
+from ir_lm.formats.judgements.runs import RankedIds, as_run
 from ir_lm.formats.judgements.topics import TopicIds
 from ir_lm.messages import examples
 
@@ -142,21 +142,21 @@ def check_relevance_level(level: int, qrels: Qrels) -> None:
         notices.warning(f"no document is relevant at level {level}; the highest grade is {highest}")
 
 
-def matched_run(run: Any, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[str, Ranked]:
+def matched_run(run: Any, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[str, RankedIds]:
     """The run's judged queries, under the ids that the judgements give them."""
     rankings = as_run(run)
     matches = match_queries(rankings, qrels, name, topic_ids)
     return {judged: rankings[query] for judged, query in matches.items()}
 
 
-def judge(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> dict[str, JudgedRanking]:
+def judge(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> dict[str, JudgedRanking]:
     rankings = {query: _judged(run.get(query), judgements) for query, judgements in qrels.items()}
     if not any(ranking.ranks for ranking in rankings.values()):
         _report_no_judged_document(run, qrels, name)
     return rankings
 
 
-def _judged(ranking: Ranked | None, judgements: Mapping[str, int]) -> JudgedRanking:
+def _judged(ranking: RankedIds | None, judgements: Mapping[str, int]) -> JudgedRanking:
     # Packed ids spare making a string for every result, which hits would also keep.
     packed = getattr(ranking, "packed_ids", None)
     if ranking is None or packed is None:
@@ -173,7 +173,7 @@ def _judged(ranking: Ranked | None, judgements: Mapping[str, int]) -> JudgedRank
     return JudgedRanking(len(ranking.scores), ranks, grades, list(judgements.values()))
 
 
-def _report_no_judged_document(run: Mapping[str, Ranked], qrels: Qrels, name: str) -> None:
+def _report_no_judged_document(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> None:
     retrieved = [document for ranking in run.values() for document in ranking.ids]
     judged = dict.fromkeys(document for judgements in qrels.values() for document in judgements)
     problem = (

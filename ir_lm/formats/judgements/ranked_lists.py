@@ -14,7 +14,7 @@ from ir_lm.errors import InputError
 Lines = Sequence[int | None]
 
 
-class Ranked(Protocol):
+class RankedIds(Protocol):
     """Documents and their scores, best first."""
 
     @property
@@ -35,7 +35,7 @@ def unpack(packed_ids: bytes) -> list[str]:
     return ids
 
 
-class Ranking(Mapping[str, float]):
+class RankedList(Mapping[str, float]):
     """The score of each of a query's documents, best first.
 
     Ids are kept packed, as a run has millions, until a score is asked for by id.
@@ -78,7 +78,7 @@ class RunBuilder:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self._rankings: dict[str, Ranking] = {}
+        self._rankings: dict[str, RankedList] = {}
         self._open: dict[str, _Rows] = {}
         self._newest: str | None = None
 
@@ -100,7 +100,7 @@ class RunBuilder:
             self._close(self._newest)
         self._open[query], self._newest = _Rows(), query
 
-    def finish(self) -> dict[str, Ranking]:
+    def finish(self) -> dict[str, RankedList]:
         for query in list(self._open):
             self._close(query)
         if not self._rankings:
@@ -116,7 +116,7 @@ class RunBuilder:
             order = np.argsort(-scores, kind="stable")
             ids, scores = [ids[place] for place in order.tolist()], scores[order]
         _order_ties(ids, scores)
-        ranking = self._rankings[query] = Ranking(ids, scores)
+        ranking = self._rankings[query] = RankedList(ids, scores)
         if np.count_nonzero(np.frombuffer(ranking.packed_ids, np.uint8) == 0) > len(ids):
             raise InputError.at(self.source, None, f"query {query} has an id that holds a NUL")
 

@@ -24,9 +24,9 @@ from ir_lm.formats.judgements.pairs import (
     object_pairs,
     plain_rows,
 )
-from ir_lm.formats.judgements.ranked_lists import Ranked, Ranking, RunBuilder, pack
+from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder, pack
 
-__all__ = ["Ranked", "Ranking", "as_run", "looks_like_run", "read_run", "write_run"]
+__all__ = ["RankedIds", "RankedList", "as_run", "looks_like_run", "read_run", "write_run"]
 
 _SCORE_COLUMNS = ("score", "sim", "similarity", "rank")
 # This much stays in the processor's cache while it is taken apart.
@@ -37,7 +37,7 @@ _TREC_LINE = re.compile(rb"\s*\S+[ \t]+Q?0[ \t]+\S+[ \t]+[0-9]+(?:[ \t]+\S+){2}"
 _UNWRITABLE = re.compile(r"[\s\0\ud800-\udfff]")
 
 
-def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, Ranking]:
+def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, RankedList]:
     """The ranking of each query, by score and then by id descending, as in trec_eval."""
     with open_text(path, encoding) as source, progress.task("Reading the run") as advance:
         if pairs := named_pairs(source, _SCORE_COLUMNS):
@@ -52,7 +52,7 @@ def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, Ranking]:
     return run.finish()
 
 
-def as_run(given: Any) -> Mapping[str, Ranked]:
+def as_run(given: Any) -> Mapping[str, RankedIds]:
     """A run from a path, a DataFrame, named tuples, or a dict of hits, scores or id lists."""
     if isinstance(given, str | os.PathLike):
         return read_run(given)
@@ -64,7 +64,7 @@ def as_run(given: Any) -> Mapping[str, Ranked]:
     return dict(_by_query(given.items()))
 
 
-def _by_query(given: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Ranked]]:
+def _by_query(given: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, RankedIds]]:
     """Each query's id as text, and its ranking."""
     seen = set()
     for key, hits in given:
@@ -75,7 +75,7 @@ def _by_query(given: Iterable[tuple[Any, Any]]) -> Iterator[tuple[str, Ranked]]:
         yield query, _as_ranked(query, hits)
 
 
-def _as_ranked(query: str, hits: Any) -> Ranked:
+def _as_ranked(query: str, hits: Any) -> RankedIds:
     name = f"the run's query {query}"
     if hasattr(type(hits), "ids") or hasattr(hits, "ids"):
         return hits  # type: ignore[no-any-return]
@@ -156,7 +156,7 @@ def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:
         run.add(query, ids, scores, lines)
 
 
-def _from_pairs(pairs: Iterable[Pair], source: str) -> dict[str, Ranking]:
+def _from_pairs(pairs: Iterable[Pair], source: str) -> dict[str, RankedList]:
     run = RunBuilder(source)
     _add_pairs(pairs, run)
     return run.finish()
@@ -185,7 +185,7 @@ def write_run(path: PathLike, rankings: Any, tag: str = "ir-lm") -> None:
             file.write(_lines(query, ranking, tag))
 
 
-def _rankings_to_write(given: Any) -> Iterable[tuple[str, Ranked]]:
+def _rankings_to_write(given: Any) -> Iterable[tuple[str, RankedIds]]:
     if isinstance(given, Mapping):
         return _by_query(given.items())
     is_table_or_hits = hasattr(given, "columns") or hasattr(given, "ids")
@@ -199,7 +199,7 @@ def _rankings_to_write(given: Any) -> Iterable[tuple[str, Ranked]]:
     return as_run(rows).items()
 
 
-def _lines(query: str, ranking: Ranked, tag: str) -> bytes | memoryview:
+def _lines(query: str, ranking: RankedIds, tag: str) -> bytes | memoryview:
     scores = np.asarray(ranking.scores, np.float64)
     if len(scores) >= _KERNEL_HITS:
         from ir_lm.formats.judgements.run_lines import run_lines

@@ -10,7 +10,7 @@ from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.cluster import build, tasks
 from ir_lm.integrations.cluster import search as searching
-from ir_lm.ranking.catalogue import Ranker
+from ir_lm.ranking.catalogue import RankingLike
 from ir_lm.ranking.query.queries import query_mapping
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.runs import Run
@@ -78,7 +78,7 @@ class Cluster:
         self,
         index: Index,
         queries: Any,
-        model: Ranker = None,
+        model: RankingLike = None,
         k: int = 1000,
         *,
         exclude_own_id: bool = False,
@@ -92,7 +92,7 @@ class Cluster:
         self,
         index: Index,
         queries: Any,
-        model: Ranker = None,
+        model: RankingLike = None,
         k: int = 1000,
         *,
         exclude_own_id: bool = False,

@@ -8,7 +8,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.jit import pack
 from ir_lm.ranking.results.hits import Hits
-from ir_lm.ranking.scorer.function import Ranked
+from ir_lm.ranking.scorer.function import ScoredDocuments
 from ir_lm.ranking.topk.result_order import pack_ids, sort_best
 from ir_lm.strings import Strings
 from ir_lm.strings.packed import StringArrays
@@ -32,7 +32,9 @@ class Rankings(NamedTuple):
         )
 
 
-def merge(shards: Sequence[Rankings], depths: Sequence[int]) -> Iterator[tuple[Ranked, bytes]]:
+def merge(
+    shards: Sequence[Rankings], depths: Sequence[int]
+) -> Iterator[tuple[ScoredDocuments, bytes]]:
     """The best of each ranking over all shards, and their packed ids."""
     ids = Strings.from_bytes(b"".join(each.packed_ids for each in shards))
     bundle = pack(StringArrays, [StringArrays(ids.blob, ids.starts)])
@@ -42,7 +44,7 @@ def merge(shards: Sequence[Rankings], depths: Sequence[int]) -> Iterator[tuple[R
     ends = np.sum([each.sizes for each in shards], axis=0).cumsum()
     for rows, k in zip(np.split(np.argsort(owners, kind="stable"), ends), depths, strict=False):
         best = rows[: sort_best(bundle, _ranks(scores[rows]), rows, k)]
-        yield Ranked(addresses[best], scores[best]), pack_ids(bundle, best).tobytes()
+        yield ScoredDocuments(addresses[best], scores[best]), pack_ids(bundle, best).tobytes()
 
 
 def _ranks(scores: Array) -> Array:

@@ -17,11 +17,11 @@ from ir_lm.integrations.cluster.shard import Known, WordFrequencies, trust
 from ir_lm.integrations.cluster.tasks import run_all, worker_threads
 from ir_lm.integrations.cluster.worker import Job, Question
 from ir_lm.jit.workers import MAX_THREADS, Workers
-from ir_lm.ranking.catalogue import Ranker, as_pipeline
+from ir_lm.ranking.catalogue import RankingLike, as_pipeline
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.queries import Query, analyse, id_list
 from ir_lm.ranking.results.hits import Hits
-from ir_lm.ranking.scorer.function import NO_ADDRESS, Ranked
+from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoredDocuments
 from ir_lm.ranking.searcher import Options, Searcher, check_k
 from ir_lm.strings import Lookup, Strings
 
@@ -34,7 +34,7 @@ _RESULTS_AT_ONCE = 2**20
 
 class Search:
     def __init__(
-        self, searcher: Searcher, model: Ranker, k: int, exclude_own_id: bool, options: Options
+        self, searcher: Searcher, model: RankingLike, k: int, exclude_own_id: bool, options: Options
     ) -> None:
         snapshot, self._exclude_own_id = searcher.snapshot, exclude_own_id
         if snapshot.folder.path is None:
@@ -68,13 +68,13 @@ class Search:
         shards = _Shards(connect(), job, [segment.data.nbytes for segment in snapshot.segments])
         shards.ask(answering.open_shard)
         trust(snapshot)
-        request = self._searcher.request(job.pipeline, **job.options)
+        prepared = self._searcher.prepare(job.pipeline, **job.options)
         skipped = snapshot.find(names) if self._exclude_own_id else np.full(len(names), NO_ADDRESS)
         questions = [
             Question(name, queries[name], own, Known())
             for name, own in zip(names, skipped.tolist(), strict=True)
         ]
-        is_plain = request.is_plain(queries.values())
+        is_plain = prepared.is_plain(queries.values())
         most = _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE
         most = min(most, _RESULTS_AT_ONCE // (job.k * shards.count), len(names) // shards.width)
         size = max(most, 1)
@@ -83,10 +83,12 @@ class Search:
         with Workers(shards.width) as threads, progress.task("Searching", len(names)) as advance:
             for batch, found in zip(batches, threads.map(search, batches), strict=True):
                 for (name, query, own, _), (ranked, ids) in zip(batch, found, strict=True):
-                    yield name, Hits(request.loan, query, *ranked, ids, own)
+                    yield name, Hits(prepared.loan, query, *ranked, ids, own)
                 advance(len(batch))
 
-    def _plain(self, shards: "_Shards", batch: list[Question]) -> list[tuple[Ranked, bytes]]:
+    def _plain(
+        self, shards: "_Shards", batch: list[Question]
+    ) -> list[tuple[ScoredDocuments, bytes]]:
         """One round sums the words' frequencies, and the next searches with the sums."""
         queries, skipped = [it.query for it in batch], np.array([it.skipped for it in batch])
         words = self._words(batch)
@@ -105,8 +107,10 @@ class Search:
                     Strings.of(analyse(self._job.analyzer, [question.query])[0].positions)
             raise
 
-    def _staged(self, shards: "_Shards", batch: list[Question]) -> list[tuple[Ranked, bytes]]:
-        finished: dict[str, tuple[Ranked, bytes]] = {}
+    def _staged(
+        self, shards: "_Shards", batch: list[Question]
+    ) -> list[tuple[ScoredDocuments, bytes]]:
+        finished: dict[str, tuple[ScoredDocuments, bytes]] = {}
         while waiting := [question for question in batch if question.name not in finished]:
             needs, rankings = zip(*shards.ask(answering.answer, waiting), strict=True)
             merged = merge(rankings, [need.k for need in needs[0] if not need.frequencies])

@@ -11,10 +11,10 @@ import numpy as np
 
 from ir_lm.arrays import Array
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.scorer.document_filter import Admission
-from ir_lm.ranking.scorer.function import Formula, Ranked
-from ir_lm.ranking.scorer.index_scorer import Found, Scoring
-from ir_lm.smoothing import Scorer
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
+from ir_lm.ranking.scorer.index_scorer import BatchResults, IndexScorer
+from ir_lm.smoothing import FactoredModel
 from ir_lm.smoothing.base import TermFactors
 from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -73,16 +73,18 @@ def trust(snapshot: Snapshot) -> None:
 class ShardTables:
     """What the kernel needs for the own segments, made once for all queries."""
 
-    def __init__(self, snapshot: ShardSnapshot, model: Scorer) -> None:
-        self.scoring, self._columns = Scoring(snapshot.part, model), snapshot.columns
-        self._admissions: WeakKeyDictionary[Admission, Admission] = WeakKeyDictionary()
+    def __init__(self, snapshot: ShardSnapshot, model: FactoredModel) -> None:
+        self.scorer, self._columns = IndexScorer(snapshot.part, model), snapshot.columns
+        self._document_filters: WeakKeyDictionary[DocumentFilter, DocumentFilter] = (
+            WeakKeyDictionary()
+        )
 
-    def admission(self, whole: Admission) -> Admission:
-        if whole not in self._admissions:
+    def document_filter(self, whole: DocumentFilter) -> DocumentFilter:
+        if whole not in self._document_filters:
             excluded, priors = whole.excluded[self._columns], whole.priors
-            part = Admission(self.scoring.snapshot, excluded, priors and priors[self._columns])
-            self._admissions[whole] = part
-        return self._admissions[whole]
+            part = DocumentFilter(self.scorer.snapshot, excluded, priors and priors[self._columns])
+            self._document_filters[whole] = part
+        return self._document_filters[whole]
 
 
 @dataclass
@@ -90,24 +92,24 @@ class Known:
     """What the shards have so far found out together about one query."""
 
     frequencies: Frequencies = field(default_factory=dict)
-    tops: list[Ranked] = field(default_factory=list)
+    tops: list[ScoredDocuments] = field(default_factory=list)
     """The answer to each call of `top` that its stages have made."""
 
 
 class NeedsOtherShardsError(Exception):
     """A stage asked for the best `k` documents of the whole collection."""
 
-    def __init__(self, formula: "ShardFormula", k: int) -> None:
-        self.formula, self.k = formula, k
+    def __init__(self, function: "ShardFunction", k: int) -> None:
+        self.function, self.k = function, k
 
 
-class ShardScoring(Scoring):
+class ShardScorer(IndexScorer):
     """One query's, or one plain batch's."""
 
     snapshot: ShardSnapshot
 
     def __init__(self, snapshot: ShardSnapshot, tables: ShardTables) -> None:
-        super().__init__(snapshot, tables.scoring.model)
+        super().__init__(snapshot, tables.scorer.model)
         self._own = tables
         self.known, self.tops_used = Known(), 0
         self.unshared: Frequencies = {}
@@ -125,33 +127,33 @@ class ShardScoring(Scoring):
         bags: Bags,
         factors: TermFactors,
         length_weights: Array,
-        admission: Admission,
+        document_filter: DocumentFilter,
         skipped: Array,
         k: int,
-    ) -> Found:
+    ) -> BatchResults:
         terms, offset = bags.whole.terms, self.snapshot.own.start << 32
         terms = terms._replace(numbers=terms.numbers[:, self.snapshot.columns])
         bags, own = bags._replace(whole=bags.whole._replace(terms=terms)), self._own
-        found = own.scoring.top(
-            bags, factors, length_weights, own.admission(admission), skipped - offset, k
+        found = own.scorer.top(
+            bags, factors, length_weights, own.document_filter(document_filter), skipped - offset, k
         )
         return found._replace(addresses=found.addresses + offset)
 
 
 @dataclass(frozen=True)
-class ShardFormula(Formula):
-    scoring: ShardScoring
+class ShardFunction(ScoringFunction):
+    scorer: ShardScorer
 
-    def top(self, k: int) -> Ranked:
-        scoring = self.scoring
-        if scoring.tops_used == len(scoring.known.tops):
+    def top(self, k: int) -> ScoredDocuments:
+        scorer = self.scorer
+        if scorer.tops_used == len(scorer.known.tops):
             raise NeedsOtherShardsError(self, k)
-        scoring.tops_used += 1
-        return scoring.known.tops[scoring.tops_used - 1]
+        scorer.tops_used += 1
+        return scorer.known.tops[scorer.tops_used - 1]
 
-    def own_top(self, k: int) -> Ranked:
+    def own_top(self, k: int) -> ScoredDocuments:
         return super().top(k)
 
     def admitted(self, addresses: Array) -> Array:
-        own, segments = self.scoring.snapshot.own, addresses >> 32
+        own, segments = self.scorer.snapshot.own, addresses >> 32
         return super().admitted(addresses[(own.start <= segments) & (segments < own.stop)])

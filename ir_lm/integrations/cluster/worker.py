@@ -23,8 +23,8 @@ from ir_lm.integrations.cluster.shard import (
     Frequencies,
     Known,
     NeedsOtherShardsError,
-    ShardFormula,
-    ShardScoring,
+    ShardFunction,
+    ShardScorer,
     ShardSnapshot,
     ShardTables,
     WordFrequencies,
@@ -33,7 +33,7 @@ from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender
-from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.searcher import Options, Searcher
 from ir_lm.ranking.stages.pipeline import Pipeline
 from ir_lm.strings import Strings
@@ -71,8 +71,8 @@ class Need(NamedTuple):
 
 @dataclass
 class _Progress:
-    scoring: ShardScoring
-    formula: Formula | None = None
+    scorer: ShardScorer
+    function: ScoringFunction | None = None
     stages_done: int = 0
     tops_used: int = 0
 
@@ -81,40 +81,40 @@ class _Shard:
     def __init__(self, job: Job, own: range) -> None:
         self.snapshot, self._k = _opened(job.path, job.manifest, own), job.k
         searcher = Searcher(self.snapshot, job.analyzer, Lender())
-        self.request = searcher.request(job.pipeline, **job.options)
-        self.tables = ShardTables(self.snapshot, self.request.scoring.model)
+        self.prepared = searcher.prepare(job.pipeline, **job.options)
+        self.tables = ShardTables(self.snapshot, self.prepared.scorer.model)
         self._unfinished: dict[str, _Progress] = {}
 
     def answer(self, question: Question) -> tuple[Need, Hits | None]:
         progress = self._unfinished.pop(question.name, None)
-        progress = progress or _Progress(ShardScoring(self.snapshot, self.tables))
-        scoring = progress.scoring
-        scoring.known, scoring.tops_used, scoring.unshared = question.known, progress.tops_used, {}
+        progress = progress or _Progress(ShardScorer(self.snapshot, self.tables))
+        scorer = progress.scorer
+        scorer.known, scorer.tops_used, scorer.unshared = question.known, progress.tops_used, {}
         try:
-            formula, k, is_last = self._advance(progress, question), self._k, True
+            function, k, is_last = self._advance(progress, question), self._k, True
         except NeedsOtherShardsError as needed:
-            formula, k, is_last = needed.formula, needed.k, False
-        if scoring.unshared or not is_last:
+            function, k, is_last = needed.function, needed.k, False
+        if scorer.unshared or not is_last:
             self._unfinished[question.name] = progress
-        if scoring.unshared:
-            return Need(scoring.unshared, 0, False), None
-        return Need({}, k, is_last), self.request.hits(question.query, formula.own_top(k))
+        if scorer.unshared:
+            return Need(scorer.unshared, 0, False), None
+        return Need({}, k, is_last), self.prepared.hits(question.query, function.own_top(k))
 
-    def _advance(self, progress: _Progress, question: Question) -> ShardFormula:
+    def _advance(self, progress: _Progress, question: Question) -> ShardFunction:
         """Only a formula made without stand-ins is kept for the next round."""
-        scoring, formula = progress.scoring, progress.formula
-        if formula is None:
-            request = replace(self.request, scoring=scoring, stages=())
-            plain = request.formula(question.query, question.skipped)
-            formula = ShardFormula(**{it.name: getattr(plain, it.name) for it in fields(plain)})
-        for number in range(progress.stages_done, len(self.request.stages)):
-            if scoring.unshared:
+        scorer, function = progress.scorer, progress.function
+        if function is None:
+            prepared = replace(self.prepared, scorer=scorer, stages=())
+            plain = prepared.function(question.query, question.skipped)
+            function = ShardFunction(**{it.name: getattr(plain, it.name) for it in fields(plain)})
+        for number in range(progress.stages_done, len(self.prepared.stages)):
+            if scorer.unshared:
                 break
-            progress.formula, progress.stages_done = formula, number
-            progress.tops_used = scoring.tops_used
-            formula = self.request.stages[number].apply(formula)
-        assert isinstance(formula, ShardFormula)
-        return formula
+            progress.function, progress.stages_done = function, number
+            progress.tops_used = scorer.tops_used
+            function = self.prepared.stages[number].apply(function)
+        assert isinstance(function, ShardFunction)
+        return function
 
 
 @lru_cache(_REMEMBERED)
@@ -144,8 +144,8 @@ def search_plain(
     queries: Sequence[Query], skipped: Array, words: WordFrequencies, own: range, job: Job
 ) -> Rankings:
     shard = _shard(job, own)
-    scoring = ShardScoring(shard.snapshot.knowing(words), shard.tables)
-    return Rankings.of(replace(shard.request, scoring=scoring).search(queries, job.k, skipped))
+    scorer = ShardScorer(shard.snapshot.knowing(words), shard.tables)
+    return Rankings.of(replace(shard.prepared, scorer=scorer).search(queries, job.k, skipped))
 
 
 def answer(questions: Sequence[Question], own: range, job: Job) -> tuple[list[Need], Rankings]:

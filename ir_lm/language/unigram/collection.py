@@ -10,7 +10,7 @@ from ir_lm.errors import ParameterError
 from ir_lm.language.unigram.background import Lexicon
 from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.ranking.results.loans import Loan
-from ir_lm.ranking.searcher import Request
+from ir_lm.ranking.searcher import PreparedSearch
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.matrix import sorted_terms
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -39,12 +39,12 @@ class IndexBackground:
         return Lexicon(terms, df, snapshot.look_up(terms).cf)
 
 
-def documents_model(request: Request, ids: Sequence[str] | None) -> UnigramModel:
+def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> UnigramModel:
     """The model of the documents taken as one; for None, the collection's."""
-    snapshot, analyzer, smoothing = request.snapshot, request.analyzer, request.scoring.model
-    if request.stages:
+    snapshot, analyzer, smoothing = prepared.snapshot, prepared.analyzer, prepared.scorer.model
+    if prepared.stages:
         raise ParameterError("a document's model takes a smoothing method, without further stages")
-    background = IndexBackground(request.lender.lend(snapshot))
+    background = IndexBackground(prepared.lender.lend(snapshot))
     if ids is None:
         return UnigramModel({}, smoothing, analyzer, background)
     if not ids:

@@ -13,10 +13,10 @@ from ir_lm.ranking.operators.nodes import Filtered, Node, Pattern, Weighted, Wor
 from ir_lm.ranking.operators.parser import parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.scorer.clauses import Clause, Evidence
-from ir_lm.ranking.scorer.document_filter import Admission
-from ir_lm.ranking.scorer.function import Formula
-from ir_lm.ranking.scorer.index_scorer import Scoring
+from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.smoothing import Smoothing
 
@@ -26,16 +26,18 @@ class _Leaf(NamedTuple):
 
     weight: float
     node: Node
-    evidence: Evidence | None
+    belief: Belief | None
     """None for a plain word, which the kernel scores."""
 
 
-def compile_query(text: str, analyzer: Analyzer, scoring: Scoring, admission: Admission) -> Formula:
-    snapshot = scoring.snapshot
+def compile_query(
+    text: str, analyzer: Analyzer, scorer: IndexScorer, document_filter: DocumentFilter
+) -> ScoringFunction:
+    snapshot = scorer.snapshot
     parts = parse(text, analyzer, None if snapshot.minimal else snapshot.fields)
     mentioned = [word for _, node in parts for word in words_in(node, rejected=True)]
     check_length(len(mentioned), MAX_DISTINCT_TERMS, "words with operators on")
-    compiler, leaves = _Compiler(scoring, admission, Matcher(snapshot, mentioned)), []
+    compiler, leaves = _Compiler(scorer, document_filter, Matcher(snapshot, mentioned)), []
     for sign, node in parts:
         if sign and isinstance(node, Pattern):
             compiler.restrict(node, required=sign == "+")
@@ -43,14 +45,14 @@ def compile_query(text: str, analyzer: Analyzer, scoring: Scoring, admission: Ad
             leaves += compiler.leaves(node)
     weights: dict[str, float] = {}
     clauses = []
-    for weight, node, evidence in leaves:
-        if evidence is None:
+    for weight, node, belief in leaves:
+        if belief is None:
             weights[str(node)] = weights.get(str(node), 0.0) + weight
         else:
-            clauses.append(Clause(str(node), "operator", weight, evidence))
-    return Formula(
-        scoring,
-        compiler.admission,
+            clauses.append(Clause(str(node), "operator", weight, belief))
+    return ScoringFunction(
+        scorer,
+        compiler.document_filter,
         Bags.of(snapshot, [weights]).whole,
         asked=tuple(word for sign, node in parts if sign != "-" for word in words_in(node)),
         ordered=all(isinstance(node, Word) for _, node in parts),
@@ -60,15 +62,17 @@ def compile_query(text: str, analyzer: Analyzer, scoring: Scoring, admission: Ad
 
 
 class _Compiler:
-    def __init__(self, scoring: Scoring, admission: Admission, matcher: Matcher) -> None:
-        self._scoring, self._matcher, self._matches = scoring, matcher, cache(matcher.matches)
-        self.admission = admission
+    def __init__(
+        self, scorer: IndexScorer, document_filter: DocumentFilter, matcher: Matcher
+    ) -> None:
+        self._scorer, self._matcher, self._matches = scorer, matcher, cache(matcher.matches)
+        self.document_filter = document_filter
         self.unknown: list[str] = []
         self.conditions: list[Clause] = []
 
     def restrict(self, pattern: Pattern, *, required: bool) -> None:
-        narrowed = self.admission.only if required else self.admission.without
-        self.admission = narrowed(self._matches(pattern).addresses)
+        narrowed = self.document_filter.only if required else self.document_filter.without
+        self.document_filter = narrowed(self._matches(pattern).addresses)
 
     def leaves(self, node: Node) -> list[_Leaf]:
         """The weights add up to 1. What occurs nowhere in the collection is left out."""
@@ -81,8 +85,8 @@ class _Compiler:
         if isinstance(node, Word):
             if self._matcher.is_known(node.term):
                 return [_Leaf(1.0, node, None)]
-        elif evidence := Evidence.of(node, self._matches(node), self._scoring):
-            return [_Leaf(1.0, node, evidence)]
+        elif belief := Belief.of(node, self._matches(node), self._scorer):
+            return [_Leaf(1.0, node, belief)]
         self.unknown.append(str(node))
         return []
 
@@ -91,8 +95,8 @@ class _Compiler:
         if node.required:
             # With no weight, it only makes candidates of the documents that meet it.
             addresses = self._matches(node.condition).addresses
-            evidence = Evidence(addresses, np.zeros(len(addresses)), 0.0)
-            self.conditions.append(Clause(str(node.condition), "operator", 0.0, evidence))
+            belief = Belief(addresses, np.zeros(len(addresses)), 0.0)
+            self.conditions.append(Clause(str(node.condition), "operator", 0.0, belief))
         return self.leaves(node.scored)
 
     def _weighted(self, node: Weighted) -> list[_Leaf]:
@@ -107,22 +111,22 @@ class _Compiler:
             return [it._replace(weight=share * it.weight) for share, own in shares for it in own]
         return [_Leaf(1.0, node, self._mixture(shares))]
 
-    def _mixture(self, children: list[tuple[float, list[_Leaf]]]) -> Evidence:
+    def _mixture(self, children: list[tuple[float, list[_Leaf]]]) -> Belief:
         """log Σ share · p(child|d). Like each child, it has the document's α as a factor."""
-        if not isinstance(self._scoring.model, Smoothing):
+        if not isinstance(self._scorer.model, Smoothing):
             raise ParameterError(
-                f"#wsum adds probabilities, and {self._scoring.model.name} gives none"
+                f"#wsum adds probabilities, and {self._scorer.model.name} gives none"
             )
-        groups = [[(leaf.weight, self._evidence(leaf)) for leaf in own] for _, own in children]
-        addresses = union(evidence.addresses for group in groups for _, evidence in group)
+        groups = [[(leaf.weight, self._belief(leaf)) for leaf in own] for _, own in children]
+        addresses = union(belief.addresses for group in groups for _, belief in group)
         unseen, seen = -np.inf, np.full(len(addresses), -np.inf)
         for (share, _), group in zip(children, groups, strict=True):
             constant = math.log(share) + sum(weight * it.constant for weight, it in group)
             gains = sum(weight * it.gains_at(addresses) for weight, it in group)
             unseen, seen = np.logaddexp(unseen, constant), np.logaddexp(seen, constant + gains)
-        return Evidence(addresses, np.maximum(seen - unseen, 0), float(unseen))
+        return Belief(addresses, np.maximum(seen - unseen, 0), float(unseen))
 
-    def _evidence(self, leaf: _Leaf) -> Evidence:
-        evidence = leaf.evidence or Evidence.of(leaf.node, self._matches(leaf.node), self._scoring)
-        assert evidence, "a leaf occurs somewhere"
-        return evidence
+    def _belief(self, leaf: _Leaf) -> Belief:
+        belief = leaf.belief or Belief.of(leaf.node, self._matches(leaf.node), self._scorer)
+        assert belief, "a leaf occurs somewhere"
+        return belief

@@ -10,7 +10,7 @@ import numpy as np
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Array
 from ir_lm.display import html_table, text_table
-from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.scorer.function import DocumentModel, ScoringFunction
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.smoothing import Smoothing
@@ -65,53 +65,57 @@ class Explanation:
         return [*cells, ["total", "", "", "", "", "", self.score]]
 
 
-def explain(formula: Formula, address: int) -> Explanation:
-    own, scoring = np.array([address]), formula.scoring
-    rows = [*_word_rows(formula, own), *_clause_rows(formula, own)]
-    rows += _adjustments(formula, formula.document_model, own)
-    if formula.admission.priors:
-        rows.append(Row("P(d)", "prior", float(formula.admission.priors_of(own)[0] / UNIT)))
-    if not formula.admission.admits(own)[0]:
+def explain(function: ScoringFunction, address: int) -> Explanation:
+    own, scorer = np.array([address]), function.scorer
+    rows = [*_word_rows(function, own), *_clause_rows(function, own)]
+    rows += _adjustments(function, function.document_model, own)
+    if function.document_filter.priors:
+        rows.append(Row("P(d)", "prior", float(function.document_filter.priors_of(own)[0] / UNIT)))
+    if not function.document_filter.admits(own)[0]:
         rows.append(Row("ruled out", "filter", -math.inf))
     return Explanation(
-        id=scoring.snapshot.id_of(address),
-        score=float(formula.filtered_scores(own)[0]),
-        length=int(scoring.sizes(own).length[0]),
-        model=str(scoring.model),
+        id=scorer.snapshot.id_of(address),
+        score=float(function.filtered_scores(own)[0]),
+        length=int(scorer.sizes(own).length[0]),
+        model=str(scorer.model),
         rows=rows,
-        unknown_terms=tuple(map(Term, formula.unknown)),
+        unknown_terms=tuple(map(Term, function.unknown)),
     )
 
 
-def _word_rows(formula: Formula, own: Array) -> Iterator[Row]:
-    bag, counts, asked = formula.bag, formula.counts(own), set(formula.asked)
+def _word_rows(function: ScoringFunction, own: Array) -> Iterator[Row]:
+    bag, counts, asked = function.bag, function.counts(own), set(function.asked)
     background = probabilities = [None] * len(bag.words)
-    if isinstance(formula.scoring.model, Smoothing):
-        values = formula.probabilities(None, own)[:, 0]
-        background, probabilities = formula.background.tolist(), values.tolist()
+    if isinstance(function.scorer.model, Smoothing):
+        values = function.probabilities(None, own)[:, 0]
+        background, probabilities = function.background.tolist(), values.tolist()
         with np.errstate(divide="ignore"):
             values = np.log(values)
     else:
-        boosts, (weight, rarity, _) = formula.scoring.document_factors(own).boost, formula.factors
+        boosts, (weight, term_boost, _) = (
+            function.scorer.document_factors(own).boost,
+            function.factors,
+        )
         each_word = [slice(at, at + 1) for at in range(len(bag.words))]
         gains = [
-            formula.scoring.gains(counts[it], boosts, weight[it], rarity[it]) for it in each_word
+            function.scorer.gains(counts[it], boosts, weight[it], term_boost[it])
+            for it in each_word
         ]
         values = np.ravel(gains) / UNIT
     for at, (word, share) in enumerate(bag.as_dict().items()):
-        kind = "expansion" if word in formula.expansion and word not in asked else "word"
+        kind = "expansion" if word in function.expansion and word not in asked else "word"
         contribution, count = share * float(values[at]), int(counts[at, 0])
         yield Row(Term(word), kind, contribution, share, count, background[at], probabilities[at])
 
 
-def _clause_rows(formula: Formula, own: Array) -> Iterator[Row]:
-    for clause in filter(lambda each: each.weight, formula.clauses):
-        addresses, _, constant, counts = clause.evidence
-        value = float(clause.evidence.gains_at(own)[0])
+def _clause_rows(function: ScoringFunction, own: Array) -> Iterator[Row]:
+    for clause in filter(lambda each: each.weight, function.clauses):
+        addresses, _, constant, counts = clause.belief
+        value = float(clause.belief.gains_at(own)[0])
         count = None if counts is None else int(values_at(addresses, counts, own)[0])
         background = probability = None
-        if isinstance(formula.scoring.model, Smoothing) and not clause.is_correction:
-            value += constant + float(formula.scoring.document_factors(own).baseline[0])
+        if isinstance(function.scorer.model, Smoothing) and not clause.is_correction:
+            value += constant + float(function.scorer.document_factors(own).baseline[0])
             background, probability = math.exp(constant), math.exp(value)
         yield Row(
             clause.label,
@@ -124,10 +128,12 @@ def _clause_rows(formula: Formula, own: Array) -> Iterator[Row]:
         )
 
 
-def _adjustments(formula: Formula, model: DocumentModel | None, own: Array) -> Iterator[Row]:
+def _adjustments(
+    function: ScoringFunction, model: DocumentModel | None, own: Array
+) -> Iterator[Row]:
     """What each document model adds to the one that it builds on."""
     if model:
-        yield from _adjustments(formula, model.inner, own)
-        ratios = formula.probabilities(model, own) / formula.probabilities(model.inner, own)
-        kind, description = model.label(formula, int(own[0]))
-        yield Row(description, kind, float(formula.bag.weights @ np.log(ratios[:, 0])))
+        yield from _adjustments(function, model.inner, own)
+        ratios = function.probabilities(model, own) / function.probabilities(model.inner, own)
+        kind, description = model.label(function, int(own[0]))
+        yield Row(description, kind, float(function.bag.weights @ np.log(ratios[:, 0])))

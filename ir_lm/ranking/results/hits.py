@@ -15,12 +15,12 @@ from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.loans import Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.snippets import Snippet, make_snippets
-from ir_lm.ranking.scorer.function import NO_ADDRESS, Formula
+from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoringFunction
 from ir_lm.records import Document
 from ir_lm.strings.packed import unpack
 
 if TYPE_CHECKING:
-    from ir_lm.ranking.searcher import Request
+    from ir_lm.ranking.searcher import PreparedSearch
 
 _SHOWN = 20
 _HIGHLIGHTED_EXPANSION = 5
@@ -67,7 +67,7 @@ class Hit:
 
     @property
     def document(self) -> Document:
-        self._document = self._document or self._hits.request.snapshot.document(self._address)
+        self._document = self._document or self._hits.prepared.snapshot.document(self._address)
         return self._document
 
     @property
@@ -76,14 +76,14 @@ class Hit:
 
     @property
     def snippet(self) -> Snippet:
-        return next(make_snippets([self.document], self._hits.terms, self._hits.request.analyzer))
+        return next(make_snippets([self.document], self._hits.terms, self._hits.prepared.analyzer))
 
     def explain(self) -> Explanation:
-        return explain(self._hits.formula, self._address)
+        return explain(self._hits.function, self._address)
 
     def to_dict(self) -> dict[str, Any]:
         """As `search --json` prints it. A minimal index has no title, snippet or metadata."""
-        return self._as_dict(None if self._hits.request.snapshot.minimal else self.snippet)
+        return self._as_dict(None if self._hits.prepared.snapshot.minimal else self.snippet)
 
     def _as_dict(self, snippet: Snippet | None) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
@@ -101,10 +101,10 @@ class Hits(Sequence[Hit]):
     """
 
     __slots__ = (
-        "_formula",
+        "_function",
         "_id_starts",
+        "_prepared",
         "_ranks",
-        "_request",
         "_skipped",
         "_terms",
         "_whole",
@@ -116,16 +116,21 @@ class Hits(Sequence[Hit]):
 
     def __init__(
         self,
-        request: "Loan[Request] | None",
+        prepared: "Loan[PreparedSearch] | None",
         query: Query,
         addresses: Array,
         scores: Array,
         packed_ids: bytes,
         skipped: int = NO_ADDRESS,
-        formula: Loan[Formula] | None = None,
+        function: Loan[ScoringFunction] | None = None,
         ranks: range | None = None,
     ) -> None:
-        self._request, self.query, self._skipped, self._formula = request, query, skipped, formula
+        self._prepared, self.query, self._skipped, self._function = (
+            prepared,
+            query,
+            skipped,
+            function,
+        )
         self.addresses, self.scores, self.packed_ids = addresses, scores, packed_ids
         self._ranks = ranks
         self._terms: frozenset[str] | None = None
@@ -147,55 +152,55 @@ class Hits(Sequence[Hit]):
         return range(1, len(self) + 1) if self._ranks is None else self._ranks
 
     @property
-    def request(self) -> "Request":
-        if self._request is None:
+    def prepared(self) -> "PreparedSearch":
+        if self._prepared is None:
             raise StorageError("these hits were copied from another process without their index")
-        return self._request.value
+        return self._prepared.value
 
     @property
-    def formula(self) -> Formula:
+    def function(self) -> ScoringFunction:
         if self._whole is not None:
-            return self._whole.formula
-        if self._formula is None:
-            request = self.request
-            self._formula = request.lender.lend(request.formula(self.query, self._skipped))
-        return self._formula.value
+            return self._whole.function
+        if self._function is None:
+            prepared = self.prepared
+            self._function = prepared.lender.lend(prepared.function(self.query, self._skipped))
+        return self._function.value
 
     @property
     def terms(self) -> frozenset[str]:
         """What snippets highlight: the query's words, and the strongest of an expansion."""
         if self._terms is None:
             added = islice(self.expansion, _HIGHLIGHTED_EXPANSION)
-            self._terms = frozenset(map(Term, filter(None, [*self.formula.asked, *added])))
+            self._terms = frozenset(map(Term, filter(None, [*self.function.asked, *added])))
         return self._terms
 
     @property
     def unknown_terms(self) -> tuple[str, ...]:
         """What was left out of the query, because it is nowhere in the collection."""
-        return tuple(map(Term, self.formula.unknown))
+        return tuple(map(Term, self.function.unknown))
 
     @property
     def expansion(self) -> dict[str, float]:
         """The terms that feedback chose and their shares, largest first."""
-        return {Term(word): share for word, share in self.formula.expansion.items()}
+        return {Term(word): share for word, share in self.function.expansion.items()}
 
     @property
     def notice(self) -> str | None:
         """What the user should know of how the query was read."""
         if self._whole is not None:
             return self._whole.notice
-        request = self.request
+        prepared = self.prepared
         return notice_for(
             self.query,
-            self.formula,
-            request.analyzer,
+            self.function,
+            prepared.analyzer,
             found=bool(self),
-            operators=bool(request.operators),
+            operators=bool(prepared.operators),
         )
 
     @property
     def _has_index(self) -> bool:
-        return self._request is not None and not self._request.has_ended
+        return self._prepared is not None and not self._prepared.has_ended
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -222,7 +227,7 @@ class Hits(Sequence[Hit]):
         else:
             packed = b"".join(self._packed_between(at, at + 1) for at in places)
         arrays = self.addresses[chosen], self.scores[chosen], packed
-        part = Hits(self._request, self.query, *arrays, ranks=self.ranks[chosen])
+        part = Hits(self._prepared, self.query, *arrays, ranks=self.ranks[chosen])
         part._whole = self if self._whole is None else self._whole
         return part
 
@@ -278,7 +283,7 @@ class Hits(Sequence[Hit]):
     def _repr_html_(self) -> str:
         columns = ["rank", "id", "score"]
         rows: list[list[object]] = [[hit.rank, hit.id, hit.score] for hit in self[:_SHOWN]]
-        if self._has_index and not self.request.snapshot.minimal:
+        if self._has_index and not self.prepared.snapshot.minimal:
             columns += ["title", "snippet"]
             for row, hit in zip(rows, self, strict=False):
                 row += [hit.title, Markup(hit.snippet.html())]
@@ -288,13 +293,13 @@ class Hits(Sequence[Hit]):
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Each hit's `to_dict`, made together and so faster."""
-        if self.request.snapshot.minimal:
+        if self.prepared.snapshot.minimal:
             return [hit.to_dict() for hit in self]
         dicts: list[dict[str, Any]] = []
         hits = iter(self)
         while some := list(islice(hits, _SNIPPETS_AT_ONCE)):
             documents = [hit.document for hit in some]
-            snippets = make_snippets(documents, self.terms, self.request.analyzer)
+            snippets = make_snippets(documents, self.terms, self.prepared.analyzer)
             dicts += map(Hit._as_dict, some, snippets)
         return dicts
 

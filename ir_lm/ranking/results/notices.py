@@ -3,21 +3,21 @@
 from ir_lm.analysis import Analyzer
 from ir_lm.ranking.operators.detection import plain_notice
 from ir_lm.ranking.query.queries import Query
-from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.function import ScoringFunction
 
 _MOST_NAMED = 20
 
 
 def notice_for(
-    query: Query, formula: Formula, analyzer: Analyzer, *, found: bool, operators: bool
+    query: Query, function: ScoringFunction, analyzer: Analyzer, *, found: bool, operators: bool
 ) -> str | None:
-    parts = [_left_out(query, formula.unknown, analyzer)] if formula.unknown else []
-    if not found and (formula.bag.words or formula.clauses):
+    parts = [_left_out(query, function.unknown, analyzer)] if function.unknown else []
+    if not found and (function.bag.words or function.clauses):
         parts.append("the filters leave no document that matches")
-    elif not found and not parts and not any(formula.asked):
+    elif not found and not parts and not any(function.asked):
         parts.append(
             "the query holds only stop words; to search for them, index with --stopwords none"
-            if formula.asked
+            if function.asked
             else "the query holds no words to search for"
         )
     unread = None if operators else plain_notice(query)

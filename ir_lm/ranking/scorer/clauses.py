@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Array
-from ir_lm.ranking.scorer.index_scorer import Scoring
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.topk.gains import UNIT
 
@@ -19,7 +19,7 @@ class Matches(NamedTuple):
     counts: Array
 
 
-class Evidence(NamedTuple):
+class Belief(NamedTuple):
     """A log probability: the document's baseline, plus a constant, plus a gain where it matches."""
 
     addresses: Array
@@ -28,15 +28,15 @@ class Evidence(NamedTuple):
     counts: Array | None = None
 
     @classmethod
-    def of(cls, pattern: Hashable, matches: Matches, scoring: Scoring) -> "Evidence | None":
+    def of(cls, pattern: Hashable, matches: Matches, scorer: IndexScorer) -> "Belief | None":
         """Smooth anything that can be counted as if it were a word. None if it occurs nowhere."""
         addresses, counts = matches
-        df, cf = scoring.frequencies(pattern, counts)
+        df, cf = scorer.frequencies(pattern, counts)
         if not df:
             return None
-        factors = scoring.term_factors(np.array([df]), np.array([cf]))
-        boosts = scoring.document_factors(addresses).boost
-        gains = scoring.gains(counts[None], boosts, factors.weight, factors.rarity) / UNIT
+        factors = scorer.term_factors(np.array([df]), np.array([cf]))
+        boosts = scorer.document_factors(addresses).boost
+        gains = scorer.gains(counts[None], boosts, factors.weight, factors.term_boost) / UNIT
         return cls(addresses, gains, float(factors.constant[0]), counts)
 
     def gains_at(self, addresses: Array) -> Array:
@@ -48,7 +48,7 @@ class Clause:
     label: str
     kind: str
     weight: float
-    evidence: Evidence
+    belief: Belief
     is_correction: bool = False
     """Whether it only adjusts the probability of a word that the formula already counts."""
 
@@ -58,4 +58,4 @@ class Clause:
 
     @property
     def can_lower(self) -> bool:
-        return bool((self.evidence.gains < 0).any())
+        return bool((self.belief.gains < 0).any())

@@ -15,7 +15,7 @@ from ir_lm.storage.segment.segment import Segment
 _SELECTIVE_SHARE = 0.25
 
 
-class Admission:
+class DocumentFilter:
     """`excluded` has a mask for each segment, and `priors` fixed-point logarithms."""
 
     def __init__(
@@ -28,17 +28,17 @@ class Admission:
         self.is_narrowed = excluded is not None
         self.excluded = excluded or [segment.dead for segment in snapshot.segments]
 
-    def without(self, addresses: Array) -> "Admission":
+    def without(self, addresses: Array) -> "DocumentFilter":
         return self._narrowed(self._masks(addresses))
 
-    def only(self, addresses: Array) -> "Admission":
+    def only(self, addresses: Array) -> "DocumentFilter":
         return self._narrowed([~mask for mask in self._masks(addresses)])
 
-    def with_priors(self, priors: Sequence[Array]) -> "Admission":
+    def with_priors(self, priors: Sequence[Array]) -> "DocumentFilter":
         if self.priors:
             priors = [old + new for old, new in zip(self.priors, priors, strict=True)]
             check_part(max(np.abs(own).max() for own in priors) / UNIT)
-        return Admission(self.snapshot, self.excluded, priors)
+        return DocumentFilter(self.snapshot, self.excluded, priors)
 
     def admits(self, addresses: Array) -> Array:
         return np.logical_not(self.snapshot.gather(addresses, self.excluded))
@@ -54,7 +54,7 @@ class Admission:
         return pack(SegmentFilter, [SegmentFilter(*self._arrays(*each)) for each in segments])
 
     def _arrays(self, number: int, segment: Segment) -> Iterator[Array]:
-        excluded, starts = self.excluded[number], segment.window_starts
+        excluded, starts = self.excluded[number], segment.block_starts
         priors = self.priors[number] if self.priors else np.empty(0, np.int64)
         most = np.maximum.reduceat(priors, starts) if self.priors else np.zeros_like(starts)
         share = np.count_nonzero(excluded) / segment.size
@@ -73,6 +73,6 @@ class Admission:
             mask[addresses[addresses >> 32 == number] & DOCUMENT_BITS] = True
         return masks
 
-    def _narrowed(self, masks: Sequence[Array]) -> "Admission":
+    def _narrowed(self, masks: Sequence[Array]) -> "DocumentFilter":
         excluded = [old | new for old, new in zip(self.excluded, masks, strict=True)]
-        return Admission(self.snapshot, excluded, self.priors)
+        return DocumentFilter(self.snapshot, excluded, self.priors)

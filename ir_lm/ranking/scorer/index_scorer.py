@@ -9,18 +9,18 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.jit import Bundle, pack
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.scorer.document_filter import Admission
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.topk.gains import add_gains, check_part
 from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.ranking.topk.upper_bounds import DocumentTables
-from ir_lm.smoothing import BUILT_IN, DocumentSizes, MaximumLikelihood, Scorer
+from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
 from ir_lm.smoothing.base import DocumentFactors, TermFactors
 from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.segment import Segment
 
 
-class Found(NamedTuple):
+class BatchResults(NamedTuple):
     """The results of several queries: those of query i are `starts[i]:starts[i + 1]`."""
 
     totals: Array
@@ -31,8 +31,8 @@ class Found(NamedTuple):
     id_starts: Array
 
 
-class Scoring:
-    def __init__(self, snapshot: Snapshot, model: Scorer) -> None:
+class IndexScorer:
+    def __init__(self, snapshot: Snapshot, model: FactoredModel) -> None:
         self.snapshot, self.model, self.statistics = snapshot, model, snapshot.statistics
         self.is_built_in = type(model) in BUILT_IN
         if not self.is_built_in:
@@ -65,10 +65,10 @@ class Scoring:
         if isinstance(self.model, MaximumLikelihood):
             self.document_factors(np.empty(0, np.int64))
 
-    def gains(self, counts: Array, boosts: Array, weights: Array, rarities: Array) -> Array:
+    def gains(self, counts: Array, boosts: Array, weights: Array, term_boosts: Array) -> Array:
         """For each document (a column of counts), the fixed-point sum of its terms' gains."""
         totals, model = np.zeros(len(boosts), np.int64), self.model
-        add_gains(totals, counts, boosts, weights, rarities, model.discount, model.saturates)
+        add_gains(totals, counts, boosts, weights, term_boosts, model.discount, model.saturates)
         return totals
 
     def top(
@@ -76,23 +76,23 @@ class Scoring:
         bags: Bags,
         factors: TermFactors,
         length_weights: Array,
-        admission: Admission,
+        document_filter: DocumentFilter,
         skipped: Array,
         k: int,
-    ) -> Found:
+    ) -> BatchResults:
         """The k best documents of each bag, by the pruning kernel."""
-        return Found(
+        return BatchResults(
             *search_batch(
                 self.snapshot.postings,
                 self.snapshot.ids,
                 self.tables,
-                admission.bundle,
+                document_filter.bundle,
                 self.model.discount,
                 self.model.saturates,
                 bags.starts,
                 np.ascontiguousarray(bags.whole.terms.numbers),
                 bags.whole.weights * factors.weight,
-                factors.rarity,
+                factors.term_boost,
                 length_weights,
                 skipped,
                 max(min(k, self.statistics.documents), 1),
@@ -117,10 +117,10 @@ class Scoring:
         sizes = DocumentSizes(shapes >> 32, shapes & 0xFFFFFFFF).nonempty()
         factors = self._factors_of(sizes)
         yield from (segment.data["document_shapes"], *factors)
-        held, window_starts = segment.window_shapes
+        held, block_starts = segment.block_shapes
         for values in (factor[held] for factor in factors):
-            yield np.minimum.reduceat(values, window_starts)
-            yield np.maximum.reduceat(values, window_starts)
+            yield np.minimum.reduceat(values, block_starts)
+            yield np.maximum.reduceat(values, block_starts)
         changes = np.diff(factors, prepend=0).any(axis=0).cumsum()
-        least, most = segment.block_shapes
+        least, most = segment.group_shapes
         yield np.where(changes[least] == changes[most], least.astype(np.int32), np.int32(-1))

@@ -13,7 +13,7 @@ from ir_lm.errors import ParameterError
 from ir_lm.parameters import number
 from ir_lm.ranking.query.queries import id_list
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
 from ir_lm.storage.reader.document_terms import DocumentTerms
@@ -44,20 +44,22 @@ class Feedback(Stage):
     def estimate(self, counts: DocumentTerms, weights: Array) -> tuple[Array, Array]:
         """Each word's probability, and its merit for being chosen."""
 
-    def apply(self, formula: Formula) -> Formula:
-        snapshot = formula.scoring.snapshot
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        snapshot = function.scorer.snapshot
         if self.relevant is None:
-            addresses, scores = formula.top(self.documents)
-            weights = _posterior(scores, formula.length)
+            addresses, scores = function.top(self.documents)
+            weights = _posterior(scores, function.length)
         else:
             addresses = snapshot.locate(list(self.relevant))
             weights = np.ones(len(addresses))
             if self.exclude:
-                formula = replace(formula, admission=formula.admission.without(addresses))
+                function = replace(
+                    function, document_filter=function.document_filter.without(addresses)
+                )
         counts = DocumentTerms(snapshot, addresses)
         if not len(counts.words):
-            return formula
-        return self._mixed(formula, self._choose(counts, *self.estimate(counts, weights)))
+            return function
+        return self._mixed(function, self._choose(counts, *self.estimate(counts, weights)))
 
     def _choose(
         self, counts: DocumentTerms, probabilities: Array, merits: Array
@@ -72,15 +74,15 @@ class Feedback(Stage):
         total = math.fsum(share for share, _ in chosen)
         return {word: share / total for share, word in chosen}
 
-    def _mixed(self, formula: Formula, expansion: dict[str, float]) -> Formula:
-        kept, total = (self.query_weight, formula.length) if formula.length else (0.0, 1.0)
-        formula = formula.scaled(kept)
-        weights = formula.bag.as_dict()
+    def _mixed(self, function: ScoringFunction, expansion: dict[str, float]) -> ScoringFunction:
+        kept, total = (self.query_weight, function.length) if function.length else (0.0, 1.0)
+        function = function.scaled(kept)
+        weights = function.bag.as_dict()
         for word, share in expansion.items():
             weights[word] = weights.get(word, 0.0) + (1 - kept) * total * share
         weighted = {word: weight for word, weight in weights.items() if weight}
-        bag = Bags.of(formula.scoring.snapshot, [weighted]).whole
-        return replace(formula, bag=bag, expansion=expansion)
+        bag = Bags.of(function.scorer.snapshot, [weighted]).whole
+        return replace(function, bag=bag, expansion=expansion)
 
 
 @dataclass(frozen=True)

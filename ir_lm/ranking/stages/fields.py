@@ -9,7 +9,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import LARGEST, checked
-from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.scorer.function import DocumentModel, ScoringFunction
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import DocumentSizes
 from ir_lm.storage.reader.places import count_in_field
@@ -55,11 +55,11 @@ class Fields(Stage):
             raise ParameterError("at least one field needs a weight above 0")
         return {name.strip().lower(): weight / total for name, weight in weights.items() if weight}
 
-    def apply(self, formula: Formula) -> Formula:
-        snapshot, shares = formula.scoring.snapshot, self.shares()
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        snapshot, shares = function.scorer.snapshot, self.shares()
         for name in shares.keys() - {WHOLE, *snapshot.fields}:
             raise ParameterError.unknown("field", name, [*snapshot.fields, WHOLE])
-        return replace(formula, document_model=_FieldMixture(shares, formula.document_model))
+        return replace(function, document_model=_FieldMixture(shares, function.document_model))
 
 
 @dataclass(frozen=True)
@@ -67,22 +67,22 @@ class _FieldMixture:
     shares: dict[str, float]
     inner: DocumentModel | None
 
-    def label(self, formula: Formula, address: int) -> tuple[str, str]:
+    def label(self, function: ScoringFunction, address: int) -> tuple[str, str]:
         return "fields", ", ".join(f"{name} {share:.2g}" for name, share in self.shares.items())
 
-    def probabilities(self, formula: Formula, addresses: Array) -> Array:
-        mixed = np.zeros((len(formula.bag.words), len(addresses)))
+    def probabilities(self, function: ScoringFunction, addresses: Array) -> Array:
+        mixed = np.zeros((len(function.bag.words), len(addresses)))
         for name, share in self.shares.items():
-            mixed += share * self._of_field(name, formula, addresses)
+            mixed += share * self._of_field(name, function, addresses)
         return mixed
 
-    def candidates(self, formula: Formula, k: int) -> Array:
+    def candidates(self, function: ScoringFunction, k: int) -> Array:
         # The index bounds counts in whole documents only, which leaves nothing to prune by.
-        return replace(formula, exhaustive=True).candidates(self.inner, k)
+        return replace(function, exhaustive=True).candidates(self.inner, k)
 
-    def _of_field(self, name: str, formula: Formula, addresses: Array) -> Array:
+    def _of_field(self, name: str, function: ScoringFunction, addresses: Array) -> Array:
         if name == WHOLE:
-            return formula.probabilities(self.inner, addresses)
-        snapshot, numbers = formula.scoring.snapshot, formula.bag.terms.numbers
+            return function.probabilities(self.inner, addresses)
+        snapshot, numbers = function.scorer.snapshot, function.bag.terms.numbers
         counts, *sizes = count_in_field(snapshot, name, numbers, addresses)
-        return formula.smoothed(counts, DocumentSizes(*sizes))
+        return function.smoothed(counts, DocumentSizes(*sizes))

@@ -7,7 +7,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.jit import kernel
 from ir_lm.parameters import choice, number
-from ir_lm.ranking.scorer.function import DocumentModel, Formula
+from ir_lm.ranking.scorer.function import DocumentModel, ScoringFunction
 from ir_lm.ranking.scorer.sets import union, values_at
 from ir_lm.ranking.stages.feedback import RM3
 from ir_lm.ranking.stages.pipeline import Stage
@@ -33,11 +33,11 @@ class Neighbours(Stage):
     reach: str = choice("expanded", "plain")
     """With "plain", the pool is the best results of the query as it is."""
 
-    def apply(self, formula: Formula) -> Formula:
-        reaching = RM3().apply(formula) if self.reach == "expanded" else formula
-        snapshot, pool = formula.scoring.snapshot, reaching.top(self.pool).addresses
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        reaching = RM3().apply(function) if self.reach == "expanded" else function
+        snapshot, pool = function.scorer.snapshot, reaching.top(self.pool).addresses
         if not len(pool):
-            return formula
+            return function
         counts = DocumentTerms(snapshot, pool)
         rows, cosines = nearest(counts, snapshot.statistics.documents, self.count)
         closeness = cosines**2
@@ -45,9 +45,9 @@ class Neighbours(Stage):
         shares = self.weight * closeness / np.where(totals > 0, totals, 1)
         order = np.argsort(pool)
         model = _Neighbourhoods(
-            pool[order], np.argsort(order)[rows[order]], shares[order], formula.document_model
+            pool[order], np.argsort(order)[rows[order]], shares[order], function.document_model
         )
-        return replace(formula, document_model=model)
+        return replace(function, document_model=model)
 
 
 @dataclass(frozen=True)
@@ -59,24 +59,24 @@ class _Neighbourhoods:
     shares: Array
     inner: DocumentModel | None
 
-    def label(self, formula: Formula, address: int) -> tuple[str, str]:
+    def label(self, function: ScoringFunction, address: int) -> tuple[str, str]:
         own = self.pool == address
         nearest = self.pool[self.neighbours[own][self.shares[own] > 0]].tolist()
-        ids = [formula.scoring.snapshot.id_of(each) for each in nearest[:_NAMED]]
+        ids = [function.scorer.snapshot.id_of(each) for each in nearest[:_NAMED]]
         return "neighbours", ", ".join(ids + ["…"] * (len(nearest) > _NAMED)) or "none"
 
-    def probabilities(self, formula: Formula, addresses: Array) -> Array:
+    def probabilities(self, function: ScoringFunction, addresses: Array) -> Array:
         outside = values_at(self.pool, self.pool + 1, addresses) == 0
         needed = union([self.pool, np.sort(addresses[outside])])
-        probabilities = formula.probabilities(self.inner, needed).T.copy()
+        probabilities = function.probabilities(self.inner, needed).T.copy()
         pooled = needed.searchsorted(self.pool)
         probabilities[pooled] = _mix(probabilities[pooled], self.neighbours, self.shares)
         return probabilities[needed.searchsorted(addresses)].T
 
-    def candidates(self, formula: Formula, k: int) -> Array:
+    def candidates(self, function: ScoringFunction, k: int) -> Array:
         # Any of the pool may fall, and the rest keep their order.
         return union(
-            [formula.admitted(self.pool), formula.candidates(self.inner, k + len(self.pool))]
+            [function.admitted(self.pool), function.candidates(self.inner, k + len(self.pool))]
         )
 
 

@@ -11,7 +11,7 @@ from ir_lm.smoothing import Auto, Model
 from ir_lm.storage.statistics import Statistics
 
 if TYPE_CHECKING:
-    from ir_lm.ranking.scorer.function import Formula
+    from ir_lm.ranking.scorer.function import ScoringFunction
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Stage(Parameters, ABC):
     """Whether a search goes without it, rather than failing, where there are no positions."""
 
     @abstractmethod
-    def apply(self, formula: "Formula") -> "Formula": ...
+    def apply(self, function: "ScoringFunction") -> "ScoringFunction": ...
 
     def pinned(self) -> Self:
         """The stage as it is at this moment. A search takes it once, for all its queries.

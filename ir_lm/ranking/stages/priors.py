@@ -13,7 +13,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.parameters import number
-from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.ranking.topk.gains import to_fixed
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -67,16 +67,16 @@ class Prior(Stage):
             vars(self)["_last"] = last
         return last
 
-    def apply(self, formula: Formula) -> Formula:
-        memory, snapshot = vars(self).get("_memory"), formula.scoring.snapshot
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        memory, snapshot = vars(self).get("_memory"), function.scorer.snapshot
         if memory is None:
             # Another stage holds this one, so the search has not pinned it.
-            return Prior.apply(self.pinned(), formula)
+            return Prior.apply(self.pinned(), function)
         with memory.lock:
             if snapshot not in memory.logarithms:
                 memory.logarithms[snapshot] = self._logarithms(snapshot)
             priors = memory.logarithms[snapshot]
-        return replace(formula, admission=formula.admission.with_priors(priors))
+        return replace(function, document_filter=function.document_filter.with_priors(priors))
 
     def _logarithms(self, snapshot: Snapshot) -> list[Array]:
         values = [self._checked(each, self._values(snapshot, each)) for each in snapshot.segments]

@@ -11,8 +11,8 @@ from ir_lm.errors import ParameterError
 from ir_lm.parameters import number
 from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import MAX_WIDTH, Ordered, Unordered, Word
-from ir_lm.ranking.scorer.clauses import Clause, Evidence
-from ir_lm.ranking.scorer.function import Formula
+from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.stages.pipeline import Stage
 
@@ -35,21 +35,21 @@ class SequentialDependence(Stage):
         if self.ordered + self.unordered >= 1:
             raise ParameterError("ordered and unordered must add up to less than 1")
 
-    def apply(self, formula: Formula) -> Formula:
-        matcher, pairs = _adjacent_pairs(formula)
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        matcher, pairs = _adjacent_pairs(function)
         clauses = []
         for phrase, times in pairs.items():
             window = Unordered(self.window, (phrase.children[0], phrase.children[-1]))
             found = matcher.matches_of_alike([phrase, window])
             kinds = (phrase, "ordered", self.ordered), (window, "unordered", self.unordered)
             for (pattern, kind, share), matches in zip(kinds, found, strict=True):
-                if share and (evidence := Evidence.of(pattern, matches, formula.scoring)):
-                    weight = share * formula.length * times / pairs.total()
-                    clauses.append(Clause(str(pattern), kind, weight, evidence))
+                if share and (belief := Belief.of(pattern, matches, function.scorer)):
+                    weight = share * function.length * times / pairs.total()
+                    clauses.append(Clause(str(pattern), kind, weight, belief))
         if not clauses:
-            return formula
-        formula = formula.scaled(1 - sum(clause.weight for clause in clauses) / formula.length)
-        return replace(formula, clauses=(*formula.clauses, *clauses))
+            return function
+        function = function.scaled(1 - sum(clause.weight for clause in clauses) / function.length)
+        return replace(function, clauses=(*function.clauses, *clauses))
 
 
 class DependenceWherePossible(SequentialDependence):
@@ -69,9 +69,9 @@ class Bigram(Stage):
     needs_positions = True
     mu: float = number(500, grid=(10, 50, 100, 200, 500, 1000, 2000, 5000))
 
-    def apply(self, formula: Formula) -> Formula:
-        matcher, pairs = _adjacent_pairs(formula)
-        asked, weights, clauses = Counter(formula.asked), formula.bag.as_dict(), []
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        matcher, pairs = _adjacent_pairs(function)
+        asked, weights, clauses = Counter(function.asked), function.bag.as_dict(), []
         for phrase, times in pairs.items():
             first, second = phrase.children[0], str(phrase.children[-1])
             if second not in weights:
@@ -79,18 +79,18 @@ class Bigram(Stage):
             addresses, contexts = matcher.matches(first)
             (pair,) = matcher.matches_of_alike([phrase], overlapping=True)
             together = values_at(*pair, addresses)
-            alone = formula.of_word(second).probabilities(None, addresses)[0]
+            alone = function.of_word(second).probabilities(None, addresses)[0]
             gains = np.log((together / alone + self.mu) / (contexts + self.mu))
             weight = weights[second] * times / asked[second]
-            evidence = Evidence(addresses, gains, 0.0, together)
-            clauses.append(Clause(f"{second} | {first}", "bigram", weight, evidence, True))
-        return replace(formula, clauses=(*formula.clauses, *clauses))
+            belief = Belief(addresses, gains, 0.0, together)
+            clauses.append(Clause(f"{second} | {first}", "bigram", weight, belief, True))
+        return replace(function, clauses=(*function.clauses, *clauses))
 
 
-def _adjacent_pairs(formula: Formula) -> tuple[Matcher, Counter[Ordered]]:
+def _adjacent_pairs(function: ScoringFunction) -> tuple[Matcher, Counter[Ordered]]:
     """Each two known words that follow each other in the query, with any stop words between."""
-    snapshot = formula.scoring.snapshot
-    asked = formula.asked if formula.ordered else ()
+    snapshot = function.scorer.snapshot
+    asked = function.asked if function.ordered else ()
     matcher = Matcher(snapshot, asked)
     places = [at for at, word in enumerate(asked) if word != GAP]
     return matcher, Counter(

@@ -42,8 +42,8 @@ class Collector(NamedTuple):
 
 
 @allocating
-def new_collector(k: int, window_size: int, ids: Array) -> Collector:
-    capacity = 4 * k + 2 * window_size
+def new_collector(k: int, block_size: int, ids: Array) -> Collector:
+    capacity = 4 * k + 2 * block_size
     return Collector(
         k,
         np.empty(1, STATE),
@@ -60,20 +60,20 @@ def reset(collector: Collector) -> None:
 
 
 @inline
-def collect(collector: Collector, scores: Array, places: Array, count: Any, base: Any) -> None:
+def collect(collector: Collector, scores: Array, offsets: Array, count: Any, base: Any) -> None:
     """Take a window's survivors. There is room for another window afterwards."""
     state = collector.state[0]
     for at in range(count):
         collector.scores[np.uint64(state.size + at)] = scores[at]
-        collector.addresses[np.uint64(state.size + at)] = base + places[at]
+        collector.addresses[np.uint64(state.size + at)] = base + offsets[at]
     state.size += count
     if state.threshold > LOWEST:
         _count(collector, state.size - count)
-        has_room = state.size + len(places) <= len(collector.scores)
+        has_room = state.size + len(offsets) <= len(collector.scores)
         if has_room and state.bucket < len(collector.histogram) - 1:
             return
     if state.size >= state.rank:
-        _rebuild(collector, len(places))
+        _rebuild(collector, len(offsets))
 
 
 @inline
@@ -111,11 +111,11 @@ def _drop_losers(collector: Collector) -> Any:
 
 
 @subroutine
-def _rebuild(collector: Collector, window_size: Any) -> None:
+def _rebuild(collector: Collector, block_size: Any) -> None:
     """Make room, and spread the buckets over the scores that are left."""
     state, scores = collector.state[0], collector.scores
     size = _drop_losers(collector)
-    if size > 2 * collector.k + window_size:
+    if size > 2 * collector.k + block_size:
         size = keep_best(collector.sorter, scores, collector.addresses, size, collector.k)
     best = worst = scores[0]
     for at in range(size):

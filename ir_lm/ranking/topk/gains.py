@@ -26,7 +26,7 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
 
 
-class Curve(NamedTuple):
+class GainCurve(NamedTuple):
     """How a model's gain grows with the count."""
 
     discount: float
@@ -72,8 +72,8 @@ def fixed(value: float) -> Any:
 
 
 @inline
-def gain(curve: Curve, count: Any, weight: float, rarity: float, boost: float) -> Any:
-    odds = max(count - curve.discount, 0.0) * rarity * boost
+def gain(curve: GainCurve, count: Any, weight: float, term_boost: float, boost: float) -> Any:
+    odds = max(count - curve.discount, 0.0) * term_boost * boost
     return fixed(weight * (odds / (1 + odds) if curve.saturates else _log(1 + odds)))
 
 
@@ -105,15 +105,15 @@ def add_gains(
     counts: Array,
     boosts: Array,
     weights: Array,
-    rarities: Array,
+    term_boosts: Array,
     discount: float,
     saturates: bool,
 ) -> None:
     """`counts` has a row for each term and a column for each document."""
-    curve = Curve(discount, saturates)
+    curve = GainCurve(discount, saturates)
     for term in range(len(counts)):
         for at in range(len(totals)):
             if counts[term, at]:
                 totals[at] += gain(
-                    curve, counts[term, at], weights[term], rarities[term], boosts[at]
+                    curve, counts[term, at], weights[term], term_boosts[term], boosts[at]
                 )

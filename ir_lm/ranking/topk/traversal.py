@@ -11,8 +11,8 @@ from ir_lm.arrays import (
 )
 from ir_lm.jit import borrow, inline, kernel, part, subroutine
 from ir_lm.ranking.topk.block import (
+    DocumentBlock,
     Scratch,
-    Window,
     divide_terms,
     gather_candidates,
     new_scratch,
@@ -21,12 +21,12 @@ from ir_lm.ranking.topk.block import (
     rescore,
 )
 from ir_lm.ranking.topk.collector import LOWEST, Collector, collect, finish, new_collector, reset
-from ir_lm.ranking.topk.gains import Curve, fixed
+from ir_lm.ranking.topk.gains import GainCurve, fixed
 from ir_lm.ranking.topk.result_order import append_ids
 from ir_lm.ranking.topk.upper_bounds import (
     DocumentTables,
-    Plan,
-    Query,
+    KernelQuery,
+    UpperBounds,
     make_plan,
     new_plan,
     shape_of,
@@ -37,7 +37,7 @@ _USUAL_ID_BYTES = 16
 _SAMPLED_ONE_IN, _DEVIATIONS = 8, 6
 _ALL, _SAMPLE = (1 << _SAMPLED_ONE_IN) - 1, 1 << _SAMPLED_ONE_IN // 2
 _REST = _ALL - _SAMPLE
-_LEAST_K_TO_GUESS, _LEAST_WINDOWS_TO_GUESS = 200, 48
+_LEAST_K_TO_GUESS, _LEAST_BLOCKS_TO_GUESS = 200, 48
 
 CLOSED = LOWEST
 """The prior of a window in which no document may be returned."""
@@ -63,11 +63,11 @@ class SegmentFilter(NamedTuple):
 
 @inline
 def _admit(segment_filter: SegmentFilter, scratch: Scratch, count: Any, base: Any) -> Any:
-    places, sums, kept = scratch.places, scratch.sums, 0
+    offsets, sums, kept = scratch.offsets, scratch.sums, 0
     for at in range(count):
-        place = places[at]
-        places[np.uint64(kept)], sums[np.uint64(kept)] = place, sums[at]
-        kept += ~segment_filter.excluded[np.uint64(base + place >> 3)] >> (place & 7) & 1
+        offset = offsets[at]
+        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offset, sums[at]
+        kept += ~segment_filter.excluded[np.uint64(base + offset >> 3)] >> (offset & 7) & 1
     return kept
 
 
@@ -75,8 +75,8 @@ def _admit(segment_filter: SegmentFilter, scratch: Scratch, count: Any, base: An
 def _add_own_parts(
     tables: DocumentTables,
     segment_filter: SegmentFilter,
-    query: Query,
-    window: Window,
+    query: KernelQuery,
+    block: DocumentBlock,
     scratch: Scratch,
     count: Any,
     base: Any,
@@ -87,31 +87,31 @@ def _add_own_parts(
 
     Gains that are only bounds are then dropped, to be found again.
     """
-    places, sums, kept = scratch.places, scratch.sums, 0
-    baseline = tables.most_baselines[window.number]
-    if tables.least_baselines[window.number] == baseline and not len(segment_filter.priors):
+    offsets, sums, kept = scratch.offsets, scratch.sums, 0
+    baseline = tables.most_baselines[block.number]
+    if tables.least_baselines[block.number] == baseline and not len(segment_filter.priors):
         # The need already held this baseline, so every candidate stays.
         own = fixed(query.length_weight * baseline)
         for at in range(count):
             sums[at] = sums[at] * exact + own
         return count
     for at in range(count):
-        own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + places[at])])
+        own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + offsets[at])])
         if len(segment_filter.priors):
-            own += segment_filter.priors[np.uint64(base + places[at])]
+            own += segment_filter.priors[np.uint64(base + offsets[at])]
         total = sums[at] + own
-        places[np.uint64(kept)], sums[np.uint64(kept)] = places[at], total if exact else own
+        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offsets[at], total if exact else own
         kept += total >= threshold
     return kept
 
 
 @inline
-def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_place: Any) -> Any:
-    places, sums, kept = scratch.places, scratch.sums, 0
+def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_offset: Any) -> Any:
+    offsets, sums, kept = scratch.offsets, scratch.sums, 0
     for at in range(count):
-        place, total = places[at], sums[at]
-        places[np.uint64(kept)], sums[np.uint64(kept)] = place, total
-        kept += (total >= threshold) & (place != skipped_place)
+        offset, total = offsets[at], sums[at]
+        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offset, total
+        kept += (total >= threshold) & (offset != skipped_offset)
     return kept
 
 
@@ -121,8 +121,8 @@ def _search_segment(
     index: Postings,
     tables: DocumentTables,
     segment_filter: SegmentFilter,
-    query: Query,
-    plan: Plan,
+    query: KernelQuery,
+    plan: UpperBounds,
     present: Any,
     scratch: Scratch,
     collector: Collector,
@@ -131,44 +131,44 @@ def _search_segment(
     """Bit i of `chosen` says whether to search the windows numbered i modulo _SAMPLED_ONE_IN."""
     for term in range(len(query.weights)):
         scratch.gains_boost[term] = np.nan
-    for number in range(index.windows):
+    for number in range(index.blocks):
         threshold, most_prior = collector.state[0].threshold, segment_filter.most_priors[number]
         if most_prior == CLOSED or not chosen >> number % _SAMPLED_ONE_IN & 1:
             continue
         # No document here has a larger baseline or prior, so its gains must make up the rest.
         need = threshold - fixed(query.length_weight * tables.most_baselines[number]) - most_prior
-        if plan.window_bounds[number] < max(need, 1):
+        if plan.block_bounds[number] < max(need, 1):
             continue
         prefetch_next(index, plan, present, number)
-        boost, base = tables.most_boosts[number], number << index.place_bits
-        window = Window(number, boost, tables.least_boosts[number] == boost)
-        essential, probed, spare, exact = divide_terms(index, plan, present, window, need, scratch)
-        count = gather_candidates(index, plan, query, window, scratch, essential, need - spare)
+        boost, base = tables.most_boosts[number], number << index.offset_bits
+        block = DocumentBlock(number, boost, tables.least_boosts[number] == boost)
+        essential, probed, spare, exact = divide_terms(index, plan, present, block, need, scratch)
+        count = gather_candidates(index, plan, query, block, scratch, essential, need - spare)
         if segment_filter.selective:
             count = _admit(segment_filter, scratch, count, base)
         while probed and count:
             probed -= 1
             term = scratch.probed[probed]
             spare -= plan.bounds[term * plan.stride + number]
-            count = probe(index, plan, query, window, scratch, term, count, need - spare)
+            count = probe(index, plan, query, block, scratch, term, count, need - spare)
         if count == 0:
             continue
         if len(segment_filter.excluded) and not segment_filter.selective:
             count = _admit(segment_filter, scratch, count, base)
         count = _add_own_parts(
-            tables, segment_filter, query, window, scratch, count, base, threshold, exact
+            tables, segment_filter, query, block, scratch, count, base, threshold, exact
         )
         if count and not exact:
-            rescore(index, plan, query, window, scratch, tables, present, count)
+            rescore(index, plan, query, block, scratch, tables, present, count)
         base += segment << 32
         count = _keep_results(scratch, count, threshold, query.skipped - base)
-        collect(collector, scratch.sums, scratch.places, count, base)
+        collect(collector, scratch.sums, scratch.offsets, count, base)
 
 
 @inline
-def _continued(chosen: Any, windows: Any) -> Any:
+def _continued(chosen: Any, blocks: Any) -> Any:
     """The pattern as it goes on in the next segment, so that each samples other lengths."""
-    return (chosen << _SAMPLED_ONE_IN | chosen) >> windows % _SAMPLED_ONE_IN & _ALL
+    return (chosen << _SAMPLED_ONE_IN | chosen) >> blocks % _SAMPLED_ONE_IN & _ALL
 
 
 @inline
@@ -181,9 +181,9 @@ def _rank_in_sample(k: int) -> Any:
 @inline
 def _search(
     bundles: _Bundles,
-    query: Query,
+    query: KernelQuery,
     numbers: Array,
-    plan: Plan,
+    plan: UpperBounds,
     scratch: Scratch,
     collector: Collector,
     guessing: bool,
@@ -217,7 +217,7 @@ def _search(
                 collector,
                 pattern,
             )
-            pattern = _continued(pattern, index.windows)
+            pattern = _continued(pattern, index.blocks)
         if chosen != _SAMPLE:
             count = finish(collector)
         chosen = _REST if chosen == _SAMPLE else _ALL
@@ -235,7 +235,7 @@ def search_batch(
     starts: Array,
     numbers: Array,
     weights: Array,
-    rarities: Array,
+    term_boosts: Array,
     length_weights: Array,
     skipped: Array,
     k: int,
@@ -245,30 +245,30 @@ def search_batch(
     The first four are bundles over the segments. Query i has the terms `starts[i]:starts[i + 1]`;
     `numbers` is as in `Terms`.
     """
-    queries, most_terms, most_windows, window_size = len(starts) - 1, 0, 0, 0
+    queries, most_terms, most_blocks, block_size = len(starts) - 1, 0, 0, 0
     for number in range(queries):
         most_terms = max(most_terms, starts[number + 1] - starts[number])
-    all_windows = 0
+    all_blocks = 0
     for segment in range(numbers.shape[1]):
         index = borrow(postings, segment, Postings)
-        all_windows += index.windows
-        most_windows = max(most_windows, index.windows)
-        window_size = max(window_size, 1 << index.place_bits)
-    plan, scratch = new_plan(most_terms, most_windows), new_scratch(most_terms, window_size)
-    collector = new_collector(k, window_size + 1, ids)
+        all_blocks += index.blocks
+        most_blocks = max(most_blocks, index.blocks)
+        block_size = max(block_size, 1 << index.offset_bits)
+    plan, scratch = new_plan(most_terms, most_blocks), new_scratch(most_terms, block_size)
+    collector = new_collector(k, block_size + 1, ids)
     scores, addresses = np.empty(queries * k, np.int64), np.empty(queries * k, np.int64)
     result_starts, id_starts = np.zeros(queries + 1, np.int64), np.zeros(queries + 1, np.int64)
     packed = np.empty(queries * k * _USUAL_ID_BYTES, np.uint8)
     for number in range(queries):
         first, stop = starts[number], starts[number + 1]
-        query = Query(
-            Curve(discount, saturates),
+        query = KernelQuery(
+            GainCurve(discount, saturates),
             part(weights, first, stop),
-            part(rarities, first, stop),
+            part(term_boosts, first, stop),
             length_weights[number],
             skipped[number],
         )
-        guessing = k >= _LEAST_K_TO_GUESS and all_windows >= _LEAST_WINDOWS_TO_GUESS
+        guessing = k >= _LEAST_K_TO_GUESS and all_blocks >= _LEAST_BLOCKS_TO_GUESS
         terms = numbers[first:stop]
         count = _search(
             _Bundles(postings, tables, filters), query, terms, plan, scratch, collector, guessing

@@ -11,9 +11,9 @@ from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
 from ir_lm.storage.segment.postings.layout import (
     Postings,
+    block_span,
     decode,
     seek_code,
-    window_span,
 )
 
 
@@ -37,14 +37,14 @@ def find_phrase(snapshot: Snapshot, terms: Terms, offsets: Array) -> tuple[Array
 
 @subroutine
 def _keep_holders(index: Postings, term: Any, documents: Array, count: Any) -> Any:
-    kept, window, start, stop = 0, -1, 0, 0
+    kept, block, start, stop = 0, -1, 0, 0
     for at in range(count):
         document = documents[at]
-        if document >> index.place_bits != window:
-            window = document >> index.place_bits
-            start, stop = window_span(index, term, window)
+        if document >> index.offset_bits != block:
+            block = document >> index.offset_bits
+            start, stop = block_span(index, term, block)
         documents[np.uint64(kept)] = document
-        kept += seek_code(index, start, stop, document - (window << index.place_bits)) > 0
+        kept += seek_code(index, start, stop, document - (block << index.offset_bits)) > 0
     return kept
 
 

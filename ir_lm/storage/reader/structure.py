@@ -8,7 +8,7 @@ from ir_lm.arrays import Array
 from ir_lm.errors import DamagedError
 from ir_lm.storage.limits import MAX_COLUMNS
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.segment.postings.layout import MAX_PLACE_BITS, MAX_WINDOWS, MIN_PLACE_BITS
+from ir_lm.storage.segment.postings.layout import MAX_BLOCKS, MAX_OFFSET_BITS, MIN_OFFSET_BITS
 from ir_lm.storage.segment.segment import Segment
 
 Checks = Iterator[tuple[str, bool]]
@@ -39,8 +39,8 @@ def _segment_checks(segment: Segment) -> Checks:
     yield "postings", _rises(data["term_starts"], terms, len(data["postings"]))
 
     place_bits, windows, dense_terms = data["layout"].tolist()
-    yield "windows", MIN_PLACE_BITS <= place_bits <= MAX_PLACE_BITS
-    yield "windows", windows == len(segment.window_starts) <= MAX_WINDOWS
+    yield "windows", MIN_OFFSET_BITS <= place_bits <= MAX_OFFSET_BITS
+    yield "windows", windows == len(segment.window_starts) <= MAX_BLOCKS
     yield "windows", _all_below(data["posting_windows"], windows)
     yield "cells", _rises(data["cell_starts"], dense_terms * windows, len(data["postings"]))
 

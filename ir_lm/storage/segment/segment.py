@@ -19,7 +19,7 @@ from ir_lm.storage.segment.postings.layout import Postings, decode_term, posting
 from ir_lm.storage.segment.stored_text import StoredReader
 from ir_lm.strings import Lookup
 
-BLOCK_BITS = 7
+GROUP_BITS = 7
 
 
 class Segment:
@@ -77,19 +77,19 @@ class Segment:
         return (self.deletions or self.data)["repeats"]
 
     @cached_property
-    def window_starts(self) -> Array:
+    def block_starts(self) -> Array:
         return np.arange(0, self.size, 1 << int(self.data["layout"][0]))
 
     @cached_property
-    def block_shapes(self) -> tuple[Array, Array]:
+    def group_shapes(self) -> tuple[Array, Array]:
         """The lowest and highest shape in each block of documents."""
-        shapes, starts = self.data["document_shapes"], np.arange(0, self.size, 1 << BLOCK_BITS)
+        shapes, starts = self.data["document_shapes"], np.arange(0, self.size, 1 << GROUP_BITS)
         return np.minimum.reduceat(shapes, starts), np.maximum.reduceat(shapes, starts)
 
     @cached_property
-    def window_shapes(self) -> tuple[Array, Array]:
+    def block_shapes(self) -> tuple[Array, Array]:
         """The shapes that each window may hold, end to end, and where each window's start."""
-        starts, (least, most) = self.window_starts >> BLOCK_BITS, self.block_shapes
+        starts, (least, most) = self.block_starts >> GROUP_BITS, self.group_shapes
         limits = np.minimum.reduceat(least, starts), np.maximum.reduceat(most, starts) + 1
         ranges = [np.arange(*pair) for pair in np.column_stack(limits).tolist()]
         return np.concatenate(ranges), np.cumsum([0, *map(len, ranges[:-1])])

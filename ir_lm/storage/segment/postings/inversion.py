@@ -10,15 +10,15 @@ from ir_lm.arrays import Array
 from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.jit.workers import Workers
 from ir_lm.storage.segment.postings.layout import (
+    MAX_BLOCKS,
+    MAX_OFFSET_BITS,
     MAX_PEAK,
-    MAX_PLACE_BITS,
-    MAX_WINDOWS,
-    MIN_PLACE_BITS,
+    MIN_OFFSET_BITS,
 )
 
-_TOKENS_PER_WINDOW = 2**18
-_DENSE_POSTINGS_PER_WINDOW = 4
-_FEWEST_WINDOWS = 8
+_TOKENS_PER_BLOCK = 2**18
+_DENSE_POSTINGS_PER_BLOCK = 4
+_FEWEST_BLOCKS = 8
 _MOST_SHARES = 4
 _LOOK_AHEAD = 4
 
@@ -41,26 +41,26 @@ class _Share(NamedTuple):
 
 
 class _Output(NamedTuple):
-    place_bits: int
+    offset_bits: int
     first_sparse: int
     cell_columns: Array
     """A dense term's new number. The others have that of the gap, whose cells are then emptied."""
     postings: Array
-    posting_windows: Array
+    posting_blocks: Array
     cell_sizes: Array
-    cell_peaks: Array
+    block_max_counts: Array
 
 
 def invert(tokens: Array, spans: Array, lengths: Array, terms: int, workers: Workers) -> Inverted:
     """`spans` has a row for each document, shortest first: where its tokens start and stop."""
-    place_bits = _place_bits(lengths)
-    windows = -(-len(lengths) >> place_bits)
-    shares = _divide(lengths, place_bits, terms, min(workers.threads, _MOST_SHARES))
-    distinct, escape = np.empty(len(lengths), np.uint32), (1 << 16 - place_bits) - 1
+    offset_bits = _offset_bits(lengths)
+    blocks = -(-len(lengths) >> offset_bits)
+    shares = _divide(lengths, offset_bits, terms, min(workers.threads, _MOST_SHARES))
+    distinct, escape = np.empty(len(lengths), np.uint32), (1 << 16 - offset_bits) - 1
     escapes = list(workers.map(lambda it: _count(tokens, spans, it, escape, distinct), shares))
 
     df: Any = np.sum([share.tallies[1::2] for share in shares], axis=0, dtype=np.int64)
-    dense = df >= _DENSE_POSTINGS_PER_WINDOW * windows
+    dense = df >= _DENSE_POSTINGS_PER_BLOCK * blocks
     dense[0] = True
     dense_terms = int(dense.sum())
     term_order = np.concatenate([np.flatnonzero(dense), np.flatnonzero(~dense & (df > 0))])
@@ -72,26 +72,26 @@ def invert(tokens: Array, spans: Array, lengths: Array, terms: int, workers: Wor
 
     first_sparse, total = int(term_starts[dense_terms]), int(term_starts[-1])
     output = _Output(
-        place_bits,
+        offset_bits,
         first_sparse,
         np.where(dense, new_numbers, 0).astype(np.uint32),
         postings=np.empty(total, np.uint16),
-        posting_windows=np.empty(total - first_sparse + 1, np.uint8),
-        cell_sizes=np.zeros((windows, dense_terms), np.uint32),
-        cell_peaks=np.zeros((windows, dense_terms), np.uint16),
+        posting_blocks=np.empty(total - first_sparse + 1, np.uint8),
+        cell_sizes=np.zeros((blocks, dense_terms), np.uint32),
+        block_max_counts=np.zeros((blocks, dense_terms), np.uint16),
     )
     escaped = [np.empty(count, np.int64) for count in escapes]
     pairs = zip(shares, escaped, strict=True)
     list(workers.map(lambda pair: _scatter(tokens, spans, pair[0], output, pair[1]), pairs))
-    output.cell_sizes[:, 0] = output.cell_peaks[:, 0] = 0
+    output.cell_sizes[:, 0] = output.block_max_counts[:, 0] = 0
     large = np.sort(np.concatenate(escaped).view(np.uint64))
     arrays = {
-        "layout": np.array([place_bits, windows, dense_terms], np.int64),
+        "layout": np.array([offset_bits, blocks, dense_terms], np.int64),
         "term_starts": term_starts,
         "postings": output.postings,
-        "posting_windows": output.posting_windows[1:],
+        "posting_windows": output.posting_blocks[1:],
         "cell_starts": _starts(output.cell_sizes.T.ravel()),
-        "cell_peaks": output.cell_peaks.T.ravel(),
+        "cell_peaks": output.block_max_counts.T.ravel(),
         "escape_postings": (large >> np.uint64(32)).astype(np.uint32),
         "escape_counts": large.astype(np.uint32),
     }
@@ -110,21 +110,21 @@ def _starts(sizes: Array) -> Array:
     return starts
 
 
-def _place_bits(lengths: Array) -> int:
+def _offset_bits(lengths: Array) -> int:
     """Long documents get small windows, which leaves more bits for their larger counts.
 
     A small segment still gets several, since nothing is pruned until the first is done.
     """
-    preferred = round(math.log2(_TOKENS_PER_WINDOW / max(lengths.mean(), 1)))
-    several = max((len(lengths) // _FEWEST_WINDOWS).bit_length(), MIN_PLACE_BITS + 1)
-    least = ((len(lengths) - 1) // MAX_WINDOWS).bit_length()
-    return max(min(preferred, several, MAX_PLACE_BITS), least, MIN_PLACE_BITS)
+    preferred = round(math.log2(_TOKENS_PER_BLOCK / max(lengths.mean(), 1)))
+    several = max((len(lengths) // _FEWEST_BLOCKS).bit_length(), MIN_OFFSET_BITS + 1)
+    least = ((len(lengths) - 1) // MAX_BLOCKS).bit_length()
+    return max(min(preferred, several, MAX_OFFSET_BITS), least, MIN_OFFSET_BITS)
 
 
-def _divide(lengths: Array, place_bits: int, terms: int, count: int) -> list[_Share]:
+def _divide(lengths: Array, offset_bits: int, terms: int, count: int) -> list[_Share]:
     work = np.cumsum(lengths)
-    cuts = np.searchsorted(work, work[-1] * np.arange(1, count) // count) >> place_bits
-    edges = sorted({0, *(cuts << place_bits).tolist(), len(lengths)})
+    cuts = np.searchsorted(work, work[-1] * np.arange(1, count) // count) >> offset_bits
+    edges = sorted({0, *(cuts << offset_bits).tolist(), len(lengths)})
     return [
         _Share(first, stop, np.zeros(2 * terms, np.uint32), np.empty(terms + 1, np.uint32))
         for first, stop in pairwise(edges)
@@ -162,10 +162,10 @@ def _count(tokens: Array, spans: Array, share: _Share, escape: int, distinct: Ar
 
 @kernel
 def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escaped: Array) -> None:
-    count_bits = 16 - output.place_bits
+    count_bits = 16 - output.offset_bits
     escape, escapes = (1 << count_bits) - 1, 0
     for document in range(share.first, share.stop):
-        window = np.uint64(document >> output.place_bits)
+        block = np.uint64(document >> output.offset_bits)
         distinct = _count_document(tokens, spans, document, share)
         for at in range(distinct):
             prefetch(output.postings, share.tallies[2 * share.seen[at] + 1])
@@ -181,7 +181,7 @@ def _scatter(tokens: Array, spans: Array, share: _Share, output: _Output, escape
                 escapes += 1
             # Both kinds of entry are written, one to a spare place, as a branch would mispredict.
             sparse_posting = max(posting - output.first_sparse, -1)
-            output.posting_windows[np.uint64(sparse_posting + 1)] = window
-            cell = window, output.cell_columns[term]
+            output.posting_blocks[np.uint64(sparse_posting + 1)] = block
+            cell = block, output.cell_columns[term]
             output.cell_sizes[cell] += 1
-            output.cell_peaks[cell] = max(output.cell_peaks[cell], min(count, MAX_PEAK))
+            output.block_max_counts[cell] = max(output.block_max_counts[cell], min(count, MAX_PEAK))

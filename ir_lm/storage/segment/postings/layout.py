@@ -21,9 +21,9 @@ from ir_lm.arrays import (
 from ir_lm.jit import borrow, inline, kernel, subroutine
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 
-MAX_WINDOWS = 256
-MIN_PLACE_BITS, MAX_PLACE_BITS = 8, 13
-MAX_DOCUMENTS = MAX_WINDOWS << MAX_PLACE_BITS
+MAX_BLOCKS = 256
+MIN_OFFSET_BITS, MAX_OFFSET_BITS = 8, 13
+MAX_DOCUMENTS = MAX_BLOCKS << MAX_OFFSET_BITS
 MAX_PEAK = 0xFFFF
 """A cell's largest count is clipped to this, which then stands for any count."""
 
@@ -31,29 +31,29 @@ MAX_PEAK = 0xFFFF
 class Postings(NamedTuple):
     """One segment's postings, as kernels borrow them."""
 
-    place_bits: int
+    offset_bits: int
     count_bits: int
     escape: int
-    windows: int
+    blocks: int
     dense_terms: int
     term_starts: UInt32Array
     postings: UInt16Array
-    posting_windows: UInt8Array
-    cell_starts: UInt32Array
-    cell_peaks: UInt16Array
+    posting_blocks: UInt8Array
+    block_starts: UInt32Array
+    block_max_counts: UInt16Array
     escape_postings: UInt32Array
     escape_counts: UInt32Array
 
 
 def postings_of(arrays: Mapping[str, Array]) -> Postings:
     """The postings among a segment's stored arrays."""
-    place_bits, windows, dense_terms = arrays["layout"].tolist()
-    count_bits = 16 - place_bits
+    offset_bits, blocks, dense_terms = arrays["layout"].tolist()
+    count_bits = 16 - offset_bits
     return Postings(
-        place_bits,
+        offset_bits,
         count_bits,
         (1 << count_bits) - 1,
-        windows,
+        blocks,
         dense_terms,
         arrays["term_starts"],
         arrays["postings"],
@@ -96,47 +96,47 @@ def first_sparse_posting(index: Postings) -> Any:
 
 
 @inline
-def window_span(index: Postings, term: Any, window: Any) -> tuple[Any, Any]:
+def block_span(index: Postings, term: Any, block: Any) -> tuple[Any, Any]:
     """Where a term's postings in one window start and stop."""
     if term < index.dense_terms:
-        cell = term * index.windows + window
-        return np.int64(index.cell_starts[cell]), np.int64(index.cell_starts[cell + 1])
-    offset = first_sparse_posting(index)
+        cell = term * index.blocks + block
+        return np.int64(index.block_starts[cell]), np.int64(index.block_starts[cell + 1])
+    first_sparse = first_sparse_posting(index)
     start, stop = term_span(index, term)
-    start = first_at_least(index.posting_windows, start - offset, stop - offset, window)
-    stop = first_at_least(index.posting_windows, start, stop - offset, window + 1)
-    return start + offset, stop + offset
+    start = first_at_least(index.posting_blocks, start - first_sparse, stop - first_sparse, block)
+    stop = first_at_least(index.posting_blocks, start, stop - first_sparse, block + 1)
+    return start + first_sparse, stop + first_sparse
 
 
 @inline
-def seek_code(index: Postings, start: Any, stop: Any, place: Any) -> Any:
+def seek_code(index: Postings, start: Any, stop: Any, offset: Any) -> Any:
     """The count code at a place among one window's postings, or 0.
 
     Places are spread evenly, so the first block tried is nearly always the right one, where a
     binary search would miss the cache and mispredict at every step.
     """
-    postings, key, last = index.postings, place << index.count_bits, stop - VECTOR_LENGTH
+    postings, key, last = index.postings, offset << index.count_bits, stop - VECTOR_LENGTH
     if last < start:
         code = 0xFFFF
         for posting in range(start, stop):
             code = min(code, postings[np.uint64(posting)] ^ key)
     else:
-        guess = start + (place * (stop - start) >> index.place_bits) - VECTOR_LENGTH // 2
-        block = min(max(guess, start), last)
-        while block > start and postings[np.uint64(block)] > key + index.escape:
-            block = max(block - VECTOR_LENGTH, start)
-        while block < last and postings[np.uint64(block + VECTOR_LENGTH - 1)] < key:
-            block = min(block + VECTOR_LENGTH, last)
-        code = least_xor(postings, block, key)
+        guess = start + (offset * (stop - start) >> index.offset_bits) - VECTOR_LENGTH // 2
+        vector_start = min(max(guess, start), last)
+        while vector_start > start and postings[np.uint64(vector_start)] > key + index.escape:
+            vector_start = max(vector_start - VECTOR_LENGTH, start)
+        while vector_start < last and postings[np.uint64(vector_start + VECTOR_LENGTH - 1)] < key:
+            vector_start = min(vector_start + VECTOR_LENGTH, last)
+        code = least_xor(postings, vector_start, key)
     return code if code <= index.escape else 0
 
 
 @inline
-def count_in_span(index: Postings, start: Any, stop: Any, place: Any) -> Any:
-    code = seek_code(index, start, stop, place)
+def count_in_span(index: Postings, start: Any, stop: Any, offset: Any) -> Any:
+    code = seek_code(index, start, stop, offset)
     if code < index.escape:
         return code
-    return count_at(index, first_at_least(index.postings, start, stop, place << index.count_bits))
+    return count_at(index, first_at_least(index.postings, start, stop, offset << index.count_bits))
 
 
 @subroutine
@@ -144,17 +144,17 @@ def decode(index: Postings, term: Any, documents: Array, counts: Array) -> Any:
     """Write out a term's documents in order, and its counts. Returns how many."""
     start, stop = term_span(index, term)
     if term < index.dense_terms:
-        for window in range(index.windows):
-            first, last = window_span(index, term, window)
+        for block in range(index.blocks):
+            first, last = block_span(index, term, block)
             for posting in range(first, last):
-                documents[np.uint64(posting - start)] = window
+                documents[np.uint64(posting - start)] = block
     else:
-        offset = start - first_sparse_posting(index)
+        first_sparse = start - first_sparse_posting(index)
         for at in range(stop - start):
-            documents[at] = index.posting_windows[offset + at]
+            documents[at] = index.posting_blocks[first_sparse + at]
     for at in range(stop - start):
-        place = index.postings[np.uint64(start + at)] >> index.count_bits
-        documents[at] = documents[at] << index.place_bits | place
+        offset = index.postings[np.uint64(start + at)] >> index.count_bits
+        documents[at] = documents[at] << index.offset_bits | offset
         counts[at] = count_at(index, start + at)
     return stop - start
 
@@ -171,14 +171,14 @@ def count_in_documents(bundle: Array, numbers: Array, addresses: Array, counts: 
     while first < len(addresses):
         segment, stop = addresses[first] >> 32, first + 1
         index = borrow(bundle, segment, Postings)
-        window = (addresses[first] & 0xFFFFFFFF) >> index.place_bits
-        while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.place_bits:
+        block = (addresses[first] & 0xFFFFFFFF) >> index.offset_bits
+        while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.offset_bits:
             stop += 1
         for term in range(len(numbers)):
             start = end = 0
             if numbers[term, segment] >= 0:
-                start, end = window_span(index, numbers[term, segment], window)
+                start, end = block_span(index, numbers[term, segment], block)
             for at in range(first, stop):
-                place = addresses[at] & (1 << index.place_bits) - 1
-                counts[term, at] = count_in_span(index, start, end, place)
+                offset = addresses[at] & (1 << index.offset_bits) - 1
+                counts[term, at] = count_in_span(index, start, end, offset)
         first = stop
