@@ -1,44 +1,26 @@
-"""Runs the `sh` and `python` blocks of every page in order, beside a copy of `data/`."""
+"""The manual's examples print what it shows, and its links lead somewhere."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+from tests.manual import EXAMPLE, PAGES, run_examples, shows
+
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
+WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))]
 
 
-def as_python(language, code):
-    if language == "python":
-        return code
-    return f"__import__('subprocess').run(['bash', '-euc', {code!r}], check=True)\n"
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda it: it.name)
+def test_examples_print_what_the_page_shows(page, tmp_path):
+    for example, output in run_examples(page.read_text("utf-8"), tmp_path):
+        assert shows(example, output), f"{example['block']}printed:\n{output}"
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))],
-    ids=lambda it: it.name,
-)
-def test_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    program = "".join(as_python(*block) for block in BLOCK.findall(page.read_text("utf-8")))
-    (tmp_path / "examples.py").write_text(program, "utf-8")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [sys.executable, "examples.py"],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+def test_an_example_with_wrong_or_missing_output_is_noticed(tmp_path):
+    shown = '\n```text title="Output"\n{}\n```\n'
+    outputs = [shown.format("0.25"), shown.format("0.2..."), shown.format("0.5"), ""]
+    page = "\n".join("```python\nprint(1 / 4)\n```\n" + output for output in outputs)
+    assert [shows(*each) for each in run_examples(page, tmp_path)] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)

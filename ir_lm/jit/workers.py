@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -39,7 +40,8 @@ class Workers:
 
     def start(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         if self._pool:
-            return self._pool.submit(function, *arguments)
+            # With the caller's context, so that messages spell options as the caller does.
+            return self._pool.submit(copy_context().run, function, *arguments)
         done: Future[Result] = Future()
         done.set_result(function(*arguments))
         return done

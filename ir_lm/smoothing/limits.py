@@ -16,7 +16,7 @@ LARGEST_LOGARITHM = 750
 # Pruning needs gains that never fall as a count grows, and count · rarity · boost must be finite.
 _RANGES = {
     "weight": (0, 1e5),
-    "rarity": (0, 1e140),
+    "term_boost": (0, 1e140),
     "constant": (-1e100, 1e100),
     "boost": (0, 1e140),
     "baseline": (-LARGEST_LOGARITHM, LARGEST_LOGARITHM),
@@ -24,7 +24,7 @@ _RANGES = {
     "probability": (0, 1e100),
 }
 _SOURCES = {
-    "rarity": " (1 / background_probability)",
+    "term_boost": " (1 / background_probability)",
     "constant": " (the logarithm of background_probability)",
     "baseline": " (the logarithm of unseen_share)",
 }

@@ -21,7 +21,7 @@ COUNTS = {
 @pytest.mark.parametrize("layout", COUNTS)
 @pytest.mark.parametrize("segments", [1, 3])
 def test_the_results_are_those_of_exhaustive_search(layout, segments, monkeypatch):
-    monkeypatch.setattr(inversion, "_place_bits", lambda lengths: 8)
+    monkeypatch.setattr(inversion, "_offset_bits", lambda lengths: 8)
     chance, documents = random.Random(0), []
     for number in range(WINDOW * WINDOWS):
         count = COUNTS[layout](number // WINDOW % 8 == 4, chance)

@@ -98,7 +98,7 @@ def test_an_experiment_keeps_models_that_print_alike():
 
 
 def test_equal_built_in_models_share_their_tables(index):
-    first, second = (index.search("oak", Dirichlet(9)).request.scoring for _ in range(2))
+    first, second = (index.search("oak", Dirichlet(9)).prepared.scorer for _ in range(2))
     assert first.tables is second.tables
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import InputError, ParameterError, StorageError
-from ir_lm.formats.documents import batches
+from ir_lm.formats.documents import batches as batching
 from ir_lm.records import DocumentBatch, Origin
 from ir_lm.storage.writer import builder, merge
 from tests import samples
@@ -86,7 +86,7 @@ def batches(documents, size=200):
 
 @pytest.fixture
 def documents(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SIZE", 1000)
+    monkeypatch.setattr(batching, "BATCH_SIZE", 1000)
     return samples.zipf_documents(6, 4000, vocabulary=5000, lengths=(0, 30, 90))
 
 

@@ -29,7 +29,7 @@ def fields(count):
         ("limits.MAX_DOCUMENT_POSITIONS", words, 5, "words in one document"),
         ("limits.MAX_DOCUMENT_POSITIONS", fields, 5, "words in one document"),
         ("limits.MAX_COLUMNS", fields, 5, "text fields"),
-        ("draft.MAX_DOCUMENTS", documents, 5, "documents in one segment"),
+        ("segment.draft.MAX_DOCUMENTS", documents, 5, "documents in one segment"),
     ],
 )
 def test_what_a_segment_holds(monkeypatch, limit, make, most, what):
@@ -52,9 +52,9 @@ def test_the_lists_of_words_that_give_several_terms(monkeypatch):
 @pytest.mark.parametrize(
     ("module", "use", "what"),
     [
-        ("storage.matrix", lambda index, _: index.count_matrix(), "documents in one matrix"),
-        ("storage.document_terms", lambda index, _: index.search("word", RM3()), "term counts"),
-        ("integrations.ciff.writing", export_ciff, "bytes in one postings list"),
+        ("storage.reader.matrix", lambda index, _: index.count_matrix(), "documents in one matrix"),
+        ("storage.reader.document_terms", lambda index, _: index.search("word", RM3()), "term counts"),
+        ("integrations.ciff.writer", export_ciff, "bytes in one postings list"),
     ],
 )
 def test_numbers_that_leave_the_index_in_32_bits(monkeypatch, tmp_path, module, use, what):

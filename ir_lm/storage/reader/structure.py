@@ -40,7 +40,7 @@ def _segment_checks(segment: Segment) -> Checks:
 
     place_bits, windows, dense_terms = data["layout"].tolist()
     yield "windows", MIN_OFFSET_BITS <= place_bits <= MAX_OFFSET_BITS
-    yield "windows", windows == len(segment.window_starts) <= MAX_BLOCKS
+    yield "windows", windows == len(segment.block_starts) <= MAX_BLOCKS
     yield "windows", _all_below(data["posting_windows"], windows)
     yield "cells", _rises(data["cell_starts"], dense_terms * windows, len(data["postings"]))
 
