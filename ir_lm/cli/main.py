@@ -11,9 +11,11 @@ from pkgutil import resolve_name
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
-from ir_lm import progress
+from ir_lm import __version__, progress
 from ir_lm.cli.output import printable
+from ir_lm.cli.spelling import as_flag
 from ir_lm.errors import IrLmError, notices
+from ir_lm.options import spelling_options
 
 COMMANDS = {
     "Start here": {"demo": "demo:demo"},
@@ -48,18 +50,12 @@ COMMANDS = {
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("ir-lm")
-
-
 def _app(first_argument: str | None) -> App:
     """With only the command that is named, so that no other's module is imported; or with all."""
     app = App(
         name="ir-lm",
         help="Index, search and evaluate with exact query likelihood.",
-        version=_version,
+        version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
@@ -88,7 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     notices.addHandler(printer)
     notices.setLevel(logging.INFO)
     try:
-        with progress.shown():
+        with progress.shown(), spelling_options(as_flag):
             _app(next(iter(arguments), None))(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:

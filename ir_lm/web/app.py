@@ -15,10 +15,12 @@ from starlette.requests import ClientDisconnect
 
 from ir_lm.errors import DamagedError, IrLmError, UnknownDocumentError, notices
 from ir_lm.index import Index
+from ir_lm.options import current_spelling, spelling_options
 from ir_lm.web import answers
 from ir_lm.web.guard import Guard, json_response, refusal
 from ir_lm.web.live import BusyError, LiveIndex
 from ir_lm.web.requests import Query
+from ir_lm.web.spelling import request_spelling
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -54,14 +56,16 @@ def _add_route(app: FastAPI, live: LiveIndex, work: Callable[..., object]) -> No
     """The function's name is the path, and its annotations say what is asked and answered."""
     hints = get_type_hints(work)
     asked: type[Query] = hints["query"]
+    spelling = request_spelling(current_spelling())
 
     # The query reads itself: FastAPI's way would take longer than the search does.
     async def respond(request: Request) -> Response:
-        query, index = asked.read(request.scope["query_string"]), await live.current()
-        if query.is_quick(index.snapshot):
-            with suppress(answers.NotQuickError):
-                return json_response(work(index, query, at_once=True))
-        return await live.in_thread(lambda: json_response(work(index, query)), request)
+        with spelling_options(spelling):
+            query, index = asked.read(request.scope["query_string"]), await live.current()
+            if query.is_quick(index.snapshot):
+                with suppress(answers.NotQuickError):
+                    return json_response(work(index, query, at_once=True))
+            return await live.in_thread(lambda: json_response(work(index, query)), request)
 
     app.add_api_route(
         f"/api/{work.__name__.replace('_', '-')}",

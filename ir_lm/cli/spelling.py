@@ -1,0 +1,44 @@
+"""How the shell writes an option that a library message names."""
+
+import shlex
+from collections.abc import Mapping
+
+IRREGULAR_FLAGS = {
+    "allowed_hosts": "--allow-host",
+    "field": "--topic-field",
+    "grid": "--sweep",
+    "ids": "--topic-ids",
+    "k": "-k",
+    "measures": "--measure",
+    "metadata_fields": "--metadata-field",
+    "n": "-n",
+    "text_fields": "--text-field",
+}
+"""The options whose flag is not simply their Python name with hyphens."""
+
+
+def as_flag(name: str, value: object) -> str:
+    """The shell's spelling of the option that Python calls `name`, with a value unless it is `...`.
+
+    >>> as_flag("duplicates", "replace"), as_flag("overwrite", True), as_flag("operators", False)
+    ('--duplicates replace', '--overwrite', '--no-operators')
+    >>> as_flag("text_fields", ...), as_flag("where", "year>=2000")
+    ('--text-field', "--where 'year>=2000'")
+    """
+    flag = IRREGULAR_FLAGS.get(name) or "--" + name.rstrip("_").replace("_", "-")
+    if value is ... or value is True:
+        return flag
+    if value is False:
+        return "--no-" + flag.removeprefix("--")
+    if isinstance(value, Mapping):
+        pairs = [f"{key}={_as_argument(values)}" for key, values in value.items()]
+        return " ".join(f"{flag} {shlex.quote(pair)}" for pair in pairs)
+    return f"{flag} {shlex.quote(_as_argument(value))}"
+
+
+def _as_argument(value: object) -> str:
+    if value is None:
+        return "none"
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value)
