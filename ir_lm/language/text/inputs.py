@@ -55,7 +55,7 @@ def one_phrase(text: TextOrPath, *, pretokenized: bool = False) -> Text:
 
 def _read(path: os.PathLike[str], pretokenized: bool) -> Iterator[str]:
     # The readers are loaded only when there is something to read.
-    from ir_lm.language.sources import texts_to_score
+    from ir_lm.language.text.sources import texts_to_score
 
     return texts_to_score(os.fspath(path), pretokenized=pretokenized)
 
