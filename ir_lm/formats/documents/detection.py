@@ -4,11 +4,11 @@ import codecs
 import re
 
 from ir_lm.formats.io.smart import is_smart
-from ir_lm.formats.io.sources import PathLike, open_bytes
+from ir_lm.formats.io.sources import HEAD_BYTES as HEAD_BYTES
+from ir_lm.formats.io.sources import read_head as read_head
+from ir_lm.formats.io.sources import suffix_of as suffix_of
+from ir_lm.formats.io.sources import without_compression
 
-HEAD_BYTES = 1 << 16
-
-_COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)\Z", re.IGNORECASE)
 _SUFFIXES = {
     **dict.fromkeys(("jsonl", "ndjson", "jsonlines", "json"), "json"),
     **dict.fromkeys(("tsv", "tab"), "tsv"),
@@ -36,21 +36,6 @@ _JSON = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
 _HTML = re.compile(rb"\s*+<(?:!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
 _CONTROL_BYTE = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
 _TAB_ROW = re.compile(rb"[^\s][^\t]{0,255}\t")
-
-
-def read_head(path: PathLike) -> bytes:
-    """The first bytes of a file, decompressed and without a byte-order mark."""
-    with open_bytes(path) as stream:
-        return stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-
-
-def without_compression(name: str) -> str:
-    return _COMPRESSION.sub("", name)
-
-
-def suffix_of(name: str) -> str:
-    stem, _, suffix = without_compression(name.rpartition("/")[2]).rpartition(".")
-    return suffix.lower() if stem else ""
 
 
 def without_suffix(name: str) -> str:
@@ -100,6 +85,11 @@ def text_format(name: str, head: bytes) -> str | None:
     if _TREC_ANYWHERE.search(head):
         return "trec"
     return "html" if _HTML.match(head) or suffix_of(name) == "xml" else None
+
+
+def has_known_format(name: str, head: bytes) -> bool:
+    """Whether the name or the first bytes show an archive, or any format but plain text."""
+    return bool(container_format(name, head) or text_format(name, head))
 
 
 def has_tab_rows(head: bytes) -> bool:

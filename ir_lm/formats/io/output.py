@@ -12,8 +12,7 @@ from typing import IO, Any, cast
 
 from ir_lm.display import printable
 from ir_lm.errors import ParameterError, StorageError
-from ir_lm.formats.documents.detection import read_head
-from ir_lm.formats.io.sources import PathLike
+from ir_lm.formats.io.sources import PathLike, read_head
 
 STANDARD_OUTPUT = "-"
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,8 @@ STANDARD_INPUT = "-"
 BLOCK_BYTES = 256 << 10
 """Small enough to stay in the processor's cache while it is parsed."""
 FIRST_BLOCK_BYTES = 1 << 20
+HEAD_BYTES = 1 << 16
+_COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)\Z", re.IGNORECASE)
 _OPENING_BYTES = 100_000
 MAX_RECORD_BYTES = 64 << 20
 """The longest line, record or one-document file."""
@@ -122,7 +125,22 @@ def open_bytes(
         yield stack.enter_context(decompressed(stream, name, advance))
 
 
-class Block(NamedTuple):
+def read_head(path: PathLike) -> bytes:
+    """The first bytes of a file, decompressed and without a byte-order mark."""
+    with open_bytes(path) as stream:
+        return stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+
+
+def without_compression(name: str) -> str:
+    return _COMPRESSION.sub("", name)
+
+
+def suffix_of(name: str) -> str:
+    stem, _, suffix = without_compression(name.rpartition("/")[2]).rpartition(".")
+    return suffix.lower() if stem else ""
+
+
+class LineBlock(NamedTuple):
     """Whole lines as UTF-8 that is not yet checked, each ending in a line feed."""
 
     source: str
@@ -135,6 +153,9 @@ class Block(NamedTuple):
         if "\ufeff" in text:
             return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
         return text
+
+
+Block = LineBlock
 
 
 def decode(data: bytes, source: str, first_line: int = 1) -> str:
