@@ -81,11 +81,14 @@ def import_counts(
     path: PathLike | None,
     options: WriteOptions,
     *,
-    overwrite: bool,
+    overwrite: bool = False,
 ) -> Index:
     """`read` is called once the folder is known to be free."""
     folder = MemoryFolder() if path is None else DiskFolder(Path(path))
-    with creating(folder, options, overwrite=overwrite) as transaction, _spool(folder) as spool:
+    with (
+        creating(folder, options, overwrite=overwrite or options.overwrite) as transaction,
+        _spool(folder) as spool,
+    ):
         counts, analyzer = read(spool)
         transaction.adopt(_segments(folder, counts, options))
         snapshot = transaction.commit(Settings(analyzer.settings(), minimal=True))

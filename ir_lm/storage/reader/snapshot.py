@@ -3,7 +3,8 @@
 A document's address is its segment's number shifted 32 bits left, plus its number there.
 """
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -24,6 +25,7 @@ from ir_lm.storage.reader.vocabulary import (
     look_up,
     unite,
 )
+from ir_lm.storage.segment.component import Component
 from ir_lm.storage.segment.fields import in_column_order
 from ir_lm.storage.segment.positions import Positions
 from ir_lm.storage.segment.postings.layout import Postings, count_in_documents, postings_of
@@ -108,6 +110,39 @@ class Snapshot:
     def metadata_keys(self) -> list[str]:
         """The keys under which a live document has a value, in order."""
         return sorted({key for segment in self.segments for key in segment.live_metadata_keys})
+
+    @cached_property
+    def forward_index(self) -> Bundle[Positions]:
+        return self.forward
+
+    def has(self, component: Component) -> bool:
+        return not self.minimal
+
+    def require(self, component: Component, purpose: str) -> None:
+        self.require_full(purpose)
+
+    def part(self, segments: range) -> "Snapshot":
+        part = Snapshot(self.folder, self.encoded_manifest, self.segments)
+        part.segments = self.segments[segments.start : segments.stop]
+        return part
+
+    def with_dictionary(self, look_up: Callable[[Strings], Terms]) -> "Snapshot":
+        view = copy.copy(self)
+        view.ids = self.ids
+        view.__dict__["look_up"] = look_up
+        return view
+
+    def verify_files(self) -> None:
+        for file in self.files():
+            file.verify()
+
+    def trust_files(self) -> None:
+        for file in self.files():
+            file.trusted = True
+
+    def live_addresses(self) -> Array:
+        own = [at << 32 | np.flatnonzero(~each.dead) for at, each in enumerate(self.segments)]
+        return np.concatenate([np.empty(0, np.int64), *own])
 
     def require_full(self, purpose: str) -> None:
         if self.minimal:

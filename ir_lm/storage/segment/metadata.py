@@ -23,6 +23,7 @@ import numpy as np
 from ir_lm.arrays import Array
 from ir_lm.errors import InputError
 from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.storage.segment.component import Component
 from ir_lm.strings import Interner, Lookup, Strings
 
 Number = int | float | Decimal
@@ -296,3 +297,7 @@ class FacetReader:
 
     def _of_key(self, key: str) -> Array:
         return np.flatnonzero(self._arrays["facet_keys"] == self._keys.get(spelling(key), -1))
+
+
+METADATA = Component("metadata")
+MetadataReader = FacetReader

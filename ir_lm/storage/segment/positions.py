@@ -11,6 +11,7 @@ from ir_lm.arrays import (
     frozen,
 )
 from ir_lm.jit import borrow, inline, kernel, part, prefetch
+from ir_lm.storage.segment.component import Component
 from ir_lm.storage.segment.fields import align_fields, arrange
 from ir_lm.storage.segment.postings.layout import Postings, decode
 
@@ -21,6 +22,9 @@ class Positions(NamedTuple):
     tokens: UInt32Array
     bounds: UInt32Array
     width: int
+
+
+ForwardIndex = Positions
 
 
 class Forward(NamedTuple):
@@ -89,3 +93,6 @@ def copy_tokens(tokens: Array, bounds: Array, new_numbers: Array, target: Array)
         for position in range(bounds[document, 0], bounds[document, -1]):
             target[written] = new_numbers[tokens[position]]
             written += 1
+
+
+POSITIONS = Component("positions")

@@ -16,10 +16,9 @@ from ir_lm.storage.segment.metadata import FacetReader
 from ir_lm.storage.segment.positions import Forward, derive_forward
 from ir_lm.storage.segment.postings.frequencies import tally
 from ir_lm.storage.segment.postings.layout import Postings, decode_term, postings_of
+from ir_lm.storage.segment.postings.shapes import GROUP_BITS, Shapes
 from ir_lm.storage.segment.stored_text import StoredReader
 from ir_lm.strings import Lookup
-
-GROUP_BITS = 7
 
 
 class Segment:
@@ -113,6 +112,18 @@ class Segment:
     @cached_property
     def facets(self) -> FacetReader:
         return FacetReader(self.data, self.metadata_keys)
+
+    @property
+    def metadata(self) -> FacetReader:
+        return self.facets
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self.data, self.block_starts)
+
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes
 
     @cached_property
     def _stored(self) -> StoredReader:

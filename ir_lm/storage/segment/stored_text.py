@@ -13,6 +13,7 @@ import zstandard
 from ir_lm.arrays import Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text, text_sizes
+from ir_lm.storage.segment.component import Component
 
 _BLOCK_CHARACTERS = 8_000
 _ROW_OVERHEAD = 50
@@ -125,3 +126,6 @@ class StoredReader:
     def _block(self, number: int) -> Block:
         frame = self._data[self._starts[number] : self._starts[number + 1]]
         return _DECODER.decode(_THREAD.decompressor.decompress(frame.data))
+
+
+STORED_TEXT = Component("stored_text")

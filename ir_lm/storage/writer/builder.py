@@ -15,6 +15,7 @@ from ir_lm.arrays import Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Origin
+from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry
 from ir_lm.storage.segment.draft import (
@@ -26,7 +27,7 @@ from ir_lm.storage.segment.draft import (
 )
 from ir_lm.storage.segment.fields import align_fields
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
-from ir_lm.storage.writer.duplicates import Policy, check_policy, superseded
+from ir_lm.storage.writer.duplicates import Policy, superseded
 from ir_lm.strings import Strings
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
@@ -35,24 +36,8 @@ _READING_MEMORY = 48 * 2**20
 """About what the batches on their way to a segment take, in all their forms."""
 
 
-@dataclass(frozen=True)
-class WriteOptions:
-    memory: int | str = "1GB"
-    threads: int | None = None
-    duplicates: Policy = "error"
-
-    def __post_init__(self) -> None:
-        check_policy(self.duplicates)
-        if self.budget < _LEAST_MEMORY:
-            raise ParameterError(
-                f"memory must be a size of 1MB or more, such as 500MB or 2GB, not {self.memory!r}"
-            )
-
-    @property
-    def budget(self) -> int:
-        if not (size := _SIZE.fullmatch(str(self.memory))):
-            return 0
-        return int(float(size[1]) * 1024 ** " kmgt".index((size[2] or " ").lower()))
+def WriteOptions(memory="1GB", threads=None, duplicates="error"):
+    return BuildOptions(memory=memory, threads=threads, duplicates=duplicates)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,20 @@ from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents.source import as_batches
 from ir_lm.records import DocumentBatch
-from ir_lm.storage.files.folder import Folder
+from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
 from ir_lm.storage.files.manifest import Settings
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer.builder import WriteOptions, build_segments
 from ir_lm.storage.writer.transaction import Added, changing, creating
 from ir_lm.strings.lookup import ABSENT
+
+
+def build(documents: Any, path: Any, options: Any) -> Snapshot:
+    chosen = (options.language, options.stopwords, options.stemmer, options.tokenizer)
+    analyzer = Analyzer.create(*chosen) if any(it is not None for it in chosen) else None
+    folder = MemoryFolder() if path is None else DiskFolder(Path(path))
+    return create(folder, documents, analyzer, options, options.minimal, options.overwrite)
 
 
 def create(

@@ -1,0 +1,119 @@
+"""The options for writing an index. Importing them loads no Numba, so the shell's help can.
+
+`BuildOptions` holds every option, with its default and its check. The typed dictionaries beside it
+say which of them each public function takes as keywords. Those functions pass the keywords on
+unread, so a new option needs no change to any of them.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
+
+from ir_lm.errors import ParameterError
+
+if TYPE_CHECKING:
+    from ir_lm.analysis import Tokenizer
+    from ir_lm.analysis.languages import StopwordChoice
+
+DuplicatePolicy = Literal["error", "skip", "replace"]
+"""What to do with an id that is already there: stop, keep the old document, or keep the new."""
+
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
+_BYTES_PER_UNIT = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+_LEAST_MEMORY = 2**20
+
+
+class CompactKeywords(TypedDict, total=False):
+    """The options of `Index.compact`."""
+
+    memory: int | str
+    threads: int | None
+
+
+class AddKeywords(CompactKeywords, total=False):
+    """The options of `Index.add`."""
+
+    duplicates: DuplicatePolicy
+
+
+class ImportKeywords(AddKeywords, total=False):
+    """The options of the functions that import another engine's index."""
+
+    overwrite: bool
+
+
+class BuildKeywords(ImportKeywords, total=False):
+    """The options of `Index.build` and `Cluster.build`."""
+
+    language: str | None
+    stopwords: "StopwordChoice"
+    stemmer: str | None
+    tokenizer: "Tokenizer | None"
+    minimal: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildOptions:
+    """How an index is written. `Index.build` takes each of these as a keyword.
+
+    Parameters
+    ----------
+    memory
+        How much to gather before a segment is written: a number of bytes, or a size such as
+        "500MB". The program itself takes about 250 MB more.
+    threads
+        How many threads do the work. By default there is one for each processor.
+    duplicates
+        What to do with an id that is already there: "error" stops, "skip" keeps the old document,
+        and "replace" keeps the new one.
+    overwrite
+        Whether to replace an index that is already in the folder. Other files are never touched.
+    language
+        A code or name, such as "de" or "german", which picks the stemmer and the stop words. By
+        default it is English.
+    stopwords
+        "none", "lucene", a file of words, or the words themselves.
+    stemmer
+        "none", or a Snowball algorithm such as "porter".
+    tokenizer
+        A function from a text to its terms, to use in place of the built-in analysis.
+    minimal
+        Whether to keep counts only, with no positions, fields, stored text or metadata.
+    """
+
+    memory: int | str = "1GB"
+    threads: int | None = None
+    duplicates: DuplicatePolicy = "error"
+    overwrite: bool = False
+    language: str | None = None
+    stopwords: "StopwordChoice" = None
+    stemmer: str | None = None
+    tokenizer: "Tokenizer | None" = None
+    minimal: bool = False
+
+    def __post_init__(self) -> None:
+        policies = get_args(DuplicatePolicy)
+        if self.duplicates not in policies:
+            raise ParameterError.unknown("way to treat duplicates", self.duplicates, policies)
+        if self.budget < _LEAST_MEMORY:
+            raise ParameterError(
+                f"memory must be a size of 1MB or more, such as 500MB or 2GB, not {self.memory!r}"
+            )
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], accepted: type[CompactKeywords]) -> Self:
+        """The options of one call, which takes only the keywords that `accepted` declares."""
+        for name in keywords:
+            if name not in accepted.__annotations__:
+                raise ParameterError.unknown("option", name, accepted.__annotations__)
+        return cls(**keywords)
+
+    @property
+    def budget(self) -> int:
+        """`memory` in bytes, or 0 if it spells no size."""
+        size = _SIZE.fullmatch(str(self.memory))
+        if size is None:
+            return 0
+        number, unit = size.groups(default="")
+        return int(float(number) * _BYTES_PER_UNIT[unit.lower()])
