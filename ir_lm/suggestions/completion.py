@@ -1,172 +1,270 @@
-"""Completing a query. Stored terms find the documents with its end, and their text goes on."""
+"""Completing a query with the words that follow its end in the collection.
+
+Take `turbulent boundary la`. Its *context* is the finished words, `turbulent boundary`, and its
+*prefix* is the unfinished one, `la`. There are three steps:
+
+1. The index finds a sample of the documents in which the context's terms are followed by a term
+   that the prefix may become.
+2. The stored text of those documents gives the *endings*, such as `layer` and `layer separates`,
+   as their authors wrote them.
+3. The endings are ranked by how many documents of the whole collection seem to have them.
+
+If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
+model backs off.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.words import normalize
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
 from ir_lm.language.text.sentences import unspaced_character
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.suggestions import surface
-from ir_lm.suggestions.sample import STOP_WORD, Evidence
+from ir_lm.suggestions.sampler import STOP_WORD, Sampler
 
-_CONTEXT_WORDS, _ADDED_WORDS = 4, 4
-_TOKENS_SCANNED, _DOCUMENTS_READ = 150_000, 160
-_PREFIX_TERMS, _SHORTER_STEMS, _STEM_SHARE = 48, 3, 0.15
-_LONGEST_ENDING = 8
+_CONTEXT_WORDS = 4
+"""The longest context. A longer one is seldom found, and each word costs a round of backing off."""
+
+_ADDED_WORDS = 4
+"""The longest ending."""
+
+# The size of a sample. A larger one finds rarer endings and ranks them better, and takes longer.
+_TOKENS_SCANNED = 150_000
+_DOCUMENTS_READ = 160
 _MATCHES_PER_DOCUMENT = 8
 
-_ONWARD = regex.compile(f"(?:{surface.JOINER}?({surface.WORD})){{1,{_ADDED_WORDS}}}", regex.V1)
+_PREFIX_TERMS = 48
+"""The most terms whose postings are read for one prefix."""
+
+_SHORTER_STEMS = 3
+"""How many stems that are shorter than the prefix are tried, each with a sample of its own."""
+
+_STEM_EFFORT = 0.15
+"""The size of each such sample beside the main one, when the main one has enough to read."""
+
+_LONGEST_SUFFIX = 8
+"""The most characters that a stemmer is expected to take off a word."""
+
+_SHORTEST_STEM = 2
+
+_NEXT_WORDS = regex.compile(f"(?:{surface.JOINER}?({surface.WORD})){{1,{_ADDED_WORDS}}}", regex.V1)
+_COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 
 Ending = tuple[str, ...]
-"""The words that complete a query, each with what stands before it."""
+"""The words that complete a query, each with what stands before it: `("layer", " separates")`."""
 
 
-def complete(evidence: Evidence, analyzer: Analyzer, text: str, n: int) -> list[str]:
-    """Backs off from the longest end of the text that the collection goes on from."""
+class _TermPool(NamedTuple):
+    """Terms that may follow the context, and that share one sample of documents."""
+
+    terms: Int64Array | None
+    """None if any term may follow."""
+    effort: float
+    """The size of the sample, as a share of the usual."""
+
+
+_ANY_TERM = _TermPool(None, 1.0)
+
+
+def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[str]:
+    """At most `n` completions of the text, from the longest context that has any."""
     words = _last_phrase(text)
     if not words:
         return []
-    unfinished = words[-1].end() == len(text) and not unspaced_character().match(words[-1][0])
-    prefix = words.pop()[0] if unfinished else ""
-    kept, words = text[: len(text) - len(prefix)], words[-_CONTEXT_WORDS:]
-    completer = _Completer(evidence, analyzer, prefix)
-    for first in range(len(words) + bool(prefix)):
-        context = text[words[first].start() : words[-1].end()] if first < len(words) else ""
-        if endings := completer.endings(context):
-            return ["".join([kept, *ending]) for ending in endings[:n]]
+    # In a script without spaces, each character is a finished word.
+    is_unfinished = words[-1].end() == len(text) and not unspaced_character().match(words[-1][0])
+    prefix = words.pop()[0] if is_unfinished else ""
+    contexts = [text[first.start() : words[-1].end()] for first in words[-_CONTEXT_WORDS:]]
+    if prefix:
+        contexts.append("")
+
+    completer = _Completer(sampler, analyzer, prefix)
+    for context in contexts:
+        endings = completer.endings(context)
+        if endings:
+            return [text.removesuffix(prefix) + "".join(ending) for ending in endings[:n]]
     return []
 
 
 def _last_phrase(text: str) -> list[regex.Match[str]]:
     """The words after the last punctuation mark."""
-    words, end = list[regex.Match[str]](), len(text)
-    for word in reversed(list(surface.word_pattern.finditer(text))):
-        if not surface.joiner_pattern.fullmatch(text, word.end(), end):
+    phrase = []
+    next_start = len(text)
+    for word in reversed(list(surface.WORD_PATTERN.finditer(text))):
+        if not surface.JOINER_PATTERN.fullmatch(text, word.end(), next_start):
             break
-        words, end = [word, *words], word.start()
-    return words
+        phrase.append(word)
+        next_start = word.start()
+    return phrase[::-1]
 
 
 class _Completer:
-    def __init__(self, evidence: Evidence, analyzer: Analyzer, prefix: str) -> None:
-        self._evidence, self._analyzer = evidence, analyzer
-        self._prefix, self._typed = surface.folded(prefix, analyzer), prefix
+    """Finds the endings that begin with one prefix, which may be empty, after any context."""
+
+    def __init__(self, sampler: Sampler, analyzer: Analyzer, typed_prefix: str) -> None:
+        self._sampler = sampler
+        self._analyzer = analyzer
+        self._typed_prefix = typed_prefix
+        self._prefix = surface.folded(typed_prefix, analyzer)
 
     def endings(self, context: str) -> list[Ending]:
-        """The commonest first. A long one must recur, and not only within a longer one."""
-        in_order = not surface.cut_into_ngrams.search(context + self._prefix)
-        spelt = self._analyzer.positions(context if in_order else f"{context} {self._typed}")
-        pattern = self._evidence.numbers(spelt)
-        if ABSENT in pattern:
+        """The endings that are worth offering after the context, the commonest first."""
+        # Character n-grams overlap, so a phrase's own need not stand in a row in a document.
+        # Then any document that holds them all is read, and only its text decides.
+        in_a_row = not surface.is_cut_into_ngrams(context + self._prefix)
+        required_text = context if in_a_row else f"{context} {self._typed_prefix}"
+        required = self._sampler.term_numbers(self._analyzer.positions(required_text))
+        if ABSENT in required:
             return []
-        holding = self._holding_all(np.unique(pattern[pattern != STOP_WORD]))
-        seen, estimate = Counter[Ending](), dict[Ending, float]()
-        for terms, share in self._pools if in_order else [(None, 1.0)]:
-            addresses, total = self._documents(
-                pattern[: len(pattern) * in_order], holding, terms, share
-            )
-            texts = list(self._evidence.texts(addresses, int(_DOCUMENTS_READ * share)))
-            for ending, times in self._count(context, texts).items():
-                seen[ending] = max(seen[ending], times)
-                estimate[ending] = max(estimate.get(ending, 0), times * total / len(texts))
-        return sorted(_worth_offering(seen), key=lambda each: (-estimate[each], len(each), each))
+        content_terms = np.unique(required[required != STOP_WORD])
+        candidates = self._sampler.holders_of_all(content_terms) if len(content_terms) else None
+        sequence = required if in_a_row else required[:0]
+        pools = self._pools if in_a_row else [_ANY_TERM]
+
+        in_sample = Counter[Ending]()
+        in_collection: dict[Ending, float] = {}
+        for pool in pools:
+            matching, total = self._sample_matches(sequence, candidates, pool)
+            texts = list(self._sampler.texts(matching, int(_DOCUMENTS_READ * pool.effort)))
+            for ending, count in self._count_endings(context, texts).items():
+                estimate = count * total / len(texts)
+                # Two pools may sample the same documents, so their counts must not be added.
+                in_sample[ending] = max(in_sample[ending], count)
+                in_collection[ending] = max(in_collection.get(ending, 0), estimate)
+        offered = _worth_offering(in_sample)
+        return sorted(offered, key=lambda ending: (-in_collection[ending], len(ending), ending))
 
     @cached_property
-    def _pools(self) -> list[tuple[Array | None, float]]:
-        """Sets of terms that the unfinished word may have, each with its share of the effort.
+    def _pools(self) -> list[_TermPool]:
+        """The terms that the unfinished word may turn out to have.
 
-        A stem shorter than what is typed is sampled apart, or `new` would swamp `newton`.
+        Most begin with the prefix. But a word's stem can be shorter than what has been typed of it,
+        as `studi` is for `studyi`. Each such stem is sampled apart, or `new` would swamp `newton`.
         """
         if not self._prefix:
-            return [(None, 1.0)]
-        evidence, prefix = self._evidence, self._prefix
-        unaccented = re.sub("[\u0300-\u036f]", "", normalize("NFD", prefix))
-        spellings = {prefix, prefix.casefold(), unaccented, self._typed}
-        stem = evidence.numbers(self._analyzer.terms(self._typed)[:1])
-        longer = np.unique(
-            np.concatenate([*map(evidence.starting_with, spellings), stem[stem > STOP_WORD]])
-        )
-        shorter = np.zeros(0, np.int64)
-        if self._analyzer.stemmer != "none":
-            cuts = range(max(2, len(prefix) - _LONGEST_ENDING), len(prefix))
-            stems = {each[:cut] for each in spellings for cut in cuts}
-            # English stems turn a last y into i.
-            found = evidence.numbers(
-                [*stems, *(each[:-1] + "i" for each in stems if each[-1] == "y")]
-            )
-            shorter = evidence.commonest(
-                np.setdiff1d(found[found > STOP_WORD], longer), _SHORTER_STEMS
-            )
-        busy = evidence.vocabulary.df[longer].sum() > _DOCUMENTS_READ
-        share = _STEM_SHARE if busy else 1 / max(len(shorter), 2)
-        if any(word.startswith(prefix) for word in self._analyzer.stopwords):
+            return [_ANY_TERM]
+        unaccented = _COMBINING_ACCENT.sub("", normalize("NFD", self._prefix))
+        spellings = {self._prefix, self._prefix.casefold(), unaccented, self._typed_prefix}
+        longer = self._longer_terms(spellings)
+        shorter = self._shorter_stems(spellings, longer)
+
+        has_enough = self._sampler.document_frequencies(longer).sum() > _DOCUMENTS_READ
+        stem_effort = _STEM_EFFORT if has_enough else 1 / max(len(shorter), 2)
+        if any(word.startswith(self._prefix) for word in self._analyzer.stopwords):
             longer = np.append(longer, STOP_WORD)
-        return [(longer, 1.0), *((terms, share) for terms in shorter.reshape(-1, 1))]
+        stem_pools = [_TermPool(np.array([stem]), stem_effort) for stem in shorter]
+        return [_TermPool(longer, 1.0), *stem_pools]
 
-    def _holding_all(self, terms: Array) -> Array | None:
-        if not len(terms):
-            return None
-        terms = terms[np.argsort(self._evidence.vocabulary.df[terms])]
-        return self._evidence.holding_all(terms[1:], self._evidence.holders(terms[:1])[0])
+    def _longer_terms(self, spellings: set[str]) -> Int64Array:
+        """The terms that begin with a spelling of the prefix, and its own if it is a whole word."""
+        found = [self._sampler.terms_starting_with(spelling) for spelling in spellings]
+        as_whole_word = self._sampler.term_numbers(self._analyzer.terms(self._typed_prefix)[:1])
+        found.append(as_whole_word[as_whole_word > STOP_WORD])
+        return np.unique(np.concatenate(found))
 
-    def _documents(
-        self, pattern: Array, holding: Array | None, terms: Array | None, share: float
-    ) -> tuple[Array, float]:
-        """Some documents with the pattern and then one of the terms, and about how many exist."""
-        evidence = self._evidence
-        if terms is not None and holding is None:
-            terms = evidence.commonest(terms[terms != STOP_WORD], _PREFIX_TERMS)
+    def _shorter_stems(self, spellings: set[str], longer: Int64Array) -> Int64Array:
+        """The commonest terms with which a spelling of the prefix begins, apart from `longer`."""
+        if self._analyzer.stemmer == "none":
+            return np.zeros(0, np.int64)
+        shortest = max(_SHORTEST_STEM, len(self._prefix) - _LONGEST_SUFFIX)
+        lengths = range(shortest, len(self._prefix))
+        stems = {spelling[:length] for spelling in spellings for length in lengths}
+        # English stems turn a last y into i.
+        stems_in_i = [stem[:-1] + "i" for stem in stems if stem.endswith("y")]
+        found = self._sampler.term_numbers([*stems, *stems_in_i])
+        others = np.setdiff1d(found[found > STOP_WORD], longer)
+        return self._sampler.commonest(others, _SHORTER_STEMS)
+
+    def _sample_matches(
+        self, sequence: Int64Array, candidates: Int64Array | None, pool: _TermPool
+    ) -> tuple[Int64Array, float]:
+        """Some documents with the sequence and then a term of the pool, and about how many exist.
+
+        Only the `candidates` are sampled, or every document if they are None.
+        """
+        sampler = self._sampler
+        terms = pool.terms
+        if terms is not None and candidates is None:
+            # Nothing else narrows the search, so the pool must be cut until its postings can.
+            terms = sampler.commonest(terms[terms != STOP_WORD], _PREFIX_TERMS)
         if terms is not None and len(terms) <= _PREFIX_TERMS and STOP_WORD not in terms:
-            either = union(evidence.holders(terms))
-            holding = either if holding is None else np.intersect1d(holding, either, True)
-        if holding is None:
-            holding = evidence.everything()
-        sample = evidence.sample(holding, evidence.lots(holding), int(_TOKENS_SCANNED * share))
-        tokens, owners = evidence.tokens(sample)
-        following = np.arange(len(pattern), len(tokens))
-        for back, term in enumerate(pattern[::-1], start=1):
-            following = following[tokens[following - back] == term]
-        if terms is not None:
-            following = following[np.isin(tokens[following], terms, kind="table")]
-        matching = sample[np.flatnonzero(np.bincount(owners[following]))]
-        return matching, len(matching) * len(holding) / max(len(sample), 1)
+            holders = union(sampler.holders(terms))
+            if candidates is not None:
+                holders = np.intersect1d(candidates, holders, assume_unique=True)
+            candidates = holders
+        if candidates is None:
+            candidates = sampler.all_documents()
 
-    def _count(self, context: str, texts: list[str]) -> Counter[Ending]:
+        budget = int(_TOKENS_SCANNED * pool.effort)
+        sample = sampler.sample(candidates, sampler.lots(candidates), budget)
+        matching = sample[self._having(sample, sequence, terms)]
+        return matching, len(matching) * len(candidates) / max(len(sample), 1)
+
+    def _having(
+        self, sample: Int64Array, sequence: Int64Array, next_terms: Int64Array | None
+    ) -> Int64Array:
+        """The indices of the documents with the sequence and then one of the terms, or any term."""
+        tokens, owners = self._sampler.tokens(sample)
+        # Begin with every position, and keep those that have the whole sequence just before them.
+        positions = np.arange(len(sequence), len(tokens))
+        for distance, term in enumerate(sequence[::-1], start=1):
+            positions = positions[tokens[positions - distance] == term]
+        if next_terms is not None:
+            positions = positions[np.isin(tokens[positions], next_terms, kind="table")]
+        return np.flatnonzero(np.bincount(owners[positions]))
+
+    def _count_endings(self, context: str, texts: list[str]) -> Counter[Ending]:
         """In how many of the texts each ending follows the context."""
-        words = surface.word_pattern.findall(surface.folded(context, self._analyzer))
+        context_words = surface.WORD_PATTERN.findall(surface.folded(context, self._analyzer))
+        phrase = [*context_words, self._prefix]
         counts = Counter[Ending]()
-        for text in texts:
-            text = surface.folded(text, self._analyzer)
-            ends = islice(surface.find_phrase(text, [*words, self._prefix]), _MATCHES_PER_DOCUMENT)
-            starts = (end - len(self._prefix) for end in ends)
-            counts.update({ending for start in starts for ending in self._onward(text, start)})
+        for stored_text in texts:
+            text = surface.folded(stored_text, self._analyzer)
+            endings: set[Ending] = set()
+            for end in islice(surface.find_phrase(text, phrase), _MATCHES_PER_DOCUMENT):
+                endings.update(self._endings_from(text, end - len(self._prefix)))
+            counts.update(endings)
         return counts
 
-    def _onward(self, text: str, start: int) -> Iterator[Ending]:
-        """What follows, up to each word that is not a stop word."""
+    def _endings_from(self, text: str, position: int) -> Iterator[Ending]:
+        """The text's next word, next two words and so on, but none that ends in a stop word."""
+        next_words = _NEXT_WORDS.match(text, position)
+        if next_words is None:
+            return
         ending: Ending = ()
-        found = _ONWARD.match(text, start)
-        for first, end in found.spans(1) if found else ():
-            joiner = " " if text[start:first].isspace() else text[start:first]
-            ending, start = (*ending, joiner + text[first:end]), end
-            if text[first:end] not in self._analyzer.stopwords and ending != (self._prefix,):
+        for start, end in next_words.spans(1):
+            joiner = text[position:start]
+            if joiner.isspace():
+                joiner = " "
+            word = text[start:end]
+            ending = (*ending, joiner + word)
+            position = end
+            # The prefix alone would add nothing to what has been typed.
+            if word not in self._analyzer.stopwords and ending != (self._prefix,):
                 yield ending
 
 
-def _worth_offering(seen: Counter[Ending]) -> set[Ending]:
-    offered, absorbed = set[Ending](), set[Ending]()
-    for ending, times in seen.items():
-        shorter = [ending[:size] for size in range(1, len(ending)) if ending[:size] in seen]
-        if times > 1 or not shorter:
+def _worth_offering(counts: Counter[Ending]) -> set[Ending]:
+    """The endings to offer, given the number of documents that have each.
+
+    The shortest way to go on is always offered. A longer one must be in several documents, and
+    must not always be the beginning of one that is longer still.
+    """
+    offered: set[Ending] = set()
+    absorbed: set[Ending] = set()
+    for ending, count in counts.items():
+        beginnings = [ending[:size] for size in range(1, len(ending)) if ending[:size] in counts]
+        if count > 1 or not beginnings:
             offered.add(ending)
-        absorbed.update(each for each in shorter[1:] if seen[each] == times)
+        absorbed.update(beginning for beginning in beginnings[1:] if counts[beginning] == count)
     return offered - absorbed

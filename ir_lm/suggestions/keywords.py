@@ -1,108 +1,202 @@
-"""Grouping keywords into the collection's phrases, by Kay's figure of merit."""
+"""Grouping keywords into the collection's phrases, by Kay's figure of merit.
+
+A phrase's *merit* is the share of the documents with all its words that have them in a row. If 50
+documents hold `layer` and `boundary`, and 40 of them say `boundary layer`, its merit is 0.8. Its
+*value* is its merit times the number of joins between its words. Phrases are taken greedily, the
+most valuable first, as long as their keywords are still unused.
+
+A *key* is a keyword's index in the sorted list of the distinct keywords. A set of keywords is an
+integer with one bit for each key, so the set of keys 0 and 2 is 0b101.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int32Array, Int64Array
 from ir_lm.language.text.tokens import check_bag_size
 from ir_lm.suggestions import surface
-from ir_lm.suggestions.sample import STOP_WORD, Evidence
+from ir_lm.suggestions.sampler import STOP_WORD, Sampler
 
 MAX_KEYWORDS = 32
+"""The most distinct keywords that are grouped at once."""
+
 _MOST_STOP_WORDS = 2
+"""How many may stand between two keywords of a phrase, as `of` does in `angle of attack`."""
+
 _LEAST_MERIT = 0.1
-_DOCUMENTS_PER_SET, _TOKENS_SCANNED, _EXAMPLES = 64, 100_000, 4
+"""Below this, words are taken to have met by chance."""
+
+# The size of the sample. A larger one estimates merit better, and takes longer.
+_DOCUMENTS_PER_SET = 64
+_TOKENS_SCANNED = 100_000
+
+_EXAMPLES_READ = 4
+"""How many documents are read to learn how a phrase is written."""
+
+_MOST_CHARACTERS_PER_TERM = 60
+"""Terms that are spread more thinly than this over a text are not looked at as a phrase."""
 
 Keys = tuple[int, ...]
-"""A phrase, as places in the list of distinct keywords."""
+"""A phrase, as the keys of its words in order."""
 
 
-def group(evidence: Evidence, analyzer: Analyzer, text: str) -> list[str]:
-    """Attested phrases, the best first, and then the words left over, each on its own."""
-    typed = sorted(surface.keyword_pattern.findall(text))
-    spelt = [[*filter(None, each)] for each in analyzer.positions_of_many(typed)]
-    keywords = sorted({terms[0] for terms in spelt if len(terms) == 1})
+class _TypedWord(NamedTuple):
+    spelling: str
+    terms: list[str]
+    """Empty for a stop word. A word is a keyword if it has exactly one."""
+
+
+def group(sampler: Sampler, analyzer: Analyzer, text: str) -> list[str]:
+    """The phrases that the text's words make, the best first, and then each word left over."""
+    unused = _typed_words(analyzer, text)
+    keywords = sorted(_count_keywords(unused))
     check_bag_size(len(keywords), MAX_KEYWORDS)
-    left = list(zip(typed, spelt, strict=True))
     phrases = []
-    for keys, examples in _candidates(evidence, evidence.numbers(keywords)):
+    for keys, examples in _candidate_phrases(sampler, sampler.term_numbers(keywords)):
         terms = [keywords[key] for key in keys]
-        if Counter(terms) - Counter(own[0] for _, own in left if len(own) == 1):
+        if not Counter(terms) <= _count_keywords(unused):
             continue
-        if phrase := _as_written(evidence, analyzer, terms, examples):
+        phrase = _as_written(sampler, analyzer, terms, examples)
+        if phrase:
             phrases.append(phrase)
-            for term in terms:
-                left.remove(next(each for each in left if each[1] == [term]))
-            inside = surface.word_pattern.findall(phrase)
-            left = [(word, own) for word, own in left if own or word.lower() not in inside]
-    return phrases + [word for word, _ in left]
+            unused = _left_over(unused, phrase, terms)
+    return phrases + [word.spelling for word in unused]
 
 
-def _candidates(evidence: Evidence, terms: Array) -> Iterator[tuple[Keys, Array]]:
-    """Runs of the keywords, each with some documents that hold it, the most valuable first."""
-    known = np.flatnonzero(terms > STOP_WORD)
-    if len(known) < 2:
+def _typed_words(analyzer: Analyzer, text: str) -> list[_TypedWord]:
+    """The text's words, sorted, so that the order in which they were typed does not matter."""
+    spellings = sorted(surface.KEYWORD_PATTERN.findall(text))
+    words = []
+    for spelling, positions in zip(spellings, analyzer.positions_of_many(spellings), strict=True):
+        words.append(_TypedWord(spelling, [term for term in positions if term]))
+    return words
+
+
+def _count_keywords(words: list[_TypedWord]) -> Counter[str]:
+    return Counter(word.terms[0] for word in words if len(word.terms) == 1)
+
+
+def _left_over(words: list[_TypedWord], phrase: str, terms: list[str]) -> list[_TypedWord]:
+    """The words without one for each of the phrase's terms, and without its stop words."""
+    left = list(words)
+    for term in terms:
+        left.remove(next(word for word in left if word.terms == [term]))
+    in_phrase = surface.WORD_PATTERN.findall(phrase)
+    return [word for word in left if word.terms or word.spelling.lower() not in in_phrase]
+
+
+def _candidate_phrases(sampler: Sampler, keywords: Int64Array) -> Iterator[tuple[Keys, Int64Array]]:
+    """The phrases with enough merit, the most valuable first, each with documents that hold it."""
+    known_keys = np.flatnonzero(keywords > STOP_WORD)
+    if len(known_keys) < 2:
         return
-    holders = evidence.holders(terms[known])
-    addresses = np.concatenate(holders)
-    order = np.argsort(addresses, kind="stable")
-    addresses, bits = addresses[order], np.repeat(1 << known, [*map(len, holders)])[order]
-    firsts = np.flatnonzero(np.diff(addresses, prepend=-1))
-    addresses, held = addresses[firsts], np.add.reduceat(bits, firsts)
-    several = np.bitwise_count(held) > 1
-    addresses, held = addresses[several], held[several]
+    addresses, held_sets = _holders_of_several(sampler, keywords, known_keys)
 
-    # Each set of keywords is sampled apart, or a common pair would hide a rare one.
-    sets, set_of, sizes = np.unique(held, return_inverse=True, return_counts=True)
-    lots = evidence.lots(addresses) * sizes[set_of]
-    near = lots < _DOCUMENTS_PER_SET
-    sample = evidence.sample(addresses[near], lots[near], _TOKENS_SCANNED)
-    own_set = set_of[np.searchsorted(addresses, sample)]
-    stands_for = sizes[own_set] / np.bincount(own_set, minlength=len(sets))[own_set]
+    # The documents with each set of keywords are sampled apart, or a common pair would hide a rare
+    # one. Scaled by the size of its set, a document's lot is about its rank within that set.
+    sets, set_numbers, set_sizes = np.unique(held_sets, return_inverse=True, return_counts=True)
+    ranks = sampler.lots(addresses) * set_sizes[set_numbers]
+    is_early = ranks < _DOCUMENTS_PER_SET
+    sample = sampler.sample(addresses[is_early], ranks[is_early], _TOKENS_SCANNED)
 
-    valued = []
-    for keys, owners in _runs(*evidence.tokens(sample), terms).items():
-        wanted, places = sum(1 << key for key in keys), sorted(owners)
-        found, possible = stands_for[places].sum(), sizes[sets & wanted == wanted].sum()
-        if found >= _LEAST_MERIT * possible:
+    # A sampled document stands for an equal share of all the documents with its set.
+    sampled_sets = set_numbers[np.searchsorted(addresses, sample)]
+    sampled_sizes = np.bincount(sampled_sets, minlength=len(sets))
+    weights = set_sizes[sampled_sets] / sampled_sizes[sampled_sets]
+
+    tokens, owners = sampler.tokens(sample)
+    ranked = []
+    for keys, phrase_owners in _keyword_runs(tokens, owners, keywords).items():
+        examples = sorted(phrase_owners)
+        phrase_set = sum(1 << key for key in keys)
+        with_phrase = weights[examples].sum()
+        with_words = set_sizes[(sets & phrase_set) == phrase_set].sum()
+        if with_phrase >= _LEAST_MERIT * with_words:
             # One more in the denominator keeps a single chance meeting from ranking first.
-            valued.append(((1 - len(keys)) * found / (possible + 1), keys, places))
-    for _, keys, places in sorted(valued):
-        yield keys, sample[places]
+            value = (len(keys) - 1) * with_phrase / (with_words + 1)
+            ranked.append((-value, keys, examples))
+    for _, keys, examples in sorted(ranked):
+        yield keys, sample[examples]
 
 
-def _runs(tokens: Array, owners: Array, terms: Array) -> dict[Keys, set[int]]:
-    """Distinct keywords in a row, with at most a few stop words between, and who holds each run."""
-    content = np.flatnonzero(tokens != STOP_WORD)
-    is_key = np.isin(tokens[content], terms, kind="table")
-    linked = is_key[:-1] & is_key[1:] & (np.diff(content) <= _MOST_STOP_WORDS + 1)
-    links = np.flatnonzero(linked & (np.diff(owners[content]) == 0))
-    key_of = {term: key for key, term in enumerate(terms.tolist())}
-    firsts, seconds = tokens[content[links]].tolist(), tokens[content[links + 1]].tolist()
-    runs, run, last = defaultdict(set), list[int](), -2
-    for link, first, second, owner in zip(
-        links.tolist(), firsts, seconds, owners[content[links]].tolist(), strict=True
+def _holders_of_several(
+    sampler: Sampler, keywords: Int64Array, keys: Int64Array
+) -> tuple[Int64Array, Int64Array]:
+    """The documents with two or more of these keys, in order, and the set that each one holds."""
+    holders = sampler.holders(keywords[keys])
+    addresses = np.concatenate(holders)
+    bits = np.repeat(1 << keys, [len(documents) for documents in holders])
+    # Sorting brings a document's postings together, and their bits then add up to its set.
+    order = np.argsort(addresses, kind="stable")
+    addresses = addresses[order]
+    firsts = np.flatnonzero(np.diff(addresses, prepend=-1))
+    held_sets = np.add.reduceat(bits[order], firsts)
+    has_several = np.bitwise_count(held_sets) > 1
+    return addresses[firsts[has_several]], held_sets[has_several]
+
+
+def _keyword_runs(
+    tokens: Int32Array, owners: Int32Array, keywords: Int64Array
+) -> dict[Keys, set[int]]:
+    """Each run of two or more distinct keywords in the tokens, with the owners that have it."""
+    # Link i joins content words i and i + 1, if they are keywords, close, and in one document.
+    content_positions = np.flatnonzero(tokens != STOP_WORD)
+    content = tokens[content_positions]
+    content_owners = owners[content_positions]
+    is_keyword = np.isin(content, keywords, kind="table")
+    is_close = np.diff(content_positions) <= _MOST_STOP_WORDS + 1
+    in_one_document = np.diff(content_owners) == 0
+    links = np.flatnonzero(is_keyword[:-1] & is_keyword[1:] & is_close & in_one_document)
+
+    key_of = {term: key for key, term in enumerate(keywords.tolist())}
+    runs = defaultdict(set)
+    run: list[int] = []
+    continuing_link = None
+    for link, left_term, right_term, owner in zip(
+        links.tolist(),
+        content[links].tolist(),
+        content[links + 1].tolist(),
+        content_owners[links].tolist(),
+        strict=True,
     ):
-        run, last = run if link == last + 1 else [key_of[first]], link
-        if key_of[second] in run:
-            run = run[run.index(key_of[second]) + 1 :]
-        run.append(key_of[second])
+        if link != continuing_link:
+            run = [key_of[left_term]]
+        continuing_link = link + 1
+        key = key_of[right_term]
+        if key in run:
+            # No keyword is in a run twice, so the run starts again after its earlier occurrence.
+            run = run[run.index(key) + 1 :]
+        run.append(key)
         for start in range(len(run) - 1):
             runs[tuple(run[start:])].add(owner)
     return runs
 
 
-def _as_written(evidence: Evidence, analyzer: Analyzer, terms: list[str], examples: Array) -> str:
-    """The phrase's commonest spelling, or nothing if punctuation always breaks it."""
-    spellings = Counter[str]()
-    for text in evidence.texts(examples, _EXAMPLES):
-        found = list(analyzer.find(text, frozenset(terms)))
-        for run in zip(*(found[at:] for at in range(len(terms))), strict=False):
-            if [term for _, _, term in run] == terms and run[-1][1] - run[0][0] < 60 * len(terms):
-                phrase = text[run[0][0] : run[-1][1]]
-                if surface.phrase_pattern.fullmatch(phrase) and analyzer.terms(phrase) == terms:
-                    spellings[surface.on_one_line(surface.folded(phrase, analyzer))] += 1
-    return min(spellings, key=lambda each: (-spellings[each], each), default="")
+def _as_written(
+    sampler: Sampler, analyzer: Analyzer, terms: list[str], examples: Int64Array
+) -> str:
+    """The phrase's commonest spelling in the examples, or "" if punctuation always breaks it."""
+    counts = Counter[str]()
+    for text in sampler.texts(examples, _EXAMPLES_READ):
+        counts.update(_spellings_in(text, analyzer, terms))
+    return min(counts, key=lambda spelling: (-counts[spelling], spelling), default="")
+
+
+def _spellings_in(text: str, analyzer: Analyzer, terms: list[str]) -> Iterator[str]:
+    """Each stretch of the text that has just these terms, in order and with no punctuation."""
+    matches = list(analyzer.find(text, frozenset(terms)))
+    matched_terms = [term for _, _, term in matches]
+    for first in range(len(matches) - len(terms) + 1):
+        if matched_terms[first : first + len(terms)] != terms:
+            continue
+        start, _, _ = matches[first]
+        _, end, _ = matches[first + len(terms) - 1]
+        if end - start >= _MOST_CHARACTERS_PER_TERM * len(terms):
+            continue
+        phrase = text[start:end]
+        if surface.PHRASE_PATTERN.fullmatch(phrase) and analyzer.terms(phrase) == terms:
+            yield surface.on_one_line(surface.folded(phrase, analyzer))

@@ -1,0 +1,200 @@
+"""Reading a bounded sample of an index, so that a suggestion costs the same at any size.
+
+Each document has a *lot*: a number in [0, 1) that is hashed from its id. A sample is the documents
+with the lowest lots. It is as good as a random one, yet it is the same whatever the order in which
+the documents were added, and however they are divided among segments.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt64Array
+from ir_lm.jit import Bundle, kernel
+from ir_lm.records import as_string
+from ir_lm.storage.addresses import address_of, segment_of
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.fields import in_column_order
+from ir_lm.storage.segment.positions import Positions, borrow_document, prefetch_documents
+from ir_lm.strings import Strings
+from ir_lm.strings.lookup import ABSENT
+
+STOP_WORD = 0
+"""The term number of every stop word."""
+
+_HEAD_BYTES = 8
+"""How much of each term fits in the one integer that a prefix is first compared with."""
+
+_MANTISSA_BITS = 53
+"""How much of a 64-bit hash a float holds exactly."""
+
+_LEAST_AVERAGE_LENGTH = 8
+"""Shorter documents count as this long, so that a sample never has very many."""
+
+_CHARACTERS_PER_DOCUMENT = 2000
+"""The average length above which fewer texts are read. More is slower on long documents."""
+
+
+class _SamplingTables(NamedTuple):
+    """What is worked out once for each snapshot."""
+
+    heads: UInt64Array
+    """The first bytes of each term, as a big-endian integer, which sorts as the bytes do."""
+    lots: list[Float64Array]
+    """For each segment, the lots of its documents."""
+
+
+_TABLES = WeakKeyDictionary[Snapshot, _SamplingTables]()
+
+
+def _make_tables(snapshot: Snapshot) -> _SamplingTables:
+    terms = snapshot.vocabulary.terms
+    first_bytes = sliding_window_view(terms.blob, _HEAD_BYTES)[terms.starts[:-1]]
+    heads = first_bytes.view(">u8")[:, 0].astype(np.uint64)
+    lots = []
+    for segment in snapshot.segments:
+        hashes = segment.ids.strings.hashes()
+        lots.append((hashes >> (64 - _MANTISSA_BITS)) / 2**_MANTISSA_BITS)
+    return _SamplingTables(heads, lots)
+
+
+class Sampler:
+    """Finds terms and documents in a snapshot, and reads a sample of the documents.
+
+    A term is given by its number in the snapshot's vocabulary, and a document by its address.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        if snapshot not in _TABLES:
+            _TABLES[snapshot] = _make_tables(snapshot)
+        self._snapshot = snapshot
+        self._vocabulary = snapshot.vocabulary
+        self._tables = _TABLES[snapshot]
+
+    def term_numbers(self, terms: Sequence[str]) -> Int64Array:
+        """Each term's number: `STOP_WORD` if it is empty, and `ABSENT` if no document has it."""
+        numbers = np.array([ABSENT if term else STOP_WORD for term in terms], np.int64)
+        by_segment = self._snapshot.look_up(Strings.of(terms)).numbers.T
+        for in_segment, to_vocabulary in zip(by_segment, self._vocabulary.numbers, strict=True):
+            is_found = in_segment != ABSENT
+            numbers[is_found] = to_vocabulary[in_segment[is_found]]
+        return numbers
+
+    def document_frequencies(self, terms: Int64Array) -> Int64Array:
+        """How many live documents hold each term."""
+        return self._vocabulary.df[terms]
+
+    def terms_starting_with(self, prefix: str) -> Int64Array:
+        """The terms of live documents that begin with the prefix."""
+        encoded = prefix.encode()
+        lowest = int.from_bytes(encoded[:_HEAD_BYTES].ljust(_HEAD_BYTES, b"\0"))
+        highest = int.from_bytes(encoded[:_HEAD_BYTES].ljust(_HEAD_BYTES, b"\xff"))
+        heads = self._tables.heads
+        terms = np.flatnonzero((heads >= lowest) & (heads <= highest))
+        terms = terms[self.document_frequencies(terms) > 0]
+        if len(encoded) <= _HEAD_BYTES:
+            return terms
+        return terms[[spelling.startswith(prefix) for spelling in self._spell(terms)]]
+
+    def commonest(self, terms: Int64Array, n: int) -> Int64Array:
+        """The `n` of these terms that the most documents hold, with ties in alphabetical order."""
+        if len(terms) > n:
+            # Only the terms that can be among the first n need to be spelt and sorted.
+            frequencies = self.document_frequencies(terms)
+            terms = terms[frequencies >= np.partition(frequencies, -n)[-n]]
+        spellings = np.array(self._spell(terms), str)
+        order = np.lexsort((spellings, -self.document_frequencies(terms)))
+        return terms[order[:n]]
+
+    def holders(self, terms: Int64Array) -> list[Int64Array]:
+        """For each term, the live documents that hold it, in the order of their addresses."""
+        return [self._snapshot.term_postings(row)[0] for row in self._numbers_by_segment(terms)]
+
+    def holders_of_all(self, terms: Int64Array) -> Int64Array:
+        """The live documents that hold every one of the terms, of which there must be some."""
+        # Only the rarest term's postings are read whole. The others are probed for its documents.
+        terms = terms[np.argsort(self.document_frequencies(terms))]
+        [addresses] = self.holders(terms[:1])
+        for row in self._numbers_by_segment(terms[1:]):
+            [counts] = self._snapshot.term_counts(row[np.newaxis], addresses)
+            addresses = addresses[counts > 0]
+        return addresses
+
+    def all_documents(self) -> Int64Array:
+        """Every live document."""
+        by_segment = [
+            address_of(number, np.flatnonzero(~segment.dead))
+            for number, segment in enumerate(self._snapshot.segments)
+        ]
+        return np.concatenate(by_segment)
+
+    def lots(self, addresses: Int64Array) -> Float64Array:
+        """Each document's lot."""
+        return self._snapshot.gather(addresses, self._tables.lots)
+
+    def sample(self, addresses: Int64Array, lots: Float64Array, tokens: int) -> Int64Array:
+        """The documents with the lowest lots, lowest first, up to about this many tokens in all."""
+        average_length = max(self._snapshot.statistics.average_length, _LEAST_AVERAGE_LENGTH)
+        most = int(tokens / average_length) + 1
+        lowest = np.argpartition(lots, most)[:most] if len(lots) > most else np.arange(len(lots))
+        addresses = addresses[lowest[np.argsort(lots[lowest])]]
+        # These documents may be longer than the average.
+        lengths, _ = self._snapshot.sizes(addresses)
+        return addresses[: np.searchsorted(lengths.cumsum(), tokens) + 1]
+
+    def tokens(self, addresses: Int64Array) -> tuple[Int32Array, Int32Array]:
+        """The documents' terms end to end, and for each its owner: an index into `addresses`."""
+        tokens, owners = _copy_tokens(self._snapshot.forward, addresses)
+        if len(self._snapshot.segments) > 1:
+            # Each segment numbers its own terms. Paired with its segment, as in an address, such
+            # a number finds the vocabulary's.
+            in_segments = address_of(segment_of(addresses[owners]), tokens)
+            tokens = self._snapshot.gather(in_segments, self._vocabulary.numbers)
+        return tokens, owners
+
+    def texts(self, addresses: Int64Array, most: int) -> Iterator[str]:
+        """The text of the first documents; of fewer than `most` if they are long.
+
+        A blank line parts the fields, so that no phrase runs from one into the next.
+        """
+        characters_left = most * _CHARACTERS_PER_DOCUMENT
+        for address in addresses[:most].tolist():
+            fields = self._snapshot.document(address).fields
+            text = "\n\n".join(as_string(fields[name]) for name in in_column_order(fields))
+            yield text
+            characters_left -= len(text)
+            if characters_left < 0:
+                return
+
+    def _spell(self, terms: Int64Array) -> list[str]:
+        return self._vocabulary.terms.take(terms).tolist()
+
+    def _numbers_by_segment(self, terms: Int64Array) -> Int64Array:
+        """A row for each term, of its number in each segment."""
+        return self._snapshot.look_up(self._vocabulary.terms.take(terms)).numbers
+
+
+@kernel
+def _copy_tokens(
+    forward: Bundle[Positions], addresses: Int64Array
+) -> tuple[Int32Array, Int32Array]:
+    """The documents' terms end to end, as their own segments number them, and each one's owner."""
+    total = 0
+    for address in addresses:
+        _, bounds = borrow_document(forward, address)
+        total += len(range(bounds[0], bounds[-1]))
+
+    copied = np.empty(total, np.int32)
+    owners = np.empty(total, np.int32)
+    written = 0
+    for owner in range(len(addresses)):
+        prefetch_documents(forward, addresses, owner)
+        tokens, bounds = borrow_document(forward, addresses[owner])
+        for position in range(bounds[0], bounds[-1]):
+            copied[written] = tokens[position]
+            owners[written] = owner
+            written += 1
+    return copied, owners
