@@ -31,9 +31,13 @@ def as_flag(name: str, value: object) -> str:
     if value is False:
         return "--no-" + flag.removeprefix("--")
     if isinstance(value, Mapping):
-        pairs = [f"{key}={_as_argument(values)}" for key, values in value.items()]
+        pairs = [_as_pair(key, values) for key, values in value.items()]
         return " ".join(f"{flag} {shlex.quote(pair)}" for pair in pairs)
     return f"{flag} {shlex.quote(_as_argument(value))}"
+
+
+def _as_pair(key: str, values: object) -> str:
+    return key if values is None else f"{key}={_as_argument(values)}"
 
 
 def _as_argument(value: object) -> str:

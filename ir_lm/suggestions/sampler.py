@@ -18,7 +18,7 @@ from ir_lm.records import as_string
 from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.fields import in_column_order
-from ir_lm.storage.segment.positions import Positions, borrow_document, prefetch_documents
+from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 
@@ -125,11 +125,7 @@ class Sampler:
 
     def all_documents(self) -> Int64Array:
         """Every live document."""
-        by_segment = [
-            address_of(number, np.flatnonzero(~segment.dead))
-            for number, segment in enumerate(self._snapshot.segments)
-        ]
-        return np.concatenate(by_segment)
+        return self._snapshot.live_addresses()
 
     def lots(self, addresses: Int64Array) -> Float64Array:
         """Each document's lot."""
@@ -147,7 +143,7 @@ class Sampler:
 
     def tokens(self, addresses: Int64Array) -> tuple[Int32Array, Int32Array]:
         """The documents' terms end to end, and for each its owner: an index into `addresses`."""
-        tokens, owners = _copy_tokens(self._snapshot.forward, addresses)
+        tokens, owners = _copy_tokens(self._snapshot.forward_index, addresses)
         if len(self._snapshot.segments) > 1:
             # Each segment numbers its own terms. Paired with its segment, as in an address, such
             # a number finds the vocabulary's.
@@ -179,7 +175,7 @@ class Sampler:
 
 @kernel
 def _copy_tokens(
-    forward: Bundle[Positions], addresses: Int64Array
+    forward: Bundle[ForwardIndex], addresses: Int64Array
 ) -> tuple[Int32Array, Int32Array]:
     """The documents' terms end to end, as their own segments number them, and each one's owner."""
     total = 0

@@ -4,6 +4,8 @@ from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError
 from ir_lm.language.model import checked_count
 from ir_lm.ranking.searcher import Searcher
+from ir_lm.storage.segment.positions import POSITIONS
+from ir_lm.storage.segment.stored_text import STORED_TEXT
 from ir_lm.suggestions import completion, keywords, surface
 from ir_lm.suggestions.sampler import Sampler
 
@@ -62,7 +64,8 @@ def _between_spaces(terms: list[str]) -> str:
 def _checked_sampler(searcher: Searcher, text: str) -> Sampler | None:
     """A sampler of the index, or None if it has no words. Refuses an unfit index or text."""
     snapshot = searcher.snapshot
-    snapshot.require_full("suggesting")
+    snapshot.require(POSITIONS, "suggesting")
+    snapshot.require(STORED_TEXT, "suggesting")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the text is over the limit of {MAX_CHARACTERS:,} characters to complete")
     searcher.analyzer.terms(text)  # Refuses text that is not valid Unicode.

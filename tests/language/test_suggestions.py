@@ -90,7 +90,7 @@ def test_other_analysers(options, text, typed, first):
 
 
 def test_refusals(index):
-    with pytest.raises(StorageError, match="--minimal"):
+    with pytest.raises(StorageError, match="minimal"):
         Index.build(DOCUMENTS, minimal=True).suggest("heat")
     with pytest.raises(InputError, match="2,000 characters"):
         index.suggest("heat " * 500)
