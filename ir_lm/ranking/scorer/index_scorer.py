@@ -45,6 +45,11 @@ class IndexScorer:
             factors = self.model.term_factors(df, cf, self.statistics)
         return checked_factors(self.model, TermFactors(*factors), len(df))
 
+    def query_factors(self, bags: Bags) -> TermFactors:
+        """The factors of each word of some queries."""
+        terms = bags.whole.terms
+        return self.term_factors(terms.df, terms.cf)
+
     def check_weights(self, weight: float, length: float) -> None:
         """Refuse a query whose terms' total weight, or length, could overflow a fixed-point sum."""
         check_part(weight * (1 if self.model.saturates else LARGEST_LOGARITHM))

@@ -1,0 +1,6 @@
+"""The contract tests, for your own models and stages. They need no test framework."""
+
+from ir_lm.testing.contract import BrokenPromiseError
+from ir_lm.testing.models import check_model
+
+__all__ = ["BrokenPromiseError", "check_model"]
