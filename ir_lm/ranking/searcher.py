@@ -19,6 +19,7 @@ from ir_lm.ranking.catalogue import DEFAULT_MODEL, RankingLike, as_pipeline
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.conditions import Condition, Where, excluded_by, parse_conditions
 from ir_lm.ranking.query.queries import Query, analyse, id_list, pinned_query
+from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.scorer.bags import Bags
@@ -28,6 +29,7 @@ from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.phrases import rank_phrases
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.ranking.topk.result_order import pack_ids
+from ir_lm.ranking.view import IndexView
 from ir_lm.smoothing import BUILT_IN, Model
 from ir_lm.storage.reader.snapshot import Snapshot
 
@@ -162,6 +164,12 @@ class PreparedSearch:
                 yield from zip(names[own], results, strict=True)
                 advance(len(results))
 
+    def score(self, query: Query, ids: Sequence[str]) -> Array:
+        return self.function(query).filtered_scores(self.snapshot.locate(ids))
+
+    def explain(self, query: Query, id: str) -> Explanation:
+        return explain(self.function(query), int(self.snapshot.locate([id])[0]))
+
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
         function, addresses = self.function(query), np.unique(self.snapshot.locate(ids))
         addresses = addresses[function.document_filter.admits(addresses)]
@@ -232,6 +240,7 @@ class Searcher:
 
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer, lender: Lender) -> None:
         self.snapshot, self.analyzer, self.lender = snapshot, analyzer, lender
+        self.view = IndexView(snapshot, analyzer)
         self._gone_without: set[str] = set()
         document_filter = self._document_filter = lru_cache(_REMEMBERED)(
             partial(_document_filter, snapshot)

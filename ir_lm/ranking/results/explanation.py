@@ -65,7 +65,9 @@ class Explanation:
         return [*cells, ["total", "", "", "", "", "", self.score]]
 
 
-def explain(function: ScoringFunction, address: int) -> Explanation:
+def explain(
+    function: ScoringFunction, address: int, reorderings: tuple[object, ...] = ()
+) -> Explanation:
     own, scorer = np.array([address]), function.scorer
     rows = [*_word_rows(function, own), *_clause_rows(function, own)]
     rows += _adjustments(function, function.document_model, own)

@@ -1,82 +1,193 @@
-"""A model followed by stages, each of which turns a query's formula into a better one."""
+"""A ranking as a model followed by steps, and the contract of a stage.
+
+There are two kinds of step. A `Stage` changes a query's scoring function before the search, and a
+`Rescorer` (see rescorer.py) reorders the best results after it.
+"""
 
 import copy
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from itertools import pairwise
+from typing import ClassVar, Self
 
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import Parameters
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.smoothing import Auto, Model
 from ir_lm.storage.statistics import Statistics
 
-if TYPE_CHECKING:
-    from ir_lm.ranking.scorer.function import ScoringFunction
-
 
 @dataclass(frozen=True)
-class Stage(Parameters, ABC):
-    """Compose with `>>`, as in `Dirichlet() >> RM3() >> Neighbours()`."""
+class Step(Parameters, ABC):
+    """What stages and rescorers share. Subclass one of those two, not this.
+
+    Steps follow a model and each other with `>>`, as in `Dirichlet() >> Neighbours() >> RM3()`.
+    A step's parameters are the fields of a frozen dataclass. Its `name` is that of its class in
+    lower case, unless it sets another.
+    """
 
     needs_positions: ClassVar[bool] = False
+    """Whether it reads positions or fields, which a minimal index lacks."""
     dispensable: ClassVar[bool] = False
     """Whether a search goes without it, rather than failing, where there are no positions."""
 
-    @abstractmethod
-    def apply(self, function: "ScoringFunction") -> "ScoringFunction": ...
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not hasattr(cls, "name") and not inspect.isabstract(cls):
+            cls.name = cls.__name__.lower()
 
     def pinned(self) -> Self:
-        """The stage as it is at this moment. A search takes it once, for all its queries.
+        """Copy the step as it is at this moment. A search does so once, for all its queries.
 
         Results explain themselves long after the search, so they must not see later changes.
-        The copy is shallow, as a stage may hold something large; one that reads a list or dict
-        of the user's copies that too.
+        The copy is shallow, as a step may hold something large. A step that reads a list or dict
+        which its user may change should override this, and copy that too.
+
+        Returns
+        -------
+        Step
+            The copy that the search uses.
         """
         return copy.copy(self)
 
-    def __rshift__(self, stage: "Stage") -> "Pipeline":
-        return Pipeline(Auto(), (self, stage))
+    def __rshift__(self, step: "Step") -> "Pipeline":
+        return Pipeline(Auto(), (self, step))
 
     def __rrshift__(self, model: Model) -> "Pipeline":
         return Pipeline(model, (self,))
 
 
 @dataclass(frozen=True)
+class Stage(Step):
+    """A step that changes a query's scoring function, and so can find other documents.
+
+    A subclass defines `apply`, which must keep to this contract:
+
+    - It returns a new function and changes nothing, neither the stage nor what it was given.
+    - It gives the same function each time. It may be run again for one query, on any thread: to
+      explain a result, and on each worker of a cluster, to which the stage is sent by pickle.
+    - It copes with a query that has no terms, and with one that finds nothing.
+    - It calls `function.best` only while `apply` runs. On a cluster that call may leave `apply`
+      early, which is then run again from its start, once all workers have answered.
+
+    In return it may assume that `function.index` and `function.best` cover the whole collection
+    at one commit, on a cluster too. `ir_lm.testing.check_stage` tests the contract.
+
+    Examples
+    --------
+    >>> from ir_lm import Index, Stage
+    >>> class AlsoOcean(Stage):
+    ...     def apply(self, function):
+    ...         return function.with_weights({"ocean": 0.5} | function.weights)
+    >>> Index.build({"a": "sea", "b": "ocean", "c": "hill"}).search("sea", AlsoOcean()).ids
+    ['a', 'b']
+    """
+
+    @abstractmethod
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        """Make a better scoring function from the one so far.
+
+        Parameters
+        ----------
+        function
+            One query's function, as the model and the earlier stages left it.
+
+        Returns
+        -------
+        ScoringFunction
+            What its `with_weights` or `with_feature` gives, or the function as it came.
+        """
+
+
+@dataclass(frozen=True)
 class Pipeline:
+    """A model and the steps that follow it, which is what `>>` makes.
+
+    Parameters
+    ----------
+    model
+        What scores a query's words.
+    stages
+        Any stages, and after them any rescorers. They take effect from left to right.
+
+    Examples
+    --------
+    >>> from ir_lm import RM3, Dirichlet
+    >>> (Dirichlet(mu=500) >> RM3()).name
+    'dirichlet+rm3'
+    """
+
     model: Model
-    stages: tuple[Stage, ...] = ()
+    stages: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
-        for part, kind in [(self.model, Model), *((stage, Stage) for stage in self.stages)]:
-            if not isinstance(part, kind):
+        _check_kind(self.model, Model, "model")
+        for step in self.stages:
+            _check_kind(step, Step, "stage")
+        for earlier, later in pairwise(self.stages):
+            if isinstance(later, Stage) and not isinstance(earlier, Stage):
                 raise ParameterError(
-                    f"a pipeline is a model such as Dirichlet(), then stages such as RM3(); "
-                    f"{part!r} is not a {kind.__name__.lower()}"
+                    f"{later.name} changes the scoring function, so it must come before "
+                    f"{earlier.name}, which reorders the results"
                 )
 
-    def __rshift__(self, stage: Stage) -> "Pipeline":
-        return Pipeline(self.model, (*self.stages, stage))
+    def __rshift__(self, step: Step) -> "Pipeline":
+        return Pipeline(self.model, (*self.stages, step))
 
     def __str__(self) -> str:
         return " >> ".join(map(str, self.parts))
 
     @property
     def parts(self) -> tuple[Parameters, ...]:
+        """The model, and then the steps."""
         return self.model, *self.stages
 
     @property
     def name(self) -> str:
+        """The names of the parts, joined by `+`."""
         return "+".join(part.name for part in self.parts)
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """The model's under their own names, and the stages' as in `rm3.terms`."""
-        staged = {f"{it.name}.{k}": v for it in self.stages for k, v in it.parameters.items()}
-        return self.model.parameters | staged
+    def parameters(self) -> dict[str, object]:
+        """The model's parameters under their own names, and the steps' as in `rm3.terms`."""
+        parameters = dict(self.model.parameters)
+        for step in self.stages:
+            for name, value in step.parameters.items():
+                parameters[f"{step.name}.{name}"] = value
+        return parameters
+
+    def with_stages(self, added: Iterable[Step]) -> "Pipeline":
+        """Add steps, each after the others of its kind.
+
+        Parameters
+        ----------
+        added
+            Stages, which go before any rescorer, or rescorers.
+
+        Returns
+        -------
+        Pipeline
+            A new pipeline.
+        """
+        steps = (*self.stages, *added)
+        stages = [step for step in steps if isinstance(step, Stage)]
+        rescorers = [step for step in steps if not isinstance(step, Stage)]
+        return Pipeline(self.model, (*stages, *rescorers))
 
     def pinned(self) -> "Pipeline":
-        """The model and stages as they are at this moment."""
-        return Pipeline(self.model.pinned(), tuple(stage.pinned() for stage in self.stages))
+        """A copy of the model and the steps as they are at this moment."""
+        return Pipeline(self.model.pinned(), tuple(step.pinned() for step in self.stages))
 
     def resolve(self, statistics: Statistics) -> "Pipeline":
+        """The pipeline with the parameters that its model takes on a collection."""
         return replace(self, model=self.model.resolve(statistics))
+
+
+def _check_kind(part: object, kind: type, label: str) -> None:
+    if not isinstance(part, kind):
+        raise ParameterError(
+            "a pipeline is a model such as Dirichlet(), then stages such as RM3(); "
+            f"{part!r} is not a {label}"
+        )

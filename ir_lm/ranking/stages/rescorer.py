@@ -1,0 +1,148 @@
+"""The second kind of step, which reorders the best results of a search.
+
+A rescorer gives new scores to the first `depth` results. The rest keep their order, and are all
+lowered by one amount if they would otherwise come too near. With a depth of 2:
+
+    before   a -3.0   b -4.0  |  c -4.5   d  -6.0
+    after    b -7.0   a -9.0  |  c -10.5  d -12.0
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.parameters import number
+from ir_lm.ranking.query.queries import Query
+from ir_lm.ranking.scorer.features import checked_numbers
+from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
+from ir_lm.ranking.stages.pipeline import Step
+from ir_lm.ranking.view import IndexView, ids_at
+
+_DEPTH = number(100, low=1, high=10**9, whole=True)
+_GAP = 1.0
+"""The least distance from the last reordered result down to the rest."""
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The best results of one query, as a rescorer is given them."""
+
+    query: Query
+    """The query as it was typed: text, a list of tokens or a dict of weights."""
+    terms: tuple[str, ...]
+    """The query's terms in order, without stop words."""
+    ids: list[str]
+    """The ids of the results, best first. There is at least one, and at most `depth`."""
+    scores: Float64Array
+    """Their scores so far."""
+    index: IndexView
+    """The collection, for reading the documents."""
+
+
+@dataclass(frozen=True)
+class Rescorer(Step):
+    """A step that reorders the best results, and so can afford to look closely at each.
+
+    The first `depth` results are sorted by their new scores, with ties going to the greater id.
+    The others follow in the order that they had, so scores never rise down the list. The scores
+    are then no longer log P(q|d), and an explanation says so. Rescorers follow all stages.
+
+    A subclass defines `rescore`, which must keep to this contract:
+
+    - It returns one finite number for each id, and changes nothing.
+    - It gives the same numbers for the same shortlist, on any thread.
+
+    In return it is called once for each query of a search, whatever `k` is, and never with an
+    empty shortlist. On a cluster it runs in the calling process, on the workers' merged results,
+    so it need not be picklable. `ir_lm.testing.check_stage` tests the contract.
+
+    Parameters
+    ----------
+    depth
+        How many results it reorders.
+
+    Examples
+    --------
+    >>> from ir_lm import Index, Rescorer
+    >>> class LongestFirst(Rescorer):
+    ...     def rescore(self, shortlist):
+    ...         return shortlist.index.lengths(shortlist.ids)
+    >>> index = Index.build({"a": "sea", "b": "deep blue sea"})
+    >>> index.search("sea", LongestFirst(depth=10)).ids
+    ['b', 'a']
+    """
+
+    depth: int = field(default=_DEPTH.default, kw_only=True, metadata=_DEPTH.metadata)
+
+    @abstractmethod
+    def rescore(self, shortlist: Shortlist) -> ArrayLike:
+        """Score the best results anew.
+
+        Parameters
+        ----------
+        shortlist
+            The query, its best results and a view of the index.
+
+        Returns
+        -------
+        array_like
+            A score for each of `shortlist.ids`, in that order. Higher is better.
+        """
+
+
+class Reordering(NamedTuple):
+    """What one rescorer did for one query. Results keep it, to explain themselves."""
+
+    name: str
+    rescored: ScoredDocuments
+    """The shortlist with its new scores, best first."""
+    shift: float
+    """What is added to the score of every other document: 0 or less."""
+
+    def applied_to(self, addresses: Int64Array, scores: Float64Array) -> Float64Array:
+        """The scores of any documents after the reordering, given those before it."""
+        addresses_rescored, new_scores = self.rescored
+        rescored = dict(zip(addresses_rescored.tolist(), new_scores.tolist(), strict=True))
+        shifted = zip(addresses.tolist(), (scores + self.shift).tolist(), strict=True)
+        return np.array([rescored.get(address, score) for address, score in shifted], np.float64)
+
+
+def reorder(
+    rescorers: Iterable[Rescorer], function: ScoringFunction, ranked: ScoredDocuments
+) -> tuple[ScoredDocuments, tuple[Reordering, ...]]:
+    """A query's results after each rescorer in turn, and what each did."""
+    if not len(ranked.addresses):
+        return ranked, ()
+    reorderings = []
+    for rescorer in rescorers:
+        reordering = _rescore(rescorer, function, ranked.first(rescorer.depth))
+        below = slice(rescorer.depth, None)
+        ranked = ScoredDocuments(
+            np.concatenate([reordering.rescored.addresses, ranked.addresses[below]]),
+            np.concatenate([reordering.rescored.scores, ranked.scores[below] + reordering.shift]),
+        )
+        reorderings.append(reordering)
+    return ranked, tuple(reorderings)
+
+
+def _rescore(rescorer: Rescorer, function: ScoringFunction, best: ScoredDocuments) -> Reordering:
+    ids = ids_at(function.scorer.snapshot, best.addresses)
+    # Copies, so that a rescorer which sorts or adds in place spoils nothing.
+    shortlist = Shortlist(
+        function.query, function.terms, ids.copy(), best.scores.copy(), function.index
+    )
+    scores = checked_numbers(rescorer.name, rescorer.rescore(shortlist), ids)
+    keys = list(zip(scores.tolist(), ids, strict=True))
+    order = sorted(range(len(ids)), key=keys.__getitem__, reverse=True)
+
+    # The shift depends on the shortlist alone, so results are the same for every k. No result
+    # below the shortlist scored more than its last, and so none ends above the ceiling.
+    lowest = scores.min()
+    ceiling = lowest - max(_GAP, 4 * abs(np.spacing(lowest)))
+    shift = min(float(ceiling - best.scores[-1]), 0.0)
+    return Reordering(rescorer.name, ScoredDocuments(best.addresses[order], scores[order]), shift)
