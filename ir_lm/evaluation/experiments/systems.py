@@ -1,4 +1,4 @@
-"""Naming the systems of an experiment, as in `jm`, `best` or `two-stage:mu=500,lambda=0.3`."""
+"""The systems that an experiment compares, and the name that each has in its tables."""
 
 import os
 from collections import Counter
@@ -7,95 +7,98 @@ from pathlib import Path
 from typing import Any
 
 from ir_lm.errors import ParameterError
-from ir_lm.ranking.catalogue import Ranking, named, parse_settings, with_parameters
+from ir_lm.options import option
+from ir_lm.ranking import spelling
+from ir_lm.ranking.spelling import Ranking, parse_ranking, with_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
 
 OWN_SYSTEMS = (Model, Pipeline, Stage)
+"""The kinds of system that an index can run by itself."""
 
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
 
 
-def written_parameters(text: str) -> dict[str, Any]:
-    """Those after the colon."""
-    settings = list(filter(str.strip, text.partition(":")[2].split(",")))
-    parsed = parse_settings(setting for setting in settings if "=" in setting)
-    parameters = {name.replace("-", "_").rstrip("_"): value for name, value in parsed.items()}
-    if len(parameters) < len(settings):
-        raise ParameterError(
-            f"cannot read the model {text!r}; give each parameter one value, as in"
-            " two-stage:mu=500,lambda=0.3"
-        )
-    return parameters
+def written_parameters(text: str) -> tuple[str, ...]:
+    return spelling.written_parameters(text, trusted=True)
 
 
 def parse_model(text: str) -> Ranking:
-    """The model or preset that the text names."""
-    return named(text.partition(":")[0].strip(), **written_parameters(text))
+    return parse_ranking(text, trusted=True)
 
 
-def parse_models(texts: Iterable[str], shared: Mapping[str, Any]) -> dict[str, Ranking]:
-    """Each named model. A shared value goes to all that have that parameter and do not set it."""
-    models, unused = {}, dict(shared)
+def parse_models(texts: Iterable[str], shared: Mapping[str, object]) -> dict[str, Ranking]:
+    """The ranking that each text spells, which may name a user's class.
+
+    A shared value goes to every ranking that has that parameter and does not set it.
+    """
+    rankings = {}
+    used: set[str] = set()
     for text in texts:
-        written = written_parameters(text)
-        free = [name for name in parse_model(text).parameters if name not in written]
-        taken = {name: shared[name] for name in free if name in shared}
-        models[text] = with_parameters(parse_model(text), taken)
-        unused = {name: value for name, value in unused.items() if name not in taken}
-    if unused:
-        flag = next(iter(unused)).replace("_", "-")
-        raise ParameterError(
-            f"--{flag} applies to none of the models: {', '.join(models) or 'none'}"
-        )
-    return models
+        ranking = parse_ranking(text, trusted=True)
+        free = ranking.parameters.keys() - spelling.written_parameters(text, trusted=True)
+        taken = {name: value for name, value in shared.items() if name in free}
+        rankings[text] = with_parameters(ranking, taken)
+        used.update(taken)
+    for name in shared:
+        if name not in used:
+            listed = ", ".join(rankings) or "none"
+            raise ParameterError(f"{option(name)} applies to none of the models: {listed}")
+    return rankings
 
 
-def named_systems(systems: Any) -> dict[str, Any]:
-    """The systems by name, with text turned into the model or the run file that it names."""
-    if not isinstance(systems, Mapping):
-        is_several = isinstance(systems, list | tuple)
-        listed = list(systems) if is_several else [systems]
-        names = [_usual_name(system, place) for place, system in enumerate(listed, 1)]
-        counts = Counter(names)
-        names = [
-            name if counts[name] == 1 else _full_name(system, name, place)
-            for place, (system, name) in enumerate(zip(listed, names, strict=True), 1)
-        ]
-        # A user's own models may print alike, and yet score differently.
-        counts = Counter(names)
-        names = [
-            name if counts[name] == 1 or isinstance(system, str) else f"{name} {place}"
-            for place, (system, name) in enumerate(zip(listed, names, strict=True), 1)
-        ]
-        systems = dict(zip(names, listed, strict=True))
-    if not systems:
+def named_systems(systems: object) -> dict[str, Any]:
+    """One system, or a list or dict of them, by name.
+
+    Text becomes the ranking that it spells, or the path of the run file that it names.
+    """
+    if isinstance(systems, Mapping):
+        named = {str(name): system for name, system in systems.items()}
+    else:
+        listed = list(systems) if isinstance(systems, list | tuple) else [systems]
+        named = dict(zip(_distinct_names(listed), listed, strict=True))
+    if not named:
         raise ParameterError("an experiment needs at least one model or run")
     return {
-        str(name): _from_text(system) if isinstance(system, str) else system
-        for name, system in systems.items()
+        name: _from_text(system) if isinstance(system, str) else system
+        for name, system in named.items()
     }
 
 
 def _from_text(text: str) -> Ranking | Path:
+    # A file comes before a class, so that `bm25.run` never imports a module called bm25.
     try:
-        return parse_model(text)
+        return parse_ranking(text)
     except ParameterError:
-        if Path(text).is_file():
+        if os.path.isfile(text):  # noqa: PTH113 (it allows for text too long to be a path)
             return Path(text)
-        raise
+    return parse_ranking(text, trusted=True)
 
 
-def _usual_name(system: Any, place: int) -> str:
+def _distinct_names(systems: list[object]) -> list[str]:
+    """The shortest names that tell the systems apart: `jm`, or else `jm(lambda=0.3, ...)`."""
+    names = [_short_name(system, number) for number, system in enumerate(systems, 1)]
+    for place in _repeated(names):
+        if isinstance(systems[place], (os.PathLike, *OWN_SYSTEMS)):
+            names[place] = str(systems[place])
+    # Runs have no longer name, and a user's own models may print alike and yet score differently.
+    for place in _repeated(names):
+        if not isinstance(systems[place], str):
+            names[place] += f" {place + 1}"
+    return names
+
+
+def _repeated(names: list[str]) -> list[int]:
+    """The places of the names that occur more than once."""
+    counts = Counter(names)
+    return [place for place, name in enumerate(names) if counts[name] > 1]
+
+
+def _short_name(system: object, number: int) -> str:
     if isinstance(system, str):
         return system
     if isinstance(system, os.PathLike):
         return Path(system).name
+    # A data frame's attribute `name` would be one of its columns.
     name = None if hasattr(system, "columns") else getattr(system, "name", None)
-    return name if isinstance(name, str) else f"system {place}"
-
-
-def _full_name(system: Any, name: str, place: int) -> str:
-    return (
-        str(system) if isinstance(system, (str, os.PathLike, *OWN_SYSTEMS)) else f"{name} {place}"
-    )
+    return name if isinstance(name, str) else f"system {number}"

@@ -1,0 +1,206 @@
+"""Turning the text of a ranking, or whatever else a user passes as `model`, into the ranking."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ir_lm.errors import ParameterError, notices
+from ir_lm.parameters import Declaration, declarations
+from ir_lm.parameters.declarations import constructor_arguments, has_dataclass_init
+from ir_lm.ranking.spelling.names import PartClass, find_class, is_built_in
+from ir_lm.ranking.spelling.settings import (
+    Ranking,
+    by_attribute,
+    find_name,
+    full_name,
+    no_such_parameter,
+    parameters_of,
+    with_settings,
+    with_values,
+)
+from ir_lm.ranking.spelling.syntax import WrittenPart, split_ranking
+from ir_lm.ranking.stages import PRESETS
+from ir_lm.ranking.stages.pipeline import Pipeline, Stage
+from ir_lm.smoothing import Auto, Model
+
+RankingLike = Model | Pipeline | Stage | str | None
+"""Whatever users may pass as `model`."""
+
+DEFAULT_MODEL = Auto()
+
+_TEXTS_REMEMBERED = 256
+"""More than a program uses by name, and too few for a server's clients to fill its memory."""
+
+
+class _Parsed(NamedTuple):
+    ranking: Ranking
+    written: tuple[str, ...]
+    """The full names of the parameters that the text sets."""
+
+
+def parse_ranking(text: str, *, trusted: bool = False) -> Ranking:
+    """Read a ranking from its spelling.
+
+    Parameters
+    ----------
+    text
+        A model and any stages or presets, joined by `+`, each with any parameters after a colon.
+        Without a model it is `auto`. What `str` prints of a ranking is read too.
+    trusted
+        Whether the text may name a class, as in `package.module.Class`. That imports the module
+        and so runs its code: leave it off for text that comes from anyone else.
+
+    Returns
+    -------
+    Model or Pipeline
+        The model, in a pipeline if there are stages.
+
+    Examples
+    --------
+    >>> from ir_lm import RM3, JelinekMercer
+    >>> parse_ranking("jm:lambda=0.3+rm3:terms=10") == JelinekMercer(0.3) >> RM3(terms=10)
+    True
+    """
+    return _parse(text, trusted).ranking
+
+
+def written_parameters(text: str, *, trusted: bool = False) -> tuple[str, ...]:
+    """The full names of the parameters to which the text gives a value."""
+    return _parse(text, trusted).written
+
+
+def as_pipeline(
+    ranking: RankingLike, preset: str | None = None, *, trusted: bool = False
+) -> Pipeline:
+    """Whatever a user passed as `model`, followed by the stages of any preset."""
+    if ranking is None:
+        ranking = DEFAULT_MODEL
+    elif isinstance(ranking, str):
+        ranking = _parse(ranking, trusted).ranking
+    if isinstance(ranking, Pipeline):
+        pipeline = ranking
+    elif isinstance(ranking, Model):
+        pipeline = Pipeline(ranking)
+    elif isinstance(ranking, Stage):
+        pipeline = Pipeline(DEFAULT_MODEL, (ranking,))
+    else:
+        raise ParameterError(
+            f"{ranking!r:.60} is not a model; give a name, or one such as Dirichlet()"
+        )
+    if preset is None:
+        return pipeline
+    if preset not in PRESETS:
+        raise ParameterError.unknown("preset", preset, PRESETS)
+    return Pipeline(pipeline.model, (*pipeline.stages, *PRESETS[preset]))
+
+
+def as_ranking(
+    ranking: RankingLike, preset: str | None = None, *, trusted: bool = False
+) -> Ranking:
+    """The same as `as_pipeline`, except that a model without stages stands alone."""
+    pipeline = as_pipeline(ranking, preset, trusted=trusted)
+    return pipeline if pipeline.stages else pipeline.model
+
+
+def _parse(text: str, trusted: bool) -> _Parsed:
+    # A user's class is made afresh each time, as its instances may change.
+    return _parse_built_in(text) or _build(split_ranking(text), trusted)
+
+
+@lru_cache(_TEXTS_REMEMBERED)
+def _parse_built_in(text: str) -> _Parsed | None:
+    """The ranking, or None if the text names anything but our own parts."""
+    parts = split_ranking(text)
+    if all(is_built_in(part.name) for part in parts):
+        return _build(parts, trusted=False)
+    return None
+
+
+def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
+    """Make each part with its own settings.
+
+    The list after the last part's colon may also hold settings of the parts before it, as in
+    `jm+rm3:lambda=0.3,terms=10`.
+    """
+    made: list[Model | Stage] = []
+    written: list[str] = []
+    shared: dict[str, str] = {}
+    for part in parts:
+        preset = PRESETS.get(part.name.lower())
+        if preset is None:
+            kinds = [find_class(part.name, is_first=not made, trusted=trusted)]
+        else:
+            kinds = [type(stage) for stage in preset]
+        declared = {name: found for kind in kinds for name, found in parameters_of(kind).items()}
+        if part is parts[-1] and part.has_colon and (made or not issubclass(kinds[0], Model)):
+            shared = _settings_of_others(parts, made, declared)
+        values = _read_values(part, declared, shared)
+        written += values
+        if preset is None:
+            made.append(_instance(kinds[0], part.name, values))
+        else:
+            made += [with_values(stage, values) for stage in preset]
+    ranking = with_settings(_joined(made), [f"{key}={text}" for key, text in shared.items()])
+    written += [full_name(ranking, key) for key in shared]
+    if any(written.count(full_name(ranking, key)) > 1 for key in shared):
+        raise ParameterError(f"a parameter of {ranking.name} is set twice; give each one value")
+    return _Parsed(ranking, tuple(written))
+
+
+def _settings_of_others(
+    parts: list[WrittenPart], made: list[Model | Stage], declared: dict[str, Declaration]
+) -> dict[str, str]:
+    """Those of the last part's settings that are meant for the parts before it."""
+    *earlier, last = parts
+    # Where there is only one list it is the whole ranking's, and a bare name is the model's first.
+    is_only_list = not any(part.settings or part.has_colon for part in earlier)
+    of_model = parameters_of(type(made[0])) if made and isinstance(made[0], Model) else {}
+    others = {}
+    for key, text in last.settings.items():
+        own_name = find_name(key, declared)
+        if own_name is None:
+            others[key] = text
+        elif is_only_list and find_name(key, of_model):
+            others[key] = text
+            notices.warning(
+                f"{key}={text} goes to {made[0].name}; for {last.name}'s, write {own_name}={text}"
+            )
+    return others
+
+
+def _read_values(
+    part: WrittenPart, declared: dict[str, Declaration], shared: dict[str, str]
+) -> dict[str, object]:
+    """The values of the part's own settings, by full name."""
+    values = {}
+    for key, text in part.settings.items():
+        if key in shared:
+            continue
+        name = find_name(key, declared)
+        if name is None:
+            raise no_such_parameter(part.name, key, declared)
+        if name in values or (declared[name].range and "," in text):
+            raise ParameterError(
+                f"cannot read {part.name}:{key}={text}; give each parameter one value"
+            )
+        values[name] = declared[name].read(text)
+    return values
+
+
+def _instance(kind: PartClass, name: str, values: dict[str, object]) -> Model | Stage:
+    """The class made with these values, by full name."""
+    given = by_attribute(kind, values)
+    for declared in declarations(kind):
+        if declared.required and declared.attribute not in given:
+            raise ParameterError(f"{name} needs a value, as in {name}:{declared.name}=VALUE")
+    if has_dataclass_init(kind):
+        return kind(**given)
+    # A hand-written `__init__` need not take the fields that its class inherits.
+    taken = constructor_arguments(kind)
+    instance = kind(**{key: value for key, value in given.items() if key in taken})
+    fields = {key: value for key, value in given.items() if key not in taken}
+    return instance.changed(**fields) if fields else instance
+
+
+def _joined(parts: list[Model | Stage]) -> Pipeline:
+    model = parts[0] if isinstance(parts[0], Model) else DEFAULT_MODEL
+    return Pipeline(model, tuple(part for part in parts if isinstance(part, Stage)))
