@@ -7,8 +7,8 @@ import pytest
 
 from ir_lm import BM25, RM3, Dirichlet, Document, Index, TwoStage, read_run
 from ir_lm.errors import InputError, ParameterError, StorageError, UnknownDocumentError
-from ir_lm.ranking.catalogue import named
 from ir_lm.ranking.query import queries
+from ir_lm.ranking.spelling import parse_ranking
 from tests import naive, samples
 
 DOCUMENTS = {"1": "red apples", "2": "green apples and red pears", "3": "plums"}
@@ -103,7 +103,7 @@ def test_weights_are_a_distribution_over_analysed_words(index):
 
 
 def test_models_by_name(index):
-    assert named("Dirichlet+rm3", mu=5, terms=3) == Dirichlet(5) >> RM3(terms=3)
+    assert parse_ranking("Dirichlet:mu=5+rm3:terms=3") == Dirichlet(5) >> RM3(terms=3)
     assert naive.results(index.search("red", "bm25")) == naive.results(index.search("red", BM25()))
     assert index.search("red", preset="best") == index.search("red", "best")
 
@@ -124,7 +124,7 @@ MISTAKES = [
     (lambda it: it.search("red", "jm+rm4"), ParameterError, "choose from rm3"),
     (lambda it: it.search("red", preset="fast"), ParameterError, "choose from best"),
     (lambda it: it.search("red", mu=5), ParameterError, "unknown option 'mu'"),
-    (lambda it: named("jm", mu=5), ParameterError, "belongs to --model dirichlet"),
+    (lambda it: parse_ranking("jm:mu=5"), ParameterError, "belongs to model='dirichlet'"),
     (lambda it: it.search(None), InputError, "a query is text"),
     (lambda it: it.search(b"red"), InputError, "a query is text"),
     (lambda it: it.search([1]), InputError, "strings"),

@@ -24,6 +24,7 @@ def number(
     high: float = LARGEST,
     grid: Sequence[float] = (),
     whole: bool = False,
+    kw_only: bool = False,
 ) -> Any:
     """Declare a numeric parameter of a model or stage that is a dataclass.
 
@@ -37,6 +38,8 @@ def number(
         The values that `tune` tries unless it is given others.
     whole
         Whether only whole numbers are allowed.
+    kw_only
+        Whether it must be given by keyword.
 
     Returns
     -------
@@ -53,7 +56,8 @@ def number(
     >>> Light().mu
     50.0
     """
-    return field(default=default, metadata={"range": (low, high), "grid": grid, "whole": whole})
+    rules = {"range": (low, high), "grid": grid, "whole": whole}
+    return field(default=default, kw_only=kw_only, metadata=rules)
 
 
 def choice(*options: str) -> Any:

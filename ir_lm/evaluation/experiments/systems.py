@@ -10,10 +10,10 @@ from ir_lm.errors import ParameterError
 from ir_lm.options import option
 from ir_lm.ranking import spelling
 from ir_lm.ranking.spelling import Ranking, parse_ranking, with_parameters
-from ir_lm.ranking.stages.pipeline import Pipeline, Stage
+from ir_lm.ranking.stages.pipeline import Pipeline, Step
 from ir_lm.smoothing import Model
 
-OWN_SYSTEMS = (Model, Pipeline, Stage)
+OWN_SYSTEMS = (Model, Pipeline, Step)
 """The kinds of system that an index can run by itself."""
 
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")

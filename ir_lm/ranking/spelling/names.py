@@ -8,10 +8,10 @@ from pathlib import Path
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import printed_name
 from ir_lm.ranking.stages import PRESETS, STAGES
-from ir_lm.ranking.stages.pipeline import Stage
+from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.smoothing import MODELS, Model
 
-PartClass = type[Model] | type[Stage]
+PartClass = type[Model] | type[Step]
 
 _further_folders: list[str] = []
 
@@ -36,7 +36,7 @@ def find_class(name: str, *, is_first: bool, trusted: bool) -> PartClass:
     found: PartClass | None = MODELS.get(name.lower()) or STAGES.get(name.lower())
     if found is None and trusted:
         found = _import_class(name) if _is_class_path(name) else _defined_in_main(name)
-    if found is not None and (is_first or issubclass(found, Stage)):
+    if found is not None and (is_first or issubclass(found, Step)):
         return found
     if found is not None:
         raise ParameterError(f"unknown stage {name!r}; it is a model, which must come first")
@@ -56,7 +56,7 @@ def _import_class(path: str) -> PartClass:
     except Exception as error:
         # Importing runs the user's code, which may fail in any way.
         raise ParameterError(f"cannot import {path}: {type(error).__name__}: {error}") from error
-    if not (isinstance(found, type) and issubclass(found, Model | Stage)):
+    if not (isinstance(found, type) and issubclass(found, Model | Step)):
         raise ParameterError(
             f"{path} is neither a model nor a stage; name a subclass of ir_lm.Smoothing or"
             " ir_lm.Stage"
@@ -72,7 +72,7 @@ def _defined_in_main(name: str) -> PartClass | None:
     classes = {
         value
         for value in vars(sys.modules["__main__"]).values()
-        if isinstance(value, type) and issubclass(value, Model | Stage)
+        if isinstance(value, type) and issubclass(value, Model | Step)
     }
     found = [kind for kind in classes if printed_name(kind).lower() == name.lower()]
     if len(found) > 1:

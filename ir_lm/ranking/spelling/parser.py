@@ -19,10 +19,10 @@ from ir_lm.ranking.spelling.settings import (
 )
 from ir_lm.ranking.spelling.syntax import WrittenPart, split_ranking
 from ir_lm.ranking.stages import PRESETS
-from ir_lm.ranking.stages.pipeline import Pipeline, Stage
+from ir_lm.ranking.stages.pipeline import Pipeline, Step
 from ir_lm.smoothing import Auto, Model
 
-RankingLike = Model | Pipeline | Stage | str | None
+RankingLike = Model | Pipeline | Step | str | None
 """Whatever users may pass as `model`."""
 
 DEFAULT_MODEL = Auto()
@@ -80,7 +80,7 @@ def as_pipeline(
         pipeline = ranking
     elif isinstance(ranking, Model):
         pipeline = Pipeline(ranking)
-    elif isinstance(ranking, Stage):
+    elif isinstance(ranking, Step):
         pipeline = Pipeline(DEFAULT_MODEL, (ranking,))
     else:
         raise ParameterError(
@@ -90,7 +90,7 @@ def as_pipeline(
         return pipeline
     if preset not in PRESETS:
         raise ParameterError.unknown("preset", preset, PRESETS)
-    return Pipeline(pipeline.model, (*pipeline.stages, *PRESETS[preset]))
+    return pipeline.with_stages(PRESETS[preset])
 
 
 def as_ranking(
@@ -121,7 +121,7 @@ def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
     The list after the last part's colon may also hold settings of the parts before it, as in
     `jm+rm3:lambda=0.3,terms=10`.
     """
-    made: list[Model | Stage] = []
+    made: list[Model | Step] = []
     written: list[str] = []
     shared: dict[str, str] = {}
     for part in parts:
@@ -147,7 +147,7 @@ def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
 
 
 def _settings_of_others(
-    parts: list[WrittenPart], made: list[Model | Stage], declared: dict[str, Declaration]
+    parts: list[WrittenPart], made: list[Model | Step], declared: dict[str, Declaration]
 ) -> dict[str, str]:
     """Those of the last part's settings that are meant for the parts before it."""
     *earlier, last = parts
@@ -186,7 +186,7 @@ def _read_values(
     return values
 
 
-def _instance(kind: PartClass, name: str, values: dict[str, object]) -> Model | Stage:
+def _instance(kind: PartClass, name: str, values: dict[str, object]) -> Model | Step:
     """The class made with these values, by full name."""
     given = by_attribute(kind, values)
     for declared in declarations(kind):
@@ -201,6 +201,6 @@ def _instance(kind: PartClass, name: str, values: dict[str, object]) -> Model | 
     return instance.changed(**fields) if fields else instance
 
 
-def _joined(parts: list[Model | Stage]) -> Pipeline:
+def _joined(parts: list[Model | Step]) -> Pipeline:
     model = parts[0] if isinstance(parts[0], Model) else DEFAULT_MODEL
-    return Pipeline(model, tuple(part for part in parts if isinstance(part, Stage)))
+    return Pipeline(model, tuple(part for part in parts if isinstance(part, Step)))
