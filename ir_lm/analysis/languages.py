@@ -10,6 +10,7 @@ import Stemmer
 from ir_lm.errors import ParameterError
 
 StopwordChoice = str | PathLike[str] | Iterable[str] | None
+"""`"none"`, `"lucene"`, a file or some words. None is the language's own list."""
 
 _NAMES = """
 ar arabic, ca catalan, cs czech, da danish, de german, el greek, en english, eo esperanto,
@@ -24,6 +25,7 @@ LANGUAGES = {
     for code, name in map(str.split, _NAMES.split(","))
     if code in _UNSPACED or name in Stemmer.algorithms()
 }
+"""The English name of each language that can be chosen, by its code."""
 
 
 def language_code(language: str) -> str:

@@ -52,6 +52,13 @@ class EncodedTexts(NamedTuple):
     """A row for each text: its positions, and its length, which leaves out the gaps."""
 
 
+class _PackedTexts(NamedTuple):
+    """A batch that is ready to be scanned."""
+
+    data: UInt8Array
+    text_count: int
+
+
 class _Scan(NamedTuple):
     """A batch whose forms another thread is numbering."""
 
@@ -96,7 +103,7 @@ class Encoder:
     def add(self, texts: Sequence[Text]) -> None:
         """Take one more batch. The work on it may go on after this returns."""
         if not self._analyzer.tokenizer_name and _are_strings(texts):
-            self._advance(texts)
+            self._advance(_PackedTexts(pack_texts(texts), len(texts)))
             return
         self._advance(None)
         self._add_tokens(self._analyzer.positions_of_many(texts))
@@ -108,17 +115,17 @@ class Encoder:
         sizes = np.frombuffer(self._sizes, np.uint32).reshape(-1, 2)
         return EncodedTexts(self._terms.strings(), tokens, sizes)
 
-    def _advance(self, texts: Sequence[str] | None) -> None:
-        """Start to scan these texts, and meanwhile turn the last scan's forms into terms."""
-        data = None if texts is None else pack_texts(texts)
+    def _advance(self, batch: _PackedTexts | None) -> None:
+        """Start to scan this batch, and meanwhile turn the last scan's forms into terms."""
         last = self._scan
         self._scan = None
         if last:
             last.forms.result()
         # Between two scans is the one time when no other thread changes the table of forms.
         new_forms = self._forms_without_meaning()
-        if texts is not None:
-            self._scan = _Scan(self._workers.start(self._number_forms, data), len(texts))
+        if batch:
+            forms = self._workers.start(self._number_forms, batch.data)
+            self._scan = _Scan(forms, batch.text_count)
         if last:
             self._add_meanings(new_forms.decode())
             self._add_forms(last.forms.result(), last.text_count)

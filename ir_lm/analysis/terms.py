@@ -8,6 +8,15 @@ class Term(str):
 
     Every term that ir-lm hands out is one. It equals the plain string, and JSON or any string
     method gives the plain string, which `Term(text)` marks again.
+
+    Examples
+    --------
+    >>> from ir_lm import Index, Term
+    >>> index = Index.build({"a": "wing acceleration"})
+    >>> index.analyze("acceleration")
+    ['acceler']
+    >>> index.search({Term("acceler"): 1}).ids
+    ['a']
     """
 
     __slots__ = ()

@@ -3,7 +3,7 @@
 import unicodedata
 from functools import cache
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -12,25 +12,27 @@ _SHORT_TEXT = 128
 """Up to this many characters, even the worst order of marks costs little."""
 
 
+class _Patterns(NamedTuple):
+    invisible: "Pattern[str]"
+    symbol: "Pattern[str]"
+    word: "Pattern[str]"
+    long_run_of_marks: "Pattern[str]"
+
+
 @cache
-def _patterns() -> tuple["Pattern[str]", "Pattern[str]", "Pattern[str]"]:
+def _patterns() -> _Patterns:
+    # Imported late, since a query of plain ASCII words needs none of them.
     import regex
 
     letters = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
-    return (
-        regex.compile(r"\p{Default_Ignorable_Code_Point}"),
-        regex.compile(r"\p{S}"),
-        regex.compile(f"{letters}(?:'{letters})*"),
+    return _Patterns(
+        invisible=regex.compile(r"\p{Default_Ignorable_Code_Point}"),
+        symbol=regex.compile(r"\p{S}"),
+        word=regex.compile(f"{letters}(?:'{letters})*"),
+        # The half-width voicing signs are letters that decompose into marks. A character that
+        # `regex` takes for unassigned may be a mark to a newer Python.
+        long_run_of_marks=regex.compile(r"[\p{M}\uFF9E\uFF9F\p{Cn}]{32,}"),
     )
-
-
-@cache
-def _long_run_of_marks() -> "Pattern[str]":
-    import regex
-
-    # The half-width voicing signs are letters that decompose into marks. A character that `regex`
-    # takes for unassigned may be a mark to a newer Python.
-    return regex.compile(r"[\p{M}\uFF9E\uFF9F\p{Cn}]{32,}")
 
 
 def normalize(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
@@ -41,7 +43,8 @@ def normalize(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     """
     if len(text) > _SHORT_TEXT and not text.isascii():
         compatible = form in ("NFKC", "NFKD")
-        text = _long_run_of_marks().sub(lambda run: _in_canonical_order(run[0], compatible), text)
+        runs = _patterns().long_run_of_marks
+        text = runs.sub(lambda run: _in_canonical_order(run[0], compatible), text)
     return unicodedata.normalize(form, text)
 
 
@@ -51,22 +54,24 @@ def _in_canonical_order(marks: str, compatible: bool) -> str:
         unicodedata.normalize("NFKD" if compatible else "NFD", mark) for mark in marks
     )
     stretches = groupby(decomposed, key=lambda mark: unicodedata.combining(mark) > 0)
-    return "".join("".join(sorted(each, key=unicodedata.combining)) for _, each in stretches)
+    return "".join("".join(sorted(stretch, key=unicodedata.combining)) for _, stretch in stretches)
 
 
 def fold_turkish(text: str) -> str:
+    """The text in lower case as Turkish has it, where I is the capital of ı and İ that of i."""
     # Composed first: the I of a decomposed İ or Î is not the capital of ı.
     return normalize("NFC", text).replace("İ", "i").replace("I", "ı").lower()
 
 
 def words_of(form: str) -> list[str]:
     """Normalised, case-folded words. An apostrophe between letters is kept."""
-    invisible, symbol, word = _patterns()
+    patterns = _patterns()
     if not form.isascii():
         form = form.replace("’", "'").replace("ʼ", "'")
         if not form.isalpha():
             # Symbols go first, or normalising would glue the letters of ™ to its word.
-            form = symbol.sub(" ", invisible.sub("", form))
+            form = patterns.symbol.sub(" ", patterns.invisible.sub("", form))
+        # Folding İ leaves a dot to combine with the i, which has one already.
         form = normalize("NFKC", form).casefold().replace("i\u0307", "i")
         form = normalize("NFC", form)
-    return [form] if form.isalpha() else word.findall(form)
+    return [form] if form.isalpha() else patterns.word.findall(form)

@@ -7,9 +7,10 @@ import msgspec
 import numpy as np
 
 from ir_lm.analysis import Analyzer, Tokenizer, languages
-from ir_lm.analysis import stemmer as stemming
+from ir_lm.analysis.stemmer import stem
 from ir_lm.errors import ParameterError, notices
 from ir_lm.integrations.counts import Counts
+from ir_lm.options import option
 
 _MARK = "Exported by ir-lm. Analysis: "
 _SAMPLED_TERMS = 5000
@@ -20,6 +21,8 @@ _MOST_CHANGED_STEMS = 1 / 3
 
 
 class _Recorded(msgspec.Struct):
+    """`Analyzer.settings`, as our own exports keep them in the header's description."""
+
     language: str
     stopwords: list[str]
     stemmer: str
@@ -41,31 +44,48 @@ def choose_analyzer(
     stemmer: str | None,
     tokenizer: Tokenizer | None,
 ) -> Analyzer:
+    """The analysis that the user asks for; the rest is as recorded, or as the terms suggest."""
     if tokenizer:
         return Analyzer.create(tokenizer=tokenizer)
-    if recorded := _recorded(description):
-        if (language, stopwords, stemmer) == (None, None, None):
-            return Analyzer.from_settings(msgspec.structs.asdict(recorded), None)
-        kept_stopwords = recorded.stopwords if stopwords is None else stopwords
-        chosen = Analyzer.create(
-            language or recorded.language, kept_stopwords, stemmer or recorded.stemmer
-        )
-        if chosen.stemmer != recorded.stemmer:
-            return chosen
-        # The terms are still those of the release that stemmed them.
-        return replace(chosen, stemmer_version=recorded.stemmer_version)
+    recorded = _recorded(description)
+    if recorded:
+        return _from_record(recorded, language, stopwords, stemmer)
+    return _from_terms(counts, language, stopwords, stemmer)
+
+
+def _from_record(
+    recorded: _Recorded,
+    language: str | None,
+    stopwords: languages.StopwordChoice,
+    stemmer: str | None,
+) -> Analyzer:
+    if (language, stopwords, stemmer) == (None, None, None):
+        return Analyzer.from_settings(msgspec.structs.asdict(recorded), None)
+    if stopwords is None:
+        stopwords = recorded.stopwords
+    chosen = Analyzer.create(language or recorded.language, stopwords, stemmer or recorded.stemmer)
+    if chosen.stemmer != recorded.stemmer:
+        return chosen
+    # The terms are still those of the release that stemmed them.
+    return replace(chosen, stemmer_version=recorded.stemmer_version)
+
+
+def _from_terms(
+    counts: Counts, language: str | None, stopwords: languages.StopwordChoice, stemmer: str | None
+) -> Analyzer:
     code = languages.language_code(language or "en")
     commonest = counts.terms.take(np.argsort(-counts.sizes, kind="stable")[:_SAMPLED_TERMS])
     words = [term for term in commonest.tolist() if not any(map(str.isdigit, term))]
     if stopwords is None:
         # Any other stop word is left out of a query anyway, as a word that no document has.
-        stopwords = "lucene" if code == "en" and _ENGLISH_STOP_WORDS.isdisjoint(words) else "none"
+        was_stopped = code == "en" and _ENGLISH_STOP_WORDS.isdisjoint(words)
+        stopwords = "lucene" if was_stopped else "none"
     analyzer = Analyzer.create(code, stopwords, stemmer or _likeliest_stemmer(words, code))
     if stemmer is None:
         notices.warning(
             f"{counts.name} does not record its analysis; judging by its terms, queries get"
-            f" --language {code} --stemmer {analyzer.stemmer} and {len(analyzer.stopwords)} stop"
-            " words. Import it with other flags if that is wrong"
+            f" {option('language', code)} {option('stemmer', analyzer.stemmer)} and"
+            f" {len(analyzer.stopwords)} stop words. Import it with other options if that is wrong"
         )
     return analyzer
 
@@ -82,13 +102,14 @@ def _recorded(description: str) -> _Recorded | None:
 
 def _likeliest_stemmer(terms: list[str], language: str) -> str:
     """The one that changes the fewest terms, if it leaves nearly all as they are."""
-    own = languages.stemmer_name(None, language)
-    if own == "none":
-        return own
+    usual = languages.stemmer_name(None, language)
+    if usual == "none":
+        return usual
 
     def changed(name: str) -> int:
-        return sum(map(str.__ne__, terms, stemming.stem(terms, name)))
+        return sum(map(str.__ne__, terms, stem(terms, name)))
 
     # Anserini and Terrier use Porter's, so it wins a tie.
-    best = min(["porter", own] if language == "en" else [own], key=changed)
+    candidates = ["porter", usual] if language == "en" else [usual]
+    best = min(candidates, key=changed)
     return best if changed(best) <= _MOST_CHANGED_STEMS * len(terms) else "none"

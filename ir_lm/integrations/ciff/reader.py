@@ -9,19 +9,22 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
 from ir_lm.errors import InputError, notices
-from ir_lm.formats.documents.source import MAX_ID_LENGTH
+from ir_lm.formats.documents.values import MAX_ID_LENGTH
 from ir_lm.formats.io.sources import PathLike, open_bytes, source_name
 from ir_lm.index import Index
 from ir_lm.integrations.ciff import parser, wire
 from ir_lm.integrations.ciff.analysis import choose_analyzer
 from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts
+from ir_lm.storage.limits import MAX_INT32
 from ir_lm.storage.writer.builder import WriteOptions
 from ir_lm.storage.writer.duplicates import Policy
 from ir_lm.strings import Interner, Strings
+from ir_lm.strings.packed import unpack
 
 PIECE_BYTES = 4 << 20
+"""How much of the file is parsed at a time."""
 
 _FAULTS = {
     parser.MALFORMED: f"it is malformed, or has a field of over {parser.MAX_FIELD_BYTES:,} bytes",
@@ -36,16 +39,18 @@ _FAULTS = {
 _ROUNDING_OF_LENGTHS = 0.15
 
 
-class _Header(NamedTuple):
+class _CiffHeader(NamedTuple):
     lists: int
     documents: int
     description: str
 
 
-class _Piece(NamedTuple):
+class _ParsedPiece(NamedTuple):
+    """The filled part of a `ParserOutput`."""
+
     text: bytes
-    values: Array
-    postings: Array
+    values: Int64Array
+    postings: UInt32Array
 
 
 def import_ciff(
@@ -61,16 +66,31 @@ def import_ciff(
     memory: int | str = "1GB",
     threads: int | None = None,
 ) -> Index:
-    """A minimal index of a CIFF file, compressed or not; in memory, without a path.
+    """Make a minimal index of a CIFF file.
 
-    The analysis is for queries. What is not given is read from the file, or told from its terms.
+    Parameters
+    ----------
+    source
+        The file, compressed or not.
+    path
+        The folder for the index. Without it, the index is kept in memory.
+    language, stopwords, stemmer, tokenizer
+        How queries are analysed, as in `Index.build`. What is not given is read from the file, or
+        told from its terms.
+    overwrite, duplicates, memory, threads
+        As in `Index.build`.
+
+    Returns
+    -------
+    Index
+        The new index, open for searching.
     """
     Analyzer.create(language, stopwords, stemmer, tokenizer)  # Refuses bad choices before the work.
 
     def read(spool: Spool) -> tuple[Counts, Analyzer]:
         size = Path(source).stat().st_size if Path(source).is_file() else None
         with progress.task("Reading CIFF", size) as advance, open_bytes(source, advance) as stream:
-            reader = _Reader(stream, source_name(source))
+            reader = _CiffReader(stream, source_name(source))
             header = reader.header()
             counts = reader.counts(header, spool)
         chosen = (language, stopwords, stemmer, tokenizer)
@@ -79,18 +99,26 @@ def import_ciff(
     return import_counts(read, path, WriteOptions(memory, threads, duplicates), overwrite=overwrite)
 
 
-class _Reader:
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._stream, self._name = stream, name
-        self._data, self._at, self._is_last = np.frombuffer(b"", np.uint8), 0, False
+class _CiffReader:
+    """Reads the parts of one file in their order: `header`, and then `counts`."""
 
-    def header(self) -> _Header:
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self._stream = stream
+        self._name = name
+        self._piece: UInt8Array = np.frombuffer(b"", np.uint8)
+        self._parsed_bytes = 0
+        self._is_last_piece = False
+
+    def header(self) -> _CiffHeader:
+        """The header, if it is that of a whole index in a version that we know."""
         self._refill()
-        numbers = np.zeros((wire.ALL_TOKENS >> 3) + 1, np.int64)
-        start, stop, self._at = parser.read_header(self._data, len(self._data), numbers)
+        numbers = np.zeros(wire.field_of(wire.ALL_TOKENS) + 1, np.int64)
+        start, stop, self._parsed_bytes = parser.read_header(self._piece, len(self._piece), numbers)
         keys = (wire.VERSION, wire.LISTS, wire.RECORDS, wire.ALL_LISTS, wire.ALL_DOCUMENTS)
-        version, lists, records, all_lists, all_documents = (int(numbers[k >> 3]) for k in keys)
-        if self._at == wire.BROKEN or version < 1 or not (0 <= lists < 2**31 and records < 2**31):
+        stated = [int(numbers[wire.field_of(key)]) for key in keys]
+        version, lists, records, all_lists, all_documents = stated
+        is_plausible = version >= 1 and 0 <= lists <= MAX_INT32 and records <= MAX_INT32
+        if self._parsed_bytes == wire.BROKEN or not is_plausible:
             raise self._error("is not a CIFF file, or is cut short in its header")
         if version > 1:
             raise self._error(f"has CIFF version {version}, and only version 1 can be read")
@@ -101,24 +129,19 @@ class _Reader:
                 f"holds {lists:,} of {all_lists:,} terms and {records:,} of {all_documents:,}"
                 " documents, which would give wrong statistics; import the complete export"
             )
-        return _Header(lists, records, self._data[start:stop].tobytes().decode(errors="replace"))
+        description = self._piece[start:stop].tobytes().decode(errors="replace")
+        return _CiffHeader(lists, records, description)
 
-    def counts(self, header: _Header, spool: Spool) -> Counts:
-        terms, sizes = Interner(), [np.empty(0, np.int64)]
-        for piece in self._pieces(parser.read_lists, "postings list", header.lists, header):
-            spool.add(piece.postings)
-            sizes.append(piece.values.copy())
-            texts = [term or EMPTY_TERM for term in self._decoded(piece.text, "a term")]
-            known = len(terms)
-            # Checked as they come, so that a packed file of repeats cannot fill the memory.
-            if not np.array_equal(terms.add(Strings.of(texts)), known + np.arange(len(texts))):
-                raise self._error("has two postings lists for one term")
+    def counts(self, header: _CiffHeader, spool: Spool) -> Counts:
+        """The rest of the file. Its postings go to the spool."""
+        terms, list_sizes = self._lists(header, spool)
         ids, stated_lengths = self._documents(header)
         self._refill()
-        if len(self._data):
+        if len(self._piece):
             raise self._error("has data after its last document")
-        counts = Counts(self._name, ids, terms.strings(), np.concatenate(sizes), spool.postings())
-        stated, counted = stated_lengths.sum(dtype=float), counts.lengths().sum()
+        counts = Counts(self._name, ids, terms, list_sizes, spool.postings())
+        stated = stated_lengths.sum(dtype=float)
+        counted = counts.lengths().sum()
         if abs(stated - counted) > _ROUNDING_OF_LENGTHS * counted:
             notices.warning(
                 f"{self._name}: its lengths add up to {stated:,.0f} and its counts to {counted:,};"
@@ -126,8 +149,25 @@ class _Reader:
             )
         return counts
 
-    def _documents(self, header: _Header) -> tuple[Strings, Array]:
-        texts, lengths, numbers = [], [], []
+    def _lists(self, header: _CiffHeader, spool: Spool) -> tuple[Strings, Int64Array]:
+        """The term and the size of each postings list."""
+        terms = Interner()
+        sizes = [np.empty(0, np.int64)]
+        for piece in self._pieces(parser.read_lists, "postings list", header.lists, header):
+            spool.add(piece.postings)
+            sizes.append(piece.values.copy())
+            texts = [term or EMPTY_TERM for term in self._decoded(piece.text, "a term")]
+            # Checked as they come, so that a packed file of repeats cannot fill the memory.
+            if_all_are_new = len(terms) + np.arange(len(texts))
+            if not np.array_equal(terms.add(Strings.of(texts)), if_all_are_new):
+                raise self._error("has two postings lists for one term")
+        return terms.strings(), np.concatenate(sizes)
+
+    def _documents(self, header: _CiffHeader) -> tuple[Strings, Int64Array]:
+        """The ids in the order of their numbers, and the stated lengths in any order."""
+        texts = []
+        lengths = []
+        numbers = []
         for piece in self._pieces(parser.read_records, "document", header.documents, header):
             if max(map(len, self._decoded(piece.text, "an id")), default=0) > MAX_ID_LENGTH:
                 raise self._error(f"has an id of over {MAX_ID_LENGTH:,} characters")
@@ -135,46 +175,52 @@ class _Reader:
             self._require_distinct(np.sort(numbers[-1]))
             texts.append(piece.text)
             lengths.append(piece.values.copy())
-        joined = np.concatenate(numbers)
-        order = np.argsort(joined, kind="stable")
-        self._require_distinct(joined[order])
+        all_numbers = np.concatenate(numbers)
+        order = np.argsort(all_numbers, kind="stable")
+        self._require_distinct(all_numbers[order])
         return Strings.from_bytes(b"".join(texts)).take(order), np.concatenate(lengths)
 
-    def _require_distinct(self, ordered: Array) -> None:
+    def _require_distinct(self, ordered: UInt32Array) -> None:
         if (ordered[1:] == ordered[:-1]).any():
             raise self._error("has two records for one document number")
 
     def _pieces(
-        self, parse: Callable[..., tuple[int, int]], kind: str, count: int, header: _Header
-    ) -> Iterator[_Piece]:
-        """A piece's arrays are overwritten by the next."""
+        self, parse: Callable[..., tuple[int, int]], kind: str, count: int, header: _CiffHeader
+    ) -> Iterator[_ParsedPiece]:
+        """Parse `count` messages of one kind. A piece's arrays are overwritten by the next."""
         output = parser.new_output(PIECE_BYTES + parser.MAX_FIELD_BYTES)
-        state = output.state
-        while state[parser.DONE] < count:
+        state = output.state[0]
+        while state["messages"] < count:
             self._refill()
-            end = len(self._data)
-            stop = end if self._is_last else end - parser.MAX_FIELD_BYTES
-            state[: parser.DONE] = 0
-            self._at, fault = parse(self._data, 0, stop, end, count, header.documents, output)
-            if fault or (self._is_last and state[parser.DONE] < count):
-                where = f"{kind} {state[parser.DONE] + 1:,} of {count:,}"
-                raise self._error(f"{where}: {_FAULTS[fault or parser.CUT]}")
-            yield _Piece(
-                output.text[: state[parser.TEXT_BYTES]].tobytes(),
-                output.values[: state[parser.ROWS]],
-                output.postings[: state[parser.POSTINGS]],
+            end = len(self._piece)
+            stop = end if self._is_last_piece else end - parser.MAX_FIELD_BYTES
+            parser.empty(output)
+            self._parsed_bytes, fault = parse(
+                self._piece, stop, end, count, header.documents, output
+            )
+            if not fault and self._is_last_piece and state["messages"] < count:
+                fault = parser.CUT
+            if fault:
+                where = f"{kind} {state['messages'] + 1:,} of {count:,}"
+                raise self._error(f"{where}: {_FAULTS[fault]}")
+            yield _ParsedPiece(
+                output.text[: state["text_bytes"]].tobytes(),
+                output.values[: state["rows"]],
+                output.postings[: state["postings"]],
             )
 
     def _refill(self) -> None:
-        rest = self._data[self._at :].tobytes()
+        """Drop what has been parsed, and fill the piece up from the file."""
+        rest = self._piece[self._parsed_bytes :].tobytes()
         wanted = PIECE_BYTES + parser.MAX_FIELD_BYTES - len(rest)
         more = self._stream.read(wanted)
-        self._data, self._at = np.frombuffer(rest + more, np.uint8), 0
-        self._is_last = len(more) < wanted
+        self._piece = np.frombuffer(rest + more, np.uint8)
+        self._parsed_bytes = 0
+        self._is_last_piece = len(more) < wanted
 
     def _decoded(self, text: bytes, what: str) -> list[str]:
         try:
-            return text.decode().split("\0")[:-1]
+            return unpack(text)
         except UnicodeDecodeError:
             raise self._error(f"has {what} that is not UTF-8") from None
 

@@ -24,7 +24,7 @@ class CountMatrix(NamedTuple):
     terms: list[str]
 
 
-class Columns(NamedTuple):
+class MatrixColumns(NamedTuple):
     """Column i has the entries `starts[i]:starts[i + 1]`."""
 
     counts: Array
@@ -46,9 +46,9 @@ class ColumnReader:
             done += len(own)
         self._scratch = np.empty((2, np.diff(self._firsts).max(initial=0)), np.int64)
 
-    def read(self, terms: Terms) -> Columns:
+    def read(self, terms: Terms) -> MatrixColumns:
         starts = np.concatenate([[0], terms.df.cumsum()])
-        columns = Columns(np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32), starts)
+        columns = MatrixColumns(np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32), starts)
         postings = self._snapshot.postings
         _fill(postings, terms.numbers, self._firsts, self._rows, self._scratch, columns)
         return columns
@@ -76,7 +76,7 @@ def count_matrix(snapshot: Snapshot) -> CountMatrix:
 
 @kernel
 def _fill(
-    postings: Array, numbers: Array, firsts: Array, rows: Array, scratch: Array, columns: Columns
+    postings: Array, numbers: Array, firsts: Array, rows: Array, scratch: Array, columns: MatrixColumns
 ) -> None:
     documents, counts, written = scratch[0], scratch[1], 0
     for term in range(len(numbers)):
