@@ -8,6 +8,10 @@ from types import ModuleType
 notices = logging.getLogger("ir_lm")
 """Things a user should know that stop nothing: `warning` always shows, `info` in the command."""
 
+# How many characters of a query an error shows, so that they fit a line of a terminal.
+_SHOWN_OF_QUERY = 76
+_SHOWN_BEFORE_ERROR = 40
+
 
 class IrLmError(Exception):
     """The base of every error that this package raises on purpose."""
@@ -18,6 +22,7 @@ class InputError(IrLmError, ValueError):
 
     @classmethod
     def at(cls, source: object, line: int | None, problem: str) -> "InputError":
+        """The error for a problem in a file, at a line if one is known."""
         return cls(f"{place(source, line)}: {problem}")
 
 
@@ -26,11 +31,14 @@ class QuerySyntaxError(InputError):
 
     def __init__(self, query: str, position: int, problem: str) -> None:
         super().__init__(query, position, problem)
-        self.query, self.position, self.problem = query, position, problem
+        self.query = query
+        self.position = position
+        self.problem = problem
 
     def __str__(self) -> str:
-        start = max(self.position - 40, 0)
-        shown = "".join(c if c.isprintable() else " " for c in self.query[start : start + 76])
+        start = max(self.position - _SHOWN_BEFORE_ERROR, 0)
+        excerpt = self.query[start : start + _SHOWN_OF_QUERY]
+        shown = "".join(character if character.isprintable() else " " for character in excerpt)
         pointer = " " * (self.position - start) + "^"
         return (
             f"at character {self.position + 1} of the query: {self.problem}\n  {shown}\n  {pointer}"
@@ -42,6 +50,7 @@ class ParameterError(IrLmError, ValueError):
 
     @classmethod
     def unknown(cls, kind: str, name: object, valid: Iterable[str]) -> "ParameterError":
+        """The error for a name that is none of the valid ones, which it lists."""
         return cls(f"unknown {kind} {name!r}; choose from {', '.join(valid)}")
 
 
@@ -70,6 +79,7 @@ class MissingExtraError(IrLmError, ImportError):
 
 
 def place(source: object, line: int | None) -> str:
+    """A file and a line, as messages name them."""
     return f"{source}" if line is None else f"{source}, line {line}"
 
 

@@ -39,7 +39,8 @@ def install(monkeypatch):
         algorithms = [name for name in Stemmer.algorithms() if name != lacking]
         module = SimpleNamespace(Stemmer=stemmer, algorithms=lambda: algorithms)
         monkeypatch.setattr(stemming, "Stemmer", module)
-        monkeypatch.setattr(stemming, "installed_release", lambda: release)
+        for user in ("stemmer", "analyzer"):
+            monkeypatch.setattr(f"ir_lm.analysis.{user}.installed_release", lambda: release)
 
     return install
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts
 from ir_lm.storage.limits import MAX_INT32
 from ir_lm.storage.writer.builder import WriteOptions
 from ir_lm.storage.writer.duplicates import Policy
+from ir_lm.storage.build_options import BuildOptions, ImportKeywords
 from ir_lm.strings import Interner, Strings
 from ir_lm.strings.packed import unpack
 
@@ -61,10 +62,7 @@ def import_ciff(
     stopwords: StopwordChoice = None,
     stemmer: str | None = None,
     tokenizer: Tokenizer | None = None,
-    overwrite: bool = False,
-    duplicates: Policy = "error",
-    memory: int | str = "1GB",
-    threads: int | None = None,
+    **options: Unpack[ImportKeywords],
 ) -> Index:
     """Make a minimal index of a CIFF file.
 
@@ -77,8 +75,8 @@ def import_ciff(
     language, stopwords, stemmer, tokenizer
         How queries are analysed, as in `Index.build`. What is not given is read from the file, or
         told from its terms.
-    overwrite, duplicates, memory, threads
-        As in `Index.build`.
+    **options
+        `overwrite`, `duplicates`, `memory` and `threads`, as in `Index.build`.
 
     Returns
     -------
@@ -96,7 +94,7 @@ def import_ciff(
         chosen = (language, stopwords, stemmer, tokenizer)
         return counts, choose_analyzer(header.description, counts, *chosen)
 
-    return import_counts(read, path, WriteOptions(memory, threads, duplicates), overwrite=overwrite)
+    return import_counts(read, path, BuildOptions.of(options, ImportKeywords))
 
 
 class _CiffReader:

@@ -1,102 +1,155 @@
-"""The term counts of a few documents, as a sparse matrix over the terms that they use."""
+"""The term counts of a few documents, as a sparse matrix over the terms that they use.
+
+The matrix is in compressed rows. The documents "tide tide moon" and "moon sun" give
+
+    words     tide, moon, sun
+    starts    0, 2, 4
+    columns   0, 1, 1, 2
+    counts    2, 1, 1, 1
+"""
 
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import kernel
+from ir_lm.arrays import Float64Array, Int64Array, UInt32Array
+from ir_lm.jit import Bundle, inline, kernel, signed, unsigned
+from ir_lm.storage.addresses import address_of, document_of, segment_of
 from ir_lm.storage.limits import MAX_INT32, check_limit
-from ir_lm.storage.reader.snapshot import DOCUMENT_BITS, Snapshot
+from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
-from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
+from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.strings import Interner, Strings
+from ir_lm.strings.packed import HASH_MULTIPLIER
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_GAP_TERM = 0
+
+
+class _ColumnTable(NamedTuple):
+    """A hash table that gives each term a column as it is met.
+
+    Segments number their terms apart, so a term's *key* joins its segment and its number there,
+    just as an address does for a document.
+    """
+
+    slots: UInt32Array
+    """A column plus one, or 0 if free. Its size is a power of two."""
+    keys: Int64Array
+    """By column."""
+    last_entries: Int64Array
+    """By column: its latest entry in the matrix."""
 
 
 class DocumentTerms:
-    """Document i has the entries `starts[i]:starts[i + 1]` of `columns` and `counts`."""
+    """The counts of the documents at some addresses, which are its rows in that order.
 
-    def __init__(self, snapshot: Snapshot, addresses: Array) -> None:
-        self._snapshot, self.collection_length = snapshot, snapshot.statistics.tokens
-        most = int(snapshot.sizes(addresses)[1].sum())
-        check_limit(most, MAX_INT32, "term counts at once", "use fewer documents")
-        self.starts = np.zeros(len(addresses) + 1, np.int64)
-        self.columns, self.counts, keys, last_entries = np.empty((4, most), np.int64)
-        slots = np.zeros(2 << most.bit_length(), np.uint32)
-        found = _count(
-            snapshot.forward,
-            addresses,
-            slots,
-            keys,
-            last_entries,
-            self.starts,
-            self.columns,
-            self.counts,
+    Attributes
+    ----------
+    words
+        The term of each column.
+    starts
+        Row i has the entries `starts[i] : starts[i + 1]`.
+    columns, counts
+        The column and the count of each entry.
+    collection_length
+        |C|, the number of tokens in the whole collection.
+    """
+
+    def __init__(self, snapshot: Snapshot, addresses: Int64Array) -> None:
+        self._snapshot = snapshot
+        self.collection_length = snapshot.statistics.tokens
+        _, distinct = snapshot.sizes(addresses)
+        entries = int(distinct.sum())
+        check_limit(entries, MAX_INT32, "term counts at once", "use fewer documents")
+        table = _ColumnTable(
+            slots=np.zeros(2 << entries.bit_length(), np.uint32),
+            keys=np.empty(entries, np.int64),
+            last_entries=np.empty(entries, np.int64),
         )
-        self.words, renumbered = self._spell(keys[:found])
-        self.columns = renumbered[self.columns]
+        self.starts = np.zeros(len(addresses) + 1, np.int64)
+        self.counts = np.empty(entries, np.int64)
+        columns = np.empty(entries, np.int64)
+        key_count = _count_terms(
+            snapshot.forward_index, addresses, table, self.starts, columns, self.counts
+        )
+        self.words, column_of_key = self._spell(table.keys[:key_count])
+        self.columns: Int64Array = column_of_key[columns]
 
     @cached_property
     def terms(self) -> Terms:
+        """Each column's term as the index knows it, with its df and cf."""
         return self._snapshot.look_up(self.words)
 
     @cached_property
-    def common(self) -> Array:
-        """cf / |C| of each word."""
+    def common(self) -> Float64Array:
+        """Each column's cf / |C|."""
         return self.terms.cf / self.collection_length
 
     @cached_property
-    def rows(self) -> Array:
-        """The document of each entry."""
-        return np.arange(len(self.starts) - 1).repeat(self.starts[1:] - self.starts[:-1])
+    def rows(self) -> Int64Array:
+        """The row of each entry."""
+        sizes = self.starts[1:] - self.starts[:-1]
+        return np.arange(len(sizes)).repeat(sizes)
 
-    def _spell(self, keys: Array) -> tuple[Strings, Array]:
-        """The words, and each key's number among them: segments number one word differently."""
+    def _spell(self, keys: Int64Array) -> tuple[Strings, Int64Array]:
+        """The distinct words, and each key's number among them."""
         segments = self._snapshot.segments
         if len(segments) == 1:
             return segments[0].terms.strings.take(keys), np.arange(len(keys))
-        interner, numbers, owners = Interner(len(keys)), np.empty(len(keys), np.int64), keys >> 32
-        for number in np.bincount(owners).nonzero()[0].tolist():
-            own = (owners == number).nonzero()[0]
-            numbers[own] = interner.add(
-                segments[number].terms.strings.take(keys[own] & DOCUMENT_BITS)
-            )
-        return interner.strings(), numbers
+        words = Interner(len(keys))
+        numbers = np.empty(len(keys), np.int64)
+        segment_of_key = segment_of(keys)
+        for segment in np.bincount(segment_of_key).nonzero()[0].tolist():
+            chosen = (segment_of_key == segment).nonzero()[0]
+            term_numbers = document_of(keys[chosen])
+            numbers[chosen] = words.add(segments[segment].terms.strings.take(term_numbers))
+        return words.strings(), numbers
+
+
+@inline
+def _slot_of(table: _ColumnTable, key: int) -> int:
+    """The slot that holds the key, or else the free one that should."""
+    mask = len(table.slots) - 1
+    slot = signed((unsigned(key) * HASH_MULTIPLIER) >> unsigned(32)) & mask
+    while table.slots[slot] and table.keys[table.slots[slot] - 1] != key:
+        slot = (slot + 1) & mask
+    return slot
 
 
 @kernel
-def _count(
-    forward: Array,
-    addresses: Array,
-    slots: Array,
-    keys: Array,
-    last_entries: Array,
-    starts: Array,
-    columns: Array,
-    counts: Array,
-) -> Any:
-    """A key is a segment and a term's number there. `slots` hashes keys to columns plus one."""
-    found = entries = 0
+def _count_terms(
+    forward: Bundle[ForwardIndex],
+    addresses: Int64Array,
+    table: _ColumnTable,
+    starts: Int64Array,
+    columns: Int64Array,
+    counts: Int64Array,
+) -> int:
+    """Fill the matrix, with a column for each key. Returns how many keys there are."""
+    key_count = 0
+    entries = 0
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
+        segment = segment_of(addresses[row])
         for position in range(bounds[0], bounds[-1]):
-            if tokens[position] == 0:
+            if tokens[position] == _GAP_TERM:
                 continue
-            key = addresses[row] & ~DOCUMENT_BITS | tokens[position]
-            slot = np.int64(np.uint64(key) * _MULTIPLIER >> np.uint64(32)) & len(slots) - 1
-            while slots[slot] and keys[slots[slot] - 1] != key:
-                slot = slot + 1 & len(slots) - 1
-            if slots[slot] == 0:
-                keys[found], last_entries[found], slots[slot] = key, -1, found + 1
-                found += 1
-            column = slots[slot] - 1
-            if last_entries[column] < starts[row]:
-                columns[entries], counts[entries], last_entries[column] = column, 0, entries
+            key = address_of(segment, signed(tokens[position]))
+            slot = _slot_of(table, key)
+            if table.slots[slot] == 0:
+                table.keys[key_count] = key
+                table.last_entries[key_count] = -1
+                key_count += 1
+                table.slots[slot] = key_count
+            column = table.slots[slot] - 1
+            if table.last_entries[column] < starts[row]:
+                # Its first occurrence in this document.
+                columns[entries] = column
+                counts[entries] = 0
+                table.last_entries[column] = entries
                 entries += 1
-            counts[last_entries[column]] += 1
+            counts[table.last_entries[column]] += 1
         starts[row + 1] = entries
-    return found
+    return key_count

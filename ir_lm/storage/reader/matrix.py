@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import borrow, kernel
+from ir_lm.arrays import Int32Array, Int64Array
+from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
@@ -15,77 +15,109 @@ from ir_lm.strings import Strings
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_DELETED = -1
+_NO_ROW = -1
 
 
 class CountMatrix(NamedTuple):
+    """How often each document holds each term.
+
+    Attributes
+    ----------
+    counts
+        A SciPy array in compressed rows, with a row for each document.
+    ids
+        The id of each row.
+    terms
+        The term of each column, in sorted order.
+    """
+
     counts: "csr_array[np.int32]"
     ids: list[str]
     terms: list[str]
 
 
 class MatrixColumns(NamedTuple):
-    """Column i has the entries `starts[i]:starts[i + 1]`."""
+    """Some columns of the matrix. Column i has the entries `starts[i] : starts[i + 1]`."""
 
-    counts: Array
-    rows: Array
-    starts: Array
+    counts: Int32Array
+    rows: Int32Array
+    starts: Int64Array
 
 
 class ColumnReader:
     """Reads any terms' columns. `documents` lists each segment's live ones, in the rows' order."""
 
-    def __init__(self, snapshot: Snapshot, documents: list[Array]) -> None:
-        rows = snapshot.statistics.documents
-        check_limit(rows, MAX_INT32, "documents in one matrix", "divide the collection")
+    def __init__(self, snapshot: Snapshot, documents: list[Int64Array]) -> None:
+        row_count = snapshot.statistics.documents
+        check_limit(row_count, MAX_INT32, "documents in one matrix", "divide the collection")
         self._snapshot = snapshot
-        self._firsts = np.cumsum([0, *(segment.size for segment in snapshot.segments)])
-        self._rows, done = np.full(self._firsts[-1], _DELETED), 0
-        for first, own in zip(self._firsts, documents, strict=False):
-            self._rows[first + own] = np.arange(done, done + len(own))
-            done += len(own)
-        self._scratch = np.empty((2, np.diff(self._firsts).max(initial=0)), np.int64)
+        sizes = [segment.size for segment in snapshot.segments]
+        # Every segment's documents are listed end to end, each with its row if it is live.
+        self._segment_starts = np.cumsum([0, *sizes])
+        self._rows = np.full(sum(sizes), _NO_ROW)
+        first_row = 0
+        for start, live in zip(self._segment_starts, documents, strict=False):
+            self._rows[start + live] = first_row + np.arange(len(live))
+            first_row += len(live)
+        self._decoded = np.empty((2, max(sizes, default=0)), np.int64)
 
     def read(self, terms: Terms) -> MatrixColumns:
+        """The columns of these terms."""
         starts = np.concatenate([[0], terms.df.cumsum()])
-        columns = MatrixColumns(np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32), starts)
+        columns = MatrixColumns(
+            counts=np.empty(starts[-1], np.int32),
+            rows=np.empty(starts[-1], np.int32),
+            starts=starts,
+        )
         postings = self._snapshot.postings
-        _fill(postings, terms.numbers, self._firsts, self._rows, self._scratch, columns)
+        _fill(postings, terms.numbers, self._segment_starts, self._rows, self._decoded, columns)
         return columns
 
 
-def sorted_terms(snapshot: Snapshot) -> tuple[Strings, Array]:
-    """The terms of the live documents in order, and the df of each."""
+def sorted_terms(snapshot: Snapshot) -> tuple[Strings, Int64Array]:
+    """The terms of the live documents in sorted order, and the df of each."""
     vocabulary = snapshot.vocabulary
     texts = vocabulary.terms.tolist()
-    order = np.array(sorted(np.flatnonzero(vocabulary.df).tolist(), key=texts.__getitem__), int)
+    in_use = np.flatnonzero(vocabulary.df).tolist()
+    order = np.array(sorted(in_use, key=texts.__getitem__), np.int64)
     return vocabulary.terms.take(order), vocabulary.df[order]
 
 
 def count_matrix(snapshot: Snapshot) -> CountMatrix:
+    """The whole matrix, with the documents in their order of arrival."""
     from scipy.sparse import csc_array
 
-    (terms, _), ids = sorted_terms(snapshot), snapshot.live_ids()
-    reader = ColumnReader(snapshot, [each.live_in_arrival_order() for each in snapshot.segments])
-    counts, rows, starts = reader.read(snapshot.look_up(terms))
+    terms, _ = sorted_terms(snapshot)
+    ids = snapshot.live_ids()
+    live = [segment.live_in_arrival_order() for segment in snapshot.segments]
+    counts, rows, starts = ColumnReader(snapshot, live).read(snapshot.look_up(terms))
     # SciPy widens the rows to the type of the starts, and much of scikit-learn refuses 64 bits.
-    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-    by_term = csc_array((counts, rows, starts), shape=(len(ids), len(terms)))
+    narrowest = starts.astype(np.int32) if starts[-1] <= MAX_INT32 else starts
+    by_term = csc_array((counts, rows, narrowest), shape=(len(ids), len(terms)))
     return CountMatrix(by_term.tocsr(), ids, terms.tolist())
 
 
 @kernel
 def _fill(
-    postings: Array, numbers: Array, firsts: Array, rows: Array, scratch: Array, columns: MatrixColumns
+    all_postings: Bundle[Postings],
+    numbers: Int64Array,
+    segment_starts: Int64Array,
+    rows: Int64Array,
+    decoded: Int64Array,
+    columns: MatrixColumns,
 ) -> None:
-    documents, counts, written = scratch[0], scratch[1], 0
+    """Write the live postings of each row of `Terms.numbers`. `decoded` is working space."""
+    documents = decoded[0]
+    counts = decoded[1]
+    written = 0
     for term in range(len(numbers)):
         for segment in range(numbers.shape[1]):
             if numbers[term, segment] < 0:
                 continue
-            index = borrow(postings, segment, Postings)
-            for at in range(decode(index, numbers[term, segment], documents, counts)):
-                row = rows[firsts[segment] + documents[at]]
-                if row != _DELETED:
-                    columns.rows[written], columns.counts[written] = row, counts[at]
+            postings = borrow(all_postings, segment, Postings)
+            for index in range(decode(postings, numbers[term, segment], documents, counts)):
+                row = rows[segment_starts[segment] + documents[index]]
+                if row != _NO_ROW:
+                    columns.rows[written] = row
+                    columns.counts[written] = counts[index]
                     written += 1

@@ -1,114 +1,145 @@
-"""Finding an exact phrase in one pass: intersect its words' postings, then read those documents."""
-
-from typing import Any
+"""Finding an exact phrase: intersect its terms' postings, then read the documents that are left."""
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import borrow, inline, kernel, part, subroutine
+from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
+from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
-from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
+from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.storage.segment.postings.layout import (
     Postings,
     block_span,
     decode,
     seek_code,
+    term_span,
 )
 
 
-def find_phrase(snapshot: Snapshot, terms: Terms, offsets: Array) -> tuple[Array, Array]:
-    """The live addresses that hold these terms at these offsets, in order, and how often.
+def find_phrase(
+    snapshot: Snapshot, terms: Terms, offsets: Int64Array
+) -> tuple[Int64Array, Int64Array]:
+    """The live addresses that hold the phrase, in order, and how often each does.
 
-    The first offset is 0. Occurrences that overlap count once, and none crosses a field's end.
+    `offsets` says how far each term stands from the first, so "bank of america" without its stop
+    word has the offsets 0 and 2. Occurrences that overlap count once, and none crosses the end of
+    a field.
     """
-    addresses, counts = _find(
-        snapshot.postings,
-        snapshot.forward,
-        terms.numbers,
-        terms.df.argsort(),
-        offsets,
+    rarest_first = terms.df.argsort()
+    addresses, counts = _find_phrase(
+        snapshot.postings, snapshot.forward_index, terms.numbers, rarest_first, offsets
     )
-    if snapshot.has_deletions:
-        live = ~snapshot.gather(addresses, [segment.dead for segment in snapshot.segments])
-        return addresses[live], counts[live]
-    return addresses, counts
+    if not snapshot.has_deletions:
+        return addresses, counts
+    is_live = ~snapshot.gather(addresses, [segment.dead for segment in snapshot.segments])
+    return addresses[is_live], counts[is_live]
 
 
 @subroutine
-def _keep_holders(index: Postings, term: Any, documents: Array, count: Any) -> Any:
-    kept, block, start, stop = 0, -1, 0, 0
-    for at in range(count):
-        document = documents[at]
-        if document >> index.offset_bits != block:
-            block = document >> index.offset_bits
-            start, stop = block_span(index, term, block)
-        documents[np.uint64(kept)] = document
-        kept += seek_code(index, start, stop, document - (block << index.offset_bits)) > 0
+def _keep_holders(postings: Postings, term: int, documents: Int64Array, count: int) -> int:
+    """Of the first `count` documents, move those with the term to the front. Returns how many."""
+    kept = 0
+    block = -1
+    start = 0
+    stop = 0
+    for index in range(count):
+        document = documents[index]
+        if (document >> postings.offset_bits) != block:
+            block = document >> postings.offset_bits
+            start, stop = block_span(postings, term, block)
+        offset = document - (block << postings.offset_bits)
+        documents[unsigned(kept)] = document
+        kept += seek_code(postings, start, stop, offset) > 0
     return kept
 
 
 @inline
-def _occurrences(tokens: Array, terms: Array, offsets: Array) -> Any:
-    span, count, free = offsets[-1], 0, 0
-    lasts = part(tokens, min(span, len(tokens)), len(tokens))
-    for start in range(len(lasts)):
-        if (tokens[start] == terms[0]) & (lasts[start] == terms[-1]) and start >= free:
-            whole = True
+def _count_in_tokens(tokens: UInt32Array, terms: Int64Array, offsets: Int64Array) -> int:
+    """How often the phrase occurs in one field, without overlapping itself."""
+    last_offset = offsets[-1]
+    # Where the phrase would end, for each position at which it has room to start.
+    ends = part(tokens, min(last_offset, len(tokens)), len(tokens))
+    count = 0
+    first_free = 0
+    for start in range(len(ends)):
+        # Both ends are tested before one branch, which is then seldom taken.
+        has_ends = (tokens[start] == terms[0]) & (ends[start] == terms[-1])
+        if has_ends and start >= first_free:
+            is_whole = True
             for inner in range(1, len(terms) - 1):
-                whole &= tokens[start + offsets[inner]] == terms[inner]
-            if whole:
-                count, free = count + 1, start + span + 1
+                is_whole &= tokens[start + offsets[inner]] == terms[inner]
+            if is_whole:
+                count += 1
+                first_free = start + last_offset + 1
     return count
 
 
 @subroutine
 def _count_in_documents(
-    forward: Array, terms: Array, offsets: Array, addresses: Array, counts: Array
-) -> Any:
+    forward: Bundle[ForwardIndex],
+    terms: Int64Array,
+    offsets: Int64Array,
+    addresses: Int64Array,
+    counts: Int64Array,
+) -> int:
+    """Move the documents with the phrase to the front, with their counts. Returns how many."""
     kept = 0
-    for at in range(len(addresses)):
-        prefetch_documents(forward, addresses, at)
-        tokens, bounds = borrow_document(forward, addresses[at])
+    for index in range(len(addresses)):
+        prefetch_documents(forward, addresses, index)
+        tokens, bounds = borrow_document(forward, addresses[index])
         count = 0
         for column in range(len(bounds) - 1):
-            field = part(tokens, np.int64(bounds[column]), np.int64(bounds[column + 1]))
-            count += _occurrences(field, terms, offsets)
-        addresses[kept], counts[kept] = addresses[at], count
+            field = part(tokens, signed(bounds[column]), signed(bounds[column + 1]))
+            count += _count_in_tokens(field, terms, offsets)
+        addresses[kept] = addresses[index]
+        counts[kept] = count
         kept += count > 0
     return kept
 
 
+@inline
+def _posting_count(all_postings: Bundle[Postings], numbers: Int64Array, term: int) -> int:
+    """How many postings one row of `numbers` has in all the segments."""
+    count = 0
+    for segment in range(numbers.shape[1]):
+        if numbers[term, segment] >= 0:
+            start, stop = term_span(borrow(all_postings, segment, Postings), numbers[term, segment])
+            count += stop - start
+    return count
+
+
 @kernel
-def _find(
-    postings: Array, forward: Array, numbers: Array, rarest_first: Array, offsets: Array
-) -> tuple[Array, Array]:
-    room: Any = 0
+def _find_phrase(
+    all_postings: Bundle[Postings],
+    forward: Bundle[ForwardIndex],
+    numbers: Int64Array,
+    rarest_first: Int64Array,
+    offsets: Int64Array,
+) -> tuple[Int64Array, Int64Array]:
+    """As `find_phrase`, with deleted documents. `numbers` is as in `Terms`."""
+    # No more documents can have the phrase than have its rarest term.
+    room = _posting_count(all_postings, numbers, rarest_first[0])
+    addresses = np.empty(room, np.int64)
+    counts = np.empty(room, np.int64)
+    terms = np.empty(len(numbers), np.int64)
     found = 0
     for segment in range(numbers.shape[1]):
-        starts, rarest = (
-            borrow(postings, segment, Postings).term_starts,
-            numbers[rarest_first[0], segment],
-        )
-        room += np.int64(starts[rarest + 1] - starts[rarest]) if rarest >= 0 else 0
-    addresses, counts, terms = (
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty(len(numbers), np.int64),
-    )
-    for segment in range(numbers.shape[1]):
-        has_all = True
+        has_every_term = True
         for term in range(len(terms)):
             terms[term] = numbers[term, segment]
-            has_all &= terms[term] >= 0
-        if not has_all:
+            has_every_term &= terms[term] >= 0
+        if not has_every_term:
             continue
-        index = borrow(postings, segment, Postings)
-        own, own_counts = part(addresses, found, room), part(counts, found, room)
-        count = decode(index, terms[rarest_first[0]], own, own_counts)
-        for at in range(1, len(terms)):
-            count = _keep_holders(index, terms[rarest_first[at]], own, count)
-        for at in range(count):
-            own[at] |= segment << 32
-        found += _count_in_documents(forward, terms, offsets, part(own, 0, count), own_counts)
+        postings = borrow(all_postings, segment, Postings)
+        # The candidates are narrowed down in the unused end of the results.
+        candidates = part(addresses, found, room)
+        candidate_counts = part(counts, found, room)
+        count = decode(postings, terms[rarest_first[0]], candidates, candidate_counts)
+        for rank in range(1, len(terms)):
+            count = _keep_holders(postings, terms[rarest_first[rank]], candidates, count)
+        for index in range(count):
+            candidates[index] = address_of(segment, candidates[index])
+        survivors = part(candidates, 0, count)
+        found += _count_in_documents(forward, terms, offsets, survivors, candidate_counts)
     return addresses[:found], counts[:found]

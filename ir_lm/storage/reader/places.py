@@ -1,4 +1,14 @@
-"""Where terms stand in documents, and how many stand in each field."""
+"""Where terms stand in documents, and how many stand in each field.
+
+A *place* is one integer that locates an occurrence among some documents:
+
+    bits 62 to 43   the document's row, which is its index among those documents
+    bits 42 to 32   the column of its field
+    bits 31 to 0    its position in the document
+
+So places sort in reading order, the next word's place is one more, and places in different fields
+or documents are at least 2³¹ apart, which is wider than any window.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,123 +16,191 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import kernel, part
+from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
+from ir_lm.jit import Bundle, inline, kernel, part, portable, signed, unsigned
+from ir_lm.storage.addresses import Integers, segment_of
 from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.segment.positions import borrow_document, prefetch_documents
+from ir_lm.storage.segment.positions import (
+    POSITIONS,
+    ForwardIndex,
+    borrow_document,
+    prefetch_documents,
+)
 
 COLUMN_SHIFT = 32
 DOCUMENT_SHIFT = COLUMN_SHIFT + COLUMN_BITS
-MAX_DOCUMENTS_AT_ONCE = 1 << 63 - DOCUMENT_SHIFT
+
+MAX_DOCUMENTS_AT_ONCE = 1 << (63 - DOCUMENT_SHIFT)
+"""How many documents places can tell apart."""
+
+# Counting can search the postings for each term and document, or read each document once. Reading
+# has a cost to set up, a search costs about as much as reading a few tokens, and fetching a
+# document about as much as a few searches.
 _SEARCHES_WORTH_AVOIDING = 10_000
 _TOKENS_PER_SEARCH = 5
+_SEARCHES_PER_FETCH = 4
+
+_GAP_TERM = 0
+
+
+@portable
+def row_of(place: Integers) -> Integers:
+    """Which of the documents a place is in."""
+    return place >> DOCUMENT_SHIFT
+
+
+@portable
+def column_of(place: Integers) -> Integers:
+    """The column of the field that a place is in."""
+    return (place >> COLUMN_SHIFT) & (MAX_COLUMNS - 1)
+
+
+@portable
+def position_of(place: Integers) -> Integers:
+    """How many positions of its document come before a place."""
+    return place & ((1 << COLUMN_SHIFT) - 1)
+
+
+@inline
+def _place_of(row: int, column: int, position: int) -> int:
+    """The reverse of `row_of`, `column_of` and `position_of`."""
+    return (row << DOCUMENT_SHIFT) | (column << COLUMN_SHIFT) | position
 
 
 class FieldCounts(NamedTuple):
-    counts: Array
+    """What one field of some documents holds."""
+
+    counts: Int64Array
     """A row for each term and a column for each document."""
-    lengths: Array
-    distinct: Array
+    lengths: Int64Array
+    distinct: Int64Array
+    """How many distinct terms the field has in each document."""
 
 
-def count_terms(snapshot: Snapshot, numbers: Array, addresses: Array) -> Array:
+def count_terms(snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array) -> Int64Array:
     """As `Snapshot.term_counts`, but reading the documents where that costs less than searching."""
-    many = len(numbers) * len(addresses) > _SEARCHES_WORTH_AVOIDING
-    short = snapshot.statistics.average_length < _TOKENS_PER_SEARCH * (len(numbers) - 4)
-    if many and short and not snapshot.minimal:
+    are_many = len(numbers) * len(addresses) > _SEARCHES_WORTH_AVOIDING
+    searches_saved = len(numbers) - _SEARCHES_PER_FETCH
+    are_short = snapshot.statistics.average_length < _TOKENS_PER_SEARCH * searches_saved
+    if are_many and are_short and snapshot.has(POSITIONS):
         return count_in_field(snapshot, None, numbers, addresses).counts
     return snapshot.term_counts(numbers, addresses)
 
 
-def find_places(snapshot: Snapshot, numbers: Array, addresses: Array) -> Sequence[Array]:
-    """For each row of `Terms.numbers`, its places in these documents, in order.
-
-    A place holds the document's index among `addresses`, then its field's column, then its
-    position. So places in different fields or documents are 2^31 or more apart.
-    """
+def find_places(
+    snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array
+) -> Sequence[Int64Array]:
+    """For each row of `Terms.numbers`, its places in these documents, in order."""
     check_limit(len(addresses), MAX_DOCUMENTS_AT_ONCE, "documents at once", "take them in turn")
     counts = snapshot.term_counts(numbers, addresses)
     starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
     places = np.empty(starts[-1], np.int64)
-    _find_places(snapshot.forward, numbers, addresses, counts, starts.copy(), places)
+    _find_places(snapshot.forward_index, numbers, addresses, counts, starts.copy(), places)
     return [places[start:stop] for start, stop in pairwise(starts)]
 
 
-def columns_of(snapshot: Snapshot, field: str | None) -> Array:
-    """For each segment, which of its columns hold a field. None is every field."""
-    width = max((len(segment.fields) for segment in snapshot.segments), default=0)
-    chosen = np.zeros((len(snapshot.segments), width), np.bool_)
-    for row, segment in zip(chosen, snapshot.segments, strict=True):
-        row[: len(segment.fields)] = [field in (name, None) for name in segment.fields]
-    return chosen
-
-
-def in_field(snapshot: Snapshot, field: str, places: Array, addresses: Array) -> Array:
-    columns = places >> COLUMN_SHIFT & MAX_COLUMNS - 1
-    segments: Array = addresses[places >> DOCUMENT_SHIFT] >> 32
-    return np.asarray(columns_of(snapshot, field)[segments, columns])
+def in_field(
+    snapshot: Snapshot, field: str, places: Int64Array, addresses: Int64Array
+) -> BoolArray:
+    """Whether each place, among these documents, is in the field."""
+    segments = segment_of(addresses[row_of(places)])
+    return _columns_holding(snapshot, field)[segments, column_of(places)]
 
 
 def count_in_field(
-    snapshot: Snapshot, field: str | None, numbers: Array, addresses: Array
+    snapshot: Snapshot, field: str | None, numbers: Int64Array, addresses: Int64Array
 ) -> FieldCounts:
+    """Count the rows of `Terms.numbers` in one field of the documents. None is every field."""
     found = FieldCounts(
-        np.empty((len(numbers), len(addresses)), np.int64), *np.zeros((2, len(addresses)), np.int64)
+        counts=np.empty((len(numbers), len(addresses)), np.int64),
+        lengths=np.zeros(len(addresses), np.int64),
+        distinct=np.zeros(len(addresses), np.int64),
     )
-    tallies = np.zeros(
-        max((len(each.frequencies) for each in snapshot.segments), default=0), np.uint32
-    )
-    forward = snapshot.forward
-    _count_in_field(forward, columns_of(snapshot, field), numbers, addresses, tallies, found)
+    most_terms = max((len(segment.frequencies) for segment in snapshot.segments), default=0)
+    tallies = np.zeros(most_terms, np.uint32)
+    columns = _columns_holding(snapshot, field)
+    _count_in_field(snapshot.forward_index, columns, numbers, addresses, tallies, found)
     return found
+
+
+def _columns_holding(snapshot: Snapshot, field: str | None) -> BoolArray:
+    """A row for each segment, which says of each column whether it holds the field."""
+    width = max((len(segment.fields) for segment in snapshot.segments), default=0)
+    chosen = np.zeros((len(snapshot.segments), width), np.bool_)
+    for row, segment in zip(chosen, snapshot.segments, strict=True):
+        row[: len(segment.fields)] = [field is None or field == name for name in segment.fields]
+    return chosen
 
 
 @kernel
 def _find_places(
-    forward: Array, numbers: Array, addresses: Array, counts: Array, cursors: Array, places: Array
+    forward: Bundle[ForwardIndex],
+    numbers: Int64Array,
+    addresses: Int64Array,
+    counts: Int64Array,
+    cursors: Int64Array,
+    places: Int64Array,
 ) -> None:
+    """Write each term's places from its cursor on. `counts` says how many each document has."""
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
+        segment = segment_of(addresses[row])
         for term in range(len(numbers)):
-            wanted, position, column = numbers[term, addresses[row] >> 32], np.int64(bounds[0]), 0
+            wanted = numbers[term, segment]
+            position = signed(bounds[0])
+            column = 0
+            # Knowing the count, the scan needs no test for the document's end, and stops early.
             for _ in range(counts[term, row]):
-                while tokens[np.uint64(position)] != wanted:
+                while tokens[unsigned(position)] != wanted:
                     position += 1
                 while position >= bounds[column + 1]:
                     column += 1
-                place = row << DOCUMENT_SHIFT | column << COLUMN_SHIFT | position - bounds[0]
-                places[cursors[term]] = place
-                cursors[term], position = cursors[term] + 1, position + 1
+                places[cursors[term]] = _place_of(row, column, position - bounds[0])
+                cursors[term] += 1
+                position += 1
+
+
+@inline
+def _field_span(bounds: UInt32Array, chosen: BoolArray, segment: int) -> tuple[int, int]:
+    """Where a document's chosen columns start and stop. Either one is chosen or all are."""
+    start = 0
+    stop = 0
+    for column in range(len(bounds) - 1):
+        if chosen[segment, column] and bounds[column] < bounds[column + 1]:
+            if stop == 0:
+                start = signed(bounds[column])
+            stop = signed(bounds[column + 1])
+    return start, stop
 
 
 @kernel
 def _count_in_field(
-    forward: Array,
-    chosen: Array,
-    numbers: Array,
-    addresses: Array,
-    tallies: Array,
+    forward: Bundle[ForwardIndex],
+    chosen: BoolArray,
+    numbers: Int64Array,
+    addresses: Int64Array,
+    tallies: UInt32Array,
     found: FieldCounts,
 ) -> None:
+    """Fill `found`. `tallies` has a zero for each term of a segment, before and after."""
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
-        segment, start, stop = addresses[row] >> 32, np.int64(0), np.int64(0)
-        # Either one column is chosen or all are, so their tokens are one stretch.
-        for column in range(len(bounds) - 1):
-            if chosen[segment, column] and bounds[column] < bounds[column + 1]:
-                start = start if stop else np.int64(bounds[column])
-                stop = np.int64(bounds[column + 1])
-        own, length, distinct = part(tokens, start, stop), 0, 0
-        for token in own:
-            length += token != 0
-            distinct += (token != 0) & (tallies[token] == 0)
+        segment = segment_of(addresses[row])
+        start, stop = _field_span(bounds, chosen, segment)
+        field = part(tokens, start, stop)
+        length = 0
+        distinct = 0
+        for token in field:
+            length += token != _GAP_TERM
+            distinct += (token != _GAP_TERM) & (tallies[token] == 0)
             tallies[token] += 1
-        found.lengths[row], found.distinct[row] = length, distinct
+        found.lengths[row] = length
+        found.distinct[row] = distinct
         for term in range(len(numbers)):
             number = numbers[term, segment]
             found.counts[term, row] = tallies[number] if number >= 0 else 0
-        for token in own:
+        for token in field:
             tallies[token] = 0
