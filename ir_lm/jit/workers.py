@@ -51,7 +51,8 @@ class Workers:
         """Begin a call on another thread, or make it at once if there is none."""
         if self._pool:
             # In the caller's context, so that messages spell options as the caller does.
-            return self._pool.submit(copy_context().run, function, *arguments)
+            context = copy_context()
+            return self._pool.submit(lambda: context.run(function, *arguments))
         done: Future[Result] = Future()
         done.set_result(function(*arguments))
         return done

@@ -17,10 +17,8 @@ from ir_lm.index import Index
 from ir_lm.integrations.ciff import parser, wire
 from ir_lm.integrations.ciff.analysis import choose_analyzer
 from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts
-from ir_lm.storage.limits import MAX_INT32
-from ir_lm.storage.writer.builder import WriteOptions
-from ir_lm.storage.writer.duplicates import Policy
 from ir_lm.storage.build_options import BuildOptions, ImportKeywords
+from ir_lm.storage.limits import MAX_INT32
 from ir_lm.strings import Interner, Strings
 from ir_lm.strings.packed import unpack
 

@@ -28,6 +28,7 @@ from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.strings.packed import span
 
 _CIFF_VERSION = 1
+_MAX_DOCUMENTS = MAX_INT32
 # The header's length, and then version 1.
 _CIFF_START = re.compile(rb"[\x80-\xff]{0,4}[\0-\x7f]\x08\x01")
 
@@ -58,8 +59,8 @@ def export_ciff(index: Index, path: PathLike) -> None:
     ['a']
     """
     snapshot = index.snapshot
-    if not 0 < len(index) <= MAX_INT32:
-        raise InputError(f"CIFF holds 1 to {MAX_INT32:,} documents, not {len(index):,}")
+    if not 0 < len(index) <= _MAX_DOCUMENTS:
+        raise InputError(f"CIFF holds 1 to {_MAX_DOCUMENTS:,} documents, not {len(index):,}")
     check_output(path, index.path.iterdir() if index.path else ())
     check_same_kind(path, _CIFF_START.match)
     live = [np.flatnonzero(~segment.dead) for segment in snapshot.segments]
