@@ -60,7 +60,7 @@ def test_one_and_two_documents_rank_sensibly(model):
     [
         ("", "no words"),
         ("?!", "no words"),
-        ("the who", "--stopwords none"),
+        ("the who", "stopwords='none'"),
         ("yak", "left out: yak"),
     ],
 )

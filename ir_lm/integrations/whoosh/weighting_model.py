@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from whoosh import matching, query, scorer
+from whoosh import matching, query, scoring
 from whoosh.util import make_binary_tree
 
 from ir_lm.arrays import Array
@@ -129,7 +129,7 @@ class _Matcher(matching.WrappingMatcher):  # type: ignore[misc]
         return score
 
 
-class _Unweighted(scorer.BaseScorer):  # type: ignore[misc]
+class _Unweighted(scoring.BaseScorer):  # type: ignore[misc]
     """Adds nothing. It gives no bound either, which Whoosh would compare with final scores."""
 
     def score(self, matcher: Any) -> float:
@@ -162,7 +162,7 @@ class _Gains(NamedTuple):
         return _Gain(self.weight, self.probability, self.field.boosts.get(id(searcher)))
 
 
-class _Likelihood(scorer.WeightingModel):  # type: ignore[misc]
+class _Likelihood(scoring.WeightingModel):  # type: ignore[misc]
     use_final = True
 
     def __init__(self, model: Dirichlet | JelinekMercer) -> None:

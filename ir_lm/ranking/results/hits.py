@@ -1,52 +1,137 @@
-"""Results as users hold them. They are arrays; objects and text are made only when asked for."""
+"""One query's results, as users hold them.
+
+A batch can have millions of results, so `Hits` holds three arrays, and a `Hit`, a string or a
+snippet is made only when it is asked for:
+
+    addresses    [7, 2]               where the index has each document
+    scores       [-3.1, -4.2]
+    packed_ids   b"d8<NUL>d3<NUL>"    the ids in UTF-8, each ended by NUL
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
+from ir_lm.analysis import Analyzer
 from ir_lm.analysis.terms import Term
-from ir_lm.arrays import Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.results.explanation import Explanation, explain
-from ir_lm.ranking.results.loans import Loan
+from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.results.notices import notice_for
+from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
 from ir_lm.ranking.results.snippets import Snippet, make_snippets
-from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoringFunction
+from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.spelling import Ranking
+from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.records import Document
-from ir_lm.strings.packed import unpack
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 if TYPE_CHECKING:
-    from ir_lm.ranking.searcher import PreparedSearch
+    import pandas as pd
+    import pyarrow as pa
 
-_SHOWN = 20
-_HIGHLIGHTED_EXPANSION = 5
+_HITS_PRINTED = 20
+
+_EXPANSION_TERMS_HIGHLIGHTED = 5
+"""More would show more of what feedback added, and bury the query's own words."""
+
 _SNIPPETS_AT_ONCE = 10
+"""More would share the cost of starting a search for terms, and hold more text in memory."""
 
-_last_read: list[tuple[bytes, list[str] | None]] = [(b"", None)]
 
+class SourceOfHits(Protocol):
+    """What results need of the search that found them."""
 
-def _unpacked(packed: bytes) -> list[str]:
-    """Keeping every query's strings would take six times the memory, and most of the time. So only
-    ids that are read twice in a row are kept, for the sake of loops over `hits.ids[i]`."""
-    last, ids = _last_read[0]
-    if last is not packed:
-        _last_read[0] = packed, None
-        return unpack(packed)
-    ids = ids or unpack(packed)
-    _last_read[0] = packed, ids
-    return ids.copy()
+    @property
+    def snapshot(self) -> Snapshot:
+        """The commit that was searched."""
+
+    @property
+    def analyzer(self) -> Analyzer:
+        """What turned the query into terms."""
+
+    @property
+    def model(self) -> Ranking:
+        """The ranking, with its parameters resolved."""
+
+    @property
+    def operators(self) -> bool | None:
+        """Whether queries were read in the query language."""
+
+    @property
+    def lender(self) -> Lender:
+        """What takes back anything that holds the index's files, when it is closed."""
+
+    def function(self, query: Query, skipped: int) -> ScoringFunction:
+        """Make a query's scoring function, leaving out the document at the address `skipped`."""
 
 
 class Hit:
+    """One result of a search.
+
+    Attributes
+    ----------
+    rank : int
+        Its place among the results, from 1.
+    id : str
+        The document's id.
+    score : float
+        For a model alone, the natural logarithm of the query's probability. Higher is better.
+    """
+
     __slots__ = ("_document", "_hits", "id", "rank", "score")
 
     def __init__(self, hits: "Hits", rank: int, id: str, score: float) -> None:
-        self._hits, self.rank, self.id, self.score = hits, rank, id, score
+        self._hits = hits
+        self.rank = rank
+        self.id = id
+        self.score = score
         self._document: Document | None = None
+
+    @property
+    def document(self) -> Document:
+        """The stored document, with its fields and metadata."""
+        if self._document is None:
+            self._document = self._hits.prepared.snapshot.document(self._address)
+        return self._document
+
+    @property
+    def title(self) -> str:
+        """The document's title, which is empty if it has none."""
+        return self.document.title
+
+    @property
+    def snippet(self) -> Snippet:
+        """The stretch of the document that best shows why it matched."""
+        return next(make_snippets([self.document], self._hits.terms, self._hits.prepared.analyzer))
+
+    def explain(self) -> Explanation:
+        """Show how the score was reached.
+
+        Returns
+        -------
+        Explanation
+            What each word, and each stage, adds to the score. It prints as a table.
+        """
+        return explain(self._hits.function, self._address, self._hits._reorderings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the hit as plain values, ready to be written as JSON.
+
+        Returns
+        -------
+        dict
+            Its `rank`, `id` and `score`. If the index stores text, there are also the `title`,
+            the `snippet`, the snippet's `highlights` and the `metadata`.
+        """
+        return self._as_dict(self.snippet if self._hits._has_text else None)
 
     def __repr__(self) -> str:
         return f"Hit(rank={self.rank}, id={self.id!r}, score={self.score:.4f})"
@@ -65,39 +150,40 @@ class Hit:
     def _address(self) -> int:
         return int(self._hits.addresses[self._hits.ranks.index(self.rank)])
 
-    @property
-    def document(self) -> Document:
-        self._document = self._document or self._hits.prepared.snapshot.document(self._address)
-        return self._document
-
-    @property
-    def title(self) -> str:
-        return self.document.title
-
-    @property
-    def snippet(self) -> Snippet:
-        return next(make_snippets([self.document], self._hits.terms, self._hits.prepared.analyzer))
-
-    def explain(self) -> Explanation:
-        return explain(self._hits.function, self._address)
-
-    def to_dict(self) -> dict[str, Any]:
-        """As `search --json` prints it. A minimal index has no title, snippet or metadata."""
-        return self._as_dict(None if self._hits.prepared.snapshot.minimal else self.snippet)
-
     def _as_dict(self, snippet: Snippet | None) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
-        if snippet:
+        if snippet is not None:
             values["title"] = self.title
-            values["snippet"], values["highlights"] = snippet
+            values["snippet"] = snippet.text
+            values["highlights"] = snippet.highlights
             values["metadata"] = self.document.metadata
         return values
 
 
 class Hits(Sequence[Hit]):
-    """One query's results, best first. A slice of them is `Hits` too, and keeps its ranks.
+    """One query's results, best first: a sequence of `Hit`.
 
-    Ids, scores and ranks are all that is left after pickling, or once the index is closed.
+    A slice is `Hits` too, and keeps its ranks. Ids, scores and ranks are all that is left after
+    pickling or once the index is closed, and all that a run made from a dict or table has.
+
+    Attributes
+    ----------
+    query : str, list or dict
+        The query as it was given.
+    scores : numpy.ndarray
+        The score of each hit.
+
+    Examples
+    --------
+    >>> from ir_lm import Index
+    >>> index = Index.build({"a": "sea", "b": "blue sea", "c": "deep blue sea"})
+    >>> hits = index.search("sea", "dirichlet")
+    >>> hits.ids
+    ['a', 'b', 'c']
+    >>> [(hit.rank, hit.id) for hit in hits[1:]]
+    [(2, 'b'), (3, 'c')]
+    >>> "c" in hits
+    True
     """
 
     __slots__ = (
@@ -105,6 +191,7 @@ class Hits(Sequence[Hit]):
         "_id_starts",
         "_prepared",
         "_ranks",
+        "_reorderings",
         "_skipped",
         "_terms",
         "_whole",
@@ -116,35 +203,34 @@ class Hits(Sequence[Hit]):
 
     def __init__(
         self,
-        prepared: "Loan[PreparedSearch] | None",
+        prepared: Loan[SourceOfHits] | None,
         query: Query,
-        addresses: Array,
-        scores: Array,
+        addresses: Int64Array,
+        scores: Float64Array,
         packed_ids: bytes,
         skipped: int = NO_ADDRESS,
         function: Loan[ScoringFunction] | None = None,
         ranks: range | None = None,
+        reorderings: tuple[Reordering, ...] = (),
     ) -> None:
-        self._prepared, self.query, self._skipped, self._function = (
-            prepared,
-            query,
-            skipped,
-            function,
-        )
-        self.addresses, self.scores, self.packed_ids = addresses, scores, packed_ids
+        self._prepared = prepared
+        self.query = query
+        self.addresses = addresses
+        self.scores = scores
+        self.packed_ids = packed_ids
+        self._skipped = skipped
+        self._function = function
         self._ranks = ranks
+        self._reorderings = reorderings
         self._terms: frozenset[str] | None = None
-        self._id_starts: Array | None = None
+        self._id_starts: Int64Array | None = None
         self._whole: Hits | None = None
         """For a slice, the results that it was cut from."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        arrays = self.addresses, self.scores, self.packed_ids
-        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, self._ranks)
-
     @property
     def ids(self) -> list[str]:
-        return _unpacked(self.packed_ids)
+        """The id of each hit, in a new list."""
+        return read_ids(self.packed_ids)
 
     @property
     def ranks(self) -> range:
@@ -152,26 +238,13 @@ class Hits(Sequence[Hit]):
         return range(1, len(self) + 1) if self._ranks is None else self._ranks
 
     @property
-    def prepared(self) -> "PreparedSearch":
-        if self._prepared is None:
-            raise StorageError("these hits were copied from another process without their index")
-        return self._prepared.value
-
-    @property
-    def function(self) -> ScoringFunction:
-        if self._whole is not None:
-            return self._whole.function
-        if self._function is None:
-            prepared = self.prepared
-            self._function = prepared.lender.lend(prepared.function(self.query, self._skipped))
-        return self._function.value
-
-    @property
     def terms(self) -> frozenset[str]:
-        """What snippets highlight: the query's words, and the strongest of an expansion."""
+        """What snippets highlight: the query's terms, and the strongest of an expansion."""
         if self._terms is None:
-            added = islice(self.expansion, _HIGHLIGHTED_EXPANSION)
-            self._terms = frozenset(map(Term, filter(None, [*self.function.asked, *added])))
+            # A stop word leaves an empty term in its place.
+            asked = [Term(term) for term in self.function.asked if term]
+            added = islice(self.expansion, _EXPANSION_TERMS_HIGHLIGHTED)
+            self._terms = frozenset([*asked, *added])
         return self._terms
 
     @property
@@ -182,11 +255,11 @@ class Hits(Sequence[Hit]):
     @property
     def expansion(self) -> dict[str, float]:
         """The terms that feedback chose and their shares, largest first."""
-        return {Term(word): share for word, share in self.function.expansion.items()}
+        return {Term(term): share for term, share in self.function.expansion.items()}
 
     @property
     def notice(self) -> str | None:
-        """What the user should know of how the query was read."""
+        """What the user should know of how the query was read, if there is anything."""
         if self._whole is not None:
             return self._whole.notice
         prepared = self.prepared
@@ -199,71 +272,123 @@ class Hits(Sequence[Hit]):
         )
 
     @property
-    def _has_index(self) -> bool:
-        return self._prepared is not None and not self._prepared.has_ended
+    def prepared(self) -> SourceOfHits:
+        """The search that found the hits."""
+        if self._prepared is None:
+            raise StorageError(
+                "these hits are without their index, as they came from another process, a dict or"
+                " a table; they have only ids, scores and ranks"
+            )
+        return self._prepared.value
 
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    def __iter__(self) -> Iterator[Hit]:
-        for values in zip(self.ranks, self.ids, self.scores.tolist(), strict=True):
-            yield Hit(self, *values)
-
-    @overload
-    def __getitem__(self, at: int) -> Hit: ...
-    @overload
-    def __getitem__(self, at: slice) -> "Hits": ...
-    def __getitem__(self, at: int | slice) -> "Hit | Hits":
-        if isinstance(at, slice):
-            return self._slice(at)
-        place = range(len(self))[at]
-        id = self._packed_between(place, place + 1)[:-1].decode()
-        return Hit(self, self.ranks[place], id, float(self.scores[place]))
-
-    def _slice(self, chosen: slice) -> "Hits":
-        places = range(len(self))[chosen]
-        if places.step == 1:
-            packed = self._packed_between(places.start, places.stop)
-        else:
-            packed = b"".join(self._packed_between(at, at + 1) for at in places)
-        arrays = self.addresses[chosen], self.scores[chosen], packed
-        part = Hits(self._prepared, self.query, *arrays, ranks=self.ranks[chosen])
-        part._whole = self if self._whole is None else self._whole
-        return part
-
-    def _packed_between(self, start: int, stop: int) -> bytes:
-        """The ids at these places, each ended by NUL, without unpacking the others."""
-        if self._id_starts is None:
-            self._id_starts = np.flatnonzero(np.frombuffer(b"\0" + self.packed_ids, np.uint8) == 0)
-        return self.packed_ids[self._id_starts[start] : self._id_starts[stop]]
-
-    def __contains__(self, wanted: object) -> bool:
-        """Whether a hit, or a document's id, is among these."""
-        return self._place_of(wanted) is not None
+    @property
+    def function(self) -> ScoringFunction:
+        """The query's scoring function. A batch keeps none, so it may have to be made again."""
+        if self._whole is not None:
+            return self._whole.function
+        if self._function is None:
+            prepared = self.prepared
+            self._function = prepared.lender.lend(prepared.function(self.query, self._skipped))
+        return self._function.value
 
     def index(self, wanted: object, start: int = 0, stop: int | None = None) -> int:
-        """The place of a hit, or of a document's id, counted from 0."""
+        """Find a document among the hits, or raise `ValueError`.
+
+        Parameters
+        ----------
+        wanted
+            A hit, or a document's id.
+        start, stop
+            The places to look between, as for a list.
+
+        Returns
+        -------
+        int
+            Its place, counted from 0.
+        """
         place = self._place_of(wanted)
         if place is None or place not in range(len(self))[start:stop]:
             raise ValueError(f"{wanted!r} is not among the hits")
         return place
 
     def count(self, wanted: object) -> int:
-        """1 if a hit, or a document's id, is among these, and else 0."""
+        """Count a document among the hits.
+
+        Parameters
+        ----------
+        wanted
+            A hit, or a document's id.
+
+        Returns
+        -------
+        int
+            1 if it is among them, and else 0.
+        """
         return int(wanted in self)
 
-    def _place_of(self, wanted: object) -> int | None:
-        if isinstance(wanted, Hit):
-            if wanted.rank not in self.ranks:
-                return None
-            place = self.ranks.index(wanted.rank)
-            return place if self[place] == wanted else None
-        # Integers are their digits, as they are when they are indexed.
-        if not isinstance(wanted, str | int | np.integer) or "\0" in str(wanted):
-            return None
-        framed = f"\0{wanted}\0".encode(errors="surrogatepass")
-        offset = (b"\0" + self.packed_ids).find(framed)
-        return None if offset < 0 else self.packed_ids.count(0, 0, offset)
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Give every hit as plain values, faster than one at a time.
+
+        Returns
+        -------
+        list of dict
+            What `Hit.to_dict` gives for each.
+        """
+        if not self._has_text:
+            return [hit.to_dict() for hit in self]
+        dicts: list[dict[str, Any]] = []
+        # Each batch's documents are let go before the next batch's are read.
+        remaining = iter(self)
+        while batch := list(islice(remaining, _SNIPPETS_AT_ONCE)):
+            documents = [hit.document for hit in batch]
+            snippets = make_snippets(documents, self.terms, self.prepared.analyzer)
+            dicts += map(Hit._as_dict, batch, snippets)
+        return dicts
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Give the hits as a data frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each hit, with its `rank`, `id` and `score`.
+        """
+        frame: pd.DataFrame = require("pandas", "tables").DataFrame(self._columns())
+        return frame
+
+    def to_arrow(self) -> "pa.Table":
+        """Give the hits as an Arrow table.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each hit, with its `rank`, `id` and `score`.
+        """
+        return require("pyarrow", "tables").table(self._columns())
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[Hit]:
+        for rank, id, score in zip(self.ranks, self.ids, self.scores.tolist(), strict=True):
+            yield Hit(self, rank, id, score)
+
+    @overload
+    def __getitem__(self, chosen: int) -> Hit: ...
+
+    @overload
+    def __getitem__(self, chosen: slice) -> "Hits": ...
+
+    def __getitem__(self, chosen: int | slice) -> "Hit | Hits":
+        if isinstance(chosen, slice):
+            return self._slice(chosen)
+        # The range counts a negative place from the end, and refuses one that is out of bounds.
+        place = range(len(self))[chosen]
+        id = self._packed_between(place, place + 1)[:-1].decode()
+        return Hit(self, self.ranks[place], id, float(self.scores[place]))
+
+    def __contains__(self, wanted: object) -> bool:
+        return self._place_of(wanted) is not None
 
     def __add__(self, others: "Hits | list[Hit]") -> list[Hit]:
         return [*self, *others]
@@ -274,40 +399,75 @@ class Hits(Sequence[Hit]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        arrays = (self.addresses, self.scores, self.packed_ids)
+        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, self._ranks)
+
     def __repr__(self) -> str:
-        shown = [f"{hit.id!r}: {hit.score:.4f}" for hit in self[:_SHOWN]]
-        shown += ["…"] * (len(self) > _SHOWN)
-        notice = self.notice if self._has_index else None
-        return f"Hits({{{', '.join(shown)}}}{f', notice={notice!r}' if notice else ''})"
+        entries = [f"{hit.id!r}: {hit.score:.4f}" for hit in self[:_HITS_PRINTED]]
+        if len(self) > _HITS_PRINTED:
+            entries.append("…")
+        scores = "{" + ", ".join(entries) + "}"
+        if self._has_open_index and self.notice:
+            return f"Hits({scores}, notice={self.notice!r})"
+        return f"Hits({scores})"
 
     def _repr_html_(self) -> str:
+        shown = list(self[:_HITS_PRINTED])
         columns = ["rank", "id", "score"]
-        rows: list[list[object]] = [[hit.rank, hit.id, hit.score] for hit in self[:_SHOWN]]
-        if self._has_index and not self.prepared.snapshot.minimal:
+        rows: list[list[object]] = [[hit.rank, hit.id, hit.score] for hit in shown]
+        if self._has_open_index and self._has_text:
             columns += ["title", "snippet"]
-            for row, hit in zip(rows, self, strict=False):
+            for row, hit in zip(rows, shown, strict=True):
                 row += [hit.title, Markup(hit.snippet.html())]
-        count = f"{len(rows)} of {len(self):,} hits" if len(self) > _SHOWN else None
-        notice = self.notice if self._has_index else None
-        return html_table(columns, rows, "; ".join(filter(None, [count, notice])))
+        remarks = []
+        if len(shown) < len(self):
+            remarks.append(f"{len(shown)} of {len(self):,} hits")
+        if self._has_open_index and self.notice:
+            remarks.append(self.notice)
+        return html_table(columns, rows, "; ".join(remarks))
 
-    def to_dicts(self) -> list[dict[str, Any]]:
-        """Each hit's `to_dict`, made together and so faster."""
-        if self.prepared.snapshot.minimal:
-            return [hit.to_dict() for hit in self]
-        dicts: list[dict[str, Any]] = []
-        hits = iter(self)
-        while some := list(islice(hits, _SNIPPETS_AT_ONCE)):
-            documents = [hit.document for hit in some]
-            snippets = make_snippets(documents, self.terms, self.prepared.analyzer)
-            dicts += map(Hit._as_dict, some, snippets)
-        return dicts
+    @property
+    def _has_open_index(self) -> bool:
+        return self._prepared is not None and not self._prepared.has_ended
 
-    def to_pandas(self) -> Any:
-        return require("pandas", "tables").DataFrame(self._columns())
+    @property
+    def _has_text(self) -> bool:
+        return self._prepared is not None and self.prepared.snapshot.has(STORED_TEXT)
 
-    def to_arrow(self) -> Any:
-        return require("pyarrow", "tables").table(self._columns())
-
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, object]:
         return {"rank": self.ranks, "id": self.ids, "score": self.scores}
+
+    def _slice(self, chosen: slice) -> "Hits":
+        places = range(len(self))[chosen]
+        if places.step == 1:
+            packed_ids = self._packed_between(places.start, places.stop)
+        else:
+            packed_ids = b"".join(self._packed_between(place, place + 1) for place in places)
+        part = Hits(
+            self._prepared,
+            self.query,
+            self.addresses[chosen],
+            self.scores[chosen],
+            packed_ids,
+            ranks=self.ranks[chosen],
+            reorderings=self._reorderings,
+        )
+        part._whole = self if self._whole is None else self._whole
+        return part
+
+    def _packed_between(self, start: int, stop: int) -> bytes:
+        """The packed ids at these places, without unpacking the others."""
+        if self._id_starts is None:
+            self._id_starts = id_starts(self.packed_ids)
+        return self.packed_ids[self._id_starts[start] : self._id_starts[stop]]
+
+    def _place_of(self, wanted: object) -> int | None:
+        # An integer stands for its digits, as it does when it is indexed.
+        if isinstance(wanted, str | int | np.integer):
+            return find_id(self.packed_ids, str(wanted))
+        if isinstance(wanted, Hit) and wanted.rank in self.ranks:
+            place = self.ranks.index(wanted.rank)
+            if self[place] == wanted:
+                return place
+        return None

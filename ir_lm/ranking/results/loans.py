@@ -6,24 +6,25 @@ that is running on another thread finishes safely, and the files are released as
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 from weakref import WeakSet
 
 from ir_lm.errors import ClosedError
 
 Value = TypeVar("Value")
+Value_co = TypeVar("Value_co", covariant=True)
 
 
-class Loan(Generic[Value]):
+class Loan(Generic[Value_co]):
     """A reference to something that keeps an index's files mapped, until the index is closed."""
 
     __slots__ = ("__weakref__", "_value")
 
-    def __init__(self, value: Value) -> None:
-        self._value: Value | None = value
+    def __init__(self, value: Value_co) -> None:
+        self._value: Value_co | None = value
 
     @property
-    def value(self) -> Value:
+    def value(self) -> Value_co:
         """What was lent. Raises `ClosedError` once the loan has ended."""
         value = self._value
         if value is None:
@@ -44,7 +45,7 @@ class Lender:
     """The loans of one index, over all its commits. It keeps none of them alive."""
 
     def __init__(self) -> None:
-        self._loans: WeakSet[Loan[Any]] = WeakSet()
+        self._loans: WeakSet[Loan[object]] = WeakSet()
         self._is_closed = False
 
     def lend(self, value: Value) -> Loan[Value]:
@@ -70,5 +71,10 @@ class Lender:
 
 
 def _borrowed(loan: Loan[Iterator[Value]]) -> Iterator[Value]:
-    while (value := next(loan.value, None)) is not None:
+    # A `for` loop would hold the iterator, and so the files, after the loan has ended.
+    while True:
+        try:
+            value = next(loan.value)
+        except StopIteration:
+            return
         yield value
