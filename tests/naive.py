@@ -76,7 +76,20 @@ class Collection:
         total = math.fsum(known.values()) if isinstance(query, dict) else 1
         return {word: weight / total for word, weight in known.items() if weight}
 
+    def cosine(self, weights, id):
+        """SMART's lnc.ltc. A query weight below 1 has no logarithm taken."""
+        query = {
+            word: (weight if weight < 1 else 1 + math.log(weight))
+            * math.log(len(self.counts) / self.df[word])
+            for word, weight in weights.items()
+        }
+        document = {word: 1 + math.log(count) for word, count in self.counts[id].items()}
+        product = math.fsum(value * document.get(word, 0) for word, value in query.items())
+        return product and product / math.hypot(*query.values()) / math.hypot(*document.values())
+
     def weighted_score(self, model, weights, id):
+        if model.name == "tfidf":
+            return self.cosine(weights, id)
         return math.fsum(own * self.word_score(model, word, id) for word, own in weights.items())
 
     def score(self, model, query, id):

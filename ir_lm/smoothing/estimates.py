@@ -10,14 +10,21 @@ import numpy as np
 
 from ir_lm.storage.statistics import Statistics
 
-_LOWEST, _HIGHEST = 1.0, 1e5
+# The range in which an estimate is sought.
+_LOWEST = 1.0
+_HIGHEST = 1e5
+
 _HALVINGS = 24
+"""Enough steps of bisection for six digits, so that the three which are kept are right."""
+
+_FLAT_SLOPE = 1e-15
+"""A slope nearer to 0 than this, for each token, is only rounding error."""
 
 Estimate = TypeVar("Estimate", bound=Callable[..., float])
 
 
 def _remembered(estimate: Estimate) -> Estimate:
-    """Keeps each result while its statistics live. Holding those would keep their file mapped."""
+    """Keep each result while its statistics live. Holding those would keep their file mapped."""
     results: WeakKeyDictionary[Statistics, dict[tuple[str, ...], float]] = WeakKeyDictionary()
 
     @wraps(estimate)
@@ -33,9 +40,14 @@ def _remembered(estimate: Estimate) -> Estimate:
 @_remembered
 def leave_one_out_mu(statistics: Statistics, background: str) -> float:
     """The μ that maximises Σ c · log((c − 1 + μp) / (n − 1 + μ)) (Zhai and Lafferty, 2002)."""
-    by_df = background == "df"
-    frequency, count, postings = (statistics.repeats_by_df if by_df else statistics.repeats_by_cf).T
-    probability = frequency / max(statistics.postings if by_df else statistics.tokens, 1)
+    if background == "df":
+        repeats = statistics.repeats_by_df
+        total = statistics.postings
+    else:
+        repeats = statistics.repeats_by_cf
+        total = statistics.tokens
+    frequency, count, postings = repeats.T
+    probability = frequency / max(total, 1)
     repeated_tokens = count * postings
     # A word seen once contributes log μ + log p, whatever its p, so only their number matters.
     singletons = statistics.tokens - repeated_tokens.sum()
@@ -52,6 +64,7 @@ def leave_one_out_mu(statistics: Statistics, background: str) -> float:
 @_remembered
 def polya_mass(statistics: Statistics) -> float:
     """The mass m of an urn that best explains how many distinct words documents have."""
+    # Imported here, since only this estimate needs SciPy, which is slow to load.
     from scipy.special import digamma
 
     length, documents = statistics.lengths.T
@@ -69,10 +82,14 @@ def _peak(slope: Callable[[float], float], statistics: Statistics) -> float:
     It is a bisection because importing SciPy's would add a quarter to a command's start-up.
     A tiny collection may have no peak, and then gets its average length.
     """
-    low, high = _LOWEST, _HIGHEST
-    if slope(high) > -1e-15 * statistics.tokens or statistics.tokens == 0:
+    low = _LOWEST
+    high = _HIGHEST
+    if slope(high) > -_FLAT_SLOPE * statistics.tokens or statistics.tokens == 0:
         low = high = max(statistics.average_length, _LOWEST)
     for _ in range(_HALVINGS):
         middle = math.sqrt(low * high)
-        low, high = (middle, high) if slope(middle) > 0 else (low, middle)
+        if slope(middle) > 0:
+            low = middle
+        else:
+            high = middle
     return float(f"{low:.3g}")

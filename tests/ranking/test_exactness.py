@@ -8,9 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ir_lm import Dirichlet, Index, JelinekMercer, Prior, read_documents, read_topics
+from ir_lm.smoothing import TfIdf
 from ir_lm.storage.segment.postings.layout import MAX_OFFSET_BITS, MIN_OFFSET_BITS
 from tests import naive, samples
-from tests.samples import EXTREME_MODELS, MODELS
+from tests.samples import EXTREME_MODELS
+
+MODELS = [*samples.MODELS, TfIdf()]
 
 
 def check(index, query, model, ks, expected=None, **options):
@@ -23,13 +26,13 @@ def check(index, query, model, ks, expected=None, **options):
 
 
 class Layout:
-    def __init__(self, documents, place_bits, parts=1, deleted=0):
+    def __init__(self, documents, offset_bits, parts=1, deleted=0):
         generator = random.Random(1)
         self.metadata = {
             id: {"share": generator.randrange(100), "links": generator.paretovariate(0.5)}
             for id in documents
         }
-        with samples.windows_of(place_bits):
+        with samples.windows_of(offset_bits):
             self.index = samples.build(documents, parts, self.metadata)
             doomed = set(generator.sample(sorted(documents), deleted))
             self.index.delete(doomed)
@@ -48,14 +51,14 @@ def layouts():
         for word in (["w2", "w250"] if count < 70_000 else ["w3"])
     }
     return {
-        "windows": Layout(documents, MIN_OFFSET_BITS),
+        "blocks": Layout(documents, MIN_OFFSET_BITS),
         "segments": Layout(documents, MIN_OFFSET_BITS, parts=3, deleted=200),
         "escapes": Layout(documents | bursts, MAX_OFFSET_BITS, parts=2, deleted=5),
         "large counts": Layout(documents | bursts, MIN_OFFSET_BITS),
     }
 
 
-@pytest.fixture(params=["windows", "segments", "escapes", "large counts"])
+@pytest.fixture(params=["blocks", "segments", "escapes", "large counts"])
 def layout(request, layouts):
     return layouts[request.param]
 
@@ -63,10 +66,10 @@ def layout(request, layouts):
 def test_the_layouts_reach_every_kind_of_posting(layouts):
     assert len(layouts["segments"].index.snapshot.segments) == 3
     assert all(each.dead.any() for each in layouts["segments"].index.snapshot.segments)
-    (segment,) = layouts["windows"].index.snapshot.segments
-    _, windows, dense_terms = segment.data["layout"]
-    assert windows >= 8
-    assert 20 < dense_terms < len(layouts["windows"].naive.cf) - 20
+    (segment,) = layouts["blocks"].index.snapshot.segments
+    _, blocks, dense_terms = segment.data["layout"]
+    assert blocks >= 8
+    assert 20 < dense_terms < len(layouts["blocks"].naive.cf) - 20
     for name in ("escapes", "large counts"):
         segments = layouts[name].index.snapshot.segments
         assert max(each.data["escape_counts"].max() for each in segments) > 65_535
@@ -97,7 +100,7 @@ def test_weights_of_any_scale(layouts, model):
         check(layout.index, weights, model, (1, 20), layout.expected(model, weights))
 
 
-@pytest.mark.parametrize("model", [MODELS[0], *MODELS[-7:]], ids=str)
+@pytest.mark.parametrize("model", [MODELS[0], *MODELS[-8:]], ids=str)
 @pytest.mark.parametrize("share", [1, 50, 90])
 def test_filters_and_priors(layouts, model, share):
     layout, weight = layouts["segments"], {1: 1, 50: -2, 90: 0.3}[share]
@@ -123,7 +126,7 @@ def wide():
     return Layout(documents, MIN_OFFSET_BITS, parts=2)
 
 
-@pytest.mark.parametrize("model", [*MODELS[-7:], JelinekMercer(1e-100), Dirichlet(1e-100)], ids=str)
+@pytest.mark.parametrize("model", [*MODELS[-8:], JelinekMercer(1e-100), Dirichlet(1e-100)], ids=str)
 def test_queries_of_five_thousand_words(wide, model):
     distinct = random.Random(0).sample(sorted(wide.naive.cf), 5000)
     for query in (distinct, ["w0", "w40"] * 2500):
@@ -146,7 +149,7 @@ def test_thousands_of_ties_go_to_the_greatest_ids(parts, prefix):
         assert index.search("a", Dirichlet(10), k, exhaustive=True).ids == expected[:k]
 
 
-def test_a_count_too_large_for_its_cell_is_not_underestimated():
+def test_a_count_too_large_for_the_skip_list_is_not_underestimated():
     index = samples.build({"found first": ["a"] * 90 + ["b"] * 10})
     index.add({f"best{number}": "a " * 100_000 for number in range(4)})
     assert index.search("a", Dirichlet(1), k=1).ids == ["best3"]
@@ -167,15 +170,15 @@ _ids = st.builds(str.__add__, st.sampled_from(["", "commonprefix"]), st.text("01
 @given(
     bags=st.dictionaries(_ids, _bags, min_size=1, max_size=25),
     query=st.lists(_words | st.just("unknown"), max_size=8),
-    model=samples.any_model,
+    model=samples.any_model | st.just(TfIdf()),
     k=st.integers(1, 30),
     parts=st.integers(1, 3),
-    place_bits=st.sampled_from([MIN_OFFSET_BITS, MAX_OFFSET_BITS]),
+    offset_bits=st.sampled_from([MIN_OFFSET_BITS, MAX_OFFSET_BITS]),
     minimal=st.booleans(),
 )
-def test_any_small_collection(bags, query, model, k, parts, place_bits, minimal):
+def test_any_small_collection(bags, query, model, k, parts, offset_bits, minimal):
     documents = {id: [word for word in bag for _ in range(bag[word])] for id, bag in bags.items()}
-    with samples.windows_of(place_bits):
+    with samples.windows_of(offset_bits):
         index = samples.build(documents, parts, minimal=minimal, threads=1)
     oracle, resolved = naive.Collection(documents), index.resolve(model)
     check(index, query, model, (1, k), oracle.search(resolved, query))
@@ -185,12 +188,12 @@ def test_any_small_collection(bags, query, model, k, parts, place_bits, minimal)
 
 @settings(max_examples=150)
 @given(
-    name=st.sampled_from(["windows", "segments", "escapes", "large counts"]),
+    name=st.sampled_from(["blocks", "segments", "escapes", "large counts"]),
     query=st.lists(st.integers(0, 15) | st.integers(0, 299), min_size=1, max_size=20),
-    model=samples.any_model,
+    model=samples.any_model | st.just(TfIdf()),
     k=st.integers(1, 300),
 )
-def test_any_parameters_on_many_windows(layouts, name, query, model, k):
+def test_any_parameters_on_many_blocks(layouts, name, query, model, k):
     check(layouts[name].index, [f"w{rank}" for rank in query], model, (1, k))
 
 

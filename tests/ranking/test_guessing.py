@@ -1,4 +1,4 @@
-"""A large k starts from a threshold guessed on every eighth window, which may be far off."""
+"""A large k starts from a threshold guessed on every eighth block, which may be far off."""
 
 import random
 
@@ -8,7 +8,7 @@ from ir_lm import Dirichlet, Index, JelinekMercer
 from ir_lm.storage.segment.postings import inversion
 from tests.naive import results
 
-WINDOW, WINDOWS, LENGTH = 256, 56, 30
+BLOCK, BLOCKS, LENGTH = 256, 56, 30
 COUNTS = {
     "spread evenly": lambda sampled, chance: chance.randrange(25),
     "all in the sample": lambda sampled, chance: chance.randrange(25) if sampled else 1,
@@ -23,10 +23,10 @@ COUNTS = {
 def test_the_results_are_those_of_exhaustive_search(layout, segments, monkeypatch):
     monkeypatch.setattr(inversion, "_offset_bits", lambda lengths: 8)
     chance, documents = random.Random(0), []
-    for number in range(WINDOW * WINDOWS):
-        count = COUNTS[layout](number // WINDOW % 8 == 4, chance)
+    for number in range(BLOCK * BLOCKS):
+        count = COUNTS[layout](number // BLOCK % 8 == 4, chance)
         documents.append((f"d{number}", ["x"] * count + chance.choices("abc", k=LENGTH - count)))
-    size = WINDOW * -(-WINDOWS // segments)
+    size = BLOCK * -(-BLOCKS // segments)
     index = Index.build(documents[:size])
     for start in range(size, len(documents), size):
         index.add(documents[start : start + size])

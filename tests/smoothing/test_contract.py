@@ -9,17 +9,24 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ir_lm import AbsoluteDiscount, Dirichlet, JelinekMercer, TwoStage
+from ir_lm import AbsoluteDiscount, Dirichlet, Index, JelinekMercer, TwoStage
 from ir_lm.errors import ParameterError
 from ir_lm.smoothing import MODELS, DocumentSizes, Smoothing
 from ir_lm.storage.statistics import Statistics
+from ir_lm.testing import check_model
 from tests import naive, samples
 
 _counts = st.sampled_from([0, 0, 1, 1, 2, 50, 10**6])
 
 
 def test_the_shared_lists_hold_every_model():
-    assert {model.name for model in samples.MODELS} == MODELS.keys() - {"ml"}
+    assert {model.name for model in samples.MODELS} | {"ml", "tfidf"} == MODELS.keys()
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "ml"])
+def test_every_model_keeps_the_contract_that_users_are_given(name):
+    model = MODELS[name]()
+    check_model(model)
 
 
 @settings(max_examples=300)
@@ -34,12 +41,12 @@ def test_the_kernels_form_is_the_log_of_a_distribution(model, words, burstiness)
     statistics = Statistics(int(df.max()) + 1, int(cf.sum()), int(df.sum()), len(words))
     model = model.resolve(statistics)
     sizes = DocumentSizes(np.array([counts.sum()]), np.array([np.count_nonzero(counts)]))
-    weight, rarity, constant = model.term_factors(df, cf, statistics)
+    weight, term_boost, constant = model.term_factors(df, cf, statistics)
     boost, baseline = model.document_factors(sizes, statistics)
-    odds = np.maximum(counts - model.discount, 0) * rarity * boost
+    odds = np.maximum(counts - model.discount, 0) * term_boost * boost
     # Pruning relies on gains that are finite, never negative, and grow with the count.
-    assert np.isfinite([weight, rarity, constant, odds]).all()
-    assert min(weight.min(), rarity.min(), boost.min(), 1 - model.discount) >= 0
+    assert np.isfinite([weight, term_boost, constant, odds]).all()
+    assert min(weight.min(), term_boost.min(), boost.min(), 1 - model.discount) >= 0
     if isinstance(model, Smoothing):
         background = model.background_probability(df, cf, statistics)
         probabilities = model.probability(counts, sizes, background, statistics)
@@ -89,3 +96,13 @@ def test_the_ends_of_the_ranges():
     assert TwoStage(lambda_=0).lambda_ == 0
     with pytest.raises(ParameterError, match="cf, df"):
         Dirichlet(background="tf")
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "ml"])
+def test_an_index_without_segments_finds_nothing(name):
+    index = Index.build({"a": "x y"})
+    index.delete("a")
+    index.compact()
+    assert not index.snapshot.segments
+    for options in ({}, {"exhaustive": True}, {"operators": True}, {"ids": ["a"]}):
+        assert index.search('"x y"', name, **options).ids == []

@@ -9,8 +9,7 @@ import pytest
 
 from ir_lm import BM25, RM3, Dirichlet, Index, TwoStage
 from ir_lm.errors import ParameterError
-from ir_lm.evaluation.experiments.systems import named_systems
-from ir_lm.ranking.catalogue import with_parameters
+from ir_lm.ranking.spelling import with_parameters
 from ir_lm.smoothing import Smoothing
 
 
@@ -63,11 +62,16 @@ class Unhashable(Plain):
         return self.settings["mu"]
 
 
+@dataclass
+class Unfrozen(Plain):
+    strength: float
+
+
 class OfBuiltIn(Plain, Dirichlet):
     pass
 
 
-@pytest.mark.parametrize("kind", [Plain, Locking, Unhashable, OfBuiltIn])
+@pytest.mark.parametrize("kind", [Plain, Locking, Unhashable, Unfrozen, OfBuiltIn])
 def test_each_instance_is_scored_as_it_is_at_the_call(index, kind):
     for mu in (2, 300):
         assert index.search("oak", kind(mu)).scores[0] == likelihood(mu)
@@ -90,11 +94,6 @@ def test_estimating_or_setting_a_parameter_keeps_a_subclasss_attributes(index):
     resolved = index.resolve(with_parameters(Noted("kept"), {"lambda": 0.2}))
     assert (resolved.note, resolved.lambda_) == ("kept", 0.2)
     assert resolved.mu == index.resolve(TwoStage()).mu
-
-
-def test_an_experiment_keeps_models_that_print_alike():
-    named = named_systems([Plain(1), Plain(50)])
-    assert {name: model.get() for name, model in named.items()} == {"own 1": 1, "own 2": 50}
 
 
 def test_equal_built_in_models_share_their_tables(index):

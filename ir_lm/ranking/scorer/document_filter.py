@@ -1,78 +1,103 @@
 """Which documents a search may return, and the prior that each starts from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import BoolArray, Int64Array
 from ir_lm.jit import Bundle, pack
 from ir_lm.ranking.topk.gains import UNIT, check_part
-from ir_lm.ranking.topk.traversal import CLOSED, SegmentFilter
-from ir_lm.storage.reader.snapshot import DOCUMENT_BITS, Snapshot
-from ir_lm.storage.segment.segment import Segment
+from ir_lm.ranking.topk.inputs import FILTERED_OUT, SegmentFilter
+from ir_lm.storage.addresses import document_of, segment_of
+from ir_lm.storage.reader.snapshot import Snapshot
 
 _SELECTIVE_SHARE = 0.25
+"""With more excluded than this, checking every candidate costs less than probing those excluded."""
 
 
 class DocumentFilter:
-    """`excluded` has a mask for each segment, and `priors` fixed-point logarithms."""
+    """A filter never changes: each method that narrows it gives a new one.
+
+    `excluded` has a mask for each segment, which must cover its deleted documents. Without it, only
+    those are excluded. `priors` has each segment's log priors, in fixed point.
+    """
 
     def __init__(
         self,
         snapshot: Snapshot,
-        excluded: Sequence[Array] | None = None,
-        priors: Sequence[Array] | None = None,
+        excluded: Sequence[BoolArray] | None = None,
+        priors: Sequence[Int64Array] | None = None,
     ) -> None:
-        self.snapshot, self.priors = snapshot, priors
+        self.snapshot = snapshot
+        self.priors = priors
         self.is_narrowed = excluded is not None
+        """Whether it may exclude a live document."""
         self.excluded = excluded or [segment.dead for segment in snapshot.segments]
 
-    def without(self, addresses: Array) -> "DocumentFilter":
-        return self._narrowed(self._masks(addresses))
+    def without(self, addresses: Int64Array) -> "DocumentFilter":
+        """The filter that also excludes these documents."""
+        return self._also_excluding(self._masks(addresses))
 
-    def only(self, addresses: Array) -> "DocumentFilter":
-        return self._narrowed([~mask for mask in self._masks(addresses)])
+    def only(self, addresses: Int64Array) -> "DocumentFilter":
+        """The filter that also excludes all other documents."""
+        return self._also_excluding([~mask for mask in self._masks(addresses)])
 
-    def with_priors(self, priors: Sequence[Array]) -> "DocumentFilter":
+    def with_priors(self, priors: Sequence[Int64Array]) -> "DocumentFilter":
+        """The filter with these log priors added to its own."""
         if self.priors:
             priors = [old + new for old, new in zip(self.priors, priors, strict=True)]
-            check_part(max(np.abs(own).max() for own in priors) / UNIT)
+            check_part(max(np.abs(values).max() for values in priors) / UNIT)
         return DocumentFilter(self.snapshot, self.excluded, priors)
 
-    def admits(self, addresses: Array) -> Array:
+    def part(self, snapshot_part: Snapshot, segments: range) -> "DocumentFilter":
+        """The same filter for a snapshot that holds only these of the segments."""
+        chosen = slice(segments.start, segments.stop)
+        priors = self.priors[chosen] if self.priors else None
+        return DocumentFilter(snapshot_part, self.excluded[chosen], priors)
+
+    def admits(self, addresses: Int64Array) -> BoolArray:
+        """Whether each document may be returned."""
         return np.logical_not(self.snapshot.gather(addresses, self.excluded))
 
-    def priors_of(self, addresses: Array) -> Array:
+    def priors_of(self, addresses: Int64Array) -> Int64Array:
+        """Each document's log prior, in fixed point."""
         if self.priors is None:
             return np.zeros(len(addresses), np.int64)
         return self.snapshot.gather(addresses, self.priors)
 
     @cached_property
     def bundle(self) -> Bundle[SegmentFilter]:
-        segments = enumerate(self.snapshot.segments)
-        return pack(SegmentFilter, [SegmentFilter(*self._arrays(*each)) for each in segments])
+        """The filter as the kernel takes it."""
+        return pack(SegmentFilter, map(self._of_segment, range(len(self.snapshot.segments))))
 
-    def _arrays(self, number: int, segment: Segment) -> Iterator[Array]:
-        excluded, starts = self.excluded[number], segment.block_starts
-        priors = self.priors[number] if self.priors else np.empty(0, np.int64)
-        most = np.maximum.reduceat(priors, starts) if self.priors else np.zeros_like(starts)
-        share = np.count_nonzero(excluded) / segment.size
-        if share > _SELECTIVE_SHARE:
-            most[np.logical_and.reduceat(excluded, starts)] = CLOSED
-        yield from (
-            np.packbits(excluded if share else excluded[:0], bitorder="little"),
-            priors,
-            most,
-        )
-        yield share > _SELECTIVE_SHARE
+    def _of_segment(self, number: int) -> SegmentFilter:
+        block_starts = self.snapshot.segments[number].block_starts
+        if self.priors:
+            priors = self.priors[number]
+            max_priors = np.maximum.reduceat(priors, block_starts)
+        else:
+            priors = np.empty(0, np.int64)
+            max_priors = np.zeros_like(block_starts)
 
-    def _masks(self, addresses: Array) -> list[Array]:
-        masks = [np.zeros(segment.size, np.bool_) for segment in self.snapshot.segments]
-        for number, mask in enumerate(masks):
-            mask[addresses[addresses >> 32 == number] & DOCUMENT_BITS] = True
+        excluded = self.excluded[number]
+        share = np.count_nonzero(excluded) / len(excluded)
+        bits = np.packbits(excluded, bitorder="little") if share else np.empty(0, np.uint8)
+        is_selective = bool(share > _SELECTIVE_SHARE)
+        if is_selective:
+            max_priors[np.logical_and.reduceat(excluded, block_starts)] = FILTERED_OUT
+        return SegmentFilter(bits, priors, max_priors, is_selective)
+
+    def _masks(self, addresses: Int64Array) -> list[BoolArray]:
+        """For each segment, which of its documents are among the addresses."""
+        segments = segment_of(addresses)
+        masks = []
+        for number, segment in enumerate(self.snapshot.segments):
+            mask = np.zeros(segment.size, np.bool_)
+            mask[document_of(addresses[segments == number])] = True
+            masks.append(mask)
         return masks
 
-    def _narrowed(self, masks: Sequence[Array]) -> "DocumentFilter":
+    def _also_excluding(self, masks: Sequence[BoolArray]) -> "DocumentFilter":
         excluded = [old | new for old, new in zip(self.excluded, masks, strict=True)]
         return DocumentFilter(self.snapshot, excluded, self.priors)

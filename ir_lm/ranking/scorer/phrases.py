@@ -2,25 +2,57 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.arrays import Array
-from ir_lm.jit import borrow, kernel
+from ir_lm.arrays import Int64Array
+from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoredDocuments
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.topk.gains import UNIT, GainCurve, fixed, gain
+from ir_lm.ranking.topk.inputs import DocumentTables, row_of
 from ir_lm.ranking.topk.result_order import sort_best
-from ir_lm.ranking.topk.upper_bounds import DocumentTables, shape_of
+from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.phrases import find_phrase
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Strings
 
+# A longer phrase goes the general way, which holds it to the limits on a query.
 _PHRASE = re.compile(r'\s*"([^"“”]{1,1000})"\s*')
+
+
+class PhraseTotals(NamedTuple):
+    """Every live document that has a phrase. Its score is its total / UNIT + the constant."""
+
+    addresses: Int64Array
+    totals: Int64Array
+    constant: float
+
+
+def score_phrases(
+    queries: Sequence[Query], analyzer: Analyzer, scorer: IndexScorer
+) -> Iterator[PhraseTotals | None]:
+    """The matches of each query that is one phrase of several terms, and None for the others."""
+    phrases = analyzer.positions_of_many([_quoted_text(query) for query in queries])
+    # The words of the whole batch are looked up at once. A stop word leaves an empty string.
+    words = [word for phrase in phrases for word in phrase if word]
+    numbers, df, cf = scorer.snapshot.look_up(Strings.of(words))
+    stop = 0
+    for phrase in phrases:
+        positions = [position for position, word in enumerate(phrase) if word]
+        start = stop
+        stop += len(positions)
+        if len(positions) < 2:
+            yield None
+            continue
+        terms = Terms(numbers[start:stop], df[start:stop], cf[start:stop])
+        distances = np.array([position - positions[0] for position in positions])
+        addresses, counts = find_phrase(scorer.snapshot, terms, distances)
+        yield _score_matches(addresses, counts, scorer)
 
 
 def rank_phrases(
@@ -28,70 +60,62 @@ def rank_phrases(
     analyzer: Analyzer,
     scorer: IndexScorer,
     document_filter: DocumentFilter,
-    skipped: Array,
+    skipped: Int64Array,
     k: int,
 ) -> Iterator[ScoredDocuments | None]:
     """The ranking of each query that is a phrase of several terms, and None for the others."""
-    quoted = [_PHRASE.fullmatch(query) if isinstance(query, str) else None for query in queries]
-    analysed = analyzer.positions_of_many([match[1] if match else "" for match in quoted])
-    offsets = [[at for at, term in enumerate(positions) if term] for positions in analysed]
-    words = [term for positions in analysed for term in positions if term]
-    numbers, df, cf = scorer.snapshot.look_up(Strings.of(words))
-    spans = pairwise(accumulate(map(len, offsets), initial=0))
-    for own, (start, stop), left_out in zip(offsets, spans, skipped.tolist(), strict=True):
-        if len(own) < 2:
+    for found, left_out in zip(score_phrases(queries, analyzer, scorer), skipped, strict=True):
+        if found is None:
             yield None
             continue
-        terms = Terms(numbers[start:stop], df[start:stop], cf[start:stop])
-        matches = find_phrase(scorer.snapshot, terms, np.array([at - own[0] for at in own]))
-        yield _rank(*matches, scorer, document_filter, left_out, k)
+        addresses, totals, constant = found
+        if document_filter.is_narrowed or left_out != NO_ADDRESS:
+            kept = document_filter.admits(addresses) & (addresses != left_out)
+            addresses, totals = addresses[kept], totals[kept]
+        count = sort_best(scorer.snapshot.ids, totals, addresses, k)
+        yield ScoredDocuments(addresses[:count].copy(), totals[:count] / UNIT + constant)
 
 
-def _rank(
-    addresses: Array,
-    counts: Array,
-    scorer: IndexScorer,
-    document_filter: DocumentFilter,
-    skipped: int,
-    k: int,
-) -> ScoredDocuments:
+def _quoted_text(query: Query) -> str:
+    """The text of a query that is one quoted phrase, or else nothing."""
+    match = _PHRASE.fullmatch(query) if isinstance(query, str) else None
+    return match[1] if match else ""
+
+
+def _score_matches(addresses: Int64Array, counts: Int64Array, scorer: IndexScorer) -> PhraseTotals:
+    """Score the phrase as a word with these counts."""
+    totals = np.empty(len(addresses), np.int64)
     if not len(addresses):
-        return ScoredDocuments(addresses, np.empty(0))
-    model, totals = scorer.model, np.empty(len(addresses), np.int64)
-    weight, term_boost, constant = scorer.term_factors(
-        np.array([len(counts)]), np.array([counts.sum()])
-    )
-    _score(
+        return PhraseTotals(addresses, totals, 0.0)
+    factors = scorer.term_factors(df=np.array([len(counts)]), cf=np.array([counts.sum()]))
+    _fill_totals(
         scorer.tables,
         addresses,
         counts,
-        weight[0],
-        term_boost[0],
-        model.discount,
-        model.saturates,
+        factors.weight[0],
+        factors.term_boost[0],
+        scorer.discount,
+        scorer.curve_kind,
         totals,
     )
-    if document_filter.is_narrowed or skipped != NO_ADDRESS:
-        kept = document_filter.admits(addresses) & (addresses != skipped)
-        addresses, totals = addresses[kept], totals[kept]
-    count = sort_best(scorer.snapshot.ids, totals, addresses, k)
-    return ScoredDocuments(addresses[:count].copy(), totals[:count] / UNIT + constant[0])
+    return PhraseTotals(addresses, totals, factors.constant[0])
 
 
 @kernel
-def _score(
-    bundle: Array,
-    addresses: Array,
-    counts: Array,
+def _fill_totals(
+    bundle: Bundle[DocumentTables],
+    addresses: Int64Array,
+    counts: Int64Array,
     weight: float,
     term_boost: float,
     discount: float,
-    saturates: bool,
-    totals: Array,
+    curve_kind: int,
+    totals: Int64Array,
 ) -> None:
-    curve = GainCurve(discount, saturates)
-    for at in range(len(addresses)):
-        tables = borrow(bundle, addresses[at] >> 32, DocumentTables)
-        shape = shape_of(tables, addresses[at] & 0xFFFFFFFF)
-        own = gain(curve, counts[at], weight, term_boost, tables.boosts[shape])
-        totals[at] = own + fixed(tables.baselines[shape])
+    """Write each match's gain plus its baseline."""
+    curve = GainCurve(discount, curve_kind)
+    for match in range(len(addresses)):
+        tables = borrow(bundle, segment_of(addresses[match]), DocumentTables)
+        row = row_of(tables, document_of(addresses[match]))
+        phrase_gain = gain(curve, counts[match], weight, term_boost, tables.boosts[row])
+        totals[match] = phrase_gain + fixed(tables.baselines[row])

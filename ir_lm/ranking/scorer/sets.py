@@ -3,39 +3,51 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Element, Int64Array
 
-NOTHING: Array = np.empty(0, np.int64)
-_MERGED_AT = 2**23
+NOTHING: Int64Array = np.empty(0, np.int64)
+"""The empty set."""
 
-
-def union(sets: Iterable[Array]) -> Array:
-    waiting, size = [], 0
-    for each in sets:
-        if len(each):
-            waiting.append(each)
-            size += len(each)
-        if size > _MERGED_AT:
-            waiting, size = [_merge(waiting)], 0
-    return _merge(waiting) if len(waiting) > 1 else waiting[0] if waiting else NOTHING
+_MAX_WAITING = 2**23
+"""How many addresses may wait to be merged. Fewer would save memory and sort more often."""
 
 
-def _merge(sets: list[Array]) -> Array:
+def union(sets: Iterable[Int64Array]) -> Int64Array:
+    """The addresses that are in any of the sets. The result may be one of the sets itself."""
+    waiting = []
+    size = 0
+    for addresses in sets:
+        if len(addresses):
+            waiting.append(addresses)
+            size += len(addresses)
+        if size > _MAX_WAITING:
+            waiting = [_merge(waiting)]
+            size = 0
+    if not waiting:
+        return NOTHING
+    return waiting[0] if len(waiting) == 1 else _merge(waiting)
+
+
+def _merge(sets: list[Int64Array]) -> Int64Array:
     return distinct(np.sort(np.concatenate(sets)))
 
 
-def distinct(ordered: Array) -> Array:
+def distinct(ordered: Int64Array) -> Int64Array:
+    """Sorted values without their repeats."""
     is_first = np.ones(len(ordered), np.bool_)
     is_first[1:] = ordered[1:] != ordered[:-1]
     return ordered[is_first]
 
 
-def values_at(addresses: Array, values: Array, wanted: Array) -> Array:
+def values_at(
+    addresses: Int64Array, values: NDArray[Element], wanted: Int64Array
+) -> NDArray[Element]:
     """The value of each wanted address, or 0 if it is not in the set."""
     if not len(addresses):
         return np.zeros(len(wanted), values.dtype)
     if len(wanted) == len(addresses) and np.array_equal(wanted, addresses):
         return values
-    places = np.minimum(addresses.searchsorted(wanted), len(addresses) - 1)
-    return np.where(addresses[places] == wanted, values[places], 0)
+    positions = np.minimum(addresses.searchsorted(wanted), len(addresses) - 1)
+    return np.where(addresses[positions] == wanted, values[positions], 0)

@@ -1,279 +1,354 @@
-"""Finding the documents of one window whose gains can reach a needed sum.
+"""Finding the documents of one block whose gains can reach a required sum.
 
-Terms whose bounds together fall short of the need cannot make a result alone, so only the other,
-essential terms give candidates. The rest are probed for those that survive, rarest first.
+Terms whose upper bounds together fall short of that sum cannot make a result alone. So only the
+other, essential terms give candidates. The rest are probed for the candidates that survive.
+
+No logarithm is taken for a posting. Its gain is read from a small table by its count, made for the
+block's largest boost. That is exact where all the block's documents have one boost, and otherwise
+an upper bound, which `add_exact_gains` replaces for the few candidates that are left.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import allocating, inline, part, prefetch, subroutine
+from ir_lm.arrays import Float64Array, Int64Array, UInt8Array, UInt16Array
+from ir_lm.jit import allocating, inline, part, prefetch, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, whole_lanes
-from ir_lm.ranking.topk.gains import as_bound, gain
-from ir_lm.ranking.topk.upper_bounds import DocumentTables, KernelQuery, UpperBounds, shape_of
-from ir_lm.storage.segment.postings.layout import Postings, count_in_span, seek_code
+from ir_lm.ranking.topk.gains import as_upper_bound, gain
+from ir_lm.ranking.topk.inputs import DocumentTables, KernelQuery, row_of
+from ir_lm.ranking.topk.upper_bounds import UpperBounds
+from ir_lm.storage.segment.postings.layout import (
+    MAX_CODES,
+    Postings,
+    code_of,
+    count_in_span,
+    offset_of,
+    seek_code,
+)
 
-_CODES = 256
-_HIGHEST_ZERO = 2**61
 _POSTINGS_PER_SEEK = 12
+"""Seeking one document costs about as much as reading this many postings in order."""
+
+_FEW_TERMS = 3
+_ALLOWANCE_IN_EIGHTHS = 5
+"""With more than a few terms, the probed ones may supply only this much of the required gain.
+
+Probing more would save postings, but would let too many candidates through.
+"""
+
+_POSTINGS_PER_CACHE_LINE = 32
+_LINES_PREFETCHED = 6
+"""Enough to hide the wait for memory until the processor's own prefetching takes over."""
+
+_HIGHEST_ZERO = 2**61
+"""The accumulator is cleared when its zero gets here, well before a sum could overflow."""
+
+
+class DocumentBlock(NamedTuple):
+    """The block that is being searched."""
+
+    number: int
+    first_document: int
+    max_boost: float
+    has_one_boost: bool
+    """Whether all its documents have that boost, so that a gain depends on the count alone."""
 
 
 class Scratch(NamedTuple):
-    offsets: Array
-    """The surviving candidates."""
-    sums: Array
-    """Their gains so far."""
-    counts: Array
-    boosts: Array
-    accumulator: Array
-    """By place, and never cleared. One more element holds a value that none exceeds."""
-    codes: Array
-    """By place: the count code of the term being probed. Valid at the survivors' places only."""
-    gains: Array
-    """For each term, its gain by count code."""
-    gains_boost: Array
-    """The boost that each term's gains were made for; negative if they are only bounds."""
-    gains_filled: Array
-    essential: Array
-    probed: Array
+    """The working arrays of a search, made once for a batch of queries."""
+
+    # By candidate. The functions below pass on how many there are, as `count`.
+    offsets: UInt16Array
+    sums: Int64Array
+    counts: Float64Array
+    boosts: Float64Array
+
+    # By offset in the block.
+    accumulator: Int64Array
+    """Sums of essential gains. One more element, the last, holds a value that none exceeds."""
+    codes: UInt8Array
+    """The count codes of the term being probed. They are valid at the candidates only."""
+
+    # By term.
+    gain_tables: Int64Array
+    """Each term's gain by count code, end to end."""
+    table_keys: Float64Array
+    """The boost that a table was made for, negated if it holds only bounds. NaN matches none."""
+    table_sizes: Int64Array
+    """How much of a table is filled."""
+
+    # Lists of terms.
+    essential: Int64Array
+    probed: Int64Array
 
 
 @allocating
 def new_scratch(terms: int, block_size: int) -> Scratch:
-    # One spare candidate, because filters write an entry before they know if it is kept.
+    """Room for any query and block of up to these sizes."""
     return Scratch(
-        np.empty(block_size + 1, np.uint16),
-        np.empty(block_size + 1, np.int64),
-        np.ones(block_size, np.float64),
-        np.ones(block_size, np.float64),
-        np.zeros(block_size + 1, np.int64),
-        np.empty(block_size, np.uint8),
-        np.empty(terms * _CODES, np.int64),
-        np.empty(terms, np.float64),
-        np.empty(terms, np.int64),
-        np.empty(terms, np.int64),
-        np.empty(terms, np.int64),
+        # One spare candidate, because a filter writes an entry before it knows if it is kept.
+        offsets=np.empty(block_size + 1, np.uint16),
+        sums=np.empty(block_size + 1, np.int64),
+        counts=np.ones(block_size, np.float64),
+        boosts=np.ones(block_size, np.float64),
+        accumulator=np.zeros(block_size + 1, np.int64),
+        codes=np.empty(block_size, np.uint8),
+        gain_tables=np.empty(terms * MAX_CODES, np.int64),
+        table_keys=np.empty(terms, np.float64),
+        table_sizes=np.empty(terms, np.int64),
+        essential=np.empty(terms, np.int64),
+        probed=np.empty(terms, np.int64),
     )
 
 
-class DocumentBlock(NamedTuple):
-    number: Any
-    boost: float
-    """The largest of its documents' boosts."""
-    flat: bool
-    """Whether they all have that boost, so that a gain depends on the count alone."""
+@inline
+def entry_of(bounds: UpperBounds, term: int, block: DocumentBlock) -> int:
+    """Where the arrays of `bounds` describe a term in a block."""
+    return unsigned(term * bounds.stride + block.number)
 
 
 @inline
-def _cell(plan: UpperBounds, term: Any, block: DocumentBlock) -> Any:
-    return np.uint64(term * plan.stride + block.number)
-
-
-@inline
-def _span(plan: UpperBounds, cell: Any) -> tuple[Any, Any]:
-    return np.int64(plan.firsts[cell]), np.int64(plan.firsts[cell + np.uint64(1)])
-
-
-@inline
-def _offset(index: Postings, posting: Any) -> Any:
-    return np.uint64(posting) >> np.uint64(index.count_bits)
-
-
-@inline
-def _code(index: Postings, posting: Any) -> Any:
-    return np.uint64(posting & index.escape)
-
-
-@inline
-def _read_term(
-    index: Postings,
-    plan: UpperBounds,
-    query: KernelQuery,
-    block: DocumentBlock,
-    scratch: Scratch,
-    term: Any,
-) -> tuple[Array, Array]:
-    """A term's postings, and its gain by count code.
-
-    The gains are bounds, but exact in a flat window for every code except the escape.
-    """
-    cell, term = _cell(plan, term, block), np.uint64(term)
-    start = np.int64(term) * (index.escape + 1)
-    gains: Array = part(scratch.gains, start, start + index.escape + 1)
-    key = block.boost if block.flat else -block.boost
-    wanted = whole_lanes(min(np.int64(plan.peaks[cell]) + 1, index.escape))
-    if scratch.gains_boost[term] != key or scratch.gains_filled[term] < wanted:
-        weight, term_boost = query.weights[term], query.term_boosts[term]
-        for count in range(wanted):
-            exact = gain(query.curve, count, weight, term_boost, block.boost)
-            gains[count] = exact if block.flat else as_bound(exact)
-        scratch.gains_boost[term], scratch.gains_filled[term] = key, wanted
-    gains[0], gains[np.uint64(index.escape)] = 0, plan.bounds[cell]
-    first, stop = _span(plan, cell)
-    return part(index.postings, first, stop), gains
-
-
-@inline
-def prefetch_next(index: Postings, plan: UpperBounds, present: Any, number: Any) -> None:
-    """Fetch the start of each term's postings in the window after this one."""
-    for at in range(present):
-        first = plan.firsts[np.uint64(plan.order[at] * plan.stride + number + 1)]
-        for line in range(6):
-            prefetch(index.postings, first + 32 * line)
+def prefetch_next_block(
+    index: Postings, bounds: UpperBounds, present: int, block: DocumentBlock
+) -> None:
+    """Start to fetch each term's postings in the block after this one."""
+    for position in range(present):
+        entry = entry_of(bounds, bounds.order[position], block)
+        start = bounds.starts[entry + unsigned(1)]
+        for line in range(_LINES_PREFETCHED):
+            prefetch(index.postings, start + line * _POSTINGS_PER_CACHE_LINE)
 
 
 @inline
 def divide_terms(
     index: Postings,
-    plan: UpperBounds,
-    present: Any,
+    bounds: UpperBounds,
+    present: int,
     block: DocumentBlock,
-    need: Any,
+    required_gain: int,
     scratch: Scratch,
-) -> tuple[Any, Any, Any, bool]:
-    """Returns how many terms are essential and how many probed, the sum of the latter's bounds,
-    and whether the sums will be exact."""
-    essential = probed = spare = 0
-    exact = block.flat
-    # With many terms, a fuller use of the slack lets too many candidates through.
-    allowance = need if present <= 3 else (need >> 3) * 5
-    for at in range(present):
-        term = plan.order[at]
-        cell = _cell(plan, term, block)
-        bound = plan.bounds[cell]
-        exact &= plan.peaks[cell] < index.escape
-        skippable = spare + bound < allowance
-        scratch.essential[np.uint64(essential)] = scratch.probed[np.uint64(probed)] = term
-        essential += (bound > 0) & ~skippable
-        probed += (bound > 0) & skippable
-        spare += bound * skippable
-    return essential, probed, spare, exact
+) -> tuple[int, int, int, bool]:
+    """List each term that the block has as essential or as probed.
+
+    Returns how many are essential, how many are probed, the sum of the probed terms' upper bounds,
+    and whether the tables will give exact gains.
+    """
+    essential = 0
+    probed = 0
+    probed_bound = 0
+    is_exact = block.has_one_boost
+    allowance = required_gain
+    if present > _FEW_TERMS:
+        allowance = (required_gain >> 3) * _ALLOWANCE_IN_EIGHTHS
+    for position in range(present):
+        term = bounds.order[position]
+        entry = entry_of(bounds, term, block)
+        bound = bounds.gains[entry]
+        is_exact &= bounds.max_counts[entry] < index.escape
+        is_in_block = bound > 0
+        can_be_probed = probed_bound + bound < allowance
+        # The term is written to both lists, and at most one of them grows.
+        scratch.essential[unsigned(essential)] = term
+        scratch.probed[unsigned(probed)] = term
+        essential += is_in_block & ~can_be_probed
+        probed += is_in_block & can_be_probed
+        probed_bound += bound * can_be_probed
+    return essential, probed, probed_bound, is_exact
 
 
 @inline
-def _fresh_zero(scratch: Scratch, most: Any) -> Any:
-    """A value above all in the accumulator. Counting from it saves clearing the accumulator."""
-    accumulator = scratch.accumulator
-    if accumulator[-1] >= _HIGHEST_ZERO:
-        for offset in range(len(accumulator)):
-            accumulator[offset] = 0
-    zero = accumulator[-1] + 1
-    accumulator[-1] = zero + most
-    return zero
-
-
-@inline
-def gather_candidates(
+def gather_from_one_term(
     index: Postings,
-    plan: UpperBounds,
+    bounds: UpperBounds,
     query: KernelQuery,
     block: DocumentBlock,
     scratch: Scratch,
-    essential: Any,
-    need: Any,
-) -> Any:
-    """List the documents whose essential gains reach the need. Returns how many."""
-    offsets, sums, accumulator = scratch.offsets, scratch.sums, scratch.accumulator
-    count: Any = 0
-    if essential == 1:
-        postings, gains = _read_term(index, plan, query, block, scratch, scratch.essential[0])
-        for each in range(len(postings)):
-            total = gains[_code(index, postings[each])]
-            offsets[np.uint64(count)] = _offset(index, postings[each])
-            sums[np.uint64(count)] = total
-            count += total >= need
-        return count
-    zero = _fresh_zero(scratch, plan.block_bounds[block.number])
-    goal, reachable = zero + max(need, 0), zero
-    for at in range(essential):
-        term = scratch.essential[at]
-        postings, gains = _read_term(index, plan, query, block, scratch, term)
-        reachable += plan.bounds[_cell(plan, term, block)]
-        if reachable < goal and at == 0:
-            for each in range(len(postings)):
-                accumulator[_offset(index, postings[each])] = (
-                    zero + gains[_code(index, postings[each])]
-                )
-            continue
-        for each in range(len(postings)):
-            offset = _offset(index, postings[each])
-            before = accumulator[offset]
-            accumulator[offset] = after = max(before, zero) + gains[_code(index, postings[each])]
-            offsets[np.uint64(count)] = offset
-            # Listed once, as its sum passes the goal: the sign bits say before < goal <= after.
-            count += np.int64(np.uint64((before - goal) & ~(after - goal)) >> np.uint64(63))
-    for at in range(count):
-        sums[at] = accumulator[offsets[at]] - zero
+    required_gain: int,
+) -> int:
+    """List the documents to which the only essential term gives enough. Returns how many."""
+    postings, gains = _read_term(index, bounds, query, block, scratch, scratch.essential[0])
+    count = 0
+    for position in range(len(postings)):
+        posting = postings[position]
+        total = gains[code_of(index, posting)]
+        scratch.offsets[unsigned(count)] = offset_of(index, posting)
+        scratch.sums[unsigned(count)] = total
+        count += total >= required_gain
     return count
 
 
 @inline
-def _find_codes(index: Postings, start: Any, stop: Any, scratch: Scratch, count: Any) -> None:
-    offsets, codes, postings = scratch.offsets, scratch.codes, part(index.postings, start, stop)
-    if max(count * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < len(postings):
-        for at in range(count):
-            codes[offsets[at]] = seek_code(index, start, stop, np.int64(offsets[at]))
-        return
-    for at in range(count):
-        codes[offsets[at]] = 0
-    for each in range(len(postings)):
-        codes[_offset(index, postings[each])] = _code(index, postings[each])
+def gather_from_terms(
+    index: Postings,
+    bounds: UpperBounds,
+    query: KernelQuery,
+    block: DocumentBlock,
+    scratch: Scratch,
+    essential: int,
+    required_gain: int,
+) -> int:
+    """List the documents to which the essential terms together give enough. Returns how many."""
+    accumulator = scratch.accumulator
+    zero = _fresh_zero(accumulator, bounds.block_gains[block.number])
+    goal = zero + max(required_gain, 0)
+    count = 0
+    for number in range(essential):
+        term = scratch.essential[number]
+        postings, gains = _read_term(index, bounds, query, block, scratch, term)
+        if number == 0 and zero + bounds.gains[entry_of(bounds, term, block)] < goal:
+            # There is nothing to add to and nothing to list, so a simpler loop will do.
+            for position in range(len(postings)):
+                posting = postings[position]
+                accumulator[offset_of(index, posting)] = zero + gains[code_of(index, posting)]
+            continue
+        for position in range(len(postings)):
+            posting = postings[position]
+            offset = offset_of(index, posting)
+            before = accumulator[offset]
+            after = max(before, zero) + gains[code_of(index, posting)]
+            accumulator[offset] = after
+            # A document is listed once, as its sum passes the goal. The sign bit of `passing`
+            # is set just when before < goal <= after.
+            passing = (before - goal) & ~(after - goal)
+            scratch.offsets[unsigned(count)] = offset
+            count += signed(unsigned(passing) >> unsigned(63))
+    for candidate in range(count):
+        scratch.sums[candidate] = accumulator[scratch.offsets[candidate]] - zero
+    return count
 
 
 @inline
 def probe(
     index: Postings,
-    plan: UpperBounds,
+    bounds: UpperBounds,
     query: KernelQuery,
     block: DocumentBlock,
     scratch: Scratch,
-    term: Any,
-    count: Any,
-    need: Any,
-) -> Any:
-    """Add one more term's gains, and keep the candidates that reach the need."""
-    offsets, sums, kept = scratch.offsets, scratch.sums, 0
-    _, gains = _read_term(index, plan, query, block, scratch, term)
-    start, stop = _span(plan, _cell(plan, term, block))
+    term: int,
+    count: int,
+    required_gain: int,
+) -> int:
+    """Add one more term's gains, and keep the candidates that have enough. Returns how many."""
+    _, gains = _read_term(index, bounds, query, block, scratch, term)
+    start, stop = _span(bounds, entry_of(bounds, term, block))
     _find_codes(index, start, stop, scratch, count)
-    for at in range(count):
-        total = sums[at] + gains[scratch.codes[offsets[at]]]
-        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offsets[at], total
-        kept += total >= need
+    kept = 0
+    for candidate in range(count):
+        offset = scratch.offsets[candidate]
+        total = scratch.sums[candidate] + gains[scratch.codes[offset]]
+        scratch.offsets[unsigned(kept)] = offset
+        scratch.sums[unsigned(kept)] = total
+        kept += total >= required_gain
     return kept
 
 
 @subroutine
-def rescore(
+def add_exact_gains(
     index: Postings,
-    plan: UpperBounds,
+    bounds: UpperBounds,
     query: KernelQuery,
     block: DocumentBlock,
     scratch: Scratch,
     tables: DocumentTables,
-    present: Any,
-    count: Any,
+    present: int,
+    count: int,
 ) -> None:
-    """Add the exact gains to the candidates' sums, where the tables gave only bounds."""
-    offsets, counts, boosts = scratch.offsets, scratch.counts, scratch.boosts
-    base, padded = block.number << index.offset_bits, whole_lanes(count)
-    for each in range(count):
-        boosts[each] = tables.boosts[shape_of(tables, base + offsets[each])]
-    for at in range(present):
-        term = plan.order[at]
-        cell = _cell(plan, term, block)
-        if plan.peaks[cell] == 0:
+    """Add each candidate's gains to its sum, worked out from its own boost and counts."""
+    offsets = scratch.offsets
+    counts = scratch.counts
+    boosts = scratch.boosts
+    for candidate in range(count):
+        boosts[candidate] = tables.boosts[row_of(tables, block.first_document + offsets[candidate])]
+    for position in range(present):
+        term = bounds.order[position]
+        entry = entry_of(bounds, term, block)
+        if bounds.max_counts[entry] == 0:
             continue
-        start, stop = _span(plan, cell)
+        start, stop = _span(bounds, entry)
         _find_codes(index, start, stop, scratch, count)
-        for each in range(count):
-            counts[each] = scratch.codes[offsets[each]]
-        if plan.peaks[cell] >= index.escape:
-            for each in range(count):
-                if counts[each] == index.escape:
-                    counts[each] = count_in_span(index, start, stop, np.int64(offsets[each]))
-        weight, term_boost = query.weights[term], query.term_boosts[term]
-        for each in range(padded):
-            scratch.sums[each] += gain(query.curve, counts[each], weight, term_boost, boosts[each])
+        for candidate in range(count):
+            counts[candidate] = scratch.codes[offsets[candidate]]
+        if bounds.max_counts[entry] >= index.escape:
+            for candidate in range(count):
+                if counts[candidate] == index.escape:
+                    offset = signed(offsets[candidate])
+                    counts[candidate] = count_in_span(index, start, stop, offset)
+        weight = query.weights[term]
+        term_boost = query.term_boosts[term]
+        # Whole vectors are faster, and nothing reads the sums past the last candidate.
+        for candidate in range(whole_lanes(count)):
+            scratch.sums[candidate] += gain(
+                query.curve, counts[candidate], weight, term_boost, boosts[candidate]
+            )
+
+
+@inline
+def _span(bounds: UpperBounds, entry: int) -> tuple[int, int]:
+    """Where a term's postings in a block start and stop."""
+    return signed(bounds.starts[entry]), signed(bounds.starts[entry + unsigned(1)])
+
+
+@inline
+def _read_term(
+    index: Postings,
+    bounds: UpperBounds,
+    query: KernelQuery,
+    block: DocumentBlock,
+    scratch: Scratch,
+    term: int,
+) -> tuple[UInt16Array, Int64Array]:
+    """A term's postings in the block, and its gain by count code.
+
+    The gains are upper bounds. In a block with one boost they are exact, except for the escape's.
+    """
+    entry = entry_of(bounds, term, block)
+    row = unsigned(term)
+    codes = index.escape + 1
+    gains = part(scratch.gain_tables, term * codes, (term + 1) * codes)
+
+    # Blocks in a row often have the same boost, and then the last block's table still holds.
+    key = block.max_boost if block.has_one_boost else -block.max_boost
+    size = whole_lanes(min(signed(bounds.max_counts[entry]) + 1, index.escape))
+    if scratch.table_keys[row] != key or scratch.table_sizes[row] < size:
+        weight = query.weights[row]
+        term_boost = query.term_boosts[row]
+        for count in range(size):
+            value = gain(query.curve, count, weight, term_boost, block.max_boost)
+            gains[count] = value if block.has_one_boost else as_upper_bound(value)
+        scratch.table_keys[row] = key
+        scratch.table_sizes[row] = size
+    gains[0] = 0
+    gains[unsigned(index.escape)] = bounds.gains[entry]
+
+    start, stop = _span(bounds, entry)
+    return part(index.postings, start, stop), gains
+
+
+@inline
+def _fresh_zero(accumulator: Int64Array, largest_sum: int) -> int:
+    """A value above all in the accumulator. Counting from it saves clearing the accumulator."""
+    if accumulator[-1] >= _HIGHEST_ZERO:
+        for offset in range(len(accumulator)):
+            accumulator[offset] = 0
+    zero: int = accumulator[-1] + 1
+    accumulator[-1] = zero + largest_sum
+    return zero
+
+
+@inline
+def _find_codes(index: Postings, start: int, stop: int, scratch: Scratch, count: int) -> None:
+    """Set `scratch.codes` at each candidate to its count code in these postings, or to 0."""
+    offsets = scratch.offsets
+    codes = scratch.codes
+    postings = part(index.postings, start, stop)
+    is_seeking_cheaper = max(count * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < len(postings)
+    if is_seeking_cheaper:
+        for candidate in range(count):
+            codes[offsets[candidate]] = seek_code(index, start, stop, signed(offsets[candidate]))
+        return
+    for candidate in range(count):
+        codes[offsets[candidate]] = 0
+    for position in range(len(postings)):
+        posting = postings[position]
+        codes[offset_of(index, posting)] = code_of(index, posting)

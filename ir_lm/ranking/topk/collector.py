@@ -2,126 +2,174 @@
 
 A heap would mispredict a branch at every level. Here a document is appended and counted in a
 histogram of scores, and the threshold is the lower edge of the bucket that holds the `rank`-th
-best. Invariant: the threshold never falls, and only documents strictly below it are dropped; ties
-stay until their ids are compared. So if k documents are left at the end, they hold the k best. That
-is certain if the rank was k throughout; a lower one is a guess, which `finish` checks.
+best. With a rank of 3, a floor of 100 and buckets 4 wide:
+
+    scores      100, 101, 105, 106, 109
+    lower edge  100  104  108  112
+    histogram     2    2    1    0         the third best is 105, so the threshold is 104
+
+The threshold never falls, and only documents strictly below it are dropped; ties stay until their
+ids are compared. So if k documents are left at the end, they hold the k best. That is certain if
+the rank was k throughout. A lower rank is a guess, which `finish` checks.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import Array
-from ir_lm.jit import allocating, inline, subroutine
+from ir_lm.arrays import Int64Array, UInt16Array
+from ir_lm.jit import Bundle, allocating, inline, signed, subroutine, unsigned
+from ir_lm.ranking.topk.gains import LOWEST
 from ir_lm.ranking.topk.result_order import Sorter, keep_best, new_sorter, shift_to_fit
+from ir_lm.strings.packed import StringArrays
 
-LOWEST = -(2**62)
-_FEWEST_BUCKETS, _MOST_BUCKETS = 256, 1024
+TOO_FEW = -1
+"""What `finish` returns if a guessed threshold left fewer than k documents."""
+
+# More buckets give a closer threshold, and take longer to clear and to climb.
+_MIN_BUCKETS = 256
+_MAX_BUCKETS = 1024
+
 _HEADROOM = 2
+"""The histogram spans this many times the range of the scores so far, for better ones to come."""
 
-STATE = np.dtype(
+# A named tuple cannot change, so the numbers that do are a record in an array.
+_STATE = np.dtype(
     [
-        ("size", np.int64),
+        ("size", np.int64),  # How many documents are held.
         ("rank", np.int64),
-        ("threshold", np.int64),
-        ("floor", np.int64),
-        ("shift", np.int64),
-        ("bucket", np.int64),
-        ("at_or_above", np.int64),
+        ("threshold", np.int64),  # LOWEST until `rank` documents have been seen.
+        ("floor", np.int64),  # The lower edge of the first bucket.
+        ("shift", np.int64),  # A bucket is 2^shift wide.
+        ("bucket", np.int64),  # The one whose lower edge is the threshold.
+        ("at_or_above", np.int64),  # How many documents reach the threshold.
     ]
 )
 
 
 class Collector(NamedTuple):
+    """The documents that reached the threshold of their time, in no order."""
+
     k: int
-    state: Array
-    scores: Array
-    addresses: Array
-    histogram: Array
+    state: NDArray[np.void]
+    """One record of `_STATE`."""
+    scores: Int64Array
+    addresses: Int64Array
+    histogram: Int64Array
     sorter: Sorter
 
 
 @allocating
-def new_collector(k: int, block_size: int, ids: Array) -> Collector:
-    capacity = 4 * k + 2 * block_size
+def new_collector(k: int, block_size: int, ids: Bundle[StringArrays]) -> Collector:
+    """A collector that takes up to `block_size` documents at a time. Reset it before use."""
+    capacity = 2 * (2 * k + block_size)
+    buckets = min(max(2 * k, _MIN_BUCKETS), _MAX_BUCKETS)
     return Collector(
-        k,
-        np.empty(1, STATE),
-        np.empty(capacity, np.int64),
-        np.empty(capacity, np.int64),
-        np.empty(min(max(2 * k, _FEWEST_BUCKETS), _MOST_BUCKETS), np.int64),
-        new_sorter(ids, capacity),
+        k=k,
+        state=np.empty(1, _STATE),
+        scores=np.empty(capacity, np.int64),
+        addresses=np.empty(capacity, np.int64),
+        histogram=np.empty(buckets, np.int64),
+        sorter=new_sorter(ids, capacity),
     )
 
 
 @inline
 def reset(collector: Collector) -> None:
-    collector.state[0].size, collector.state[0].threshold = 0, LOWEST
+    """Forget every document, and the threshold."""
+    collector.state[0].size = 0
+    collector.state[0].threshold = LOWEST
 
 
 @inline
-def collect(collector: Collector, scores: Array, offsets: Array, count: Any, base: Any) -> None:
-    """Take a window's survivors. There is room for another window afterwards."""
+def collect(
+    collector: Collector, scores: Int64Array, offsets: UInt16Array, count: int, first_address: int
+) -> None:
+    """Take a block's results and raise the threshold. Afterwards another block has room."""
     state = collector.state[0]
-    for at in range(count):
-        collector.scores[np.uint64(state.size + at)] = scores[at]
-        collector.addresses[np.uint64(state.size + at)] = base + offsets[at]
+    first_new = state.size
+    for result in range(count):
+        collector.scores[unsigned(first_new + result)] = scores[result]
+        collector.addresses[unsigned(first_new + result)] = first_address + offsets[result]
     state.size += count
+    block_size = len(offsets)
     if state.threshold > LOWEST:
-        _count(collector, state.size - count)
-        has_room = state.size + len(offsets) <= len(collector.scores)
-        if has_room and state.bucket < len(collector.histogram) - 1:
+        _raise_threshold(collector, first_new)
+        has_room = state.size + block_size <= len(collector.scores)
+        can_rise = state.bucket < len(collector.histogram) - 1
+        if has_room and can_rise:
             return
     if state.size >= state.rank:
-        _rebuild(collector, len(offsets))
+        _rebuild(collector, block_size)
 
 
 @inline
-def finish(collector: Collector) -> Any:
-    """Put the best first, and return how many there are; or -1 if the threshold was too high."""
+def finish(collector: Collector) -> int:
+    """Put the best first, and return how many there are, or TOO_FEW."""
     size = _drop_losers(collector)
     if size < collector.k and collector.state[0].threshold > LOWEST:
-        return -1
+        return TOO_FEW
     return keep_best(collector.sorter, collector.scores, collector.addresses, size, collector.k)
 
 
 @inline
-def _count(collector: Collector, first: Any) -> None:
-    state, histogram = collector.state[0], collector.histogram
-    floor, shift, bucket = state.floor, state.shift, state.bucket
-    for at in range(first, state.size):
-        own = collector.scores[np.uint64(at)] - floor >> shift
-        histogram[np.uint64(min(own, len(histogram) - 1))] += 1
-    enough = state.at_or_above + state.size - first
-    while enough - histogram[np.uint64(bucket)] >= state.rank:
-        enough, bucket = enough - histogram[np.uint64(bucket)], bucket + 1
-    state.at_or_above, state.bucket = enough, bucket
+def _raise_threshold(collector: Collector, first_new: int) -> None:
+    """Count the new documents, and climb the histogram while enough are left above."""
+    state = collector.state[0]
+    histogram = collector.histogram
+    floor = state.floor
+    shift = state.shift
+    for document in range(first_new, state.size):
+        bucket = (collector.scores[unsigned(document)] - floor) >> shift
+        # The last bucket has no upper edge.
+        histogram[unsigned(min(bucket, len(histogram) - 1))] += 1
+
+    at_or_above = state.at_or_above + state.size - first_new
+    bucket = state.bucket
+    while at_or_above - histogram[unsigned(bucket)] >= state.rank:
+        at_or_above -= histogram[unsigned(bucket)]
+        bucket += 1
+    state.at_or_above = at_or_above
+    state.bucket = bucket
     state.threshold = floor + (bucket << shift)
 
 
 @subroutine
-def _drop_losers(collector: Collector) -> Any:
-    scores, addresses, state = collector.scores, collector.addresses, collector.state[0]
-    kept, threshold = 0, state.threshold
-    for at in range(state.size):
-        score = scores[at]
-        scores[np.uint64(kept)], addresses[np.uint64(kept)] = score, addresses[at]
+def _drop_losers(collector: Collector) -> int:
+    """Keep the documents that reach the threshold. Returns how many."""
+    state = collector.state[0]
+    threshold = state.threshold
+    kept = 0
+    for document in range(state.size):
+        score = collector.scores[document]
+        address = collector.addresses[document]
+        collector.scores[unsigned(kept)] = score
+        collector.addresses[unsigned(kept)] = address
         kept += score >= threshold
     return kept
 
 
 @subroutine
-def _rebuild(collector: Collector, block_size: Any) -> None:
+def _rebuild(collector: Collector, block_size: int) -> None:
     """Make room, and spread the buckets over the scores that are left."""
-    state, scores = collector.state[0], collector.scores
+    scores = collector.scores
     size = _drop_losers(collector)
     if size > 2 * collector.k + block_size:
+        # So many tie, or share the threshold's bucket, that only sorting can make room.
         size = keep_best(collector.sorter, scores, collector.addresses, size, collector.k)
-    best = worst = scores[0]
-    for at in range(size):
-        best, worst = max(best, scores[at]), min(worst, scores[at])
+    best = scores[0]
+    worst = scores[0]
+    for document in range(size):
+        best = max(best, scores[document])
+        worst = min(worst, scores[document])
     for bucket in range(len(collector.histogram)):
         collector.histogram[bucket] = 0
-    state.size, state.floor, state.bucket, state.at_or_above = size, worst, 0, 0
+
+    state = collector.state[0]
+    state.size = size
+    state.floor = worst
     state.shift = shift_to_fit(best - worst, len(collector.histogram) // _HEADROOM)
-    _count(collector, 0)
+    state.bucket = 0
+    state.at_or_above = 0
+    _raise_threshold(collector, signed(0))

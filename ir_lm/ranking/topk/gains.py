@@ -5,13 +5,14 @@ to the last bit, and equal scores are real ties.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import inline, kernel
+from ir_lm.jit import inline, kernel, signed
+from ir_lm.smoothing.base import Curve
 
 UNIT = 2.0**32
 """The fixed-point value of 1."""
@@ -22,7 +23,15 @@ LARGEST_PART = 2.0**27
 In fixed point that is 2⁵⁹, which leaves room in 64 bits for the kernel's sums and differences.
 """
 
-_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+LOWEST = -(2**62)
+"""Below every fixed-point score, yet far enough from the end of 64 bits to subtract from."""
+
+# Plain integers, since Numba is slow to take an enum as an argument.
+_SATURATING = int(Curve.SATURATING)
+_LOG_COUNT = int(Curve.LOG_COUNT)
+
+_MANTISSA_BITS = 52
+_BITS_OF_SQRT_HALF = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
 
 
@@ -30,7 +39,76 @@ class GainCurve(NamedTuple):
     """How a model's gain grows with the count."""
 
     discount: float
-    saturates: bool
+    kind: int
+    """The value of a `Curve`."""
+
+
+@inline
+def fixed(value: float) -> int:
+    """The nearest fixed-point number."""
+    return signed(np.floor(value * UNIT + 0.5))
+
+
+@inline
+def gain(curve: GainCurve, count: float, weight: float, term_boost: float, boost: float) -> int:
+    """What a term adds to the score of a document that has it `count` times."""
+    discounted = max(count - curve.discount, 0.0)
+    odds = discounted * term_boost * boost
+    if curve.kind == _SATURATING:
+        return fixed(weight * (odds / (1 + odds)))
+    # The other two curves share one logarithm, since a loop on vectors may work out both.
+    is_log_count = curve.kind == _LOG_COUNT
+    value = _log(max(discounted, 1.0) if is_log_count else 1 + odds)
+    if is_log_count:
+        value = (min(discounted, 1.0) + value) * term_boost * boost
+    return fixed(weight * value)
+
+
+@inline
+def as_upper_bound(largest_gain: int) -> int:
+    """From the gain of the largest count and boost: above every other, however it is rounded.
+
+    It is never 0, so a match that gains nothing is still found.
+    """
+    return largest_gain + (largest_gain >> 32) + 1
+
+
+@inline
+def _log(value: float) -> float:
+    """The logarithm to 13 digits. Unlike the C library's, it runs on vectors.
+
+    With value = 2^e · m and m in [√½, √2), log m = 2 artanh s for s = (m − 1) / (m + 1), and
+    artanh s = s (1 + z/3 + z²/5 + ...) for z = s².
+    """
+    bits = np.float64(value).view(np.int64)
+    exponent = (bits - _BITS_OF_SQRT_HALF) >> _MANTISSA_BITS
+    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    z = s * s
+    # In pairs of terms, which the processor works out side by side.
+    tail = (1 / 9 + z * (1 / 11)) + z * z * (1 / 13 + z * (1 / 15))
+    series = (1 + z * (1 / 3)) + z * z * ((1 / 5 + z * (1 / 7)) + z * z * tail)
+    return float(exponent * _LOG_2 + 2 * s * series)
+
+
+@kernel
+def add_gains(
+    totals: Int64Array,
+    counts: Int64Array,
+    boosts: Float64Array,
+    weights: Float64Array,
+    term_boosts: Float64Array,
+    discount: float,
+    curve_kind: int,
+) -> None:
+    """Add the gains of `counts`, which has a row for each term and a column for each document."""
+    curve = GainCurve(discount, curve_kind)
+    for term in range(len(counts)):
+        for document in range(len(totals)):
+            count = counts[term, document]
+            if count:
+                boost = boosts[document]
+                totals[document] += gain(curve, count, weights[term], term_boosts[term], boost)
 
 
 def check_part(size: float) -> None:
@@ -42,78 +120,25 @@ def check_part(size: float) -> None:
         )
 
 
-def to_fixed(values: Array) -> Array:
-    """`fixed`, for arrays, within the limit."""
+def to_fixed(values: Float64Array) -> Int64Array:
+    """The values in fixed point. Any that is past the limit is refused."""
     totals = np.zeros(len(values), np.int64)
     add_fixed(totals, values[None])
     return totals
 
 
-def add_fixed(totals: Array, rows: Array) -> None:
-    """Add each row of values to fixed-point totals, within the limit."""
+def add_fixed(totals: Int64Array, rows: Float64Array) -> None:
+    """Add each row of values to fixed-point totals. A sum that is past the limit is refused."""
     check_part(_add_fixed(totals, np.ascontiguousarray(rows, np.float64)))
 
 
 @kernel
-def _add_fixed(totals: Array, rows: Array) -> float:
-    """Returns the first sum that is past the limit, or else 0."""
+def _add_fixed(totals: Int64Array, rows: Float64Array) -> float:
+    """Add the rows. Returns the first sum that is past the limit, or else 0."""
     for row in rows:
-        for at in range(len(totals)):
-            total: float = totals[at] / UNIT + row[at]
+        for column in range(len(totals)):
+            total: float = totals[column] / UNIT + row[column]
             if not abs(total) <= LARGEST_PART:
                 return total
-            totals[at] += fixed(row[at])
+            totals[column] += fixed(row[column])
     return 0.0
-
-
-@inline
-def fixed(value: float) -> Any:
-    return np.int64(np.floor(value * UNIT + 0.5))
-
-
-@inline
-def gain(curve: GainCurve, count: Any, weight: float, term_boost: float, boost: float) -> Any:
-    odds = max(count - curve.discount, 0.0) * term_boost * boost
-    return fixed(weight * (odds / (1 + odds) if curve.saturates else _log(1 + odds)))
-
-
-@inline
-def as_bound(largest: Any) -> Any:
-    """From the gain of the largest count and boost: above every other, however it is rounded."""
-    return largest + (largest >> 32) + 1
-
-
-@inline
-def _log(value: float) -> Any:
-    """The logarithm to 13 digits. Unlike the C library's, it runs on vectors.
-
-    With value = 2^e m and m in [√½, √2), log m = 2 artanh s for s = (m − 1) / (m + 1).
-    """
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _SQRT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    z = s * s
-    high = (1 / 9 + z * (1 / 11)) + z * z * (1 / 13 + z * (1 / 15))
-    series = (1 + z * (1 / 3)) + z * z * ((1 / 5 + z * (1 / 7)) + z * z * high)
-    return exponent * _LOG_2 + 2 * s * series
-
-
-@kernel
-def add_gains(
-    totals: Array,
-    counts: Array,
-    boosts: Array,
-    weights: Array,
-    term_boosts: Array,
-    discount: float,
-    saturates: bool,
-) -> None:
-    """`counts` has a row for each term and a column for each document."""
-    curve = GainCurve(discount, saturates)
-    for term in range(len(counts)):
-        for at in range(len(totals)):
-            if counts[term, at]:
-                totals[at] += gain(
-                    curve, counts[term, at], weights[term], term_boosts[term], boosts[at]
-                )

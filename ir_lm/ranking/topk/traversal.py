@@ -1,286 +1,180 @@
-"""The kernel's outer loops: over queries, segments and windows."""
+"""The kernel's entry point, with its loops over queries and segments.
 
-from typing import Any, NamedTuple
+For a large k, most of the work would go into documents that are later displaced. So the search
+then takes two passes. The first reads a sample of the blocks, and from it guesses the final
+threshold. The second reads the rest. If fewer than k documents reach the guess, it was too high,
+and the search starts again with one pass over every block.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import (
-    Array,
-    Int64Array,
-    UInt8Array,
-)
-from ir_lm.jit import borrow, inline, kernel, part, subroutine
-from ir_lm.ranking.topk.block import (
-    DocumentBlock,
-    Scratch,
-    divide_terms,
-    gather_candidates,
-    new_scratch,
-    prefetch_next,
-    probe,
-    rescore,
-)
-from ir_lm.ranking.topk.collector import LOWEST, Collector, collect, finish, new_collector, reset
-from ir_lm.ranking.topk.gains import GainCurve, fixed
-from ir_lm.ranking.topk.result_order import append_ids
-from ir_lm.ranking.topk.upper_bounds import (
-    DocumentTables,
-    KernelQuery,
-    UpperBounds,
-    make_plan,
-    new_plan,
-    shape_of,
-)
+from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed
+from ir_lm.ranking.topk.block import Scratch, new_scratch
+from ir_lm.ranking.topk.collector import TOO_FEW, Collector, finish, new_collector, reset
+from ir_lm.ranking.topk.gains import GainCurve
+from ir_lm.ranking.topk.inputs import DocumentTables, KernelQuery, SegmentFilter
+from ir_lm.ranking.topk.result_ids import append_ids
+from ir_lm.ranking.topk.segment_search import PASS_PERIOD, search_segment
+from ir_lm.ranking.topk.upper_bounds import UpperBounds, find_upper_bounds, new_upper_bounds
 from ir_lm.storage.segment.postings.layout import Postings
+from ir_lm.strings.packed import StringArrays
+
+# The passes. Blocks are in order of length, so the sample takes the middle one of each period.
+_EVERY_BLOCK = (1 << PASS_PERIOD) - 1
+_SAMPLE = 1 << (PASS_PERIOD // 2)
+_REST = _EVERY_BLOCK - _SAMPLE
+
+# With a smaller k the threshold rises quickly anyway, and fewer blocks give too poor a sample.
+_MIN_K_TO_GUESS = 200
+_MIN_BLOCKS_TO_GUESS = 48
+
+_STANDARD_DEVIATIONS = 6
+"""The guess's margin of safety. A wider one prunes less, and a narrower one starts again more."""
 
 _USUAL_ID_BYTES = 16
-_SAMPLED_ONE_IN, _DEVIATIONS = 8, 6
-_ALL, _SAMPLE = (1 << _SAMPLED_ONE_IN) - 1, 1 << _SAMPLED_ONE_IN // 2
-_REST = _ALL - _SAMPLE
-_LEAST_K_TO_GUESS, _LEAST_BLOCKS_TO_GUESS = 200, 48
-
-CLOSED = LOWEST
-"""The prior of a window in which no document may be returned."""
+"""The room first made for each result's id. Longer ids cost a copy of the buffer."""
 
 
-class _Bundles(NamedTuple):
-    postings: Array
-    tables: Array
-    filters: Array
+class _Segments(NamedTuple):
+    """Each bundle has a record for each segment."""
+
+    postings: Bundle[Postings]
+    tables: Bundle[DocumentTables]
+    filters: Bundle[SegmentFilter]
 
 
-class SegmentFilter(NamedTuple):
-    """Which of a segment's documents may be returned, and their priors. Either may be empty."""
+@kernel
+def search_batch(
+    postings: Bundle[Postings],
+    ids: Bundle[StringArrays],
+    tables: Bundle[DocumentTables],
+    filters: Bundle[SegmentFilter],
+    discount: float,
+    curve_kind: int,
+    term_starts: Int64Array,
+    term_numbers: Int64Array,
+    weights: Float64Array,
+    term_boosts: Float64Array,
+    length_weights: Float64Array,
+    skipped: Int64Array,
+    k: int,
+) -> tuple[Int64Array, Int64Array, Int64Array, UInt8Array, Int64Array]:
+    """The k best documents of each query, as the arrays of `BatchResults`.
 
-    excluded: UInt8Array
-    """A bit for each document."""
-    priors: Int64Array
-    most_priors: Int64Array
-    """By window."""
-    selective: int
-    """Whether so many are excluded that it pays to check before probing."""
-
-
-@inline
-def _admit(segment_filter: SegmentFilter, scratch: Scratch, count: Any, base: Any) -> Any:
-    offsets, sums, kept = scratch.offsets, scratch.sums, 0
-    for at in range(count):
-        offset = offsets[at]
-        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offset, sums[at]
-        kept += ~segment_filter.excluded[np.uint64(base + offset >> 3)] >> (offset & 7) & 1
-    return kept
-
-
-@inline
-def _add_own_parts(
-    tables: DocumentTables,
-    segment_filter: SegmentFilter,
-    query: KernelQuery,
-    block: DocumentBlock,
-    scratch: Scratch,
-    count: Any,
-    base: Any,
-    threshold: Any,
-    exact: bool,
-) -> Any:
-    """Add each candidate's baseline and prior, and keep those that reach the threshold.
-
-    Gains that are only bounds are then dropped, to be found again.
+    Query i has the terms `term_starts[i]:term_starts[i + 1]`. `term_numbers` has a row for each
+    term: its number in each segment, or -1. `length_weights` and `skipped` are by query.
     """
-    offsets, sums, kept = scratch.offsets, scratch.sums, 0
-    baseline = tables.most_baselines[block.number]
-    if tables.least_baselines[block.number] == baseline and not len(segment_filter.priors):
-        # The need already held this baseline, so every candidate stays.
-        own = fixed(query.length_weight * baseline)
-        for at in range(count):
-            sums[at] = sums[at] * exact + own
-        return count
-    for at in range(count):
-        own = fixed(query.length_weight * tables.baselines[shape_of(tables, base + offsets[at])])
-        if len(segment_filter.priors):
-            own += segment_filter.priors[np.uint64(base + offsets[at])]
-        total = sums[at] + own
-        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offsets[at], total if exact else own
-        kept += total >= threshold
-    return kept
+    queries = len(term_starts) - 1
+    max_terms = 0
+    for number in range(queries):
+        max_terms = max(max_terms, term_starts[number + 1] - term_starts[number])
+    all_blocks = 0
+    max_blocks = 0
+    block_size = 0
+    for segment in range(term_numbers.shape[1]):
+        index = borrow(postings, segment, Postings)
+        all_blocks += index.blocks
+        max_blocks = max(max_blocks, index.blocks)
+        block_size = max(block_size, 1 << index.offset_bits)
 
+    segments = _Segments(postings, tables, filters)
+    bounds = new_upper_bounds(max_terms, max_blocks)
+    scratch = new_scratch(max_terms, block_size)
+    collector = new_collector(k, block_size + 1, ids)
+    is_guessing = k >= _MIN_K_TO_GUESS and all_blocks >= _MIN_BLOCKS_TO_GUESS
 
-@inline
-def _keep_results(scratch: Scratch, count: Any, threshold: Any, skipped_offset: Any) -> Any:
-    offsets, sums, kept = scratch.offsets, scratch.sums, 0
-    for at in range(count):
-        offset, total = offsets[at], sums[at]
-        offsets[np.uint64(kept)], sums[np.uint64(kept)] = offset, total
-        kept += (total >= threshold) & (offset != skipped_offset)
-    return kept
+    scores = np.empty(queries * k, np.int64)
+    addresses = np.empty(queries * k, np.int64)
+    result_starts = np.zeros(queries + 1, np.int64)
+    packed_ids = np.empty(queries * k * _USUAL_ID_BYTES, np.uint8)
+    id_starts = np.zeros(queries + 1, np.int64)
 
-
-@subroutine
-def _search_segment(
-    segment: int,
-    index: Postings,
-    tables: DocumentTables,
-    segment_filter: SegmentFilter,
-    query: KernelQuery,
-    plan: UpperBounds,
-    present: Any,
-    scratch: Scratch,
-    collector: Collector,
-    chosen: Any,
-) -> None:
-    """Bit i of `chosen` says whether to search the windows numbered i modulo _SAMPLED_ONE_IN."""
-    for term in range(len(query.weights)):
-        scratch.gains_boost[term] = np.nan
-    for number in range(index.blocks):
-        threshold, most_prior = collector.state[0].threshold, segment_filter.most_priors[number]
-        if most_prior == CLOSED or not chosen >> number % _SAMPLED_ONE_IN & 1:
-            continue
-        # No document here has a larger baseline or prior, so its gains must make up the rest.
-        need = threshold - fixed(query.length_weight * tables.most_baselines[number]) - most_prior
-        if plan.block_bounds[number] < max(need, 1):
-            continue
-        prefetch_next(index, plan, present, number)
-        boost, base = tables.most_boosts[number], number << index.offset_bits
-        block = DocumentBlock(number, boost, tables.least_boosts[number] == boost)
-        essential, probed, spare, exact = divide_terms(index, plan, present, block, need, scratch)
-        count = gather_candidates(index, plan, query, block, scratch, essential, need - spare)
-        if segment_filter.selective:
-            count = _admit(segment_filter, scratch, count, base)
-        while probed and count:
-            probed -= 1
-            term = scratch.probed[probed]
-            spare -= plan.bounds[term * plan.stride + number]
-            count = probe(index, plan, query, block, scratch, term, count, need - spare)
-        if count == 0:
-            continue
-        if len(segment_filter.excluded) and not segment_filter.selective:
-            count = _admit(segment_filter, scratch, count, base)
-        count = _add_own_parts(
-            tables, segment_filter, query, block, scratch, count, base, threshold, exact
+    for number in range(queries):
+        start = term_starts[number]
+        stop = term_starts[number + 1]
+        query = KernelQuery(
+            GainCurve(discount, curve_kind),
+            part(weights, start, stop),
+            part(term_boosts, start, stop),
+            length_weights[number],
+            skipped[number],
         )
-        if count and not exact:
-            rescore(index, plan, query, block, scratch, tables, present, count)
-        base += segment << 32
-        count = _keep_results(scratch, count, threshold, query.skipped - base)
-        collect(collector, scratch.sums, scratch.offsets, count, base)
-
-
-@inline
-def _continued(chosen: Any, blocks: Any) -> Any:
-    """The pattern as it goes on in the next segment, so that each samples other lengths."""
-    return (chosen << _SAMPLED_ONE_IN | chosen) >> blocks % _SAMPLED_ONE_IN & _ALL
-
-
-@inline
-def _rank_in_sample(k: int) -> Any:
-    """A rank whose score in the sample is very likely below the k-th best of all."""
-    expected = k / _SAMPLED_ONE_IN
-    return np.int64(expected + _DEVIATIONS * np.sqrt(expected))
+        count = _search(
+            segments, query, term_numbers[start:stop], bounds, scratch, collector, is_guessing
+        )
+        written = result_starts[number]
+        for rank in range(count):
+            scores[written + rank] = collector.scores[rank]
+            addresses[written + rank] = collector.addresses[rank]
+        result_starts[number + 1] = written + count
+        # The ids are copied at once, while sorting has left them in the processor's cache.
+        found = part(addresses, written, written + count)
+        packed_ids, id_starts[number + 1] = append_ids(ids, found, packed_ids, id_starts[number])
+    return scores, addresses, result_starts, packed_ids, id_starts
 
 
 @inline
 def _search(
-    bundles: _Bundles,
+    segments: _Segments,
     query: KernelQuery,
-    numbers: Array,
-    plan: UpperBounds,
+    term_numbers: Int64Array,
+    bounds: UpperBounds,
     scratch: Scratch,
     collector: Collector,
-    guessing: bool,
-) -> Any:
-    """Leaves the results in the collector, and returns how many there are.
-
-    For a large k, most of the work would go into documents that are later displaced. So a sample
-    of the windows goes first, to guess the final threshold. After a wrong guess it starts again.
-    """
-    count, present, chosen = -1, -1, _SAMPLE if guessing else _ALL
-    while count < 0:
-        if chosen != _REST:
+    is_guessing: bool,
+) -> int:
+    """Search for one query. Leaves the results in the collector, and returns how many there are."""
+    segment_count = term_numbers.shape[1]
+    this_pass = _SAMPLE if is_guessing else _EVERY_BLOCK
+    present = signed(0)
+    has_bounds = False
+    while True:
+        if this_pass != _REST:
             reset(collector)
-        collector.state[0].rank = _rank_in_sample(collector.k) if chosen == _SAMPLE else collector.k
-        pattern = chosen
-        for segment in range(numbers.shape[1]):
-            index = borrow(bundles.postings, segment, Postings)
-            tables = borrow(bundles.tables, segment, DocumentTables)
-            segment_filter = borrow(bundles.filters, segment, SegmentFilter)
-            if present < 0 or numbers.shape[1] > 1:
-                present = make_plan(index, tables.most_boosts, query, numbers, segment, plan)
-            _search_segment(
+        rank = _rank_in_sample(collector.k) if this_pass == _SAMPLE else collector.k
+        collector.state[0].rank = rank
+
+        mask = signed(this_pass)
+        for segment in range(segment_count):
+            index = borrow(segments.postings, segment, Postings)
+            tables = borrow(segments.tables, segment, DocumentTables)
+            segment_filter = borrow(segments.filters, segment, SegmentFilter)
+            if not has_bounds:
+                present = find_upper_bounds(
+                    index, tables.max_boosts, query, term_numbers, segment, bounds
+                )
+                # An only segment keeps its bounds for the next pass.
+                has_bounds = segment_count == 1
+            search_segment(
                 segment,
                 index,
                 tables,
                 segment_filter,
                 query,
-                plan,
+                bounds,
                 present,
                 scratch,
                 collector,
-                pattern,
+                mask,
             )
-            pattern = _continued(pattern, index.blocks)
-        if chosen != _SAMPLE:
-            count = finish(collector)
-        chosen = _REST if chosen == _SAMPLE else _ALL
-    return count
+            # The mask is rotated to go on where it left off, so each segment samples other lengths.
+            twice = (mask << PASS_PERIOD) | mask
+            mask = (twice >> (index.blocks % PASS_PERIOD)) & _EVERY_BLOCK
+
+        if this_pass == _SAMPLE:
+            this_pass = _REST
+            continue
+        count = finish(collector)
+        if count != TOO_FEW:
+            return count
+        this_pass = _EVERY_BLOCK
 
 
-@kernel
-def search_batch(
-    postings: Array,
-    ids: Array,
-    tables: Array,
-    filters: Array,
-    discount: float,
-    saturates: bool,
-    starts: Array,
-    numbers: Array,
-    weights: Array,
-    term_boosts: Array,
-    length_weights: Array,
-    skipped: Array,
-    k: int,
-) -> tuple[Array, Array, Array, Array, Array]:
-    """Each query's results, as the arrays of `Found`.
-
-    The first four are bundles over the segments. Query i has the terms `starts[i]:starts[i + 1]`;
-    `numbers` is as in `Terms`.
-    """
-    queries, most_terms, most_blocks, block_size = len(starts) - 1, 0, 0, 0
-    for number in range(queries):
-        most_terms = max(most_terms, starts[number + 1] - starts[number])
-    all_blocks = 0
-    for segment in range(numbers.shape[1]):
-        index = borrow(postings, segment, Postings)
-        all_blocks += index.blocks
-        most_blocks = max(most_blocks, index.blocks)
-        block_size = max(block_size, 1 << index.offset_bits)
-    plan, scratch = new_plan(most_terms, most_blocks), new_scratch(most_terms, block_size)
-    collector = new_collector(k, block_size + 1, ids)
-    scores, addresses = np.empty(queries * k, np.int64), np.empty(queries * k, np.int64)
-    result_starts, id_starts = np.zeros(queries + 1, np.int64), np.zeros(queries + 1, np.int64)
-    packed = np.empty(queries * k * _USUAL_ID_BYTES, np.uint8)
-    for number in range(queries):
-        first, stop = starts[number], starts[number + 1]
-        query = KernelQuery(
-            GainCurve(discount, saturates),
-            part(weights, first, stop),
-            part(term_boosts, first, stop),
-            length_weights[number],
-            skipped[number],
-        )
-        guessing = k >= _LEAST_K_TO_GUESS and all_blocks >= _LEAST_BLOCKS_TO_GUESS
-        terms = numbers[first:stop]
-        count = _search(
-            _Bundles(postings, tables, filters), query, terms, plan, scratch, collector, guessing
-        )
-        written = result_starts[number]
-        for at in range(count):
-            scores[written + at], addresses[written + at] = (
-                collector.scores[at],
-                collector.addresses[at],
-            )
-        result_starts[number + 1] = written + count
-        # Now, while sorting has left the ids in the cache.
-        found = part(addresses, written, written + count)
-        packed, id_starts[number + 1] = append_ids(ids, found, packed, id_starts[number])
-    return scores, addresses, result_starts, packed, id_starts
+@inline
+def _rank_in_sample(k: int) -> int:
+    """A rank whose score in the sample is very likely below the k-th best of all."""
+    expected = k / PASS_PERIOD
+    return signed(expected + _STANDARD_DEVIATIONS * np.sqrt(expected))

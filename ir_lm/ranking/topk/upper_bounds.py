@@ -1,17 +1,25 @@
-"""What is known of a query in a segment before any posting is scored: spans and upper bounds."""
+"""What is known of a query in a segment before any posting is scored.
 
-from typing import Any, NamedTuple
+For each term there is a skip list: where its postings start in each block, and its largest count
+there. With the block's largest boost, that count gives an upper bound on the term's gain. For the
+example at the head of the package, with counts that could give its gains:
+
+                    tide             moon
+    block           0   1   2        0   1   2
+    starts        [ 0,  3,  6,  9,   9, 10, 11, 14]     one more for each term, where it stops
+    max_counts    [ 2,  2,  2,  -,   3,  1,  4,  -]
+    gains         [ 2,  2,  2,  -,   5,  3,  6,  -]
+    block_gains   [ 7,  5,  8]
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import (
-    Array,
-    Float64Array,
-    Int32Array,
-    UInt32Array,
-)
-from ir_lm.jit import allocating, inline, part, subroutine
-from ir_lm.ranking.topk.gains import GainCurve, as_bound, gain
+from ir_lm.arrays import Float64Array, Int64Array, UInt32Array
+from ir_lm.jit import allocating, inline, part, subroutine, unsigned
+from ir_lm.ranking.topk.gains import as_upper_bound, gain
+from ir_lm.ranking.topk.inputs import KernelQuery
 from ir_lm.storage.segment.postings.layout import (
     MAX_PEAK,
     Postings,
@@ -19,128 +27,124 @@ from ir_lm.storage.segment.postings.layout import (
     first_sparse_posting,
     term_span,
 )
-from ir_lm.storage.segment.segment import GROUP_BITS
 
 _ANY_COUNT = 2**32 - 1
 
 
-class KernelQuery(NamedTuple):
-    curve: GainCurve
-    weights: Array
-    term_boosts: Array
-    length_weight: float
-    """What multiplies a document's baseline: the query's length, for a plain query."""
-    skipped: Any
-    """An address to leave out, or -1."""
-
-
-class DocumentTables(NamedTuple):
-    """A model's factors for each shape of document in a segment, and their range in each window."""
-
-    document_shapes: UInt32Array
-    boosts: Float64Array
-    baselines: Float64Array
-    least_boosts: Float64Array
-    most_boosts: Float64Array
-    least_baselines: Float64Array
-    most_baselines: Float64Array
-    group_shapes: Int32Array
-    """A shape that stands for a whole block of documents, or -1 if their factors differ."""
-
-
-@inline
-def shape_of(tables: DocumentTables, document: Any) -> Any:
-    """The table of blocks stays in the cache, which the table of documents does not."""
-    shape = tables.group_shapes[np.uint64(document >> GROUP_BITS)]
-    return np.uint64(shape) if shape >= 0 else tables.document_shapes[np.uint64(document)]
-
-
 class UpperBounds(NamedTuple):
-    """The first three have a cell for each term and window, at `term * stride + window`."""
+    """The first three arrays have an entry for each term and block, at `term * stride + block`."""
 
-    firsts: Array
-    peaks: Array
-    bounds: Array
+    starts: UInt32Array
+    max_counts: UInt32Array
+    gains: Int64Array
+    """An upper bound on the term's gain, which is 0 only if the block lacks the term."""
     stride: int
-    block_bounds: Array
-    order: Array
+    block_gains: Int64Array
+    """For each block, the sum of its terms' upper bounds."""
+    order: Int64Array
     """The terms that the segment has, those most worth skipping first."""
-    costs: Array
+    costs: Float64Array
+    """What `order` is sorted by: a term's postings for each unit of its largest gain."""
 
 
 @allocating
-def new_plan(terms: int, blocks: int) -> UpperBounds:
-    cells = terms * (blocks + 1)
+def new_upper_bounds(terms: int, blocks: int) -> UpperBounds:
+    """Room for the bounds of any query and segment of up to these sizes."""
+    stride = blocks + 1
     return UpperBounds(
-        np.empty(cells, np.uint32),
-        np.empty(cells, np.uint32),
-        np.empty(cells, np.int64),
-        blocks + 1,
-        np.empty(blocks, np.int64),
-        np.empty(terms, np.int64),
-        np.empty(terms, np.float64),
+        starts=np.empty(terms * stride, np.uint32),
+        max_counts=np.empty(terms * stride, np.uint32),
+        gains=np.empty(terms * stride, np.int64),
+        stride=stride,
+        block_gains=np.empty(blocks, np.int64),
+        order=np.empty(terms, np.int64),
+        costs=np.empty(terms, np.float64),
     )
 
 
-@inline
-def _read_cells(index: Postings, number: Any, firsts: Array, peaks: Array) -> None:
-    first_cell = number * index.blocks
-    starts = part(index.block_starts, first_cell, first_cell + len(firsts))
-    stored_peaks = part(index.block_max_counts, first_cell, first_cell + len(peaks))
-    for block in range(len(firsts)):
-        firsts[block] = starts[block]
-    for block in range(len(peaks)):
-        peaks[block] = stored_peaks[block] if stored_peaks[block] < MAX_PEAK else _ANY_COUNT
-
-
-@inline
-def _derive_cells(index: Postings, number: Any, firsts: Array, peaks: Array) -> None:
-    start, stop = term_span(index, number)
-    first_sparse = first_sparse_posting(index)
-    for block in range(len(peaks)):
-        firsts[block + 1] = peaks[block] = 0
-    for posting in range(start, stop):
-        block = index.posting_blocks[np.uint64(posting - first_sparse)]
-        firsts[block + 1] = posting + 1
-        peaks[block] = max(peaks[block], count_at(index, posting))
-    for block in range(len(firsts)):
-        start = firsts[block] = max(start, firsts[block]) if block else start
-
-
 @subroutine
-def make_plan(
+def find_upper_bounds(
     index: Postings,
-    boosts: Array,
+    max_boosts: Float64Array,
     query: KernelQuery,
-    numbers: Array,
+    term_numbers: Int64Array,
     segment: int,
-    plan: UpperBounds,
-) -> Any:
-    """`numbers` is as in `Terms`. Returns how many terms the segment has."""
+    bounds: UpperBounds,
+) -> int:
+    """Fill `bounds` for one segment. Returns how many of the query's terms the segment has.
+
+    `term_numbers` has a row for each term: its number in each segment, or -1.
+    """
     present = 0
     for block in range(index.blocks):
-        plan.block_bounds[block] = 0
+        bounds.block_gains[block] = 0
     for term in range(len(query.weights)):
-        number, row = numbers[term, segment], term * plan.stride
+        number = term_numbers[term, segment]
         if number < 0:
             continue
-        firsts = part(plan.firsts, row, row + index.blocks + 1)
-        peaks = part(plan.peaks, row, row + index.blocks)
-        bounds = part(plan.bounds, row, row + index.blocks)
+        row = term * bounds.stride
+        starts = part(bounds.starts, row, row + index.blocks + 1)
+        max_counts = part(bounds.max_counts, row, row + index.blocks)
+        gains = part(bounds.gains, row, row + index.blocks)
         if number < index.dense_terms:
-            _read_cells(index, number, firsts, peaks)
+            _read_skip_list(index, number, starts, max_counts)
         else:
-            _derive_cells(index, number, firsts, peaks)
-        weight, term_boost, highest = query.weights[term], query.term_boosts[term], 1
-        for block in range(len(peaks)):
-            bound = as_bound(gain(query.curve, peaks[block], weight, term_boost, boosts[block]))
-            bounds[block] = bound = bound if peaks[block] else 0
-            plan.block_bounds[block] += bound
+            _derive_skip_list(index, number, starts, max_counts)
+
+        weight = query.weights[term]
+        term_boost = query.term_boosts[term]
+        highest = 1
+        for block in range(len(max_counts)):
+            largest = gain(query.curve, max_counts[block], weight, term_boost, max_boosts[block])
+            bound = as_upper_bound(largest) if max_counts[block] else 0
+            gains[block] = bound
+            bounds.block_gains[block] += bound
             highest = max(highest, bound)
-        cost, at = (firsts[index.blocks] - firsts[0]) / highest, present
-        while at and plan.costs[at - 1] < cost:
-            plan.costs[at], plan.order[at] = plan.costs[at - 1], plan.order[at - 1]
-            at -= 1
-        plan.costs[at], plan.order[at] = cost, term
+
+        # An insertion sort, which puts terms with many postings and small gains first.
+        cost = (starts[index.blocks] - starts[0]) / highest
+        position = present
+        while position and bounds.costs[position - 1] < cost:
+            bounds.costs[position] = bounds.costs[position - 1]
+            bounds.order[position] = bounds.order[position - 1]
+            position -= 1
+        bounds.costs[position] = cost
+        bounds.order[position] = term
         present += 1
     return present
+
+
+@inline
+def _read_skip_list(
+    index: Postings, number: int, starts: UInt32Array, max_counts: UInt32Array
+) -> None:
+    """Copy the skip list that the index stores for a dense term."""
+    first = number * index.blocks
+    stored_starts = part(index.block_starts, first, first + len(starts))
+    stored_counts = part(index.block_max_counts, first, first + len(max_counts))
+    for block in range(len(starts)):
+        starts[block] = stored_starts[block]
+    for block in range(len(max_counts)):
+        is_clipped = stored_counts[block] >= MAX_PEAK
+        max_counts[block] = _ANY_COUNT if is_clipped else stored_counts[block]
+
+
+@inline
+def _derive_skip_list(
+    index: Postings, number: int, starts: UInt32Array, max_counts: UInt32Array
+) -> None:
+    """Make a sparse term's skip list from its postings, which are few."""
+    start, stop = term_span(index, number)
+    first_sparse = first_sparse_posting(index)
+    starts[0] = start
+    for block in range(len(max_counts)):
+        starts[block + 1] = 0
+        max_counts[block] = 0
+    for posting in range(start, stop):
+        block = index.posting_blocks[unsigned(posting - first_sparse)]
+        starts[block + 1] = posting + 1
+        max_counts[block] = max(max_counts[block], count_at(index, posting))
+    # A block without the term stops where the one before it did.
+    for block in range(len(starts)):
+        start = max(start, starts[block])
+        starts[block] = start

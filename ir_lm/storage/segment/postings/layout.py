@@ -1,31 +1,51 @@
 """The layout of a segment's postings, and how kernels read it.
 
-Documents are numbered by length and cut into windows of 2^place_bits. A posting is 16 bits: the
-document's place in its window, above its count. A count too large for the bits left is stored as
-all ones, and is found among the escapes. The first `dense_terms` terms are frequent enough to keep
-a cell for each window, with its first posting and its largest count; the rest keep a window number
-for each posting.
+Documents are numbered by length and cut into blocks of 2^offset_bits. A posting is 16 bits: the
+document's offset in its block, above a *count code*. The code is the count, unless that is too
+large for the bits left. It is then all ones, the *escape*, and the count is in a list of its own.
+
+A posting does not say its block. The first `dense_terms` terms are frequent enough to keep a skip
+list, with their first posting and largest count in every block. The other, sparse terms keep a
+block number for each posting.
+
+Here a block has 4 documents, there are 2 blocks, and the escape is 7. Term 0 is dense. It occurs
+once in document 1, twice in document 3, and 9 times in document 6. Term 1 is sparse, and occurs 3
+times in document 5.
+
+    term_starts       [0, 3, 4]
+    postings          [(1, 1), (3, 2), (2, 7), (1, 3)]     each is (offset, count code)
+    block_starts      [0, 2, 3]                            of term 0, with its end
+    block_max_counts  [2, 9]                               of term 0
+    posting_blocks    [1]                                  of term 1
+    escape_postings   [2]
+    escape_counts     [9]
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import (
-    Array,
-    UInt8Array,
-    UInt16Array,
-    UInt32Array,
-)
-from ir_lm.jit import borrow, inline, kernel, subroutine
+from ir_lm.arrays import Array, Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.jit import Bundle, borrow, inline, kernel, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
+from ir_lm.storage.addresses import document_of, segment_of
+
+POSTING_BITS = 16
 
 MAX_BLOCKS = 256
-MIN_OFFSET_BITS, MAX_OFFSET_BITS = 8, 13
+"""A sparse posting's block number takes one byte."""
+
+# Larger blocks let a segment hold more documents, and leave fewer bits for the count.
+MIN_OFFSET_BITS = 8
+MAX_OFFSET_BITS = 13
+
+MAX_CODES = 1 << (POSTING_BITS - MIN_OFFSET_BITS)
 MAX_DOCUMENTS = MAX_BLOCKS << MAX_OFFSET_BITS
+
 MAX_PEAK = 0xFFFF
-"""A cell's largest count is clipped to this, which then stands for any count."""
+"""A skip list's largest count is clipped to this, which then stands for any count."""
 
 
 class Postings(NamedTuple):
@@ -34,14 +54,18 @@ class Postings(NamedTuple):
     offset_bits: int
     count_bits: int
     escape: int
+    """The largest count code, which is also the mask of a posting's code."""
     blocks: int
     dense_terms: int
     term_starts: UInt32Array
     postings: UInt16Array
     posting_blocks: UInt8Array
+    """The block of each sparse posting, counted from the first of them."""
     block_starts: UInt32Array
+    """With `block_max_counts`, the dense terms' skip lists, at `term * blocks + block`."""
     block_max_counts: UInt16Array
     escape_postings: UInt32Array
+    """The position of each posting whose code is the escape, in order."""
     escape_counts: UInt32Array
 
 
@@ -66,73 +90,98 @@ def postings_of(arrays: Mapping[str, Array]) -> Postings:
 
 
 @inline
-def first_at_least(values: Array, start: Any, stop: Any, wanted: Any) -> Any:
-    """A binary search without branches on the values, which would be mispredicted."""
+def offset_of(index: Postings, posting: int) -> int:
+    """The offset that a posting holds. It is unsigned, for use as an index."""
+    return unsigned(posting) >> unsigned(index.count_bits)
+
+
+@inline
+def code_of(index: Postings, posting: int) -> int:
+    """The count code that a posting holds. It is unsigned, for use as an index."""
+    return unsigned(posting & index.escape)
+
+
+@inline
+def first_at_least(values: NDArray[np.integer], start: int, stop: int, wanted: int) -> int:
+    """The first position from `start` whose value is at least the one wanted, or else `stop`.
+
+    It is a binary search without branches on the values, which would be mispredicted.
+    """
     size = stop - start
     while size > 1:
         half = size >> 1
-        start += half * (values[np.uint64(start + half - 1)] < wanted)
+        is_in_upper_half = values[unsigned(start + half - 1)] < wanted
+        start += half * is_in_upper_half
         size -= half
-    return start + (size == 1 and values[np.uint64(start)] < wanted)
+    is_past_last = size == 1 and values[unsigned(start)] < wanted
+    return start + is_past_last
 
 
 @inline
-def count_at(index: Postings, posting: Any) -> Any:
-    code = index.postings[np.uint64(posting)] & index.escape
+def count_at(index: Postings, position: int) -> int:
+    """The count of the posting at a position."""
+    code = signed(index.postings[unsigned(position)] & index.escape)
     if code < index.escape:
         return code
     escapes = index.escape_postings
-    return np.int64(index.escape_counts[first_at_least(escapes, 0, len(escapes), posting)])
+    return signed(index.escape_counts[first_at_least(escapes, 0, len(escapes), position)])
 
 
 @inline
-def term_span(index: Postings, term: Any) -> tuple[Any, Any]:
-    return np.int64(index.term_starts[term]), np.int64(index.term_starts[term + 1])
+def term_span(index: Postings, term: int) -> tuple[int, int]:
+    """Where a term's postings start and stop."""
+    return signed(index.term_starts[term]), signed(index.term_starts[term + 1])
 
 
 @inline
-def first_sparse_posting(index: Postings) -> Any:
-    return np.int64(index.term_starts[index.dense_terms])
+def first_sparse_posting(index: Postings) -> int:
+    """The position of the posting that the first of `posting_blocks` belongs to."""
+    return signed(index.term_starts[index.dense_terms])
 
 
 @inline
-def block_span(index: Postings, term: Any, block: Any) -> tuple[Any, Any]:
-    """Where a term's postings in one window start and stop."""
+def block_span(index: Postings, term: int, block: int) -> tuple[int, int]:
+    """Where a term's postings in one block start and stop."""
     if term < index.dense_terms:
-        cell = term * index.blocks + block
-        return np.int64(index.block_starts[cell]), np.int64(index.block_starts[cell + 1])
+        entry = term * index.blocks + block
+        return signed(index.block_starts[entry]), signed(index.block_starts[entry + 1])
     first_sparse = first_sparse_posting(index)
-    start, stop = term_span(index, term)
-    start = first_at_least(index.posting_blocks, start - first_sparse, stop - first_sparse, block)
-    stop = first_at_least(index.posting_blocks, start, stop - first_sparse, block + 1)
+    term_start, term_stop = term_span(index, term)
+    end = term_stop - first_sparse
+    start = first_at_least(index.posting_blocks, term_start - first_sparse, end, block)
+    stop = first_at_least(index.posting_blocks, start, end, block + 1)
     return start + first_sparse, stop + first_sparse
 
 
 @inline
-def seek_code(index: Postings, start: Any, stop: Any, offset: Any) -> Any:
-    """The count code at a place among one window's postings, or 0.
+def seek_code(index: Postings, start: int, stop: int, offset: int) -> int:
+    """The count code at an offset among a term's postings in one block, or 0.
 
-    Places are spread evenly, so the first block tried is nearly always the right one, where a
-    binary search would miss the cache and mispredict at every step.
+    Offsets are spread evenly, so the first vector of postings that is tried is nearly always the
+    right one, where a binary search would miss the cache and mispredict at every step.
     """
-    postings, key, last = index.postings, offset << index.count_bits, stop - VECTOR_LENGTH
-    if last < start:
-        code = 0xFFFF
-        for posting in range(start, stop):
-            code = min(code, postings[np.uint64(posting)] ^ key)
+    postings = index.postings
+    # XOR with the key leaves the wanted posting its code alone, and any other something larger.
+    key = offset << index.count_bits
+    last_start = stop - VECTOR_LENGTH
+    if last_start < start:
+        code = 1 << POSTING_BITS
+        for position in range(start, stop):
+            code = min(code, postings[unsigned(position)] ^ key)
     else:
-        guess = start + (offset * (stop - start) >> index.offset_bits) - VECTOR_LENGTH // 2
-        vector_start = min(max(guess, start), last)
-        while vector_start > start and postings[np.uint64(vector_start)] > key + index.escape:
-            vector_start = max(vector_start - VECTOR_LENGTH, start)
-        while vector_start < last and postings[np.uint64(vector_start + VECTOR_LENGTH - 1)] < key:
-            vector_start = min(vector_start + VECTOR_LENGTH, last)
-        code = least_xor(postings, vector_start, key)
+        expected = start + ((offset * (stop - start)) >> index.offset_bits)
+        first = min(max(expected - VECTOR_LENGTH // 2, start), last_start)
+        while first > start and postings[unsigned(first)] > key + index.escape:
+            first = max(first - VECTOR_LENGTH, start)
+        while first < last_start and postings[unsigned(first + VECTOR_LENGTH - 1)] < key:
+            first = min(first + VECTOR_LENGTH, last_start)
+        code = least_xor(postings, first, key)
     return code if code <= index.escape else 0
 
 
 @inline
-def count_in_span(index: Postings, start: Any, stop: Any, offset: Any) -> Any:
+def count_in_span(index: Postings, start: int, stop: int, offset: int) -> int:
+    """The count at an offset among a term's postings in one block, or 0."""
     code = seek_code(index, start, stop, offset)
     if code < index.escape:
         return code
@@ -140,45 +189,61 @@ def count_in_span(index: Postings, start: Any, stop: Any, offset: Any) -> Any:
 
 
 @subroutine
-def decode(index: Postings, term: Any, documents: Array, counts: Array) -> Any:
-    """Write out a term's documents in order, and its counts. Returns how many."""
+def decode(index: Postings, term: int, documents: Int64Array, counts: Int64Array) -> int:
+    """Write out a term's document numbers in order, and its counts. Returns how many."""
     start, stop = term_span(index, term)
+    # `documents` first takes each posting's block.
     if term < index.dense_terms:
         for block in range(index.blocks):
-            first, last = block_span(index, term, block)
-            for posting in range(first, last):
-                documents[np.uint64(posting - start)] = block
+            block_start, block_stop = block_span(index, term, block)
+            for position in range(block_start, block_stop):
+                documents[unsigned(position - start)] = block
     else:
-        first_sparse = start - first_sparse_posting(index)
-        for at in range(stop - start):
-            documents[at] = index.posting_blocks[first_sparse + at]
-    for at in range(stop - start):
-        offset = index.postings[np.uint64(start + at)] >> index.count_bits
-        documents[at] = documents[at] << index.offset_bits | offset
-        counts[at] = count_at(index, start + at)
+        sparse_start = start - first_sparse_posting(index)
+        for number in range(stop - start):
+            documents[number] = index.posting_blocks[sparse_start + number]
+    for number in range(stop - start):
+        offset = index.postings[unsigned(start + number)] >> index.count_bits
+        documents[number] = (documents[number] << index.offset_bits) | offset
+        counts[number] = count_at(index, start + number)
     return stop - start
 
 
 @kernel
-def decode_term(bundle: Array, term: int, documents: Array, counts: Array) -> None:
+def decode_term(
+    bundle: Bundle[Postings], term: int, documents: Int64Array, counts: Int64Array
+) -> None:
+    """`decode`, for Python. The bundle holds one segment."""
     decode(borrow(bundle, 0, Postings), term, documents, counts)
 
 
 @kernel
-def count_in_documents(bundle: Array, numbers: Array, addresses: Array, counts: Array) -> None:
-    """Fill a row of counts for each term. `numbers` has its number in each segment, or -1."""
-    first = 0
-    while first < len(addresses):
-        segment, stop = addresses[first] >> 32, first + 1
+def count_in_documents(
+    bundle: Bundle[Postings], term_numbers: Int64Array, addresses: Int64Array, counts: Int64Array
+) -> None:
+    """Fill `counts`, which has a row for each term and a column for each address.
+
+    `term_numbers` has a row for each term: its number in each segment, or -1.
+    """
+    run_start = 0
+    while run_start < len(addresses):
+        address = addresses[run_start]
+        segment = segment_of(address)
         index = borrow(bundle, segment, Postings)
-        block = (addresses[first] & 0xFFFFFFFF) >> index.offset_bits
-        while stop < len(addresses) and addresses[stop] ^ addresses[first] < 1 << index.offset_bits:
-            stop += 1
-        for term in range(len(numbers)):
-            start = end = 0
-            if numbers[term, segment] >= 0:
-                start, end = block_span(index, numbers[term, segment], block)
-            for at in range(first, stop):
-                offset = addresses[at] & (1 << index.offset_bits) - 1
-                counts[term, at] = count_in_span(index, start, end, offset)
-        first = stop
+        block = document_of(address) >> index.offset_bits
+        block_size = 1 << index.offset_bits
+
+        # Addresses in one block differ only in their offsets. A run of them shares its spans.
+        run_stop = run_start + 1
+        while run_stop < len(addresses) and (addresses[run_stop] ^ address) < block_size:
+            run_stop += 1
+
+        for term in range(len(term_numbers)):
+            start = signed(0)
+            stop = signed(0)
+            if term_numbers[term, segment] >= 0:
+                start, stop = block_span(index, term_numbers[term, segment], block)
+            for column in range(run_start, run_stop):
+                offset = addresses[column] & (block_size - 1)
+                counts[term, column] = count_in_span(index, start, stop, offset)
+        run_start = run_stop
