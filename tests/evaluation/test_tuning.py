@@ -4,7 +4,7 @@ import pytest
 
 from ir_lm import Dirichlet, Index, JelinekMercer, TwoStage, evaluate, tune
 from ir_lm.errors import ParameterError
-from ir_lm.evaluation.experiments.sweeps import checked_grid
+from ir_lm.evaluation.experiments.grids import checked_grid
 
 VALUES = [1, 30, 300, 30_000]
 

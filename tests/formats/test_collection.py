@@ -54,7 +54,7 @@ def test_an_outside_run_with_cranfields_numbers_is_matched_by_position(queries):
     ],
 )
 def test_a_doubtful_numbering_stops_and_names_the_flag(queries, judgements):
-    with pytest.raises(InputError, match="--topic-ids"):
+    with pytest.raises(InputError, match="topic_ids="):
         match_queries(queries, judged(judgements), "x")
     assert match_queries(queries, judged(judgements), "x", "given")["4"] == "4"
 

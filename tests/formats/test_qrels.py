@@ -62,7 +62,7 @@ def test_ordinary_grades_stay_as_they_are(read, grades, prefix, queries):
 @pytest.mark.parametrize("queries", [6, 225])
 def test_grades_that_could_be_cranfields_need_the_flag(read, queries):
     text = graded((-1, 1, 2, 3, 4), queries)
-    with pytest.raises(InputError, match=r"--grades cranfield .* --grades given"):
+    with pytest.raises(InputError, match=r"grades='cranfield' .* grades='given'"):
         read(text)
     assert read(text, grades="given")["1"] == {"9": -1, "11": 1, "12": 2, "13": 3, "14": 4}
     assert read(text, grades="cranfield")["1"] == {"9": 0, "11": 4, "12": 3, "13": 2, "14": 1}
@@ -78,7 +78,7 @@ def test_cranfields_own_codes_are_turned_round_and_only_once(read, real_data):
     turned = "".join(f"{q} {d} {qrels[q][d] or -1}\n" for q, d, _ in rows)
     part = "".join(f"{q} {d} {code}\n" for q, d, code in rows if int(q) <= 50)
     for copy in (turned, part):
-        with pytest.raises(InputError, match="--grades"):
+        with pytest.raises(InputError, match="grades="):
             read(copy)
 
 
@@ -128,7 +128,7 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
         (tmp_path / f"qrels/{split}.tsv").write_text(f"query-id\tcorpus-id\tscore\n{split}\td\t1\n")
     assert list(read_qrels(tmp_path)) == ["test"]
     assert list(read_qrels(tmp_path, split="dev")) == ["dev"]
-    with pytest.raises(InputError, match="choose --split from dev, test"):
+    with pytest.raises(InputError, match="choose split= from dev, test"):
         read_qrels(tmp_path, split="train")
     with pytest.raises(ParameterError, match="is a file"):
         read_qrels(tmp_path / "qrels/test.tsv", split="dev")

@@ -69,7 +69,7 @@ def test_fields(read, text):
     assert read(text, "desc") == {"7": "Why are there two tides?", "12": "Is the sea salty?"}
     assert read(text, "title+description") == read(text, "both")
     assert read(text, "both")["12"] == "salt: x < y Is the sea salty?"
-    with pytest.raises(InputError, match="no abstract; choose --topic-field from"):
+    with pytest.raises(InputError, match="no abstract; choose field= from"):
         read(text, "abstract")
 
 
@@ -111,7 +111,7 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
     ("content", "cause"),
     [
         ("", "holds no topics"),
-        ("spring tide\nneap tide\n", "line 1: expected an id.*--topic-ids position"),
+        ("spring tide\nneap tide\n", "line 1: expected an id.*ids='position'"),
         ("1\ttide\nsalt water\n", "line 2: expected an id"),
         ("1\ttide\n2\tsalt\n1\tsea\n", "line 3: topic '1' was already given on line 1"),
         ("<top><num>1<title>a</top>\n<top><title>b</top>", "line 2: the topic has no number"),
@@ -122,7 +122,7 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
         ('{"id": null, "text": "a"}\n', "an id must be"),
         ('id,text\n1,"open\n2,b\n', "line 2: the row is not valid CSV"),
         ("1 0 d7 1\n1 0 d8 0\n2 0 d7 1\n", "looks like judgements"),
-        (b"1\tcaf\xe9\n", "line 1: is not UTF-8.*--encoding"),
+        (b"1\tcaf\xe9\n", "line 1: is not UTF-8.*encoding"),
     ],
 )
 def test_broken_files_name_the_cause(read, content, cause):
@@ -175,5 +175,5 @@ def test_an_operator_with_a_digit_is_not_an_id(tmp_path):
     path = tmp_path / "queries.txt"
     path.write_text("#uw8(sea fish)\n#1(north sea)\n")
     assert read_topics(path, ids="position") == {"1": "#uw8(sea fish)", "2": "#1(north sea)"}
-    with pytest.raises(InputError, match="--topic-ids position"):
+    with pytest.raises(InputError, match="ids='position'"):
         read_topics(path)

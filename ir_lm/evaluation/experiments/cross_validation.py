@@ -1,23 +1,36 @@
-"""Choosing parameters on some topics, and measuring the choice on the others."""
+"""Choosing parameters on some topics, and measuring the choice on the others.
+
+Every setting is run once on all topics, which gives a table of values with a row for each setting
+and a column for each topic. Cross-validation then needs no more searching: for each fold it picks
+the row with the best sum over the other folds' columns, and reads off the fold's own columns.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ir_lm.errors import ParameterError, notices, require
-from ir_lm.evaluation.experiments.sweeps import Curve, Grid, checked_grid, settings_of, sweep
-from ir_lm.evaluation.experiments.systems import parse_model, written_parameters
-from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
+from ir_lm.evaluation.experiments.grids import Grid, Setting, checked_grid, is_number, settings_of
+from ir_lm.evaluation.experiments.sweeps import sweep
+from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed, each_notice_once
 from ir_lm.evaluation.measures.names import Measure, parse_measure
 from ir_lm.evaluation.reports import plots
+from ir_lm.evaluation.reports.plots import Curve
 from ir_lm.evaluation.statistics import significance
 from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.index import Index
-from ir_lm.parameters import checked
-from ir_lm.ranking.catalogue import Ranking, RankingLike, with_parameters
+from ir_lm.parameters import write_value
+from ir_lm.ranking.spelling import (
+    Ranking,
+    RankingLike,
+    as_pipeline,
+    as_ranking,
+    with_parameters,
+    written_parameters,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,49 +38,63 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Fold:
+    """One part of the topics, scored with a setting that was chosen without it."""
+
     queries: list[str]
-    setting: dict[str, Any]
+    setting: Setting
     """The best setting on the queries of all the other folds."""
     held_out: float
+    """That setting's figure on this fold's queries."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Tuning:
-    """The outcome of `tune`. `held_out` is the figure to report, and `best` the model to use."""
+    """The outcome of `tune`. `held_out` is the figure to report, and `best` the ranking to use."""
 
     measure: Measure
+    """The measure that was maximised."""
     grid: Grid
+    """The values that were tried, by parameter."""
     fitted: list[float]
     """Each setting's figure on all topics. The highest flatters, as it is chosen on them too."""
     folds: list[Fold]
+    """Each fold's `queries`, the `setting` chosen without them, and its `held_out` figure."""
     per_query: dict[str, float]
     """Each query's value under the setting that was chosen without it."""
     start: Ranking
+    """The ranking before it was tuned."""
     start_values: list[float]
+    """Each query's value under that ranking."""
 
     @property
     def held_out(self) -> float:
+        """The cross-validated figure, which estimates what tuning gives on new topics."""
         return self.measure.summarize(self.per_query.values())
 
     @property
     def untuned(self) -> float:
+        """The figure of the ranking as it was given."""
         return self.measure.summarize(self.start_values)
 
     @property
-    def best_setting(self) -> dict[str, Any]:
+    def best_setting(self) -> Setting:
+        """The values that were best on all topics, by parameter."""
         return settings_of(self.grid)[int(np.argmax(self.fitted))]
 
     @property
     def best(self) -> Ranking:
+        """The ranking with the best setting, for use on new queries."""
         return with_parameters(self.start, self.best_setting)
 
     @property
     def p_value(self) -> float:
-        """Of the paired t-test between the held-out values and the untuned ones."""
-        values = (list(self.per_query.values()), self.start_values)
-        return significance.t_test(significance.differences(*map(self.measure.additive, values)))
+        """The p-value of the paired t-test between the held-out values and the untuned ones."""
+        tuned = self.measure.additive(self.per_query.values())
+        untuned = self.measure.additive(self.start_values)
+        return significance.t_test(significance.differences(tuned, untuned))
 
     def summary(self) -> list[str]:
+        """The three lines that it prints as: held-out, untuned, and the ranking to use."""
         name = self.measure.name
         return [
             f"Held-out {name}: {self.held_out:.4f}"
@@ -78,21 +105,22 @@ class Tuning:
         ]
 
     def sweep_table(self) -> Table:
-        rows = zip(settings_of(self.grid), self.fitted, strict=True)
-        return Table(
-            [*self.grid, f"fitted {self.measure.name}"],
-            [[*_cells(setting), figure] for setting, figure in rows],
-        )
+        """A table with a row for each setting, and its fitted figure."""
+        header = [*self.grid, f"fitted {self.measure.name}"]
+        return Table(header, [[*_cells(setting), figure] for setting, figure in self._trials()])
 
     def fold_table(self) -> Table:
+        """A table with a row for each fold: the setting chosen without it, and its figure."""
         rows: list[list[Cell]] = [
             [str(number), len(fold.queries), *_cells(fold.setting), fold.held_out]
             for number, fold in enumerate(self.folds, 1)
         ]
-        rows.append(["all", len(self.per_query), *[None] * len(self.grid), self.held_out])
+        no_setting = [None] * len(self.grid)
+        rows.append(["all", len(self.per_query), *no_setting, self.held_out])
         return Table(["fold", "topics", *self.grid, f"held-out {self.measure.name}"], rows)
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures, the best parameters, the folds and the sweep, as plain data for JSON."""
         return {
             "model": self.start.name,
             "measure": self.measure.name,
@@ -100,35 +128,38 @@ class Tuning:
             "untuned": self.untuned,
             "p_value": self.p_value,
             "best": self.best.parameters,
-            "folds": [vars(fold) for fold in self.folds],
+            "folds": [asdict(fold) for fold in self.folds],
             "sweep": self._sweep_records(),
         }
 
     def to_pandas(self) -> Any:
-        """A row for each setting, with its fitted figure."""
+        """A DataFrame with a row for each setting and its fitted figure. It needs `tables`."""
         return require("pandas", "tables").DataFrame(self._sweep_records())
-
-    def _sweep_records(self) -> list[dict[str, Any]]:
-        rows = zip(settings_of(self.grid), self.fitted, strict=True)
-        return [setting | {"fitted": figure} for setting, figure in rows]
 
     def curves(self) -> list[Curve]:
         """The fitted figure along each parameter, with the others at their best."""
-        best, records = self.best_setting, self._sweep_records()
+        best = self.best_setting
+        label = f"{self.measure.name} (fitted)"
         curves = []
         for parameter in self.grid:
-            others = [name for name in best if name != parameter]
             figures = {
-                record[parameter]: record["fitted"]
-                for record in records
-                if all(record[name] == best[name] for name in others)
+                setting[parameter]: figure
+                for setting, figure in self._trials()
+                if setting | {parameter: best[parameter]} == best
             }
-            label = f"{self.measure.name} (fitted)"
             curves.append(Curve(self.start.name, parameter, label, figures, best[parameter]))
         return curves
 
     def plot(self) -> "Figure":
+        """The `curves` as a Matplotlib figure. It needs the extra `plot`."""
         return plots.sensitivity(self.curves())
+
+    def _trials(self) -> list[tuple[Setting, float]]:
+        """Each setting with its fitted figure."""
+        return list(zip(settings_of(self.grid), self.fitted, strict=True))
+
+    def _sweep_records(self) -> list[dict[str, Any]]:
+        return [setting | {"fitted": figure} for setting, figure in self._trials()]
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
@@ -138,60 +169,122 @@ class Tuning:
         return Table(table.header, table.rows, ". ".join(self.summary())).to_html()
 
 
-def _cells(setting: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{value:.12g}" if isinstance(value, float) else str(value) for value in setting.values()
-    ]
+def _cells(setting: Setting) -> list[str]:
+    """A setting as text, since a table would give every float four places."""
+    return [write_value(value) for value in setting.values()]
 
 
 def tune(
     index: Index,
-    topics: Any,
-    qrels: Any,
+    topics: object,
+    qrels: object,
     model: RankingLike = "dirichlet",
-    grid: Mapping[str, Any] | None = None,
+    grid: Mapping[str, object] | None = None,
     *,
     measure: object = "AP",
     folds: int = 5,
     seed: int = 0,
-    **settings: Any,
+    **options: Unpack[ExperimentOptions],
 ) -> Tuning:
-    """Try every combination in `grid`, and cross-validate the choice over the topics.
+    """Try many settings of a ranking's parameters, and cross-validate the choice over the topics.
 
-    `grid` gives each parameter a list, text such as `"10..5000:20"`, or None for its usual
-    values. Without it, every parameter is swept that the model's name does not fix.
-    The other settings are those of `experiment`: `k`, `operators`, `threads` and so on.
+    Parameters
+    ----------
+    index
+        The documents.
+    topics, qrels
+        As for `experiment`.
+    model
+        The ranking, as an object or by its spelling. A parameter that the spelling sets, as in
+        `"two-stage:lambda=0.5"`, is left out of the usual grid.
+    grid
+        For each parameter, a list of values, text such as `"10..5000:20"`, or None for its usual
+        values. Every combination is tried, and a single value is held still. If no parameter has
+        several values, the others are swept over their usual ones.
+    measure
+        The measure to maximise.
+    folds
+        Into how many parts the topics are split.
+    seed
+        The seed of that split.
+    **options
+        `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids` and `operators`, which
+        `ExperimentOptions` describes.
+
+    Returns
+    -------
+    Tuning
+        The held-out figure to report, and the best ranking to use.
+
+    Examples
+    --------
+    >>> from ir_lm import Index, tune
+    >>> index = Index.build({"short": "tide", "long": "tide tide tide salt", "c": "sand " * 99})
+    >>> topics = {"1": "tide", "2": "tides"}
+    >>> qrels = {"1": ["long"], "2": ["long"]}
+    >>> tuning = tune(index, topics, qrels, "dirichlet", {"mu": [0.1, 1000]}, folds=2)
+    >>> tuning.best_setting, tuning.held_out
+    ({'mu': 1000.0}, 1.0)
     """
     target = parse_measure(measure)
-    seed = checked("the seed", seed, 0, 2**63, whole=True)
-    fixed = written_parameters(model) if isinstance(model, str) else {}
-    start = index.resolve(parse_model(model) if isinstance(model, str) else model)
-    grid = checked_grid(start, grid, fixed)
-    held = {name: values[0] for name, values in grid.items() if len(values) == 1}
-    start, grid = with_parameters(start, held), {n: v for n, v in grid.items() if n not in held}
+    significance.check_seed(seed)
+    start, swept = _start_and_grid(index, model, grid)
+    settings = settings_of(swept)
     with each_notice_once():
-        testbed = Testbed.checked(index, topics, qrels, **settings)
+        testbed = Testbed.checked(index, topics, qrels, **options)
         queries = list(testbed.qrels)
         parts = _split(queries, folds, seed)
-        candidates = settings_of(grid)
-        *rows, start_values = sweep(testbed, start, [*candidates, {}], target)
+        # The empty setting is the ranking as it was given.
+        *rows, start_values = sweep(testbed, start, [*settings, {}], target)
+
     values = np.array(rows)
-    additive = np.array([target.additive(row) for row in rows])
-    held_out, outcomes = np.empty(len(queries)), []
-    for part in parts:
-        winner = int(np.argmax(np.delete(additive, part, axis=1).sum(axis=1)))
-        held_out[part] = values[winner, part]
-        names = [queries[place] for place in part]
-        outcomes.append(Fold(names, candidates[winner], target.summarize(held_out[part].tolist())))
-    fitted = [target.summarize(row) for row in rows]
-    per_query = dict(zip(queries, held_out.tolist(), strict=True))
-    tuning = Tuning(target, grid, fitted, outcomes, per_query, start, start_values)
-    _mention_edges(tuning)
+    additive_values = np.array([target.additive(row) for row in rows])
+    held_out = np.empty(len(queries))
+    scored_folds = []
+    for columns in parts:
+        training_sums = np.delete(additive_values, columns, axis=1).sum(axis=1)
+        winner = int(np.argmax(training_sums))
+        held_out[columns] = values[winner, columns]
+        figure = target.summarize(held_out[columns].tolist())
+        scored_folds.append(Fold([queries[column] for column in columns], settings[winner], figure))
+
+    tuning = Tuning(
+        measure=target,
+        grid=swept,
+        fitted=[target.summarize(row) for row in rows],
+        folds=scored_folds,
+        per_query=dict(zip(queries, held_out.tolist(), strict=True)),
+        start=start,
+        start_values=start_values,
+    )
+    _mention_poor_grid(tuning)
     return tuning
 
 
+def _start_and_grid(
+    index: Index, model: RankingLike, asked: Mapping[str, object] | None
+) -> tuple[Ranking, Grid]:
+    """The ranking with the values that are held still, and the grid of those that vary."""
+    start = _tunable(index, as_ranking(model, trusted=True))
+    fixed = written_parameters(model, trusted=True) if isinstance(model, str) else ()
+    grid = checked_grid(start, asked, fixed)
+    held = {name: values[0] for name, values in grid.items() if len(values) == 1}
+    swept = {name: values for name, values in grid.items() if name not in held}
+    return with_parameters(start, held), swept
+
+
+def _tunable(index: Index, ranking: Ranking) -> Ranking:
+    """The ranking as it is resolved on the index, which turns `auto` into a μ and a λ to tune.
+
+    A user's model may resolve to another that lacks its parameters, and then stays as it is.
+    """
+    resolved = index.resolve(ranking)
+    names = as_pipeline(ranking).model.parameters.keys()
+    return resolved if names <= resolved.parameters.keys() else ranking
+
+
 def _split(queries: Sequence[str], folds: int, seed: int) -> list[list[int]]:
-    """The places of each fold's queries. The order of the files makes no difference."""
+    """The positions in `queries` of each fold's members."""
     if len(queries) < 2:
         raise ParameterError("cross-validation needs at least two judged topics")
     if not isinstance(folds, Integral) or folds < 2:
@@ -199,16 +292,18 @@ def _split(queries: Sequence[str], folds: int, seed: int) -> list[list[int]]:
     if folds > len(queries):
         notices.warning(f"{len(queries)} judged topics make only {len(queries)} folds")
         folds = len(queries)
-    places = sorted(range(len(queries)), key=queries.__getitem__)
-    shuffled = np.random.default_rng(seed).permutation(places).tolist()
+    # Sorting by id first makes the folds independent of the order of the files.
+    by_id = sorted(range(len(queries)), key=queries.__getitem__)
+    shuffled = np.random.default_rng(seed).permutation(by_id).tolist()
     return [sorted(shuffled[first::folds]) for first in range(folds)]
 
 
-def _mention_edges(tuning: Tuning) -> None:
+def _mention_poor_grid(tuning: Tuning) -> None:
+    """Say so if the grid makes no difference, or if a better value may lie beyond it."""
     if min(tuning.fitted) == max(tuning.fitted):
         notices.warning(f"every setting gives the same {tuning.measure.name}")
         return
-    for name, value in tuning.best_setting.items():
+    for name, best in tuning.best_setting.items():
         values = tuning.grid[name]
-        if len(values) > 2 and not isinstance(value, str) and value in (values[0], values[-1]):
-            notices.info(f"the best {name}, {value:g}, is at an end of the values tried")
+        if len(values) > 2 and is_number(best) and best in (values[0], values[-1]):
+            notices.info(f"the best {name}, {best:g}, is at an end of the values tried")

@@ -6,7 +6,6 @@ import platform
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -14,23 +13,26 @@ from ir_lm.formats.io.sources import PathLike
 
 _LIBRARIES = ("ir-lm", "numpy", "scipy", "numba", "pystemmer", "regex", "pytrec-eval-terrier")
 _MOST_LISTED_FILES = 10
+"""A folder of documents can have thousands of files, which would swamp the record."""
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that a figure can depend on."""
     return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
 
 
-def content_checksum(value: Any) -> str:
+def content_checksum(value: object) -> str:
     """The SHA-256 of what was read, whichever format it came in."""
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
 def file_checksums(paths: Iterable[PathLike]) -> dict[str, str | None]:
-    """The SHA-256 of each file; a pipe has none. Many files get one for them all."""
+    """The SHA-256 of each file, or None for a pipe. Many files get one checksum for them all."""
     checksums = {os.fspath(path): _sha256(Path(path)) for path in paths}
     if len(checksums) <= _MOST_LISTED_FILES:
         return checksums
-    name = f"{next(iter(checksums))} and {len(checksums) - 1:,} more files"
+    first_file = next(iter(checksums))
+    name = f"{first_file} and {len(checksums) - 1:,} more files"
     return {name: content_checksum(list(checksums.values()))}
 
 

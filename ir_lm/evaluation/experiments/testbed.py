@@ -2,146 +2,201 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Protocol, TypedDict, Unpack, cast, runtime_checkable
 
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.evaluation.measures.evaluation import check_relevance_level, judge, matched_run
-from ir_lm.evaluation.measures.formulas import JudgedRanking
+from ir_lm.evaluation.measures.evaluation import Evaluation
+from ir_lm.evaluation.measures.judging import check_relevance_level, judge, matched_run
+from ir_lm.evaluation.measures.names import Measure
 from ir_lm.formats.judgements.agreement import check_documents, judged_topics
-from ir_lm.formats.judgements.qrels import Qrels, as_qrels
-from ir_lm.formats.judgements.runs import RankedIds, RankedList, as_run
+from ir_lm.formats.judgements.qrels import Qrels, as_qrels, judged_documents
+from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList
 from ir_lm.formats.judgements.topics import TopicIds, read_topics
 from ir_lm.index import Index
 from ir_lm.messages import examples
-from ir_lm.ranking.catalogue import RankingLike
+from ir_lm.options import option
 from ir_lm.ranking.query.queries import query_mapping
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import check_k
+from ir_lm.ranking.spelling import RankingLike
+from ir_lm.storage.segment.stored_text import STORED_TEXT
+
+_DESCRIBED = (
+    "documents",
+    "tokens",
+    "terms",
+    "postings",
+    "language",
+    "stemmer",
+    "stopwords",
+    "tokenizer",
+)
+"""The keys of `Index.info` that go into an experiment's record."""
+
+
+class ExperimentOptions(TypedDict, total=False):
+    """The keywords of `experiment` and `tune` that say how every system is run and judged."""
+
+    k: int
+    """How many results to keep for each query, also in a finished run. The default is 1,000."""
+    relevance_level: int
+    """The lowest grade that counts as relevant. The default is 1."""
+    exclude_own_id: bool
+    """Whether to leave the document with a query's own id out of its results."""
+    threads: int | None
+    """How many threads search. The default is one for each processor."""
+    topic_ids: TopicIds
+    """`"given"` keeps the topics' ids, and `"position"` numbers them from 1. The default, `"auto"`,
+    numbers only Cranfield's by position, as its judgements do."""
+    operators: bool | None
+    """Whether topics are read in the query language. By default they are plain words, and a topic
+    that is written with Indri's operators is refused."""
+
+
+_DEFAULT_OPTIONS = ExperimentOptions(
+    k=1000, relevance_level=1, exclude_own_id=False, threads=None, topic_ids="auto", operators=None
+)
 
 
 @runtime_checkable
-class Retriever(Protocol):
-    """An outside system. It may answer with anything that `evaluate` takes as a run."""
+class OutsideSystem(Protocol):
+    """Another engine, to be compared with ours."""
 
-    def search_many(self, queries: Mapping[str, str], *, k: int) -> Any: ...
+    def search_many(self, queries: Mapping[str, str], *, k: int) -> object:
+        """The best k for each query, as anything that `evaluate` takes as a run."""
 
 
 @dataclass(frozen=True)
 class Testbed:
+    """What every system of an experiment has in common. Make one with `checked`."""
+
+    # Its name would make pytest collect it.
     __test__ = False
 
     index: Index | None
     topics: Mapping[str, str]
     """The judged topics, under the ids that the judgements give them."""
     qrels: Qrels
-    k: int = 1000
-    relevance_level: int = 1
-    exclude_own_id: bool = False
-    threads: int | None = None
-    topic_ids: TopicIds = "auto"
-    operators: bool | None = None
-    """Whether our systems read the query language. With None, topics written in it are refused."""
+    options: ExperimentOptions
+    """Every option, with its default if it was not given."""
 
     @classmethod
-    def checked(cls, index: Index | None, topics: Any, qrels: Any, **settings: Any) -> "Testbed":
-        """The three, once they have been checked against each other."""
-        known = [each.name for each in fields(cls)][3:]
-        for name in settings.keys() - known:
-            raise ParameterError.unknown("option", name, known)
+    def checked(
+        cls,
+        index: Index | None,
+        topics: object,
+        qrels: object,
+        **given: Unpack[ExperimentOptions],
+    ) -> "Testbed":
+        """Read the topics and the judgements, and check them and the index against each other."""
+        unknown = [name for name in given if name not in _DEFAULT_OPTIONS]
+        if unknown:
+            raise ParameterError.unknown("option", unknown[0], _DEFAULT_OPTIONS)
         if not isinstance(index, Index | None):
             raise ParameterError("the first argument must be an Index; make one with Index.build")
-        check_k(settings.get("k", 1))
-        qrels, judged = as_qrels(qrels), {}
-        ids: TopicIds = settings.get("topic_ids", "auto")
+        options = _DEFAULT_OPTIONS | given
+        check_k(options["k"])
+
+        judgements = as_qrels(qrels)
+        judged = {}
         if topics is not None:
-            judged = judged_topics(_as_topics(topics, ids), qrels, ids)
+            ids = options["topic_ids"]
+            judged = judged_topics(_as_topics(topics, ids), judgements, ids)
         if index is not None:
-            documents = list({document for grades in qrels.values() for document in grades})
-            check_documents(qrels, set(compress(documents, index.snapshot.find(documents) >= 0)))
-        testbed = cls(index, judged, qrels, **settings)
-        check_relevance_level(testbed.relevance_level, qrels)
-        return testbed
+            documents = judged_documents(judgements)
+            is_indexed = index.snapshot.find(documents) >= 0
+            check_documents(judgements, set(compress(documents, is_indexed)))
+        check_relevance_level(options["relevance_level"], judgements)
+        return cls(index, judged, judgements, options)
 
     def search(self, ranking: RankingLike) -> Run:
-        """The run of one of our models or presets."""
+        """The run of one of our rankings."""
         if self.index is None or not self.topics:
             raise ParameterError(f"running {ranking} needs documents and topics")
         run = self.index.search_many(
             self.topics,
             model=ranking,
-            k=self.k,
-            threads=self.threads,
-            exclude_own_id=self.exclude_own_id,
-            operators=self.operators,
+            k=self.options["k"],
+            threads=self.options["threads"],
+            exclude_own_id=self.options["exclude_own_id"],
+            operators=self.options["operators"],
         )
-        if empty := [query for query, hits in run.items() if not len(hits)]:
+        empty = [query for query, hits in run.items() if len(hits) == 0]
+        if empty:
             notices.warning(
                 f"topics that find no document count as 0: {len(empty):,} ({examples(empty)})"
             )
         return run
 
-    def judge(self, run: Mapping[str, RankedIds], name: str) -> dict[str, JudgedRanking]:
-        return judge(run, self.qrels, name)
+    def outside_run(self, system: object, name: str) -> Mapping[str, RankedIds]:
+        """The run of an `OutsideSystem`, or a finished one, held to the same rules as ours."""
+        k = self.options["k"]
+        # One more result makes up for the one that may be left out.
+        depth = k + 1 if self.options["exclude_own_id"] else k
+        if not isinstance(system, OutsideSystem):
+            # A run may skip topics, so positions in it say nothing.
+            ids: TopicIds = "given" if self.options["topic_ids"] == "given" else "auto"
+            run = matched_run(system, self.qrels, name, ids)
+        elif self.topics:
+            run = matched_run(system.search_many(self.topics, k=depth), self.qrels, name, "given")
+        else:
+            raise ParameterError(f"running {name} needs topics")
+        if any(len(ranked.scores) > depth for ranked in run.values()):
+            notices.warning(
+                f"{name} is cut to its first {k:,} results a query; {option('k')} sets that"
+            )
+        return {query: self._trimmed(query, ranked) for query, ranked in run.items()}
+
+    def _trimmed(self, query: str, ranked: RankedIds) -> RankedIds:
+        """The first k results, without the query's own id if that is to be left out."""
+        k = self.options["k"]
+        excluded = query if self.options["exclude_own_id"] else None
+        if excluded is None and len(ranked.scores) <= k:
+            return ranked
+        ids = ranked.ids
+        kept = [position for position, document in enumerate(ids) if document != excluded][:k]
+        return RankedList([ids[position] for position in kept], ranked.scores[kept])
+
+    def evaluate(
+        self, run: Mapping[str, RankedIds], measures: Sequence[Measure], name: str
+    ) -> Evaluation:
+        """Score a run that this testbed gave. Messages call it `name`."""
+        return Evaluation(judge(run, self.qrels, name), measures, self.options["relevance_level"])
 
     def sampled(self, most: int) -> "Testbed":
-        """With at most this many of the judged queries, evenly spaced."""
-        every, count = list(self.qrels), min(most, len(self.qrels))
-        queries = [every[place * len(every) // count] for place in range(count)]
+        """The testbed with at most this many of its judged queries, evenly spaced."""
+        queries = list(self.qrels)
+        count = min(most, len(queries))
+        sample = [queries[number * len(queries) // count] for number in range(count)]
         return replace(
             self,
-            topics={query: self.topics[query] for query in queries if query in self.topics},
-            qrels={query: self.qrels[query] for query in queries},
+            topics={query: self.topics[query] for query in sample if query in self.topics},
+            qrels={query: self.qrels[query] for query in sample},
         )
 
-    def description(self) -> dict[str, Any]:
-        sizes = {"topics": len(self.qrels), "judgements": sum(map(len, self.qrels.values()))}
-        if self.index is None:
-            return sizes
-        info = self.index.info()
-        told = (
-            "documents",
-            "tokens",
-            "terms",
-            "postings",
-            "language",
-            "stemmer",
-            "stopwords",
-            "tokenizer",
-        )
-        return sizes | {name: info[name] for name in told if info[name] is not None}
+    def description(self) -> dict[str, object]:
+        """The sizes of the collection, and how its text was analysed."""
+        description: dict[str, object] = {
+            "topics": len(self.qrels),
+            "judgements": sum(map(len, self.qrels.values())),
+        }
+        if self.index is not None:
+            info = self.index.info()
+            description |= {name: info[name] for name in _DESCRIBED if info[name] is not None}
+        return description
 
     def document_text(self, document: str) -> str:
-        """Empty where the index keeps no text."""
-        if self.index is None or self.index.snapshot.minimal:
+        """The text of a document, for a report. It is empty where the index keeps no text."""
+        if self.index is None or not self.index.snapshot.has(STORED_TEXT):
             return ""
         return self.index.document(document).text if document in self.index else "(not indexed)"
 
-    def outside_run(self, system: Any, name: str) -> Mapping[str, RankedIds]:
-        """The run of a `Retriever`, or a finished one, held to the same rules as ours."""
-        if not isinstance(system, Retriever):
-            # A run may skip topics, so positions in it say nothing.
-            ids: TopicIds = "given" if self.topic_ids == "given" else "auto"
-            run = matched_run(system, self.qrels, name, ids)
-        elif self.topics:
-            found = as_run(system.search_many(self.topics, k=self.k + self.exclude_own_id))
-            run = matched_run(found, self.qrels, name, "given")
-        else:
-            raise ParameterError(f"running {name} needs topics")
-        if any(len(ranking.scores) > self.k + self.exclude_own_id for ranking in run.values()):
-            notices.warning(f"{name} is cut to its first {self.k:,} results a query; -k sets that")
-        for query, ranking in run.items():
-            if self.exclude_own_id or len(ranking.scores) > self.k:
-                own, ids_found = query if self.exclude_own_id else None, ranking.ids
-                kept = [at for at, document in enumerate(ids_found) if document != own][: self.k]
-                run[query] = RankedList([ids_found[at] for at in kept], ranking.scores[kept])
-        return run
 
-
-def _as_topics(given: Any, ids: TopicIds) -> Mapping[str, str]:
+def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
     if isinstance(given, str | os.PathLike):
         return read_topics(given, ids=ids)
     if not (isinstance(given, Mapping) or hasattr(given, "columns")):
@@ -154,13 +209,15 @@ def _as_topics(given: Any, ids: TopicIds) -> Mapping[str, str]:
 
 @contextmanager
 def each_notice_once() -> Iterator[None]:
-    """Every run of the same topics would repeat what the first says about them."""
+    """Drop repeated notices inside the block, as every run of the same topics gives the same."""
     seen: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        before = len(seen)
-        seen.add(record.getMessage())
-        return len(seen) > before
+        message = record.getMessage()
+        if message in seen:
+            return False
+        seen.add(message)
+        return True
 
     notices.addFilter(is_new)
     try:

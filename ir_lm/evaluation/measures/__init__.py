@@ -1,1 +1,5 @@
-"""How good one run is."""
+"""How good one run is.
+
+`formulas` computes each measure for one query, `names` finds the formula for a name such as
+`nDCG@10`, `judging` looks up a run's documents in the judgements, and `evaluation` averages.
+"""

@@ -1,186 +1,218 @@
 """Evaluating a run: the value of each measure for each judged query, and their averages."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
-from ir_lm.errors import InputError, ParameterError, notices, require
-from ir_lm.evaluation.measures.formulas import JudgedRanking, Outcome
-from ir_lm.evaluation.measures.names import Measure, parse_measure, parse_measures
+from ir_lm.errors import ParameterError, require
+from ir_lm.evaluation.measures.formulas import JudgedList, Outcome
+from ir_lm.evaluation.measures.judging import check_relevance_level, judge, matched_run
+from ir_lm.evaluation.measures.names import Measure, MeasureNames, parse_measure, parse_measures
 from ir_lm.evaluation.tables import Cell, Table
-from ir_lm.formats.judgements.agreement import match_queries
-from ir_lm.formats.judgements.qrels import Qrels, as_qrels
-from ir_lm.formats.judgements.ranked_lists import pack, unpack
-from ir_lm.formats.judgements.runs import RankedIds, as_run
+from ir_lm.formats.judgements.qrels import as_qrels
 from ir_lm.formats.judgements.topics import TopicIds
-from ir_lm.messages import examples
-
-MeasureNames = str | Iterable[object] | None
-Value = TypeVar("Value")
-
-# A smaller run may miss every judged document by being poor; a larger one has the wrong ids.
-_TELLING_RESULTS, _TELLING_QUERIES = 1000, 10
-# Up to this many, looking for each judged document is quicker than looking up each result.
-_FEW_JUDGEMENTS = 8
 
 
-class ByMeasure(dict[str, Value]):
-    """A dict by the names of ir_measures, which also answers to those of trec_eval."""
+class ByMeasure(dict[str, float]):
+    """Figures under the names of ir_measures, such as `AP`, that also answer to `map`."""
 
-    def __missing__(self, name: object) -> Value:
+    def __missing__(self, name: object) -> float:
         try:
-            standard = parse_measure(name).name
+            standard_name = parse_measure(name).name
         except ParameterError:
             raise KeyError(name) from None
-        if standard not in self:
+        if standard_name not in self:
             raise KeyError(name)
-        return self[standard]
+        return self[standard_name]
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """How one run did on every judged query. A query without results has an empty ranking."""
+    """How one run did on every judged query. `evaluate_queries` makes it.
 
-    rankings: Mapping[str, JudgedRanking]
+    A judged query that the run lacks counts as one without results.
+    """
+
+    judged_lists: Mapping[str, JudgedList]
+    """Where the run has the judged documents of each query."""
     measures: Sequence[Measure]
+    """The measures of `means`, `per_query` and the tables."""
     relevance_level: int = 1
-
-    @cached_property
-    def _outcomes(self) -> dict[tuple[int, bool], list[Outcome]]:
-        return {}
+    """The lowest grade that counts as relevant."""
+    _outcomes: dict[tuple[int, bool], list[Outcome]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     def values(self, measure: object) -> list[float]:
-        """Any measure's value for each query, in the order of `rankings`."""
+        """Compute a measure for each query.
+
+        Parameters
+        ----------
+        measure
+            The name of any measure, also one that was not asked for at first.
+
+        Returns
+        -------
+        list of float
+            The values, in the order of the queries in the judgements.
+        """
         measure = parse_measure(measure)
-        view = level, judged_only = measure.level or self.relevance_level, measure.judged_only
-        if view not in self._outcomes:
-            self._outcomes[view] = [
-                Outcome(ranking.condensed() if judged_only else ranking, level)
-                for ranking in self.rankings.values()
+        values = map(measure.of, self._outcomes_for(measure))
+        if measure.average == "sum":
+            return [round(count) for count in values]
+        return list(values)
+
+    def _outcomes_for(self, measure: Measure) -> list[Outcome]:
+        """Each query's outcome. They are kept, since most measures share them."""
+        level = measure.level or self.relevance_level
+        key = (level, measure.judged_only)
+        if key not in self._outcomes:
+            self._outcomes[key] = [
+                Outcome(results.condensed() if measure.judged_only else results, level)
+                for results in self.judged_lists.values()
             ]
-        values = map(measure.of, self._outcomes[view])
-        return list(map(round, values) if measure.average == "sum" else values)
+        return self._outcomes[key]
 
     def mean(self, measure: object) -> float:
-        """Any measure's figure for the whole run. Counts are summed, as in trec_eval."""
+        """Compute a measure for the whole run.
+
+        Parameters
+        ----------
+        measure
+            The name of any measure, also one that was not asked for at first.
+
+        Returns
+        -------
+        float
+            The mean over the judged queries. Counts are summed, as in trec_eval.
+        """
         return parse_measure(measure).summarize(self.values(measure))
 
     @cached_property
-    def means(self) -> ByMeasure[float]:
+    def means(self) -> ByMeasure:
+        """The figures for the whole run, as `{measure: value}`."""
         return ByMeasure({measure.name: self.mean(measure) for measure in self.measures})
 
     @cached_property
-    def per_query(self) -> dict[str, ByMeasure[float]]:
+    def per_query(self) -> dict[str, ByMeasure]:
+        """Every query's values, as `{query: {measure: value}}`."""
         names = [measure.name for measure in self.measures]
-        rows = zip(*map(self.values, self.measures), strict=True)
+        columns = [self.values(measure) for measure in self.measures]
         return {
             query: ByMeasure(zip(names, row, strict=True))
-            for query, row in zip(self.rankings, rows, strict=True)
+            for query, *row in zip(self.judged_lists, *columns, strict=True)
         }
 
     def table(self) -> Table:
-        """A row for each query, and a last one for all."""
+        """Tabulate the values.
+
+        Returns
+        -------
+        Table
+            A row for each query, and a last one for all.
+        """
         rows = [*self.per_query.items(), ("all", self.means)]
         return Table(["query", *self.means], [[query, *row.values()] for query, row in rows])
 
     def to_pandas(self) -> Any:
-        """A row for each query and a column for each measure."""
+        """Give the values as a DataFrame. It needs the extra `tables`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each query and a column for each measure.
+        """
         pandas = require("pandas", "tables")
         return pandas.DataFrame.from_dict(self.per_query, orient="index").rename_axis("query")
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.4g}" for name, value in self.means.items())
-        return f"<Evaluation of {len(self.rankings):,} queries: {figures}>"
+        return f"<Evaluation of {len(self.judged_lists):,} queries: {figures}>"
 
     def _repr_html_(self) -> str:
-        row: list[Cell] = [f"all {len(self.rankings):,}", *self.means.values()]
+        row: list[Cell] = [f"all {len(self.judged_lists):,}", *self.means.values()]
         return Table(["queries", *self.means], [row]).to_html()
 
 
 def evaluate(
-    run: Any,
-    qrels: Any,
+    run: object,
+    qrels: object,
     measures: MeasureNames = None,
     *,
     relevance_level: int = 1,
     topic_ids: TopicIds = "auto",
 ) -> dict[str, float]:
-    """Each measure averaged over all judged queries, as by `trec_eval -c`.
+    """Score a run against judgements, with the figures of `trec_eval -c`.
 
-    The run is what `search_many` returns, `{query: {document: score}}`, `{query: [document]}`,
-    a DataFrame or a path. The judgements are `{query: {document: grade}}`,
-    `{query: [relevant document]}`, a DataFrame or a path.
+    Parameters
+    ----------
+    run
+        What `Index.search_many` returns, `{query: {document: score}}`,
+        `{query: [document, ...]}`, a DataFrame, named tuples, or the path of a run file.
+    qrels
+        The judgements: `{query: {document: grade}}`, `{query: [relevant document, ...]}`,
+        a DataFrame, named tuples, or a path.
+    measures
+        Names such as `["AP", "nDCG@10"]` or `"map P_10"`, or the objects of ir_measures.
+        The default is `AP nDCG@10 RR P@5 P@10 R@10 R@100 R@1000 F@10`.
+    relevance_level
+        The lowest grade that counts as relevant. nDCG always uses the grades themselves.
+    topic_ids
+        `"given"` keeps the run's query ids, and `"position"` numbers its queries from 1.
+        `"auto"` numbers only Cranfield's by position, as its judgements do.
+
+    Returns
+    -------
+    dict
+        Each measure's mean over all judged queries. A query that the run lacks counts as 0.
+
+    Examples
+    --------
+    >>> from ir_lm import evaluate
+    >>> evaluate({"q": ["b", "a", "c"]}, {"q": ["a", "z"]}, ["RR", "R@10"])
+    {'RR': 0.5, 'R@10': 0.5}
     """
-    return evaluate_queries(
+    evaluation = evaluate_queries(
         run, qrels, measures, relevance_level=relevance_level, topic_ids=topic_ids
-    ).means
+    )
+    return evaluation.means
 
 
 def evaluate_queries(
-    run: Any,
-    qrels: Any,
+    run: object,
+    qrels: object,
     measures: MeasureNames = None,
     *,
     relevance_level: int = 1,
     topic_ids: TopicIds = "auto",
     name: str = "the run",
 ) -> Evaluation:
-    """As `evaluate`, keeping each query's values: see `per_query`, `means` and `to_pandas`."""
-    parsed, qrels = parse_measures(measures), as_qrels(qrels)
-    check_relevance_level(relevance_level, qrels)
-    rankings = judge(matched_run(run, qrels, name, topic_ids), qrels, name)
-    return Evaluation(rankings, parsed, relevance_level)
+    """Score a run as `evaluate` does, and keep each query's values.
 
+    Parameters
+    ----------
+    run, qrels, measures, relevance_level, topic_ids
+        As for `evaluate`.
+    name
+        What messages call the run.
 
-def check_relevance_level(level: int, qrels: Qrels) -> None:
-    if not isinstance(level, Integral) or level < 1:
-        raise ParameterError(f"the relevance level must be a whole number from 1, not {level!r}")
-    highest = max(max(judgements.values()) for judgements in qrels.values())
-    if highest < level:
-        notices.warning(f"no document is relevant at level {level}; the highest grade is {highest}")
+    Returns
+    -------
+    Evaluation
+        The values of each query, and their means.
 
-
-def matched_run(run: Any, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[str, RankedIds]:
-    """The run's judged queries, under the ids that the judgements give them."""
-    rankings = as_run(run)
-    matches = match_queries(rankings, qrels, name, topic_ids)
-    return {judged: rankings[query] for judged, query in matches.items()}
-
-
-def judge(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> dict[str, JudgedRanking]:
-    rankings = {query: _judged(run.get(query), judgements) for query, judgements in qrels.items()}
-    if not any(ranking.ranks for ranking in rankings.values()):
-        _report_no_judged_document(run, qrels, name)
-    return rankings
-
-
-def _judged(ranking: RankedIds | None, judgements: Mapping[str, int]) -> JudgedRanking:
-    # Packed ids spare making a string for every result, which hits would also keep.
-    packed = getattr(ranking, "packed_ids", None)
-    if ranking is None or packed is None:
-        return JudgedRanking.of(ranking.ids if ranking is not None else (), judgements)
-    if len(judgements) > _FEW_JUDGEMENTS:
-        return JudgedRanking.of(unpack(packed), judgements)
-    ids, found = b"\0" + packed, {}
-    for document, grade in judgements.items():
-        place = ids.find(b"\0" + pack([document]))
-        if place >= 0 and "\0" not in document:
-            found[ids.count(0, 0, place + 1)] = grade
-    ranks = sorted(found)
-    grades = [found[rank] for rank in ranks]
-    return JudgedRanking(len(ranking.scores), ranks, grades, list(judgements.values()))
-
-
-def _report_no_judged_document(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> None:
-    retrieved = [document for ranking in run.values() for document in ranking.ids]
-    judged = dict.fromkeys(document for judgements in qrels.values() for document in judgements)
-    problem = (
-        f"{name} has no judged document for any query: it holds"
-        f" {examples(retrieved) or 'nothing'}, and the judgements {examples(judged)}"
-    )
-    is_telling = len(retrieved) >= _TELLING_RESULTS and len(run) >= _TELLING_QUERIES
-    if is_telling and judged.keys().isdisjoint(retrieved):
-        raise InputError(f"{problem}; check that both spell ids the same way")
-    notices.warning(problem)
+    Examples
+    --------
+    >>> from ir_lm import evaluate_queries
+    >>> result = evaluate_queries({"1": ["a"], "2": ["a", "b"]}, {"1": ["a"], "2": ["b"]}, "RR")
+    >>> result.per_query
+    {'1': {'RR': 1.0}, '2': {'RR': 0.5}}
+    >>> result.mean("P@1")
+    0.5
+    """
+    parsed_measures = parse_measures(measures)
+    judgements = as_qrels(qrels)
+    check_relevance_level(relevance_level, judgements)
+    matched = matched_run(run, judgements, name, topic_ids)
+    return Evaluation(judge(matched, judgements, name), parsed_measures, relevance_level)

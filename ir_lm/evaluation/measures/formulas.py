@@ -1,7 +1,7 @@
-"""The measures of one ranking, as trec_eval defines them.
+"""The measures of one query's results, as trec_eval defines them.
 
 Each needs only the ranks of the judged documents, so its cost does not grow with the depth of
-the run. A cutoff of None means the whole ranking.
+the run. A cutoff of None means all the results.
 """
 
 from bisect import bisect_right
@@ -14,139 +14,197 @@ RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 
 
 @dataclass(slots=True)
-class JudgedRanking:
-    """Where a ranking put the judged documents. Ranks count from 1 and ascend."""
+class JudgedList:
+    """Where one query's results have the judged documents.
+
+    For the results a, b, c, d and the judgements {b: 2, d: 0, z: 1}, the length is 4, the ranks
+    are [2, 4], the grades [2, 0], and every_grade is [2, 0, 1].
+    """
 
     length: int
     ranks: list[int]
+    """They count from 1, and ascend."""
     grades: list[int]
     every_grade: list[int]
     """The grades of all the query's judgements, retrieved or not."""
 
     @classmethod
-    def of(cls, ids: Sequence[str], judgements: Mapping[str, int]) -> "JudgedRanking":
-        ranks = list(compress(count(1), map(judgements.__contains__, ids)))
+    def of(cls, ids: Sequence[str], judgements: Mapping[str, int]) -> "JudgedList":
+        """Look up each result, best first, in the judgements."""
+        # This is the one step for every result of a run, so it has no loop in Python.
+        is_judged = map(judgements.__contains__, ids)
+        ranks = list(compress(count(1), is_judged))
         grades = [judgements[ids[rank - 1]] for rank in ranks]
         return cls(len(ids), ranks, grades, list(judgements.values()))
 
-    def condensed(self) -> "JudgedRanking":
-        """Without unjudged documents, among which trec_eval counts negative grades."""
+    def condensed(self) -> "JudgedList":
+        """The list without unjudged documents, among which trec_eval counts negative grades."""
         grades = [grade for grade in self.grades if grade >= 0]
-        return JudgedRanking(len(grades), list(range(1, len(grades) + 1)), grades, self.every_grade)
+        ranks = list(range(1, len(grades) + 1))
+        return JudgedList(len(grades), ranks, grades, self.every_grade)
 
 
 class Outcome:
-    """A judged ranking, seen with the lowest grade that counts as relevant."""
+    """A judged list, seen with `level` as the lowest grade that counts as relevant."""
 
-    def __init__(self, ranking: JudgedRanking, level: int) -> None:
-        self.ranking = ranking
+    def __init__(self, results: JudgedList, level: int) -> None:
+        self.results = results
         self.level = level
-        self.judged = list(zip(ranking.ranks, ranking.grades, strict=True))
-        self.relevant_ranks = [rank for rank, grade in self.judged if grade >= level]
-        self.relevant = sum(grade >= level for grade in ranking.every_grade)
+        self.ranks_and_grades = list(zip(results.ranks, results.grades, strict=True))
+        self.relevant_ranks = [rank for rank, grade in self.ranks_and_grades if grade >= level]
+        self.relevant_count = sum(grade >= level for grade in results.every_grade)
 
     def found(self, cutoff: int | None = None) -> int:
-        return bisect_right(self.relevant_ranks, cutoff or self.ranking.length)
+        """How many relevant documents are within the cutoff."""
+        return bisect_right(self.relevant_ranks, cutoff or self.results.length)
 
 
 def _ratio(part: float, whole: float) -> float:
+    """A share of nothing is 0, as in trec_eval."""
     return part / whole if whole else 0.0
 
 
 def precision(outcome: Outcome, cutoff: int | None = None) -> float:
-    return _ratio(outcome.found(cutoff), cutoff or outcome.ranking.length)
+    """The share of the ranks that hold a relevant document. An empty rank counts as a miss."""
+    return _ratio(outcome.found(cutoff), cutoff or outcome.results.length)
 
 
 def recall(outcome: Outcome, cutoff: int | None = None) -> float:
-    return _ratio(outcome.found(cutoff), outcome.relevant)
+    """The share of the relevant documents that are found."""
+    return _ratio(outcome.found(cutoff), outcome.relevant_count)
 
 
 def f_measure(outcome: Outcome, cutoff: int | None = None, beta: float = 1.0) -> float:
-    """`beta` weighs recall as in trec_eval, where it is the square of the textbook's β."""
-    exact, complete = precision(outcome, cutoff), recall(outcome, cutoff)
-    return _ratio((beta + 1) * exact * complete, beta * exact + complete)
+    """The harmonic mean of precision and recall.
+
+    `beta` weighs recall as in trec_eval, where it is the square of the textbook's β.
+    """
+    p = precision(outcome, cutoff)
+    r = recall(outcome, cutoff)
+    return _ratio((beta + 1) * p * r, beta * p + r)
 
 
 def average_precision(outcome: Outcome, cutoff: int | None = None) -> float:
+    """The mean of the precision at each relevant document's rank, with 0 for one not found."""
     ranks = outcome.relevant_ranks[: outcome.found(cutoff)]
-    return _ratio(sum(found / rank for found, rank in enumerate(ranks, 1)), outcome.relevant)
+    precisions = (found / rank for found, rank in enumerate(ranks, 1))
+    return _ratio(sum(precisions), outcome.relevant_count)
 
 
 def set_average_precision(outcome: Outcome) -> float:
+    """Precision times recall, which takes no account of the order."""
     return precision(outcome) * recall(outcome)
 
 
 def r_precision(outcome: Outcome) -> float:
-    return precision(outcome, outcome.relevant) if outcome.relevant else 0.0
+    """The precision in as many ranks as there are relevant documents."""
+    return precision(outcome, outcome.relevant_count) if outcome.relevant_count else 0.0
 
 
 def reciprocal_rank(outcome: Outcome, cutoff: int | None = None) -> float:
+    """One over the rank of the first relevant document."""
     return 1 / outcome.relevant_ranks[0] if outcome.found(cutoff) else 0.0
 
 
 def success(outcome: Outcome, cutoff: int | None = None) -> float:
+    """1 if any relevant document is found, and otherwise 0."""
     return float(outcome.found(cutoff) > 0)
 
 
 def ndcg(outcome: Outcome, cutoff: int | None = None, dcg: str = "log2") -> float:
-    """The gain is the grade, or 2^grade − 1 for `exp-log2`, whatever the relevance level."""
-    best = sorted(outcome.ranking.every_grade, reverse=True)[:cutoff]
+    """The discounted cumulative gain, as a share of that of the best possible order.
 
-    def total(judged: Iterable[tuple[int, int]]) -> float:
-        # Dividing exponential gains by 2^best keeps them finite and leaves the ratio as it is.
+    The gain is the grade, or 2^grade − 1 for `exp-log2`, whatever the relevance level.
+    """
+    ideal_grades = sorted(outcome.results.every_grade, reverse=True)[:cutoff]
+
+    def gain(grade: int) -> float:
+        if dcg == "log2":
+            return grade
+        # Dividing every gain by 2^highest keeps them finite, and leaves the ratio as it is.
+        highest = ideal_grades[0]
+        return 2.0 ** (grade - highest) - 2.0**-highest
+
+    def discounted_gain(ranks_and_grades: Iterable[tuple[int, int]]) -> float:
         return sum(
-            (grade if dcg == "log2" else 2.0 ** (grade - best[0]) - 2.0 ** -best[0])
-            / log2(rank + 1)
-            for rank, grade in judged
+            gain(grade) / log2(rank + 1)
+            for rank, grade in ranks_and_grades
             if grade > 0 and (cutoff is None or rank <= cutoff)
         )
 
-    return _ratio(total(outcome.judged), total(enumerate(best, 1)))
+    ideal = discounted_gain(enumerate(ideal_grades, 1))
+    return _ratio(discounted_gain(outcome.ranks_and_grades), ideal)
 
 
 def bpref(outcome: Outcome) -> float:
-    rejected = sum(0 <= grade < outcome.level for grade in outcome.ranking.every_grade)
-    rejected_above, total = 0, 0.0
-    for grade in outcome.ranking.grades:
+    """How seldom documents that were judged not relevant come before relevant ones."""
+    relevant = outcome.relevant_count
+    rejected = sum(0 <= grade < outcome.level for grade in outcome.results.every_grade)
+    rejected_above = 0
+    total = 0.0
+    for grade in outcome.results.grades:
         if grade >= outcome.level:
-            total += 1 - _ratio(
-                min(rejected_above, outcome.relevant), min(rejected, outcome.relevant)
-            )
+            total += 1 - _ratio(min(rejected_above, relevant), min(rejected, relevant))
         elif grade >= 0:
             rejected_above += 1
-    return _ratio(total, outcome.relevant)
+    return _ratio(total, relevant)
 
 
 def interpolated_precision(outcome: Outcome, recall_level: float) -> float:
-    """The best precision at this recall or beyond, with the rounding of trec_eval 9."""
-    needed = max(1, int(recall_level * outcome.relevant + 0.9))
+    """The best precision at this recall or beyond."""
+    # Adding 0.9 is how trec_eval 9 rounds a recall level up to a number of documents.
+    needed = max(1, int(recall_level * outcome.relevant_count + 0.9))
     ranks = outcome.relevant_ranks[needed - 1 :]
     return max((found / rank for found, rank in enumerate(ranks, needed)), default=0.0)
 
 
 def eleven_point_average(outcome: Outcome) -> float:
-    return sum(interpolated_precision(outcome, level) for level in RECALL_LEVELS) / 11
+    """The mean interpolated precision at the recall levels 0, 0.1, … 1."""
+    precisions = (interpolated_precision(outcome, level) for level in RECALL_LEVELS)
+    return sum(precisions) / len(RECALL_LEVELS)
 
 
 def judged_share(outcome: Outcome, cutoff: int | None = None) -> float:
-    depth = min(cutoff or outcome.ranking.length, outcome.ranking.length)
-    return _ratio(bisect_right(outcome.ranking.ranks, depth), depth)
+    """The share of the results that have any judgement, as in ir_measures."""
+    length = outcome.results.length
+    depth = min(cutoff or length, length)
+    return _ratio(bisect_right(outcome.results.ranks, depth), depth)
 
 
 def unjudged_share(outcome: Outcome, cutoff: int) -> float:
-    judged = sum(rank <= cutoff and grade >= 0 for rank, grade in outcome.judged)
-    return (min(cutoff, outcome.ranking.length) - judged) / cutoff
+    """The share of the ranks that hold an unjudged document, or one with a negative grade."""
+    judged = sum(rank <= cutoff and grade >= 0 for rank, grade in outcome.ranks_and_grades)
+    return (min(cutoff, outcome.results.length) - judged) / cutoff
 
 
 def rank_biased_precision(outcome: Outcome, p: float = 0.9) -> float:
-    """Moffat and Zobel's measure, with gains scaled by the query's highest grade."""
-    gain = sum(grade * p ** (rank - 1) for rank, grade in outcome.judged if grade > 0)
-    return (1 - p) * gain / max([1, *outcome.ranking.every_grade])
+    """Moffat and Zobel's measure, for a reader who goes on to the next result with probability p.
+
+    Gains are scaled by the query's highest grade.
+    """
+    gain = sum(grade * p ** (rank - 1) for rank, grade in outcome.ranks_and_grades if grade > 0)
+    highest_grade = max([1, *outcome.results.every_grade])
+    return (1 - p) * gain / highest_grade
 
 
 def rank_biased_residual(outcome: Outcome, p: float = 0.9) -> float:
     """How much the unjudged documents could add to rank-biased precision."""
-    judged = [rank for rank, grade in outcome.judged if grade >= 0]
-    if len(judged) == outcome.ranking.length:
+    judged_ranks = [rank for rank, grade in outcome.ranks_and_grades if grade >= 0]
+    if len(judged_ranks) == outcome.results.length:
         return 0.0
-    return 1 - (1 - p) * sum(p ** (rank - 1) for rank in judged)
+    return 1 - (1 - p) * sum(p ** (rank - 1) for rank in judged_ranks)
+
+
+def query_count(outcome: Outcome) -> int:
+    """1, so that the sum over the queries counts them."""
+    return 1
+
+
+def retrieved_count(outcome: Outcome) -> int:
+    """How many results there are."""
+    return outcome.results.length
+
+
+def relevant_count(outcome: Outcome) -> int:
+    """How many documents are relevant, retrieved or not."""
+    return outcome.relevant_count

@@ -1,11 +1,15 @@
-"""Measures by name: `nDCG@10` and `P(rel=2)@5` as in ir_measures, or `map` as in trec_eval."""
+"""Measures by name: `nDCG@10` and `P(rel=2)@5` as in ir_measures, or `map` as in trec_eval.
+
+A name is a family, then any parameters in brackets, then any cutoff. To add a measure, write its
+formula in `formulas` and give it a line in `_FAMILIES`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from math import exp, fsum, inf, log
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.measures import formulas
@@ -14,17 +18,26 @@ from ir_lm.evaluation.measures.trec_eval import by_trec_eval
 
 DEFAULT_MEASURES = ("AP", "nDCG@10", "RR", "P@5", "P@10", "R@10", "R@100", "R@1000", "F@10")
 
+MeasureNames = str | Iterable[object] | None
+"""One text that names measures, or a list of names or of ir_measures' objects."""
+
 Average = Literal["mean", "sum", "geometric"]
 _GEOMETRIC_FLOOR = 1e-5
+"""As in trec_eval, so that one query with the value 0 does not make a geometric mean 0."""
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A formula with its cutoff and parameters, and the way that it is averaged over queries."""
+
     name: str
     of: Callable[[Outcome], float] = field(compare=False, repr=False)
+    """Gives the value for one query."""
     average: Average = "mean"
     level: int | None = None
+    """Its own relevance level, if its name gives one."""
     judged_only: bool = False
+    """Whether unjudged documents are first taken out of the results."""
 
     def additive(self, values: Iterable[float]) -> list[float]:
         """The values on the scale on which they are averaged, and so are tested."""
@@ -43,25 +56,21 @@ class Measure:
 
 @dataclass(frozen=True)
 class _Family:
+    """The measures that share a formula, such as P@5 and P@10."""
+
     formula: Callable[..., float]
     cutoff: Literal["none", "optional", "rank", "recall"] = "none"
+    """What follows the @: nothing, perhaps a rank, always a rank, or always a level of recall."""
     parameters: tuple[str, ...] = ("rel", "judged_only")
     average: Average = "mean"
 
 
-def _rare(name: str) -> Callable[..., float]:
-    def formula(outcome: Outcome, cutoff: float | None = None) -> float:
-        return by_trec_eval(name if cutoff is None else f"{name}_{cutoff}", outcome)
-
-    return formula
-
-
-_WEIGHTED = ("rel", "judged_only", "beta")
+_WITH_BETA = ("rel", "judged_only", "beta")
 _FAMILIES = {
     "AP": _Family(formulas.average_precision, "optional"),
     "P": _Family(formulas.precision, "rank"),
     "R": _Family(formulas.recall, "rank"),
-    "F": _Family(formulas.f_measure, "rank", _WEIGHTED),
+    "F": _Family(formulas.f_measure, "rank", _WITH_BETA),
     "nDCG": _Family(formulas.ndcg, "optional", ("dcg", "judged_only")),
     "RR": _Family(formulas.reciprocal_rank, "optional"),
     "Rprec": _Family(formulas.r_precision),
@@ -71,11 +80,11 @@ _FAMILIES = {
     "IPrec": _Family(formulas.interpolated_precision, "recall"),
     "SetP": _Family(formulas.precision),
     "SetR": _Family(formulas.recall),
-    "SetF": _Family(formulas.f_measure, "none", _WEIGHTED),
+    "SetF": _Family(formulas.f_measure, "none", _WITH_BETA),
     "SetAP": _Family(formulas.set_average_precision),
-    "NumQ": _Family(lambda outcome: 1, parameters=(), average="sum"),
-    "NumRet": _Family(lambda outcome: outcome.ranking.length, average="sum"),
-    "NumRel": _Family(lambda outcome: outcome.relevant, average="sum"),
+    "NumQ": _Family(formulas.query_count, parameters=(), average="sum"),
+    "NumRet": _Family(formulas.retrieved_count, average="sum"),
+    "NumRel": _Family(formulas.relevant_count, average="sum"),
     "NumRelRet": _Family(Outcome.found, average="sum"),
     "GMAP": _Family(formulas.average_precision, average="geometric"),
     "gm_bpref": _Family(formulas.bpref, average="geometric"),
@@ -83,14 +92,18 @@ _FAMILIES = {
     "rbp": _Family(formulas.rank_biased_precision, parameters=("p",)),
     "rbp_resid": _Family(formulas.rank_biased_residual, parameters=("p",)),
     "unj": _Family(formulas.unjudged_share, "rank", ()),
-    "relative_P": _Family(_rare("relative_P"), "rank"),
-    "Rprec_mult": _Family(_rare("Rprec_mult"), "recall"),
-    "num_nonrel_judged_ret": _Family(_rare("num_nonrel_judged_ret"), average="sum"),
-    **{
-        name: _Family(_rare(name))
-        for name in ("infAP", "utility", "binG", "G", "ndcg_rel", "Rndcg", "set_relative_P")
-    },
+    "relative_P": _Family(partial(by_trec_eval, "relative_P"), "rank"),
+    "Rprec_mult": _Family(partial(by_trec_eval, "Rprec_mult"), "recall"),
+    "num_nonrel_judged_ret": _Family(partial(by_trec_eval, "num_nonrel_judged_ret"), average="sum"),
+    "infAP": _Family(partial(by_trec_eval, "infAP")),
+    "utility": _Family(partial(by_trec_eval, "utility")),
+    "binG": _Family(partial(by_trec_eval, "binG")),
+    "G": _Family(partial(by_trec_eval, "G")),
+    "ndcg_rel": _Family(partial(by_trec_eval, "ndcg_rel")),
+    "Rndcg": _Family(partial(by_trec_eval, "Rndcg")),
+    "set_relative_P": _Family(partial(by_trec_eval, "set_relative_P")),
 }
+# Each family by its name in lower case, and by the names that trec_eval and papers give it.
 _SPELLINGS = {name.lower(): name for name in _FAMILIES} | {
     "map": "AP",
     "map_cut": "AP",
@@ -114,83 +127,104 @@ _SPELLINGS = {name.lower(): name for name in _FAMILIES} | {
 }
 
 # What trec_eval prints for a family that is named without a cutoff.
-_DEPTHS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
+_USUAL_RANKS = (5, 10, 15, 20, 30, 100, 200, 500, 1000)
 _USUAL_CUTOFFS: Mapping[str, tuple[float, ...]] = {
     "Success": (1, 5, 10),
     "unj": (5, 10, 20),
     "IPrec": RECALL_LEVELS,
     "Rprec_mult": tuple(fifths / 5 for fifths in range(1, 11)),
 }
+_CUTOFF_SPELLINGS = {"none": "", "optional": "[@k]", "rank": "@k", "recall": "@x"}
 _GROUPS = {
     "official": "NumQ NumRet NumRel NumRelRet AP GMAP Rprec Bpref RR IPrec P",
     "set": "NumQ NumRet NumRel NumRelRet utility SetP set_relative_P SetR SetAP SetF",
     "all_trec": " ".join([*_FAMILIES, "map_cut", "ndcg_cut"]),
 }
 
-_PARAMETERS: Mapping[str, tuple[Callable[[str], Any], Callable[[Any], bool], str]] = {
-    "rel": (int, lambda level: level >= 1, "a whole number from 1"),
-    "beta": (float, lambda beta: 0 < beta < inf, "above 0"),
-    "p": (float, lambda p: 0 < p < 1, "between 0 and 1"),
-    "dcg": (str, ("log2", "exp-log2").__contains__, "log2 or exp-log2"),
-    "judged_only": (
-        lambda text: {"true": True, "false": False}.get(text.lower()),
-        lambda flag: flag is not None,
-        "True or False",
-    ),
+
+class _ParameterRule(NamedTuple):
+    """How the value of a measure's parameter is read and checked."""
+
+    convert: Callable[[str], Any]
+    is_valid: Callable[[Any], bool]
+    wanted: str
+
+
+def _truth_value(text: str) -> bool | None:
+    return {"true": True, "false": False}.get(text.lower())
+
+
+_PARAMETERS = {
+    "rel": _ParameterRule(int, lambda level: level >= 1, "a whole number from 1"),
+    "beta": _ParameterRule(float, lambda beta: 0 < beta < inf, "above 0"),
+    "p": _ParameterRule(float, lambda p: 0 < p < 1, "between 0 and 1"),
+    "dcg": _ParameterRule(str, lambda dcg: dcg in ("log2", "exp-log2"), "log2 or exp-log2"),
+    "judged_only": _ParameterRule(_truth_value, lambda flag: flag is not None, "True or False"),
 }
 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,12})?"
 _MEASURE = re.compile(
-    rf"(?P<family>[\w-]{{1,40}}?)(?:\((?P<parameters>[^()]{{0,200}})\))?"
+    r"(?P<family>[\w-]{1,40}?)"
+    r"(?:\((?P<parameters>[^()]{0,200})\))?"
     rf"(?:[@_.](?P<cutoffs>{_NUMBER}(?:,{_NUMBER})*))?"
 )
-# White space or a comma parts two measures, but not inside brackets or as in `P.5,10`.
-_WORD = re.compile(r"(?:\([^()]*\)|,(?=[0-9]+(?![0-9]*pt))|[^\s,])+")
+# The name of one measure in a text that has several, parted by white space or commas.
+_WORD = re.compile(
+    r"""(?:
+        \([^()]*\)                  # Brackets may hold anything.
+        | ,(?=[0-9]+(?![0-9]*pt))   # A comma belongs to P.5,10, but not to AP,11pt_avg.
+        | [^\s,]
+    )+""",
+    re.VERBOSE,
+)
 
 
-def parse_measures(names: str | Iterable[object] | None = None) -> list[Measure]:
+def parse_measures(names: MeasureNames = None) -> list[Measure]:
     """The named measures, each once. The objects of ir_measures are taken by their names."""
     if names is None:
         names = DEFAULT_MEASURES
-    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
     measures: list[Measure] = []
-    for name in listed:
+    for name in names if is_several else [names]:
         if isinstance(name, Measure):
             measures.append(name)
             continue
         for word in _WORD.findall(str(name)):
-            measures += parse_measures(_GROUPS[word]) if word in _GROUPS else _parse(word)
+            measures += _parse_word(word)
     if not measures:
         raise ParameterError("name at least one measure, such as AP or nDCG@10")
     return list(dict.fromkeys(measures))
 
 
 def parse_measure(name: object) -> Measure:
+    """The one measure that a name stands for."""
     first, *others = parse_measures([name])
     if others:
         raise ParameterError(f"{name} names several measures; choose one, such as {first.name}")
     return first
 
 
-def _parse(word: str) -> list[Measure]:
+def _parse_word(word: str) -> list[Measure]:
+    """The measures of one word, which names several if it is a group or has several cutoffs."""
+    if word in _GROUPS:
+        return parse_measures(_GROUPS[word])
     match = _MEASURE.fullmatch(word)
     if match is None or match["family"].lower() not in _SPELLINGS:
-        marks = {"none": "", "optional": "[@k]", "rank": "@k", "recall": "@x"}
-        valid = [name + marks[family.cutoff] for name, family in _FAMILIES.items()]
+        valid = [name + _CUTOFF_SPELLINGS[family.cutoff] for name, family in _FAMILIES.items()]
         raise ParameterError.unknown("measure", word, [*valid, *_GROUPS])
     spelling = match["family"].lower()
     name = _SPELLINGS[spelling]
-    parameters = _parameters(word, name, match["parameters"] or "")
+    parameters = _parse_parameters(word, name, match["parameters"] or "")
     if match["cutoffs"]:
-        cutoffs = [_cutoff(word, name, text) for text in match["cutoffs"].split(",")]
+        cutoffs = [_parse_cutoff(word, name, text) for text in match["cutoffs"].split(",")]
     elif _FAMILIES[name].cutoff in ("rank", "recall") or spelling.endswith("_cut"):
-        cutoffs = list(_USUAL_CUTOFFS.get(name, _DEPTHS))
+        cutoffs = list(_USUAL_CUTOFFS.get(name, _USUAL_RANKS))
     else:
         return [_measure(name, parameters, None)]
     return [_measure(name, parameters, cutoff) for cutoff in cutoffs]
 
 
-def _cutoff(word: str, name: str, text: str) -> float:
+def _parse_cutoff(word: str, name: str, text: str) -> float:
     kind = _FAMILIES[name].cutoff
     if kind == "none":
         raise ParameterError(f"measure {word!r}: {name} takes no cutoff")
@@ -203,30 +237,43 @@ def _cutoff(word: str, name: str, text: str) -> float:
     return int(text)
 
 
-def _parameters(word: str, name: str, written: str) -> dict[str, Any]:
-    allowed, parameters = _FAMILIES[name].parameters, {}
+def _parse_parameters(word: str, name: str, written: str) -> dict[str, Any]:
+    allowed = _FAMILIES[name].parameters
+    parameters = {}
     for setting in filter(str.strip, written.split(",")):
         key, _, text = (part.strip(" '\"") for part in setting.partition("="))
         if key not in allowed:
             takes = ", ".join(allowed) or "no parameters"
             raise ParameterError(f"measure {word!r}: {name} takes {takes}, not {key!r}")
-        convert, is_valid, wanted = _PARAMETERS[key]
+        rule = _PARAMETERS[key]
         try:
-            parameters[key] = convert(text)
+            value = rule.convert(text)
         except ValueError:
-            parameters[key] = None
-        if parameters[key] is None or not is_valid(parameters[key]):
-            raise ParameterError(f"measure {word!r}: {key} must be {wanted}")
+            value = None
+        if value is None or not rule.is_valid(value):
+            raise ParameterError(f"measure {word!r}: {key} must be {rule.wanted}")
+        parameters[key] = value
     return parameters
 
 
 def _measure(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> Measure:
+    """The member of a family that has these parameters and this cutoff."""
+    # These two decide which outcome the formula is given, and the rest are its own.
+    keywords = dict(parameters)
+    level = keywords.pop("rel", None)
+    judged_only = keywords.pop("judged_only", False)
     family = _FAMILIES[name]
-    written = ",".join(f"{key}={value!r}" for key, value in parameters.items())
-    label = name + (f"({written})" if written else "") + ("" if cutoff is None else f"@{cutoff}")
-    own = dict(parameters)
-    level, judged_only = own.pop("rel", None), own.pop("judged_only", False)
-    # In ir_measures, NumRet with a relevance level counts the relevant documents retrieved.
-    formula = partial(_FAMILIES["NumRelRet" if name == "NumRet" and level else name].formula, **own)
+    if name == "NumRet" and level:
+        # With a relevance level, ir_measures counts only the relevant documents retrieved.
+        family = _FAMILIES["NumRelRet"]
+    formula = partial(family.formula, **keywords)
     of = formula if cutoff is None else lambda outcome: formula(outcome, cutoff)
-    return Measure(label, of, family.average, level, judged_only)
+    return Measure(_standard_name(name, parameters, cutoff), of, family.average, level, judged_only)
+
+
+def _standard_name(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> str:
+    """The name as ir_measures writes it."""
+    if parameters:
+        written = ",".join(f"{key}={value!r}" for key, value in parameters.items())
+        name += f"({written})"
+    return name if cutoff is None else f"{name}@{cutoff}"

@@ -3,26 +3,38 @@
 from ir_lm.errors import InputError
 from ir_lm.evaluation.measures.formulas import Outcome
 
-# trec_eval allocates a counter for every grade up to the highest.
 _HIGHEST_GRADE = 10_000
+"""trec_eval allocates a counter for every grade up to the highest."""
+_LOWEST_GRADE = -2
+"""trec_eval gives a meaning to −1 and −2, and to nothing below them."""
 
 
-def by_trec_eval(name: str, outcome: Outcome) -> float:
+def by_trec_eval(family: str, outcome: Outcome, cutoff: float | None = None) -> float:
+    """One query's value in the measure that trec_eval calls `family`, at a cutoff if it has one."""
     import pytrec_eval
 
-    ranking = outcome.ranking
-    if max(ranking.every_grade, default=0) > _HIGHEST_GRADE:
+    name = family if cutoff is None else f"{family}_{cutoff}"
+    results = outcome.results
+    highest_grade = max(results.every_grade, default=-1)
+    if highest_grade > _HIGHEST_GRADE:
         raise InputError(f"{name} takes grades up to {_HIGHEST_GRADE:,}")
-    if not ranking.length or max(ranking.every_grade, default=-1) < 0:
+    if not results.length or highest_grade < 0:
         return 0.0
     # Documents are named by rank and scored by it, as the library keeps only single precision.
-    run = {str(rank): float(-rank) for rank in range(1, ranking.length + 1)}
-    missed = list(ranking.every_grade)
-    for grade in ranking.grades:
-        missed.remove(grade)
-    placed = [*outcome.judged, *enumerate(missed, ranking.length + 1)]
-    judgements = {str(rank): max(grade, -2) for rank, grade in placed}
+    run = {str(rank): float(-rank) for rank in range(1, results.length + 1)}
     level = min(outcome.level, _HIGHEST_GRADE + 1)
-    evaluator = pytrec_eval.RelevanceEvaluator({"q": judgements}, [name], relevance_level=level)
-    (value,) = evaluator.evaluate({"q": run})["q"].values()
+    qrels = {"query": _judgements_by_rank(outcome)}
+    evaluator = pytrec_eval.RelevanceEvaluator(qrels, [name], relevance_level=level)
+    (value,) = evaluator.evaluate({"query": run})["query"].values()
     return float(value)
+
+
+def _judgements_by_rank(outcome: Outcome) -> dict[str, int]:
+    """The grades by rank. Documents that were not retrieved get ranks beyond the results."""
+    missed_grades = list(outcome.results.every_grade)
+    for grade in outcome.results.grades:
+        missed_grades.remove(grade)
+    missed = enumerate(missed_grades, outcome.results.length + 1)
+    return {
+        str(rank): max(grade, _LOWEST_GRADE) for rank, grade in [*outcome.ranks_and_grades, *missed]
+    }

@@ -1,1 +1,5 @@
-"""Plots and reports of experiments."""
+"""Drawing and writing down the results of an experiment.
+
+Nothing here searches or knows of an index. An experiment hands over its `Contents`, which
+`report` writes as one HTML file, and `folder` as runs, tables and plots.
+"""

@@ -1,17 +1,22 @@
-"""Plots of experiments and sweeps, as Matplotlib figures that need no display."""
+"""Plots of experiments and sweeps, as Matplotlib figures that need no display.
+
+Matplotlib is an optional extra, so it is imported only when a plot is made.
+"""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ir_lm.arrays import Float64Array
 from ir_lm.display import one_line
 from ir_lm.errors import ParameterError, require
-from ir_lm.evaluation.experiments.sweeps import Curve
 from ir_lm.evaluation.measures.evaluation import Evaluation
 from ir_lm.evaluation.measures.formulas import RECALL_LEVELS
 from ir_lm.evaluation.statistics.significance import differences
@@ -36,42 +41,65 @@ _STYLE = {
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
     "lines.markersize": 4,
+    # Publishers ask for TrueType fonts.
     "pdf.fonttype": 42,
+    # Without a fixed salt, the ids in an SVG file are random.
     "svg.hashsalt": "ir-lm",
+    # A system's name is text, even if it holds $ or \.
     "text.parse_math": False,
     "text.usetex": False,
 }
+_WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PANEL_INCHES = (4.8, 3.6)
+_LONE_PANEL_INCHES = (6.4, 4.2)
+_MOST_COLUMNS = 3
 _DEPTHS = tuple(step * 10**power for power in range(7) for step in (1, 2, 5))
 _GREEK = {"mu": "μ", "lambda": "λ", "delta": "δ", "alpha": "α"}
 _LONGEST_LABEL = 44
-_MOST_NAMED_QUERIES = 30
+_LONGEST_QUERY_LABEL = 12
+_MOST_LABELLED_QUERIES = 30
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A measure along one parameter of a system, with its other parameters held still."""
+
+    system: str
+    parameter: str
+    measure: str
+    figures: Mapping[Any, float]
+    """The measure's figure at each value of the parameter."""
+    chosen: Any
+    """The value that is in use, or None if the parameter is not set."""
 
 
 def precision_recall(results: Mapping[str, Evaluation]) -> "Figure":
     """The 11-point interpolated precision-recall curve of each system."""
-    with _figure(1, (6.4, 4.2)) as (figure, (axes,)):
+    with _figure(1, _LONE_PANEL_INCHES) as (figure, (axes,)):
         for number, result in enumerate(results.values()):
             precision = [result.mean(f"IPrec@{level}") for level in RECALL_LEVELS]
             axes.plot(RECALL_LEVELS, precision, clip_on=False, **_line_style(number))
         axes.set(xlabel="Recall", ylabel="Interpolated precision", xlim=(0, 1), ylim=(0, None))
-        _legend(axes, list(results))
+        _add_legend(axes, list(results))
     return figure
 
 
 def by_depth(results: Mapping[str, Evaluation]) -> "Figure":
     """Precision and recall in the first k results, as k grows."""
-    deepest = max(r.length for result in results.values() for r in result.rankings.values())
-    depths = [*(depth for depth in _DEPTHS if depth < deepest), max(deepest, 1)]
-    with _figure(2) as (figure, panels):
-        for axes, family, label in zip(panels, "PR", ("Precision", "Recall"), strict=True):
+    deepest = max(
+        judged.length for result in results.values() for judged in result.judged_lists.values()
+    )
+    depths = [depth for depth in _DEPTHS if depth < deepest]
+    depths.append(max(deepest, 1))
+    with _figure(2) as (figure, (left, right)):
+        for axes, family, label in [(left, "P", "Precision"), (right, "R", "Recall")]:
             for number, result in enumerate(results.values()):
                 values = [result.mean(f"{family}@{depth}") for depth in depths]
                 axes.plot(depths, values, **_line_style(number))
             if deepest >= 10:
-                _logarithmic(axes)
+                _use_log_scale(axes)
             axes.set(xlabel="Depth k", ylabel=f"{label} at k", ylim=(0, None))
-        _legend(panels[0], list(results))
+        _add_legend(left, list(results))
     return figure
 
 
@@ -80,29 +108,33 @@ def query_differences(results: Mapping[str, Evaluation], baseline: str, measure:
     others = [name for name in results if name != baseline]
     if not others:
         raise ParameterError("differences need two systems or more")
-    queries, reference = list(results[baseline].rankings), results[baseline].values(measure)
-    with _figure(len(others), sharey=True) as (figure, panels):
+    queries = list(results[baseline].judged_lists)
+    reference = results[baseline].values(measure)
+    with _figure(len(others), share_y=True) as (figure, panels):
         for axes, name in zip(panels, others, strict=True):
-            changes = differences(results[name].values(measure), reference)
-            order = np.argsort(-changes, kind="stable")
-            edges = np.arange(len(order) + 1) + 0.5
-            for part, colour in ((np.maximum, _COLOURS[0]), (np.minimum, _COLOURS[1])):
-                axes.stairs(part(changes[order], 0), edges, fill=True, color=colour)
-            axes.axhline(0, color="black", linewidth=0.6)
-            if len(order) <= _MOST_NAMED_QUERIES:
-                labels = [_label(queries[place], 12) for place in order]
-                axes.set_xticks(edges[1:] - 0.5, labels, rotation=90, fontsize="x-small")
-            axes.set(
-                title=f"{_label(name)}\nagainst {_label(baseline)}",
-                xlabel=f"Queries: {(changes > 0).sum():,} better, {(changes < 0).sum():,} worse",
-                ylabel=f"Difference in {measure}",
-                xlim=(edges[0], edges[-1]),
-            )
+            _draw_changes(axes, differences(results[name].values(measure), reference), queries)
+            axes.set_title(f"{_label(name)}\nagainst {_label(baseline)}")
+            axes.set_ylabel(f"Difference in {measure}")
     return figure
 
 
+def _draw_changes(axes: "Axes", changes: Float64Array, queries: Sequence[str]) -> None:
+    """A bar for each query, from the greatest gain to the greatest loss."""
+    order = np.argsort(-changes, kind="stable")
+    edges = np.arange(len(order) + 1) + 0.5
+    # Two outlines draw much faster than thousands of bars.
+    axes.stairs(np.maximum(changes[order], 0), edges, fill=True, color=_COLOURS[0])
+    axes.stairs(np.minimum(changes[order], 0), edges, fill=True, color=_COLOURS[1])
+    axes.axhline(0, color="black", linewidth=0.6)
+    if len(order) <= _MOST_LABELLED_QUERIES:
+        labels = [_label(queries[number], _LONGEST_QUERY_LABEL) for number in order]
+        axes.set_xticks(edges[1:] - 0.5, labels, rotation=90, fontsize="x-small")
+    axes.set_xlabel(f"Queries: {(changes > 0).sum():,} better, {(changes < 0).sum():,} worse")
+    axes.set_xlim(edges[0], edges[-1])
+
+
 def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
-    """A measure against each parameter, a panel for each. A ring marks the value in use.
+    """A measure against each parameter, in a panel for each. A ring marks the value in use.
 
     `order` lists the systems of other plots, so that each keeps its colour.
     """
@@ -110,93 +142,112 @@ def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
     if not parameters:
         raise ParameterError("none of the systems has a parameter to vary")
     systems = list(dict.fromkeys([*order, *(curve.system for curve in curves)]))
-    with _figure(len(parameters), sharey=True) as (figure, panels):
+    with _figure(len(parameters), share_y=True) as (figure, panels):
         for axes, parameter in zip(panels, parameters, strict=True):
             shown = [curve for curve in curves if curve.parameter == parameter]
             for curve in shown:
-                style = _line_style(systems.index(curve.system))
-                axes.plot(list(curve.figures), list(curve.figures.values()), **style)
-            _legend(axes, [curve.system for curve in shown])
-            for curve in shown:
-                colour = _line_style(systems.index(curve.system))["color"]
-                height = curve.figures[curve.chosen]
-                axes.scatter([curve.chosen], [height], 110, facecolors="none", edgecolors=colour)
-            values = [value for curve in shown for value in curve.figures]
-            if not isinstance(values[0], str) and _rise_by_ratios(values):
-                _logarithmic(axes)
+                _draw_curve(axes, curve, systems.index(curve.system))
+            _add_legend(axes, [curve.system for curve in shown])
+            if _rise_by_ratios([value for curve in shown for value in curve.figures]):
+                _use_log_scale(axes)
             axes.set(xlabel=_GREEK.get(parameter, parameter), ylabel=shown[0].measure)
     return figure
 
 
+def _draw_curve(axes: "Axes", curve: Curve, system_number: int) -> None:
+    style = _line_style(system_number)
+    axes.plot(list(curve.figures), list(curve.figures.values()), **style)
+    if curve.chosen is not None:
+        height = curve.figures[curve.chosen]
+        axes.scatter([curve.chosen], [height], s=110, facecolors="none", edgecolors=style["color"])
+
+
+def _rise_by_ratios(values: list[Any]) -> bool:
+    """Whether these are positive numbers that would crowd at the left of a linear axis."""
+    if isinstance(values[0], str):
+        return False
+    return bool(min(values) > 0 and 3 * np.median(values) < max(values))
+
+
 def check_image_path(path: PathLike) -> str:
     """The format that a file's name asks for, once it is known that the plot can be made."""
-    kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in IMAGE_FORMATS:
+    image_format = Path(path).suffix.lower().lstrip(".")
+    if image_format not in IMAGE_FORMATS:
         raise ParameterError(f"a plot's name must end in .png, .svg or .pdf, but it is {path}")
     require("matplotlib", "plot")
     check_output(path)
-    return kind
+    return image_format
 
 
 def save(figure: "Figure", path: PathLike) -> None:
+    """Write the figure in the format that the file's name asks for."""
     image = render(figure, check_image_path(path))
     with replacing(path) as file:
         file.write(image)
 
 
-def render(figure: "Figure", kind: str) -> bytes:
-    """The same figure always gives the same bytes."""
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+def render(figure: "Figure", image_format: str) -> bytes:
+    """The figure as an image. The same figure always gives the same bytes."""
     image = io.BytesIO()
     with _styled():
-        figure.savefig(image, format=kind, dpi=150, metadata=undated)
+        metadata = _WITHOUT_DATE.get(image_format)
+        figure.savefig(image, format=image_format, dpi=150, metadata=metadata)
     return image.getvalue()
 
 
 @contextmanager
 def _styled() -> Iterator[None]:
+    """Use our style inside the block, and leave the user's own as it is."""
     with require("matplotlib", "plot").rc_context(_STYLE), warnings.catch_warnings():
+        # Names may be in a script that the font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
 @contextmanager
 def _figure(
-    panels: int, inches: tuple[float, float] = _PANEL_INCHES, **options: Any
+    panels: int, panel_inches: tuple[float, float] = _PANEL_INCHES, *, share_y: bool = False
 ) -> Iterator[tuple["Figure", list["Axes"]]]:
+    """A new figure and its panels, to be drawn on inside the block."""
     with _styled():
         from matplotlib.figure import Figure
 
-        columns = panels if panels <= 3 else 2 if panels == 4 else 3
-        rows = -(-panels // columns)
-        width = inches[0] * (0.8 if columns == 3 else 1)
-        figure = Figure((width * columns, inches[1] * rows), layout="constrained")
+        # Four panels look better as a square than as a row and one more.
+        columns = 2 if panels == 4 else min(panels, _MOST_COLUMNS)
+        rows = math.ceil(panels / columns)
+        width, height = panel_inches
+        if columns == _MOST_COLUMNS:
+            width *= 0.8
+        figure = Figure((width * columns, height * rows), layout="constrained")
         # Jupyter shows figures by itself only once pyplot is in use.
         figure._repr_png_ = lambda: render(figure, "png")  # type: ignore[attr-defined]
-        grid = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+        grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
         for spare in grid[panels:]:
             spare.remove()
         yield figure, grid[:panels]
 
 
-def _line_style(number: int) -> dict[str, Any]:
-    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+def _line_style(system_number: int) -> dict[str, Any]:
+    return {
+        "color": _COLOURS[system_number % len(_COLOURS)],
+        "marker": _MARKERS[system_number % len(_MARKERS)],
+    }
 
 
-def _legend(axes: "Axes", names: list[str]) -> None:
+def _add_legend(axes: "Axes", names: list[str]) -> None:
     axes.legend(axes.lines, [_label(name) for name in names], fontsize="small")
 
 
 def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
-    text, half = one_line(name), longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+    """A name on one line. A long one loses its middle, as names often differ only at the end."""
+    text = one_line(name)
+    if len(text) <= longest:
+        return text
+    half = longest // 2
+    return f"{text[:half]}…{text[-half:]}"
 
 
-def _rise_by_ratios(values: list[float]) -> bool:
-    return min(values) > 0 and 3 * float(np.median(values)) < max(values)
-
-
-def _logarithmic(axes: "Axes") -> None:
+def _use_log_scale(axes: "Axes") -> None:
     from matplotlib.ticker import NullFormatter
 
     axes.set_xscale("log")

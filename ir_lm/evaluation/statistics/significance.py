@@ -1,85 +1,118 @@
-"""Whether two systems differ by more than the choice of topics explains."""
+"""Whether two systems differ by more than the choice of topics explains.
+
+The tests are paired: both systems answer the same queries, and a test sees only the difference
+between their values on each. SciPy is imported where it is used, since it is slow to load.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ir_lm.arrays import Float64Array, UInt8Array
+from ir_lm.parameters import checked
 
 Test = Literal["t", "randomization"]
-Values = Sequence[float] | NDArray[np.float64]
+Values = Sequence[float] | Float64Array
 
 RESAMPLES = 10_000
+"""How many patterns of signs the randomisation test tries. More give a finer p-value, slowly."""
 TIE = 1e-12
 """Values this close differ by rounding alone."""
 _SIGNS_AT_ONCE = 1 << 20
+"""How many random signs are drawn together. More take more memory, and fewer more calls."""
 
 
 class Interval(NamedTuple):
+    """The ends of a confidence interval."""
+
     low: float
     high: float
 
 
-def differences(values: Values, baseline: Values) -> NDArray[np.float64]:
-    change = np.subtract(values, baseline, dtype=np.float64)
-    return np.where(np.abs(change) > TIE, change, 0.0)
+def check_seed(seed: int) -> None:
+    """Refuse a seed that NumPy's generator would not take."""
+    checked("the seed", seed, 0, 2**63, whole=True)
+
+
+def differences(values: Values, baseline: Values) -> Float64Array:
+    """Each query's value minus the baseline's, with exactly 0 for a tie."""
+    changes = np.subtract(values, baseline, dtype=np.float64)
+    return np.where(np.abs(changes) > TIE, changes, 0.0)
 
 
 def confidence_interval(values: Values, confidence: float = 0.95) -> Interval | None:
-    """Student's interval for the mean. One value has none."""
+    """Student's interval for the mean, or None if there is only one value."""
     from scipy import stats
 
     if len(values) < 2:
         return None
     mean = float(np.mean(values))
-    half = _standard_error(values) * float(stats.t.ppf((1 + confidence) / 2, len(values) - 1))
-    return Interval(mean - half, mean + half)
+    quantile = float(stats.t.ppf((1 + confidence) / 2, df=len(values) - 1))
+    margin = _standard_error(values) * quantile
+    return Interval(mean - margin, mean + margin)
 
 
 def _standard_error(values: Values) -> float:
     return float(np.std(values, ddof=1) / np.sqrt(len(values)))
 
 
-def t_test(changes: NDArray[np.float64]) -> float:
+def t_test(changes: Float64Array) -> float:
     """The two-sided p-value of the paired t-test."""
     from scipy import stats
 
     if len(changes) < 2 or not changes.any():
         return 1.0
     if _standard_error(changes) < TIE:
+        # Every query changes by the same amount, so t is infinite.
         return 0.0
     return float(stats.ttest_1samp(changes, 0).pvalue)
 
 
-def randomization_test(changes: NDArray[np.float64], seed: int = 0) -> float:
-    """The two-sided p-value of Fisher's test, which flips the sign of each query's change.
+def randomization_test(changes: Float64Array, seed: int = 0) -> float:
+    """The two-sided p-value of Fisher's randomisation test.
 
-    It is exact when there are few changes. SciPy's own takes seconds on thousands of queries.
+    If the systems were equally good, each query's change would be as likely to have the other
+    sign. The p-value is the share of the patterns of signs whose sum is as far from 0 as the real
+    one. All patterns are tried when there are few, and otherwise a sample. SciPy's own test takes
+    seconds on thousands of queries.
     """
+    # Sorting makes the sample independent of the order of the queries.
     changes = np.sort(changes[changes != 0])
-    observed = abs(changes.sum()) - TIE * max(1.0, np.abs(changes).sum())
+    patterns = 2 ** len(changes)
+    if patterns <= RESAMPLES:
+        # The bits of a pattern's number say which signs it flips.
+        flips = (np.arange(patterns)[:, None] >> np.arange(len(changes))) & 1
+        return _count_as_extreme(changes, flips.astype(np.uint8)) / len(flips)
 
-    def as_extreme(flips: NDArray[np.integer]) -> int:
-        return int(
-            np.count_nonzero(np.abs(changes.sum() - 2 * (flips * changes).sum(1)) >= observed)
-        )
-
-    if 1 << len(changes) <= RESAMPLES:
-        every = np.arange(1 << len(changes))[:, None] >> np.arange(len(changes)) & 1
-        return as_extreme(every) / len(every)
-    random, extreme = np.random.default_rng(seed), 0
-    rows = max(1, _SIGNS_AT_ONCE // len(changes))
-    for done in range(0, RESAMPLES, rows):
-        shape = (min(rows, RESAMPLES - done), (len(changes) + 7) // 8)
+    random = np.random.default_rng(seed)
+    patterns_at_once = max(1, _SIGNS_AT_ONCE // len(changes))
+    bytes_per_pattern = (len(changes) + 7) // 8
+    extreme = 0
+    for done in range(0, RESAMPLES, patterns_at_once):
+        shape = (min(patterns_at_once, RESAMPLES - done), bytes_per_pattern)
         packed = random.integers(0, 256, shape, np.uint8)
-        extreme += as_extreme(np.unpackbits(packed, axis=1, count=len(changes)))
+        extreme += _count_as_extreme(changes, np.unpackbits(packed, axis=1, count=len(changes)))
+    # The real pattern counts as one more, so a sample never gives a p-value of 0.
     return (extreme + 1) / (RESAMPLES + 1)
 
 
+def _count_as_extreme(changes: Float64Array, flips: UInt8Array) -> int:
+    """How many rows of `flips`, where 1 flips a sign, give a sum as far from 0 as the real one."""
+    total = changes.sum()
+    rounding = TIE * max(1.0, np.abs(changes).sum())
+    flipped_totals = total - 2 * (flips * changes).sum(axis=1)
+    return int(np.count_nonzero(np.abs(flipped_totals) >= abs(total) - rounding))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The p-values corrected for there being several, by Holm's method."""
+    """The p-values corrected for there being several, by Holm's method.
+
+    Of n values, the smallest is multiplied by n, the next by n − 1, and so on. None may then be
+    below the one before it, or above 1.
+    """
     order = np.argsort(p_values)
-    corrected = np.empty(len(order))
     scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
+    corrected = np.empty(len(order))
     corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return [float(value) for value in corrected]

@@ -31,6 +31,9 @@ GRADES = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
 _JUDGEMENTS_DIGEST = "fd86eb0e88724582aecd43e737404c3304ed2d77d5f50f49e07d787043fc4710"
 """What `_digest` gives for `cranqrel`."""
 _ENOUGH_QUERIES = 5
+"""Fewer queries than this could look like Cranfield's by chance."""
+_MOST_DIGITS = 18
+"""A longer id is not taken for a number, since converting a huge one is slow."""
 
 
 def sorted_numbers(ids: Collection[str]) -> list[int]:
@@ -39,14 +42,15 @@ def sorted_numbers(ids: Collection[str]) -> list[int]:
 
 
 def _numbers(ids: Collection[str]) -> list[int]:
-    if all(text.isascii() and text.isdigit() and len(text) < 19 for text in ids):
+    """The ids as numbers in their own order, or nothing if any is not a number."""
+    if all(text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS for text in ids):
         return list(map(int, ids))
     return []
 
 
-def starts_with_original_numbers(ids: Collection[str]) -> bool:
-    """Whether the lowest ids are those of Cranfield's first queries."""
-    return sorted_numbers(ids)[:_ENOUGH_QUERIES] == NUMBERS[:_ENOUGH_QUERIES]
+def starts_with_original_numbers(numbers: list[int]) -> bool:
+    """Whether these sorted numbers start as those of Cranfield's queries do."""
+    return numbers[:_ENOUGH_QUERIES] == NUMBERS[:_ENOUGH_QUERIES]
 
 
 def has_original_numbers(ids: Collection[str]) -> bool:
@@ -56,9 +60,9 @@ def has_original_numbers(ids: Collection[str]) -> bool:
 
 def has_original_grades(qrels: Judgements) -> bool:
     """Whether these are Cranfield's own judgements, every one, in any layout or order."""
-    return (
-        len(qrels) == QUERIES and _fits_collection(qrels) and _digest(qrels) == _JUDGEMENTS_DIGEST
-    )
+    if len(qrels) != QUERIES or not _fits_collection(qrels):
+        return False
+    return _digest(qrels) == _JUDGEMENTS_DIGEST
 
 
 def resembles_original_grades(qrels: Judgements) -> bool:
@@ -68,10 +72,11 @@ def resembles_original_grades(qrels: Judgements) -> bool:
     """
     if len(qrels) < _ENOUGH_QUERIES or not _fits_collection(qrels):
         return False
-    codes = [list(judged.values()) for judged in qrels.values()]
-    used = {code for query in codes for code in query}
-    with_one_source = sum(query.count(-1) == 1 for query in codes)
-    return used - {1} == {-1, 2, 3, 4} and with_one_source > len(qrels) / 2
+    codes_by_query = [list(judged.values()) for judged in qrels.values()]
+    used_codes = {code for codes in codes_by_query for code in codes}
+    with_one_source = sum(codes.count(-1) == 1 for codes in codes_by_query)
+    # The code 1 is rare, so a part may lack it.
+    return used_codes - {1} == {-1, 2, 3, 4} and with_one_source > len(qrels) / 2
 
 
 def _fits_collection(qrels: Judgements) -> bool:
@@ -88,7 +93,7 @@ def _are_numbers_up_to(ids: Collection[str], highest: int) -> bool:
 
 
 def _digest(qrels: Judgements) -> str:
-    """It leaves out what editions differ in: how queries are numbered, and 5 for −1."""
+    """A checksum without what editions differ in: how queries are numbered, and 5 for −1."""
     lines = [
         f"{int(document)} {GRADES[qrels[query][document]]}\n"
         for query in sorted(qrels, key=int)

@@ -7,54 +7,68 @@ from operator import gt
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
 
-Lines = Sequence[int | None]
+LineNumbers = Sequence[int | None]
+"""The line that each row came from, or None where that is not known."""
 
 
 class RankedIds(Protocol):
-    """Documents and their scores, best first."""
+    """One query's results, whether they are our hits or come from a file."""
 
     @property
-    def ids(self) -> Sequence[str]: ...
+    def ids(self) -> Sequence[str]:
+        """The documents' ids, best first."""
 
     @property
-    def scores(self) -> NDArray[np.float64]: ...
+    def scores(self) -> Float64Array:
+        """Their scores."""
 
 
-def pack(ids: Sequence[str]) -> bytes:
-    """The ids in UTF-8, each ended by NUL."""
-    return ("\0".join(ids) + "\0").encode(errors="surrogatepass") if ids else b""
+def pack_ids(ids: Sequence[str]) -> bytes:
+    """The ids in UTF-8, each ended by a NUL byte."""
+    if not ids:
+        return b""
+    return ("\0".join(ids) + "\0").encode(errors="surrogatepass")
 
 
-def unpack(packed_ids: bytes) -> list[str]:
+def unpack_ids(packed_ids: bytes) -> list[str]:
+    """The ids that `pack_ids` was given."""
     ids = str(packed_ids, "utf-8", "surrogatepass").split("\0")
+    # Nothing follows the last NUL.
     ids.pop()
     return ids
 
 
 class RankedList(Mapping[str, float]):
-    """The score of each of a query's documents, best first.
+    """One query's results in a run, as a mapping from each id to its score, best first.
 
-    Ids are kept packed, as a run has millions, until a score is asked for by id.
+    A run has millions of ids, so they are kept packed until a score is asked for by id.
+
+    Attributes
+    ----------
+    scores
+        The scores, as an array.
     """
 
-    __slots__ = ("_by_id", "packed_ids", "scores")
+    __slots__ = ("_score_by_id", "packed_ids", "scores")
 
-    def __init__(self, ids: Sequence[str], scores: NDArray[np.float64]) -> None:
-        self.packed_ids, self.scores = pack(ids), scores
-        self._by_id: dict[str, float] | None = None
+    def __init__(self, ids: Sequence[str], scores: Float64Array) -> None:
+        self.packed_ids = pack_ids(ids)
+        self.scores = scores
+        self._score_by_id: dict[str, float] | None = None
 
     @property
     def ids(self) -> list[str]:
-        return unpack(self.packed_ids)
+        """The documents' ids, best first."""
+        return unpack_ids(self.packed_ids)
 
     def __getitem__(self, document: str) -> float:
-        if self._by_id is None:
-            self._by_id = dict(zip(self.ids, self.scores.tolist(), strict=True))
-        return self._by_id[document]
+        if self._score_by_id is None:
+            self._score_by_id = dict(zip(self.ids, self.scores.tolist(), strict=True))
+        return self._score_by_id[document]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.ids)
@@ -63,26 +77,35 @@ class RankedList(Mapping[str, float]):
         return len(self.scores)
 
     def __repr__(self) -> str:
-        return f"<Ranking of {len(self):,} documents>"
+        return f"<RankedList of {len(self):,} documents>"
 
 
 @dataclass(slots=True)
-class _Rows:
+class _OpenQuery:
+    """A query's rows so far. Scores and lines stay in the pieces that they came in."""
+
     ids: list[str] = field(default_factory=list)
     scores: list[Sequence[float]] = field(default_factory=list)
-    lines: list[Lines] = field(default_factory=list)
+    lines: list[LineNumbers] = field(default_factory=list)
 
 
 class RunBuilder:
-    """Takes rows in any order. A query is packed as soon as the next one starts."""
+    """Takes a run's rows in any order, and gives each query's ranked list.
+
+    Most files keep a query's rows together. So a query is sorted and packed as soon as a new one
+    starts, and the strings of only one query are held at a time.
+    """
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self._rankings: dict[str, RankedList] = {}
-        self._open: dict[str, _Rows] = {}
+        self._closed: dict[str, RankedList] = {}
+        self._open: dict[str, _OpenQuery] = {}
         self._newest: str | None = None
 
-    def add(self, query: str, ids: Sequence[str], scores: Sequence[float], lines: Lines) -> None:
+    def add(
+        self, query: str, ids: Sequence[str], scores: Sequence[float], lines: LineNumbers
+    ) -> None:
+        """Take some of a query's rows."""
         if query not in self._open:
             self._begin(query)
         rows = self._open[query]
@@ -90,51 +113,64 @@ class RunBuilder:
         rows.scores.append(scores)
         rows.lines.append(lines)
 
+    def finish(self) -> dict[str, RankedList]:
+        """The ranked lists, in the order in which their queries first came."""
+        for query in list(self._open):
+            self._close(query)
+        if not self._closed:
+            raise InputError.at(self.source, None, "holds no results")
+        return self._closed
+
     def _begin(self, query: str) -> None:
-        if query in self._rankings:
+        if query in self._closed:
             # Its rows are scattered, so it stays open to the end.
-            known = self._rankings[query]
-            self._open[query] = _Rows(known.ids, [known.scores.tolist()], [[None] * len(known)])
+            earlier = self._closed[query]
+            lines = [None] * len(earlier)
+            self._open[query] = _OpenQuery(earlier.ids, [earlier.scores.tolist()], [lines])
             return
         if self._newest is not None:
             self._close(self._newest)
-        self._open[query], self._newest = _Rows(), query
-
-    def finish(self) -> dict[str, RankedList]:
-        for query in list(self._open):
-            self._close(query)
-        if not self._rankings:
-            raise InputError.at(self.source, None, "holds no results")
-        return self._rankings
+        self._open[query] = _OpenQuery()
+        self._newest = query
 
     def _close(self, query: str) -> None:
         rows = self._open.pop(query)
-        if len(set(rows.ids)) < len(rows.ids):
+        ids = rows.ids
+        if len(set(ids)) < len(ids):
             self._refuse_repeat(query, rows)
-        ids, scores = rows.ids, np.fromiter(chain(*rows.scores), np.float64, len(rows.ids))
+        scores = np.fromiter(chain(*rows.scores), np.float64, len(ids))
         if (scores[1:] > scores[:-1]).any():
             order = np.argsort(-scores, kind="stable")
-            ids, scores = [ids[place] for place in order.tolist()], scores[order]
+            ids = [ids[row] for row in order.tolist()]
+            scores = scores[order]
         _order_ties(ids, scores)
-        ranking = self._rankings[query] = RankedList(ids, scores)
-        if np.count_nonzero(np.frombuffer(ranking.packed_ids, np.uint8) == 0) > len(ids):
+        ranked = RankedList(ids, scores)
+        # NumPy counts the NULs several times faster than bytes.count.
+        if np.count_nonzero(np.frombuffer(ranked.packed_ids, np.uint8) == 0) > len(ids):
             raise InputError.at(self.source, None, f"query {query} has an id that holds a NUL")
+        self._closed[query] = ranked
 
-    def _refuse_repeat(self, query: str, rows: _Rows) -> None:
-        seen: dict[str, int | None] = {}
+    def _refuse_repeat(self, query: str, rows: _OpenQuery) -> None:
+        first_lines: dict[str, int | None] = {}
         for document, line in zip(rows.ids, chain(*rows.lines), strict=True):
-            if document in seen:
-                where = f" on line {seen[document]}" if seen[document] else ""
+            if document in first_lines:
+                where = f" on line {first_lines[document]}" if first_lines[document] else ""
                 problem = f"query {query} already has document {document}{where}; keep one"
                 raise InputError.at(self.source, line, problem)
-            seen[document] = line
+            first_lines[document] = line
 
 
-def _order_ties(ids: list[str], scores: NDArray[np.float64]) -> None:
-    ties_next = scores[:-1] == scores[1:]
-    tied = ties_next.tobytes()
-    if all(map(gt, compress(ids, tied), compress(ids[1:], tied))):
+def _order_ties(ids: list[str], scores: Float64Array) -> None:
+    """Sort the ids within each stretch of equal scores, descending and in place."""
+    ties_with_next = scores[:-1] == scores[1:]
+    # Most runs have their ties in order already. As bytes, the flags are quick to step through.
+    flags = ties_with_next.tobytes()
+    if all(map(gt, compress(ids, flags), compress(ids[1:], flags))):
         return
-    edges = np.flatnonzero(np.diff(ties_next, prepend=False, append=False))
+    # The flags change at the first and at the last document of each stretch.
+    edges = np.flatnonzero(np.diff(ties_with_next, prepend=False, append=False))
     for first, last in edges.reshape(-1, 2).tolist():
         ids[first : last + 1] = sorted(ids[first : last + 1], reverse=True)
+
+
+pack = pack_ids
