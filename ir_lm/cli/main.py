@@ -6,14 +6,15 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pkgutil import resolve_name
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
 from ir_lm import __version__, progress
-from ir_lm.cli.output import printable
 from ir_lm.cli.spelling import as_flag
+from ir_lm.display import printable
 from ir_lm.errors import IrLmError, notices
 from ir_lm.options import spelling_options
 
@@ -24,15 +25,17 @@ COMMANDS = {
         "add": "index:add",
         "delete": "index:delete",
         "compact": "index:compact",
-        "import": "exchange:app",
-        "export": "export:app",
+        "import": "exchange:import_app",
+        "export": "exchange:export_app",
+        "formats": "listings:formats",
     },
     "Search": {
         "search": "search:search",
         "run": "search:run",
         "rerank": "search:rerank",
-        "suggest": "suggest:suggest",
+        "suggest": "search:suggest",
         "serve": "serve:serve",
+        "models": "listings:models",
     },
     "Evaluate": {
         "evaluate": "evaluate:evaluate",
@@ -44,14 +47,57 @@ COMMANDS = {
         "analyze": "inspect:analyze",
         "verify": "inspect:verify",
     },
-    "Language models": {"lm": "lm.app:app"},
+    "Language models": {"lm": "lm:app"},
 }
-"""Where each command is in this package, under its heading in the help."""
+"""Under each heading of the help, its commands, as `module:name` within `ir_lm.cli.commands`."""
+
+_SUCCESS = 0
+_FAILURE = 1
+_BAD_USAGE = 2
+_BROKEN_PIPE = 141
+"""What a shell reports for a program that SIGPIPE has ended."""
+
 _ALLOCATIONS_PER_COLLECTION = 200_000
+"""How seldom Python looks for garbage. More saves time, and leaves cycles in memory for longer."""
 
 
-def _app(first_argument: str | None) -> App:
-    """With only the command that is named, so that no other's module is imported; or with all."""
+def run_and_exit() -> None:
+    """Run the command that the process was started with, and exit with its status."""
+    # Importing Numba makes many objects and no garbage. Looking for garbage less often, and not
+    # at all on the way out, saves a fifth of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. A user's mistake prints one message."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results hold text in any script, which the code page of a Windows pipe cannot.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        with _printing_notices(), progress.shown(), spelling_options(as_flag):
+            app = _make_app(arguments[0] if arguments else None)
+            app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(_usage_message(error), _BAD_USAGE)
+    except BrokenPipeError:
+        # The reader left, as `head` does; keep the interpreter's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except IrLmError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    return _SUCCESS
+
+
+def _make_app(first_argument: str | None) -> App:
+    """The parser. If the argument names a command it has only that one, and imports no other."""
     app = App(
         name="ir-lm",
         help="Index, search and evaluate with exact query likelihood.",
@@ -59,14 +105,18 @@ def _app(first_argument: str | None) -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    is_named = any(first_argument in commands for commands in COMMANDS.values())
-    for order, (heading, commands) in enumerate(COMMANDS.items()):
-        group = Group(heading, sort_key=order)
-        for place, (name, location) in enumerate(commands.items()):
-            if name == first_argument or not is_named:
-                app.command(resolve_name(f"ir_lm.cli.commands.{location}"), name=name)
-                app[name].group, app[name].sort_key = group, place
-    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(COMMANDS))
+    names_a_command = any(first_argument in commands for commands in COMMANDS.values())
+    for group_order, (heading, commands) in enumerate(COMMANDS.items()):
+        group = Group(heading, sort_key=group_order)
+        for command_order, (name, location) in enumerate(commands.items()):
+            if names_a_command and name != first_argument:
+                continue
+            app.command(resolve_name(f"ir_lm.cli.commands.{location}"), name=name)
+            app[name].group = group
+            app[name].sort_key = command_order
+    last_group = Group("Options", sort_key=len(COMMANDS))
+    app["--help"].group = last_group
+    app["--version"].group = last_group
     return app
 
 
@@ -75,54 +125,34 @@ class _NoticePrinter(logging.Handler):
         print(f"note: {printable(record.getMessage(), keep_lines=True)}", file=sys.stderr)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Results hold text in any script, which the code page of a Windows pipe cannot.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    printer, level = _NoticePrinter(), notices.level
+@contextmanager
+def _printing_notices() -> Iterator[None]:
+    """Print all the library's notices on standard error, also those that Python would not show."""
+    printer = _NoticePrinter()
+    level_before = notices.level
     notices.addHandler(printer)
     notices.setLevel(logging.INFO)
     try:
-        with progress.shown(), spelling_options(as_flag):
-            _app(next(iter(arguments), None))(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except CycloptsError as error:
-        return _fail(_explained(error), status=2)
-    except BrokenPipeError:
-        # The reader left, as `head` does; keep the interpreter's last flush quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except IrLmError as error:
-        return _fail(str(error))
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        yield
     finally:
         notices.removeHandler(printer)
-        notices.setLevel(level)
-    return 0
+        notices.setLevel(level_before)
 
 
-def run_and_exit() -> None:
-    """The command's entry point. Importing Numba makes many objects and no garbage, so looking for
-    garbage less often, and not at all on the way out, saves a fifth of a short command."""
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    status = main()
-    gc.freeze()
-    sys.exit(status)
-
-
-def _explained(error: CycloptsError) -> str:
+def _usage_message(error: CycloptsError) -> str:
+    """The parser's message, with the cure for the two commonest mistakes."""
     if isinstance(error, UnusedCliTokensError):
         extra = shlex.join(error.unused_tokens or ())
         return f"too many arguments ({extra}); put quotes around a query or path that has spaces"
     if isinstance(error, UnknownOptionError):
-        names = [each.names[0] for each in error.argument_collection if each.show and each.names]
-        options = ", ".join(name for name in names if name.startswith("-")) or "none"
-        return f"{error} The options are: {options}"
+        flags = []
+        for argument in error.argument_collection:
+            if argument.show and argument.names and argument.names[0].startswith("-"):
+                flags.append(argument.names[0])
+        return f"{error} The options are: {', '.join(flags) or 'none'}"
     return str(error)
 
 
-def _fail(message: str, status: int = 1) -> int:
+def _fail(message: str, status: int = _FAILURE) -> int:
     print(f"error: {printable(message, keep_lines=True)}", file=sys.stderr)
     return status

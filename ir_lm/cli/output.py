@@ -1,12 +1,27 @@
-"""Printing results."""
+"""Printing results, with any control codes in users' text made harmless."""
 
+import sys
+import textwrap
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from ir_lm.display import printable, printable_json, text_table
 
-__all__ = ["print_json", "print_table", "printable"]
+if TYPE_CHECKING:
+    from ir_lm.evaluation.tables import Table, TableFormat
+    from ir_lm.ranking.results.hits import Hits
+
+_BOLD = "\x1b[1m"
+_PLAIN = "\x1b[0m"
+_UNDER_HIT = " " * 5
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print each text on a line of its own."""
+    for line in lines:
+        print(printable(line))
 
 
 def print_json(value: object) -> None:
@@ -17,4 +32,27 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns."""
     print(text_table(header, rows))
+
+
+def print_figures(table: "Table", style: "TableFormat") -> None:
+    """Print a table of evaluation figures in the style that `--table` names."""
+    write = getattr(table, f"to_{style}")
+    print(write(), end="")
+
+
+def print_hits(hits: "Hits", *, explain: bool = False) -> None:
+    """Print each hit with its snippet. Matches are bold in a terminal, and bracketed elsewhere."""
+    from ir_lm.storage.segment.stored_text import STORED_TEXT
+
+    marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
+    has_text = hits.prepared.snapshot.has(STORED_TEXT)
+    for hit in hits:
+        title = " ".join(hit.title.split()) if has_text else ""
+        print(printable(f"{hit.rank:>3}  {hit.score:9.4f}  {hit.id}  {title}").rstrip())
+        snippet = hit.snippet if has_text else None
+        if snippet is not None and snippet.text:
+            print(_UNDER_HIT + snippet.marked(*marks, printable))
+        if explain:
+            print(textwrap.indent(f"{hit.explain()}\n", _UNDER_HIT))

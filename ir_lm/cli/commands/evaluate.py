@@ -1,15 +1,19 @@
 """`ir-lm evaluate`: the figures of run files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import JsonOption
-from ir_lm.cli.options.figures import FormatOption, MeasuresOption, print_figures
-from ir_lm.cli.options.topics import EncodingOption, JudgementOptions, TopicIdsOption
-from ir_lm.cli.output import print_json
+from ir_lm.cli.options.arguments import EncodingOption, JsonOption
+from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, TableOption
+from ir_lm.cli.options.topics import TopicIdsOption
+from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import ParameterError
+from ir_lm.evaluation.tables import Table
+
+if TYPE_CHECKING:
+    from ir_lm.evaluation.measures.evaluation import Evaluation
 
 
 def evaluate(
@@ -19,7 +23,7 @@ def evaluate(
     measures: MeasuresOption = None,
     per_query: Annotated[bool, Parameter(alias="-q")] = False,
     as_json: JsonOption = False,
-    style: FormatOption = "text",
+    style: TableOption = "text",
     judgements: JudgementOptions = JudgementOptions(),
     topic_ids: TopicIdsOption = "auto",
     encoding: EncodingOption = "utf-8",
@@ -37,11 +41,11 @@ def evaluate(
     """
     from ir_lm.evaluation.measures.evaluation import evaluate_queries
     from ir_lm.evaluation.measures.names import parse_measures
-    from ir_lm.evaluation.tables import Table
     from ir_lm.formats.io.sources import source_name
     from ir_lm.formats.judgements.runs import read_run
 
     for path in runs:
+        # In `-m AP nDCG@10`, the second measure is taken for a run.
         if "@" in path and not Path(path).exists():
             raise ParameterError(f"there is no run file {path}; each measure needs its own -m")
     parsed = parse_measures(measures)
@@ -57,18 +61,31 @@ def evaluate(
         )
         for path in runs
     }
-    names = [measure.name for measure in parsed]
+    measure_names = [measure.name for measure in parsed]
     if as_json:
         figures = {
             path: result.per_query if per_query else result.means
             for path, result in results.items()
         }
         print_json(figures if len(runs) > 1 else figures[runs[0]])
-    elif per_query and len(runs) == 1:
+    elif not per_query:
+        print_figures(_table_of_means(results, measure_names), style)
+    elif len(runs) == 1:
         print_figures(results[runs[0]].table(), style)
-    elif per_query:
-        rows = [[path, *row] for path, result in results.items() for row in result.table().rows]
-        print_figures(Table(["run", "query", *names], rows), style)
     else:
-        rows = [[name, *(result.means[name] for result in results.values())] for name in names]
-        print_figures(Table(["measure", *results], rows), style)
+        print_figures(_table_of_queries(results, measure_names), style)
+
+
+def _table_of_means(results: dict[str, "Evaluation"], measure_names: list[str]) -> Table:
+    """A row for each measure, and a column for each run."""
+    rows = []
+    for name in measure_names:
+        means = [result.means[name] for result in results.values()]
+        rows.append([name, *means])
+    return Table(["measure", *results], rows)
+
+
+def _table_of_queries(results: dict[str, "Evaluation"], measure_names: list[str]) -> Table:
+    """A row for each query of each run, and a column for each measure."""
+    rows = [[path, *row] for path, result in results.items() for row in result.table().rows]
+    return Table(["run", "query", *measure_names], rows)

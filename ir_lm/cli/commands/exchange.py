@@ -1,23 +1,28 @@
-"""`ir-lm import`: making an index of another engine's."""
+"""`ir-lm import` and `ir-lm export`: exchanging indexes with other engines."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from ir_lm.cli.options.arguments import Flag, Repeated, listed_names
-from ir_lm.cli.options.build import WritingOptions
+from ir_lm.cli.options.arguments import OUTPUT, Flag, Repeated, listed_names
+from ir_lm.cli.options.build import ImportOptions
+from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
     from ir_lm.index import Index
 
-app = App(name="import", help="Make a minimal index from a CIFF file or a Whoosh index.")
+import_app = App(name="import", help="Make a minimal index from a CIFF file or a Whoosh index.")
+export_app = App(name="export", help="Write an index's counts as a CIFF file.")
 
 
 @Parameter(name="*", group="Analysis of queries")
 @dataclass(frozen=True, kw_only=True)
-class QueryAnalysis:
+class QueryAnalysisOptions:
+    """How queries are made to match terms that another engine has analysed."""
+
     language: str | None = None
     """The terms' language. By default the one that the file records, or else en."""
 
@@ -31,15 +36,14 @@ class QueryAnalysis:
     """Split queries at white space and change nothing, as for learned sparse terms."""
 
 
-@app.command
-def ciff(
+@import_app.command(name="ciff")
+def from_ciff(
     source: str,
     /,
     *,
     index: Path,
-    overwrite: Flag = False,
-    analysis: QueryAnalysis = QueryAnalysis(),
-    writing: WritingOptions = WritingOptions(),
+    analysis: QueryAnalysisOptions = QueryAnalysisOptions(),
+    writing: ImportOptions = ImportOptions(),
 ) -> None:
     """Import a CIFF file from Anserini, PISA, Terrier or ir-lm.
 
@@ -49,8 +53,6 @@ def ciff(
         The file, compressed or not; - is standard input.
     index
         The folder to build the index in.
-    overwrite
-        Replace the index that is there.
     """
     from ir_lm.integrations.ciff import import_ciff
 
@@ -61,14 +63,13 @@ def ciff(
         stopwords=analysis.stopwords,
         stemmer=analysis.stemmer,
         tokenizer=str.split if analysis.pretokenized else None,
-        overwrite=overwrite,
         **writing.as_keywords(),
     )
-    _report(imported)
+    print(f"imported {_size_of(imported)}")
 
 
-@app.command
-def whoosh(
+@import_app.command(name="whoosh")
+def from_whoosh(
     source: Path,
     /,
     *,
@@ -76,8 +77,7 @@ def whoosh(
     id_field: str | None = None,
     text_field: Repeated = (),
     index_name: str | None = None,
-    overwrite: Flag = False,
-    writing: WritingOptions = WritingOptions(),
+    writing: ImportOptions = ImportOptions(),
 ) -> None:
     """Import a Whoosh index that you trust: Whoosh unpickles its files, which can run any code.
 
@@ -93,8 +93,6 @@ def whoosh(
         The fields to search, as one text. By default, every text field.
     index_name
         Which index, if the folder holds several.
-    overwrite
-        Replace the index that is there.
     """
     from ir_lm.integrations.whoosh import import_whoosh
 
@@ -104,11 +102,34 @@ def whoosh(
         id_field=id_field,
         text_fields=listed_names(text_field),
         index_name=index_name,
-        overwrite=overwrite,
         **writing.as_keywords(),
     )
-    _report(imported)
+    print(f"imported {_size_of(imported)}")
 
 
-def _report(index: "Index") -> None:
-    print(f"imported {len(index):,} documents and {index.info()['terms']:,} terms")
+@export_app.command(name="ciff")
+def to_ciff(directory: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
+    """Write the counts as a CIFF file, for Anserini, PISA or Terrier.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    output
+        The file, compressed if its name ends in .gz; - is standard output.
+    """
+    from ir_lm.index import Index
+    from ir_lm.integrations.ciff import export_ciff
+
+    if str(output) == "-" and sys.stdout.isatty():
+        raise ParameterError(
+            "CIFF is binary, and a terminal cannot show it; name a file or pipe it"
+        )
+    index = Index.open(directory)
+    export_ciff(index, output)
+    # This is a notice, since standard output may hold the file itself.
+    notices.info("exported %s", _size_of(index))
+
+
+def _size_of(index: "Index") -> str:
+    return f"{len(index):,} documents and {index.info()['terms']:,} terms"

@@ -2,28 +2,35 @@
 
 import shlex
 import sys
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated
-from ir_lm.cli.options.build import AnalysisOptions, WritingOptions
+from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
+from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
+from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption
 from ir_lm.cli.options.experiment import (
     CollectionOptions,
+    FilesByRole,
     OutputOptions,
-    Several,
     SignificanceOptions,
 )
-from ir_lm.cli.options.figures import MeasuresOption
-from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions
-from ir_lm.cli.options.topics import JudgementOptions, TopicChoices
+from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
+from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.errors import ParameterError, notices
+from ir_lm.storage.build_options import BuildKeywords
+
+if TYPE_CHECKING:
+    from ir_lm.evaluation.experiments.experiment import Experiment
+    from ir_lm.evaluation.experiments.testbed import ExperimentOptions
+    from ir_lm.formats.documents.source import DocumentSource
+    from ir_lm.index import Index
 
 _WHOOSH = "whoosh"
 
@@ -41,10 +48,10 @@ def experiment(
     parameters: ParameterOptions = ParameterOptions(),
     tests: SignificanceOptions = SignificanceOptions(),
     outputs: OutputOptions = OutputOptions(),
-    topic_choices: TopicChoices = TopicChoices(),
+    topic_options: TopicOptions = TopicOptions(),
     judgements: JudgementOptions = JudgementOptions(),
     analysis: AnalysisOptions = AnalysisOptions(),
-    writing: WritingOptions = WritingOptions(),
+    writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Index a test collection, run several models, and compare them.
@@ -52,9 +59,9 @@ def experiment(
     Parameters
     ----------
     model
-        A system to run, such as jm, dirichlet:mu=500 or auto+rm3. Repeat it for more. By default,
-        dirichlet, jm, auto and bm25. A flag such as --mu goes to every model that has it.
-        whoosh is that library's own BM25F, as a baseline.
+        A system to run, such as jm, dirichlet:mu=500 or auto+rm3; `ir-lm models` lists the models
+        and stages. Repeat it for more. By default, dirichlet, jm, auto and bm25. A flag such as
+        --mu goes to every model that has it. whoosh is that library's own BM25F, as a baseline.
     preset
         A preset to run as one more system.
     run
@@ -69,90 +76,121 @@ def experiment(
     from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
     from ir_lm.evaluation.measures.names import parse_measures
     from ir_lm.formats.judgements.runs import read_run
-    from ir_lm.index import Index
     from ir_lm.ranking.operators.detection import check_plain
 
+    # Whatever is wrong with the flags is found first, before any file is read.
     collection = collection.completed(only_runs=bool(run) and not (model or preset))
-    docs, index, topics = collection.docs, collection.index, collection.topics
-    if not docs and analysis != AnalysisOptions():
+    if not collection.docs and analysis != AnalysisOptions():
         raise ParameterError("an index keeps the analysis that it was built with; give --docs")
-
-    usual = DEFAULT_SYSTEMS if collection.has_documents else ()
-    systems = _models([*(model or usual), *preset], parameters)
-    if _WHOOSH in systems and operators:
-        raise ParameterError("whoosh reads topics as plain words, so it cannot have --operators")
+    default_models = DEFAULT_SYSTEMS if collection.has_documents else ()
+    systems = _named_rankings([*(model or default_models), *preset], parameters)
     if _WHOOSH in systems:
+        if operators:
+            raise ParameterError(
+                "whoosh reads topics as plain words, so it cannot have --operators"
+            )
         from ir_lm.integrations.whoosh import WhooshBaseline
-    run_files = _run_files(run, taken=systems)
-    tested = (tests.baseline, tests.test, tests.significance, tests.seed)
-    experiment.check_comparison([*systems, *run_files], *tested)
-    chosen = parse_measures(measures) if measures else None
-    documents = reading.documents(docs) if docs else None
-    files: dict[str, list[Any]] = {
-        "documents": documents.files if documents else [],
+    run_files = _named_run_files(run, taken=systems)
+    experiment.check_comparison(
+        [*systems, *run_files], tests.baseline, tests.test, tests.significance, tests.seed
+    )
+    chosen_measures = parse_measures(measures) if measures else None
+    documents = reading.documents(collection.docs) if collection.docs else None
+    files: FilesByRole = {
+        "documents": list(documents.files) if documents else [],
         **collection.files(judgements.split),
         "runs": list(run),
     }
-    outputs.check([path for paths in files.values() for path in paths])
-    queries = topic_choices.read(topics, reading.encoding) if topics else None
+    outputs.check(files)
+
+    queries = topic_options.read(collection.topics, reading.encoding) if collection.topics else None
     judged = judgements.read(collection.qrels, reading.encoding)
-    systems |= {name: read_run(path) for name, path in run_files.items()}
-    settings: dict[str, Any] = {
+    for name, path in run_files.items():
+        systems[name] = read_run(path)
+    options: ExperimentOptions = {
         "k": k,
         "relevance_level": judgements.relevance_level,
         "exclude_own_id": exclude_own_id,
         "operators": operators,
         "threads": writing.threads,
-        "topic_ids": topic_choices.topic_ids,
+        "topic_ids": topic_options.topic_ids,
     }
-
     with each_notice_once(), ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
-        testbed = Testbed.checked(None, queries, judged, **settings)
+        testbed = Testbed.checked(None, queries, judged, **options)
         if operators is None and collection.has_documents:
             check_plain(testbed.topics.items())
-        opened = Index.open(index) if index and not documents else None
-        if documents:
-            folder = index or stack.enter_context(
-                TemporaryDirectory(prefix="ir-lm-", ignore_cleanup_errors=True)
-            )
-            keywords = analysis.as_keywords(documents) | writing.as_keywords()
-            opened = Index.build(documents, folder, overwrite=collection.overwrite, **keywords)
-        if opened is not None and _WHOOSH in systems:
-            baseline = WhooshBaseline(opened.documents(), opened.info()["language"])
-            systems[_WHOOSH] = stack.enter_context(closing(baseline))
+
+        keywords: BuildKeywords = {**analysis.as_keywords(documents), **writing.as_keywords()}
+        index = _build_or_open(collection, documents, keywords, stack)
+        if index is not None and _WHOOSH in systems:
+            whoosh = WhooshBaseline(index.documents(), index.info()["language"])
+            systems[_WHOOSH] = stack.enter_context(closing(whoosh))
         result = experiment.experiment(
-            opened,
+            index,
             queries,
             judged,
             systems,
-            chosen,
+            chosen_measures,
             baseline=tests.baseline,
             test=tests.test,
             alpha=tests.significance,
             seed=tests.seed,
-            **settings,
+            **options,
         )
         for name, resolved in result.models.items():
-            notices.info(f"{name}: {resolved}")
-        result.files.update(files)
-        if sys.argv[1:2] == ["experiment"]:
-            result.notes["command"] = shlex.join(["ir-lm", *sys.argv[1:]])
-        options = asdict(topic_choices) | asdict(judgements) | asdict(reading) | asdict(analysis)
-        result.notes["reading"] = {name: value for name, value in options.items() if value}
+            notices.info("%s: %s", name, resolved)
+        flags = asdict(topic_options) | asdict(judgements) | asdict(reading) | asdict(analysis)
+        _record_inputs(result, files, flags)
+        # The plots run more searches, so a temporary index must still be there.
         outputs.write(result)
 
 
-def _models(names: list[str], parameters: ParameterOptions) -> dict[str, Any]:
-    """Whoosh keeps its place in the order, but can be made only once there is an index."""
+def _named_rankings(names: Sequence[str], parameters: ParameterOptions) -> dict[str, object]:
+    """The ranking that each name spells.
+
+    Whoosh holds its place in the order with None, since it can be made only once there is an index.
+    """
     from ir_lm.evaluation.experiments.systems import parse_models
 
-    ours = parse_models([name for name in names if name != _WHOOSH], parameters.parameters())
-    return {name: ours.get(name) for name in names}
+    find_classes_here()
+    rankings = parse_models([name for name in names if name != _WHOOSH], parameters.parameters())
+    return {name: rankings.get(name) for name in names}
 
 
-def _run_files(paths: tuple[str, ...], taken: Container[str]) -> dict[str, Path]:
+def _named_run_files(paths: Sequence[str], taken: Container[str]) -> dict[str, Path]:
+    """The run files under the names that tables give them, which differ from those `taken`."""
     from ir_lm.evaluation.experiments.systems import named_systems
 
-    named = named_systems([Path(path) for path in paths]) if paths else {}
+    if not paths:
+        return {}
+    named = named_systems([Path(path) for path in paths])
     return {f"{name} (run)" if name in taken else name: path for name, path in named.items()}
+
+
+def _build_or_open(
+    collection: CollectionOptions,
+    documents: "DocumentSource | None",
+    keywords: BuildKeywords,
+    stack: ExitStack,
+) -> "Index | None":
+    """The index to search, if any. One that is not to be kept lasts until the stack is closed."""
+    from ir_lm.index import Index
+
+    if documents is None:
+        return Index.open(collection.index) if collection.index else None
+    folder = collection.index
+    if folder is None:
+        temporary = TemporaryDirectory(prefix="ir-lm-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(temporary))
+    keywords = keywords | {"overwrite": collection.overwrite}
+    return Index.build(documents, folder, **keywords)
+
+
+def _record_inputs(result: "Experiment", files: FilesByRole, flags: dict[str, object]) -> None:
+    """Note what someone would need in order to repeat the experiment."""
+    result.files.update(files)
+    # A program that calls `main` has arguments of its own, which are not this command's.
+    if sys.argv[1:2] == ["experiment"]:
+        result.notes["command"] = shlex.join(["ir-lm", *sys.argv[1:]])
+    result.notes["reading"] = {name: value for name, value in flags.items() if value}

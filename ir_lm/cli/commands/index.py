@@ -1,15 +1,17 @@
 """The commands that write an index."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag
-from ir_lm.cli.options.build import AnalysisOptions, ResourceOptions, WritingOptions
+from ir_lm.cli.options.arguments import Flag, gather_ids
+from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
-from ir_lm.cli.options.ranking import gather_ids
 from ir_lm.errors import ParameterError
+
+if TYPE_CHECKING:
+    from ir_lm.index import Index
 
 Sources = Annotated[str, Parameter(name="source", required=True, allow_leading_hyphen=False)]
 
@@ -17,12 +19,10 @@ Sources = Annotated[str, Parameter(name="source", required=True, allow_leading_h
 def index(
     *sources: Sources,
     index: Path,
-    minimal: Flag = False,
-    overwrite: Flag = False,
     scheduler: str | None = None,
     shards: int | None = None,
     analysis: AnalysisOptions = AnalysisOptions(),
-    writing: WritingOptions = WritingOptions(),
+    writing: IndexOptions = IndexOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Build an index of files or folders.
@@ -33,10 +33,6 @@ def index(
         Files, folders or archives of documents; - is standard input, and irds:NAME a data set.
     index
         The folder to build it in.
-    minimal
-        Keep counts only: no positions, fields, text or metadata.
-    overwrite
-        Replace the index that is there. Other files are never touched.
     scheduler
         Have the workers of this Dask scheduler read the files and build the index, on storage
         that they share. With local, a cluster is started on this machine.
@@ -45,18 +41,17 @@ def index(
     """
     from ir_lm.index import Index
 
+    if shards is not None and scheduler is None:
+        raise ParameterError("--shards needs --scheduler, with an address or local")
     documents = reading.documents(sources)
     keywords = analysis.as_keywords(documents) | writing.as_keywords()
-    keywords |= {"minimal": minimal, "overwrite": overwrite}
-    if scheduler is not None:
+    if scheduler is None:
+        facts = Index.build(documents, index, **keywords).info()
+    else:
         from ir_lm.integrations.cluster import Cluster
 
         with Cluster(scheduler) as cluster:
             facts = cluster.build(documents, index, shards=shards, **keywords).info()
-    elif shards is None:
-        facts = Index.build(documents, index, **keywords).info()
-    else:
-        raise ParameterError("--shards needs --scheduler, with an address or local")
     empty = f" ({facts['empty_documents']:,} with no terms)" if facts["empty_documents"] else ""
     print(f"indexed {facts['documents']:,} documents{empty} and {facts['terms']:,} terms")
 
@@ -65,7 +60,7 @@ def add(
     directory: Path,
     /,
     *sources: Sources,
-    writing: WritingOptions = WritingOptions(),
+    writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
     """Add documents to an index, or replace them.
@@ -107,7 +102,7 @@ def delete(
     print(f"deleted {deleted:,}; {len(opened):,} documents")
 
 
-def compact(directory: Path, /, *, resources: ResourceOptions = ResourceOptions()) -> None:
+def compact(directory: Path, /, *, resources: CompactOptions = CompactOptions()) -> None:
     """Merge an index's segments, and erase what was deleted.
 
     Parameters
@@ -118,7 +113,11 @@ def compact(directory: Path, /, *, resources: ResourceOptions = ResourceOptions(
     from ir_lm.index import Index
 
     opened = Index.open(directory)
-    before = opened.info()
+    before = _segments_and_size(opened)
     opened.compact(**resources.as_keywords())
-    sizes = [f"{it['segments']} ({it['bytes'] / 1e6:,.1f} MB)" for it in (before, opened.info())]
-    print(f"segments: {' -> '.join(sizes)}")
+    print(f"segments: {before} -> {_segments_and_size(opened)}")
+
+
+def _segments_and_size(opened: "Index") -> str:
+    facts = opened.info()
+    return f"{facts['segments']} ({facts['bytes'] / 1e6:,.1f} MB)"

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ir_lm.cli.options.arguments import JsonOption
-from ir_lm.cli.output import print_json, print_table, printable
+from ir_lm.cli.output import print_json, print_table
+from ir_lm.display import printable
 from ir_lm.errors import notices
 
 
@@ -28,10 +29,10 @@ def info(directory: Path, /, *, term: str | None = None, as_json: JsonOption = F
         print_json(facts if term is None else facts | {"term": terms})
         return
     for name, value in facts.items():
-        print(f"{name.replace('_', ' '):18} {printable(_spelt(value))}")
+        print(f"{name.replace('_', ' '):18} {printable(_for_reading(value))}")
     if terms:
         print()
-        rows = [(it["term"], it["df"], it["cf"], f"{it['probability']:.4g}") for it in terms]
+        rows = [(row["term"], row["df"], row["cf"], f"{row['probability']:.4g}") for row in terms]
         print_table(["term", "df", "cf", "cf / |C|"], rows)
 
 
@@ -69,9 +70,14 @@ def verify(directory: Path, /) -> None:
     print(f"intact: {len(index):,} documents")
 
 
-def _spelt(value: object) -> str:
+def _for_reading(value: object) -> str:
+    """A fact as a person would write it, such as yes, 1,400 or none."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return f"{round(value, 2):,}"
-    return (", ".join(value) if isinstance(value, list) else str(value or "")) or "none"
+    if not value:
+        return "none"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return str(value)

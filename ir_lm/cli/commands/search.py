@@ -1,7 +1,5 @@
-"""The commands that rank documents."""
+"""The commands that answer queries."""
 
-import sys
-import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,14 +9,15 @@ from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
-from ir_lm.cli.options.topics import TopicOptions
-from ir_lm.cli.output import print_json, printable
+from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
+from ir_lm.cli.output import print_hits, print_json, print_lines
 from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
     from ir_lm.ranking.results.hits import Hits
 
-_BOLD, _PLAIN = "\x1b[1m", "\x1b[0m"
+_EMPTY_QUERIES_NAMED = 5
+"""How many queries without results get a notice of their own, before the rest are only counted."""
 
 
 def search(
@@ -54,8 +53,8 @@ def search(
     from ir_lm.index import Index
     from ir_lm.ranking.stages.feedback import marking
 
-    ranker = marking(ranking.ranker(), relevant, like)
-    hits = Index.open(directory).search(query, ranker, k, **matching.as_keywords())
+    chosen = marking(ranking.chosen(), relevant, like)
+    hits = Index.open(directory).search(query, chosen, k, **matching.as_keywords())
     if hits.notice:
         notices.warning("%s", hits.notice)
     if hits.expansion:
@@ -83,6 +82,7 @@ def run(
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
     topic_options: TopicOptions = TopicOptions(),
+    encoding: TopicEncodingOption = "utf-8",
 ) -> None:
     """Search for every topic, and write a TREC run file.
 
@@ -109,19 +109,23 @@ def run(
     from ir_lm.formats.judgements.runs import write_run
     from ir_lm.index import Index
 
-    ranker, queries = ranking.ranker(), topic_options.read(topics)
+    chosen = ranking.chosen()
+    queries = topic_options.read(topics, encoding)
     _check_output(output, directory, topics, matching.ids_from)
-    index, options = Index.open(directory), matching.as_keywords()
-    notices.info("model: %s", index.resolve(ranker))
+    index = Index.open(directory)
+    options = matching.as_keywords()
+    notices.info("model: %s", index.resolve(chosen))
+    # Results are written as they are found, so a cluster must stay open until the last.
     with ExitStack() as stack:
         if scheduler is None:
-            prepared = index.searcher.prepare(ranker, **options)
+            prepared = index.searcher.prepare(chosen, **options)
             found = prepared.search_each(queries, k, threads, exclude_own_id)
         else:
             from ir_lm.integrations.cluster import Cluster
 
-            found = stack.enter_context(Cluster(scheduler, workers=threads)).search_each(
-                index, queries, ranker, k, exclude_own_id=exclude_own_id, **options
+            cluster = stack.enter_context(Cluster(scheduler, workers=threads))
+            found = cluster.search_each(
+                index, queries, chosen, k, exclude_own_id=exclude_own_id, **options
             )
         write_run(output, _noting_empty(found), tag)
 
@@ -138,6 +142,7 @@ def rerank(
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
     topic_options: TopicOptions = TopicOptions(),
+    encoding: TopicEncodingOption = "utf-8",
 ) -> None:
     """Score and reorder the documents of a run from any engine.
 
@@ -159,38 +164,65 @@ def rerank(
     from ir_lm.formats.judgements.runs import read_run, write_run
     from ir_lm.index import Index
 
-    ranker, queries, given = ranking.ranker(), topic_options.read(topics), read_run(run)
+    chosen = ranking.chosen()
+    queries = topic_options.read(topics, encoding)
+    given = read_run(run)
     _check_output(output, directory, topics, run, matching.ids_from)
-    prepared = Index.open(directory).searcher.prepare(ranker, **matching.as_keywords())
+    prepared = Index.open(directory).searcher.prepare(chosen, **matching.as_keywords())
     notices.info("model: %s", prepared.model)
     write_run(output, prepared.rerank_each(queries, given, k), tag)
 
 
-def print_hits(hits: "Hits", *, explain: bool = False) -> None:
-    marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
-    has_text = not hits.prepared.snapshot.minimal
-    for hit in hits:
-        title = " ".join(hit.title.split()) if has_text else ""
-        print(printable(f"{hit.rank:>3}  {hit.score:9.4f}  {hit.id}  {title}").rstrip())
-        if has_text and (snippet := hit.snippet).text:
-            print(f"     {snippet.marked(*marks, printable)}")
-        if explain:
-            print(textwrap.indent(f"{hit.explain()}\n", " " * 5))
+def suggest(
+    index: str,
+    text: str,
+    /,
+    *,
+    n: Annotated[int, Parameter(name=["-n", "-k"])] = 10,
+    group: Flag = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Complete a query, or group its keywords, with the collection's own phrases.
+
+    Parameters
+    ----------
+    index
+        The index's folder.
+    text
+        What is typed so far. End it with a space to say that its last word is finished.
+    n
+        The most suggestions to print.
+    group
+        Only group the words, given in any order, and print one phrase or word a line.
+    """
+    from ir_lm.index import Index
+
+    opened = Index.open(index)
+    lines = opened.group_keywords(text) if group else opened.suggest(text, n)
+    if not lines:
+        notices.warning("the collection has no phrase that goes on from this")
+    if as_json:
+        print_json(lines)
+    else:
+        print_lines(lines)
 
 
 def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, "Hits"]]:
-    empty = 0
-    for name, hits in results:
-        if not hits and (empty := empty + 1) <= 5:
-            notices.warning(
-                "query %s has no results%s", name, f": {hits.notice}" * bool(hits.notice)
-            )
-        yield name, hits
-    if empty > 5:
-        notices.warning("%d queries in all have no results", empty)
+    """Pass the results on, with a notice of the queries that found nothing."""
+    empty_queries = 0
+    for query_id, hits in results:
+        if not hits:
+            empty_queries += 1
+            if empty_queries <= _EMPTY_QUERIES_NAMED:
+                reason = f": {hits.notice}" if hits.notice else ""
+                notices.warning("query %s has no results%s", query_id, reason)
+        yield query_id, hits
+    if empty_queries > _EMPTY_QUERIES_NAMED:
+        notices.warning("%d queries in all have no results", empty_queries)
 
 
 def _check_output(output: Path, directory: Path, topics: Path, *inputs: Path | None) -> None:
+    """Refuse to write a run over an input, a file of the index, or any file that is not a run."""
     from ir_lm.formats.io.output import check_output, check_same_kind
     from ir_lm.formats.judgements.runs import looks_like_run
     from ir_lm.formats.judgements.topics import topics_file

@@ -1,16 +1,23 @@
 """`ir-lm tune`: a cross-validated sweep of a model's parameters."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import DEPTH, Flag, JsonOption, Repeated
-from ir_lm.cli.options.figures import FormatOption, print_figures
-from ir_lm.cli.options.ranking import OperatorsOption
-from ir_lm.cli.options.topics import JudgementOptions, TopicOptions
-from ir_lm.cli.output import print_json
+from ir_lm.cli.options.evaluation import JudgementOptions, TableOption
+from ir_lm.cli.options.ranking import OperatorsOption, find_classes_here
+from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
+from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import notices
+from ir_lm.evaluation.tables import TableFormat
+
+if TYPE_CHECKING:
+    from ir_lm.evaluation.experiments.cross_validation import Tuning
+
+_BEFORE_SUMMARY = {"latex": "% ", "markdown": "- "}
+"""What begins each line of the summary, so that it can be pasted along with the tables."""
 
 
 def tune(
@@ -33,8 +40,9 @@ def tune(
     operators: OperatorsOption = None,
     plot: Path | None = None,
     as_json: JsonOption = False,
-    style: FormatOption = "text",
+    style: TableOption = "text",
     topic_options: TopicOptions = TopicOptions(),
+    encoding: TopicEncodingOption = "utf-8",
     judgements: JudgementOptions = JudgementOptions(),
 ) -> None:
     """Find a model's best parameters, and what they give on topics they were not chosen on.
@@ -48,8 +56,9 @@ def tune(
     qrels
         A file of judgements, or irds:NAME.
     model
-        The model, with any parameters to hold still, as in two-stage:lambda=0.5. Unless values
-        are given, its other parameters are swept over their usual ones.
+        The ranking, with any parameters to hold still, as in two-stage:lambda=0.5. Unless values
+        are given, its other parameters are swept over their usual ones. `ir-lm models` lists the
+        models and stages.
     sweep
         A parameter and its values: k1=0.9,1.2 for a list, mu=10..5000:20 for 20 in a range, or
         just mu for the usual ones. Repeat it to try every combination.
@@ -79,14 +88,16 @@ def tune(
     from ir_lm.evaluation.reports import plots
     from ir_lm.index import Index
 
+    find_classes_here()
     if plot:
         plots.check_image_path(plot)
-    short = {"mu": mu, "lambda": lambda_, "background": background}
-    grid = written_grid([*sweep, *(f"{name}={text}" for name, text in short.items() if text)])
+    short_flags = {"mu": mu, "lambda": lambda_, "background": background}
+    short_sweeps = [f"{name}={values}" for name, values in short_flags.items() if values]
+    grid = written_grid([*sweep, *short_sweeps])
     result = cross_validation.tune(
         Index.open(directory),
-        topic_options.read(topics),
-        judgements.read(qrels, topic_options.encoding),
+        topic_options.read(topics, encoding),
+        judgements.read(qrels, encoding),
         model,
         grid,
         measure=measure,
@@ -101,14 +112,20 @@ def tune(
     )
     if as_json:
         print_json(result.to_dict())
-    elif style == "csv":
-        print_figures(result.sweep_table(), style)
-        notices.info("\n".join(result.summary()))
     else:
-        for table in (result.sweep_table(), result.fold_table()):
-            print_figures(table, style)
-            print()
-        prefix = {"latex": "% ", "markdown": "- "}.get(style, "")
-        print(*(prefix + line for line in result.summary()), sep="\n")
+        _print_tuning(result, style)
     if plot:
         plots.save(result.plot(), plot)
+
+
+def _print_tuning(result: "Tuning", style: TableFormat) -> None:
+    print_figures(result.sweep_table(), style)
+    if style == "csv":
+        # A CSV file can hold only one table, and no text.
+        notices.info("\n".join(result.summary()))
+        return
+    print()
+    print_figures(result.fold_table(), style)
+    print()
+    for line in result.summary():
+        print(_BEFORE_SUMMARY.get(style, "") + line)

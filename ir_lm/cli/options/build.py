@@ -1,16 +1,29 @@
-"""The flags that say how text becomes terms, and how an index is written."""
+"""The flags that say how text becomes terms, and how an index is written.
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+The groups for writing extend one another as the library's keywords do, and take their defaults
+from `BuildOptions`.
+"""
+
+from dataclasses import dataclass
 
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import Flag
+from ir_lm.storage.build_options import (
+    AddKeywords,
+    BuildKeywords,
+    BuildOptions,
+    CompactKeywords,
+    DuplicatePolicy,
+    ImportKeywords,
+)
 
 
 @Parameter(name="*", group="Analysis")
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions:
+    """How the text of a new index becomes terms."""
+
     language: str | None = None
     """A code or name, such as de or german: any Snowball language, or zh, ja, ko, th. It picks the
     stemmer and stop words. Text in every script is searchable whatever it is. By default
@@ -23,33 +36,69 @@ class AnalysisOptions:
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default, the language's."""
 
-    def as_keywords(self, documents: object) -> dict[str, Any]:
-        """For `Index.build`."""
-        return asdict(self) | {"language": self.language or getattr(documents, "language", None)}
+    def as_keywords(self, documents: object) -> BuildKeywords:
+        """For `Index.build` of these documents, which know their language if a data set does."""
+        return {
+            "language": self.language or getattr(documents, "language", None),
+            "stopwords": self.stopwords,
+            "stemmer": self.stemmer,
+        }
 
 
 @Parameter(name="*", group="Writing")
 @dataclass(frozen=True, kw_only=True)
-class ResourceOptions:
-    memory: str = "1GB"
+class CompactOptions:
+    """How much of the machine a write may use."""
+
+    memory: str = str(BuildOptions.memory)
     """How much to gather before a segment is written. The program itself takes about 250MB more."""
 
     threads: int | None = None
     """By default, one for each processor."""
 
-    def as_keywords(self) -> dict[str, Any]:
-        return asdict(self)
+    def as_keywords(self) -> CompactKeywords:
+        """For `Index.compact`."""
+        return {"memory": self.memory, "threads": self.threads}
 
 
 @Parameter(name="*", group="Writing")
 @dataclass(frozen=True, kw_only=True)
-class WritingOptions(ResourceOptions):
-    duplicates: Literal["error", "skip", "replace"] = "error"
+class AddOptions(CompactOptions):
+    """How documents are added to an index."""
+
+    duplicates: DuplicatePolicy = BuildOptions.duplicates
     """For an id that is already there: stop, keep the old document, or keep the new one."""
 
     replace: Flag = False
     """Short for --duplicates replace."""
 
-    def as_keywords(self) -> dict[str, Any]:
-        keywords = asdict(self)
-        return keywords | {"duplicates": "replace"} if keywords.pop("replace") else keywords
+    def as_keywords(self) -> AddKeywords:
+        """For `Index.add`."""
+        duplicates: DuplicatePolicy = "replace" if self.replace else self.duplicates
+        return {**super().as_keywords(), "duplicates": duplicates}
+
+
+@Parameter(name="*", group="Writing")
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(AddOptions):
+    """How a new index is written from another engine's."""
+
+    overwrite: Flag = False
+    """Replace the index that is there. Other files are never touched."""
+
+    def as_keywords(self) -> ImportKeywords:
+        """For `import_ciff` and `import_whoosh`."""
+        return {**super().as_keywords(), "overwrite": self.overwrite}
+
+
+@Parameter(name="*", group="Writing")
+@dataclass(frozen=True, kw_only=True)
+class IndexOptions(ImportOptions):
+    """How a new index is written from documents."""
+
+    minimal: Flag = False
+    """Keep counts only: no positions, fields, text or metadata."""
+
+    def as_keywords(self) -> BuildKeywords:
+        """For `Index.build` and `Cluster.build`."""
+        return {**super().as_keywords(), "minimal": self.minimal}

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
 from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag, Repeated, listed_names
-from ir_lm.cli.options.datasets import is_dataset, load_dataset
+from ir_lm.cli.options.arguments import Flag, Repeated, is_dataset, listed_names, load_dataset
 from ir_lm.errors import ParameterError
 
 if TYPE_CHECKING:
@@ -19,9 +17,11 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Reading documents")
 @dataclass(frozen=True, kw_only=True)
 class ReadingOptions:
+    """How files become documents."""
+
     format: str | None = None
-    """jsonl, json, tsv, csv, parquet, trec, smart, text, markdown, html, or lines for a document
-    a line. By default it is told from each file."""
+    """The files' format, such as jsonl, csv or trec; `ir-lm formats` lists them all. By default it
+    is told from each file."""
 
     encoding: str = "utf-8"
     """The files' encoding, such as cp1252, latin-1 or utf-16."""
@@ -47,23 +47,32 @@ class ReadingOptions:
     exclude: Repeated = ()
     """In folders and archives, leave out files that match this pattern."""
 
-    def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
+    def documents(self, sources: Sequence[str]) -> "DocumentSource":
+        """The documents of these files, or of one data set. None is read until it is needed."""
         from ir_lm.formats.documents.source import read_documents
 
-        read: Callable[..., DocumentSource] = partial(read_documents, *sources)
-        if any(map(is_dataset, sources)):
-            if len(sources) > 1:
-                raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
+        read: Callable[..., DocumentSource]
+        if not any(map(is_dataset, sources)):
+            read = partial(read_documents, *sources)
+        elif len(sources) == 1:
             read = load_dataset(sources[0]).documents
-        metadata = listed_names(self.metadata_field)
+        else:
+            raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
         return read(
             format=self.format,
             encoding=self.encoding,
             id_field=self.id_field,
             text_fields=listed_names(self.text_field),
-            metadata_fields=[] if metadata == ["none"] else metadata or None,
+            metadata_fields=self._metadata_fields(),
             columns=listed_names([self.columns or ""]),
             numbered=self.numbered,
             include=self.include,
             exclude=self.exclude,
         )
+
+    def _metadata_fields(self) -> list[str] | None:
+        """The keys to keep, or None for all."""
+        names = listed_names(self.metadata_field)
+        if names == ["none"]:
+            return []
+        return names or None

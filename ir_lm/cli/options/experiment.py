@@ -1,15 +1,15 @@
 """The flags of `ir-lm experiment` that name its collection, its tests and what it writes."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from cyclopts import Group, Parameter
 
-from ir_lm.cli.options.arguments import Flag, JsonOption, Repeated
-from ir_lm.cli.options.datasets import is_dataset
-from ir_lm.cli.options.figures import FormatOption, print_figures
-from ir_lm.cli.output import print_json
+from ir_lm.cli.options.arguments import Flag, JsonOption, Several, is_dataset
+from ir_lm.cli.options.evaluation import TableOption
+from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import ParameterError, notices
 from ir_lm.formats.io.index_names import holds_index
 from ir_lm.integrations import DATASET_PREFIX
@@ -17,65 +17,90 @@ from ir_lm.integrations import DATASET_PREFIX
 if TYPE_CHECKING:
     from ir_lm.evaluation.experiments.experiment import Experiment
 
-Several = Annotated[Repeated, Parameter(consume_multiple=True)]
+FilesByRole = dict[str, list[str | PathLike[str]]]
+"""The files that an experiment reads, under headings such as "topics" and "runs"."""
 
 
 @Parameter(name="*", group=Group("Collection", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class CollectionOptions:
+    """Where the documents, topics and judgements are."""
+
     dataset: str | None = None
     """A data set of ir_datasets, such as beir/scifact/test. It gives the documents, topics and
     judgements that other flags do not."""
+
     docs: Several = ()
     """Files, folders or archives of documents. A BEIR folder brings its topics and judgements."""
+
     index: Path | None = None
     """An index to use instead of --docs; with --docs, the folder to keep the new index in."""
+
     topics: str | None = None
     """A file of queries, or irds:NAME."""
+
     qrels: Annotated[str, Parameter(show_default=False)] = ""
     """A file of judgements, or irds:NAME."""
+
     overwrite: Flag = False
     """With --docs and --index, replace the index that is there."""
 
     @property
     def has_documents(self) -> bool:
+        """Whether there is anything to search, as there is not when only run files are compared."""
         return bool(self.docs or self.index)
 
     def completed(self, *, only_runs: bool) -> Self:
-        """With the parts that a data set or a BEIR folder brings. Refuses if any is missing."""
-        docs, topics, qrels = self.docs, self.topics, self.qrels
+        """A copy with the parts that a data set or a BEIR folder brings. None may be missing."""
+        whole = self
         if self.dataset:
-            named = DATASET_PREFIX + self.dataset.removeprefix(DATASET_PREFIX)
-            topics, qrels = topics or named, qrels or named
-            is_indexed = self.index and holds_index(self.index) and not self.overwrite
-            docs = docs or (() if is_indexed or (only_runs and not self.index) else (named,))
-        if len(docs) == 1 and (Path(docs[0]) / "queries.jsonl").is_file():
-            topics, qrels = topics or docs[0], qrels or docs[0]
-        whole = replace(self, docs=docs, topics=topics, qrels=qrels)
+            dataset = DATASET_PREFIX + self.dataset.removeprefix(DATASET_PREFIX)
+            whole = whole._judged_by(dataset)
+            if not self.docs and self._must_build_index(only_runs=only_runs):
+                whole = replace(whole, docs=(dataset,))
+        is_beir_folder = len(whole.docs) == 1 and Path(whole.docs[0], "queries.jsonl").is_file()
+        if is_beir_folder:
+            whole = whole._judged_by(whole.docs[0])
+
         if not (whole.has_documents or only_runs):
             raise ParameterError(
                 "name the documents with --docs or --dataset, or an index with --index"
             )
-        if not qrels or (whole.has_documents and topics is None):
-            raise ParameterError(f"name the {'--topics' if qrels else '--qrels'} file")
+        if not whole.qrels:
+            raise ParameterError("name the --qrels file")
+        if whole.has_documents and whole.topics is None:
+            raise ParameterError("name the --topics file")
         return whole
 
-    def files(self, split: str | None) -> dict[str, list[Any]]:
-        """What is read beside the documents, by role."""
+    def files(self, split: str | None) -> FilesByRole:
+        """The files that are read beside the documents."""
         from ir_lm.formats.judgements.qrels import qrels_file
         from ir_lm.formats.judgements.topics import topics_file
 
-        topics, qrels = self.topics, self.qrels
-        return {
-            "index": sorted(self.index.glob("*")) if self.index and not self.docs else [],
-            "topics": [topics_file(topics)] if topics and not is_dataset(topics) else [],
-            "judgements": [] if is_dataset(qrels) else [qrels_file(qrels, split)],
-        }
+        files: FilesByRole = {"index": [], "topics": [], "judgements": []}
+        if self.index and not self.docs:
+            files["index"].extend(sorted(self.index.glob("*")))
+        if self.topics and not is_dataset(self.topics):
+            files["topics"].append(topics_file(self.topics))
+        if not is_dataset(self.qrels):
+            files["judgements"].append(qrels_file(self.qrels, split))
+        return files
+
+    def _judged_by(self, source: str) -> Self:
+        """A copy that takes from the source whichever of topics and judgements no flag names."""
+        return replace(self, topics=self.topics or source, qrels=self.qrels or source)
+
+    def _must_build_index(self, *, only_runs: bool) -> bool:
+        if self.index is None:
+            return not only_runs
+        return self.overwrite or not holds_index(self.index)
 
 
 @Parameter(name="*", group="Significance")
 @dataclass(frozen=True, kw_only=True)
 class SignificanceOptions:
+    """How systems are tested against one another."""
+
     baseline: str | None = None
     """The system that the others are tested against. By default, the first."""
 
@@ -92,8 +117,10 @@ class SignificanceOptions:
 @Parameter(name="*", group="Output")
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
+    """What is printed, and which files are written."""
+
     as_json: JsonOption = False
-    style: FormatOption = "text"
+    style: TableOption = "text"
 
     per_query: Flag = False
     """Print every query's values."""
@@ -111,7 +138,8 @@ class OutputOptions:
     no_sensitivity: Flag = False
     """Leave out the plot of sensitivity to smoothing, which takes a dozen more runs a parameter."""
 
-    def check(self, inputs: list[Any]) -> None:
+    def check(self, inputs: FilesByRole) -> None:
+        """Refuse, before any work is done, an output that cannot be written or that is an input."""
         from ir_lm.evaluation.reports.report import check_folder, check_report
 
         if self.plots and not self.output:
@@ -119,21 +147,29 @@ class OutputOptions:
         if self.output:
             check_folder(self.output, self.plots)
         if self.report:
-            check_report(self.report, inputs, self.output)
+            paths = [path for role_paths in inputs.values() for path in role_paths]
+            check_report(self.report, paths, self.output)
 
     def write(self, result: "Experiment") -> None:
-        if self.as_json and self.per_query:
-            print_json({name: each.per_query for name, each in result.results.items()})
-        elif self.as_json:
-            print_json(result.means)
-        else:
-            print_figures(result.query_table() if self.per_query else result.table(), self.style)
-            if self.style != "csv" and not self.per_query:
-                print()
-                print_figures(result.comparison_table(), self.style)
+        """Print the figures, and write the files that were asked for."""
+        self._print(result)
         if self.output:
             result.save(self.output, images=self.plots, sensitivity=not self.no_sensitivity)
-            notices.info(f"wrote {self.output}")
+            notices.info("wrote %s", self.output)
         if self.report:
             result.write_report(self.report, sensitivity=not self.no_sensitivity)
-            notices.info(f"wrote {self.report}")
+            notices.info("wrote %s", self.report)
+
+    def _print(self, result: "Experiment") -> None:
+        if self.as_json and self.per_query:
+            print_json({name: figures.per_query for name, figures in result.results.items()})
+        elif self.as_json:
+            print_json(result.means)
+        elif self.per_query:
+            print_figures(result.query_table(), self.style)
+        else:
+            print_figures(result.table(), self.style)
+            # A CSV file can hold only one table.
+            if self.style != "csv":
+                print()
+                print_figures(result.comparison_table(), self.style)

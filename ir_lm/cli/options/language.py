@@ -32,6 +32,7 @@ Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
 
 
 def open_model(path: str, variable_length: bool = False) -> "LanguageModel":
+    """The model in a file; with `variable_length`, one that uses contexts of any length."""
     from ir_lm.language.files import load_model
     from ir_lm.language.ngram.model import NgramModel
     from ir_lm.language.ngram.variable import VariableLengthModel
@@ -53,17 +54,18 @@ def lines_of(
     file, unless the command has a use for a `lone_word`.
     """
     from ir_lm.formats.io.sources import read_lines
-    from ir_lm.language.sources import texts_to_score
     from ir_lm.language.text.inputs import looks_like_file_name
+    from ir_lm.language.text.sources import texts_to_score
 
     words = text.split()
     is_one_word = len(words) == 1 and not lone_word and text.isascii()
-    is_name = text == "-" or looks_like_file_name(text) or is_one_word
+    seems_a_name = text == "-" or looks_like_file_name(text) or is_one_word
     # Unlike Path.exists, this takes text that is too long to be a name.
-    if os.path.exists(text) or is_name:  # noqa: PTH110
+    if os.path.exists(text) or seems_a_name:  # noqa: PTH110
         if scorer:
             return texts_to_score(text, encoding, pretokenized=scorer.pretokenized)
         return (line for _, line in read_lines(text, encoding))
-    if len(words) == 1 or any(map(looks_like_file_name, words[-1:])):
+    may_be_a_name = len(words) == 1 or (len(words) > 1 and looks_like_file_name(words[-1]))
+    if may_be_a_name:
         notices.info("there is no such file, so the argument is taken as the text itself")
     return iter(text.split("\n"))

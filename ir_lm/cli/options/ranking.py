@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag, Repeated
-from ir_lm.errors import ParameterError
+from ir_lm.cli.options.arguments import Flag, Repeated, gather_ids
 
 if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Options
-    from ir_lm.ranking.stages.pipeline import Pipeline
-    from ir_lm.smoothing import Model
+    from ir_lm.ranking.spelling import Ranking
 
 OperatorsOption = Annotated[
     bool | None,
@@ -28,6 +26,8 @@ OperatorsOption = Annotated[
 @Parameter(name="*", group="Ranking")
 @dataclass(frozen=True, kw_only=True)
 class ParameterOptions:
+    """Short flags for the commonest parameters. A ranking's own spelling can set any other."""
+
     mu: float | Literal["auto"] | None = None
     """The weight of the prior: dirichlet (1000), two-stage and spud (auto, which estimates it)."""
 
@@ -50,35 +50,52 @@ class ParameterOptions:
     background: Literal["cf", "df"] | None = None
     """p(w|C) from occurrences (cf) or from documents (df; the default of auto and spud)."""
 
-    def parameters(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(ParameterOptions)}
-        given = {name.rstrip("_"): value for name, value in values.items() if value is not None}
-        return given | {"mu": None} if self.mu == "auto" else given
+    def parameters(self) -> dict[str, object]:
+        """Those that were given, under the names that models know them by."""
+        given: dict[str, object] = {}
+        for field in fields(ParameterOptions):
+            value = getattr(self, field.name)
+            if value is not None:
+                # To a model, None means that it should estimate the parameter.
+                given[field.name.rstrip("_")] = None if value == "auto" else value
+        return given
+
+    def ranking(self, spelt: str, preset: str | None = None) -> "Ranking":
+        """The ranking that a user typed, with these parameters. It may name their own class."""
+        from ir_lm.ranking.spelling import as_ranking, with_parameters
+
+        find_classes_here()
+        return with_parameters(as_ranking(spelt, preset, trusted=True), self.parameters())
 
 
 @Parameter(name="*", group="Ranking")
 @dataclass(frozen=True, kw_only=True)
 class RankingOptions(ParameterOptions):
+    """A model, the stages after it, and their parameters."""
+
     model: str = "auto"
-    """auto, dirichlet, jm, two-stage, absolute, additive, spud, bm25, or ml to rerank. Stages
-    follow with +, as in dirichlet+sdm+rm3: rm3, mixture, sdm, bigram, neighbours, fields, prior."""
+    """A model, then any stages after +, each with any parameters after a colon, as in dirichlet or
+    jm:lambda=0.3+rm3:terms=10. `ir-lm models` lists them all. package.module.Class is one of
+    your own."""
 
     preset: str | None = None
-    """best: feedback, word order and neighbours, with one setting for every collection."""
+    """Add a ready-made set of stages, such as best. `ir-lm models` lists them."""
 
     set: Repeated = ()
     """A parameter of a stage, as in rm3.terms=20. Repeat it for more."""
 
-    def ranker(self) -> "Model | Pipeline":
-        from ir_lm.ranking.catalogue import as_pipeline, parse_settings, with_parameters
+    def chosen(self) -> "Ranking":
+        """The ranking that all these flags describe together."""
+        from ir_lm.ranking.spelling import with_settings
 
-        chosen = self.parameters() | parse_settings(self.set)
-        return with_parameters(as_pipeline(self.model, self.preset), chosen)
+        return with_settings(self.ranking(self.model, self.preset), self.set)
 
 
 @Parameter(name="*", group="Matching")
 @dataclass(frozen=True, kw_only=True)
 class MatchingOptions:
+    """How a query is read, and which documents it may return."""
+
     operators: OperatorsOption = None
 
     where: Repeated = ()
@@ -95,6 +112,7 @@ class MatchingOptions:
     """Score every candidate without pruning. It gives the same results, slowly."""
 
     def as_keywords(self) -> "Options":
+        """For `Index.search`."""
         return {
             "operators": self.operators,
             "where": self.where,
@@ -103,9 +121,8 @@ class MatchingOptions:
         }
 
 
-def gather_ids(given: tuple[str, ...], path: Path | None) -> list[str]:
-    from ir_lm.formats.io.id_lists import read_ids
+def find_classes_here() -> None:
+    """Let a ranking name a class in the current folder, as a Python script there could."""
+    from ir_lm.ranking.spelling import also_import_from
 
-    if not given and path is None:
-        raise ParameterError("name at least one id, or a file of them with --ids-from")
-    return [*given, *(read_ids(path) if path else ())]
+    also_import_from(Path.cwd())

@@ -48,10 +48,10 @@ def train(
     lambda_
         The weight of the shorter context in jm smoothing (0.7).
     """
-    from ir_lm.language.files import check_destination
+    from ir_lm.language.model_file import check_destination
     from ir_lm.language.ngram.model import NgramModel
     from ir_lm.language.ngram.variable import VariableLengthModel
-    from ir_lm.language.sources import read_texts
+    from ir_lm.language.text.sources import read_texts
 
     check_destination(output)
     if wrapped and pretokenized:
@@ -64,7 +64,8 @@ def train(
         pretokenized=pretokenized,
         wrapped=wrapped,
     )
-    model = (VariableLengthModel if variable_length else NgramModel).train(
+    model_class = VariableLengthModel if variable_length else NgramModel
+    model = model_class.train(
         texts,
         order,
         smoothing,
@@ -79,9 +80,13 @@ def train(
 
 
 def _is_plain(reading: ReadingOptions) -> bool | None:
+    """Whether the flags say that the files are plain text or collections; None if they do not."""
     if reading.format:
         return reading.format in ("text", "lines")
-    return None if reading == ReadingOptions(encoding=reading.encoding) else False
+    # Every other flag but --encoding makes sense only for a collection.
+    if reading != ReadingOptions(encoding=reading.encoding):
+        return False
+    return None
 
 
 def unigram(
@@ -104,18 +109,19 @@ def unigram(
     ids
         The documents, taken as one. Without any, the whole collection.
     model
-        auto, dirichlet, jm, two-stage, absolute, additive, spud or ml.
+        The smoothing, such as dirichlet or jm:lambda=0.3; `ir-lm models` lists them. By default
+        auto, or ml for the whole collection.
     distinctive
         List the terms that set the documents apart from the collection instead.
     output
         Also save the model, for the other `ir-lm lm` commands.
     """
     from ir_lm.index import Index
-    from ir_lm.ranking.catalogue import with_parameters
 
     if distinctive and not ids:
         raise ParameterError("--distinctive needs the ids of some documents")
-    smoothing = with_parameters(model or ("auto" if ids else "ml"), parameters.parameters())
+    default_model = "auto" if ids else "ml"
+    smoothing = parameters.ranking(model or default_model)
     opened = Index.open(index)
     made = opened.document_model(ids, smoothing) if ids else opened.collection_model(smoothing)
     rows = made.distinctive(n) if distinctive else made.top(n)
@@ -137,7 +143,8 @@ def convert(model: ModelArgument, /, *, output: Annotated[str, OUTPUT]) -> None:
         The new file. It is ARPA text if its name ends in .arpa or .arpa.gz, or is -.
     """
     from ir_lm.formats.io.output import check_output
-    from ir_lm.language.files import check_destination, load_model
+    from ir_lm.language.files import load_model
+    from ir_lm.language.model_file import check_destination
 
     check_output(output, [model])
     check_destination(output)

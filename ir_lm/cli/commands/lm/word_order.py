@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import JsonOption, Repeated
+from ir_lm.cli.options.arguments import EncodingOption, JsonOption, Repeated
 from ir_lm.cli.options.language import Count, ModelArgument, TextArgument, lines_of, open_model
-from ir_lm.cli.options.topics import EncodingOption
-from ir_lm.cli.output import print_json, print_table, printable
+from ir_lm.cli.output import print_json, print_table
+from ir_lm.display import printable
 from ir_lm.errors import ParameterError, notices
 
 BeamOption = Annotated[
@@ -93,12 +93,14 @@ def order(
     orderer = Orderer(open_model(model), method, search=search, beam=beam)
     orderings = orderer.order_many(lines_of(bags, encoding), threads)
     if as_json:
-        print_json([{"text": each.text, **asdict(each)} for each in orderings])
+        print_json([{"text": ordering.text, **asdict(ordering)} for ordering in orderings])
         return
-    proven = total = 0
-    for each in orderings:
-        print(printable(each.text))
-        proven, total = proven + each.proven, total + 1
+    proven = 0
+    total = 0
+    for ordering in orderings:
+        print(printable(ordering.text))
+        proven += ordering.proven
+        total += 1
     notices.info("%d of %d orders are proven best by the %s method", proven, total, orderer.method)
 
 
@@ -134,14 +136,14 @@ def compare(
         header = ["model", "method", "BLEU", "exact", "proven", "sentences", "per second"]
         rows = [
             [
-                it.model,
-                it.method,
-                f"{it.bleu:.2f}",
-                it.exact,
-                it.proven,
-                it.sentences,
-                f"{it.speed:.0f}",
+                result.model,
+                result.method,
+                f"{result.bleu:.2f}",
+                result.exact,
+                result.proven,
+                result.sentences,
+                f"{result.speed:.0f}",
             ]
-            for it in results
+            for result in results
         ]
         print_table(header, rows)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import JsonOption
+from ir_lm.cli.options.arguments import EncodingOption, JsonOption
 from ir_lm.cli.options.language import (
     Count,
     ModelArgument,
@@ -15,8 +15,8 @@ from ir_lm.cli.options.language import (
     lines_of,
     open_model,
 )
-from ir_lm.cli.options.topics import EncodingOption
-from ir_lm.cli.output import print_json, print_table, printable
+from ir_lm.cli.output import print_json, print_lines, print_table
+from ir_lm.display import printable
 from ir_lm.errors import ParameterError, notices
 
 
@@ -89,7 +89,8 @@ def predict(
     if as_json:
         print_json(dict(predictions))
     else:
-        print_table(["word", "probability"], [(word, f"{p:.6f}") for word, p in predictions])
+        rows = [(word, f"{probability:.6f}") for word, probability in predictions]
+        print_table(["word", "probability"], rows)
 
 
 def sample(
@@ -107,8 +108,7 @@ def sample(
     seed
         The same seed gives the same text.
     """
-    for line in open_model(model, variable_length).sample(n, seed):
-        print(printable(line))
+    print_lines(open_model(model, variable_length).sample(n, seed))
 
 
 def parse(
@@ -125,12 +125,15 @@ def parse(
     model = open_model(grammar)
     if not isinstance(model, Grammar):
         raise ParameterError(f"{grammar} is not a grammar")
+    # A line that the grammar cannot make has no parse, and a probability of 0.
     parses = (model.parse(line.split()) for line in lines_of(text, encoding, lone_word=True))
     if as_json:
-        print_json([each and {"tree": str(each.tree), "logprob": each.logprob} for each in parses])
+        print_json(
+            [{"tree": str(best.tree), "logprob": best.logprob} if best else None for best in parses]
+        )
     else:
-        for each in parses:
-            print(f"{each.logprob:.6f}\t{printable(str(each.tree))}" if each else "-inf")
+        for best in parses:
+            print(f"{best.logprob:.6f}\t{printable(str(best.tree))}" if best else "-inf")
 
 
 def info(model: ModelArgument, /, *, as_json: JsonOption = False) -> None:
@@ -139,5 +142,4 @@ def info(model: ModelArgument, /, *, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(facts)
     else:
-        for name, value in facts.items():
-            print(printable(f"{name}: {value}"))
+        print_lines(f"{name}: {value}" for name, value in facts.items())
