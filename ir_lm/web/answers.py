@@ -1,34 +1,57 @@
-"""What the API answers. Each function works on an index alone, and knows nothing of HTTP."""
+"""What the API answers. Each function works on an index alone, and knows nothing of HTTP.
+
+A function in `ROUTES` is served under its own name. Its annotations say what is asked and what is
+answered, and its docstring describes it in `/openapi.json`.
+"""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NotRequired, cast
+from typing import Any, NotRequired, TypeVar, cast
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from ir_lm.index import Index
+from ir_lm.ranking.menu import Choice
 from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.smoothing import DocumentSizes
-from ir_lm.web import menu
+from ir_lm.storage.segment.positions import POSITIONS
+from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.web.rankings import offered_choices
 from ir_lm.web.requests import (
-    DocumentQuery,
-    ExplainQuery,
-    LanguageModelQuery,
-    Query,
-    SearchQuery,
-    SuggestQuery,
-    are_quick_to_show,
+    ApiRequest,
+    DocumentRequest,
+    ExplainRequest,
+    LanguageModelRequest,
+    SearchRequest,
+    SuggestRequest,
 )
+
+_QUICK_BYTES_READ = 300_000
+"""The most stored text that the event loop decompresses for one answer, while others wait."""
+
+_Shape = TypeVar("_Shape", bound=type)
 
 
 class NotQuickError(Exception):
     """A search that had to be answered `at_once` found documents that take long to read."""
 
 
-class Hit(TypedDict):
+def _published_as(name: str) -> Callable[[_Shape], _Shape]:
+    """Give a class the name that it has in `/openapi.json`, from which clients are generated."""
+
+    def rename(shape: _Shape) -> _Shape:
+        shape.__name__ = name
+        shape.__qualname__ = name
+        return shape
+
+    return rename
+
+
+@_published_as("Hit")
+class HitAnswer(TypedDict):
     """A minimal index gives the first three only. Highlights count Unicode code points."""
 
     rank: int
@@ -40,9 +63,12 @@ class Hit(TypedDict):
     metadata: NotRequired[dict[str, Any]]
 
 
+@_published_as("Results")
 @dataclass
-class Results:
-    hits: list[Hit]
+class ResultsAnswer:
+    """The hits of a search, and how they were found."""
+
+    hits: list[HitAnswer]
     model: str
     parameters: dict[str, Any]
     notice: str | None
@@ -51,15 +77,21 @@ class Results:
     milliseconds: float
 
 
+@_published_as("StoredDocument")
 @dataclass
-class StoredDocument:
+class DocumentAnswer:
+    """A document's searched fields, and the rest of it as metadata."""
+
     id: str
     fields: dict[str, str | list[str]]
     metadata: dict[str, Any]
 
 
+@_published_as("Term")
 @dataclass
-class Term:
+class TermAnswer:
+    """One term of a document's language model."""
+
     term: str
     count: int
     probability: float
@@ -67,28 +99,31 @@ class Term:
     """The part of the probability that the term would have had without occurring."""
 
 
+@_published_as("DocumentModel")
 @dataclass
-class DocumentModel:
+class LanguageModelAnswer:
+    """A document's smoothed language model, with some of its terms."""
+
     id: str
     model: str
     length: int
     distinct_terms: int
     collection_share: float
-    terms: list[Term]
+    terms: list[TermAnswer]
 
 
-def search(index: Index, query: SearchQuery, *, at_once: bool = False) -> list[Hit]:
-    """The best documents, as `ir-lm search --json` prints them."""
-    return cast(list[Hit], _hits(index, query, at_once).to_dicts())
+def search(index: Index, request: SearchRequest, *, at_once: bool = False) -> list[HitAnswer]:
+    """The best documents, as the search command prints them in JSON."""
+    return _as_answers(_find_hits(index, request, at_once=at_once))
 
 
-def results(index: Index, query: SearchQuery, *, at_once: bool = False) -> Results:
+def results(index: Index, request: SearchRequest, *, at_once: bool = False) -> ResultsAnswer:
     """The same hits, with the resolved model, any notice and the terms that feedback added."""
     start = time.perf_counter()
-    hits = _hits(index, query, at_once)
+    hits = _find_hits(index, request, at_once=at_once)
     model = hits.prepared.model
-    return Results(
-        hits=cast(list[Hit], hits.to_dicts()),
+    return ResultsAnswer(
+        hits=_as_answers(hits),
         model=str(model),
         parameters=model.parameters,
         notice=hits.notice,
@@ -98,48 +133,64 @@ def results(index: Index, query: SearchQuery, *, at_once: bool = False) -> Resul
     )
 
 
-def explain(index: Index, query: ExplainQuery) -> Explanation:
+def explain(index: Index, request: ExplainRequest) -> Explanation:
     """Rows that add up to a document's score. Minus infinity is null."""
-    return index.explain(query.q, query.id, query.ranker(), **query.options(index.snapshot))
+    ranking = request.ranking()
+    return index.explain(request.q, request.id, ranking, **request.options(index.snapshot))
 
 
-def document(index: Index, query: DocumentQuery) -> StoredDocument:
+def document(index: Index, request: DocumentRequest) -> DocumentAnswer:
     """A document as it was indexed."""
-    found = index.document(query.id)
-    fields = {name: it if isinstance(it, str) else list(it) for name, it in found.fields.items()}
-    return StoredDocument(found.id, fields, dict(found.metadata))
+    found = index.document(request.id)
+    fields = {
+        name: value if isinstance(value, str) else list(value)
+        for name, value in found.fields.items()
+    }
+    return DocumentAnswer(found.id, fields, dict(found.metadata))
 
 
-def language_model(index: Index, query: LanguageModelQuery) -> DocumentModel:
+def language_model(index: Index, request: LanguageModelRequest) -> LanguageModelAnswer:
     """The terms that most set a document's model apart from the collection's."""
-    model = index.document_model(query.id, query.pipeline().model)
-    smoothing, statistics = model.smoothing, model.background.statistics
-    length, distinct = sum(model.counts.values()), len(model.counts)
-    sizes = DocumentSizes(np.array(length), np.array(distinct))
-    share = float(smoothing.unseen_share(sizes, statistics)) if length else 1.0
-    words = [word for word, _ in model.distinctive(query.n)]
-    common = smoothing.background_probability(*model.background.frequencies(words), statistics)
-    rows = zip(words, model.term_probabilities(words).tolist(), common.tolist(), strict=True)
-    terms = [Term(word, model.counts[word], own, share * usual) for word, own, usual in rows]
-    return DocumentModel(query.id, str(smoothing), length, distinct, share, terms)
+    model = index.document_model(request.id, request.pipeline().model)
+    smoothing = model.smoothing
+    statistics = model.background.statistics
+    length = sum(model.counts.values())
+    distinct_terms = len(model.counts)
+    # An empty document has nothing of its own, so all of its model is the collection's.
+    collection_share = 1.0
+    if length:
+        sizes = DocumentSizes(np.array(length), np.array(distinct_terms))
+        collection_share = float(smoothing.unseen_share(sizes, statistics))
+
+    words = [word for word, _ in model.distinctive(request.n)]
+    probabilities = model.term_probabilities(words).tolist()
+    frequencies = model.background.frequencies(words)
+    backgrounds = smoothing.background_probability(*frequencies, statistics).tolist()
+    terms = [
+        TermAnswer(word, model.counts[word], probability, collection_share * background)
+        for word, probability, background in zip(words, probabilities, backgrounds, strict=True)
+    ]
+    return LanguageModelAnswer(
+        request.id, str(smoothing), length, distinct_terms, collection_share, terms
+    )
 
 
-def suggest(index: Index, query: SuggestQuery) -> list[str]:
+def suggest(index: Index, request: SuggestRequest) -> list[str]:
     """Queries that complete the text with the collection's phrases, best first."""
-    return index.suggest(query.q, query.n)
+    return index.suggest(request.q, request.n)
 
 
-def models(index: Index, query: Query) -> list[menu.Choice]:
+def models(index: Index, request: ApiRequest) -> list[Choice]:
     """The models, stages and presets that can search this index, with their parameters."""
-    return menu.choices(minimal=index.snapshot.minimal)
+    return offered_choices(has_positions=index.snapshot.has(POSITIONS))
 
 
-def info(index: Index, query: Query) -> dict[str, Any]:
-    """What the index holds, as `ir-lm info --json` prints it."""
+def info(index: Index, request: ApiRequest) -> dict[str, Any]:
+    """What the index holds, as the info command prints it in JSON."""
     return index.info()
 
 
-ALL: list[Callable[..., object]] = [
+ROUTES: list[Callable[..., object]] = [
     search,
     results,
     explain,
@@ -151,8 +202,20 @@ ALL: list[Callable[..., object]] = [
 ]
 
 
-def _hits(index: Index, query: SearchQuery, at_once: bool) -> Hits:
-    hits = index.search(query.q, query.ranker(), query.k, **query.options(index.snapshot))
+def are_quick_to_show(hits: Hits) -> bool:
+    """Whether there is little to read, counting whatever is compressed together with a hit."""
+    snapshot = hits.prepared.snapshot
+    if not snapshot.has(STORED_TEXT):
+        return True
+    return sum(map(snapshot.stored_bytes, hits.addresses.tolist())) <= _QUICK_BYTES_READ
+
+
+def _find_hits(index: Index, request: SearchRequest, *, at_once: bool) -> Hits:
+    hits = index.search(request.q, request.ranking(), request.k, **request.options(index.snapshot))
     if at_once and not are_quick_to_show(hits):
         raise NotQuickError
     return hits
+
+
+def _as_answers(hits: Hits) -> list[HitAnswer]:
+    return cast(list[HitAnswer], hits.to_dicts())

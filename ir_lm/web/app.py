@@ -1,39 +1,63 @@
 """The routes of the API and the page, and how errors reach a client."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from importlib.metadata import version
+from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import get_type_hints
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from ir_lm import __version__
 from ir_lm.errors import DamagedError, IrLmError, UnknownDocumentError, notices
 from ir_lm.index import Index
 from ir_lm.options import current_spelling, spelling_options
 from ir_lm.web import answers
-from ir_lm.web.guard import Guard, json_response, refusal
+from ir_lm.web.guard import Guard
 from ir_lm.web.live import BusyError, LiveIndex
-from ir_lm.web.requests import Query
-from ir_lm.web.spelling import request_spelling
+from ir_lm.web.requests import ApiRequest, request_spelling
+from ir_lm.web.responses import json_response, refusal
 
 _STATIC = Path(__file__).parent / "static"
 
 
 class Refusal(BaseModel):
+    """Why a request was not answered."""
+
     error: str
 
 
 def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
-    """An ASGI application. It answers to loopback's names, its own address and these hosts."""
+    """Make the search page and the JSON API as an ASGI application.
+
+    Parameters
+    ----------
+    index
+        The index to serve. Each request sees its latest commit.
+    allowed_hosts
+        The names by which clients may reach the server, beside `localhost` and its own address.
+
+    Returns
+    -------
+    FastAPI
+        The application, to run on an ASGI server or to mount in another.
+
+    Examples
+    --------
+    >>> from fastapi.testclient import TestClient
+    >>> from ir_lm import Index
+    >>> app = create_app(Index.build({"a": "ocean tides", "b": "moon"}))
+    >>> client = TestClient(app, base_url="http://localhost")
+    >>> [hit["id"] for hit in client.get("/api/search?q=tides").json()]
+    ['a']
+    """
     app = FastAPI(
         title="ir-lm",
-        version=version("ir-lm"),
+        version=__version__,
         description="Read-only search. Beside `model`, a request may name any of the model's "
         "parameters, as in `mu=500` or `rm3.terms=20`; `/api/models` lists them.",
         responses={"4XX": {"model": Refusal, "description": "What was wrong with the request."}},
@@ -42,43 +66,57 @@ def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
         redoc_url=None,
     )
     live = LiveIndex(index)
-    for work in answers.ALL:
-        _add_route(app, live, work)
+    for answer in answers.ROUTES:
+        _add_route(app, live, answer)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for kind in (IrLmError, HTTPException, ClientDisconnect):
-        app.add_exception_handler(kind, _refuse)
+    for error_class in (IrLmError, HTTPException, ClientDisconnect):
+        app.add_exception_handler(error_class, _refuse)
     app.add_middleware(Guard, allowed_hosts)
     return app
 
 
-def _add_route(app: FastAPI, live: LiveIndex, work: Callable[..., object]) -> None:
-    """The function's name is the path, and its annotations say what is asked and answered."""
-    hints = get_type_hints(work)
-    asked: type[Query] = hints["query"]
+class _DirectRoute(APIRoute):
+    """A route that FastAPI describes, but whose function reads the request for itself.
+
+    FastAPI's own way of reading parameters would take longer than a search does.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[object, object, Response]]:
+        return self.endpoint
+
+
+def _add_route(app: FastAPI, live: LiveIndex, answer: Callable[..., object]) -> None:
+    """Serve one function of `answers`, such as `language_model` at `/api/language-model`."""
+    annotations = get_type_hints(answer)
+    request_class: type[ApiRequest] = annotations["request"]
     spelling = request_spelling(current_spelling())
 
-    # The query reads itself: FastAPI's way would take longer than the search does.
     async def respond(request: Request) -> Response:
         with spelling_options(spelling):
-            query, index = asked.read(request.scope["query_string"]), await live.current()
-            if query.is_quick(index.snapshot):
-                with suppress(answers.NotQuickError):
-                    return json_response(work(index, query, at_once=True))
-            return await live.in_thread(lambda: json_response(work(index, query)), request)
+            asked = request_class.read(request.scope["query_string"])
+            index = await live.current()
+            if asked.is_quick(index.snapshot):
+                try:
+                    return json_response(answer(index, asked, at_once=True))
+                except answers.NotQuickError:
+                    pass
+            return await live.in_thread(lambda: json_response(answer(index, asked)), request)
 
-    app.add_api_route(
-        f"/api/{work.__name__.replace('_', '-')}",
+    app.router.add_api_route(
+        f"/api/{answer.__name__.replace('_', '-')}",
         respond,
-        name=work.__name__,
-        operation_id=work.__name__,
-        description=work.__doc__,
-        response_model=hints["return"],
-        openapi_extra={"parameters": asked.openapi_parameters()},
+        name=answer.__name__,
+        operation_id=answer.__name__,
+        description=answer.__doc__,
+        response_model=annotations["return"],
+        openapi_extra={"parameters": request_class.openapi_parameters()},
+        route_class_override=_DirectRoute,
     )
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
+    """The status and the message that a client gets for an error."""
     match error:
         case HTTPException():
             return refusal(error.status_code, error.detail)

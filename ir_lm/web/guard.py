@@ -1,17 +1,20 @@
 """Refusing what a read-only server has no reason to accept, before any route sees it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-import msgspec
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ir_lm.display import printable_json
+from ir_lm.options import option
+from ir_lm.web.responses import refusal
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
+# The page may load only its own files, no other site may frame it, and a browser may neither guess
+# at a response's type nor reuse one from an earlier commit.
 _SAFETY_HEADERS = [
     (
         b"content-security-policy",
@@ -23,65 +26,69 @@ _SAFETY_HEADERS = [
 ]
 
 
-def json_response(value: object, status: int = 200) -> Response:
-    """Encoded as the commands encode it, with infinities as null and control codes escaped."""
-    # msgspec needs a hook for a subclass of str, such as a term.
-    encoded = msgspec.json.encode(value, enc_hook=str.__str__)
-    return Response(printable_json(encoded.decode()), status, media_type="application/json")
-
-
-def refusal(status: int, message: str) -> Response:
-    return json_response({"error": message}, status)
-
-
 class Guard:
+    """ASGI middleware that refuses unfit requests, and adds safety headers to every response."""
+
     def __init__(self, app: ASGIApp, allowed_hosts: Iterable[str]) -> None:
         self._app = app
         self._hosts = frozenset(map(host_name, (*LOOPBACK_NAMES, *allowed_hosts))) - {None}
+        # Nearly every request has the same Host header as the last, and parsing one is slow.
         self._last_allowed: tuple[bytes, str] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse one request, or pass it on to the application."""
+
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_SAFETY_HEADERS]
             await send(message)
 
         refused = self._refusal(scope) if scope["type"] == "http" else None
-        await (refused or self._app)(scope, receive, send_safely)
+        respond = self._app if refused is None else refused
+        await respond(scope, receive, send_safely)
 
     def _refusal(self, scope: Scope) -> Response | None:
+        """The response that refuses the request, or None if it may go on."""
         headers = dict(scope["headers"])
-        if not self._allows(headers.get(b"host", b""), (scope.get("server") or [""])[0]):
-            return refusal(400, "unknown Host header; allow a name with serve --allow-host NAME")
+        own_address = scope["server"][0] if scope.get("server") else ""
+        if not self._allows_host(headers.get(b"host", b""), own_address):
+            cure = option("allowed_hosts", ["NAME"])
+            return refusal(400, f"unknown Host header; to allow a name, serve with {cure}")
         if scope["method"] not in ("GET", "HEAD"):
             response = refusal(405, "the server is read-only, and answers GET requests")
             response.headers["allow"] = "GET"
             return response
         if headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers:
             return refusal(413, "a request may have no body")
+        # Browsers say who made a request. Another site may link to the page, and no more.
         from_elsewhere = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if from_elsewhere and headers.get(b"sec-fetch-dest") != b"document":
             return refusal(403, "pages of other sites may not use this server")
         return None
 
-    def _allows(self, header: bytes, own_address: str) -> bool:
-        """Any site can point a name of its own at this machine, and then read what it serves."""
-        if (header, own_address) != self._last_allowed:
-            name = host_name(header.decode("latin-1"))
-            if name is None or (name not in self._hosts and name != own_address):
-                return False
-            self._last_allowed = header, own_address
-        return True
+    def _allows_host(self, header: bytes, own_address: str) -> bool:
+        """Whether the Host header names this server.
+
+        Without this check, any site could point a name of its own at this machine, and a browser
+        would then let that site read what is served. The trick is known as DNS rebinding.
+        """
+        if (header, own_address) == self._last_allowed:
+            return True
+        name = host_name(header.decode("latin-1"))
+        is_allowed = name in self._hosts or name == own_address
+        if is_allowed:
+            self._last_allowed = (header, own_address)
+        return is_allowed
 
 
 def host_name(authority: str) -> str | None:
-    """The name or address, in lower case and without its port."""
-    try:
+    """The name or address, in lower case and without its port; None if the text is not one."""
+    # An IPv6 address without brackets would be taken apart at its colons.
+    with suppress(ValueError):
         return str(ip_address(authority))
-    except ValueError:
-        pass
     try:
         parts = urlsplit(f"//{authority}")
     except ValueError:
         return None
-    return parts.hostname if parts.netloc == authority and "@" not in authority else None
+    has_path_or_user = parts.netloc != authority or "@" in authority
+    return None if has_path_or_user else parts.hostname

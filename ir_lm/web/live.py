@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 import anyio
@@ -11,13 +10,16 @@ from starlette.requests import ClientDisconnect, Request
 
 from ir_lm.errors import IrLmError, notices
 from ir_lm.index import Index
-from ir_lm.ranking.results.hits import Hits
-from ir_lm.ranking.stages import STAGES
-from ir_lm.web.requests import are_quick_to_show
+from ir_lm.web.warm_up import warm_search
 
 THREADS = 8
+"""How many slow requests run at once. More share the same processor, and each takes memory."""
+
 MAX_WAITING = 256
+"""How many slow requests may be running or waiting, before the next is refused."""
+
 _RETRY_SECONDS = 1.0
+"""How long to go on with an old commit, once the latest could not be read."""
 
 Answer = TypeVar("Answer")
 
@@ -27,17 +29,23 @@ class BusyError(IrLmError):
 
 
 class LiveIndex:
-    """For use from one event loop."""
+    """An index that is always at its latest commit. It is for use from one event loop."""
 
     def __init__(self, index: Index) -> None:
-        self._index, self._prepared = index, index.snapshot.encoded_manifest
-        self._moving, self._retry_at, self._failing = asyncio.Lock(), 0.0, False
-        self._threads, self._waiting = anyio.CapacityLimiter(THREADS), 0
+        self._index = index
+        # The index itself moves on before it is warm, so it cannot say which commit is ready.
+        self._ready_manifest = index.snapshot.encoded_manifest
+        self._catching_up = asyncio.Lock()
+        self._is_failing = False
+        self._retry_time = 0.0
+        self._threads = anyio.CapacityLimiter(THREADS)
+        self._waiting = 0
 
     async def current(self) -> Index:
         """The index at its latest commit, so that no answer holds a document deleted before."""
         if self._is_behind():
-            async with self._moving:
+            async with self._catching_up:
+                # Another request may have caught up while this one waited for the lock.
                 if self._is_behind():
                     await asyncio.to_thread(self._catch_up)
         return self._index
@@ -57,63 +65,33 @@ class LiveIndex:
             finally:
                 watcher.cancel()
                 self._waiting -= 1
+        # The scope swallows its own cancellation, so only that comes this far.
         raise ClientDisconnect
 
     def _is_behind(self) -> bool:
-        if time.monotonic() < self._retry_at:
+        if time.monotonic() < self._retry_time:
             return False
         try:
-            return self._index.snapshot.folder.read_manifest() != self._prepared
+            return self._index.snapshot.folder.read_manifest() != self._ready_manifest
         except OSError:
             return True
 
     def _catch_up(self) -> None:
         try:
             self._index.refresh()
-            hits = _sample_hits(self._index)
             # Every request is waiting for this.
-            if are_quick_to_show(hits):
-                hits.to_dicts()
-            self._prepared, self._failing = self._index.snapshot.encoded_manifest, False
+            warm_search(self._index, only_if_quick=True)
         except (IrLmError, OSError) as error:
-            if not self._failing:
+            if not self._is_failing:
                 notices.warning("still serving the last commit that could be read: %s", error)
-            self._failing, self._retry_at = True, time.monotonic() + _RETRY_SECONDS
+            self._is_failing = True
+            self._retry_time = time.monotonic() + _RETRY_SECONDS
+        else:
+            self._ready_manifest = self._index.snapshot.encoded_manifest
+            self._is_failing = False
 
 
 async def _cancel_when_client_leaves(request: Request, wait: anyio.CancelScope) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
     wait.cancel()
-
-
-def warm_search(index: Index) -> None:
-    """Load the kernels of a plain search, and estimate the default model."""
-    _sample_hits(index).to_dicts()
-
-
-def warm_the_rest(index: Index) -> None:
-    """Load the other kernels. Not for a minimal index, where feedback first inverts it all."""
-    if index.snapshot.minimal:
-        return
-    query = _sample_query(index)
-    for model in ("auto", *STAGES):
-        # A stage that does not suit this index says so to whoever asks for it.
-        with suppress(IrLmError):
-            for hit in index.search(query, model, k=1):
-                hit.explain()
-    with suppress(IrLmError):
-        index.suggest(query)
-        index.search(f'"{query}"', operators=True)
-
-
-def _sample_hits(index: Index) -> Hits:
-    return index.search(_sample_query(index), k=1)
-
-
-def _sample_query(index: Index) -> str:
-    """Two of the terms met last, which are rare and so cheap to search for."""
-    for segment in index.snapshot.segments[:1]:
-        terms = segment.terms.strings
-        return " ".join(terms[at] for at in range(len(terms))[-2:])
-    return ""

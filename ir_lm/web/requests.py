@@ -1,62 +1,52 @@
-"""What a client may ask for, and the limits on the work that it can cause."""
+"""What a client may put in an address: a class for each kind of request, with its limits."""
 
-from dataclasses import Field as DeclaredParameter
-from functools import lru_cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.ranking.catalogue import (
-    RankingLike,
-    as_pipeline,
-    declared_parameters,
-    parse_settings,
-    with_parameters,
-)
+from ir_lm.options import Spelling
 from ir_lm.ranking.query.conditions import parse_conditions
 from ir_lm.ranking.query.queries import check_length
-from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.searcher import Options
+from ir_lm.ranking.spelling import as_pipeline
 from ir_lm.ranking.stages.feedback import marking
 from ir_lm.ranking.stages.pipeline import Pipeline
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.metadata import METADATA
+from ir_lm.web.rankings import requested_pipeline
 
 MAX_K = 1000
 MAX_CHARACTERS = 50_000
 MAX_STAGED_CHARACTERS = 2000
 """Stages and operators read every posting of every word, where a plain search skips most."""
-MAX_STAGES = 6
+MAX_RANKING_CHARACTERS = 1000
+"""Enough for any ranking as it is printed, with all its parameters."""
 MAX_MARKED = 50
 MAX_CONDITIONS = 10
 MAX_LISTED = 100
 
-_TIMES_THE_GRID = 3
 _REPEATABLE = ("where", "relevant", "like")
-_QUICK_CHARACTERS, _QUICK_K, _QUICK_WORDS_SHOWN = 200, 20, 10_000
-_QUICK_BYTES_READ = 300_000
 
-Id = Annotated[str, Field(description="A document's id.")]
+# A search within all of these is answered on the event loop. Higher limits would save more
+# searches the cost of a thread, and let each keep other clients waiting for longer.
+_QUICK_CHARACTERS = 200
+_QUICK_K = 20
+_QUICK_WORDS_SHOWN = 10_000
+
+DocumentId = Annotated[str, Field(description="A document's id.")]
 
 
-class Query(BaseModel):
-    """What follows the question mark in an address."""
+class ApiRequest(BaseModel):
+    """What follows the question mark in an address. This class itself takes nothing."""
 
     model_config = ConfigDict(extra="forbid")
 
     @classmethod
-    def read(cls, encoded: bytes) -> Self:
-        try:
-            pairs = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict")
-        except UnicodeDecodeError:
-            raise InputError("the address is not in UTF-8") from None
-        values: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in _REPEATABLE:
-                values.setdefault(name, []).append(value)
-            elif values.setdefault(name, value) != value:
-                raise ParameterError(f"{name} is given twice")
+    def read(cls, query_string: bytes) -> Self:
+        """The request that the bytes spell. Its first mistake is raised as one short message."""
+        values = _decode(query_string)
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -67,7 +57,8 @@ class Query(BaseModel):
             raise ParameterError(f"{name}: {problem['msg']}") from None
 
     @classmethod
-    def openapi_parameters(cls) -> list[dict[str, Any]]:
+    def openapi_parameters(cls) -> list[dict[str, object]]:
+        """The fields, as OpenAPI describes the parameters of a route."""
         schema = cls.model_json_schema()
         required = schema.get("required", ())
         return [
@@ -80,20 +71,27 @@ class Query(BaseModel):
         return False
 
 
-class ModelChoice(Query):
-    """Any other name is a parameter of the model, such as `mu` or `rm3.terms`."""
+class ModelRequest(ApiRequest):
+    """A request with a ranking. Any name that is no field is a parameter, such as `mu`."""
 
     model_config = ConfigDict(extra="allow")
 
-    model: str = Field("auto", max_length=200, description="As in `dirichlet` or `jm+rm3`.")
+    model: str = Field(
+        "auto",
+        max_length=MAX_RANKING_CHARACTERS,
+        description="As in `dirichlet` or `jm:lambda=0.3+rm3:terms=10`.",
+    )
     preset: str | None = Field(None, max_length=200, description="Adds a preset's stages.")
 
     def pipeline(self) -> Pipeline:
-        settings = (f"{name}={value}" for name, value in (self.model_extra or {}).items())
-        return _pipeline(self.model, self.preset, *settings)
+        """The model and stages, with the parameters that the request gives them."""
+        settings = [f"{name}={value}" for name, value in (self.model_extra or {}).items()]
+        return requested_pipeline(self.model, self.preset, *settings)
 
 
-class RankingRequest(ModelChoice):
+class QueryRequest(ModelRequest):
+    """A request with a query to rank by."""
+
     q: str = Field(max_length=MAX_CHARACTERS, description="The query.")
     operators: bool = Field(False, description="Read the query language, not plain text.")
     where: list[str] = Field(
@@ -112,26 +110,29 @@ class RankingRequest(ModelChoice):
         description="The same, leaving them out. `q` may be empty.",
     )
 
-    def ranker(self) -> RankingLike:
-        pipeline = as_pipeline(marking(self.pipeline(), self.relevant, self.like))
+    def ranking(self) -> Pipeline:
+        """The pipeline, with feedback from any marked documents."""
+        pipeline = self.pipeline()
+        if self.relevant or self.like:
+            pipeline = as_pipeline(marking(pipeline, self.relevant, self.like))
         if pipeline.stages or self.operators:
             check_length(len(self.q), MAX_STAGED_CHARACTERS, "characters with stages or operators")
         return pipeline
 
     def options(self, snapshot: Snapshot) -> Options:
-        # The library only logs an unknown key, which a client would never see.
-        for condition in parse_conditions(self.where) if self.where else ():
-            snapshot.require_full("filtering by metadata")
-            if condition.key not in snapshot.metadata_keys:
-                known = snapshot.metadata_keys[:MAX_LISTED] or ["none"]
-                raise ParameterError.unknown("metadata key", condition.key, known)
+        """The keywords for `Index.search` and `Index.explain`."""
+        if self.where:
+            _check_metadata_keys(self.where, snapshot)
         return {"operators": self.operators, "where": self.where}
 
 
-class SearchQuery(RankingRequest):
+class SearchRequest(QueryRequest):
+    """For `/api/search` and `/api/results`."""
+
     k: int = Field(10, ge=1, le=MAX_K, description="How many results.")
 
     def is_quick(self, snapshot: Snapshot) -> bool:
+        """Whether it is a short, plain search for a few short documents."""
         return (
             len(self.q) <= _QUICK_CHARACTERS
             and self.k <= _QUICK_K
@@ -141,63 +142,73 @@ class SearchQuery(RankingRequest):
         )
 
 
-class ExplainQuery(RankingRequest):
-    id: Id
+class ExplainRequest(QueryRequest):
+    """For `/api/explain`."""
+
+    id: DocumentId
 
 
-class LanguageModelQuery(ModelChoice):
-    id: Id
+class LanguageModelRequest(ModelRequest):
+    """For `/api/language-model`."""
+
+    id: DocumentId
     n: int = Field(10, ge=1, le=MAX_LISTED, description="How many terms.")
 
 
-class DocumentQuery(Query):
-    id: Id
+class DocumentRequest(ApiRequest):
+    """For `/api/document`."""
+
+    id: DocumentId
 
 
-class SuggestQuery(Query):
+class SuggestRequest(ApiRequest):
+    """For `/api/suggest`."""
+
     q: str = Field(description="What has been typed so far.")
     n: int = Field(8, ge=1, le=MAX_LISTED, description="How many suggestions.")
 
 
-def are_quick_to_show(hits: Hits) -> bool:
-    """Whether there is little to read, counting whatever is stored in one block with a hit."""
-    snapshot = hits.prepared.snapshot
-    if snapshot.minimal:
-        return True
-    return sum(map(snapshot.stored_bytes, hits.addresses.tolist())) <= _QUICK_BYTES_READ
+def request_spelling(owner_spelling: Spelling) -> Spelling:
+    """A spelling for messages that writes a client's options as in an address: `operators=true`.
+
+    Any other option, such as the one that made the index minimal, is for whoever runs the server
+    to change. So it is written as that person would, with `owner_spelling`.
+    """
+
+    def as_parameter(name: str, value: object) -> str:
+        if name not in SearchRequest.model_fields:
+            return owner_spelling(name, value)
+        if value is ...:
+            return f"{name}="
+        if isinstance(value, bool):
+            return f"{name}={str(value).lower()}"
+        return f"{name}={value}"
+
+    return as_parameter
 
 
-def settable_parameters(ranker: RankingLike) -> dict[str, DeclaredParameter[Any]]:
-    """The numbers, choices and texts. Marked documents have their own names in a request."""
-    declared = declared_parameters(ranker).items()
-    return {name: it for name, it in declared if it.metadata or isinstance(it.default, str)}
+def _decode(query_string: bytes) -> dict[str, str | list[str]]:
+    """Each name with its value, or with a list of them if it may be repeated."""
+    try:
+        pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise InputError("the address is not in UTF-8") from None
+    values: dict[str, str] = {}
+    lists: dict[str, list[str]] = {}
+    for name, value in pairs:
+        if name in _REPEATABLE:
+            lists.setdefault(name, []).append(value)
+        elif name in values and values[name] != value:
+            raise ParameterError(f"{name} is given twice")
+        else:
+            values[name] = value
+    return {**values, **lists}
 
 
-def allowed_range(parameter: DeclaredParameter[Any]) -> tuple[float, float]:
-    """A whole number counts work, so it may go only a little past the values worth tuning."""
-    low, high = parameter.metadata["range"]
-    if parameter.metadata["whole"] and parameter.metadata["grid"]:
-        high = min(high, _TIMES_THE_GRID * max(parameter.metadata["grid"]))
-    return low, high
-
-
-@lru_cache(32)
-def _pipeline(model: str, preset: str | None, *settings: str) -> Pipeline:
-    # A space is what an unescaped + in an address decodes to.
-    plain = as_pipeline("+".join(model.replace("+", " ").split()), preset)
-    if len(plain.stages) > MAX_STAGES:
-        raise ParameterError(f"the server runs at most {MAX_STAGES} stages in one search")
-    chosen = as_pipeline(with_parameters(plain, parse_settings(settings)))
-    settable, before = settable_parameters(plain), plain.parameters
-    for name, value in chosen.parameters.items():
-        if value != before[name]:
-            _check_setting(name, value, settable.get(name))
-    return chosen
-
-
-def _check_setting(name: str, value: Any, parameter: DeclaredParameter[Any] | None) -> None:
-    if parameter is None:
-        raise ParameterError(f"{name} cannot be set; mark documents with relevant= or like=")
-    is_number = "range" in parameter.metadata and value is not None
-    if is_number and value > (most := allowed_range(parameter)[1]):
-        raise ParameterError(f"on the server, {name} may be at most {most:,}, not {value:,}")
+def _check_metadata_keys(where: list[str], snapshot: Snapshot) -> None:
+    """Refuse an unknown key. The library only logs one, which a client would never see."""
+    for condition in parse_conditions(where):
+        snapshot.require(METADATA, "filtering by metadata")
+        if condition.key not in snapshot.metadata_keys:
+            known = snapshot.metadata_keys[:MAX_LISTED] or ["none"]
+            raise ParameterError.unknown("metadata key", condition.key, known)

@@ -16,16 +16,22 @@ import uvicorn
 from ir_lm.errors import ParameterError, notices
 from ir_lm.index import Index
 from ir_lm.jit.workers import thread_count
+from ir_lm.options import option
 from ir_lm.parameters import checked
 from ir_lm.web.app import create_app
 from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
 from ir_lm.web.guard import host_name
-from ir_lm.web.live import warm_search, warm_the_rest
+from ir_lm.web.warm_up import warm_search, warm_the_rest
 
 _DEFAULT_PROCESSES = 4
+"""More answer more requests on a large machine, and each takes memory of its own."""
+
 _MOST_PROCESSES = 64 if sys.platform == "linux" else 1
 """Only Linux deals connections evenly among the sockets that share a port."""
+
 _SWITCH_SECONDS = 0.0002
+"""How long a thread may keep the GIL while another wants it. A quick search lets go of it some
+twenty times, and by default would wait 5 ms each time to get it back from a slow one."""
 
 
 def serve(
@@ -35,22 +41,34 @@ def serve(
     allowed_hosts: Iterable[str] = (),
     processes: int | None = None,
 ) -> None:
-    """Answer requests until interrupted. Port 0 takes any that is free."""
-    hosts = list(allowed_hosts)
-    for name in hosts:
-        if not host_name(name) or "*" in name:
-            raise ParameterError(f"--allow-host takes a name like search.example, not {name!r}")
+    """Answer requests until interrupted.
+
+    Parameters
+    ----------
+    index
+        The index to serve.
+    host
+        The address to listen on.
+    port
+        The port to listen on. 0 takes any that is free.
+    allowed_hosts
+        The names by which clients may reach the server, beside `localhost` and its own address.
+    processes
+        How many answer requests. By default there is one for each processor, up to 4.
+    """
+    hosts = [*_checked_hosts(allowed_hosts), host]
     if processes is None:
         processes = min(thread_count(), _DEFAULT_PROCESSES, _MOST_PROCESSES)
     processes = checked("processes", processes, 1, _MOST_PROCESSES, whole=True)
     port = checked("the port", port, 0, 65535, whole=True)
+    # Before forking, so that every process starts warm.
     warm_search(index)
     # Alone at first, or a second server on a port would quietly take half of the first's clients.
     with _listen(host, port, shared=False) as trial:
         address, port = trial.getsockname()[:2]
-    # Or every full collection would pause to walk all of Numba's objects.
+    # Without this, every full collection of garbage would pause to walk all of Numba's objects.
     gc.freeze()
-    hosts.append(host)
+
     for _ in range(processes - 1):
         with _listen(address, port, shared=True) as listener:
             forking = multiprocessing.get_context("fork")
@@ -62,9 +80,18 @@ def serve(
         _run(index, listener, hosts)
 
 
+def _checked_hosts(allowed_hosts: Iterable[str]) -> list[str]:
+    names = list(allowed_hosts)
+    for name in names:
+        if not host_name(name) or "*" in name:
+            raise ParameterError(
+                f"{option('allowed_hosts')} takes a name like search.example, not {name!r}"
+            )
+    return names
+
+
 def _run(index: Index, listener: socket.socket, hosts: list[str]) -> None:
-    # A quick search lets go of the GIL some twenty times, and by default would wait 5 ms each
-    # time to get it back from a slow one.
+    """Answer requests in this process, until it is interrupted."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     with suppress(KeyboardInterrupt):
         config = uvicorn.Config(
@@ -78,7 +105,8 @@ def _run(index: Index, listener: socket.socket, hosts: list[str]) -> None:
             server_header=False,
             timeout_graceful_shutdown=LINGER_SECONDS,
         )
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent is not None:
             threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         uvicorn.Server(config).run([listener])
 
@@ -90,15 +118,20 @@ def _end_with(parent: BaseProcess) -> None:
 
 
 def _listen(host: str, port: int, *, shared: bool) -> socket.socket:
+    """A listening socket. Other processes may listen on its port too, if it is `shared`."""
     if not host:
-        raise ParameterError("--host is empty; give an address, or 0.0.0.0 for every one")
+        raise ParameterError(
+            f"{option('host')} is empty; give an address, or 0.0.0.0 for every one"
+        )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, reuse_port=shared)
     except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        # Python adds "(while attempting to bind on address ...)", which the message says itself.
+        cause, _, _ = str(getattr(error, "strerror", error)).partition(" (while")
         raise ParameterError(
-            f"cannot listen on {host}, port {port}: {cause}; choose another --port or --host"
+            f"cannot listen on {host}, port {port}: {cause};"
+            f" choose another {option('port')} or {option('host')}"
         ) from None
 
 

@@ -2,6 +2,7 @@ import asyncio
 import json
 import math
 import shutil
+import sys
 import threading
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
@@ -42,6 +43,8 @@ def client(folder):
         ("model=jm&lambda=0.2&background=df", "--model jm --lambda 0.2 --background df"),
         ("model=jm+rm3&rm3.terms=5", "--model jm+rm3 --set rm3.terms=5"),
         ("model=bm25%2Brm3", "--model bm25+rm3"),
+        ("model=jm:lambda=0.3+rm3:terms=5", "--model jm+rm3 --lambda 0.3 --set rm3.terms=5"),
+        ("model=dirichlet:mu=1e+2%2Brm3&terms=5", "--model dirichlet:mu=100+rm3:terms=5"),
         ("preset=best", "--preset best"),
         ("where=subject%3Dearth&where=year>1900", "--where subject=earth --where year>1900"),
         ("like=gulf-stream&like=moon-phases", "--like gulf-stream --like moon-phases"),
@@ -111,7 +114,14 @@ def test_documents_and_suggestions(client, attack):
         ("search?q=a&model=dirichlet&mu=nan", 400, "mu must be a number"),
         ("search?q=a&model=neighbours&pool=10000", 400, "neighbours.pool may be at most"),
         ("search?q=a&model=rm3&rm3.relevant=astral", 400, "cannot be set"),
-        ("search?q=a&model=prior&by=5", 400, "by"),
+        ("search?q=a&model=neighbours:pool=10000", 400, "neighbours.pool may be at most"),
+        ("search?q=a&model=neighbours(pool=10000)", 400, "neighbours.pool may be at most"),
+        ("search?q=a&model=best:pool=10000", 400, "neighbours.pool may be at most"),
+        ("search?q=a&model=neighbours:pool=10000+neighbours", 400, "pool may be at most"),
+        ("search?q=a&model=neighbours:pool=10000&preset=best", 400, "pool may be at most"),
+        ("search?q=a&model=rm3:relevant=('astral',)", 400, "cannot be set"),
+        ("search?q=a&model=prior:by={'astral':1}", 400, "by"),
+        ("search?q=a&model=prior&by=5", 400, "unknown prior '5'"),
         (f"search?q=a&model={'+'.join(['rm3'] * 9)}", 400, "stages"),
         (f"search?q={'a' * 50_001}", 400, "50000 characters"),
         (f"search?q={'a' * 2001}&preset=best", 400, "2,000 characters"),
@@ -139,7 +149,8 @@ def test_a_mistake_gets_one_short_message(client, asked, status, message):
     st.sampled_from(["results", "explain", "language-model", "suggest", "document"]),
     st.dictionaries(
         st.sampled_from(["q", "id", "k", "mu", "where", "like", "operators", "weights", "by", ""]),
-        st.sampled_from(["astral", "1", "1e999", "-1", "true", "year>"]) | st.text(max_size=9),
+        st.sampled_from(["astral", "1", "1e999", "-1", "true", "year>", "[1]", "{}"])
+        | st.text(max_size=9),
         max_size=3,
     ),
     st.sampled_from(["dirichlet", "fields", "prior", "best"]),
@@ -148,6 +159,32 @@ def test_no_request_is_a_server_error(client, path, given, model):
     needed = {"q": "tides"} | ({} if path == "results" else {"id": "astral"}) | {"model": model}
     assert client.get(f"/api/{path}", params=needed | given).status_code < 500
     assert client.get(f"/api/{path}", params=given).status_code < 500
+
+
+@pytest.mark.parametrize("model", ["jm", "best", "two-stage+fields+mixture"])
+def test_the_model_that_results_name_can_be_asked_for(client, model):
+    first = client.get("/api/results", params={"q": "ocean tides", "model": model}).json()
+    again = client.get("/api/results", params={"q": "ocean tides", "model": first["model"]}).json()
+    assert again["hits"] == first["hits"]
+
+
+@pytest.mark.parametrize(
+    "route", ["search?q=a", "explain?q=a&id=astral", "language-model?id=astral"]
+)
+@pytest.mark.parametrize("asked", ["model={}", "model=jm+{}", "model={}:mu=3", "preset={}"])
+def test_a_request_cannot_import_a_class(client, tmp_path, monkeypatch, route, asked):
+    (tmp_path / "not_for_clients.py").write_text("from ir_lm import Dirichlet as Mine\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    response = client.get(f"/api/{route}&{asked.format('not_for_clients.Mine')}")
+    assert response.status_code == 400
+    assert "unknown" in response.json()["error"]
+    assert "not_for_clients" not in sys.modules
+
+
+def test_messages_spell_a_clients_options_as_in_an_address(client):
+    assert "model=dirichlet" in client.get("/api/search?q=a&model=jm&mu=5").json()["error"]
+    on_a_thread = client.get("/api/explain?q=a&id=astral&model=jm&mu=5")
+    assert "model=dirichlet" in on_a_thread.json()["error"]
 
 
 def test_a_query_of_5000_words_works(client):
@@ -168,6 +205,7 @@ def test_the_menu_is_whatever_can_search_the_index(request, which):
     menu = client.get("/api/models").json()
     assert [it["name"] for it in menu] == list(filter(can_search, [*MODELS, *STAGES, *PRESETS]))
     for choice in menu:
+        assert client.get("/api/search", params={"q": "tides", "model": choice["name"]}).json()
         for setting in choice["parameters"]:
             least, most = setting["range"] or (-math.inf, math.inf)
             usual = [setting["default"]] if setting["range"] and setting["default"] else []
@@ -178,7 +216,7 @@ def test_a_minimal_index_says_what_it_lacks(minimal_folder):
     client = client_of(Index.open(minimal_folder))
     assert client.get("/api/search?q=tides").json()[0].keys() == {"rank", "id", "score"}
     for asked in ("document?id=gulf-stream", "suggest?q=gulf", "search?q=a&where=year>1"):
-        assert "--minimal" in client.get(f"/api/{asked}").json()["error"]
+        assert "minimal" in client.get(f"/api/{asked}").json()["error"]
 
 
 def test_openapi_describes_every_route(client):
@@ -188,6 +226,7 @@ def test_openapi_describes_every_route(client):
     assert [it["name"] for it in search["parameters"] if it["required"]] == ["q"]
     hit = client.get("/api/search?q=tides").json()[0]
     assert described["components"]["schemas"]["Hit"]["properties"].keys() == hit.keys()
+    assert {"Results", "DocumentModel", "Term", "Choice"} < {*described["components"]["schemas"]}
 
 
 def test_the_next_request_sees_a_commit(tmp_path, caplog):

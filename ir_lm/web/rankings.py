@@ -1,0 +1,90 @@
+"""The rankings that a client may ask for, and the limits on the work that they can cause."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+
+from ir_lm.errors import ParameterError
+from ir_lm.parameters import Declaration
+from ir_lm.ranking import menu
+from ir_lm.ranking.spelling import as_pipeline, declared_parameters, with_settings
+from ir_lm.ranking.spelling.settings import parameters_of
+from ir_lm.ranking.stages.pipeline import Pipeline
+from ir_lm.smoothing import MaximumLikelihood
+
+MAX_STAGES = 6
+
+_TIMES_THE_GRID = 3
+"""How far past the values worth tuning a client may go. More lets one request cost more."""
+
+_RANKINGS_REMEMBERED = 32
+
+_DECODED_PLUS = re.compile(r"(?<=[\w)'\"]) +(?=\w)")
+"""An unescaped + in an address arrives as a space. This finds the spaces that part two names, as
+in `jm rm3`, and leaves those of a printed ranking, such as `jm(lambda=0.3, background=cf)`."""
+
+
+@lru_cache(_RANKINGS_REMEMBERED)
+def requested_pipeline(model: str, preset: str | None, *settings: str) -> Pipeline:
+    """The ranking that a request spells, if it is within the server's limits.
+
+    Each setting is text such as `mu=500`. The limits are checked on the parsed ranking, part by
+    part, so they hold however a value was written and however often a stage is repeated.
+    """
+    # Naming a class would import its module, and so let a client run code on the server.
+    named = as_pipeline(_DECODED_PLUS.sub("+", model), preset, trusted=False)
+    if len(named.stages) > MAX_STAGES:
+        raise ParameterError(f"the server runs at most {MAX_STAGES} stages in one search")
+    pipeline = as_pipeline(with_settings(named, settings))
+    for part in pipeline.parts:
+        values = part.parameters
+        for full_name, declared in parameters_of(type(part)).items():
+            _check_limits(full_name, values[declared.name], declared)
+    return pipeline
+
+
+def offered_choices(*, has_positions: bool) -> list[menu.Choice]:
+    """The models, stages and presets that can search an index, with the server's own ranges."""
+    offered = []
+    for choice in menu.choices():
+        pipeline = as_pipeline(choice.name)
+        if _can_search(pipeline, has_positions=has_positions):
+            declared = declared_parameters(pipeline)
+            settings = [
+                replace(setting, range=_allowed_range(declared[setting.name]))
+                for setting in choice.parameters
+            ]
+            offered.append(replace(choice, parameters=settings))
+    return offered
+
+
+def _can_search(pipeline: Pipeline, *, has_positions: bool) -> bool:
+    if isinstance(pipeline.model, MaximumLikelihood):
+        return False
+    if has_positions:
+        return True
+    return all(stage.dispensable for stage in pipeline.stages if stage.needs_positions)
+
+
+def _allowed_range(declared: Declaration) -> tuple[float, float] | None:
+    """A whole number counts work, so it may go only a little past the values worth tuning."""
+    if declared.range is None:
+        return None
+    low, high = declared.range
+    if declared.whole and declared.grid:
+        high = min(high, _TIMES_THE_GRID * max(declared.grid))
+    return low, high
+
+
+def _check_limits(name: str, value: object, declared: Declaration) -> None:
+    if value == declared.default:
+        return
+    if not menu.is_setting(declared):
+        raise ParameterError(f"{name} cannot be set; mark documents with relevant= or like=")
+    allowed = _allowed_range(declared)
+    if allowed is None and not isinstance(value, str):
+        raise ParameterError(f"on the server, {name} must be text")
+    if allowed is not None and isinstance(value, int | float):
+        _, most = allowed
+        if value > most:
+            raise ParameterError(f"on the server, {name} may be at most {most:,}, not {value:,}")
