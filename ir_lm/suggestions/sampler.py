@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.records import as_string
-from ir_lm.storage.addresses import address_of, segment_of
+from ir_lm.storage.addresses import document_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.fields import in_column_order
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
@@ -145,9 +145,10 @@ class Sampler:
         """The documents' terms end to end, and for each its owner: an index into `addresses`."""
         tokens, owners = _copy_tokens(self._snapshot.forward_index, addresses)
         if len(self._snapshot.segments) > 1:
-            # Each segment numbers its own terms. Paired with its segment, as in an address, such
-            # a number finds the vocabulary's.
-            in_segments = address_of(segment_of(addresses[owners]), tokens)
+            # Each segment numbers its own terms. Such a number finds the vocabulary's when it takes
+            # the place of the document's number in an address.
+            segment_starts = addresses - document_of(addresses)
+            in_segments = segment_starts[owners] + tokens
             tokens = self._snapshot.gather(in_segments, self._vocabulary.numbers)
         return tokens, owners
 

@@ -78,7 +78,7 @@ def evaluate(
 
 def _table_of_means(results: dict[str, "Evaluation"], measure_names: list[str]) -> Table:
     """A row for each measure, and a column for each run."""
-    rows = []
+    rows: list[list[str | float]] = []
     for name in measure_names:
         means = [result.means[name] for result in results.values()]
         rows.append([name, *means])

@@ -84,7 +84,7 @@ def tune(
         Draw the sweep in this .png, .svg or .pdf file.
     """
     from ir_lm.evaluation.experiments import cross_validation
-    from ir_lm.evaluation.experiments.sweeps import written_grid
+    from ir_lm.evaluation.experiments.grids import written_grid
     from ir_lm.evaluation.reports import plots
     from ir_lm.index import Index
 

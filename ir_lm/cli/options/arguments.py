@@ -47,12 +47,12 @@ def gather_ids(given: Sequence[str], path: Path | None) -> list[str]:
     return list(given)
 
 
-def is_dataset(source: str | Path) -> bool:
+def is_dataset(source: str | os.PathLike[str]) -> bool:
     """Whether the argument is `irds:NAME`, which stands for a data set wherever a file may."""
     return os.fspath(source).startswith(DATASET_PREFIX)
 
 
-def load_dataset(source: str | Path) -> "Dataset":
+def load_dataset(source: str | os.PathLike[str]) -> "Dataset":
     """The data set of ir_datasets that `irds:NAME` names."""
     from ir_lm.integrations.datasets import Dataset
 

@@ -101,4 +101,6 @@ class IndexOptions(ImportOptions):
 
     def as_keywords(self) -> BuildKeywords:
         """For `Index.build` and `Cluster.build`."""
-        return {**super().as_keywords(), "minimal": self.minimal}
+        keywords: BuildKeywords = {"minimal": self.minimal}
+        keywords.update(super().as_keywords())
+        return keywords

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
@@ -47,7 +48,7 @@ class ReadingOptions:
     exclude: Repeated = ()
     """In folders and archives, leave out files that match this pattern."""
 
-    def documents(self, sources: Sequence[str]) -> "DocumentSource":
+    def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
         """The documents of these files, or of one data set. None is read until it is needed."""
         from ir_lm.formats.documents.source import read_documents
 

@@ -140,7 +140,8 @@ class OutputOptions:
 
     def check(self, inputs: FilesByRole) -> None:
         """Refuse, before any work is done, an output that cannot be written or that is an input."""
-        from ir_lm.evaluation.reports.report import check_folder, check_report
+        from ir_lm.evaluation.reports.folder import check_folder
+        from ir_lm.evaluation.reports.report import check_report
 
         if self.plots and not self.output:
             raise ParameterError("--plots needs --output, the folder to put them in")
