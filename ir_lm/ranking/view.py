@@ -9,21 +9,15 @@ import numpy as np
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.arrays import Int64Array
-from ir_lm.errors import InputError
-from ir_lm.ranking.query.queries import id_list
-from ir_lm.ranking.topk.result_order import pack_ids
+from ir_lm.ranking.query.queries import id_list, packed_terms
+from ir_lm.ranking.topk.result_ids import pack_ids
 from ir_lm.records import Document, Text
 from ir_lm.storage.reader.document_terms import DocumentTerms
-from ir_lm.storage.reader.places import (
-    COLUMN_SHIFT,
-    DOCUMENT_SHIFT,
-    MAX_DOCUMENTS_AT_ONCE,
-    find_places,
-)
+from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_places, position_of, row_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
+from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.statistics import Statistics
-from ir_lm.strings import Strings
 from ir_lm.strings.packed import unpack
 
 
@@ -203,7 +197,7 @@ class IndexView:
         list of dict
             For each document, the `positions` of each of the terms that it holds.
         """
-        self._snapshot.require_full("reading positions")
+        self._snapshot.require(POSITIONS, "reading positions")
         numbers = self._look_up(terms).numbers
         addresses = self._locate(ids)
         found: list[dict[str, list[int]]] = []
@@ -258,14 +252,7 @@ class IndexView:
         return [self._snapshot.document(address).text for address in self._locate(ids).tolist()]
 
     def _look_up(self, terms: Sequence[str]) -> Terms:
-        if isinstance(terms, str) or not all(isinstance(term, str) for term in terms):
-            raise InputError(f"expected terms, each of them a string, and not {terms!r:.60}")
-        try:
-            return self._snapshot.look_up(Strings.of(list(terms)))
-        except ValueError:
-            raise InputError(
-                f"a term cannot hold NUL or half of a surrogate pair, as in {terms!r:.60}"
-            ) from None
+        return self._snapshot.look_up(packed_terms(terms))
 
     def _locate(self, ids: Iterable[str]) -> Int64Array:
         return self._snapshot.locate(id_list(ids))
@@ -282,8 +269,8 @@ def _by_document(
     """Deal each term's places, which are sorted by document, out to the documents."""
     found: list[dict[str, list[int]]] = [{} for _ in range(documents)]
     for term, places in zip(map(Term, terms), places_by_term, strict=True):
-        positions = (places & ((1 << COLUMN_SHIFT) - 1)).tolist()
-        starts = (places >> DOCUMENT_SHIFT).searchsorted(np.arange(documents + 1)).tolist()
+        positions = position_of(places).tolist()
+        starts = row_of(places).searchsorted(np.arange(documents + 1)).tolist()
         for document, (start, stop) in zip(found, pairwise(starts), strict=True):
             if start < stop:
                 document[term] = positions[start:stop]

@@ -98,10 +98,10 @@ class Deadly(Stage):
     marker: Path
     spared: int
 
-    def apply(self, formula):
-        if os.getpid() != self.spared and "w250" in formula.asked:
+    def apply(self, function):
+        if os.getpid() != self.spared and "w250" in function.asked:
             die_once(self.marker)
-        return formula
+        return function
 
 
 MODELS = [
@@ -162,10 +162,10 @@ def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
 
 def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
     def spy():
-        from ir_lm.ranking.scorer.index_scorer import Scoring
+        from ir_lm.ranking.scorer.index_scorer import IndexScorer
         from ir_lm.storage.segment.segment import Segment
 
-        top, postings, scanned = Scoring.top, Segment.live_postings, set()
+        top, postings, scanned = IndexScorer.top, Segment.live_postings, set()
 
         def spied_top(self, *arguments):
             scanned.update(each.entry.data.name for each in self.snapshot.segments)
@@ -176,10 +176,10 @@ def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
             return postings(self, *arguments)
 
         def finish():
-            Scoring.top, Segment.live_postings = top, postings
+            IndexScorer.top, Segment.live_postings = top, postings
             return scanned
 
-        Scoring.top, Segment.live_postings, answering.finish = spied_top, spied_postings, finish
+        IndexScorer.top, Segment.live_postings, answering.finish = spied_top, spied_postings, finish
 
     cluster.client().run(spy)
     for model in ("auto", "sdm+bigram+rm3+neighbours"):

@@ -40,8 +40,8 @@ def test_a_prior_inside_another_stage_follows_its_values(index):
     class Wrapping(Stage):
         name = "wrapping"
 
-        def apply(self, formula):
-            return prior.apply(formula)
+        def apply(self, function):
+            return prior.apply(function)
 
     assert index.search("ash", Wrapping()).ids == ["a", "b"]
     values["b"] = 9

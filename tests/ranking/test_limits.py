@@ -35,10 +35,10 @@ def test_a_stages_weights_are_refused_past_the_limit(index, factor, part):
     class Scaling(Stage):
         name = "scaling"
 
-        def apply(self, formula):
+        def apply(self, function):
             if part == "words":
-                return formula.scaled(factor)
-            return replace(formula, clauses=formula.scaled(factor).clauses)
+                return function.scaled(factor)
+            return replace(function, clauses=function.scaled(factor).clauses)
 
     query = "oak" if part == "words" else '"oak elm"'
     with pytest.raises(ParameterError, match="part of a score"):

@@ -1,157 +1,220 @@
 """The client's side of a search: it divides the segments, asks the workers, and merges."""
 
 import copy
+import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.integrations.cluster import worker as answering
-from ir_lm.integrations.cluster.results import merge
-from ir_lm.integrations.cluster.shard import Known, WordFrequencies, trust
+from ir_lm.integrations.cluster import worker
+from ir_lm.integrations.cluster.results import MergedRanking, merge
+from ir_lm.integrations.cluster.shard import SharedAnswers, WordFrequencies
 from ir_lm.integrations.cluster.tasks import run_all, worker_threads
-from ir_lm.integrations.cluster.worker import Job, Question
+from ir_lm.integrations.cluster.worker import Contribution, Question, SearchJob
 from ir_lm.jit.workers import MAX_THREADS, Workers
-from ir_lm.ranking.catalogue import RankingLike, as_pipeline
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.query.queries import Query, analyse, id_list
+from ir_lm.ranking.prepared import PreparedSearch
+from ir_lm.ranking.query.queries import Query, analyse, check_k, id_list, naming_query
 from ir_lm.ranking.results.hits import Hits
-from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoredDocuments
-from ir_lm.ranking.searcher import Options, Searcher, check_k
+from ir_lm.ranking.scorer.retrieval import OneMachine
+from ir_lm.ranking.scorer.scanner import SnapshotScanner
+from ir_lm.ranking.searcher import Options, Searcher
+from ir_lm.ranking.spelling import RankingLike, as_pipeline
+from ir_lm.ranking.stages.pipeline import Pipeline, stages_among
+from ir_lm.ranking.stages.rescorer import needed_depth, rescorers_among
+from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.strings import Lookup, Strings
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Result = TypeVar("Result")
 
-# A task costs Dask some milliseconds, so a batch should take a worker many more.
-_PLAIN_AT_ONCE, _STAGED_AT_ONCE = 2048, 64
+# A task costs Dask some milliseconds, so a batch should take a worker many more. A larger one
+# costs memory, here and there.
+_PLAIN_AT_ONCE = 2048
+_STAGED_AT_ONCE = 64
 _RESULTS_AT_ONCE = 2**20
 
 
 class Search:
+    """A search on a cluster, with its model and options as they were when it was made."""
+
     def __init__(
         self, searcher: Searcher, model: RankingLike, k: int, exclude_own_id: bool, options: Options
     ) -> None:
-        snapshot, self._exclude_own_id = searcher.snapshot, exclude_own_id
+        snapshot = searcher.snapshot
         if snapshot.folder.path is None:
             raise ParameterError("workers cannot reach an index in memory; build it with a path")
-        options, self._searcher = options.copy(), searcher
-        if (ids := options.get("ids")) is not None:
-            options["ids"] = id_list(ids)
-        # The search starts later, and must see the filter and the model as they are at this call.
-        if isinstance(where := options.get("where"), Iterator):
-            options["where"] = list(where)
-        elif where:
-            options["where"] = copy.deepcopy(where)
-        pinned = as_pipeline(model, options.pop("preset", None)).pinned()
-        pipeline = pinned.resolve(snapshot.statistics)
-        self._job = Job(
-            secrets.token_hex(16),
-            snapshot.folder.path,
-            snapshot.encoded_manifest,
-            searcher.analyzer,
-            pipeline,
-            options,
-            check_k(k),
-        )
+        self._searcher = searcher
+        self._path = snapshot.folder.path
+        self._k = check_k(k)
+        self._exclude_own_id = exclude_own_id
+        self._options = _pinned_options(options)
+        pipeline = as_pipeline(model, self._options.pop("preset", None), trusted=True)
+        self._pipeline = pipeline.pinned().resolve(snapshot.statistics)
 
     def run(
-        self, connect: Callable[[], Any], queries: Mapping[str, Query]
+        self, connect: Callable[[], "Client"], queries: Mapping[str, Query]
     ) -> Iterator[tuple[str, Hits]]:
-        if self._job.options.get("operators") is None:
+        """Results in the order of the queries, a few batches being worked on at a time."""
+        if self._options.get("operators") is None:
             check_plain(queries.items())
-        job, snapshot, names = self._job, self._searcher.snapshot, list(queries)
-        shards = _Shards(connect(), job, [segment.data.nbytes for segment in snapshot.segments])
-        shards.ask(answering.open_shard)
-        trust(snapshot)
-        prepared = self._searcher.prepare(job.pipeline, **job.options)
-        skipped = snapshot.find(names) if self._exclude_own_id else np.full(len(names), NO_ADDRESS)
-        questions = [
-            Question(name, queries[name], own, Known())
-            for name, own in zip(names, skipped.tolist(), strict=True)
-        ]
-        is_plain = prepared.is_plain(queries.values())
-        most = _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE
-        most = min(most, _RESULTS_AT_ONCE // (job.k * shards.count), len(names) // shards.width)
-        size = max(most, 1)
-        batches = [questions[start : start + size] for start in range(0, len(names), size)]
-        search = partial(self._plain if is_plain else self._staged, shards)
-        with Workers(shards.width) as threads, progress.task("Searching", len(names)) as advance:
-            for batch, found in zip(batches, threads.map(search, batches), strict=True):
-                for (name, query, own, _), (ranked, ids) in zip(batch, found, strict=True):
-                    yield name, Hits(prepared.loan, query, *ranked, ids, own)
+        snapshot = self._searcher.snapshot
+        job = self._job()
+        shards = _Shards(connect(), job, [segment.nbytes for segment in snapshot.segments])
+        shards.ask(worker.open_shard)
+        # The workers have checked every file, and the client reads only a few pages of each.
+        snapshot.trust_files()
+        prepared = self._searcher.prepare(self._pipeline, **self._options)
+
+        questions = self._questions(queries)
+        is_plain = replace(prepared, stages=job.pipeline.stages).is_plain(queries.values())
+        size = shards.batch_size(len(questions), _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE)
+        batches = [questions[start : start + size] for start in range(0, len(questions), size)]
+        search = shards.search_plain if is_plain else shards.search_in_rounds
+        with Workers(shards.width) as threads, progress.task("Searching", len(queries)) as advance:
+            for batch, rankings in zip(batches, threads.map(search, batches), strict=True):
+                for question, ranking in zip(batch, rankings, strict=True):
+                    yield question.name, self._hits(prepared, question, ranking)
                 advance(len(batch))
 
-    def _plain(
-        self, shards: "_Shards", batch: list[Question]
-    ) -> list[tuple[ScoredDocuments, bytes]]:
-        """One round sums the words' frequencies, and the next searches with the sums."""
-        queries, skipped = [it.query for it in batch], np.array([it.skipped for it in batch])
-        words = self._words(batch)
-        totals = np.sum(shards.ask(answering.count_words, words), axis=0)
-        frequencies = WordFrequencies(Lookup.of(words), *totals)
-        found = shards.ask(answering.search_plain, queries, skipped, frequencies)
-        return list(merge(found, [self._job.k] * len(batch)))
+    def _job(self) -> SearchJob:
+        """What the workers do: find enough documents for the rescorers, which run here."""
+        steps = self._pipeline.stages
+        return SearchJob(
+            token=secrets.token_hex(16),
+            path=self._path,
+            manifest=self._searcher.snapshot.encoded_manifest,
+            analyzer=self._searcher.analyzer,
+            pipeline=Pipeline(self._pipeline.model, stages_among(steps)),
+            options=self._options,
+            k=needed_depth(rescorers_among(steps), self._k),
+        )
 
-    def _words(self, batch: list[Question]) -> Strings:
-        try:
-            analysed = analyse(self._job.analyzer, [question.query for question in batch])
-            return Strings.of(list(set(chain.from_iterable(each.weights for each in analysed))))
-        except InputError:
-            for question in batch:
-                with answering.naming(question.name):
-                    Strings.of(analyse(self._job.analyzer, [question.query])[0].positions)
-            raise
+    def _questions(self, queries: Mapping[str, Query]) -> list[Question]:
+        names = list(queries)
+        if self._exclude_own_id:
+            skipped = self._searcher.snapshot.find(names).tolist()
+        else:
+            skipped = [NO_ADDRESS] * len(names)
+        return [
+            Question(name, queries[name], address, SharedAnswers())
+            for name, address in zip(names, skipped, strict=True)
+        ]
 
-    def _staged(
-        self, shards: "_Shards", batch: list[Question]
-    ) -> list[tuple[ScoredDocuments, bytes]]:
-        finished: dict[str, tuple[ScoredDocuments, bytes]] = {}
-        while waiting := [question for question in batch if question.name not in finished]:
-            needs, rankings = zip(*shards.ask(answering.answer, waiting), strict=True)
-            merged = merge(rankings, [need.k for need in needs[0] if not need.frequencies])
-            for question, parts in zip(waiting, zip(*needs, strict=True), strict=True):
-                for pattern in parts[0].frequencies:
-                    df, cf = map(sum, zip(*(it.frequencies[pattern] for it in parts), strict=True))
-                    question.known.frequencies[pattern] = df, cf
-                if parts[0].is_last:
-                    finished[question.name] = next(merged)
-                elif not parts[0].frequencies:
-                    question.known.tops.append(next(merged)[0])
-        for question in batch:
-            question.known.tops.clear()
-        return [finished[question.name] for question in batch]
+    def _hits(self, prepared: PreparedSearch, question: Question, ranking: MergedRanking) -> Hits:
+        _, query, skipped, _ = question
+        if not prepared.rescorers:
+            return Hits(prepared.loan, query, *ranking.documents, ranking.packed_ids, skipped)
+        # Rescorers see only the query as it was typed, so the stages need not run again here.
+        scanner = SnapshotScanner(prepared.scorer)
+        function = prepared.first_function(query, skipped, scanner, OneMachine())
+        return prepared.finish(function, ranking.documents, self._k)
+
+
+def _pinned_options(options: Options) -> Options:
+    """A copy that later changes to the user's filters cannot reach, as the search starts later."""
+    pinned = options.copy()
+    ids = options.get("ids")
+    if ids is not None:
+        pinned["ids"] = id_list(ids)
+    where = options.get("where")
+    if where:
+        pinned["where"] = list(where) if isinstance(where, Iterator) else copy.deepcopy(where)
+    return pinned
 
 
 class _Shards:
     """Runs of segments of about equal size, one for each worker. Spare workers share a run."""
 
-    def __init__(self, client: Any, job: Job, sizes: Sequence[int]) -> None:
+    def __init__(self, client: "Client", job: SearchJob, sizes: Sequence[int]) -> None:
         threads = worker_threads(client)
-        self._client, self._runs = client, _runs(sizes, len(threads))
-        self.count = len(self._runs)
-        self._homes = [list(threads)[at :: self.count] for at in range(self.count)]
-        self.width = min(-(-sum(threads.values()) // self.count) + 1, MAX_THREADS)
+        self._client = client
+        self._job = job
+        self._runs = _runs(sizes, len(threads))
+        count = len(self._runs)
+        self._homes = [list(threads)[number::count] for number in range(count)]
+        self.width = min(math.ceil(sum(threads.values()) / count) + 1, MAX_THREADS)
         """How many batches keep the workers busy while the client merges one."""
         # As a task's result it is sent to each worker once, and made again if a worker dies.
-        self._job = client.submit(partial(_itself, job), pure=False)
+        self._sent_job = client.submit(partial(_itself, job), pure=False)
 
-    def ask(self, task: Callable[..., Result], *arguments: Any) -> list[Result]:
-        tasks = [partial(task, *arguments, own) for own in self._runs]
-        return run_all(self._client, tasks, self._job, homes=self._homes)
+    def batch_size(self, queries: int, most: int) -> int:
+        """How many queries to send at once, so that all workers have some and results fit."""
+        fitting = _RESULTS_AT_ONCE // (self._job.k * len(self._runs))
+        return max(min(most, fitting, queries // self.width), 1)
+
+    def ask(self, task: Callable[..., Result], *arguments: object) -> list[Result]:
+        """Run one of the workers' tasks on every shard."""
+        tasks = [partial(task, *arguments, segments) for segments in self._runs]
+        return run_all(self._client, tasks, self._sent_job, homes=self._homes)
+
+    def search_plain(self, batch: list[Question]) -> list[MergedRanking]:
+        """One round sums the words' frequencies, and the next searches with the sums."""
+        words = self._words(batch)
+        df, cf = np.sum(self.ask(worker.count_words, words), axis=0)
+        frequencies = WordFrequencies(Lookup.of(words), df, cf)
+        queries = [question.query for question in batch]
+        skipped = np.array([question.skipped for question in batch])
+        rankings = self.ask(worker.search_plain, queries, skipped, frequencies)
+        return list(merge(rankings, [self._job.k] * len(batch)))
+
+    def search_in_rounds(self, batch: list[Question]) -> list[MergedRanking]:
+        """Ask again and again, sharing what the shards find, until every query has its results."""
+        finished: dict[str, MergedRanking] = {}
+        waiting = batch
+        while waiting:
+            by_shard, rankings = zip(*self.ask(worker.answer, waiting), strict=True)
+            # All shards come to the same point, so the first speaks for them.
+            merged = merge(rankings, [part.k for part in by_shard[0] if not part.frequencies])
+            for question, parts in zip(waiting, zip(*by_shard, strict=True), strict=True):
+                if parts[0].frequencies:
+                    _share_frequencies(parts, question.answers)
+                elif parts[0].is_last:
+                    finished[question.name] = next(merged)
+                    question.answers.bests.clear()
+                else:
+                    question.answers.bests.append(next(merged).documents)
+            waiting = [question for question in waiting if question.name not in finished]
+        return [finished[question.name] for question in batch]
+
+    def _words(self, batch: list[Question]) -> Strings:
+        """The different terms of a batch's queries."""
+        analyzer = self._job.analyzer
+        try:
+            analysed = analyse(analyzer, [question.query for question in batch])
+            return Strings.of(list(set(chain.from_iterable(query.weights for query in analysed))))
+        except InputError:
+            # One by one, to say which query is at fault.
+            for question in batch:
+                with naming_query(question.name):
+                    Strings.of(analyse(analyzer, [question.query])[0].positions)
+            raise
 
 
-def _itself(job: Job) -> Job:
+def _share_frequencies(parts: Sequence[Contribution], answers: SharedAnswers) -> None:
+    for pattern in parts[0].frequencies:
+        dfs, cfs = zip(*(part.frequencies[pattern] for part in parts), strict=True)
+        answers.frequencies[pattern] = sum(dfs), sum(cfs)
+
+
+def _itself(job: SearchJob) -> SearchJob:
     return job
 
 
 def _runs(sizes: Sequence[int], workers: int) -> list[range]:
+    """Divide segments of these sizes into at most one run for each worker, and at least one."""
     if len(sizes) <= workers:
-        return [range(at, at + 1) for at in range(len(sizes))] or [range(0)]
+        return [range(number, number + 1) for number in range(len(sizes))] or [range(0)]
+    # A segment goes to the worker in whose equal share of the bytes its middle lies.
     middles = np.cumsum(sizes) - np.array(sizes) / 2
     cuts = middles.searchsorted(np.arange(1, workers) * sum(sizes) / workers)
-    return [range(*edges) for edges in pairwise(sorted({0, *cuts.tolist(), len(sizes)}))]
+    return [range(start, stop) for start, stop in pairwise(sorted({0, *cuts.tolist(), len(sizes)}))]

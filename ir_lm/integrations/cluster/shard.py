@@ -1,159 +1,181 @@
-"""The engine as a worker runs it: it scans only its own segments, with everyone's statistics."""
+"""A shard: the run of segments that one worker scans, with the statistics of all of them.
 
-import copy
-from collections.abc import Hashable
+Every worker opens the whole commit, so addresses mean the same everywhere and any document can be
+read. What differs from one machine is only what the engine leaves to two protocols: a
+`PostingsScanner` that keeps to the shard, and a `WholeCollection` that asks the other shards.
+"""
+
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
+from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.batch import rank_bags
+from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
-from ir_lm.ranking.scorer.index_scorer import BatchResults, IndexScorer
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.retrieval import OneMachine
+from ir_lm.ranking.scorer.scanner import KernelQuery, SnapshotScanner, Totals
 from ir_lm.smoothing import FactoredModel
-from ir_lm.smoothing.base import TermFactors
+from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Lookup, Strings
-from ir_lm.strings.lookup import ABSENT
 
-Frequencies = dict[Hashable, tuple[int, int]]
+PatternFrequencies = dict[Hashable, tuple[int, int]]
 """The df and cf of phrases and other patterns."""
 
 
+class Shard(NamedTuple):
+    """A commit, and the part of it that one worker scans."""
+
+    whole: Snapshot
+    segments: range
+    part: Snapshot
+    """Those segments alone, numbered from 0."""
+
+    @classmethod
+    def open(cls, path: Path, manifest: bytes, segments: range) -> "Shard":
+        """Open a commit, and check the shard's files. Other workers check the rest."""
+        whole = Snapshot(DiskFolder(path), manifest)
+        part = whole.part(segments)
+        part.verify_files()
+        whole.trust_files()
+        return cls(whole, segments, part)
+
+
 class WordFrequencies(NamedTuple):
+    """The df and cf of a batch's words, summed over all shards."""
+
     words: Lookup
-    df: Array
-    cf: Array
+    df: Int64Array
+    cf: Int64Array
 
 
-class ShardSnapshot(Snapshot):
-    """A whole commit, so that addresses mean the same everywhere and any document can be read."""
+class _ShardTerms(NamedTuple):
+    """Looks terms up in one shard alone, and gives them the whole collection's frequencies."""
 
-    def __init__(self, path: Path, manifest: bytes, own: range) -> None:
-        super().__init__(DiskFolder(path), manifest)
-        self.own, self.columns = own, slice(own.start, own.stop)
-        self.part = Snapshot(self.folder, manifest, self.segments)
-        self.part.segments = self.segments[self.columns]
-        for file in self.part.files():
-            file.verify()
-        trust(self)
-        self._words: WordFrequencies | None = None
-
-    def knowing(self, words: WordFrequencies) -> "ShardSnapshot":
-        """One that looks up only these words, and never in another shard."""
-        informed = copy.copy(self)
-        informed._words, informed.ids = words, self.ids
-        return informed
+    part: Snapshot
+    frequencies: WordFrequencies
 
     def look_up(self, terms: Strings) -> Terms:
-        if self._words is None:
-            return super().look_up(terms)
-        numbers = np.full((len(terms), len(self.segments)), ABSENT)
-        numbers[:, self.columns] = self.part.look_up(terms).numbers
-        rows = self._words.words.find(terms)
-        return Terms(numbers, self._words.df[rows], self._words.cf[rows])
-
-    def term_postings(self, numbers: Array) -> tuple[Array, Array]:
-        addresses, counts = self.part.term_postings(numbers[self.columns])
-        return addresses + (self.own.start << 32), counts
+        words, df, cf = self.frequencies
+        rows = words.find(terms)
+        return Terms(self.part.look_up(terms).numbers, df[rows], cf[rows])
 
 
-def trust(snapshot: Snapshot) -> None:
-    """Each file is checked by its own worker, before any search. Others read a few pages of it."""
-    for file in snapshot.files():
-        file.trusted = True
+class ShardScanner:
+    """The `PostingsScanner` of a shard.
 
+    It scans the shard's part as a snapshot of its own, and translates addresses both ways.
+    """
 
-class ShardTables:
-    """What the kernel needs for the own segments, made once for all queries."""
+    def __init__(self, shard: Shard, model: FactoredModel) -> None:
+        self._shard = shard
+        self._scorer = IndexScorer(shard.part, model)
+        self._scanner = SnapshotScanner(self._scorer)
+        self._columns = slice(shard.segments.start, shard.segments.stop)
+        self._first_address = address_of(shard.segments.start, 0)
+        self._filters: WeakKeyDictionary[DocumentFilter, DocumentFilter] = WeakKeyDictionary()
 
-    def __init__(self, snapshot: ShardSnapshot, model: FactoredModel) -> None:
-        self.scorer, self._columns = IndexScorer(snapshot.part, model), snapshot.columns
-        self._document_filters: WeakKeyDictionary[DocumentFilter, DocumentFilter] = (
-            WeakKeyDictionary()
+    def postings(self, term_numbers: Int64Array) -> Matches:
+        """The shard's documents that hold a term."""
+        addresses, counts = self._scanner.postings(term_numbers[self._columns])
+        return Matches(addresses + self._first_address, counts)
+
+    def top(self, query: KernelQuery, k: int) -> Totals:
+        """The shard's k best documents."""
+        terms = query.bag.terms._replace(numbers=query.bag.terms.numbers[:, self._columns])
+        within_part = query._replace(
+            bag=query.bag._replace(terms=terms),
+            document_filter=self._part_of(query.document_filter),
+            skipped=query.skipped - self._first_address,
+        )
+        addresses, totals = self._scanner.top(within_part, k)
+        return Totals(addresses + self._first_address, totals)
+
+    def own(self, addresses: Int64Array) -> Int64Array:
+        """Those of these documents that are in the shard."""
+        segments = segment_of(addresses)
+        return addresses[(self._columns.start <= segments) & (segments < self._columns.stop)]
+
+    def rank_plain(
+        self,
+        queries: Sequence[dict[str, float]],
+        frequencies: WordFrequencies,
+        document_filter: DocumentFilter,
+        skipped: Int64Array,
+        k: int,
+    ) -> Rankings:
+        """The shard's k best documents for each bag of words, reading no other shard's files."""
+        bags = Bags.of(_ShardTerms(self._shard.part, frequencies), queries)
+        found, scores = rank_bags(
+            self._scorer, bags, self._part_of(document_filter), skipped - self._first_address, k
+        )
+        return Rankings(
+            sizes=found.starts[1:] - found.starts[:-1],
+            addresses=found.addresses[: found.starts[-1]] + self._first_address,
+            scores=scores,
+            packed_ids=found.packed_ids[: found.id_starts[-1]].tobytes(),
         )
 
-    def document_filter(self, whole: DocumentFilter) -> DocumentFilter:
-        if whole not in self._document_filters:
-            excluded, priors = whole.excluded[self._columns], whole.priors
-            part = DocumentFilter(self.scorer.snapshot, excluded, priors and priors[self._columns])
-            self._document_filters[whole] = part
-        return self._document_filters[whole]
+    def _part_of(self, whole: DocumentFilter) -> DocumentFilter:
+        """A filter for the shard's part, which is made once for all the queries that share it."""
+        if whole not in self._filters:
+            self._filters[whole] = whole.part(self._shard.part, self._shard.segments)
+        return self._filters[whole]
 
 
 @dataclass
-class Known:
+class SharedAnswers:
     """What the shards have so far found out together about one query."""
 
-    frequencies: Frequencies = field(default_factory=dict)
-    tops: list[ScoredDocuments] = field(default_factory=list)
-    """The answer to each call of `top` that its stages have made."""
+    frequencies: PatternFrequencies = field(default_factory=dict)
+    bests: list[ScoredDocuments] = field(default_factory=list)
+    """The answer to each call of `best` that its stages have made, in order."""
 
 
-class NeedsOtherShardsError(Exception):
-    """A stage asked for the best `k` documents of the whole collection."""
+class NeedsOtherShards(BaseException):
+    """Leaves a stage that asked for the best k documents before all shards had given theirs.
 
-    def __init__(self, function: "ShardFunction", k: int) -> None:
-        self.function, self.k = function, k
+    It is no `Exception`, so that a stage's own `except Exception` lets it pass.
+    """
+
+    def __init__(self, function: ScoringFunction, k: int) -> None:
+        self.function = function
+        self.k = k
 
 
-class ShardScorer(IndexScorer):
-    """One query's, or one plain batch's."""
+class ShardedCollection:
+    """The `WholeCollection` of one query on one shard, which replays the shared answers."""
 
-    snapshot: ShardSnapshot
+    def __init__(self) -> None:
+        self.resume(SharedAnswers(), 0)
 
-    def __init__(self, snapshot: ShardSnapshot, tables: ShardTables) -> None:
-        super().__init__(snapshot, tables.scorer.model)
-        self._own = tables
-        self.known, self.tops_used = Known(), 0
-        self.unshared: Frequencies = {}
+    def resume(self, answers: SharedAnswers, bests_used: int) -> None:
+        """Start a round, after stages that have used this many of the answers to `best`."""
+        self._answers = answers
+        self.bests_used = bests_used
+        self.unshared: PatternFrequencies = {}
         """This shard's part of the frequencies that were asked for and are not yet known."""
 
-    def frequencies(self, pattern: Hashable, counts: Array) -> tuple[int, int]:
-        if pattern in self.known.frequencies:
-            return self.known.frequencies[pattern]
-        # A stand-in lets the stage go on, so that one round finds all its patterns.
-        self.unshared[pattern] = super().frequencies(pattern, counts)
+    def frequencies(self, pattern: Hashable, counts: Int64Array) -> tuple[int, int]:
+        """A pattern's df and cf if they are known, and otherwise a stand-in."""
+        if pattern in self._answers.frequencies:
+            return self._answers.frequencies[pattern]
+        # The stand-in lets the stage go on, so that one round finds all its patterns.
+        self.unshared[pattern] = OneMachine().frequencies(pattern, counts)
         return 1, 1
 
-    def top(
-        self,
-        bags: Bags,
-        factors: TermFactors,
-        length_weights: Array,
-        document_filter: DocumentFilter,
-        skipped: Array,
-        k: int,
-    ) -> BatchResults:
-        terms, offset = bags.whole.terms, self.snapshot.own.start << 32
-        terms = terms._replace(numbers=terms.numbers[:, self.snapshot.columns])
-        bags, own = bags._replace(whole=bags.whole._replace(terms=terms)), self._own
-        found = own.scorer.top(
-            bags, factors, length_weights, own.document_filter(document_filter), skipped - offset, k
-        )
-        return found._replace(addresses=found.addresses + offset)
-
-
-@dataclass(frozen=True)
-class ShardFunction(ScoringFunction):
-    scorer: ShardScorer
-
-    def top(self, k: int) -> ScoredDocuments:
-        scorer = self.scorer
-        if scorer.tops_used == len(scorer.known.tops):
-            raise NeedsOtherShardsError(self, k)
-        scorer.tops_used += 1
-        return scorer.known.tops[scorer.tops_used - 1]
-
-    def own_top(self, k: int) -> ScoredDocuments:
-        return super().top(k)
-
-    def admitted(self, addresses: Array) -> Array:
-        own, segments = self.scorer.snapshot.own, addresses >> 32
-        return super().admitted(addresses[(own.start <= segments) & (segments < own.stop)])
+    def best(self, function: ScoringFunction, k: int) -> ScoredDocuments:
+        """The next of the shared answers. Raises `NeedsOtherShards` if there is none yet."""
+        if self.bests_used == len(self._answers.bests):
+            raise NeedsOtherShards(function, k)
+        self.bests_used += 1
+        return self._answers.bests[self.bests_used - 1]

@@ -4,11 +4,13 @@ A query with stages takes several rounds. In each, every shard goes as far as it
 answers with its part of what is needed next: frequencies of patterns, or its best documents. The
 client joins the parts and asks again. A question holds all that is known, so any worker can answer
 it; one that has met the query before only saves the time of its finished stages.
+
+Under `sdm+rm3`, the first round sums the phrases' frequencies, the second finds the documents for
+feedback, and the third finds the results.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,111 +18,130 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.arrays import Array
-from ir_lm.errors import InputError
+from ir_lm.arrays import Int64Array
+from ir_lm.errors import ParameterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.integrations.cluster.shard import (
-    Frequencies,
-    Known,
-    NeedsOtherShardsError,
-    ShardFunction,
-    ShardScorer,
-    ShardSnapshot,
-    ShardTables,
+    NeedsOtherShards,
+    PatternFrequencies,
+    Shard,
+    ShardedCollection,
+    ShardScanner,
+    SharedAnswers,
     WordFrequencies,
 )
 from ir_lm.integrations.cluster.tasks import ClusterError
-from ir_lm.ranking.query.queries import Query
-from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.query.queries import Query, analyse, naming_query
 from ir_lm.ranking.results.loans import Lender
-from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
+from ir_lm.ranking.scorer.retrieval import best_scanned
 from ir_lm.ranking.searcher import Options, Searcher
-from ir_lm.ranking.stages.pipeline import Pipeline
+from ir_lm.ranking.stages.pipeline import Pipeline, apply_stage, stages_among
 from ir_lm.strings import Strings
 
 _REMEMBERED = 4
+"""How many shards, and how many searches, a worker keeps ready. Each holds files open."""
 
 
 @dataclass(frozen=True)
-class Job:
+class SearchJob:
     """Everything about a search but its queries. The manifest pins it to one commit."""
 
     token: str
+    """Stands for all the rest where jobs are compared."""
     path: Path = field(compare=False)
     manifest: bytes = field(compare=False)
     analyzer: Analyzer = field(compare=False)
     pipeline: Pipeline = field(compare=False)
+    """The model and its stages. Rescorers stay with the client."""
     options: Options = field(compare=False)
     k: int = field(compare=False)
 
 
 class Question(NamedTuple):
+    """One query in one round."""
+
     name: str
     query: Query
     skipped: int
-    known: Known
+    answers: SharedAnswers
 
 
-class Need(NamedTuple):
-    """What a shard's answer is a part of: frequencies if it has any, or else the best `k`."""
+class Contribution(NamedTuple):
+    """What a shard's reply is a part of: frequencies if it has any, or else the best `k`."""
 
-    frequencies: Frequencies
-    k: int
-    is_last: bool
+    frequencies: PatternFrequencies
+    k: int = 0
+    is_last: bool = False
+    """Whether those best are the query's results."""
 
 
 @dataclass
-class _Progress:
-    scorer: ShardScorer
+class _Checkpoint:
+    """How far a query has come on this worker, without any stand-in frequencies."""
+
+    collection: ShardedCollection = field(default_factory=ShardedCollection)
     function: ScoringFunction | None = None
     stages_done: int = 0
-    tops_used: int = 0
+    bests_used: int = 0
 
 
-class _Shard:
-    def __init__(self, job: Job, own: range) -> None:
-        self.snapshot, self._k = _opened(job.path, job.manifest, own), job.k
-        searcher = Searcher(self.snapshot, job.analyzer, Lender())
+class _ShardSearch:
+    """One job on one shard."""
+
+    def __init__(self, job: SearchJob, segments: range) -> None:
+        self.shard = _opened(job.path, job.manifest, segments)
+        searcher = Searcher(self.shard.whole, job.analyzer, Lender())
         self.prepared = searcher.prepare(job.pipeline, **job.options)
-        self.tables = ShardTables(self.snapshot, self.prepared.scorer.model)
-        self._unfinished: dict[str, _Progress] = {}
+        self.scanner = ShardScanner(self.shard, self.prepared.scorer.model)
+        self._k = job.k
+        self._unfinished: dict[str, _Checkpoint] = {}
 
-    def answer(self, question: Question) -> tuple[Need, Hits | None]:
-        progress = self._unfinished.pop(question.name, None)
-        progress = progress or _Progress(ShardScorer(self.snapshot, self.tables))
-        scorer = progress.scorer
-        scorer.known, scorer.tops_used, scorer.unshared = question.known, progress.tops_used, {}
+    def answer(self, question: Question) -> tuple[Contribution, ScoredDocuments | None]:
+        """This shard's part of the next thing that the query needs."""
+        checkpoint = self._unfinished.pop(question.name, None) or _Checkpoint()
+        collection = checkpoint.collection
+        collection.resume(question.answers, checkpoint.bests_used)
         try:
-            function, k, is_last = self._advance(progress, question), self._k, True
-        except NeedsOtherShardsError as needed:
-            function, k, is_last = needed.function, needed.k, False
-        if scorer.unshared or not is_last:
-            self._unfinished[question.name] = progress
-        if scorer.unshared:
-            return Need(scorer.unshared, 0, False), None
-        return Need({}, k, is_last), self.prepared.hits(question.query, function.own_top(k))
+            function = self._run_stages(checkpoint, question)
+            contribution = Contribution({}, self._k, is_last=True)
+        except NeedsOtherShards as needed:
+            function = needed.function
+            contribution = Contribution({}, needed.k)
 
-    def _advance(self, progress: _Progress, question: Question) -> ShardFunction:
-        """Only a formula made without stand-ins is kept for the next round."""
-        scorer, function = progress.scorer, progress.function
-        if function is None:
-            prepared = replace(self.prepared, scorer=scorer, stages=())
-            plain = prepared.function(question.query, question.skipped)
-            function = ShardFunction(**{it.name: getattr(plain, it.name) for it in fields(plain)})
-        for number in range(progress.stages_done, len(self.prepared.stages)):
-            if scorer.unshared:
+        # A function that was made with stand-ins is of no use, so frequencies come first.
+        if collection.unshared:
+            contribution = Contribution(collection.unshared)
+        if not contribution.is_last:
+            self._unfinished[question.name] = checkpoint
+        if contribution.frequencies:
+            return contribution, None
+        try:
+            return contribution, best_scanned(function, contribution.k)
+        except NeedsOtherShards:
+            raise ParameterError("on a cluster, a stage may call best only within apply") from None
+
+    def _run_stages(self, checkpoint: _Checkpoint, question: Question) -> ScoringFunction:
+        """Go on from the checkpoint, and move it, until the stages end or one needs frequencies."""
+        collection = checkpoint.collection
+        function = checkpoint.function or self.prepared.first_function(
+            question.query, question.skipped, self.scanner, collection
+        )
+        stages = stages_among(self.prepared.stages)
+        for number in range(checkpoint.stages_done, len(stages)):
+            if collection.unshared:
                 break
-            progress.function, progress.stages_done = function, number
-            progress.tops_used = scorer.tops_used
-            function = self.prepared.stages[number].apply(function)
-        assert isinstance(function, ShardFunction)
+            checkpoint.function = function
+            checkpoint.stages_done = number
+            checkpoint.bests_used = collection.bests_used
+            function = apply_stage(stages[number], function)
         return function
 
 
 @lru_cache(_REMEMBERED)
-def _opened(path: Path, manifest: bytes, own: range) -> ShardSnapshot:
+def _opened(path: Path, manifest: bytes, segments: range) -> Shard:
     try:
-        return ShardSnapshot(path, manifest, own)
+        return Shard.open(path, manifest, segments)
     except FileNotFoundError as error:
         raise ClusterError(
             f"a worker cannot find {error.filename}; the index must be on storage that every"
@@ -128,39 +149,45 @@ def _opened(path: Path, manifest: bytes, own: range) -> ShardSnapshot:
         ) from None
 
 
-_shard = lru_cache(_REMEMBERED)(_Shard)
+_shard_search = lru_cache(_REMEMBERED)(_ShardSearch)
 
 
-def open_shard(own: range, job: Job) -> None:
-    _opened(job.path, job.manifest, own)
+def open_shard(segments: range, job: SearchJob) -> None:
+    """Open a shard and check its files, before any worker reads them for a search."""
+    _opened(job.path, job.manifest, segments)
 
 
-def count_words(words: Strings, own: range, job: Job) -> Array:
-    """A row of df and a row of cf."""
-    return np.array(_shard(job, own).snapshot.part.look_up(words)[1:])
+def count_words(words: Strings, segments: range, job: SearchJob) -> Int64Array:
+    """The words' frequencies in a shard: a row of df and a row of cf."""
+    terms = _shard_search(job, segments).shard.part.look_up(words)
+    return np.array([terms.df, terms.cf])
 
 
 def search_plain(
-    queries: Sequence[Query], skipped: Array, words: WordFrequencies, own: range, job: Job
+    queries: Sequence[Query],
+    skipped: Int64Array,
+    frequencies: WordFrequencies,
+    segments: range,
+    job: SearchJob,
 ) -> Rankings:
-    shard = _shard(job, own)
-    scorer = ShardScorer(shard.snapshot.knowing(words), shard.tables)
-    return Rankings.of(replace(shard.prepared, scorer=scorer).search(queries, job.k, skipped))
+    """A shard's best documents for queries that have no stages or operators."""
+    search = _shard_search(job, segments)
+    bags = [query.weights for query in analyse(job.analyzer, queries)]
+    document_filter = search.prepared.document_filter
+    return search.scanner.rank_plain(bags, frequencies, document_filter, skipped, job.k)
 
 
-def answer(questions: Sequence[Question], own: range, job: Job) -> tuple[list[Need], Rankings]:
-    """The rankings are those of the questions that need no frequencies."""
-    shard, answers = _shard(job, own), []
+def answer(
+    questions: Sequence[Question], segments: range, job: SearchJob
+) -> tuple[list[Contribution], Rankings]:
+    """A shard's part in one round. The rankings are of the questions that need no frequencies."""
+    search = _shard_search(job, segments)
+    contributions = []
+    rankings = []
     for question in questions:
-        with naming(question.name):
-            answers.append(shard.answer(question))
-    rankings = [hits for _, hits in answers if hits is not None]
-    return [need for need, _ in answers], Rankings.of(rankings)
-
-
-@contextmanager
-def naming(query: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"query {query}: {error}") from None
+        with naming_query(question.name):
+            contribution, ranked = search.answer(question)
+        contributions.append(contribution)
+        if ranked is not None:
+            rankings.append(ranked)
+    return contributions, Rankings.of(rankings, search.shard.whole)

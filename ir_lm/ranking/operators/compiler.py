@@ -1,6 +1,11 @@
-"""From a query's tree to its formula: weighted words for the kernel, and clauses for the rest."""
+"""From a query's tree to its scoring function: words for the kernel, and clauses for the rest.
+
+Weights multiply down the tree, which leaves a flat sum of *leaves*. For example,
+`#weight(3 moon 1 #combine(tide "high water"))` is 3/4 moon + 1/8 tide + 1/8 "high water".
+"""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -12,13 +17,11 @@ from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import Filtered, Node, Pattern, Weighted, Word, words_in
 from ir_lm.ranking.operators.parser import parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
-from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.clauses import Belief, Clause
-from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.smoothing import Smoothing
+from ir_lm.storage.segment.positions import POSITIONS
 
 
 class _Leaf(NamedTuple):
@@ -30,19 +33,23 @@ class _Leaf(NamedTuple):
     """None for a plain word, which the kernel scores."""
 
 
-def compile_query(
-    text: str, analyzer: Analyzer, scorer: IndexScorer, document_filter: DocumentFilter
-) -> ScoringFunction:
-    snapshot = scorer.snapshot
-    parts = parse(text, analyzer, None if snapshot.minimal else snapshot.fields)
+def compile_query(text: str, analyzer: Analyzer, blank: ScoringFunction) -> ScoringFunction:
+    """The scoring function of a structured query, made from one that has no words yet."""
+    snapshot = blank.scorer.snapshot
+    parts = parse(text, analyzer, snapshot.fields if snapshot.has(POSITIONS) else None)
     mentioned = [word for _, node in parts for word in words_in(node, rejected=True)]
     check_length(len(mentioned), MAX_DISTINCT_TERMS, "words with operators on")
-    compiler, leaves = _Compiler(scorer, document_filter, Matcher(snapshot, mentioned)), []
+
+    compiler = _Compiler(blank, Matcher(snapshot, blank.scanner, mentioned))
+    leaves = []
+    asked = []
     for sign, node in parts:
         if sign and isinstance(node, Pattern):
             compiler.restrict(node, required=sign == "+")
         if sign != "-":
             leaves += compiler.leaves(node)
+            asked += words_in(node)
+
     weights: dict[str, float] = {}
     clauses = []
     for weight, node, belief in leaves:
@@ -50,11 +57,11 @@ def compile_query(
             weights[str(node)] = weights.get(str(node), 0.0) + weight
         else:
             clauses.append(Clause(str(node), "operator", weight, belief))
-    return ScoringFunction(
-        scorer,
-        compiler.document_filter,
-        Bags.of(snapshot, [weights]).whole,
-        asked=tuple(word for sign, node in parts if sign != "-" for word in words_in(node)),
+    return replace(
+        blank,
+        document_filter=compiler.document_filter,
+        bag=blank.bag_of(weights),
+        asked=tuple(asked),
         ordered=all(isinstance(node, Word) for _, node in parts),
         unknown=tuple(dict.fromkeys(compiler.unknown)),
         clauses=(*clauses, *compiler.conditions),
@@ -62,20 +69,26 @@ def compile_query(
 
 
 class _Compiler:
-    def __init__(
-        self, scorer: IndexScorer, document_filter: DocumentFilter, matcher: Matcher
-    ) -> None:
-        self._scorer, self._matcher, self._matches = scorer, matcher, cache(matcher.matches)
-        self.document_filter = document_filter
+    """Flattens trees into leaves, and gathers on the way what they require and what is unknown."""
+
+    def __init__(self, blank: ScoringFunction, matcher: Matcher) -> None:
+        self._blank = blank
+        self._matcher = matcher
+        self._matches = cache(matcher.matches)
+        self.document_filter = blank.document_filter
         self.unknown: list[str] = []
         self.conditions: list[Clause] = []
 
     def restrict(self, pattern: Pattern, *, required: bool) -> None:
-        narrowed = self.document_filter.only if required else self.document_filter.without
-        self.document_filter = narrowed(self._matches(pattern).addresses)
+        """Keep only the documents that match the pattern, or only those that do not."""
+        addresses = self._matches(pattern).addresses
+        if required:
+            self.document_filter = self.document_filter.only(addresses)
+        else:
+            self.document_filter = self.document_filter.without(addresses)
 
     def leaves(self, node: Node) -> list[_Leaf]:
-        """The weights add up to 1. What occurs nowhere in the collection is left out."""
+        """The leaves of a tree, whose weights add up to 1. What occurs nowhere is left out."""
         if isinstance(node, Filtered):
             return self._filtered(node)
         if isinstance(node, Weighted):
@@ -83,12 +96,15 @@ class _Compiler:
         if node == Word(GAP):
             return []
         if isinstance(node, Word):
-            if self._matcher.is_known(node.term):
-                return [_Leaf(1.0, node, None)]
-        elif belief := Belief.of(node, self._matches(node), self._scorer):
-            return [_Leaf(1.0, node, belief)]
-        self.unknown.append(str(node))
-        return []
+            belief = None
+            occurs = self._matcher.is_known(node.term)
+        else:
+            belief = self._blank.belief_in(node, self._matches(node))
+            occurs = belief is not None
+        if not occurs:
+            self.unknown.append(str(node))
+            return []
+        return [_Leaf(1.0, node, belief)]
 
     def _filtered(self, node: Filtered) -> list[_Leaf]:
         self.restrict(node.condition, required=node.required)
@@ -100,33 +116,45 @@ class _Compiler:
         return self.leaves(node.scored)
 
     def _weighted(self, node: Weighted) -> list[_Leaf]:
-        pairs = zip(node.weights, map(self.leaves, node.children), strict=True)
-        children = [(weight, leaves) for weight, leaves in pairs if leaves]
-        if not children:
-            return []
-        largest = max(weight for weight, _ in children)
+        children = self._shared_out(node)
+        if children and not node.in_log_space:
+            return [_Leaf(1.0, node, self._mixture(children))]
+        scaled = []
+        for share, leaves in children:
+            scaled += [leaf._replace(weight=share * leaf.weight) for leaf in leaves]
+        return scaled
+
+    def _shared_out(self, node: Weighted) -> list[tuple[float, list[_Leaf]]]:
+        """The leaves of each child that has any, and its share of the weight among those."""
+        weighted = zip(node.weights, map(self.leaves, node.children), strict=True)
+        children = [(weight, leaves) for weight, leaves in weighted if leaves]
+        # Weights are first divided by the largest, so that their sum cannot overflow.
+        largest = max((weight for weight, _ in children), default=1.0)
         total = math.fsum(weight / largest for weight, _ in children)
-        shares = [(w / largest / total, leaves) for w, leaves in children if w / largest / total]
-        if node.in_log_space:
-            return [it._replace(weight=share * it.weight) for share, own in shares for it in own]
-        return [_Leaf(1.0, node, self._mixture(shares))]
+        shared = [(weight / largest / total, leaves) for weight, leaves in children]
+        return [(share, leaves) for share, leaves in shared if share]
 
     def _mixture(self, children: list[tuple[float, list[_Leaf]]]) -> Belief:
-        """log Σ share · p(child|d). Like each child, it has the document's α as a factor."""
-        if not isinstance(self._scorer.model, Smoothing):
-            raise ParameterError(
-                f"#wsum adds probabilities, and {self._scorer.model.name} gives none"
-            )
-        groups = [[(leaf.weight, self._belief(leaf)) for leaf in own] for _, own in children]
+        """The belief log Σ share · p(child|d). Like each child, it has the document's baseline."""
+        model = self._blank.scorer.model
+        if not isinstance(model, Smoothing):
+            raise ParameterError(f"#wsum adds probabilities, and {model.name} gives none")
+        groups = []
+        for _, leaves in children:
+            groups.append([(leaf.weight, self._belief(leaf)) for leaf in leaves])
         addresses = union(belief.addresses for group in groups for _, belief in group)
-        unseen, seen = -np.inf, np.full(len(addresses), -np.inf)
+
+        unseen = -np.inf
+        seen = np.full(len(addresses), -np.inf)
         for (share, _), group in zip(children, groups, strict=True):
-            constant = math.log(share) + sum(weight * it.constant for weight, it in group)
-            gains = sum(weight * it.gains_at(addresses) for weight, it in group)
-            unseen, seen = np.logaddexp(unseen, constant), np.logaddexp(seen, constant + gains)
+            constant = math.log(share) + sum(weight * belief.constant for weight, belief in group)
+            gains = sum(weight * belief.gains_at(addresses) for weight, belief in group)
+            unseen = np.logaddexp(unseen, constant)
+            seen = np.logaddexp(seen, constant + gains)
         return Belief(addresses, np.maximum(seen - unseen, 0), float(unseen))
 
     def _belief(self, leaf: _Leaf) -> Belief:
-        belief = leaf.belief or Belief.of(leaf.node, self._matches(leaf.node), self._scorer)
+        """A leaf's belief, even if it is a plain word."""
+        belief = leaf.belief or self._blank.belief_in(leaf.node, self._matches(leaf.node))
         assert belief, "a leaf occurs somewhere"
         return belief

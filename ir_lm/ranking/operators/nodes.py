@@ -1,6 +1,14 @@
-"""A structured query as a tree. Patterns can be counted in a document; beliefs combine scores."""
+"""A structured query as a tree, whose nodes print in Indri's syntax.
 
+A *pattern* can be counted in a document, and a *located* one also has places there, so it can
+stand in a window. The other nodes combine the scores of their children.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+from ir_lm.analysis import GAP
 
 MAX_WIDTH = 2**31 - 1
 """A window this wide has no limit but the field's end."""
@@ -8,8 +16,9 @@ MAX_WIDTH = 2**31 - 1
 
 @dataclass(frozen=True)
 class Word:
-    term: str
     """An analysed term, or the gap of a stop word."""
+
+    term: str
 
     def __str__(self) -> str:
         return self.term or "_"
@@ -39,7 +48,14 @@ class Unordered:
 
 @dataclass(frozen=True)
 class Synonyms:
+    """Occurs wherever any of the children does."""
+
     children: tuple["Located", ...]
+
+    @property
+    def has_only_words(self) -> bool:
+        """Whether its count is simply the sum of some words' counts."""
+        return all(isinstance(child, Word) for child in self.children)
 
     def __str__(self) -> str:
         return _spell("syn", self.children)
@@ -47,6 +63,8 @@ class Synonyms:
 
 @dataclass(frozen=True)
 class InField:
+    """Occurs wherever its one child does within a field."""
+
     field: str
     children: tuple["Located"]
 
@@ -73,12 +91,15 @@ class Weighted:
     in_log_space: bool = True
 
     def __str__(self) -> str:
-        pairs = [f"{w:g} {child}" for w, child in zip(self.weights, self.children, strict=True)]
-        return _spell("weight" if self.in_log_space else "wsum", tuple(pairs))
+        pairs = zip(self.weights, self.children, strict=True)
+        spelt = tuple(f"{weight:g} {child}" for weight, child in pairs)
+        return _spell("weight" if self.in_log_space else "wsum", spelt)
 
 
 @dataclass(frozen=True)
 class Filtered:
+    """Scores by `scored` only the documents that match `condition`, or only those that do not."""
+
     required: bool
     condition: "Pattern"
     scored: "Node"
@@ -91,9 +112,18 @@ Located = Word | Ordered | Unordered | Synonyms | InField
 Pattern = Located | AllOf
 Node = Pattern | Weighted | Filtered
 
+SomeNode = TypeVar("SomeNode", bound=Node)
+
 
 def _spell(name: str, children: tuple[object, ...], width: int = MAX_WIDTH) -> str:
-    return f"#{name}{width if width < MAX_WIDTH else ''}({' '.join(map(str, children))})"
+    if width < MAX_WIDTH:
+        name += str(width)
+    return f"#{name}({' '.join(map(str, children))})"
+
+
+def without_gaps(nodes: Sequence[SomeNode]) -> list[SomeNode]:
+    """The nodes that are not the gaps of stop words."""
+    return [node for node in nodes if node != Word(GAP)]
 
 
 def words_in(node: Node, *, rejected: bool = False) -> list[str]:

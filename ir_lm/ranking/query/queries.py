@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,20 +14,28 @@ from ir_lm.analysis.terms import spare_term
 from ir_lm.errors import InputError
 from ir_lm.formats.judgements.columns import QUERY_COLUMNS, as_id, find_column
 from ir_lm.formats.judgements.pairs import table_columns
+from ir_lm.parameters import checked
 from ir_lm.records import Text
+from ir_lm.strings import Strings
 
 Query = Text | Mapping[str, float]
 """Text; ready-made tokens; or words with weights, which are ranked by cross-entropy."""
 
+MAX_K = 10**9
 MAX_CHARACTERS = 1_000_000
 MAX_TERMS = 100_000
 """Keeps fixed-point sums within 64 bits at the most extreme parameters."""
 MAX_DISTINCT_TERMS = 20_000
-_QUERY_COLUMNS = ((*QUERY_COLUMNS, "id"), ("query", "text", "title"))
+
+_ID_COLUMNS = (*QUERY_COLUMNS, "id")
+_TEXT_COLUMNS = ("query", "text", "title")
 
 
-class Analysed(NamedTuple):
+class AnalysedQuery(NamedTuple):
+    """A query's terms. "The tide, the tide" has the positions _ tide _ tide, and one weight, 2."""
+
     positions: list[str]
+    """The terms in order, with `GAP` for each stop word."""
     weights: dict[str, float]
 
 
@@ -39,11 +48,13 @@ def pinned_query(query: Query) -> Query:
     return list(query) if isinstance(query, list) else query
 
 
-def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[Analysed]:
+def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[AnalysedQuery]:
+    """The terms of each query. All the texts are analysed in one call, which is faster."""
     texts = [query if isinstance(query, str) else _tokens_of(query) for query in queries]
     check_length(max(map(len, texts), default=0), MAX_CHARACTERS, "characters")
     analysed = []
     for query, positions in zip(queries, analyzer.positions_of_many(texts), strict=True):
+        # A dict has no positions so far. They are tested first, as `isinstance` is slow here.
         if positions or not isinstance(query, Mapping):
             weights: dict[str, float] = {}
             for term in positions:
@@ -55,18 +66,14 @@ def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[Analysed]:
         if len(positions) > MAX_DISTINCT_TERMS:
             check_length(len(positions), MAX_TERMS, "words")
             check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
-        analysed.append(Analysed(positions, weights))
+        analysed.append(AnalysedQuery(positions, weights))
     return analysed
 
 
-def check_length(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise InputError(f"a query may have {limit:,} {unit}, and this one has {size:,}")
-
-
 def _tokens_of(query: object) -> Sequence[str]:
+    """The tokens of a query that is not text. A dict of weights has none."""
     if isinstance(query, Mapping):
-        check_length(len(query), MAX_DISTINCT_TERMS, "different words")
+        check_weights(query)
         return ()
     if not isinstance(query, list | tuple):
         raise InputError(
@@ -77,19 +84,60 @@ def _tokens_of(query: object) -> Sequence[str]:
 
 def _term_weights(analyzer: Analyzer, query: Mapping[str, float]) -> dict[str, float]:
     """Each term of a key gets the key's weight. The largest is 1, so that no sum overflows."""
-    for word, weight in query.items():
+    largest = max(query.values(), default=0)
+    analysed = analyzer.positions_of_many([spare_term(word) for word in query])
+    weights: dict[str, float] = {}
+    for terms, weight in zip(analysed, query.values(), strict=True):
+        share = weight / largest if weight else 0
+        if share:
+            for term in terms:
+                weights[term] = weights.get(term, 0) + share
+    weights.pop(GAP, None)
+    return weights
+
+
+def check_k(k: int) -> int:
+    """The number of results that was asked for, if it is one."""
+    return checked("k", k, 1, MAX_K, whole=True)
+
+
+def check_length(size: int, limit: int, unit: str) -> None:
+    """Refuse a query that has more than `limit` of something."""
+    if size > limit:
+        raise InputError(f"a query may have {limit:,} {unit}, and this one has {size:,}")
+
+
+def check_weights(weights: Mapping[str, float]) -> None:
+    """Refuse anything but a dict of words to finite weights, 0 or more."""
+    if not isinstance(weights, Mapping):
+        raise InputError(f"expected a dict of words to weights, and not {weights!r:.60}")
+    check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
+    for word, weight in weights.items():
         if not (isinstance(word, str) and isinstance(weight, Real) and 0 <= weight < math.inf):
             raise InputError(
                 f"a word's weight must be a finite number, 0 or more; {word!r} has {weight!r}"
             )
-    weights: dict[str, float] = {}
-    largest = max(query.values(), default=0)
-    analysed = analyzer.positions_of_many([spare_term(word) for word in query])
-    for terms, weight in zip(analysed, query.values(), strict=True):
-        for term in terms if weight and weight / largest else ():
-            weights[term] = weights.get(term, 0) + weight / largest
-    weights.pop(GAP, None)
-    return weights
+
+
+def packed_terms(terms: Sequence[str]) -> Strings:
+    """Terms that a user's own code gave, ready to be looked up."""
+    if isinstance(terms, str) or not all(isinstance(term, str) for term in terms):
+        raise InputError(f"expected terms, each of them a string, and not {terms!r:.60}")
+    try:
+        return Strings.of(list(terms))
+    except ValueError:
+        raise InputError(
+            f"a term cannot hold NUL or half of a surrogate pair, as in {terms!r:.60}"
+        ) from None
+
+
+@contextmanager
+def naming_query(name: str) -> Iterator[None]:
+    """Put a query's id before the message of any `InputError` that is raised inside the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"query {name}: {error}") from None
 
 
 def query_mapping(queries: Any) -> dict[str, Query]:
@@ -101,17 +149,21 @@ def query_mapping(queries: Any) -> dict[str, Query]:
     items = queries.items() if hasattr(queries, "items") else queries
     named: dict[str, Query] = {}
     for number, item in enumerate(items):
-        name, query = item[:2] if isinstance(item, tuple) and len(item) > 1 else (number, item)
-        named[name if type(name) is str else as_id(name, "the queries", None)] = pinned_query(query)
-        if len(named) <= number:
+        is_pair = isinstance(item, tuple) and len(item) > 1
+        name = item[0] if is_pair else number
+        query = item[1] if is_pair else item
+        key = name if type(name) is str else as_id(name, "the queries", None)
+        if key in named:
             raise InputError(f"the query id {name!r} is given twice")
+        named[key] = pinned_query(query)
     return named
 
 
-def _from_table(table: Any) -> Iterator[tuple[Any, Any]]:
-    """A pandas or Arrow table."""
+def _from_table(table: object) -> Iterator[tuple[object, object]]:
+    """The (id, query) pairs of a pandas or Arrow table."""
     columns = dict(table_columns(table))
-    ids, texts = (find_column(columns, names) for names in _QUERY_COLUMNS)
+    ids = find_column(columns, _ID_COLUMNS)
+    texts = find_column(columns, _TEXT_COLUMNS)
     if ids is None or texts is None:
         raise InputError(
             "a table of queries needs the columns qid (or query_id) and query (or text)"
@@ -121,4 +173,6 @@ def _from_table(table: Any) -> Iterator[tuple[Any, Any]]:
 
 def id_list(ids: str | Iterable[str]) -> list[str]:
     """One id or several. Integers become text, as they do when they are indexed."""
-    return [str(ids)] if isinstance(ids, str | int | np.integer) else list(map(str, ids))
+    if isinstance(ids, str | int | np.integer):
+        return [str(ids)]
+    return list(map(str, ids))

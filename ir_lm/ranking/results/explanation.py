@@ -1,17 +1,20 @@
 """Why a document scored as it did: rows that add up to its score."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from ir_lm.analysis.terms import Term
-from ir_lm.arrays import Array
-from ir_lm.display import html_table, text_table
-from ir_lm.ranking.scorer.function import DocumentModel, ScoringFunction
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.display import html_table, printable, text_table
+from ir_lm.ranking.scorer.document_models import DocumentModel
+from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.retrieval import filtered_scores
+from ir_lm.ranking.scorer.selection import admitted
 from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.smoothing import Smoothing
 
@@ -20,122 +23,207 @@ _COLUMNS = ("term", "kind", "weight", "count", "p(w|C)", "p(w|d)", "contribution
 
 @dataclass(frozen=True)
 class Row:
+    """One part of a score. A figure that means nothing for it is None."""
+
     term: str
+    """The term or pattern, or a description of what a step did."""
     kind: str
-    """"word", "expansion", a kind of clause, or the stage that made an adjustment."""
+    """One of "word", "expansion", a kind of clause, or the kind of step that changed the score."""
     contribution: float
+    """What it adds to the score."""
     weight: float | None = None
+    """Its weight in the query."""
     count: int | None = None
+    """How often the document has it."""
     background: float | None = None
+    """Its probability in the collection, p(w|C)."""
     probability: float | None = None
+    """Its smoothed probability in the document, p(w|d)."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Explanation:
+    """The working of one document's score. It prints as a table, and iterates over its rows.
+
+    Examples
+    --------
+    >>> from ir_lm import Dirichlet, Index
+    >>> index = Index.build({"a": "moon tide", "b": "tide falls"})
+    >>> index.explain("moon", "a", Dirichlet(mu=2))
+    term   kind  weight  count  p(w|C)  p(w|d)  contribution
+    moon   word       1      1    0.25   0.375       -0.9808
+    total                                            -0.9808
+    """
+
     id: str
+    """The document's id."""
     score: float
+    """Its score, which the rows' contributions add up to."""
     length: int
+    """How many terms it has."""
     model: str
+    """The model, with its parameters."""
     rows: list[Row]
+    """The parts of the score."""
     unknown_terms: tuple[str, ...]
+    """What was left out of the query, because it is nowhere in the collection."""
+    notes: tuple[str, ...] = ()
+    """A sentence for each step that took the score off the scale of log P(q|d)."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
-    def __str__(self) -> str:
-        return text_table(_COLUMNS, self._cells())
+    def __repr__(self) -> str:
+        return "\n".join([text_table(_COLUMNS, self._cells()), *map(printable, self.notes)])
 
     def _repr_html_(self) -> str:
-        return html_table(_COLUMNS, self._cells(), f"{self.id} under {self.model}")
+        caption = "; ".join([f"{self.id} under {self.model}", *self.notes])
+        return html_table(_COLUMNS, self._cells(), caption)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
+        """Convert it for JSON.
+
+        Returns
+        -------
+        dict
+            Its attributes by name, with a dict for each row.
+        """
         return asdict(self)
 
     def _cells(self) -> list[list[object]]:
-        def brief(value: float | None) -> str:
-            return "" if value is None else f"{value:.4g}"
-
         cells: list[list[object]] = []
         for row in self.rows:
             count = "" if row.count is None else row.count
-            probabilities = map(brief, (row.background, row.probability))
+            probabilities = _brief(row.background), _brief(row.probability)
             cells.append(
-                [row.term, row.kind, brief(row.weight), count, *probabilities, row.contribution]
+                [row.term, row.kind, _brief(row.weight), count, *probabilities, row.contribution]
             )
-        return [*cells, ["total", "", "", "", "", "", self.score]]
+        cells.append(["total", "", "", "", "", "", self.score])
+        return cells
+
+
+def _brief(value: float | None) -> str:
+    return "" if value is None else f"{value:.4g}"
 
 
 def explain(
-    function: ScoringFunction, address: int, reorderings: tuple[object, ...] = ()
+    function: ScoringFunction, address: int, reorderings: Sequence[Reordering] = ()
 ) -> Explanation:
-    own, scorer = np.array([address]), function.scorer
-    rows = [*_word_rows(function, own), *_clause_rows(function, own)]
-    rows += _adjustments(function, function.document_model, own)
-    if function.document_filter.priors:
-        rows.append(Row("P(d)", "prior", float(function.document_filter.priors_of(own)[0] / UNIT)))
-    if not function.document_filter.admits(own)[0]:
+    """The working of a document's score under a function, and then under any rescorers."""
+    scorer = function.scorer
+    document = np.array([address])
+    rows = [
+        *_word_rows(function, document),
+        *_clause_rows(function, document),
+        *_document_model_rows(function, function.document_model, document),
+        *_prior_and_feature_rows(function, document),
+    ]
+    if not len(document[admitted(document, function.document_filter, function.skipped)]):
         rows.append(Row("ruled out", "filter", -math.inf))
+
+    score = float(filtered_scores(function, document)[0])
+    for reordering in reorderings:
+        new_score = float(reordering.applied_to(document, np.array([score]))[0])
+        # Minus infinity may stay as it is, and the difference would then not be a number.
+        change = 0.0 if new_score == score else new_score - score
+        kind = "rescored" if address in reordering.rescored.addresses else "below depth"
+        rows.append(Row(reordering.name, kind, change))
+        score = new_score
+
+    off_scale = [feature.name for feature in function.features]
+    off_scale += [reordering.name for reordering in reorderings]
     return Explanation(
         id=scorer.snapshot.id_of(address),
-        score=float(function.filtered_scores(own)[0]),
-        length=int(scorer.sizes(own).length[0]),
+        score=score,
+        length=int(scorer.sizes(document).length[0]),
         model=str(scorer.model),
         rows=rows,
         unknown_terms=tuple(map(Term, function.unknown)),
+        notes=tuple(f"with {name}, scores leave the scale of log P(q|d)" for name in off_scale),
     )
 
 
-def _word_rows(function: ScoringFunction, own: Array) -> Iterator[Row]:
-    bag, counts, asked = function.bag, function.counts(own), set(function.asked)
-    background = probabilities = [None] * len(bag.words)
+def _word_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+    """A row for each word, under the model alone. `document` holds one address."""
+    words = function.words
+    counts = words.counts(document)
+    backgrounds: Sequence[float | None] = [None] * len(counts)
+    probabilities = backgrounds
     if isinstance(function.scorer.model, Smoothing):
-        values = function.probabilities(None, own)[:, 0]
-        background, probabilities = function.background.tolist(), values.tolist()
+        smoothed = words.probabilities(None, document)[:, 0]
+        backgrounds = words.background().tolist()
+        probabilities = smoothed.tolist()
         with np.errstate(divide="ignore"):
-            values = np.log(values)
+            values = np.log(smoothed)
     else:
-        boosts, (weight, term_boost, _) = (
-            function.scorer.document_factors(own).boost,
-            function.factors,
-        )
-        each_word = [slice(at, at + 1) for at in range(len(bag.words))]
-        gains = [
-            function.scorer.gains(counts[it], boosts, weight[it], term_boost[it])
-            for it in each_word
-        ]
-        values = np.ravel(gains) / UNIT
-    for at, (word, share) in enumerate(bag.as_dict().items()):
-        kind = "expansion" if word in function.expansion and word not in asked else "word"
-        contribution, count = share * float(values[at]), int(counts[at, 0])
-        yield Row(Term(word), kind, contribution, share, count, background[at], probabilities[at])
+        values = _gains(function, counts, document)
 
-
-def _clause_rows(function: ScoringFunction, own: Array) -> Iterator[Row]:
-    for clause in filter(lambda each: each.weight, function.clauses):
-        addresses, _, constant, counts = clause.belief
-        value = float(clause.belief.gains_at(own)[0])
-        count = None if counts is None else int(values_at(addresses, counts, own)[0])
-        background = probability = None
-        if isinstance(function.scorer.model, Smoothing) and not clause.is_correction:
-            value += constant + float(function.scorer.document_factors(own).baseline[0])
-            background, probability = math.exp(constant), math.exp(value)
+    added = function.expansion.keys() - set(function.asked)
+    for row, (word, weight) in enumerate(function.bag.as_dict().items()):
         yield Row(
-            clause.label,
-            clause.kind,
-            clause.weight * value,
-            clause.weight,
-            count,
-            background,
-            probability,
+            term=Term(word),
+            kind="expansion" if word in added else "word",
+            contribution=weight * float(values[row]),
+            weight=weight,
+            count=int(counts[row, 0]),
+            background=backgrounds[row],
+            probability=probabilities[row],
         )
 
 
-def _adjustments(
-    function: ScoringFunction, model: DocumentModel | None, own: Array
+def _gains(function: ScoringFunction, counts: Int64Array, document: Int64Array) -> Float64Array:
+    """What each word would add with a weight of 1, under a model such as BM25."""
+    boosts = function.scorer.document_factors(document).boost
+    factors = function.factors
+    gains = np.empty(len(counts))
+    for row in range(len(counts)):
+        word = slice(row, row + 1)
+        gains[word] = function.scorer.gains(
+            counts[word], boosts, factors.weight[word], factors.term_boost[word]
+        )
+    return gains / UNIT
+
+
+def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+    for clause in function.clauses:
+        if not clause.weight:
+            continue
+        belief = clause.belief
+        value = float(belief.gains_at(document)[0])
+        count = background = probability = None
+        if belief.counts is not None:
+            count = int(values_at(belief.addresses, belief.counts, document)[0])
+        if isinstance(function.scorer.model, Smoothing) and not clause.is_correction:
+            value += belief.constant + float(function.scorer.document_factors(document).baseline[0])
+            background = math.exp(belief.constant)
+            probability = math.exp(value)
+        yield Row(
+            term=clause.label,
+            kind=clause.kind,
+            contribution=clause.weight * value,
+            weight=clause.weight,
+            count=count,
+            background=background,
+            probability=probability,
+        )
+
+
+def _document_model_rows(
+    function: ScoringFunction, model: DocumentModel | None, document: Int64Array
 ) -> Iterator[Row]:
-    """What each document model adds to the one that it builds on."""
-    if model:
-        yield from _adjustments(function, model.inner, own)
-        ratios = function.probabilities(model, own) / function.probabilities(model.inner, own)
-        kind, description = model.label(function, int(own[0]))
-        yield Row(description, kind, float(function.bag.weights @ np.log(ratios[:, 0])))
+    """What each document model adds to the one that it builds on, innermost first."""
+    if model is None:
+        return
+    yield from _document_model_rows(function, model.inner, document)
+    words = function.words
+    ratios = words.probabilities(model, document) / words.probabilities(model.inner, document)
+    contribution = float(function.bag.weights @ np.log(ratios[:, 0]))
+    yield Row(model.describe(int(document[0])), model.kind, contribution)
+
+
+def _prior_and_feature_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+    if function.document_filter.priors:
+        yield Row("P(d)", "prior", float(function.document_filter.priors_of(document)[0] / UNIT))
+    for feature in function.features:
+        value = feature.values(function.scorer.snapshot, document)[0]
+        yield Row(feature.name, "feature", float(value))

@@ -1,233 +1,235 @@
-"""One query's scoring function: it scores any document, and finds the best ones."""
+"""One query's scoring function: what a score is made of, and how a stage may change that.
 
-from collections.abc import Callable
+score(d) = Σ weight · log p(w|d)        over the words of `bag`
+         + Σ weight · belief(d)         over `clauses`, such as phrases
+         + log P(d)                     from the priors of `document_filter`
+         + Σ feature(d)                 over `features`, which users' stages add
+"""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ir_lm.arrays import Array
+from ir_lm.analysis import GAP
+from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
+from ir_lm.ranking.query.queries import Query, check_k, check_weights, packed_terms
 from ir_lm.ranking.scorer.bags import Bag, Bags
-from ir_lm.ranking.scorer.clauses import Clause
+from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
+from ir_lm.ranking.scorer.features import Feature
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
-from ir_lm.ranking.scorer.sets import NOTHING, union
-from ir_lm.ranking.topk.gains import UNIT, add_fixed, to_fixed
-from ir_lm.ranking.topk.result_order import sort_best
-from ir_lm.smoothing import DocumentSizes, MaximumLikelihood, Smoothing
+from ir_lm.ranking.scorer.scanner import PostingsScanner
+from ir_lm.ranking.scorer.sets import NOTHING
+from ir_lm.ranking.view import IndexView, ids_at
 from ir_lm.smoothing.base import TermFactors
-from ir_lm.storage.reader.places import count_terms
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.reader.vocabulary import Terms
 
-NO_ADDRESS = -1
-_CELLS_AT_ONCE = 2**22
+NO_WORDS = Bag([], np.empty(0), Terms(np.empty((0, 0), np.int64), NOTHING, NOTHING))
 
 
 class ScoredDocuments(NamedTuple):
-    addresses: Array
-    scores: Array
+    """Documents and their scores, best first."""
+
+    addresses: Int64Array
+    scores: Float64Array
+
+    def first(self, k: int) -> "ScoredDocuments":
+        """The k best."""
+        return ScoredDocuments(self.addresses[:k], self.scores[:k])
 
 
-class DocumentModel(Protocol):
-    """Replaces p(w|d) for a formula's plain words, where that is outside the kernel's form."""
+class WholeCollection(Protocol):
+    """The two questions that only the whole collection can answer.
 
-    @property
-    def inner(self) -> "DocumentModel | None":
-        """The model that it builds on, if that is not the formula's own smoothing."""
+    One machine answers them by itself. On a cluster, each shard supplies a part of the answer.
+    """
 
-    def label(self, function: "ScoringFunction", address: int) -> tuple[str, str]:
-        """Its name and what it did to a document, for explanations."""
+    def frequencies(self, pattern: Hashable, counts: Int64Array) -> tuple[int, int]:
+        """The df and cf of a phrase or other pattern, given the counts that were scanned here."""
 
-    def probabilities(self, function: "ScoringFunction", addresses: Array) -> Array:
-        """A row for each word and a column for each document."""
-
-    def candidates(self, function: "ScoringFunction", k: int) -> Array:
-        """Addresses, in order, among which the k best must be."""
+    def best(self, function: "ScoringFunction", k: int) -> ScoredDocuments:
+        """The k best documents under a function."""
 
 
 @dataclass(frozen=True)
 class ScoringFunction:
+    """How documents are scored for one query. A stage is given one, and returns another.
+
+    A stage reads `query`, `terms`, `weights`, `index` and `best`, and makes its changes with
+    `with_weights` and `with_feature`. The function itself never changes. Its other members belong
+    to the engine, and may differ from one release to the next.
+    """
+
+    query: Query
+    """The query as it was typed: text, a list of tokens or a dict of weights."""
+    index: IndexView
+    """The collection, for reading statistics and documents."""
+
     scorer: IndexScorer
+    scanner: PostingsScanner
+    collection: WholeCollection
     document_filter: DocumentFilter
     bag: Bag
+    # One more document to leave out, for a query that is itself a document of the collection.
+    skipped: int = NO_ADDRESS
+    exhaustive: bool = False
+    # The terms as the user gave them, with the gaps of stop words, and whether their order counts.
     asked: tuple[str, ...] = ()
-    """The terms as the user gave them, in order, with the gaps of stop words."""
     ordered: bool = True
-    """Whether that order means anything."""
+    # The terms and patterns that were left out, because no document has them.
     unknown: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
     document_model: DocumentModel | None = None
+    features: tuple[Feature, ...] = ()
+    # The share of each word in what a stage mixed into the query, largest first.
     expansion: dict[str, float] = field(default_factory=dict)
-    """The share of each word in the model that feedback mixed in."""
-    skipped: int = NO_ADDRESS
-    exhaustive: bool = False
 
-    @cached_property
-    def factors(self) -> TermFactors:
-        factors = self.scorer.term_factors(self.bag.terms.df, self.bag.terms.cf)
-        self.scorer.check_weights(self._sum(np.abs(self.bag.weights * factors.weight)), self.length)
-        return factors
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The terms that were typed, in order, without stop words. No stage changes them."""
+        return tuple(Term(term) for term in self.asked if term != GAP)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weight of each term that is scored, as a new dict.
+
+        At first that is how often the term is in the query. Terms that no document has are absent.
+        """
+        return {Term(term): weight for term, weight in self.bag.as_dict().items()}
+
+    def best(self, k: int) -> dict[str, float]:
+        """Search the whole collection with this function, under the search's filters.
+
+        Parameters
+        ----------
+        k
+            How many documents to find, at most.
+
+        Returns
+        -------
+        dict
+            Their scores by id, best first.
+        """
+        addresses, scores = self.collection.best(self, check_k(k))
+        return dict(zip(ids_at(self.scorer.snapshot, addresses), scores.tolist(), strict=True))
+
+    def with_weights(self, weights: Mapping[str, float]) -> "ScoringFunction":
+        """Score other terms, or the same terms with other weights.
+
+        A search finds the documents that hold any of them. Phrases and features stay as they are.
+
+        Parameters
+        ----------
+        weights
+            A finite weight, 0 or more, for each analysed term. They replace `weights`, and are not
+            rescaled. A term of weight 0 is dropped, and so is one that no document has.
+
+        Returns
+        -------
+        ScoringFunction
+            A new function.
+        """
+        check_weights(weights)
+        packed_terms(list(weights))  # Refuses what cannot be a term.
+        bag = self.bag_of(weights)
+        old_words = set(self.bag.words)
+        added = {word: weight for word, weight in bag.as_dict().items() if word not in old_words}
+        return replace(self, bag=bag, expansion=shares_of(added) or self.expansion)
+
+    def with_feature(
+        self, name: str, compute: Callable[[list[str]], ArrayLike], *, at_most: float = math.inf
+    ) -> "ScoringFunction":
+        """Add a number of your own to each document's score.
+
+        A feature changes the scores of the documents that the query finds, and finds no others.
+        The results are exact: they are those that scoring every such document would give.
+
+        Parameters
+        ----------
+        name
+            What explanations call it.
+        compute
+            Takes a list of ids, and returns a finite number for each. It may be called many times,
+            with any documents, so a document's number must not depend on the others in the list.
+        at_most
+            A promise that no number is greater. It lets a search pass over the documents that
+            could not reach the top even so. Without it, every document that matches is computed.
+
+        Returns
+        -------
+        ScoringFunction
+            A new function.
+        """
+        if not (isinstance(name, str) and callable(compute)):
+            raise ParameterError("a feature needs a name, and then a function of a list of ids")
+        if not isinstance(at_most, Real) or not at_most > -math.inf:
+            raise ParameterError(f"at_most must be a number, not {at_most!r}")
+        return replace(self, features=(*self.features, Feature(name, compute, float(at_most))))
+
+    # The rest is for the engine and its own stages.
+
+    @property
+    def words(self) -> SmoothedWords:
+        """The words of the bag, for working out their probabilities."""
+        return SmoothedWords(self.scorer, self.bag)
 
     @cached_property
     def length(self) -> float:
         """The total weight of its words and clauses: |q|, for a plain query."""
-        return self._sum(self.bag.weights) + sum(each.length for each in self.clauses)
+        return self._sum(self.bag.weights) + sum(clause.length for clause in self.clauses)
 
-    @property
-    def smoothing(self) -> Smoothing:
-        model = self.scorer.model
-        if not isinstance(model, Smoothing):
-            raise ParameterError(f"this needs a language model, and {model.name} is not one")
-        return model
+    @cached_property
+    def factors(self) -> TermFactors:
+        """The model's factors for each word of the bag."""
+        factors = self.scorer.query_factors(Bags.single(self.bag))
+        self.scorer.check_weights(self._sum(np.abs(self.bag.weights * factors.weight)), self.length)
+        return factors
+
+    @cached_property
+    def constant(self) -> float:
+        """The part of the score that is the same for every document."""
+        of_words = self._sum(self.bag.weights * self.factors.constant) if self.bag.words else 0.0
+        return of_words + sum(clause.weight * clause.belief.constant for clause in self.clauses)
 
     def scaled(self, factor: float) -> "ScoringFunction":
-        """With every word's and clause's weight multiplied."""
+        """The function with the weight of every word and clause multiplied."""
         bag = self.bag._replace(weights=factor * self.bag.weights)
-        clauses = tuple(replace(each, weight=factor * each.weight) for each in self.clauses)
+        clauses = tuple(replace(clause, weight=factor * clause.weight) for clause in self.clauses)
         return replace(self, bag=bag, clauses=clauses)
 
-    def of_word(self, word: str) -> "ScoringFunction":
-        return ScoringFunction(
-            self.scorer, self.document_filter, Bags.of(self.scorer.snapshot, [{word: 1}]).whole
-        )
+    def bag_of(self, weights: Mapping[str, float]) -> Bag:
+        """A bag of those of these terms that have a weight and are in the collection."""
+        weighted = {term: weight for term, weight in weights.items() if weight}
+        return Bags.of(self.scorer.snapshot, [weighted]).whole
 
-    def scores(self, addresses: Array) -> Array:
-        if isinstance(self.scorer.model, MaximumLikelihood):
-            return self._unsmoothed_scores(addresses)
-        return self._totals(addresses) / UNIT + self._constant
+    def belief_in(self, pattern: Hashable, matches: Matches) -> Belief | None:
+        """A pattern smoothed as a word would be, or None if it occurs nowhere in the collection."""
+        df, cf = self.collection.frequencies(pattern, matches.counts)
+        return Belief.of(matches, df, cf, self.scorer) if df else None
 
-    def filtered_scores(self, addresses: Array) -> Array:
-        """The scores, with minus infinity for each document that a search may not return."""
-        return np.where(self.document_filter.admits(addresses), self.scores(addresses), -np.inf)
+    def filtered_scores(self, addresses: Int64Array) -> Float64Array:
+        """Stands in for `PreparedSearch.score` until its callers have moved."""
+        from ir_lm.ranking.scorer.retrieval import filtered_scores
 
-    def top(self, k: int) -> ScoredDocuments:
-        if not (self.bag.words or self.clauses or self.document_model):
-            self.scorer.require_smoothed()
-            return ScoredDocuments(NOTHING, np.empty(0))
-        if self.clauses or self.document_model or self.exhaustive:
-            addresses = self.candidates(self.document_model, k)
-            return self.best_of(addresses, k)
-        totals, addresses = self._pruned_top(self.document_filter, k)
-        return ScoredDocuments(addresses, totals / UNIT + self._constant)
+        return filtered_scores(self, addresses)
 
-    def best_of(self, addresses: Array, k: int) -> ScoredDocuments:
-        """The best k of these documents, whether they match or not."""
-        addresses = addresses.copy()
-        if isinstance(self.scorer.model, MaximumLikelihood):
-            scores = self.scores(addresses)
-            distinct, ranks = np.unique(scores, return_inverse=True)
-            kept = sort_best(self.scorer.snapshot.ids, ranks, addresses, k)
-            return ScoredDocuments(addresses[:kept], distinct[ranks[:kept]])
-        totals = self._totals(addresses)
-        if len(totals) > 2 * k:
-            contenders = totals >= np.partition(totals, -k)[-k]
-            totals, addresses = totals[contenders], addresses[contenders]
-        kept = sort_best(self.scorer.snapshot.ids, totals, addresses, k)
-        return ScoredDocuments(addresses[:kept], totals[:kept] / UNIT + self._constant)
-
-    def candidates(self, model: DocumentModel | None, k: int) -> Array:
-        """Addresses, in order, among which the k best under a document model must be."""
-        self.scorer.require_smoothed()
-        if model:
-            return model.candidates(self, k)
-        if self.exhaustive:
-            return self.matches()
-        # Outside the clauses' documents the kernel's sum is the whole score. Inside them it is a
-        # lower bound, so one that takes a place among the kernel's k best deserves it, unless
-        # a clause can lower a score.
-        special, document_filter = self._clause_matches(), self.document_filter
-        if not self.bag.words:
-            return special
-        if any(clause.can_lower for clause in self.clauses):
-            document_filter = document_filter.without(special)
-        return union([special, np.sort(self._pruned_top(document_filter, k)[1])])
-
-    def matches(self) -> Array:
-        """Every admitted document that holds a word or a clause."""
-        postings = map(self.scorer.snapshot.term_postings, self.bag.terms.numbers)
-        found = union(addresses for addresses, _ in postings)
-        return union([self.admitted(found), self._clause_matches()])
-
-    def counts(self, addresses: Array) -> Array:
-        """A row for each word and a column for each document."""
-        return count_terms(self.scorer.snapshot, self.bag.terms.numbers, addresses)
-
-    def probabilities(self, model: DocumentModel | None, addresses: Array) -> Array:
-        """p(w|d) in the shape of `counts`, by a document model or else by plain smoothing."""
-        if model:
-            return model.probabilities(self, addresses)
-        return self.smoothed(self.counts(addresses), self.scorer.sizes(addresses))
-
-    def smoothed(self, counts: Array, sizes: DocumentSizes) -> Array:
-        background = self.background[:, None]
-        return self.smoothing.probability(counts, sizes, background, self.scorer.statistics)
-
-    @cached_property
-    def background(self) -> Array:
-        _, df, cf = self.bag.terms
-        return self.smoothing.background_probability(df, cf, self.scorer.statistics)
-
-    @cached_property
-    def _constant(self) -> float:
-        own = self._sum(self.bag.weights * self.factors.constant) if self.bag.words else 0.0
-        return own + sum(clause.weight * clause.belief.constant for clause in self.clauses)
-
-    def _sum(self, values: Array) -> float:
+    def _sum(self, values: Float64Array) -> float:
         # As a batch of queries sums them, so that both agree to the last bit.
         return float(Bags.single(self.bag).sums(values)[0])
 
-    def admitted(self, addresses: Array) -> Array:
-        return addresses.compress(
-            self.document_filter.admits(addresses) & (addresses != self.skipped)
-        )
 
-    def _clause_matches(self) -> Array:
-        return self.admitted(union(clause.belief.addresses for clause in self.clauses))
-
-    def _pruned_top(self, document_filter: DocumentFilter, k: int) -> tuple[Array, Array]:
-        length, skipped = np.array([self.length]), np.array([self.skipped])
-        found = self.scorer.top(
-            Bags.single(self.bag), self.factors, length, document_filter, skipped, k
-        )
-        return found.totals[: found.starts[1]], found.addresses[: found.starts[1]]
-
-    def _totals(self, addresses: Array) -> Array:
-        return self._in_blocks(self._block_totals, addresses) + self.document_filter.priors_of(
-            addresses
-        )
-
-    def _block_totals(self, addresses: Array) -> Array:
-        boosts, baselines = self.scorer.document_factors(addresses)
-        totals = to_fixed(self.length * baselines)
-        for clause in self.clauses:
-            add_fixed(totals, clause.weight * clause.belief.gains_at(addresses)[None])
-        if not self.bag.words:
-            return totals
-        weights = self.bag.weights * self.factors.weight
-        if self.document_model:
-            seen = np.log(self.document_model.probabilities(self, addresses))
-            seen -= self.factors.constant[:, None] + baselines
-            add_fixed(totals, weights[:, None] * seen)
-        else:
-            totals += self.scorer.gains(
-                self.counts(addresses), boosts, weights, self.factors.term_boost
-            )
-        return totals
-
-    def _unsmoothed_scores(self, addresses: Array) -> Array:
-        def block(own: Array) -> Array:
-            with np.errstate(divide="ignore"):
-                logs = np.log(self.probabilities(None, own))
-            return np.asarray((self.bag.weights[:, None] * logs).sum(axis=0))
-
-        if self.clauses or self.document_model:
-            self.scorer.require_smoothed()
-        return self._in_blocks(block, addresses) + self.document_filter.priors_of(addresses) / UNIT
-
-    def _in_blocks(self, compute: Callable[[Array], Array], addresses: Array) -> Array:
-        size = _CELLS_AT_ONCE // (len(self.bag.words) + 1)
-        if len(addresses) <= size:
-            return compute(addresses)
-        starts = range(0, len(addresses), size)
-        return np.concatenate([compute(addresses[start : start + size]) for start in starts])
+def shares_of(weights: Mapping[str, float]) -> dict[str, float]:
+    """Each term's share of the total weight, largest first."""
+    total = math.fsum(weights.values())
+    heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
+    return {term: weights[term] / total for term in heaviest_first}

@@ -1,26 +1,32 @@
-"""The stages that improve on plain query likelihood, and the presets made of them."""
+"""The stages that improve on plain query likelihood, and the presets made of them.
 
-from ir_lm.ranking.stages.feedback import RM3, MixtureFeedback
-from ir_lm.ranking.stages.fields import Fields
-from ir_lm.ranking.stages.neighbours import Neighbours
-from ir_lm.ranking.stages.pipeline import Stage
-from ir_lm.ranking.stages.priors import Prior
-from ir_lm.ranking.stages.word_order import Bigram, DependenceWherePossible, SequentialDependence
+A new one is a file in this folder, imported here and named in `STAGES`.
+"""
 
-__all__ = [
-    "PRESETS",
-    "RM3",
-    "STAGES",
-    "Bigram",
-    "Fields",
-    "MixtureFeedback",
-    "Neighbours",
-    "Prior",
-    "SequentialDependence",
-]
+from ir_lm.ranking.stages.feedback import RM3 as RM3
+from ir_lm.ranking.stages.feedback import MixtureFeedback as MixtureFeedback
+from ir_lm.ranking.stages.fields import Fields as Fields
+from ir_lm.ranking.stages.neighbours import Neighbours as Neighbours
+from ir_lm.ranking.stages.pipeline import Step
+from ir_lm.ranking.stages.priors import Prior as Prior
+from ir_lm.ranking.stages.word_order import Bigram as Bigram
+from ir_lm.ranking.stages.word_order import SequentialDependence as SequentialDependence
 
-STAGES: dict[str, type[Stage]] = {
-    stage.name: stage
-    for stage in (RM3, MixtureFeedback, SequentialDependence, Bigram, Neighbours, Fields, Prior)
+STAGES: dict[str, type[Step]] = {
+    step.name: step
+    for step in (
+        RM3,
+        MixtureFeedback,
+        SequentialDependence,
+        Bigram,
+        Neighbours,
+        Fields,
+        Prior,
+    )
 }
-PRESETS: dict[str, tuple[Stage, ...]] = {"best": (DependenceWherePossible(), Neighbours(), RM3())}
+"""The built-in steps of both kinds, by the names that they have in a ranking's spelling."""
+
+PRESETS: dict[str, tuple[Step, ...]] = {
+    # A preset must work on any index, so it can do without positions.
+    "best": (SequentialDependence(dispensable=True), Neighbours(), RM3()),
+}

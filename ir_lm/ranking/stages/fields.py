@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import LARGEST, checked
-from ir_lm.ranking.scorer.function import DocumentModel, ScoringFunction
+from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
+from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import DocumentSizes
 from ir_lm.storage.reader.places import count_in_field
@@ -20,9 +21,23 @@ WHOLE = "*"
 
 @dataclass(frozen=True)
 class Fields(Stage):
-    """p(w|d) = Σ weight_f · p(w|field f of d), each field smoothed as a document would be.
+    """Takes p(w|d) = Σ weight_f · p(w|field f of d), each field smoothed as a document would be.
 
-    Weights are a dict, or text such as "title:0.3,text:0.7", and are scaled to add up to 1.
+    Parameters
+    ----------
+    weights
+        A dict of field to weight, or text such as "title:0.3,text:0.7". The field `*` is the whole
+        document. The weights are scaled to add up to 1.
+
+    Examples
+    --------
+    >>> from ir_lm import Fields, Index
+    >>> index = Index.build([
+    ...     {"id": "a", "title": "tide", "text": "moon"},
+    ...     {"id": "b", "title": "moon", "text": "tide"},
+    ... ])
+    >>> index.search("tide", Fields({"title": 3, "text": 1})).ids
+    ['a', 'b']
     """
 
     name = "fields"
@@ -30,59 +45,64 @@ class Fields(Stage):
     weights: Mapping[str, float] | str = field(default=f"title:0.3,{WHOLE}:0.7", hash=False)
 
     def __post_init__(self) -> None:
-        self.shares()
+        self.shares()  # Refuses bad weights.
 
     def pinned(self) -> Self:
-        """The stage with its own copy of the weights."""
+        """Copy the stage, with its weights."""
         if isinstance(self.weights, Mapping):
             return self.changed(weights=dict(self.weights))
         return super().pinned()
 
+    def apply(self, function: ScoringFunction) -> ScoringFunction:
+        """Make the mixture the document model."""
+        snapshot = function.scorer.snapshot
+        # An index that is still empty has no fields to check the names against.
+        if not snapshot.statistics.documents:
+            return function
+        shares = self.shares()
+        for name in shares:
+            if name != WHOLE and name not in snapshot.fields:
+                raise ParameterError.unknown("field", name, [*snapshot.fields, WHOLE])
+        return replace(function, document_model=_FieldMixture(shares, function.document_model))
+
     def shares(self) -> dict[str, float]:
-        weights = self.weights
-        if not isinstance(weights, Mapping):
-            pairs = [pair.partition(":") for pair in str(weights).split(",")]
-            try:
-                weights = {name: float(weight) for name, _, weight in pairs}
-            except ValueError:
-                raise ParameterError(
-                    f"weights are like title:0.3,text:0.7, not {weights!r}"
-                ) from None
-        total = sum(
-            checked(f"the weight of {name}", it, 0, LARGEST) for name, it in weights.items()
-        )
+        """The share of each field that has a weight above 0."""
+        weights = self.weights if isinstance(self.weights, Mapping) else _parse(self.weights)
+        total = sum(checked(f"the weight of {name}", weights[name], 0, LARGEST) for name in weights)
         if not total:
             raise ParameterError("at least one field needs a weight above 0")
         return {name.strip().lower(): weight / total for name, weight in weights.items() if weight}
 
-    def apply(self, function: ScoringFunction) -> ScoringFunction:
-        snapshot, shares = function.scorer.snapshot, self.shares()
-        for name in shares.keys() - {WHOLE, *snapshot.fields}:
-            raise ParameterError.unknown("field", name, [*snapshot.fields, WHOLE])
-        return replace(function, document_model=_FieldMixture(shares, function.document_model))
+
+def _parse(text: object) -> dict[str, float]:
+    pairs = [pair.partition(":") for pair in str(text).split(",")]
+    try:
+        return {name: float(weight) for name, _, weight in pairs}
+    except ValueError:
+        raise ParameterError(f"weights are like title:0.3,text:0.7, not {text!r}") from None
 
 
 @dataclass(frozen=True)
 class _FieldMixture:
+    """The `DocumentModel` that mixes fields. The whole document's part comes from `inner`."""
+
+    kind = "fields"
+    changed = None
+
     shares: dict[str, float]
     inner: DocumentModel | None
 
-    def label(self, function: ScoringFunction, address: int) -> tuple[str, str]:
-        return "fields", ", ".join(f"{name} {share:.2g}" for name, share in self.shares.items())
-
-    def probabilities(self, function: ScoringFunction, addresses: Array) -> Array:
-        mixed = np.zeros((len(function.bag.words), len(addresses)))
+    def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
+        mixed = np.zeros((len(words.bag.words), len(addresses)))
         for name, share in self.shares.items():
-            mixed += share * self._of_field(name, function, addresses)
+            mixed += share * self._in_field(name, words, addresses)
         return mixed
 
-    def candidates(self, function: ScoringFunction, k: int) -> Array:
-        # The index bounds counts in whole documents only, which leaves nothing to prune by.
-        return replace(function, exhaustive=True).candidates(self.inner, k)
+    def describe(self, address: int) -> str:
+        return ", ".join(f"{name} {share:.2g}" for name, share in self.shares.items())
 
-    def _of_field(self, name: str, function: ScoringFunction, addresses: Array) -> Array:
+    def _in_field(self, name: str, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
         if name == WHOLE:
-            return function.probabilities(self.inner, addresses)
-        snapshot, numbers = function.scorer.snapshot, function.bag.terms.numbers
-        counts, *sizes = count_in_field(snapshot, name, numbers, addresses)
-        return function.smoothed(counts, DocumentSizes(*sizes))
+            return words.probabilities(self.inner, addresses)
+        found = count_in_field(words.scorer.snapshot, name, words.bag.terms.numbers, addresses)
+        return words.smoothed(found.counts, DocumentSizes(found.lengths, found.distinct))

@@ -5,7 +5,6 @@ There are two kinds of step. A `Stage` changes a query's scoring function before
 """
 
 import copy
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -19,24 +18,18 @@ from ir_lm.smoothing import Auto, Model
 from ir_lm.storage.statistics import Statistics
 
 
-@dataclass(frozen=True)
 class Step(Parameters, ABC):
     """What stages and rescorers share. Subclass one of those two, not this.
 
     Steps follow a model and each other with `>>`, as in `Dirichlet() >> Neighbours() >> RM3()`.
-    A step's parameters are the fields of a frozen dataclass. Its `name` is that of its class in
-    lower case, unless it sets another.
+    A step's parameters are the fields of a dataclass, or the arguments of its `__init__`. Its
+    `name` is that of its class in lower case, unless it sets another.
     """
 
     needs_positions: ClassVar[bool] = False
     """Whether it reads positions or fields, which a minimal index lacks."""
-    dispensable: ClassVar[bool] = False
+    dispensable: bool = False
     """Whether a search goes without it, rather than failing, where there are no positions."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if not hasattr(cls, "name") and not inspect.isabstract(cls):
-            cls.name = cls.__name__.lower()
 
     def pinned(self) -> Self:
         """Copy the step as it is at this moment. A search does so once, for all its queries.
@@ -59,7 +52,6 @@ class Step(Parameters, ABC):
         return Pipeline(model, (self,))
 
 
-@dataclass(frozen=True)
 class Stage(Step):
     """A step that changes a query's scoring function, and so can find other documents.
 
@@ -172,9 +164,8 @@ class Pipeline:
             A new pipeline.
         """
         steps = (*self.stages, *added)
-        stages = [step for step in steps if isinstance(step, Stage)]
         rescorers = [step for step in steps if not isinstance(step, Stage)]
-        return Pipeline(self.model, (*stages, *rescorers))
+        return Pipeline(self.model, (*stages_among(steps), *rescorers))
 
     def pinned(self) -> "Pipeline":
         """A copy of the model and the steps as they are at this moment."""
@@ -183,6 +174,21 @@ class Pipeline:
     def resolve(self, statistics: Statistics) -> "Pipeline":
         """The pipeline with the parameters that its model takes on a collection."""
         return replace(self, model=self.model.resolve(statistics))
+
+
+def stages_among(steps: Iterable[Step]) -> tuple[Stage, ...]:
+    """The steps that change the scoring function."""
+    return tuple(step for step in steps if isinstance(step, Stage))
+
+
+def apply_stage(stage: Stage, function: ScoringFunction) -> ScoringFunction:
+    """Run a stage, which may be a user's and may have forgotten its `return`."""
+    result = stage.apply(function)
+    if not isinstance(result, ScoringFunction):
+        raise ParameterError(
+            f"{type(stage).__name__}.apply must return a scoring function, not {result!r:.60}"
+        )
+    return result
 
 
 def _check_kind(part: object, kind: type, label: str) -> None:

@@ -9,21 +9,21 @@ lowered by one amount if they would otherwise come too near. With a depth of 2:
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.parameters import number
-from ir_lm.ranking.query.queries import Query
+from ir_lm.errors import ParameterError
+from ir_lm.parameters import checked, number
+from ir_lm.ranking.query.queries import MAX_K, Query
 from ir_lm.ranking.scorer.features import checked_numbers
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.view import IndexView, ids_at
 
-_DEPTH = number(100, low=1, high=10**9, whole=True)
 _GAP = 1.0
 """The least distance from the last reordered result down to the rest."""
 
@@ -77,7 +77,18 @@ class Rescorer(Step):
     ['b', 'a']
     """
 
-    depth: int = field(default=_DEPTH.default, kw_only=True, metadata=_DEPTH.metadata)
+    depth: int = number(100, low=1, high=MAX_K, whole=True, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A subclass may declare `depth` again, for another default, and so drop its range.
+        checked("depth", self.depth, 1, MAX_K, whole=True)
+        default = self.__dataclass_fields__["depth"].default
+        if default is not MISSING and type(self).depth != default:
+            raise ParameterError(
+                f"{type(self).__name__} sets a depth that would be ignored; make the class a "
+                f"@dataclass(frozen=True), with the field `depth: int = {type(self).depth}`"
+            )
 
     @abstractmethod
     def rescore(self, shortlist: Shortlist) -> ArrayLike:
@@ -110,6 +121,16 @@ class Reordering(NamedTuple):
         rescored = dict(zip(addresses_rescored.tolist(), new_scores.tolist(), strict=True))
         shifted = zip(addresses.tolist(), (scores + self.shift).tolist(), strict=True)
         return np.array([rescored.get(address, score) for address, score in shifted], np.float64)
+
+
+def rescorers_among(steps: Iterable[Step]) -> list[Rescorer]:
+    """The steps that reorder the results."""
+    return [step for step in steps if isinstance(step, Rescorer)]
+
+
+def needed_depth(rescorers: Iterable[Rescorer], k: int) -> int:
+    """How many documents must be found, if k are to be returned after the rescorers."""
+    return max([k, *(rescorer.depth for rescorer in rescorers)])
 
 
 def reorder(

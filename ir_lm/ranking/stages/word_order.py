@@ -1,7 +1,7 @@
 """Rewarding documents that have the query's words in its order, or close together."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from ir_lm.parameters import number
 from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import MAX_WIDTH, Ordered, Unordered, Word
 from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.document_models import SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.stages.pipeline import Stage
@@ -19,9 +20,27 @@ from ir_lm.ranking.stages.pipeline import Stage
 
 @dataclass(frozen=True)
 class SequentialDependence(Stage):
-    """Adjacent query words as a phrase and in a window (Metzler and Croft, 2005).
+    """Scores adjacent query words as a phrase and in a window (Metzler and Croft, 2005).
 
     The words keep the weight that the two leave, and the query's total weight stays the same.
+
+    Parameters
+    ----------
+    ordered
+        The share of the query's weight that goes to its phrases.
+    unordered
+        The share that goes to its windows.
+    window
+        The width of a window, in words.
+    dispensable
+        Whether to go without this stage, rather than fail, on an index that has no positions.
+
+    Examples
+    --------
+    >>> from ir_lm import Index, SequentialDependence
+    >>> index = Index.build({"a": "spring tide", "b": "tide spring", "c": "hill"})
+    >>> index.search("spring tide", SequentialDependence()).ids
+    ['a', 'b']
     """
 
     name = "sdm"
@@ -29,6 +48,7 @@ class SequentialDependence(Stage):
     ordered: float = number(0.1, low=0, high=1, grid=(0, 0.05, 0.1, 0.15, 0.2))
     unordered: float = number(0.05, low=0, high=1, grid=(0, 0.05, 0.1, 0.15, 0.2))
     window: int = number(8, low=2, high=MAX_WIDTH, whole=True, grid=(4, 8, 12, 16))
+    dispensable: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,14 +56,18 @@ class SequentialDependence(Stage):
             raise ParameterError("ordered and unordered must add up to less than 1")
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:
+        """Add a clause for each phrase and each window that occurs somewhere."""
         matcher, pairs = _adjacent_pairs(function)
         clauses = []
         for phrase, times in pairs.items():
             window = Unordered(self.window, (phrase.children[0], phrase.children[-1]))
-            found = matcher.matches_of_alike([phrase, window])
-            kinds = (phrase, "ordered", self.ordered), (window, "unordered", self.unordered)
-            for (pattern, kind, share), matches in zip(kinds, found, strict=True):
-                if share and (belief := Belief.of(pattern, matches, function.scorer)):
+            in_phrase, in_window = matcher.matches_of_alike([phrase, window])
+            for kind, share, pattern, matches in (
+                ("ordered", self.ordered, phrase, in_phrase),
+                ("unordered", self.unordered, window, in_window),
+            ):
+                belief = function.belief_in(pattern, matches) if share else None
+                if belief:
                     weight = share * function.length * times / pairs.total()
                     clauses.append(Clause(str(pattern), kind, weight, belief))
         if not clauses:
@@ -52,17 +76,17 @@ class SequentialDependence(Stage):
         return replace(function, clauses=(*function.clauses, *clauses))
 
 
-class DependenceWherePossible(SequentialDependence):
-    """For presets, which must work on any index."""
-
-    dispensable = True
-
-
 @dataclass(frozen=True)
 class Bigram(Stage):
-    """p(b|a, d) = (c(a b) + μ p(b|d)) / (c(a) + μ): each word given the one before it.
+    """Gives each query word its probability after the word before it.
 
-    A document without the first word falls back to its unigram model.
+    That is p(b|a, d) = (c(a b) + μ p(b|d)) / (c(a) + μ). A document without the first word falls
+    back to its unigram model.
+
+    Parameters
+    ----------
+    mu
+        How strongly the bigram model is drawn towards the unigram model.
     """
 
     name = "bigram"
@@ -70,31 +94,37 @@ class Bigram(Stage):
     mu: float = number(500, grid=(10, 50, 100, 200, 500, 1000, 2000, 5000))
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:
+        """Add a clause for each pair, which corrects log p(b|d) to log p(b|a, d)."""
         matcher, pairs = _adjacent_pairs(function)
-        asked, weights, clauses = Counter(function.asked), function.bag.as_dict(), []
+        times_asked = Counter(function.asked)
+        weights = function.bag.as_dict()
+        clauses = []
         for phrase, times in pairs.items():
-            first, second = phrase.children[0], str(phrase.children[-1])
+            first = phrase.children[0]
+            second = str(phrase.children[-1])
             if second not in weights:
                 continue
-            addresses, contexts = matcher.matches(first)
-            (pair,) = matcher.matches_of_alike([phrase], overlapping=True)
-            together = values_at(*pair, addresses)
-            alone = function.of_word(second).probabilities(None, addresses)[0]
-            gains = np.log((together / alone + self.mu) / (contexts + self.mu))
-            weight = weights[second] * times / asked[second]
-            belief = Belief(addresses, gains, 0.0, together)
-            clauses.append(Clause(f"{second} | {first}", "bigram", weight, belief, True))
+            addresses, first_counts = matcher.matches(first)
+            (in_pair,) = matcher.matches_of_alike([phrase], overlapping=True)
+            pair_counts = values_at(in_pair.addresses, in_pair.counts, addresses)
+            second_word = SmoothedWords(function.scorer, function.bag_of({second: 1}))
+            unigram = second_word.probabilities(None, addresses)[0]
+            gains = np.log((pair_counts / unigram + self.mu) / (first_counts + self.mu))
+
+            weight = weights[second] * times / times_asked[second]
+            belief = Belief(addresses, gains, 0.0, pair_counts)
+            label = f"{second} | {first}"
+            clauses.append(Clause(label, "bigram", weight, belief, is_correction=True))
         return replace(function, clauses=(*function.clauses, *clauses))
 
 
 def _adjacent_pairs(function: ScoringFunction) -> tuple[Matcher, Counter[Ordered]]:
     """Each two known words that follow each other in the query, with any stop words between."""
-    snapshot = function.scorer.snapshot
     asked = function.asked if function.ordered else ()
-    matcher = Matcher(snapshot, asked)
-    places = [at for at, word in enumerate(asked) if word != GAP]
-    return matcher, Counter(
-        Ordered(1, tuple(map(Word, asked[first : second + 1])))
-        for first, second in pairwise(places)
-        if matcher.is_known(asked[first]) and matcher.is_known(asked[second])
-    )
+    matcher = Matcher(function.scorer.snapshot, function.scanner, asked)
+    positions = [position for position, word in enumerate(asked) if word != GAP]
+    pairs: Counter[Ordered] = Counter()
+    for first, second in pairwise(positions):
+        if matcher.is_known(asked[first]) and matcher.is_known(asked[second]):
+            pairs[Ordered(1, tuple(map(Word, asked[first : second + 1])))] += 1
+    return matcher, pairs

@@ -1,0 +1,300 @@
+"""A search with everything settled but its queries, and the ways to run queries on it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ir_lm import progress
+from ir_lm.analysis import Analyzer
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.errors import InputError
+from ir_lm.formats.judgements.ranked_lists import RankedIds
+from ir_lm.jit.workers import Workers
+from ir_lm.ranking.operators.detection import check_plain
+from ir_lm.ranking.query.queries import Query, analyse, check_k, naming_query, pinned_query
+from ir_lm.ranking.results.explanation import Explanation, explain
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.results.loans import Lender, Loan
+from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.batch import rank_bags
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.function import (
+    NO_WORDS,
+    ScoredDocuments,
+    ScoringFunction,
+    WholeCollection,
+)
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.phrases import PhraseTotals, score_phrases
+from ir_lm.ranking.scorer.retrieval import OneMachine, best_scanned, filtered_scores, in_order
+from ir_lm.ranking.scorer.scanner import PostingsScanner, SnapshotScanner
+from ir_lm.ranking.scorer.selection import admitted, keep_best
+from ir_lm.ranking.stages.pipeline import Pipeline, Step, apply_stage, stages_among
+from ir_lm.ranking.stages.rescorer import (
+    Reordering,
+    Rescorer,
+    needed_depth,
+    reorder,
+    rescorers_among,
+)
+from ir_lm.ranking.topk.gains import UNIT
+from ir_lm.ranking.topk.result_ids import pack_ids
+from ir_lm.ranking.view import IndexView
+from ir_lm.smoothing import Model
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.positions import POSITIONS
+
+# A larger batch saves calls. It costs memory, and makes progress and interruption coarser.
+_PLAIN_AT_ONCE = 512
+_STAGED_AT_ONCE = 16
+_RESULTS_AT_ONCE = 2**16
+_BATCHES_PER_THREAD = 16
+"""With many batches each, threads finish at about the same time."""
+
+
+@dataclass(frozen=True)
+class PreparedSearch:
+    """A ranking, a filter and options, bound to one snapshot. Threads may share it."""
+
+    analyzer: Analyzer
+    view: IndexView
+    scorer: IndexScorer
+    document_filter: DocumentFilter
+    lender: Lender
+    stages: tuple[Step, ...] = ()
+    """The steps of both kinds, as in a `Pipeline`."""
+    operators: bool | None = None
+    exhaustive: bool = False
+
+    @cached_property
+    def loan(self) -> Loan["PreparedSearch"]:
+        """How results hold this search. It lends a copy, as a cycle would outlive the index."""
+        return self.lender.lend(replace(self))
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The commit that it searches."""
+        return self.scorer.snapshot
+
+    @property
+    def model(self) -> Model | Pipeline:
+        """The ranking, with the parameters that its model takes on this collection."""
+        return Pipeline(self.scorer.model, self.stages) if self.stages else self.scorer.model
+
+    @property
+    def rescorers(self) -> list[Rescorer]:
+        """The steps that reorder the results."""
+        return rescorers_among(self.stages)
+
+    def function(self, query: Query, skipped: int = NO_ADDRESS) -> ScoringFunction:
+        """A query's scoring function, after all the stages."""
+        function = self.first_function(query, skipped, SnapshotScanner(self.scorer), OneMachine())
+        for stage in stages_among(self.stages):
+            function = apply_stage(stage, function)
+        return function
+
+    def first_function(
+        self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection
+    ) -> ScoringFunction:
+        """A query's scoring function under the model alone."""
+        query = pinned_query(query)
+        new_function = partial(
+            ScoringFunction,
+            query=query,
+            index=self.view,
+            scorer=self.scorer,
+            scanner=scanner,
+            collection=collection,
+            document_filter=self.document_filter,
+            skipped=skipped,
+            exhaustive=self.exhaustive,
+        )
+        if self.operators and isinstance(query, str):
+            # Imported here, so that a plain search need not wait for the parser's library.
+            from ir_lm.ranking.operators.compiler import compile_query
+
+            return compile_query(query, self.analyzer, new_function(bag=NO_WORDS))
+
+        ((positions, weights),) = analyse(self.analyzer, [query])
+        bag = Bags.of(self.snapshot, [weights]).whole
+        is_weighted = isinstance(query, Mapping)
+        if is_weighted:
+            bag = bag._replace(weights=bag.weights / bag.weights.sum())
+        known = set(bag.words)
+        unknown = tuple(word for word in weights if word not in known)
+        return new_function(
+            bag=bag, asked=tuple(positions), ordered=not is_weighted, unknown=unknown
+        )
+
+    def is_plain(self, queries: Iterable[Query]) -> bool:
+        """Whether the top-k kernel alone answers these queries."""
+        if self.stages or self.operators or self.exhaustive:
+            return False
+        return all(isinstance(query, (str, list)) for query in queries)
+
+    def check_batch(self, queries: Iterable[tuple[object, Query]]) -> None:
+        """Stop at (id, query) pairs that have operators, unless told how to read them."""
+        if self.operators is None:
+            check_plain(queries)
+
+    def search(
+        self, queries: Sequence[Query], k: int, skipped: Int64Array | None = None
+    ) -> list[Hits]:
+        """The k best results of each query, leaving out its address among `skipped`.
+
+        Any query can be answered through its scoring function. Two common kinds have a quicker
+        way to the very same results: plain words, and a lone phrase.
+        """
+        k = check_k(k)
+        queries = list(map(pinned_query, queries))
+        if skipped is None:
+            skipped = np.array([NO_ADDRESS] * len(queries), np.int64)
+        if self.is_plain(queries):
+            return self._search_plain(queries, k, skipped)
+
+        results = []
+        phrases = self._lone_phrases(queries)
+        for query, left_out, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
+            if phrase is not None:
+                results.append(self._search_phrase(query, phrase, k, left_out))
+            else:
+                function = self.function(query, left_out)
+                ranked = best_scanned(function, needed_depth(self.rescorers, k))
+                # A function can be large, so a batch's are dropped, and made again if asked for.
+                results.append(self.finish(function, ranked, k, keep_function=len(queries) == 1))
+        return results
+
+    def search_each(
+        self, queries: Mapping[str, Query], k: int, threads: int | None, exclude_own_id: bool
+    ) -> Iterator[tuple[str, Hits]]:
+        """Results in the order of the queries, a few batches being worked on at a time."""
+        self.check_batch(queries.items())
+        k = check_k(k)
+        names = list(queries)
+        texts = list(queries.values())
+        skipped = self.snapshot.find(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
+
+        def search_batch(batch: slice) -> list[Hits]:
+            try:
+                return self.search(texts[batch], k, skipped[batch])
+            except InputError:
+                # One by one, to say which query is at fault.
+                return [search_alone(number) for number in range(len(names))[batch]]
+
+        def search_alone(number: int) -> Hits:
+            with naming_query(names[number]):
+                return self.search([texts[number]], k, skipped[number : number + 1])[0]
+
+        with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
+            size = self._batch_size(len(names), k, workers.threads)
+            batches = [slice(start, start + size) for start in range(0, len(names), size)]
+            for batch, results in zip(batches, workers.map(search_batch, batches), strict=True):
+                yield from zip(names[batch], results, strict=True)
+                advance(len(results))
+
+    def score(self, query: Query, ids: Sequence[str]) -> Float64Array:
+        """What a search scores each of these documents, or minus infinity if it is filtered out."""
+        function = self.function(query)
+        addresses = self.snapshot.locate(ids)
+        scores = filtered_scores(function, addresses)
+        for reordering in self._reorderings(function):
+            scores = reordering.applied_to(addresses, scores)
+        return scores
+
+    def explain(self, query: Query, id: str) -> Explanation:
+        """The working of what `score` gives a document."""
+        function = self.function(query)
+        address = int(self.snapshot.locate([id])[0])
+        return explain(function, address, self._reorderings(function))
+
+    def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
+        """These documents, matching or not, best first. Rescorers reorder the best of these."""
+        function = self.function(query)
+        ranked = in_order(function, np.unique(self.snapshot.locate(ids)))
+        return self.finish(function, ranked, len(ids))
+
+    def rerank_each(
+        self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
+    ) -> Iterator[tuple[str, Hits]]:
+        """Each ranking of a run, cut to `depth` and reranked."""
+        missing = [name for name in run if name not in queries]
+        if missing:
+            raise InputError(
+                f"{len(missing):,} of the run's queries are not among the topics; "
+                f"the first is {missing[0]!r}"
+            )
+        self.check_batch((name, queries[name]) for name in run)
+        if depth is not None:
+            depth = check_k(depth)
+        with progress.task("Reranking", len(run)) as advance:
+            for name, ranking in run.items():
+                yield name, self.rerank(queries[name], ranking.ids[:depth])
+                advance(1)
+
+    def finish(
+        self,
+        function: ScoringFunction,
+        ranked: ScoredDocuments,
+        k: int,
+        *,
+        keep_function: bool = False,
+    ) -> Hits:
+        """The first k of a function's best documents, after the rescorers have reordered them."""
+        ranked, reorderings = reorder(self.rescorers, function, ranked)
+        addresses, scores = ranked.first(k)
+        return Hits(
+            self.loan,
+            function.query,
+            addresses,
+            scores,
+            pack_ids(self.snapshot.ids, addresses).tobytes(),
+            function.skipped,
+            self.lender.lend(function) if keep_function else None,
+            reorderings=reorderings,
+        )
+
+    def _reorderings(self, function: ScoringFunction) -> tuple[Reordering, ...]:
+        """What the rescorers do in a search with this function."""
+        if not self.rescorers:
+            return ()
+        ranked = best_scanned(function, needed_depth(self.rescorers, 1))
+        _, reorderings = reorder(self.rescorers, function, ranked)
+        return reorderings
+
+    def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
+        bags = Bags.of(self.snapshot, [query.weights for query in analyse(self.analyzer, queries)])
+        found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
+        addresses = found.addresses
+        packed_ids = found.packed_ids.data
+        starts = found.starts.tolist()
+        id_starts = found.id_starts.tolist()
+        loan = self.loan
+        results = []
+        for number, query in enumerate(queries):
+            rows = slice(starts[number], starts[number + 1])
+            ids = bytes(packed_ids[id_starts[number] : id_starts[number + 1]])
+            results.append(Hits(loan, query, addresses[rows], scores[rows], ids))
+        return results
+
+    def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
+        """For each query that is just a phrase, and may take the quick way, all that it matches."""
+        if self.stages or self.exhaustive or not (self.operators and self.snapshot.has(POSITIONS)):
+            return [None] * len(queries)
+        self.scorer.require_smoothed()
+        return score_phrases(queries, self.analyzer, self.scorer)
+
+    def _search_phrase(self, query: Query, phrase: PhraseTotals, k: int, skipped: int) -> Hits:
+        snapshot = self.snapshot
+        kept = admitted(phrase.addresses, self.document_filter, skipped)
+        addresses, totals = keep_best(snapshot, phrase.addresses[kept], phrase.totals[kept], k)
+        packed_ids = pack_ids(snapshot.ids, addresses).tobytes()
+        scores = totals / UNIT + phrase.constant
+        return Hits(self.loan, query, addresses, scores, packed_ids, skipped)
+
+    def _batch_size(self, queries: int, k: int, threads: int) -> int:
+        batches = 1 if threads == 1 else _BATCHES_PER_THREAD * threads
+        most = _STAGED_AT_ONCE if self.stages else min(_PLAIN_AT_ONCE, _RESULTS_AT_ONCE // k)
+        return max(min(most, queries // batches), 1)

@@ -1,0 +1,73 @@
+"""Reading postings, which is the part of a search that a cluster divides among its workers."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ir_lm.arrays import Int64Array
+from ir_lm.ranking.scorer.bags import Bag, Bags
+from ir_lm.ranking.scorer.clauses import Matches
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.smoothing.base import TermFactors
+
+
+class Totals(NamedTuple):
+    """Documents with their scores in fixed point, less the constant that all of them share."""
+
+    addresses: Int64Array
+    totals: Int64Array
+
+
+class KernelQuery(NamedTuple):
+    """One query, as the top-k kernel takes it."""
+
+    bag: Bag
+    factors: TermFactors
+    length: float
+    document_filter: DocumentFilter
+    skipped: int
+
+
+class PostingsScanner(Protocol):
+    """Finds documents in the segments that this process searches: all of them, or one shard's.
+
+    Addresses and term numbers are always those of the whole snapshot.
+    """
+
+    def postings(self, term_numbers: Int64Array) -> Matches:
+        """Its documents that hold a term, given the term's number in each segment."""
+
+    def top(self, query: KernelQuery, k: int) -> Totals:
+        """Its k best documents for a query's words, best first."""
+
+    def own(self, addresses: Int64Array) -> Int64Array:
+        """Those of these documents that it searches."""
+
+
+class SnapshotScanner:
+    """The `PostingsScanner` of every segment of a scorer's snapshot."""
+
+    def __init__(self, scorer: IndexScorer) -> None:
+        self._scorer = scorer
+
+    def postings(self, term_numbers: Int64Array) -> Matches:
+        """The documents that hold a term."""
+        return Matches(*self._scorer.snapshot.term_postings(term_numbers))
+
+    def top(self, query: KernelQuery, k: int) -> Totals:
+        """The k best documents, found by the kernel as a batch of one."""
+        found = self._scorer.top(
+            Bags.single(query.bag),
+            query.factors,
+            np.array([query.length]),
+            query.document_filter,
+            np.array([query.skipped]),
+            k,
+        )
+        count = found.starts[1]
+        return Totals(found.addresses[:count], found.totals[:count])
+
+    def own(self, addresses: Int64Array) -> Int64Array:
+        """All of them."""
+        return addresses

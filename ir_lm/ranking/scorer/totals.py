@@ -1,0 +1,90 @@
+"""Working out a scoring function for given documents, whether they match or not.
+
+A score is a *total*, summed in fixed point as the top-k kernel sums it, plus the function's
+constant. So a document scores the same to the last bit, however it was found.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.topk.gains import UNIT, add_fixed, to_fixed
+from ir_lm.smoothing import MaximumLikelihood
+
+_CELLS_AT_ONCE = 2**22
+"""The size of a table of words by documents. More would save calls, and cost memory."""
+
+
+def scores_of(function: ScoringFunction, addresses: Int64Array) -> Float64Array:
+    """The score of each of these documents."""
+    if isinstance(function.scorer.model, MaximumLikelihood):
+        return _unsmoothed_scores(function, addresses)
+    return totals_of(function, addresses) / UNIT + function.constant
+
+
+def totals_of(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
+    """The total of each of these documents."""
+    totals = _totals_apart_from_query(function, addresses)
+    for batch in _batches(function, len(addresses)):
+        totals[batch] += _query_totals(function, addresses[batch])
+    return totals
+
+
+def feature_totals(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
+    """The part of each document's total that comes from the features."""
+    totals = np.zeros(len(addresses), np.int64)
+    for feature in function.features:
+        add_fixed(totals, feature.values(function.scorer.snapshot, addresses)[None])
+    return totals
+
+
+def _totals_apart_from_query(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
+    """What the priors and the features give, as a new array."""
+    return function.document_filter.priors_of(addresses) + feature_totals(function, addresses)
+
+
+def _query_totals(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
+    """What the words and the clauses give."""
+    boosts, baselines = function.scorer.document_factors(addresses)
+    totals = to_fixed(function.length * baselines)
+    for clause in function.clauses:
+        add_fixed(totals, clause.weight * clause.belief.gains_at(addresses)[None])
+    if not function.bag.words:
+        return totals
+
+    factors = function.factors
+    weights = function.bag.weights * factors.weight
+    if function.document_model:
+        # A gain is what is left of log p(w|d) without the constant and the baseline.
+        gains = np.log(function.words.probabilities(function.document_model, addresses))
+        gains -= factors.constant[:, None] + baselines
+        add_fixed(totals, weights[:, None] * gains)
+    else:
+        counts = function.words.counts(addresses)
+        totals += function.scorer.gains(counts, boosts, weights, factors.term_boost)
+    return totals
+
+
+def _unsmoothed_scores(function: ScoringFunction, addresses: Int64Array) -> Float64Array:
+    """Scores by maximum likelihood, which may be minus infinity and so have no totals."""
+    if function.clauses or function.document_model:
+        function.scorer.require_smoothed()
+    scores = _totals_apart_from_query(function, addresses) / UNIT
+    for batch in _batches(function, len(addresses)):
+        with np.errstate(divide="ignore"):
+            logarithms = np.log(function.words.probabilities(None, addresses[batch]))
+        scores[batch] += (function.bag.weights[:, None] * logarithms).sum(axis=0)
+    return scores
+
+
+def _batches(function: ScoringFunction, documents: int) -> Iterator[slice]:
+    """Runs of documents whose tables fit in memory.
+
+    There is one even without documents, so that a function which cannot be scored is refused
+    whatever it finds.
+    """
+    size = _CELLS_AT_ONCE // (len(function.bag.words) + 1)
+    for start in range(0, max(documents, 1), size):
+        yield slice(start, start + size)
