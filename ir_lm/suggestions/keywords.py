@@ -19,7 +19,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int32Array, Int64Array
 from ir_lm.language.text.tokens import check_bag_size
 from ir_lm.suggestions import surface
-from ir_lm.suggestions.sampler import STOP_WORD, Sampler
+from ir_lm.suggestions.sampler import STOP_WORD, Sampler, Tokens
 
 MAX_KEYWORDS = 32
 """The most distinct keywords that are grouped at once."""
@@ -139,9 +139,7 @@ def _holders_of_several(
     return addresses[firsts[has_several]], held_sets[has_several]
 
 
-def _keyword_runs(
-    tokens: Int32Array, owners: Int32Array, keywords: Int64Array
-) -> dict[Keys, set[int]]:
+def _keyword_runs(tokens: Tokens, owners: Int32Array, keywords: Int64Array) -> dict[Keys, set[int]]:
     """Each run of two or more distinct keywords in the tokens, with the owners that have it."""
     # Link i joins content words i and i + 1, if they are keywords, close, and in one document.
     content_positions = np.flatnonzero(tokens != STOP_WORD)

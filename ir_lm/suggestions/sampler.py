@@ -25,6 +25,9 @@ from ir_lm.strings.lookup import ABSENT
 STOP_WORD = 0
 """The term number of every stop word."""
 
+Tokens = Int32Array | Int64Array
+"""The term numbers of a text, in order. They are wider once renumbered across segments."""
+
 _HEAD_BYTES = 8
 """How much of each term fits in the one integer that a prefix is first compared with."""
 
@@ -141,16 +144,16 @@ class Sampler:
         lengths, _ = self._snapshot.sizes(addresses)
         return addresses[: np.searchsorted(lengths.cumsum(), tokens) + 1]
 
-    def tokens(self, addresses: Int64Array) -> tuple[Int32Array, Int32Array]:
+    def tokens(self, addresses: Int64Array) -> tuple[Tokens, Int32Array]:
         """The documents' terms end to end, and for each its owner: an index into `addresses`."""
         tokens, owners = _copy_tokens(self._snapshot.forward_index, addresses)
-        if len(self._snapshot.segments) > 1:
-            # Each segment numbers its own terms. Such a number finds the vocabulary's when it takes
-            # the place of the document's number in an address.
-            segment_starts = addresses - document_of(addresses)
-            in_segments = segment_starts[owners] + tokens
-            tokens = self._snapshot.gather(in_segments, self._vocabulary.numbers)
-        return tokens, owners
+        if len(self._snapshot.segments) == 1:
+            return tokens, owners
+        # Each segment numbers its own terms. Such a number finds the vocabulary's when it takes the
+        # place of the document's number in an address.
+        segment_starts = addresses - document_of(addresses)
+        in_segments = segment_starts[owners] + tokens
+        return self._snapshot.gather(in_segments, self._vocabulary.numbers), owners
 
     def texts(self, addresses: Int64Array, most: int) -> Iterator[str]:
         """The text of the first documents; of fewer than `most` if they are long.

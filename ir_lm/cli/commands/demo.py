@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import subprocess
 from importlib.resources import files
 from pathlib import Path
 
@@ -39,6 +38,8 @@ def demo() -> None:
 
 def _print_next_steps(data: Path) -> None:
     """Print commands that can be pasted as they are, in the folder that the user is in."""
+    from subprocess import list2cmdline
+
     if data.is_relative_to(Path.cwd()):
         data = data.relative_to(Path.cwd())
     corpus = str(data / "corpus.jsonl")
@@ -50,7 +51,7 @@ def _print_next_steps(data: Path) -> None:
         ),
         "Compare several models": ["experiment", "--index", "demo-index", *judged],
     }
-    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    quoted = list2cmdline if os.name == "nt" else shlex.join
     print("\nWhat to try next:")
     for purpose, arguments in steps.items():
         print(f"\n  # {purpose}.\n  ir-lm {quoted(arguments)}")
