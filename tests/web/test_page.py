@@ -194,6 +194,8 @@ def test_filters_notices_and_mistakes(page, index):
     page.keyboard.press("Enter")
     expect_hits(page, index.search("mercury", where=["subject=astronomy", "year>1900"]))
     page.get_by_role("combobox", name="Query").fill('"gulf')
+    # Or the list of suggestions may open over the box that is clicked next.
+    page.get_by_role("combobox", name="Query").blur()
     page.get_by_label("Query operators").check()
     expect(page.get_by_role("alert")).to_contain_text("of the query")
 
