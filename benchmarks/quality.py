@@ -14,14 +14,14 @@ import numpy as np
 
 from ir_lm import Index, evaluate, read_qrels, read_topics
 from ir_lm.evaluation.tables import Table
-from ir_lm.ranking.catalogue import RankingLike, named
+from ir_lm.ranking.spelling import RankingLike, parse_ranking, with_parameters
 
 COLLECTIONS = ("cranfield", "cisi", "cacm", "vaswani", "scifact", "nfcorpus")
 SINGLE_ANSWER = "xquad-en"
 LANGUAGES = ("en", "de", "ru", "zh", "hi", "th")
 SPEED_QUERIES = "topics/topics.msmarco-passage.dev-subset.txt"
 RANKERS = (
-    *("dirichlet", "jm", "absolute", "spud", "bm25", "auto"),
+    *("tfidf", "dirichlet", "jm", "absolute", "spud", "bm25", "auto"),
     *("auto+bigram", "auto+sdm", "auto+mixture", "auto+rm3", "auto+neighbours"),
     *("auto+neighbours+rm3", "best"),
 )
@@ -75,9 +75,8 @@ def left_out_table(data: Path) -> Table:
     """For each collection, the figures of the setting with the best MAP on the other five."""
     collections = [Collection(data, name) for name in COLLECTIONS]
     settings = [dict(zip(CHOICES, values, strict=True)) for values in product(*CHOICES.values())]
-    figures = np.array(
-        [[each.measure(named("best", **setting)) for each in collections] for setting in settings]
-    )
+    rankings = [with_parameters(parse_ranking("best"), setting) for setting in settings]
+    figures = np.array([[each.measure(ranking) for each in collections] for ranking in rankings])
     rows, left_out = [], []
     for at, name in enumerate(COLLECTIONS):
         chosen = np.delete(figures[:, :, 0], at, axis=1).mean(axis=1).argmax()

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from benchmarks.tables import markdown
 from ir_lm import Index, read_qrels, read_topics, tune
-from ir_lm.evaluation.experiments.sweeps import Curve
 from ir_lm.evaluation.reports import plots
+from ir_lm.evaluation.reports.plots import Curve
 
 KEYWORDS = 3
 GRIDS = {"dirichlet": {"mu": "10..5000:20"}, "jm": {"lambda": "0.01,0.05..0.95:19,0.99"}}

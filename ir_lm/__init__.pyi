@@ -2,6 +2,7 @@
 
 from .analysis.terms import Term as Term
 from .errors import ClosedError as ClosedError
+from .errors import ClusterError as ClusterError
 from .errors import DamagedError as DamagedError
 from .errors import InputError as InputError
 from .errors import IrLmError as IrLmError
@@ -31,9 +32,14 @@ from .language.ngram.variable import VariableLengthModel as VariableLengthModel
 from .language.ordering.orderer import Orderer as Orderer
 from .language.suffix.index import SuffixIndex as SuffixIndex
 from .language.unigram.model import UnigramModel as UnigramModel
+from .parameters import choice as choice
+from .parameters import number as number
+from .ranking.results.explanation import Explanation as Explanation
 from .ranking.results.hits import Hit as Hit
 from .ranking.results.hits import Hits as Hits
 from .ranking.results.runs import Run as Run
+from .ranking.results.snippets import Snippet as Snippet
+from .ranking.scorer.function import ScoringFunction as ScoringFunction
 from .ranking.stages import RM3 as RM3
 from .ranking.stages import Bigram as Bigram
 from .ranking.stages import Fields as Fields
@@ -43,16 +49,23 @@ from .ranking.stages import Prior as Prior
 from .ranking.stages import SequentialDependence as SequentialDependence
 from .ranking.stages.pipeline import Pipeline as Pipeline
 from .ranking.stages.pipeline import Stage as Stage
+from .ranking.stages.rescorer import Rescorer as Rescorer
+from .ranking.stages.rescorer import Shortlist as Shortlist
+from .ranking.view import IndexView as IndexView
 from .records import Document as Document
 from .smoothing import BM25 as BM25
 from .smoothing import AbsoluteDiscount as AbsoluteDiscount
 from .smoothing import Additive as Additive
 from .smoothing import Auto as Auto
 from .smoothing import Dirichlet as Dirichlet
+from .smoothing import DocumentSizes as DocumentSizes
 from .smoothing import JelinekMercer as JelinekMercer
 from .smoothing import MaximumLikelihood as MaximumLikelihood
+from .smoothing import Model as Model
 from .smoothing import Smoothing as Smoothing
 from .smoothing import Spud as Spud
+from .smoothing import TfIdf as TfIdf
 from .smoothing import TwoStage as TwoStage
+from .storage.statistics import Statistics as Statistics
 
 __version__: str

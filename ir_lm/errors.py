@@ -74,6 +74,10 @@ class ClosedError(StorageError):
     """An index that is used after `close`."""
 
 
+class ClusterError(IrLmError):
+    """A Dask scheduler or worker that cannot be reached, or cannot do the work."""
+
+
 class MissingExtraError(IrLmError, ImportError):
     """An optional library that is not installed."""
 

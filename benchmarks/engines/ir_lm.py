@@ -48,10 +48,10 @@ class IrLm(PythonEngine):
 
     def open(self) -> Search:
         from ir_lm import Index
-        from ir_lm.ranking.catalogue import named
+        from ir_lm.ranking.spelling import parse_ranking, with_parameters
 
         index, workload = Index.open(self.index), self.workload
-        model = named(self.model, **self.parameters)
+        model = with_parameters(parse_ranking(self.model), self.parameters)
         options: dict[str, Any] = {"operators": True} if workload.phrases else {}
         if wanted := workload.filter:
             options["where"] = {wanted.key: {">=": wanted.low, "<=": wanted.high}}
