@@ -4,23 +4,50 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ir_lm.errors import place
+from ir_lm.errors import InputError, place
 
 Text = str | Sequence[str]
 """Text to analyse, or ready-made tokens that are taken as they are."""
 
 MAX_FIELDS = 32
+"""The most text fields that a collection may have."""
+
 _TOKEN_OVERHEAD = 3
+"""The characters that a token counts for beside its own, because it is a separate object."""
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """One thing that a search can find.
+
+    Parameters
+    ----------
+    id
+        The name under which results give the document. It is unique in an index.
+    fields
+        What is searched, by the name of each field. A value is a text, or a list of ready-made
+        tokens that are indexed as they are.
+    metadata
+        What is stored and can be filtered on, but is not searched. The values are kept as JSON.
+
+    Examples
+    --------
+    >>> from ir_lm import Document
+    >>> document = Document("d1", {"title": "Tides", "text": "The moon pulls."}, {"year": 1998})
+    >>> document.title
+    'Tides'
+    >>> print(document.text)
+    Tides
+    The moon pulls.
+    """
+
     id: str
     fields: Mapping[str, Text]
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
+        """The field `title`, or an empty string if the document has none."""
         return as_string(self.fields.get("title", ""))
 
     @property
@@ -31,21 +58,41 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where the documents of a batch came from: one source for all, or one each."""
+    """Where the documents of a batch came from, so that a message can point to one of them."""
 
     source: str | Sequence[str]
+    """One name for all the documents, such as a file's, or a name for each."""
     lines: Sequence[int] | None = None
+    """The line on which each document starts, if the source has lines."""
 
     def describe(self, row: int) -> str:
+        """Say where one document of the batch is, as in `notes.csv, line 7`."""
         source = self.source if isinstance(self.source, str) else self.source[row]
-        return place(source, None if self.lines is None else self.lines[row])
+        line = None if self.lines is None else self.lines[row]
+        return place(source, line)
+
+    def error(self, row: int, problem: str) -> InputError:
+        """Make the error for a problem with one document of the batch."""
+        return InputError.at(self.describe(row), None, problem)
+
+    def part(self, rows: slice) -> "Origin":
+        """Return the origin of some of the documents."""
+        source = self.source if isinstance(self.source, str) else self.source[rows]
+        lines = None if self.lines is None else self.lines[rows]
+        return Origin(source, lines)
 
 
 @dataclass(frozen=True, slots=True)
 class DocumentBatch:
     """A few megabytes of documents. Columns spare the indexer an object for each document.
 
-    Every column is as long as `ids`; a document that lacks a field has "" there.
+    Every column is as long as `ids`. Here are two documents, of which the second has no title:
+
+        ids       ["d1", "d2"]
+        fields    {"title": ["Tides", ""], "text": ["The moon pulls.", "Rivers run."]}
+        metadata  [{"year": 1998}, {}]
+
+    If no document has metadata, `metadata` may be None.
     """
 
     ids: list[str]
@@ -59,11 +106,18 @@ class DocumentBatch:
     def __iter__(self) -> Iterator[Document]:
         for row, identifier in enumerate(self.ids):
             fields = {name: texts[row] for name, texts in self.fields.items() if texts[row]}
-            yield Document(identifier, fields, self.metadata[row] if self.metadata else {})
+            metadata = self.metadata[row] if self.metadata else {}
+            yield Document(identifier, fields, metadata)
+
+    def part(self, rows: slice) -> "DocumentBatch":
+        """Return a batch of some of the documents."""
+        fields = {name: texts[rows] for name, texts in self.fields.items()}
+        metadata = self.metadata[rows] if self.metadata else None
+        return DocumentBatch(self.ids[rows], fields, metadata, self.origin.part(rows))
 
 
 def text_sizes(texts: Sequence[Text]) -> list[int]:
-    """The characters of each text. A token counts for a few more, being an object of its own."""
+    """Count the characters of each text. A ready-made token counts for a few more than it has."""
     if set(map(type, texts)) <= {str}:
         return list(map(len, texts))
     return [
@@ -73,4 +127,5 @@ def text_sizes(texts: Sequence[Text]) -> list[int]:
 
 
 def as_string(text: Text) -> str:
+    """Return a text as it is, or ready-made tokens with spaces between them."""
     return text if isinstance(text, str) else " ".join(text)

@@ -17,7 +17,8 @@ from pathlib import Path
 import msgspec
 
 from ir_lm.errors import IrLmError
-from ir_lm.formats.documents.source import MAX_ID_LENGTH, read_documents
+from ir_lm.formats.documents.source import read_documents
+from ir_lm.formats.documents.values import MAX_ID_LENGTH
 from ir_lm.formats.io import sources
 
 SAMPLES = {

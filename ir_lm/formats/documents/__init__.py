@@ -1,1 +1,15 @@
-"""From files and Python objects to batches of valid documents."""
+"""From files and Python objects to batches of valid documents.
+
+A path goes through these modules, in this order:
+
+    source      `read_documents` and `as_batches`, which the rest of the package calls
+    discovery   which files of a folder are to be read, and what each is called
+    files       what is done with one file; `members` picks the files of an archive
+    detection   which of the formats in `registry` a file is in
+    readers     one module for each format, which parses a file into records or columns
+    keys        which key of a record is the id, which are searched, and which are metadata
+    values      whether those hold valid ids, text and JSON
+    batches     joining the results into batches of a few megabytes
+
+A program's own mappings, records and tables enter at `objects`, and go on to `keys`.
+"""

@@ -1,4 +1,7 @@
-"""Keeping batches at a few megabytes each, whatever the size of the files."""
+"""Keeping batches at a few megabytes each, whatever the size of the files.
+
+A reader cuts a large file with `in_groups`, and `evened` then joins the batches of small files.
+"""
 
 from array import array
 from bisect import bisect_right
@@ -10,17 +13,23 @@ from typing import Any, TypeVar, overload
 
 import msgspec
 
-from ir_lm.formats.documents.values import error_at
 from ir_lm.messages import listed
 from ir_lm.records import MAX_FIELDS, Document, DocumentBatch, Origin, Text, text_sizes
 
 BATCH_SIZE = 4 << 20
-"""In characters, of text and metadata together."""
+"""In characters, of text and metadata together. Larger batches cost fewer calls but more memory."""
 DOCUMENT_OVERHEAD = 32
 """What a document counts for beside its text, so that a batch of empty ones is bounded too."""
 VALUE_SIZE = 16
 """What a number counts for, or any other value that is no text."""
+
+_BATCH_OVERHEAD = 1024
+"""What a batch costs on its own, which matters when each holds one tiny file."""
+_FULL_ENOUGH = 7 / 8
+"""A batch with this share of `BATCH_SIZE` is passed on, as joining another would double it."""
 _DEEPEST_MEASURED = 8
+"""Values that are nested deeper are not looked into, since an object may hold itself."""
+
 _NUMBER_TYPES = frozenset([int, float])
 _TEXT_TYPES = (str, bytes)
 _COLLECTION_TYPES = (list, tuple, set, frozenset)
@@ -28,48 +37,21 @@ _COLLECTION_TYPES = (list, tuple, set, frozenset)
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class Places(Sequence[str]):
-    """A place for each number, such as "a.parquet, row 7", spelt out only when asked for."""
-
-    describe: Callable[[int], str]
-    numbers: range
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    @overload
-    def __getitem__(self, row: int) -> str: ...
-    @overload
-    def __getitem__(self, row: slice) -> "Places": ...
-    def __getitem__(self, row: int | slice) -> "str | Places":
-        if isinstance(row, slice):
-            return Places(self.describe, self.numbers[row])
-        return self.describe(self.numbers[row])
-
-
-def numbered_origin(prefix: str, done: int, count: int) -> Origin:
-    return Origin(Places(partial("{} {}".format, prefix), range(done + 1, done + count + 1)))
-
-
-def part_of(origin: Origin, rows: slice) -> Origin:
-    source = origin.source if isinstance(origin.source, str) else origin.source[rows]
-    return Origin(source, None if origin.lines is None else origin.lines[rows])
-
-
 def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
-    """About how many characters a program's object holds. It may be invalid, or hold itself."""
+    """Estimate how many characters a program's object holds. It need not be a valid document."""
     # The usual types come first and are tested exactly, since this runs for every document.
     kind = type(item)
     if kind is dict:
+        if depth == 0:
+            return 0
         size = 0
-        for key, value in item.items() if depth else ():
+        for key, value in item.items():
             size += len(key) if type(key) is str else VALUE_SIZE
             size += len(value) if type(value) is str else rough_size(value, depth - 1)
         return size
     if kind in _NUMBER_TYPES:
         return VALUE_SIZE
-    if kind is tuple and len(item) == 2 and type(item[1]) is str:
+    if kind is tuple and len(item) == 2 and type(item[1]) is str:  # An id and its text.
         return len(item[1])
     if isinstance(item, Document):
         return rough_size(item.fields, depth) + rough_size(item.metadata, depth)
@@ -79,45 +61,60 @@ def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
         return _size_of_all(item, depth)
     if isinstance(item, Mapping):
         return rough_size(dict(item), depth)
-    if getattr(item, "ndim", 0) and hasattr(item, "tolist"):
+    if getattr(item, "ndim", 0) and hasattr(item, "tolist"):  # An array, as of NumPy.
         return _size_of_all(item.tolist(), depth)
     return VALUE_SIZE
 
 
 def _size_of_all(items: Collection[Any], depth: int) -> int:
-    if not depth or _NUMBER_TYPES.issuperset(map(type, items)):
+    if depth == 0 or _NUMBER_TYPES.issuperset(map(type, items)):
         return VALUE_SIZE * len(items)
     return sum([len(item) if type(item) is str else rough_size(item, depth - 1) for item in items])
 
 
 def in_groups(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """The items in lists of about a batch's size."""
-    group, size = [], 0
+    """Gather items into lists of about a batch's size."""
+    group = []
+    size = 0
     for item in items:
         group.append(item)
         size += size_of(item) + DOCUMENT_OVERHEAD
         if size >= BATCH_SIZE:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
     if group:
         yield group
 
 
 def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
-    """The same documents, with small batches joined and the number of fields checked."""
-    names: dict[str, None] = {}
+    """Join small batches, drop empty ones, and check the number of fields.
+
+    In each batch `title` comes first, and the other fields in the order of their first appearance.
+    """
+    field_names: dict[str, None] = {}  # A set that keeps its order.
     waiting: list[DocumentBatch] = []
     size = 0
-    for batch in filter(None, batches):
-        names.update(dict.fromkeys(batch.fields))
-        check_field_count(names, batch.origin)
+    for batch in batches:
+        if len(batch) == 0:
+            continue
+        field_names.update(dict.fromkeys(batch.fields))
+        check_field_count(field_names, batch.origin)
         waiting.append(_with_packed_lines(batch))
         size += _size(batch)
-        if size >= BATCH_SIZE * 7 // 8:
-            yield _joined(waiting, names)
-            waiting, size = [], 0
+        if size >= BATCH_SIZE * _FULL_ENOUGH:
+            yield _joined(waiting, field_names)
+            waiting = []
+            size = 0
     if waiting:
-        yield _joined(waiting, names)
+        yield _joined(waiting, field_names)
+
+
+def check_field_count(names: Collection[str], origin: Origin) -> None:
+    """Refuse more fields than an index can hold."""
+    if len(names) > MAX_FIELDS:
+        problem = f"there are more than {MAX_FIELDS} text fields ({listed(names, 5)})"
+        raise origin.error(0, f"{problem}; make the rest metadata")
 
 
 def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
@@ -127,26 +124,20 @@ def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
     return replace(batch, origin=Origin(batch.origin.source, array("q", batch.origin.lines)))
 
 
-def check_field_count(names: Mapping[str, Any], origin: Origin) -> None:
-    if len(names) > MAX_FIELDS:
-        problem = f"there are more than {MAX_FIELDS} text fields ({listed(names, 5)})"
-        raise error_at(origin, 0, f"{problem}; make the rest metadata")
-
-
 def _size(batch: DocumentBatch) -> int:
-    # A batch on its own costs about a kilobyte, which matters when each holds one tiny file.
-    size = 1024 + DOCUMENT_OVERHEAD * len(batch)
-    size += sum(sum(text_sizes(texts)) for texts in batch.fields.values())
-    return size + len(msgspec.json.encode(batch.metadata))
+    text_size = sum(sum(text_sizes(texts)) for texts in batch.fields.values())
+    metadata_size = len(msgspec.json.encode(batch.metadata))
+    return _BATCH_OVERHEAD + DOCUMENT_OVERHEAD * len(batch) + text_size + metadata_size
 
 
-def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch:
+def _joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> DocumentBatch:
     used = {name for batch in batches for name in batch.fields}
-    ordered = sorted(filter(used.__contains__, names), key=lambda name: name != "title")
+    names = [name for name in field_order if name in used]
+    names.sort(key=lambda name: name != "title")
     if len(batches) == 1:
-        return replace(batches[0], fields={name: batches[0].fields[name] for name in ordered})
+        return replace(batches[0], fields={name: batches[0].fields[name] for name in names})
     ids: list[str] = []
-    fields: dict[str, list[Text]] = {name: [] for name in ordered}
+    fields: dict[str, list[Text]] = {name: [] for name in names}
     metadata: list[Mapping[str, Any]] = []
     has_metadata = any(batch.metadata for batch in batches)
     for batch in batches:
@@ -158,13 +149,38 @@ def _joined(batches: list[DocumentBatch], names: Iterable[str]) -> DocumentBatch
     return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches))
 
 
+def numbered_origin(prefix: str, done: int, count: int) -> Origin:
+    """Name `count` documents as in `document 7`, when `done` came before them."""
+    numbers = range(done + 1, done + count + 1)
+    return Origin(_Descriptions(partial("{} {}".format, prefix), numbers))
+
+
 def _joined_origin(batches: list[DocumentBatch]) -> Origin:
     origins = [batch.origin for batch in batches]
     starts = [0, *accumulate(map(len, batches))]
+    return Origin(_Descriptions(partial(_describe_joined, origins, starts), range(starts[-1])))
 
-    return Origin(Places(partial(_describe, origins, starts), range(starts[-1])))
 
-
-def _describe(origins: list[Origin], starts: list[int], row: int) -> str:
+def _describe_joined(origins: list[Origin], starts: list[int], row: int) -> str:
     part = bisect_right(starts, row) - 1
     return origins[part].describe(row - starts[part])
+
+
+@dataclass(frozen=True)
+class _Descriptions(Sequence[str]):
+    """A text for each number, such as "a.parquet, row 7", which is made only when asked for."""
+
+    describe: Callable[[int], str]
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> "_Descriptions": ...
+    def __getitem__(self, row: int | slice) -> "str | _Descriptions":
+        if isinstance(row, slice):
+            return _Descriptions(self.describe, self.numbers[row])
+        return self.describe(self.numbers[row])

@@ -1,97 +1,103 @@
-"""Telling a file's format from its name and its first bytes."""
+"""Telling what a file is from its name and its first bytes."""
 
 import codecs
 import re
 
-from ir_lm.formats.io.smart import is_smart
-from ir_lm.formats.io.sources import HEAD_BYTES as HEAD_BYTES
-from ir_lm.formats.io.sources import read_head as read_head
-from ir_lm.formats.io.sources import suffix_of as suffix_of
-from ir_lm.formats.io.sources import without_compression
+from ir_lm.formats.documents import registry
+from ir_lm.formats.documents.declaration import BinaryFormat, DocumentFormat, TextFormat
+from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
+from ir_lm.formats.io.archives import TAR_SUFFIXES, ArchiveKind, archive_kind
+from ir_lm.formats.io.sources import HEAD_BYTES, suffix_of, without_compression
 
-_SUFFIXES = {
-    **dict.fromkeys(("jsonl", "ndjson", "jsonlines", "json"), "json"),
-    **dict.fromkeys(("tsv", "tab"), "tsv"),
-    **dict.fromkeys(("md", "markdown"), "markdown"),
-    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
-    **dict.fromkeys(("parquet", "pq"), "parquet"),
-    "csv": "csv",
-    "trec": "trec",
-}
-_TEXT_SUFFIXES = {"txt", "text", "rst", "xml", "sgml", "sgm"}
+START_BYTES = 1024
+"""How much of a file is looked at before it is known to be text."""
+COMPRESS_SIGNATURE = b"\x1f\x9d"
+"""The first bytes of a file that the Unix program `compress` has packed."""
+
 _FOREIGN = """
     bmp class css dll doc docx eps epub exe gif ico jar jpeg jpg js map mov mp3 mp4 npy npz odp ods
     odt otf pdf pickle pkl png ppt pptx ps pyc rtf so svg tif tiff ttf wav webp woff woff2 xls xlsx
 """
-FOREIGN_SUFFIXES = frozenset(_FOREIGN.split())
-"""Files that hold no text that we can get at, or none that is worth searching."""
+_FOREIGN_SUFFIXES = frozenset(_FOREIGN.split())
+# A NUL, or four of the rarest control codes close together.
+_CONTROL_BYTES = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
+_BYTES_PER_STRAY_NUL = 8
+"""Text may have a NUL in this many bytes. UTF-16 has one in two, where its script is Latin."""
 
-# Declarations, comments and a root element may come before the first document.
-_TREC = re.compile(
-    rb"(?:\s++|<!--.*?-->|<(?!doc[\s>]|html[\s>])[^<>]*+>){0,64}+<doc[\s>]",
-    re.IGNORECASE | re.DOTALL,
-)
-_TREC_ANYWHERE = re.compile(rb"^<doc>\s*<docno>", re.IGNORECASE | re.MULTILINE)
-_JSON = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
-_HTML = re.compile(rb"\s*+<(?:!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
-_CONTROL_BYTE = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
-_TAB_ROW = re.compile(rb"[^\s][^\t]{0,255}\t")
+
+def is_foreign(name: str) -> bool:
+    """Whether the suffix is that of an image, a program or the like, which no format reads."""
+    suffix = suffix_of(name)
+    return suffix in _FOREIGN_SUFFIXES and not _is_familiar(suffix)
+
+
+def _is_familiar(suffix: str) -> bool:
+    return bool(registry.format_with_suffix(suffix) or registry.format_with_weak_suffix(suffix))
 
 
 def without_suffix(name: str) -> str:
-    """A page's id. Only a familiar suffix goes, so that `v1.2` and `v1.3` stay apart."""
-    name, suffix = without_compression(name), suffix_of(name)
-    return name[: -len(suffix) - 1] if suffix in _SUFFIXES or suffix in _TEXT_SUFFIXES else name
+    """Make a page's id. Only a format's suffix goes, so that `v1.2` and `v1.3` stay apart."""
+    suffix = suffix_of(name)
+    name = without_compression(name)
+    return name.rpartition(".")[0] if _is_familiar(suffix) else name
 
 
-def container_format(name: str, start: bytes) -> str | None:
-    """What the bytes are if they are not text: `zip`, `tar` or `parquet`."""
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return "zip"
-    if start[257:263] in (b"ustar\0", b"ustar "):
-        return "tar"
-    if start.startswith(b"PAR1\x15") or _SUFFIXES.get(suffix_of(name)) == "parquet":
-        return "parquet"
-    return "tar" if suffix_of(name) in ("tar", "tgz") else None
-
-
-def is_binary(name: str, start: bytes) -> bool:
-    """UTF-16 holds NULs too, but is text that needs --encoding, so it must not be skipped."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return False
-    if suffix_of(name) in _SUFFIXES or suffix_of(name) in _TEXT_SUFFIXES:
-        return False
-    return start.startswith((b"%PDF-", b"\x1f\x9d")) or (
-        _CONTROL_BYTE.search(start) is not None and text_format(name, start) is None
-    )
-
-
-def is_text(head: bytes) -> bool:
-    """False for UTF-16 read as UTF-8, which can decode without an error."""
-    return head.count(b"\0", 0, 1024) <= min(len(head), 1024) // 8
-
-
-def text_format(name: str, head: bytes) -> str | None:
-    """The format that the name or start gives away. Plain text gives nothing away."""
-    head = head[:HEAD_BYTES]
-    if by_suffix := _SUFFIXES.get(suffix_of(name)):
+def binary_kind(name: str, start: bytes) -> BinaryFormat | ArchiveKind | None:
+    """Find the binary format or the kind of archive that a file is. Bytes count before names."""
+    # A format comes first because it may be built on zip, as Word's is.
+    for format in registry.FORMATS:
+        if isinstance(format, BinaryFormat) and _recognises(format, start[:START_BYTES]):
+            return format
+    if kind := archive_kind(start):
+        return kind
+    suffix = suffix_of(name)
+    by_suffix = registry.format_with_suffix(suffix)
+    if isinstance(by_suffix, BinaryFormat):
         return by_suffix
-    if _TREC.match(head):
-        return "trec"
-    if is_smart(head):
-        return "smart"
-    if _JSON.match(head):
-        return "json"
-    if _TREC_ANYWHERE.search(head):
-        return "trec"
-    return "html" if _HTML.match(head) or suffix_of(name) == "xml" else None
+    return "tar" if suffix in TAR_SUFFIXES else None
+
+
+def text_format_of(name: str, head: bytes) -> TextFormat:
+    """Find the format of a text file. It is `PLAIN_TEXT` if nothing shows another."""
+    suffix = suffix_of(name)
+    by_suffix = registry.format_with_suffix(suffix)
+    if isinstance(by_suffix, TextFormat):
+        return by_suffix
+    head = head[:HEAD_BYTES]
+    for format in registry.FORMATS:
+        if isinstance(format, TextFormat) and _recognises(format, head):
+            return format
+    return registry.format_with_weak_suffix(suffix) or PLAIN_TEXT
+
+
+def _recognises(format: DocumentFormat, head: bytes) -> bool:
+    return format.recognises is not None and bool(format.recognises(head))
 
 
 def has_known_format(name: str, head: bytes) -> bool:
     """Whether the name or the first bytes show an archive, or any format but plain text."""
-    return bool(container_format(name, head) or text_format(name, head))
+    return binary_kind(name, head) is not None or text_format_of(name, head) is not PLAIN_TEXT
 
 
-def has_tab_rows(head: bytes) -> bool:
-    lines = [line for line in head[:HEAD_BYTES].split(b"\n")[:21] if line.strip()]
-    return 2 * sum(_TAB_ROW.match(line) is not None for line in lines) > len(lines)
+def holds_many_documents(name: str, head: bytes) -> bool:
+    """Whether the name or the first bytes show an archive, or a format that is not for pages."""
+    kind = binary_kind(name, head) or text_format_of(name, head)
+    return not (isinstance(kind, DocumentFormat) and kind.one_document)
+
+
+def is_unknown_binary(name: str, start: bytes) -> bool:
+    """Whether a file that is of no `binary_kind` is not text either."""
+    # UTF-16 holds NULs too, but it is text that needs its encoding named, so is not passed over.
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    if _is_familiar(suffix_of(name)):
+        return False
+    if start.startswith((b"%PDF-", COMPRESS_SIGNATURE)):
+        return True
+    return _CONTROL_BYTES.search(start) is not None and text_format_of(name, start) is PLAIN_TEXT
+
+
+def is_full_of_nuls(head: bytes) -> bool:
+    """Whether decoded text is too full of NULs to be text, as UTF-16 is when read as UTF-8."""
+    start = head[:START_BYTES]
+    return start.count(b"\0") > len(start) // _BYTES_PER_STRAY_NUL

@@ -1,39 +1,55 @@
-"""Which files of a folder or archive are documents, and what each is called."""
+"""Which files of a folder or archive are documents, and what each is called.
+
+A *page* is a file that is one document, and a *collection* is a file that holds many. A
+*companion* is a file named like the topics, judgements or README that come with a collection.
+Beside a collection it is left out, but among pages it is one more page.
+"""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ir_lm.errors import InputError, notices
-from ir_lm.formats.documents import detection
-from ir_lm.formats.documents.options import COLLECTION_FORMATS, ReadOptions
+from ir_lm.formats.documents import detection, registry
+from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.index_names import LOCK_NAME, MANIFEST_NAME
-from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
+from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, read_head, suffix_of
 from ir_lm.messages import listed, shown
-
-_README = re.compile(r"(?:^|/)(?:read_?me|licen[cs]e|copying)(?:\.[^/]*)?\Z", re.IGNORECASE)
-_TOPICS_OR_JUDGEMENTS = re.compile(
-    r"""(?:^|/)(?: (?:query|queries|topics)(?:[.-](?:text|dev|test|train))?(?:\.[^/]*)?
-                 | (?=[^/]*qrel)[^/]*+(?:/[^/]*+)?
-                 | [^/]*\.(?:qry|qry\.xml|rel|topics|dtd|readme) )\Z""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CLUTTER = re.compile(r"(?:^|/)(?:\.(?!\.?/)|~\$|(?:__MACOSX|__pycache__)(?:/|\Z)|_SUCCESS\Z)")
-
-# An index may be kept inside the folder that it indexes.
-_INDEX_FILES = {MANIFEST_NAME, LOCK_NAME}
 
 NOT_TEXT = "not text"
 NOT_DOCUMENTS = "topics, judgements or notes that go with a collection"
 
+_README = re.compile(r"(?:^|/)(?:read_?me|licen[cs]e|copying)(?:\.[^/]*)?\Z", re.IGNORECASE)
+_TOPICS_OR_JUDGEMENTS = re.compile(
+    r"""(?:^|/)(?:
+        (?:query|queries|topics)(?:[.-](?:text|dev|test|train))?(?:\.[^/]*)?  # queries.dev.tsv
+      | (?=[^/]*qrel)[^/]*+(?:/[^/]*+)?                                       # qrels/test.tsv
+      | [^/]*\.(?:qry|qry\.xml|rel|topics|dtd|readme)                         # cran.qry
+    )\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Hidden files, Office's lock files, and what macOS, Python and Spark leave behind.
+_CLUTTER = re.compile(r"(?:^|/)(?:\.(?!\.?/)|~\$|(?:__MACOSX|__pycache__)(?:/|\Z)|_SUCCESS\Z)")
+# An index may be kept inside the folder that it indexes.
+_INDEX_FILES = {MANIFEST_NAME, LOCK_NAME}
+
+_FILES_PROBED = 3
+"""How many of a folder's largest files are opened to see whether it holds a collection."""
+_LONGEST_PATH_SHOWN = 300
+"""A longer "path" is probably a document's text, and a message cuts it short."""
+
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """A file to read."""
+class SourceFile:
+    """A file to read.
+
+    In the folder `notes`, the file `birds/owl.md` has the path `notes/birds/owl.md`, the label
+    `birds/owl.md` and the page id `birds/owl`.
+    """
 
     path: str
     """Where it is, as messages say it."""
@@ -44,92 +60,96 @@ class Entry:
     found: bool
     """Whether it was found in a folder or archive, not named by the user."""
 
+    @classmethod
+    def labelled(cls, path: str, label: str, *, found: bool) -> "SourceFile":
+        """Describe a file whose page id is its label without the suffix."""
+        label = _readable(label)
+        return cls(path, label, detection.without_suffix(label), found)
 
-def is_companion(label: str) -> bool:
-    """Whether the name is that of topics, judgements or a README."""
-    if detection.suffix_of(label) in ("md", "markdown", "html", "htm"):
-        return _README.search(label) is not None
-    return bool(_README.search(label) or _TOPICS_OR_JUDGEMENTS.search(label))
+
+def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFile]:
+    """List the files that a user named, and those to read in the folders that they named."""
+    files: list[SourceFile] = []
+    for path in map(os.fspath, paths):
+        if path == STANDARD_INPUT:
+            files.append(SourceFile(path, "stdin", "stdin", found=False))
+        elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)
+            name = shown(path) if len(path) > _LONGEST_PATH_SHOWN else path
+            raise InputError(f"there is no file or folder {name}")
+        elif Path(path).is_dir():
+            files += _files_in_folder(path, options)
+        else:
+            files.append(SourceFile.labelled(path, Path(path).name, found=False))
+    # Pages that would share an id keep their suffixes or, failing that, their whole paths.
+    files = _with_shared_ids_replaced(files, lambda file: file.label)
+    return _with_shared_ids_replaced(files, lambda file: _readable(file.path))
 
 
 def is_wanted(label: str, options: ReadOptions) -> bool:
-    def matches(patterns: Sequence[str]) -> bool:
-        name = label.rpartition("/")[2]
-        return any(fnmatchcase(label, each) or fnmatchcase(name, each) for each in patterns)
-
-    if _CLUTTER.search(label) or matches(options.exclude):
+    """Whether a file of a folder or archive is no clutter, and passes the user's patterns."""
+    if _CLUTTER.search(label) or _matches_any(label, options.exclude):
         return False
-    return not options.include or matches(options.include)
+    return not options.include or _matches_any(label, options.include)
 
 
-def notice_skipped(source: str, labels: Sequence[str], reason: str) -> None:
+def is_companion(label: str) -> bool:
+    """Whether the name is that of topics, judgements or a README."""
+    if _README.search(label):
+        return True
+    format = registry.format_with_suffix(suffix_of(label))
+    if format and format.one_document:  # `queries.md` is a page about queries.
+        return False
+    return _TOPICS_OR_JUDGEMENTS.search(label) is not None
+
+
+def notice_left_out(source: str, labels: Sequence[str], reason: str) -> None:
+    """Tell the user which files of a folder or archive are not read, if there are any."""
     if labels:
         notices.warning("%s: left out as %s: %s", source, reason, listed(labels, 5))
 
 
-def readable(name: str) -> str:
+def _matches_any(label: str, patterns: Sequence[str]) -> bool:
+    name = label.rpartition("/")[2]
+    return any(fnmatchcase(label, pattern) or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _readable(name: str) -> str:
     """A file's name with any bytes that are not UTF-8 spelt out."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
-def find_entries(paths: Sequence[PathLike], options: ReadOptions) -> list[Entry]:
-    entries: list[Entry] = []
-    for path in [os.fspath(path) for path in paths]:
-        if path == STANDARD_INPUT:
-            entries.append(Entry(path, "stdin", "stdin", found=False))
-        elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)
-            raise InputError(
-                f"there is no file or folder {shown(path) if len(path) > 300 else path}"
-            )
-        elif Path(path).is_dir():
-            entries += _folder_entries(path, options)
-        else:
-            entries.append(new_entry(path, Path(path).name, found=False))
-    return _with_distinct_ids(entries)
+def _with_shared_ids_replaced(
+    files: list[SourceFile], fuller_id: Callable[[SourceFile], str]
+) -> list[SourceFile]:
+    uses = Counter(file.page_id for file in files)
+    return [
+        replace(file, page_id=fuller_id(file)) if uses[file.page_id] > 1 else file for file in files
+    ]
 
 
-def new_entry(path: str, label: str, *, found: bool) -> Entry:
-    label = readable(label)
-    return Entry(path, label, detection.without_suffix(label), found)
-
-
-def _with_distinct_ids(entries: list[Entry]) -> list[Entry]:
-    """Pages that would share an id keep their suffixes or, failing that, their whole paths."""
-    for fuller in ("label", "path"):
-        uses = Counter(entry.page_id for entry in entries)
-        entries = [
-            replace(entry, page_id=readable(getattr(entry, fuller)))
-            if uses[entry.page_id] > 1
-            else entry
-            for entry in entries
-        ]
-    return entries
-
-
-def _folder_entries(folder: str, options: ReadOptions) -> list[Entry]:
-    entries = [
-        new_entry(path, label, found=True)
+def _files_in_folder(folder: str, options: ReadOptions) -> list[SourceFile]:
+    files = [
+        SourceFile.labelled(path, label, found=True)
         for path, label in _walk(folder)
         if is_wanted(label, options)
     ]
-    if not options.include:
-        entries = _without(entries, folder, NOT_TEXT, [e for e in entries if is_foreign(e.label)])
-        companions = [entry for entry in entries if is_companion(entry.label)]
-        if companions and _has_collection(entries, options):
-            entries = _without(entries, folder, NOT_DOCUMENTS, companions)
-    if not entries:
+    if not options.include:  # What the user asks for is read, whatever it looks like.
+        foreign = [file for file in files if detection.is_foreign(file.label)]
+        files = _without(files, foreign, folder, NOT_TEXT)
+        companions = [file for file in files if is_companion(file.label)]
+        if companions and _has_collection(files, options):
+            files = _without(files, companions, folder, NOT_DOCUMENTS)
+    if not files:
         raise InputError.at(folder, None, "the folder holds no files to read")
-    return entries
+    return files
 
 
-def is_foreign(label: str) -> bool:
-    return detection.suffix_of(label) in detection.FOREIGN_SUFFIXES
-
-
-def _without(entries: list[Entry], folder: str, reason: str, skipped: list[Entry]) -> list[Entry]:
-    notice_skipped(folder, [entry.label for entry in skipped], reason)
-    unwanted = set(skipped)
-    return [entry for entry in entries if entry not in unwanted]
+def _without(
+    files: list[SourceFile], left_out: list[SourceFile], folder: str, reason: str
+) -> list[SourceFile]:
+    notice_left_out(folder, [file.label for file in left_out], reason)
+    unwanted = set(left_out)
+    return [file for file in files if file not in unwanted]
 
 
 def _walk(folder: str) -> Iterator[tuple[str, str]]:
@@ -139,32 +159,29 @@ def _walk(folder: str) -> Iterator[tuple[str, str]]:
     def refuse(error: OSError) -> None:
         raise InputError.at(error.filename, None, f"cannot be read: {error.strerror}")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+    # os.walk goes into those folders that are left in the list which it gave.
+    for parent, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(parent)
-        if here.resolve() in seen or not _INDEX_FILES.isdisjoint(files):
-            folders.clear()
+        if here.resolve() in seen or not _INDEX_FILES.isdisjoint(names):
+            subfolders.clear()
             continue
         seen.add(here.resolve())
-        folders[:] = sorted(name for name in folders if not _CLUTTER.search(name))
+        subfolders[:] = sorted(name for name in subfolders if not _CLUTTER.search(name))
         prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
-        for name in sorted(files):
+        for name in sorted(names):
             path = here / name
             # A broken link is kept, to be reported; a pipe or socket would block.
             if path.is_file() or not path.exists():
                 yield str(path), prefix + name
 
 
-def _has_collection(entries: list[Entry], options: ReadOptions) -> bool:
-    """Whether one of the largest files holds many documents. If none does, a README is a page."""
+def _has_collection(files: list[SourceFile], options: ReadOptions) -> bool:
+    """Whether one of the largest files that are not companions holds many documents."""
     if options.format:
-        return options.format in COLLECTION_FORMATS
-    others = [
-        entry for entry in entries if not is_companion(entry.label) and Path(entry.path).exists()
-    ]
-    for entry in sorted(others, key=lambda entry: -Path(entry.path).stat().st_size)[:3]:
-        start = detection.read_head(entry.path)
-        if detection.container_format(entry.label, start):
-            return True
-        if detection.text_format(entry.label, start) in COLLECTION_FORMATS:
-            return True
-    return False
+        return not registry.format_named(options.format).one_document
+    others = [file for file in files if not is_companion(file.label) and Path(file.path).exists()]
+    others.sort(key=lambda file: Path(file.path).stat().st_size, reverse=True)
+    return any(
+        detection.holds_many_documents(file.label, read_head(file.path))
+        for file in others[:_FILES_PROBED]
+    )

@@ -1,53 +1,68 @@
 """Documents that a Python program holds: mappings, pairs, records, `Document`s and tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import values
+from ir_lm.formats.documents.arrow import read_record_batches
 from ir_lm.formats.documents.batches import (
     check_field_count,
     in_groups,
     numbered_origin,
     rough_size,
 )
-from ir_lm.formats.documents.keys import KeyRules, folded
-from ir_lm.formats.documents.readers.arrow import read_record_batches
-from ir_lm.formats.documents.values import error_at
+from ir_lm.formats.documents.keys import KeyRules, RecordColumns, folded
 from ir_lm.messages import listed, shown
 from ir_lm.records import Document, DocumentBatch, Origin, Text
 
 _USAGE = "give a mapping of ids to texts, (id, text) pairs, dicts with an id and a text, or paths"
+_TABLE = "the table"
+"""What messages call a DataFrame or an Arrow table."""
 _FRAME_ROWS_AT_ONCE = 1024
+"""How many rows of a DataFrame are turned into Python's objects before their size is known."""
+_MOST_KEYS_OF_RECORD = 16
+"""A larger mapping is taken for documents by id, even if `id` and `text` are among the ids."""
 
 
 def object_batches(documents: Any) -> Iterator[DocumentBatch]:
+    """Check a program's documents, of any kind that `as_batches` lists, and make batches."""
     rules = KeyRules()
+    # pandas and Arrow are known by their modules' names, so that neither need be imported.
     libraries = {kind.__module__.partition(".")[0] for kind in type(documents).__mro__}
     if "pandas" in libraries and hasattr(documents, "columns"):
         return _frame_batches(documents, rules)
     if "pandas" in libraries and hasattr(documents, "items"):
-        documents = documents.astype(object).where(documents.notna(), None)
-        return _item_batches(documents.items(), rules)
+        return _item_batches(_with_none_for_missing(documents).items(), rules)
     if "pyarrow" in libraries and hasattr(documents, "schema"):
-        if hasattr(documents, "to_batches"):
-            documents = documents.to_batches()
-        elif hasattr(documents, "num_rows"):
-            documents = [documents]
-        return read_record_batches(documents, "the table", rules)
+        return read_record_batches(_record_batches_of(documents), _TABLE, rules)
     if isinstance(documents, Mapping):
-        if len(documents) <= 16 and rules.id_key(documents) and rules.text_keys(documents):
-            raise InputError(
-                f"a mapping's keys are ids, but {listed(documents)} look like those of a"
-                f" record or table; {_USAGE}"
-            )
+        _refuse_single_record(documents, rules)
         return _item_batches(documents.items(), rules)
     if isinstance(documents, Document | DocumentBatch):
-        documents = [documents]
+        return _item_batches([documents], rules)
     if not isinstance(documents, Iterable) or isinstance(documents, bytes):
         raise InputError(f"cannot read documents from a {type(documents).__name__}; {_USAGE}")
     return _item_batches(documents, rules)
+
+
+def _refuse_single_record(mapping: Mapping[Any, Any], rules: KeyRules) -> None:
+    """`{"id": "d1", "text": "..."}` would be read as two documents, called `id` and `text`."""
+    if len(mapping) <= _MOST_KEYS_OF_RECORD and rules.id_key(mapping) and rules.text_keys(mapping):
+        raise InputError(
+            f"a mapping's keys are ids, but {listed(mapping)} look like those of a"
+            f" record or table; {_USAGE}"
+        )
+
+
+def _record_batches_of(arrow_object: Any) -> Any:
+    """The record batches of an Arrow table, of one record batch, or of a reader."""
+    if hasattr(arrow_object, "to_batches"):
+        return arrow_object.to_batches()
+    if hasattr(arrow_object, "num_rows"):
+        return [arrow_object]
+    return arrow_object
 
 
 def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
@@ -55,61 +70,82 @@ def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
         raise InputError(f"the table's columns need distinct names: {listed(frame.columns)}")
     for start in range(0, len(frame), _FRAME_ROWS_AT_ONCE):
         part = frame.iloc[start : start + _FRAME_ROWS_AT_ONCE]
-        columns = {
-            name: column.to_numpy(dtype=object, na_value=None).tolist()
-            if column.dtype.kind not in "mM"
-            else column.astype(object).where(column.notna(), None).tolist()
-            for name, column in part.items()
-        }
+        columns = {name: _series_values(series) for name, series in part.items()}
         if rules.id_key(columns) is None:
             columns["id"] = part.index.tolist()
         yield from _column_batches(columns, start, rules)
 
 
-def _column_batches(
-    columns: Mapping[Any, list[Any]], done: int, rules: KeyRules
-) -> Iterator[DocumentBatch]:
+def _series_values(series: Any) -> Any:
+    """A pandas column as a list of Python's objects, with None for each that is missing."""
+    holds_times = series.dtype.kind in "mM"
+    if holds_times:  # The quicker way would leave their missing values as NaT.
+        return _with_none_for_missing(series).tolist()
+    return series.to_numpy(dtype=object, na_value=None).tolist()
+
+
+def _with_none_for_missing(series: Any) -> Any:
+    return series.astype(object).where(series.notna(), None)
+
+
+def _column_batches(columns: RecordColumns, done: int, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Rows of a table, of which `done` came before, in batches of the usual size."""
     cell_sizes = [map(rough_size, column) for column in columns.values()]
-    sizes = list(map(sum, zip(*cell_sizes, strict=True)))
-    for rows in in_groups(range(len(sizes)), sizes.__getitem__):
+    row_sizes = list(map(sum, zip(*cell_sizes, strict=True)))
+    for rows in in_groups(range(len(row_sizes)), row_sizes.__getitem__):
         part = {name: column[rows[0] : rows[-1] + 1] for name, column in columns.items()}
-        origin = numbered_origin("the table, row", done + rows[0], len(rows))
+        origin = numbered_origin(f"{_TABLE}, row", done + rows[0], len(rows))
         yield rules.from_columns(part, origin, plain=False)
 
 
 def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBatch]:
+    """Batches of items of any mixture of types. Neighbours of one type are handled together."""
     done = 0
-    for kind, run in groupby(items, type):
+    for kind, alike in groupby(items, key=type):
         if issubclass(kind, DocumentBatch):
-            yield from (_checked(batch, rules) for batch in run)
-            continue
-        if kind.__module__.startswith("pyarrow") and hasattr(kind, "num_rows"):
-            yield from read_record_batches(run, "the table", rules)
-            continue
-        for group in in_groups(run, rough_size):
-            origin = numbered_origin("document", done, len(group))
-            done += len(group)
-            if issubclass(kind, Mapping):
-                yield from rules.from_records(group, origin, plain=False)
-            elif issubclass(kind, Document):
-                yield _from_documents(group, origin, rules)
-            elif issubclass(kind, tuple) and hasattr(kind, "_asdict") and len(group[0]) > 2:
-                yield from rules.from_records([row._asdict() for row in group], origin, plain=False)
-            elif issubclass(kind, tuple | list):
-                yield _from_pairs(group, origin, rules)
-            else:
-                raise error_at(origin, 0, f"{shown(group[0])} is no document; {_USAGE}")
+            for batch in alike:
+                yield _checked(batch, rules)
+        elif kind.__module__.startswith("pyarrow") and hasattr(kind, "num_rows"):
+            yield from read_record_batches(alike, _TABLE, rules)
+        else:
+            size_of = _document_size if issubclass(kind, Document) else rough_size
+            for group in in_groups(alike, size_of):
+                yield from _group_batches(
+                    group, numbered_origin("document", done, len(group)), rules
+                )
+                done += len(group)
+
+
+def _document_size(document: Document) -> int:
+    """As `rough_size`, but without first finding out what the object is."""
+    return rough_size(document.fields) + rough_size(document.metadata)
+
+
+def _group_batches(group: list[Any], origin: Origin, rules: KeyRules) -> Iterator[DocumentBatch]:
+    """Batches of items that are all of one type, and are a document each."""
+    first = group[0]
+    if isinstance(first, Mapping):
+        yield from rules.from_records(group, origin, plain=False)
+    elif isinstance(first, Document):
+        yield _from_documents(group, origin, rules)
+    elif isinstance(first, tuple) and hasattr(first, "_asdict") and len(first) > 2:
+        # A named tuple of two is an id and a text, whatever they are called.
+        yield from rules.from_records([row._asdict() for row in group], origin, plain=False)
+    elif isinstance(first, tuple | list):
+        yield _from_pairs(group, origin, rules)
+    else:
+        raise origin.error(0, f"{shown(first)} is no document; {_USAGE}")
 
 
 def _from_pairs(pairs: list[Any], origin: Origin, rules: KeyRules) -> DocumentBatch:
     if set(map(len, pairs)) != {2}:
         row = next(row for row, pair in enumerate(pairs) if len(pair) != 2)
-        raise error_at(origin, row, f"expected (id, text), not {len(pairs[row])} values")
-    ids, contents = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    if not any(issubclass(kind, Mapping) for kind in set(map(type, contents))):
-        return _checked(DocumentBatch(ids, {"text": contents}, None, origin), rules)
-    return _from_documents(list(map(_as_document, ids, contents)), origin, rules)
+        raise origin.error(row, f"expected (id, text), not {len(pairs[row])} values")
+    ids = [pair[0] for pair in pairs]
+    contents = [pair[1] for pair in pairs]
+    if any(issubclass(kind, Mapping) for kind in set(map(type, contents))):
+        return _from_documents(list(map(_as_document, ids, contents)), origin, rules)
+    return _checked(DocumentBatch(ids, {"text": contents}, None, origin), rules)
 
 
 def _as_document(identifier: Any, content: Any) -> Document:
@@ -121,45 +157,65 @@ def _as_document(identifier: Any, content: Any) -> Document:
     for key, value in content.items():
         if key == "metadata" and isinstance(value, Mapping):
             metadata.update(value)
-        elif isinstance(value, str | bytes) or _tokens(value) is not None:
-            fields[key] = value
+        elif isinstance(value, str | bytes) or _as_tokens(value) is not None:
+            fields[key] = value  # Bytes were meant as text, and are refused as such later.
         elif value is not None:
             metadata[key] = value
     return Document(identifier, fields, metadata)
 
 
 def _from_documents(documents: list[Document], origin: Origin, rules: KeyRules) -> DocumentBatch:
-    for row, document in enumerate(documents):
-        if not isinstance(document.fields, Mapping) or not isinstance(document.metadata, Mapping):
-            usage = 'Document("d1", {"text": "..."}, {"year": 1998})'
-            raise error_at(origin, row, f"fields and metadata are mappings, as in {usage}")
-    names = dict.fromkeys(name for document in documents for name in document.fields)
-    check_field_count(names, origin)
-    fields = {name: [document.fields.get(name, "") for document in documents] for name in names}
-    ids, metadata = [each.id for each in documents], [each.metadata for each in documents]
-    return _checked(DocumentBatch(ids, fields, metadata, origin), rules)
+    ids = [document.id for document in documents]
+    fields = [document.fields for document in documents]
+    metadata = [document.metadata for document in documents]
+    if not _are_all(Mapping, chain(fields, metadata)):
+        pairs = enumerate(zip(fields, metadata, strict=True))
+        row = next(row for row, pair in pairs if not _are_all(Mapping, pair))
+        usage = 'Document("d1", {"text": "..."}, {"year": 1998})'
+        raise origin.error(row, f"fields and metadata are mappings, as in {usage}")
+    names = dict.fromkeys(chain.from_iterable(fields))
+    check_field_count(names, origin)  # Before a column is made for each.
+    columns = {name: [texts.get(name, "") for texts in fields] for name in names}
+    return _checked(DocumentBatch(ids, columns, metadata, origin), rules)
+
+
+def _are_all(wanted: type, items: Iterable[object]) -> bool:
+    """Like `isinstance` for each item, but much quicker, since each type is tested once."""
+    return all(issubclass(kind, wanted) for kind in set(map(type, items)))
 
 
 def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
-    origin, warned = batch.origin, rules.findings.warned
-    columns = [*batch.fields.values(), *([batch.metadata] if batch.metadata else [])]
-    if any(len(column) != len(batch.ids) for column in columns):
+    """A batch that holds a user's values as they were given, made valid or refused."""
+    lengths = set(map(len, batch.fields.values()))
+    if batch.metadata:
+        lengths.add(len(batch.metadata))
+    if not lengths <= {len(batch.ids)}:
         raise InputError("every column of a DocumentBatch must be as long as its ids")
-    fields: dict[str, Sequence[Text]] = {}
-    for key, column in batch.fields.items():
-        name = folded(key)
-        if not name or not name.isprintable():
-            raise error_at(origin, 0, f"{shown(key)} cannot be the name of a field")
-        texts = _texts_or_tokens(column, name, origin)
-        if name in fields:
-            if any(one and other for one, other in zip(fields[name], texts, strict=True)):
-                raise error_at(origin, 0, f"two fields are called {shown(name)}")
-            texts = [one or other for one, other in zip(fields[name], texts, strict=True)]
-        fields[name] = values.encodable(texts, origin, warned)
+    warned = rules.findings.warned
+    fields = _checked_fields(batch.fields, batch.origin, warned)
     metadata = None
     if batch.metadata and any(batch.metadata):
-        metadata = values.as_json(batch.metadata, origin, warned)
-    return DocumentBatch(values.as_ids(list(batch.ids), origin), fields, metadata, origin)
+        metadata = values.as_json(batch.metadata, batch.origin, warned)
+    ids = values.as_ids(list(batch.ids), batch.origin)
+    return DocumentBatch(ids, fields, metadata, batch.origin)
+
+
+def _checked_fields(
+    columns: Mapping[str, Sequence[object]], origin: Origin, warned: set[str]
+) -> dict[str, Sequence[Text]]:
+    fields: dict[str, Sequence[Text]] = {}
+    for key, column in columns.items():
+        name = folded(key)
+        if not name or not name.isprintable():
+            raise origin.error(0, f"{shown(key)} cannot be the name of a field")
+        texts = _texts_or_tokens(column, name, origin)
+        if name in fields:  # Some documents may say `Title` and others `title`, but none both.
+            pairs = list(zip(fields[name], texts, strict=True))
+            if any(first and second for first, second in pairs):
+                raise origin.error(0, f"two fields are called {shown(name)}")
+            texts = [first or second for first, second in pairs]
+        fields[name] = values.encodable(texts, origin, warned)
+    return fields
 
 
 def _texts_or_tokens(column: Sequence[Any], name: str, origin: Origin) -> Sequence[Text]:
@@ -167,16 +223,22 @@ def _texts_or_tokens(column: Sequence[Any], name: str, origin: Origin) -> Sequen
         return column
     texts: list[Text] = []
     for row, value in enumerate(column):
-        text = str(value) if isinstance(value, str) else "" if value is None else _tokens(value)
-        if text is None:
-            problem = f"{shown(name)} must be a string or a list of strings, not {shown(value)}"
-            raise error_at(origin, row, problem)
-        texts.append(text)
+        if value is None:
+            texts.append("")
+        elif isinstance(value, str):
+            texts.append(str(value))
+        else:
+            tokens = _as_tokens(value)
+            if tokens is None:
+                problem = f"{shown(name)} must be a string or a list of strings, not {shown(value)}"
+                raise origin.error(row, problem)
+            texts.append(tokens)
     return texts
 
 
-def _tokens(value: Any) -> Sequence[str] | None:
+def _as_tokens(value: object) -> Sequence[str] | None:
+    """The items of a list, tuple or array of strings, and None for any other value."""
     items = values.as_list(value)
-    if items is None or not all(issubclass(kind, str) for kind in set(map(type, items))):
+    if items is None or not _are_all(str, items):
         return None
     return items

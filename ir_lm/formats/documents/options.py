@@ -5,38 +5,34 @@ from dataclasses import dataclass
 
 from ir_lm.errors import ParameterError
 from ir_lm.formats.io.sources import check_encoding
+from ir_lm.options import option
 
-COLLECTION_FORMATS = ("jsonl", "json", "tsv", "csv", "parquet", "trec", "smart", "lines")
-PAGE_FORMATS = ("text", "markdown", "html")
-"""Formats in which a file is one document."""
-FORMATS = (*COLLECTION_FORMATS, *PAGE_FORMATS)
+_LISTS_OF_NAMES = ("text_fields", "metadata_fields", "columns", "include", "exclude")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The options of `read_documents`, which describes each of them."""
+
     format: str | None = None
-    """One of `FORMATS`; by default told from each file's name and start."""
     encoding: str = "utf-8"
     id_field: str | None = None
     text_fields: Sequence[str] = ()
-    """The keys, columns or sections to search, in place of the usual ones."""
     metadata_fields: Sequence[str] | None = None
-    """The keys to keep as metadata; by default all that are not searched."""
     columns: Sequence[str] = ()
-    """Column names for a table that has no header."""
     numbered: bool = False
-    """Give records the ids `file:1`, `file:2`, ... instead of reading ids."""
     include: Sequence[str] = ()
-    """Patterns; of a folder or archive, only files that match one are read."""
     exclude: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format not in FORMATS:
-            raise ParameterError.unknown("format", self.format, FORMATS)
         if self.numbered and self.id_field:
-            raise ParameterError("give either --numbered or --id-field, not both")
+            raise ParameterError(
+                f"give either {option('numbered', True)} or {option('id_field')}, not both"
+            )
         check_encoding(self.encoding)
-        for option in ("text_fields", "metadata_fields", "columns", "include", "exclude"):
-            names = getattr(self, option)
+        for attribute in _LISTS_OF_NAMES:
+            names = getattr(self, attribute)
             if names is not None:
-                object.__setattr__(self, option, (names,) if type(names) is str else tuple(names))
+                # A string is one name, not a list of letters.
+                as_tuple = (names,) if type(names) is str else tuple(names)
+                object.__setattr__(self, attribute, as_tuple)

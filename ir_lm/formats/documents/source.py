@@ -2,46 +2,47 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.formats.documents import discovery, keys
+from ir_lm.formats.documents import registry
 from ir_lm.formats.documents.batches import evened
+from ir_lm.formats.documents.discovery import SourceFile, find_files
 from ir_lm.formats.documents.files import FileReader
+from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
 from ir_lm.formats.documents.objects import object_batches
-from ir_lm.formats.documents.options import FORMATS, ReadOptions
-from ir_lm.formats.documents.values import MAX_ID_LENGTH
+from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
 from ir_lm.messages import listed
 from ir_lm.records import Document, DocumentBatch
 
-__all__ = [
-    "FORMATS",
-    "MAX_ID_LENGTH",
-    "DocumentSource",
-    "ReadOptions",
-    "as_batches",
-    "read_documents",
-]
-
 
 class DocumentSource:
-    """Documents in files. Each pass reads them afresh, a few megabytes at a time."""
+    """Documents in files, as `read_documents` returns them.
 
-    def __init__(self, entries: Sequence[discovery.Entry], options: ReadOptions) -> None:
+    Iterate over it for each `Document`, or give it to `Index.build` or `Index.add`. Every pass
+    reads the files afresh, a few megabytes at a time, so their size does not matter.
+    """
+
+    def __init__(self, entries: Sequence[SourceFile], options: ReadOptions) -> None:
         self.options = options
         self._entries = list(entries)
-        self._warned: set[str] = set()
-        self._streams_used = False
+        self._warned: set[str] = set()  # A second pass does not repeat the notices of the first.
+        self._has_read_pipes = False
 
     def __repr__(self) -> str:
         return f"<DocumentSource of {listed([entry.path for entry in self._entries], 3)}>"
 
+    def __iter__(self) -> Iterator[Document]:
+        return chain.from_iterable(self.batches())
+
     @property
-    def entries(self) -> Sequence[discovery.Entry]:
+    def entries(self) -> Sequence[SourceFile]:
+        """Each of `files`, with the names that its documents get from it."""
         return self._entries
 
     @property
@@ -50,68 +51,146 @@ class DocumentSource:
         return [Path(entry.path) for entry in self._entries]
 
     def only(self, files: Iterable[PathLike]) -> "DocumentSource":
-        """The part in some of `files`, with the same ids. It can be sent to another process."""
-        wanted = set(map(Path, files))
-        if unknown := wanted.difference(self.files):
-            raise ParameterError(f"not among the files: {listed(sorted(map(str, unknown)))}")
-        return DocumentSource([e for e in self._entries if Path(e.path) in wanted], self.options)
+        """Select some of the files.
 
-    def __iter__(self) -> Iterator[Document]:
-        return chain.from_iterable(self.batches())
+        Parameters
+        ----------
+        files
+            Some of the paths in `files`.
+
+        Returns
+        -------
+        DocumentSource
+            Their documents, with the ids that they have in the whole. It can be sent to another
+            process.
+        """
+        wanted = set(map(Path, files))
+        unknown = wanted.difference(self.files)
+        if unknown:
+            raise ParameterError(f"not among the files: {listed(sorted(map(str, unknown)))}")
+        entries = [entry for entry in self._entries if Path(entry.path) in wanted]
+        return DocumentSource(entries, self.options)
 
     def batches(self) -> Iterator[DocumentBatch]:
-        total = self._stored_bytes()
-        findings = keys.Findings(self._warned, keys.named_keys(self.options))
-        with progress.task("Reading documents", total) as advance:
+        """Read the documents in batches, which is faster than one at a time.
+
+        Yields
+        ------
+        DocumentBatch
+            A few megabytes of documents, as columns.
+        """
+        has_pipes = any(map(_is_pipe, self.files))
+        if has_pipes and self._has_read_pipes:
+            raise InputError("a pipe can be read only once; save the documents to a file first")
+        self._has_read_pipes |= has_pipes
+        stored_bytes = None if has_pipes else sum(map(_stored_size, self.files))
+        findings = Findings(self._warned, named_keys(self.options))
+        with progress.task("Reading documents", stored_bytes) as advance:
             reader = FileReader(self.options, findings, advance)
             yield from evened(chain.from_iterable(map(reader.read, self._entries)))
         reader.finish(self._entries)
-        keys.require_named_keys(findings)
+        require_named_keys(findings)
 
-    def _stored_bytes(self) -> int | None:
-        files = self.files
-        streams = [f for f in files if str(f) == STANDARD_INPUT or (f.exists() and not f.is_file())]
-        if not streams:
-            return sum(file.stat().st_size for file in files if file.exists())
-        if self._streams_used:
-            raise InputError("a pipe can be read only once; save the documents to a file first")
-        self._streams_used = True
-        return None
+
+def _is_pipe(path: Path) -> bool:
+    return str(path) == STANDARD_INPUT or (path.exists() and not path.is_file())
+
+
+def _stored_size(path: Path) -> int:
+    """A file's size. One that is missing is reported when its turn comes to be read."""
+    return path.stat().st_size if path.exists() else 0
 
 
 def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
-    """The documents in files, folders, archives or `-`. The options are those of `ReadOptions`."""
-    if unknown := [name for name in options if name not in ReadOptions.__dataclass_fields__]:
-        raise ParameterError.unknown("option", unknown[0], ReadOptions.__dataclass_fields__)
-    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
+    r"""Find the documents in files, folders and archives.
+
+    Folders are listed at once, but no document is read until the result is used.
+
+    Parameters
+    ----------
+    *sources
+        Files, folders, tar or zip archives, or `-` for standard input. Any file may be compressed.
+    **options
+        Any of the following.
+
+    Other Parameters
+    ----------------
+    format : str
+        The format of every file, such as `"jsonl"`, `"csv"` or `"trec"`. By default it is told from
+        each file's name and first bytes.
+    encoding : str
+        The encoding of the text, which is UTF-8 by default.
+    id_field : str
+        The key or column that holds the id, in place of the usual ones.
+    text_fields : list of str
+        The keys, columns or sections to search, in place of the usual ones.
+    metadata_fields : list of str
+        The keys to keep as metadata. By default these are all that are not searched.
+    columns : list of str
+        Names for the columns of a table that has no header.
+    numbered : bool
+        Give records the ids `FILE:1`, `FILE:2` and so on, instead of reading their ids.
+    include : list of str
+        Patterns such as `"*.md"`. In a folder or archive, only files that match one are read.
+    exclude : list of str
+        Patterns for files of a folder or archive that are left out.
+
+    Returns
+    -------
+    DocumentSource
+        The documents, which can be iterated over any number of times.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ir_lm import read_documents
+    >>> _ = Path("notes.csv").write_text("id,text,year\nd1,The moon pulls.,1998\n")
+    >>> list(read_documents("notes.csv"))
+    [Document(id='d1', fields={'text': 'The moon pulls.'}, metadata={'year': 1998})]
+    """
+    valid_names = [field.name for field in fields(ReadOptions)]
+    unknown = [name for name in options if name not in valid_names]
+    if unknown:
+        raise ParameterError.unknown("option", unknown[0], valid_names)
+    if not sources or not all(map(_is_path, sources)):
         raise ParameterError("name the files or folders to read, each as an argument of its own")
     settings = ReadOptions(**options)
-    return DocumentSource(discovery.find_entries(sources, settings), settings)
+    if settings.format is not None:
+        registry.format_named(settings.format)  # Refuses an unknown one before any reading.
+    return DocumentSource(find_files(sources, settings), settings)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
 def as_batches(documents: Any) -> Iterator[DocumentBatch]:
-    """Valid batches of whatever a user calls documents.
+    """Check whatever a user calls documents, and put them into batches.
 
     That is a mapping from ids to texts, lists of tokens or dicts of fields; an iterable of
     (id, text) pairs, record dicts, `Document`s or `DocumentBatch`es; a `DocumentSource`; one path
     or several; a pandas DataFrame or Series; or an Arrow table or reader.
 
-    Ids are non-empty strings without NUL, and ids, text and metadata all encode as UTF-8.
+    In the batches, ids are non-empty strings without NUL, and ids, text and metadata all encode
+    as UTF-8. Documents that come from an index are valid already, and need not pass through here.
     """
-    if isinstance(documents, str | os.PathLike):
+    is_arrow_reader = hasattr(documents, "schema")
+    if _is_path(documents):
         documents = read_documents(documents)
-    elif isinstance(documents, list | tuple | set | Iterator) and not hasattr(documents, "schema"):
+    elif isinstance(documents, list | tuple | set | Iterator) and not is_arrow_reader:
+        # The first item shows whether these are paths. An iterator must get it back.
         rest = iter(documents)
         first = list(islice(rest, 1))
         documents = chain(first, rest)
-        if first and isinstance(first[0], str | os.PathLike):
+        if first and _is_path(first[0]):
             documents = _from_paths(list(documents))
     if isinstance(documents, DocumentSource):
         return documents.batches()
     return evened(object_batches(documents))
 
 
-def _from_paths(paths: list[Any]) -> DocumentSource:
+def _from_paths(paths: list[PathLike]) -> DocumentSource:
+    """Read a list of paths, with advice for a user who meant it as a list of texts."""
     try:
         return read_documents(*paths)
     except InputError as error:

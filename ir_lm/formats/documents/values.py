@@ -3,6 +3,7 @@
 Each function looks at the whole column at once, and at single values only when it must.
 """
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Number
@@ -11,45 +12,52 @@ from uuid import UUID
 
 import msgspec
 
-from ir_lm.errors import InputError, notices
+from ir_lm.errors import notices
 from ir_lm.formats.io.json_objects import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import shown
 from ir_lm.records import Origin, Text
 
 MAX_ID_LENGTH = 4096
+"""In characters."""
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def error_at(origin: Origin, row: int, problem: str) -> InputError:
-    return InputError.at(origin.describe(row), None, problem)
+def warn_once(warned: set[str], subject: str, message: str) -> None:
+    """Give a notice unless its subject is among those `warned` of already, and add it to them."""
+    if subject not in warned:
+        warned.add(subject)
+        notices.warning("%s", message)
 
 
 def as_ids(values: list[Any], origin: Origin) -> list[str]:
+    """Turn strings, integers and UUIDs into ids, and refuse any that cannot be one."""
     try:
-        joined = "".join(values)
+        joined = "".join(values)  # The quickest way to learn that all are strings.
     except TypeError:
         values = [_as_id(value, origin, row) for row, value in enumerate(values)]
         joined = "".join(values)
-    if (
+    has_fault = (
         not all(values)
         or "\0" in joined
         or max(map(len, values), default=0) > MAX_ID_LENGTH
         or (not joined.isascii() and _SURROGATE.search(joined))
-    ):
+    )
+    if has_fault:
         for row, identifier in enumerate(values):
             if problem := _fault_of_id(identifier):
-                raise error_at(origin, row, problem)
+                raise origin.error(row, problem)
     return values
 
 
 def _as_id(value: object, origin: Origin, row: int) -> str:
-    if type(value) is int or (
-        isinstance(value, str | Integral | UUID) and not isinstance(value, bool)
-    ):
+    if type(value) is int:  # The usual case, which is far quicker to test for than `Integral`.
+        return str(value)
+    if isinstance(value, str | Integral | UUID) and not isinstance(value, bool):
         return str(value)
     if value is None:
-        raise error_at(origin, row, "the document has no id")
-    raise error_at(origin, row, f"an id must be a string or an integer, not {shown(value)}")
+        raise origin.error(row, "the document has no id")
+    raise origin.error(row, f"an id must be a string or an integer, not {shown(value)}")
 
 
 def _fault_of_id(identifier: str) -> str | None:
@@ -63,7 +71,7 @@ def _fault_of_id(identifier: str) -> str | None:
 
 
 def as_texts(values: list[Any], key: str, origin: Origin) -> list[str]:
-    """Null is empty, a number is its digits and a list is its items, a line each."""
+    """Turn values into text. Null is empty, a number its digits, a list its items, a line each."""
     if set(map(type, values)) <= {str}:
         return values
     return [
@@ -72,27 +80,28 @@ def as_texts(values: list[Any], key: str, origin: Origin) -> list[str]:
     ]
 
 
-def _as_text(value: Any, key: str, origin: Origin, row: int, inside_list: bool = False) -> str:
-    if value is None or (isinstance(value, float) and value != value):
+def _as_text(value: object, key: str, origin: Origin, row: int, inside_list: bool = False) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, str | Number):
         return str(value)
-    if not inside_list and (items := as_list(value)) is not None:
+    items = None if inside_list else as_list(value)
+    if items is not None:
         return "\n".join(_as_text(item, key, origin, row, inside_list=True) for item in items)
     kind = type(value).__name__
-    raise error_at(origin, row, f"{shown(key)} must hold text or a list of texts, not a {kind}")
+    raise origin.error(row, f"{shown(key)} must hold text or a list of texts, not a {kind}")
 
 
 def as_list(value: Any) -> Sequence[Any] | None:
-    """The items of a list, tuple or one-dimensional array."""
+    """Return the items of a list, a tuple or a one-dimensional array, and otherwise None."""
     if isinstance(value, list | tuple):
         return value
     return value.tolist() if getattr(value, "ndim", None) == 1 else None
 
 
 def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequence[Text]:
-    """The texts with U+FFFD for each lone surrogate, such as half of an emoji leaves."""
-    mended = None
+    """Put U+FFFD for each lone surrogate, such as half of an emoji leaves, which UTF-8 lacks."""
+    mended = None  # The column is copied only if it must change.
     for row, text in enumerate(texts):
         whole = text if isinstance(text, str) else "".join(text)
         if whole.isascii():
@@ -101,29 +110,28 @@ def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequen
             whole.encode()
         except UnicodeEncodeError:
             mended = mended or list(texts)
-            mended[row] = _mended(text)
-            warn_once(warned, "surrogate", f"{origin.describe(row)}: {_HALF_CHARACTER}")
+            mended[row] = _without_surrogates(text)
+            _notice_surrogate(origin, row, warned)
     return mended or texts
 
 
-_HALF_CHARACTER = "half of a character (a lone surrogate) was replaced by U+FFFD, as any others are"
-
-
-def _mended(value: Any) -> Any:
+def _without_surrogates(value: Any) -> Any:
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, Mapping):
-        return {_mended(key): _mended(item) for key, item in value.items()}
-    return list(map(_mended, value)) if isinstance(value, list | tuple) else value
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_surrogates, value))
+    return value
 
 
-def warn_once(warned: set[str], subject: str, message: str) -> None:
-    if subject not in warned:
-        warned.add(subject)
-        notices.warning("%s", message)
+def _notice_surrogate(origin: Origin, row: int, warned: set[str]) -> None:
+    remark = "half of a character (a lone surrogate) was replaced by U+FFFD, as any others are"
+    warn_once(warned, "surrogate", f"{origin.describe(row)}: {remark}")
 
 
-def _builtin(value: Any) -> Any:
+def _as_builtin(value: object) -> object:
+    """Stand in for a value that msgspec cannot encode, such as a timestamp, an array or a path."""
     if isinstance(value, str):  # A subclass, such as a term.
         return str.__str__(value)
     for method in ("isoformat", "tolist", "__fspath__"):
@@ -134,47 +142,57 @@ def _builtin(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be stored as JSON")
 
 
-_ENCODER = msgspec.json.Encoder(enc_hook=_builtin, decimal_format="number")
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin, decimal_format="number")
 _NOT_JSON = (TypeError, ValueError, OverflowError, RecursionError)
 
 
-def as_json(rows: Sequence[Mapping[Any, Any]], origin: Origin, warned: set[str]) -> list[Any]:
-    """Metadata in JSON's types: a date becomes ISO text and NaN becomes null."""
+def as_json(
+    rows: Sequence[Mapping[Any, Any]], origin: Origin, warned: set[str]
+) -> list[dict[str, Any]]:
+    """Copy metadata into JSON's types, in which a date is ISO text and NaN is null."""
     try:
-        plain: list[Any] = msgspec.json.decode(_ENCODER.encode(rows))
+        plain: list[dict[str, Any]] = _through_json(rows)
     except _NOT_JSON:
         plain = [_row_as_json(values, origin, row, warned) for row, values in enumerate(rows)]
     check_nesting(plain, origin)
     return plain
 
 
+def _through_json(value: object) -> Any:
+    return msgspec.json.decode(_ENCODER.encode(value))
+
+
 def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, warned: set[str]) -> Any:
+    """One document's metadata, mended if it can be, and otherwise refused with the cause."""
     try:
         try:
-            return msgspec.json.decode(_ENCODER.encode(values))
+            return _through_json(values)
         except UnicodeEncodeError:
-            warn_once(warned, "surrogate", f"{origin.describe(row)}: {_HALF_CHARACTER}")
-            return msgspec.json.decode(_ENCODER.encode(_mended(values)))
+            _notice_surrogate(origin, row, warned)
+            return _through_json(_without_surrogates(values))
     except RecursionError:
-        raise error_at(origin, row, TOO_DEEP) from None
+        raise origin.error(row, TOO_DEEP) from None
     except _NOT_JSON as error:
-        raise error_at(origin, row, f"the metadata cannot be kept: {error}") from None
+        raise origin.error(row, f"the metadata cannot be kept: {error}") from None
 
 
-def check_nesting(rows: Sequence[Any], origin: Origin) -> None:
-    if _too_deep(rows):
-        row = next(row for row, values in enumerate(rows) if _too_deep([values]))
-        raise error_at(origin, row, TOO_DEEP)
+def check_nesting(rows: Sequence[dict[str, Any]], origin: Origin) -> None:
+    """Refuse metadata whose lists and dicts lie more than `MAX_NESTING` deep."""
+    if _is_too_deep(rows):
+        row = next(row for row, values in enumerate(rows) if _is_too_deep([values]))
+        raise origin.error(row, TOO_DEEP)
 
 
-def _too_deep(level: Sequence[Any]) -> bool:
+def _is_too_deep(containers: Sequence[Any]) -> bool:
+    """Go down a level at a time, so that deep values cannot overflow the stack."""
     for _ in range(MAX_NESTING):
-        level = [
-            item
-            for container in level
-            for item in (container.values() if type(container) is dict else container)
-            if type(item) is dict or type(item) is list
-        ]
-        if not level:
+        inner = []
+        for container in containers:
+            items = container.values() if type(container) is dict else container
+            for item in items:
+                if type(item) is dict or type(item) is list:
+                    inner.append(item)
+        if not inner:
             return False
+        containers = inner
     return True

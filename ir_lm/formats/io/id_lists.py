@@ -8,8 +8,13 @@ from ir_lm.formats.io.sources import PathLike, read_lines, source_name
 
 
 def read_ids(path: PathLike) -> list[str]:
-    """An id may hold commas and quotation marks, so only a file named .csv is read as CSV."""
-    name, is_csv, ids = source_name(path), os.fspath(path).lower().endswith(".csv"), []
+    """Read the id on each line that is not blank.
+
+    An id may hold commas and quotation marks, so only a file named `.csv` is read as CSV.
+    """
+    name = source_name(path)
+    is_csv = os.fspath(path).lower().endswith(".csv")
+    ids = []
     for number, line in read_lines(path):
         try:
             cells = next(csv.reader([line]), []) if is_csv else [line]

@@ -7,4 +7,5 @@ LOCK_NAME = "ir-lm.lock"
 
 
 def holds_index(folder: Path) -> bool:
+    """Whether an index has been committed to the folder."""
     return (folder / MANIFEST_NAME).is_file()

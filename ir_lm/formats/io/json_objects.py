@@ -9,18 +9,25 @@ from typing import Any
 from ir_lm.errors import InputError
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.sources import TextSource
-from ir_lm.messages import shown
+from ir_lm.messages import LONGEST_SHOWN, shown
 
 MAX_NESTING = 100
+"""How deep the arrays and objects of a record may lie inside each other."""
 TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
-_SPACE = re.compile(r"[\s\ufeff]*")
 
-Found = tuple[Mapping[str, Any], int, int]
-"""An object, its line and its size."""
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")  # Files joined by `cat` keep their byte-order marks.
+_LONGEST_TOKEN = 16
+"""A fault this near the end of the text in hand may be only a cut token, such as `-Infini`."""
+
+FoundRecord = tuple[Mapping[str, Any], int, int]
+"""A record, the line on which it starts, and its size in characters."""
 
 
 class Scanner:
-    """Takes values one at a time from a stream of any length, and says where one is faulty.
+    """Takes objects one at a time from a stream of any length, and says where one is faulty.
+
+    It holds only a chunk or so of the text. A record that runs past the end of that fails to
+    decode, and is tried again with more.
 
     Unlike msgspec, Python's decoder accepts the NaN and lone surrogates that its encoder writes.
     """
@@ -28,22 +35,31 @@ class Scanner:
     _decode = json.JSONDecoder(strict=False).raw_decode
 
     def __init__(self, source: TextSource, chunks: Iterable[bytes], line: int = 1) -> None:
-        self._source, self._chunks, self._line = source, iter(chunks), line
-        self._text, self._position, self._cut_character = "", 0, b""
+        self._source = source
+        self._chunks = iter(chunks)
+        self._text = ""
+        self._position = 0  # In the text in hand.
+        self._line = line  # Of that position, in the file.
+        self._cut_character = b""  # The first bytes of a character that the next chunk ends.
 
-    def records(self) -> Iterator[Found]:
+    def records(self) -> Iterator[FoundRecord]:
+        """Read each object that stands alone or in an outermost array."""
         while opening := self._peek():
-            if opening != "[":
+            if opening == "[":
+                yield from self._array()
+            else:
                 yield self._record()
-                continue
-            self._position += 1
-            while self._peek() != "]":
-                yield self._record()
-                if self._peek() == ",":
-                    self._position += 1
-                elif self._peek() not in ("]", ""):
-                    raise self._error("expected ',' or ']' after a record")
-            self._position += 1
+
+    def _array(self) -> Iterator[FoundRecord]:
+        self._position += len("[")
+        while self._peek() != "]":
+            yield self._record()
+            following = self._peek()
+            if following == ",":
+                self._position += 1
+            elif following not in ("]", ""):
+                raise self._error("expected ',' or ']' after a record")
+        self._position += len("]")
 
     def _error(self, problem: str) -> InputError:
         return InputError.at(self._source.name, self._line, problem)
@@ -53,34 +69,45 @@ class Scanner:
         self._position = position
 
     def _peek(self) -> str:
-        """The next character that is not white space, or nothing at the end."""
+        """Skip white space, and return the next character, or nothing at the end."""
         while True:
             character = self._text[self._position : self._position + 1]
-            if character in ("{", ","):
+            if character in ("{", ","):  # The usual cases need no search.
                 return character
-            self._advance(_SPACE.match(self._text, self._position).end())  # type: ignore[union-attr]
-            if self._position < len(self._text):
-                return self._text[self._position]
+            found = _NOT_SPACE.search(self._text, self._position)
+            if found:
+                self._advance(found.start())
+                return found[0]
+            self._advance(len(self._text))
             if not self._read_more():
                 return ""
 
     def _read_more(self) -> bool:
+        """Drop the text that is done with, and add a chunk. Return False if there is none."""
         chunk = next(self._chunks, None)
-        data, rest = self._cut_character + (chunk or b""), self._text[self._position :]
+        is_at_end = chunk is None
+        data = self._cut_character + (chunk or b"")
+        unread = self._text[self._position :]
         try:
-            text, used = codecs.utf_8_decode(data, "strict", chunk is None)
+            text, used = codecs.utf_8_decode(data, "strict", is_at_end)
         except UnicodeDecodeError as error:
-            line = self._line + rest.count("\n") + data.count(b"\n", 0, error.start)
+            line = self._line + unread.count("\n") + data.count(b"\n", 0, error.start)
             raise sources.undecodable(self._source.name, line) from None
-        if chunk is not None:
-            self._text, self._position, self._cut_character = rest + text, 0, data[used:]
-        return chunk is not None
+        if is_at_end:
+            return False
+        self._text = unread + text
+        self._position = 0
+        self._cut_character = data[used:]
+        return True
 
-    def _record(self) -> Found:
-        if not (opening := self._peek()):
+    def _record(self) -> FoundRecord:
+        opening = self._peek()
+        if not opening:
             raise self._error("the file ends inside an array; is it cut short?")
         if opening != "{":
-            start = self._text[self._position : self._position + 61].partition("\n")[0]
+            start = self._text[self._position : self._position + LONGEST_SHOWN + 1].partition("\n")[
+                0
+            ]
             raise self._error(
                 f'expected a JSON object like {{"id": "d1", "text": "..."}}, not {shown(start)}'
             )
@@ -94,11 +121,12 @@ class Scanner:
                 raise self._error(TOO_DEEP) from None
             except ValueError:
                 raise self._error("a number has too many digits") from None
-        found = record, self._line, end - self._position
-        if end - self._position > sources.MAX_RECORD_BYTES:
+        line = self._line
+        size = end - self._position
+        if size > sources.MAX_RECORD_BYTES:
             raise self._too_large()
         self._advance(end)
-        return found
+        return record, line, size
 
     def _too_large(self) -> InputError:
         return sources.too_large(
@@ -106,11 +134,12 @@ class Scanner:
         )
 
     def _read_past(self, error: json.JSONDecodeError) -> None:
-        """Read on if the record may only be cut off by the end of the text in hand."""
-        if error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16:
-            if len(self._text) - self._position > sources.MAX_RECORD_BYTES:
+        """Read on if the record may only be cut off by the end of the text in hand, or raise."""
+        if error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN:
+            held = len(self._text) - self._position
+            if held > sources.MAX_RECORD_BYTES:
                 raise self._too_large() from None
-            self._source.holding(len(self._text) - self._position)
+            self._source.holding(held)
             if self._read_more():
                 return
         line = self._line + self._text.count("\n", self._position, error.pos)

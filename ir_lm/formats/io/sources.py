@@ -1,65 +1,94 @@
-"""Opening a file or standard input, compressed or not, as numbered lines of text."""
+"""Opening a file or standard input, compressed or not, as bytes or as numbered lines of text.
+
+Reading goes through these layers, and a reader enters at the one that it needs:
+
+    open_bytes           the stored bytes, decompressed
+    TextSource.chunks    those bytes as UTF-8, with line feeds for line ends, cut anywhere
+    TextSource.blocks    the same, cut between lines, and with the lines' numbers
+    TextSource.lines     one line at a time, as a string
+
+A failure in any layer becomes an `InputError` that names the file.
+"""
 
 import codecs
 import io
 import os
-import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 from ir_lm.errors import InputError, IrLmError, ParameterError
+from ir_lm.options import option
 
 PathLike = str | os.PathLike[str]
 
+Advance = Callable[[float], None]
+"""Is told the number of stored bytes after each read, to show progress."""
+
 STANDARD_INPUT = "-"
-BLOCK_BYTES = 256 << 10
-"""Small enough to stay in the processor's cache while it is parsed."""
-FIRST_BLOCK_BYTES = 1 << 20
-HEAD_BYTES = 1 << 16
-_COMPRESSION = re.compile(r"\.(?:gz|bz2|xz|zst)\Z", re.IGNORECASE)
-_OPENING_BYTES = 100_000
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+
 MAX_RECORD_BYTES = 64 << 20
 """The longest line, record or one-document file."""
+BLOCK_BYTES = 256 << 10
+"""How much is read at once: little enough to stay in the processor's cache while it is parsed."""
+FIRST_BLOCK_BYTES = 1 << 20
+"""The first read is larger, so that it shows the layout even of a file with long lines."""
+HEAD_BYTES = 1 << 16
+"""How much of a file is looked at to tell its format."""
+_OPENING_BYTES = 100_000
+"""How much of a file is looked at to find a table's header."""
+_WORTH_NUMPY_BYTES = 1 << 17
+"""From this size on, NumPy counts lines so much faster that importing it pays."""
+_SIGNATURE_BYTES = 4
+"""Enough of a file's start to tell a compressed file from its content."""
 
 
 def source_name(path: PathLike) -> str:
-    """What messages call this source."""
+    """Return what messages call a source."""
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
+def without_compression(name: str) -> str:
+    """Drop a suffix such as `.gz` from a file's name."""
+    if name.lower().endswith(COMPRESSION_SUFFIXES):
+        return name.rpartition(".")[0]
+    return name
+
+
+def suffix_of(name: str) -> str:
+    """Return the suffix that tells a file's format: `csv` for both `a.CSV` and `a.csv.gz`."""
+    file_name = without_compression(name.rpartition("/")[2])
+    stem, _, suffix = file_name.rpartition(".")
+    return suffix.lower() if stem else ""
+
+
 def too_large(source: str, line: int | None, what: str, remedy: str = "") -> InputError:
+    """Make the error for something that is longer than `MAX_RECORD_BYTES`."""
     problem = f"{what} is over the limit of {MAX_RECORD_BYTES >> 20} MiB"
     return InputError.at(source, line, f"{problem}; {remedy}" if remedy else problem)
 
 
-def check_encoding(encoding: str) -> str:
-    """The encoding's standard name."""
-    try:
-        "a".encode(encoding)
-    except (LookupError, ValueError):
-        raise ParameterError(
-            f"unknown encoding {encoding!r}; usual ones are utf-8, cp1252, latin-1 and utf-16"
-        ) from None
-    return codecs.lookup(encoding).name
-
-
-def count_lines(data: bytes) -> int:
-    if len(data) < 1 << 17:
-        return data.count(b"\n")
-    # Several times faster than bytes.count, and other threads run meanwhile.
-    import numpy as np
-
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+def undecodable(source: str, line: int | None, encoding: str = "utf-8") -> InputError:
+    """Make the error for bytes that are not text in the encoding."""
+    return InputError.at(
+        source,
+        line,
+        f"is not {encoding.upper()} text; save it as UTF-8, or name its encoding with"
+        f" {option('encoding')} (such as cp1252, latin-1 or utf-16)",
+    )
 
 
 @contextmanager
 def unpacking(name: str) -> Iterator[None]:
-    """Blames the file for a failure to unpack it. Each library has its own kinds of error."""
+    """Blame the file for any failure inside the block. Each library has its own kinds of error."""
     try:
         yield
     except (IrLmError, MemoryError):
@@ -72,25 +101,28 @@ def unpacking(name: str) -> Iterator[None]:
         ) from error
 
 
-class Metered(io.RawIOBase):
+class _MeteredStream(io.RawIOBase):
     """A stream that reports how much is read from it, and whose failures name the source."""
 
     def __init__(
-        self, stream: Any, name: str, advance: Callable[[float], None] | None, seeks: bool = False
+        self, stream: Any, name: str, advance: Advance | None, *, can_seek: bool = False
     ) -> None:
-        self._stream, self._name, self._advance, self._seeks = stream, name, advance, seeks
+        self._stream = stream
+        self._name = name
+        self._advance = advance
+        self._can_seek = can_seek
 
     def readable(self) -> bool:
         return True
 
     def seekable(self) -> bool:
-        return self._seeks
+        return self._can_seek
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         position: int = self._stream.seek(offset, whence)
         return position
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: object) -> int:
         with unpacking(self._name):
             size: int = self._stream.readinto(buffer)
         if self._advance:
@@ -100,21 +132,22 @@ class Metered(io.RawIOBase):
 
 @contextmanager
 def decompressed(
-    stream: IO[bytes], name: str, advance: Callable[[float], None] | None = None
+    stream: IO[bytes], name: str, advance: Advance | None = None
 ) -> Iterator[io.BufferedReader]:
-    """The stream without its gzip, bzip2, xz or Zstandard layer, whatever its name says."""
+    """Take off a stream's gzip, bzip2, xz or Zstandard layer, whatever its name says."""
     from xopen import xopen
 
-    packed: io.BufferedReader = io.BufferedReader(Metered(stream, name, advance))
-    with xopen(packed, "rb", threads=0) as plain:
-        yield packed if plain is packed else io.BufferedReader(Metered(plain, name, None))
+    stored: io.BufferedReader = io.BufferedReader(_MeteredStream(stream, name, advance))
+    with xopen(stored, "rb", threads=0) as plain:
+        if plain is stored:
+            yield stored
+        else:
+            yield io.BufferedReader(_MeteredStream(plain, name, advance=None))
 
 
 @contextmanager
-def open_bytes(
-    path: PathLike, advance: Callable[[float], None] | None = None
-) -> Iterator[io.BufferedReader]:
-    """The decompressed bytes of a path or `-`. `advance` is told of each stored byte read."""
+def open_bytes(path: PathLike, advance: Advance | None = None) -> Iterator[io.BufferedReader]:
+    """Open the decompressed bytes of a path, or of standard input for `-`."""
     name = source_name(path)
     with ExitStack() as stack:
         if os.fspath(path) == STANDARD_INPUT:
@@ -126,39 +159,68 @@ def open_bytes(
 
 
 def read_head(path: PathLike) -> bytes:
-    """The first bytes of a file, decompressed and without a byte-order mark."""
+    """Read the first bytes of a file, decompressed and without a byte-order mark."""
     with open_bytes(path) as stream:
         return stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
-def without_compression(name: str) -> str:
-    return _COMPRESSION.sub("", name)
+@dataclass(frozen=True, slots=True)
+class ByteSource:
+    """Decompressed bytes that are read once, either from `stream` or through `seekable`."""
+
+    name: str
+    """What messages call the source."""
+    stream: io.BufferedReader
+    file: Path | None = None
+    """The ordinary file that the stream reads. A pipe or a member of an archive has none."""
+    advance: Advance | None = None
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """Open the bytes for reading in any order, as zip and Parquet need.
+
+        Unless they lie uncompressed in a file of their own, they are copied to a temporary one.
+        """
+        if self.file is not None:
+            with self.file.open("rb") as file:
+                signature = self.stream.peek(_SIGNATURE_BYTES)[:_SIGNATURE_BYTES]
+                if file.read(_SIGNATURE_BYTES) == signature:
+                    metered = _MeteredStream(file, self.name, self.advance, can_seek=True)
+                    yield io.BufferedReader(metered)
+                    return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(self.stream, copy)
+            copy.seek(0)
+            yield copy
 
 
-def suffix_of(name: str) -> str:
-    stem, _, suffix = without_compression(name.rpartition("/")[2]).rpartition(".")
-    return suffix.lower() if stem else ""
+def check_encoding(encoding: str) -> str:
+    """Return an encoding's standard name, or refuse one that is unknown or not for text."""
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise ParameterError(
+            f"unknown encoding {encoding!r}; usual ones are utf-8, cp1252, latin-1 and utf-16"
+        ) from None
+    return codecs.lookup(encoding).name
 
 
-class LineBlock(NamedTuple):
-    """Whole lines as UTF-8 that is not yet checked, each ending in a line feed."""
+def count_lines(data: bytes) -> int:
+    """Count the line feeds."""
+    if len(data) < _WORTH_NUMPY_BYTES:
+        return data.count(b"\n")
+    # Several times faster than bytes.count, and other threads run meanwhile.
+    import numpy as np
 
-    source: str
-    lines: range
-    data: bytes
-
-    def text(self) -> str:
-        # Files joined by `cat` keep their byte-order marks.
-        text = decode(self.data, self.source, self.lines.start)
-        if "\ufeff" in text:
-            return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-        return text
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-Block = LineBlock
+def opening_lines(head: bytes) -> list[str]:
+    """Split off the first lines, to tell the layout. Bad bytes are left for reading to report."""
+    return head[:_OPENING_BYTES].decode(errors="replace").split("\n")
 
 
-def decode(data: bytes, source: str, first_line: int = 1) -> str:
+def _decode(data: bytes, source: str, first_line: int = 1) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:
@@ -166,29 +228,47 @@ def decode(data: bytes, source: str, first_line: int = 1) -> str:
         raise undecodable(source, line) from None
 
 
-def opening_lines(head: bytes) -> list[str]:
-    """The first lines, for telling the layout. Reading them properly reports any bad bytes."""
-    return head[:_OPENING_BYTES].decode(errors="replace").split("\n")
+class LineBlock(NamedTuple):
+    """Whole lines as UTF-8 that is not yet checked, each ending in a line feed."""
+
+    source: str
+    lines: range
+    """The numbers of the lines in their file."""
+    data: bytes
+
+    def text(self) -> str:
+        """Decode the lines, or say which of them is not UTF-8."""
+        text = _decode(self.data, self.source, self.lines.start)
+        # Files joined by `cat` keep their byte-order marks.
+        if "\ufeff" in text:
+            return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        return text
 
 
-def undecodable(source: str, line: int | None, encoding: str = "utf-8") -> InputError:
-    return InputError.at(
-        source,
-        line,
-        f"is not {encoding.upper()} text; save it as UTF-8, or name its encoding with --encoding"
-        " (such as cp1252, latin-1 or utf-16)",
-    )
+class Readable(Protocol):
+    """As much of a binary stream as a `TextSource` needs."""
+
+    def read(self, size: int, /) -> bytes:
+        """Read up to `size` bytes, and none only at the end."""
 
 
 class TextSource:
-    """Text that is read once, by any one of its methods. Every line end becomes a line feed."""
+    """Text that is read once, by any one of its methods. Every line end becomes a line feed.
 
-    def __init__(self, name: str, stream: IO[bytes], encoding: str = "utf-8") -> None:
+    `name` is what messages call it. A stream that starts in the middle of a file gives the number
+    of its `first_line` there.
+    """
+
+    def __init__(
+        self, name: str, stream: Readable, encoding: str = "utf-8", first_line: int = 1
+    ) -> None:
         self.name = name
+        self._first_line = first_line
         self._next_size = FIRST_BLOCK_BYTES
-        self._rest = _with_line_feeds(_as_utf8(name, self._read(stream), check_encoding(encoding)))
+        as_utf8 = _as_utf8(name, self._read(stream), check_encoding(encoding))
+        self._unread = _with_line_feeds(as_utf8)
 
-    def _read(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def _read(self, stream: Readable) -> Iterator[bytes]:
         while chunk := stream.read(self._next_size):
             self._next_size = BLOCK_BYTES
             yield chunk
@@ -203,42 +283,46 @@ class TextSource:
     @cached_property
     def head(self) -> bytes:
         """The first megabyte, for telling the format. Looking does not use it up."""
-        return next(self._rest, b"").removeprefix(codecs.BOM_UTF8)
+        return next(self._unread, b"").removeprefix(codecs.BOM_UTF8)
 
     def chunks(self) -> Iterator[bytes]:
-        """Unchecked UTF-8, cut anywhere."""
-        return chain([self.head], self._rest)
+        """Read UTF-8 that is not yet checked, and that may be cut inside a character."""
+        return chain([self.head], self._unread)
 
-    def blocks(self) -> Iterator[Block]:
-        line, unfinished = 1, b""
+    def blocks(self) -> Iterator[LineBlock]:
+        """Read whole lines, many at a time."""
+        line = self._first_line
+        unfinished = b""  # The start of a line that a later chunk ends.
         for chunk in self.chunks():
             end = chunk.rfind(b"\n") + 1
-            if len(unfinished) + (chunk.find(b"\n") if end else len(chunk)) > MAX_RECORD_BYTES:
+            rest_of_line = chunk.find(b"\n") if end else len(chunk)
+            if len(unfinished) + rest_of_line > MAX_RECORD_BYTES:
                 raise too_large(self.name, line, "the line")
             if end:
-                data, unfinished = unfinished + memoryview(chunk)[:end], b""
+                data = unfinished + memoryview(chunk)[:end]  # The view saves a copy.
+                unfinished = b""
                 lines = range(line, line + count_lines(data))
-                yield Block(self.name, lines, data)
+                yield LineBlock(self.name, lines, data)
                 line = lines.stop
             unfinished += chunk[end:]
             self.holding(len(unfinished))
         if unfinished:
-            yield Block(self.name, range(line, line + 1), unfinished + b"\n")
+            yield LineBlock(self.name, range(line, line + 1), unfinished + b"\n")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Every line with its number, blank ones too, without its line end."""
+        """Read every line with its number, blank ones too, without its line end."""
         for block in self.blocks():
             yield from zip(block.lines, block.text().split("\n"), strict=False)
 
     def text(self, remedy: str = "") -> str:
-        """The whole text, for a file that is parsed in one piece."""
+        """Read the whole text. If it is too large, the message ends with the `remedy`."""
         data = b""
         for chunk in self.chunks():
             data += chunk
             self.holding(len(data))
             if len(data) > MAX_RECORD_BYTES:
                 raise too_large(self.name, None, "the file", remedy)
-        return decode(data, self.name)
+        return _decode(data, self.name, self._first_line)
 
 
 def _as_utf8(name: str, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
@@ -253,33 +337,39 @@ def _as_utf8(name: str, chunks: Iterator[bytes], encoding: str) -> Iterator[byte
 
 def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A lone carriage return ends a line only in a file that has no line feeds at first."""
-    held, returns_only = b"", None
+    held_return = b""
+    returns_end_lines = None  # Unknown until the first line end is seen.
     for chunk in chunks:
-        chunk, held = held + chunk, b""
-        if returns_only is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
-            returns_only = b"\n" not in chunk
+        chunk = held_return + chunk
+        held_return = b""
+        if returns_end_lines is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
+            returns_end_lines = b"\n" not in chunk
         if b"\r" in chunk:
             if chunk.endswith(b"\r"):  # Its line feed may open the next chunk.
-                chunk, held = chunk[:-1], b"\r"
+                chunk = chunk[:-1]
+                held_return = b"\r"
             chunk = chunk.replace(b"\r\n", b"\n")
-            if returns_only:
+            if returns_end_lines:
                 chunk = chunk.replace(b"\r", b"\n")
         yield chunk
-    if held:
+    if held_return:
         yield b"\n"
 
 
 @contextmanager
 def open_text(path: PathLike, encoding: str = "utf-8") -> Iterator[TextSource]:
+    """Open the text of a path, or of standard input for `-`."""
     with open_bytes(path) as stream:
         yield TextSource(source_name(path), stream, encoding)
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Read each line of a file with its number, counted from 1."""
     with open_text(path, encoding) as source:
         yield from source.lines()
 
 
 def read_text(path: PathLike, encoding: str = "utf-8") -> str:
+    """Read the whole text of a file that is no larger than `MAX_RECORD_BYTES`."""
     with open_text(path, encoding) as source:
         return source.text()

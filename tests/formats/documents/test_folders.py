@@ -99,12 +99,12 @@ def test_pages_that_differ_only_in_suffix_stay_apart(pack):
 
 
 def test_a_faulty_file_is_named_with_a_way_round(pack):
-    with pytest.raises(InputError, match=r"costs\.csv, line 2: found no text.*--exclude"):
+    with pytest.raises(InputError, match=r"costs\.csv, line 2: found no text.*exclude="):
         texts(pack(NOTES | {"costs.csv": b"id,sum\n1,2\n"}))
 
 
 def test_utf16_in_a_folder_is_not_skipped_as_binary(pack):
-    with pytest.raises(InputError, match=r"wide.*--encoding"):
+    with pytest.raises(InputError, match=r"wide.*encoding="):
         texts(pack(NOTES | {"wide": "owl".encode("utf-16")}))
 
 

@@ -86,7 +86,7 @@ def test_ids_are_made_only_when_asked(read):
         "a.jsonl:1",
         "a.jsonl:2",
     ]
-    with pytest.raises(InputError, match=r"line 1: found no id.*--id-field.*'text'.*--numbered"):
+    with pytest.raises(InputError, match=r"line 1: found no id.*id_field=.*'text'.*numbered=True"):
         read("a.jsonl", content)
 
 
@@ -141,7 +141,7 @@ def test_a_faulty_record_is_named_by_line_and_cause(line, cause, read):
 
 
 def test_a_file_without_text_or_a_cut_array_is_refused(read):
-    with pytest.raises(InputError, match=r"found no text.*--text-field.*'review'"):
+    with pytest.raises(InputError, match=r"found no text.*text_fields=.*'review'"):
         read("a.jsonl", lines({"id": 1, "review": "x"}) * 2)
     with pytest.raises(InputError, match="cut short"):
         read("a.json", '[{"id": 1, "text": "x"}')

@@ -104,7 +104,7 @@ def test_markdown(page, fields, metadata, read):
 
 def test_plain_text_is_one_document_unless_lines_are_asked_for(read, caplog):
     assert read("p.txt", "one\n\ntwo\n") == [("p", {"text": "one\n\ntwo"}, {"path": "p.txt"})]
-    assert "--format lines" in caplog.text
+    assert "format='lines'" in caplog.text
     assert read("p.txt", "one\n\ntwo\n", format="lines") == [
         ("p.txt:1", {"text": "one"}, {}),
         ("p.txt:3", {"text": "two"}, {}),

@@ -97,7 +97,7 @@ def test_standard_input_is_told_by_its_content_and_read_once(name, monkeypatch):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_needs_the_flag(name, encoding, write, tiny_blocks):
     path = write(name, WRITERS[name](PLAIN).encode(encoding))
-    with pytest.raises(InputError, match=rf"{name}.*not UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=rf"{name}.*not UTF-8.*encoding="):
         list(read_documents(path))
     assert pairs_of(read_documents(path, encoding=encoding)) == PLAIN
 

@@ -1,1 +1,1 @@
-"""One reader for each format of documents."""
+"""One module for each format of documents. Each declares a `FORMAT`, which the registry lists."""

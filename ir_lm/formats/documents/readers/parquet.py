@@ -1,0 +1,63 @@
+"""Parquet files, which are read by their columns. They need the extra `parquet`."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from ir_lm.errors import require
+from ir_lm.formats.documents.arrow import is_categorical, read_record_batches
+from ir_lm.formats.documents.batches import BATCH_SIZE, in_groups
+from ir_lm.formats.documents.declaration import BinaryFormat
+from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.io.sources import ByteSource, unpacking
+from ir_lm.records import DocumentBatch
+
+_SIGNATURE = b"PAR1\x15"
+"""Parquet's own four bytes, and the first of a page's header, which no text has after them."""
+_BUFFER_BYTES = 1 << 20
+"""How much of a column is read from the file at once. By default pyarrow reads all of it."""
+_ROWS_AT_ONCE = 64
+"""Parquet does not say how large rows are once decoded, and the next may be far larger."""
+_DICTIONARY_BYTES_PER_ROW = 1024
+"""Each piece gets a copy of a categorical column's dictionary. A row may bear this much of it."""
+
+
+def read_parquet(source: ByteSource, rules: KeyRules) -> Iterator[DocumentBatch]:
+    """Read the documents of a Parquet file, however large its row groups are."""
+    with source.seekable() as stream:
+        yield from read_record_batches(_record_batches(stream, source.name), source.name, rules)
+
+
+def _record_batches(stream: IO[bytes], name: str) -> Iterator[Any]:
+    """The file's rows, in record batches of about a batch's size."""
+    parquet = require("pyarrow.parquet", "parquet")
+    arrow = require("pyarrow", "parquet")
+    with unpacking(name):
+        file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        for row_group in range(file.num_row_groups):
+            pieces = _decoded_pieces(file, row_group)
+            for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size):
+                yield from arrow.Table.from_batches(group).combine_chunks().to_batches()
+                # Arrow's allocator would keep several times what is in use.
+                arrow.default_memory_pool().release_unused()
+
+
+def _decoded_pieces(file: Any, row_group: int) -> Iterator[Any]:
+    """A row group, a few rows at a time: one at first, and then as many as their size allows."""
+    schema = file.schema_arrow
+    categorical = [number for number, field in enumerate(schema) if is_categorical(field.type)]
+    for piece in file.iter_batches(1, row_groups=[row_group], use_threads=False):
+        dictionary_bytes = sum(piece.column(number).dictionary.nbytes for number in categorical)
+        row_bytes = max(piece.get_total_buffer_size() - dictionary_bytes, 1)
+        most_rows = max(_ROWS_AT_ONCE, dictionary_bytes // _DICTIONARY_BYTES_PER_ROW)
+        fitting_rows = max(piece.num_rows * BATCH_SIZE // row_bytes, 1)
+        file.reader.set_batch_size(min(most_rows, fitting_rows))
+        yield piece
+
+
+FORMAT = BinaryFormat(
+    name="parquet",
+    summary="A Parquet table",
+    suffixes=("parquet", "pq"),
+    recognises=lambda start: start.startswith(_SIGNATURE),
+    read=read_parquet,
+)
