@@ -110,7 +110,8 @@ def test_the_defaults_in_the_help_are_the_models_own(cli, monkeypatch):
 
 
 def test_formats_lists_whatever_is_registered(cli):
-    assert re.findall(r"^ *([a-z]+)", cli("formats").out, re.MULTILINE) == format_names()
+    names = re.findall(r"^  (\w+(?:, \w+)*)", cli("formats").out, re.MULTILINE)
+    assert ", ".join(names).split(", ") == format_names()
 
 
 def test_the_version_is_the_packages(cli):

@@ -14,7 +14,7 @@ from ir_lm.cli.output import print_json
 if TYPE_CHECKING:
     from ir_lm.ranking.menu import Setting
 
-_NAME_COLUMNS = 14
+_NAME_COLUMNS = 15
 _MOST_COLUMNS = 100
 
 
@@ -40,10 +40,14 @@ def models(*, as_json: JsonOption = False) -> None:
 
 def formats() -> None:
     """List the formats that documents may be in."""
-    from ir_lm.formats.documents.registry import format_names
+    from ir_lm.formats.documents.registry import FORMATS
 
-    for name in format_names():
-        print(name)
+    for document_format in FORMATS:
+        description = document_format.summary
+        if document_format.suffixes:
+            description += f" (.{', .'.join(document_format.suffixes)})"
+        _print_entry(", ".join(document_format.names), description)
+    print("\nA file's format is told from its suffix or its content. To name it, give --format.")
 
 
 def _with_default(setting: "Setting") -> str:
