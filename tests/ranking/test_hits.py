@@ -49,7 +49,7 @@ def test_ids_are_among_hits(index):
 def test_reaching_one_hit_never_unpacks_all_the_ids(index, monkeypatch):
     hits = index.search("oak")
     listed = list(hits)
-    monkeypatch.delattr(hits_module, "_unpacked")
+    monkeypatch.delattr(hits_module, "read_ids")
     assert list(reversed(hits)) == listed[::-1]
     assert hits[1:4][2] == hits[hits.index(listed[3])] == listed[3]
 
