@@ -8,47 +8,61 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.analysis.terms import Term, spare_term
-from ir_lm.arrays import Array
-from ir_lm.errors import ClosedError, ParameterError
+from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Float64Array
+from ir_lm.errors import ClosedError, InputError, ParameterError
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.ranking.catalogue import RankingLike
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
-from ir_lm.ranking.results.explanation import Explanation, explain
+from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
-from ir_lm.ranking.stages.pipeline import Pipeline
+from ir_lm.ranking.spelling import Ranking, RankingLike
+from ir_lm.ranking.view import IndexView
 from ir_lm.records import Document, Text
-from ir_lm.smoothing import Model
-from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
+from ir_lm.storage.files.folder import DiskFolder, Folder
 from ir_lm.storage.reader import reports
 from ir_lm.storage.reader.analysis_check import analyzer_of, require_own_tokenizer
 from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer import changes
-from ir_lm.storage.writer.builder import WriteOptions
-from ir_lm.storage.writer.duplicates import Policy
 from ir_lm.storage.writer.transaction import Added
 
+# Language models and suggestions are imported when first used, so that a search starts sooner.
 if TYPE_CHECKING:
     from ir_lm.language.unigram.model import UnigramModel
 
 
 class Index:
-    """A collection as of one commit, until it is changed or refreshed.
+    """A collection of documents that can be searched. Get one from `build` or `open`.
 
-    Threads may share it. Pickling it opens the same index in another process.
+    It shows the collection as of one commit, until it is changed or refreshed. Threads may share
+    it, and pickling it opens the same index in another process. `len(index)` counts its documents,
+    and `id in index` asks for one.
+
+    Examples
+    --------
+    >>> from ir_lm import Index
+    >>> index = Index.build({"a": "the moon pulls the tide", "b": "a river meets the sea"})
+    >>> index.search("tides").ids
+    ['a']
+    >>> len(index), "b" in index
+    (2, True)
     """
 
     def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
         if not isinstance(snapshot, Snapshot):
             raise ParameterError("get an index from Index.open(path) or Index.build(documents)")
-        self._tokenizer, self._following = tokenizer, threading.Lock()
+        self._tokenizer = tokenizer
         self._path = snapshot.folder.path
+        self._following = threading.Lock()
         self._lender = Lender()
         self._move_to(snapshot, None)
+
+    # Building, opening and closing
 
     @classmethod
     def build(
@@ -62,21 +76,88 @@ class Index:
         tokenizer: Tokenizer | None = None,
         minimal: bool = False,
         overwrite: bool = False,
-        duplicates: Policy = "error",
-        memory: int | str = "1GB",
+        duplicates: DuplicatePolicy = BuildOptions.duplicates,
+        memory: int | str = BuildOptions.memory,
         threads: int | None = None,
-    ) -> "Index":
-        """Index a dict of id to text, records, a data frame or files; in memory, without a path."""
-        chosen = (language, stopwords, stemmer, tokenizer)
-        analyzer = Analyzer.create(*chosen) if any(it is not None for it in chosen) else None
-        folder = MemoryFolder() if path is None else DiskFolder(Path(path))
-        options = WriteOptions(memory, threads, duplicates)
-        return cls(
-            changes.create(folder, documents, analyzer, options, minimal, overwrite), tokenizer
+    ) -> Self:
+        """Index some documents.
+
+        Parameters
+        ----------
+        documents
+            A dict of ids and texts, an iterable of records or `Document` objects, a data frame,
+            the path of a file or folder, or what `read_documents` returns. An empty list makes an
+            empty index, for `add` to fill.
+        path
+            The folder to write. Without it, the index is kept in memory.
+        language
+            A code or name, such as "de" or "german", which picks the stemmer and the stop words.
+            By default it is English.
+        stopwords
+            "none", "lucene", a file of words, or the words themselves.
+        stemmer
+            "none", or a Snowball algorithm such as "porter".
+        tokenizer
+            A function from a text to its terms, to use in place of the built-in analysis.
+        minimal
+            Whether to keep counts only, with no positions, fields, stored text or metadata.
+        overwrite
+            Whether to replace an index that is already in the folder.
+        duplicates
+            What to do with an id that comes twice: "error" stops, "skip" keeps the first document,
+            and "replace" keeps the last.
+        memory
+            How much to gather before a segment is written, in bytes or as a size such as "500MB".
+        threads
+            How many threads do the work. By default there is one for each processor.
+
+        Returns
+        -------
+        Index
+            The new index, open for searching.
+
+        Examples
+        --------
+        >>> records = [{"id": "a", "title": "Tides", "text": "The moon pulls.", "year": 1687}]
+        >>> Index.build(records, "notes").search("tide")[0].title
+        'Tides'
+        """
+        options = BuildOptions(
+            language=language,
+            stopwords=stopwords,
+            stemmer=stemmer,
+            tokenizer=tokenizer,
+            minimal=minimal,
+            overwrite=overwrite,
+            duplicates=duplicates,
+            memory=memory,
+            threads=threads,
         )
+        return cls(changes.build(documents, path, options), tokenizer)
 
     @classmethod
     def open(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> "Index":
+        """Open an index at its latest commit.
+
+        Parameters
+        ----------
+        path
+            The index's folder.
+        tokenizer
+            The function that it was built with, if it was built with one.
+
+        Returns
+        -------
+        Index
+            The index. Its files are mapped into memory, and read as they are needed.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon"}, "notes").close()
+        >>> with Index.open("notes") as index:
+        ...     index.ids()
+        ['a']
+        """
         return _open(DiskFolder(Path(path)), tokenizer)
 
     def close(self) -> None:
@@ -84,6 +165,14 @@ class Index:
 
         Earlier results keep their ids and scores, and whatever needs the index raises
         `ClosedError`. Work that another thread has begun holds the files until it returns.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon"})
+        >>> hits = index.search("moon")
+        >>> index.close()
+        >>> hits.ids
+        ['a']
         """
         self._lender.close()
 
@@ -93,9 +182,50 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    # Searching and scoring
+
     def search(
         self, query: Query, model: RankingLike = None, k: int = 10, **options: Unpack[Options]
     ) -> Hits:
+        """Find the best documents for a query.
+
+        Parameters
+        ----------
+        query
+            Text, a list of ready-made terms, or a dict of words and their weights.
+        model
+            A model, a stage or a pipeline, or its spelling, such as `"jm:lambda=0.3+rm3"`. By
+            default it is `auto`. A spelling can import a class, so pass text from anyone else
+            through `parse_ranking` first.
+        k
+            The most results to return.
+        **options
+            Any of those below.
+
+        Other Parameters
+        ----------------
+        preset : str
+            "best" adds its stages to the model.
+        where : dict or list of str
+            Conditions on metadata, such as `{"year": {">=": 2000}}`.
+        ids : iterable of str
+            The only documents that may be returned.
+        operators : bool
+            Whether to read the query language, rather than plain text.
+        exhaustive : bool
+            Whether to score every candidate. It is slower, and gives the same results.
+
+        Returns
+        -------
+        Hits
+            The results, best first. Ties go to the greater id.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "tide tide", "c": "river sea"})
+        >>> index.search("tide", "dirichlet:mu=2")
+        Hits({'b': -0.2877, 'a': -0.6931})
+        """
         return self.searcher.prepare(model, **options).search([query], k)[0]
 
     def search_many(
@@ -108,6 +238,35 @@ class Index:
         exclude_own_id: bool = False,
         **options: Unpack[Options],
     ) -> Run:
+        """Search for a batch of queries, much faster than one at a time.
+
+        Parameters
+        ----------
+        queries
+            A dict of ids and queries, such as `read_topics` returns; pairs of them; a data frame;
+            or a list of queries, which are then numbered from "0".
+        model
+            The ranking, as for `search`.
+        k
+            The most results for each query.
+        threads
+            How many threads search. By default there is one for each processor.
+        exclude_own_id
+            Whether to leave out the document whose id is the query's own.
+        **options
+            Those of `search`.
+
+        Returns
+        -------
+        Run
+            The hits of each query, by its id.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+        >>> index.search_many({"q1": "moon", "q2": "sea"})["q2"].ids
+        ['b']
+        """
         prepared = self.searcher.prepare(model, **options)
         results = prepared.search_each(query_mapping(queries), k, threads, exclude_own_id)
         return Run(results, prepared.model)
@@ -118,13 +277,30 @@ class Index:
         ids: Iterable[str],
         model: RankingLike = None,
         **options: Unpack[ScoreOptions],
-    ) -> Array:
-        """The score of each of these documents, matching or not, in the order given.
+    ) -> Float64Array:
+        """Score given documents, whether or not they match.
 
-        One that a filter rules out, and so `rerank` leaves out, gets minus infinity.
+        Parameters
+        ----------
+        query, model
+            As for `search`.
+        ids
+            The documents' ids.
+        **options
+            `preset`, `where` and `operators`, as for `search`.
+
+        Returns
+        -------
+        numpy.ndarray
+            A score for each id, in the order given. One that a filter rules out gets −∞.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+        >>> index.score("moon", ["b", "a"], "jm:lambda=0.5").round(2)
+        array([-2.08, -0.98])
         """
-        prepared = self.searcher.prepare(model, **options)
-        return prepared.function(query).filtered_scores(prepared.snapshot.locate(id_list(ids)))
+        return self.searcher.prepare(model, **options).score(query, id_list(ids))
 
     def rerank(
         self,
@@ -133,101 +309,511 @@ class Index:
         model: RankingLike = None,
         **options: Unpack[ScoreOptions],
     ) -> Hits:
-        """These documents, matching or not, best first."""
+        """Put given documents in order, whether or not they match.
+
+        Parameters
+        ----------
+        query, model
+            As for `search`.
+        ids
+            The documents' ids, such as another engine's results.
+        **options
+            `preset`, `where` and `operators`, as for `search`.
+
+        Returns
+        -------
+        Hits
+            Each document once, best first, except any that a filter rules out.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+        >>> index.rerank("moon", ["b", "a"]).ids
+        ['a', 'b']
+        """
         return self.searcher.prepare(model, **options).rerank(query, id_list(ids))
 
     def explain(
         self, query: Query, id: str, model: RankingLike = None, **options: Unpack[Options]
     ) -> Explanation:
-        prepared = self.searcher.prepare(model, **options)
-        return explain(prepared.function(query), int(prepared.snapshot.locate(id_list(id))[0]))
+        """Show how one document's score is reached.
+
+        Parameters
+        ----------
+        query, model
+            As for `search`.
+        id
+            The document's id.
+        **options
+            Those of `search`.
+
+        Returns
+        -------
+        Explanation
+            What each word, and each stage, adds to the score. It prints as a table.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+        >>> round(index.explain("moon", "a", "jm:lambda=0.5").score, 2)
+        -0.98
+        """
+        return self.searcher.prepare(model, **options).explain(query, id_list(id)[0])
+
+    def resolve(self, model: RankingLike = None, *, preset: str | None = None) -> Ranking:
+        """Fix the parameters that a ranking estimates from the collection.
+
+        Parameters
+        ----------
+        model, preset
+            As for `search`.
+
+        Returns
+        -------
+        Model or Pipeline
+            The ranking as a search of this index would run it.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon tide", "b": "tide tide"}).resolve("auto").name
+        'two-stage'
+        """
+        return self.searcher.prepare(model, preset=preset).model
+
+    # Language models and suggestions
 
     def document_model(self, ids: str | Iterable[str], model: RankingLike = None) -> "UnigramModel":
-        """The smoothed word distribution of a document, or of several taken as one."""
+        """Give a document's smoothed language model, p(w|d).
+
+        Parameters
+        ----------
+        ids
+            A document's id, or the ids of several to take as one.
+        model
+            The smoothing. By default it is `auto`.
+
+        Returns
+        -------
+        UnigramModel
+            A probability for every term of the collection.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+        >>> round(index.document_model("a", "jm:lambda=0.5").prob("moon"), 3)
+        0.375
+        """
         from ir_lm.language.unigram.collection import documents_model
 
         return documents_model(self.searcher.prepare(model), id_list(ids))
 
     def collection_model(self, model: RankingLike = "ml") -> "UnigramModel":
-        """p(w|C): cf / |C|, or the background of the given model."""
+        """Give the collection's language model, p(w|C).
+
+        Parameters
+        ----------
+        model
+            The model whose background is wanted. By default a term's probability is its share of
+            all the collection's tokens.
+
+        Returns
+        -------
+        UnigramModel
+            A probability for every term of the collection.
+
+        Examples
+        --------
+        >>> round(Index.build({"a": "moon tide", "b": "sea"}).collection_model().prob("sea"), 3)
+        0.333
+        """
         from ir_lm.language.unigram.collection import documents_model
 
         return documents_model(self.searcher.prepare(model), None)
 
     def suggest(self, text: str, n: int = 10) -> list[str]:
-        """Whole queries that complete the text with the collection's phrases, best first."""
+        """Complete a query with the collection's phrases.
+
+        Parameters
+        ----------
+        text
+            What has been typed so far.
+        n
+            The most suggestions to return.
+
+        Returns
+        -------
+        list of str
+            Whole queries, best first.
+
+        Examples
+        --------
+        >>> Index.build({"a": "spring tide", "b": "a spring tide"}).suggest("spring ti", 1)
+        ['spring tide']
+        """
         from ir_lm.suggestions.suggest import suggest
 
         return suggest(self.searcher, text, n)
 
     def group_keywords(self, text: str) -> list[str]:
-        """The words as phrases of the collection, then those that are part of none."""
+        """Arrange loose keywords into phrases of the collection.
+
+        Parameters
+        ----------
+        text
+            The keywords, in any order.
+
+        Returns
+        -------
+        list of str
+            The phrases, and then the words that are part of none.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "spring tide", "b": "a spring tide", "c": "moon"})
+        >>> index.group_keywords("tide moon spring")
+        ['spring tide', 'moon']
+        """
         from ir_lm.suggestions.suggest import group_keywords
 
         return group_keywords(self.searcher, text)
 
-    def resolve(self, model: RankingLike = None, *, preset: str | None = None) -> Model | Pipeline:
-        """The model with the parameters that it takes on this collection."""
-        return self.searcher.prepare(model, preset=preset).model
+    # Documents, terms and counts
 
     def analyze(self, text: Text) -> list[str]:
-        return list(map(Term, self.searcher.analyzer.terms(spare_term(text))))
+        """Turn text into terms, as the documents were.
 
-    def document(self, id: str) -> Document:
-        snapshot = self.snapshot
-        return snapshot.document(int(snapshot.locate(id_list(id))[0]))
+        Parameters
+        ----------
+        text
+            Any text, or a list of ready-made tokens.
 
-    def documents(self) -> Iterator[Document]:
-        return self._lender.lend_each(self.snapshot.documents())
+        Returns
+        -------
+        list of Term
+            Its terms in order, without stop words.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon"}).analyze("The rising tides")
+        ['rise', 'tide']
+        """
+        return self.searcher.view.analyze(text)
 
     def ids(self) -> list[str]:
+        """List the documents.
+
+        Returns
+        -------
+        list of str
+            The id of every document, in the order of `documents`.
+
+        Examples
+        --------
+        >>> sorted(Index.build({"a": "moon", "b": "sea"}).ids())
+        ['a', 'b']
+        """
         return self.snapshot.live_ids()
 
+    def document(self, id: str) -> Document:
+        """Read one stored document. A minimal index stores none.
+
+        Parameters
+        ----------
+        id
+            The document's id. An unknown one raises `UnknownDocumentError`.
+
+        Returns
+        -------
+        Document
+            Its fields and metadata, as they were indexed.
+
+        Examples
+        --------
+        >>> Index.build({"a": "The moon"}).document("a").text
+        'The moon'
+        """
+        return self.searcher.view.document(id)
+
+    def documents(self) -> Iterator[Document]:
+        """Read every stored document, a few at a time.
+
+        Returns
+        -------
+        iterator of Document
+            The documents of this commit. `Index.build` takes them, to index them another way.
+
+        Examples
+        --------
+        >>> [document.text for document in Index.build({"a": "The moon"}).documents()]
+        ['The moon']
+        """
+        return self._lender.lend_each(self.snapshot.documents())
+
+    def postings(self, term: str) -> dict[str, int]:
+        """List the documents that hold a term.
+
+        Parameters
+        ----------
+        term
+            One word, which is analysed as a query's would be, or a `Term`, which is not.
+
+        Returns
+        -------
+        dict
+            The term's count in each of them, by id. It is empty for a stop word.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon tide", "b": "tide after tide"}).postings("Tides")
+        {'a': 1, 'b': 2}
+        """
+        view = self.searcher.view
+        analysed = _one_term(view, term)
+        return {} if analysed is None else view.postings(analysed)
+
+    def positions(self, term: str, id: str) -> list[int]:
+        """Find where a term stands in one document. A minimal index has no positions.
+
+        Parameters
+        ----------
+        term
+            One word or a `Term`, as for `postings`.
+        id
+            The document's id.
+
+        Returns
+        -------
+        list of int
+            The positions, in order. They count words from 0, stop words included, and run on
+            through the fields: the title first, and then the others by name.
+
+        Examples
+        --------
+        >>> Index.build({"a": "tide after the tide"}).positions("tide", "a")
+        [0, 3]
+        """
+        view = self.searcher.view
+        analysed = _one_term(view, term)
+        if analysed is None:
+            # Nothing is looked for, but an unknown id or a minimal index is still refused.
+            view.positions_in([], [id])
+            return []
+        return view.positions(analysed, id)
+
+    def term_counts(self, id: str) -> dict[str, int]:
+        """Count the terms of one document.
+
+        Parameters
+        ----------
+        id
+            The document's id.
+
+        Returns
+        -------
+        dict
+            The count of each `Term` that it holds.
+
+        Examples
+        --------
+        >>> Index.build({"a": "the tides of the moon's tide"}).term_counts("a")
+        {'moon': 1, 'tide': 2}
+        """
+        return self.searcher.view.term_counts(id)
+
+    def length(self, id: str) -> int:
+        """Measure one document.
+
+        Parameters
+        ----------
+        id
+            The document's id.
+
+        Returns
+        -------
+        int
+            How many terms it has, counting repeats but not stop words.
+
+        Examples
+        --------
+        >>> Index.build({"a": "the tides of the moon's tide"}).length("a")
+        3
+        """
+        return self.searcher.view.length(id)
+
+    def term_info(self, word: str) -> list[dict[str, Any]]:
+        """Tell how common a word is.
+
+        Parameters
+        ----------
+        word
+            A word or a `Term`. A word such as "e-mail" gives several terms.
+
+        Returns
+        -------
+        list of dict
+            For each `term`, the number of documents that hold it (`df`), the number of times
+            that it occurs (`cf`), and its share of all tokens (`probability`).
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon tide", "b": "tide tide"}).term_info("tides")
+        [{'term': 'tide', 'df': 2, 'cf': 3, 'probability': 0.75}]
+        """
+        return reports.describe_terms(self.snapshot, self.analyze(word))
+
     def count_matrix(self) -> CountMatrix:
-        """A SciPy CSR array, the id of each of its rows, and the term of each of its columns."""
+        """Give the count of every term in every document.
+
+        Returns
+        -------
+        CountMatrix
+            A SciPy CSR array, the id of each of its rows, and the term of each of its columns.
+
+        Examples
+        --------
+        >>> counts, ids, terms = Index.build({"a": "tide moon tide"}).count_matrix()
+        >>> counts.toarray().tolist(), ids, terms
+        ([[1, 2]], ['a'], ['moon', 'tide'])
+        """
         matrix = count_matrix(self.snapshot)
         return matrix._replace(terms=list(map(Term, matrix.terms)))
 
     def info(self) -> dict[str, Any]:
+        """Describe the index.
+
+        Returns
+        -------
+        dict
+            Its counts, such as `documents`, `tokens` and `terms`; its analysis, such as
+            `language` and `stemmer`; its `fields` and `metadata_keys`; and its size in `bytes`.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon tide", "b": "tide tide"}).info()["tokens"]
+        4
+        """
         return reports.describe(self.snapshot)
 
-    def term_info(self, word: str) -> list[dict[str, Any]]:
-        """The df, cf and collection probability of each term that the word gives."""
-        return reports.describe_terms(self.snapshot, self.analyze(word))
-
     def verify(self) -> None:
-        """Read every byte, and raise `DamagedError` if any has changed."""
+        """Read every byte of the index, and raise `DamagedError` if any has changed.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon"}, "notes").verify()
+        """
         reports.verify(self.snapshot.folder)
+
+    # Changing
 
     def add(
         self,
         documents: Any,
         *,
-        duplicates: Policy = "error",
-        memory: int | str = "1GB",
+        duplicates: DuplicatePolicy = BuildOptions.duplicates,
+        memory: int | str = BuildOptions.memory,
         threads: int | None = None,
     ) -> Added:
-        """Add and commit. `duplicates="replace"` updates the documents that are already there."""
-        options = WriteOptions(memory, threads, duplicates)
+        """Add documents and commit them. If it fails, nothing is added.
+
+        Parameters
+        ----------
+        documents
+            Anything that `build` takes.
+        duplicates
+            What to do with an id that is already there: "error" stops, "skip" keeps the old
+            document, and "replace" keeps the new one.
+        memory, threads
+            As for `build`.
+
+        Returns
+        -------
+        Added
+            How many documents were `new`, `replaced` and `skipped`.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon"})
+        >>> index.add({"a": "full moon", "b": "sea"}, duplicates="replace")
+        Added(new=1, replaced=1, skipped=0)
+        """
+        options = BuildOptions(duplicates=duplicates, memory=memory, threads=threads)
         snapshot, added = changes.add(self.snapshot, documents, self._tokenizer, options)
         self._follow(snapshot)
         return added
 
     def delete(self, ids: str | Iterable[str], *, ignore_missing: bool = False) -> int:
-        """Delete and commit; returns how many. An unknown id stops it, with nothing deleted."""
+        """Delete documents and commit that. They stop counting in every statistic at once.
+
+        Parameters
+        ----------
+        ids
+            One id, or several.
+        ignore_missing
+            Whether to pass over an unknown id. Otherwise it is an error, and nothing is deleted.
+
+        Returns
+        -------
+        int
+            How many documents were deleted.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon", "b": "sea"}).delete(["a", "z"], ignore_missing=True)
+        1
+        """
         snapshot, deleted = changes.delete(self.snapshot, id_list(ids), ignore_missing)
         self._follow(snapshot)
         return deleted
 
-    def compact(self, *, memory: int | str = "1GB", threads: int | None = None) -> None:
-        """Merge the segments and drop what was deleted. Results stay the same."""
-        self._follow(changes.compact(self.snapshot, WriteOptions(memory, threads)))
+    def compact(
+        self, *, memory: int | str = BuildOptions.memory, threads: int | None = None
+    ) -> None:
+        """Merge the segments and drop what was deleted. Results stay the same.
+
+        Parameters
+        ----------
+        memory, threads
+            As for `build`.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon", "b": "sea"})
+        >>> index.delete("a")
+        1
+        >>> index.compact()
+        >>> index.info()["deleted_documents"]
+        0
+        """
+        options = BuildOptions(memory=memory, threads=threads)
+        self._follow(changes.compact(self.snapshot, options))
 
     def refresh(self) -> bool:
-        """Move to the latest commit, which another process may have made. True if there was one."""
+        """Move to the latest commit, which another process may have made.
+
+        Returns
+        -------
+        bool
+            Whether there was a later commit.
+
+        Examples
+        --------
+        >>> writer = Index.build({"a": "moon"}, "notes")
+        >>> reader = Index.open("notes")
+        >>> writer.add({"b": "sea"}).new
+        1
+        >>> len(reader), reader.refresh(), len(reader)
+        (1, True, 2)
+        """
         before = self.snapshot
         self._follow(before)
         return self.snapshot is not before
+
+    # What it is made of
+
+    @property
+    def path(self) -> Path | None:
+        """The index's folder, or None if it is in memory."""
+        return self._path
 
     @property
     def searcher(self) -> Searcher:
@@ -236,27 +822,24 @@ class Index:
 
     @property
     def snapshot(self) -> Snapshot:
+        """The files of the current commit."""
         return self.searcher.snapshot
-
-    @property
-    def path(self) -> Path | None:
-        return self._path
 
     def __len__(self) -> int:
         return self.snapshot.statistics.documents
 
     def __contains__(self, id: object) -> bool:
-        return bool(self.snapshot.find([str(id)])[0] >= 0)
+        return bool(self.snapshot.find([str(id)])[0] != NO_ADDRESS)
 
     def __repr__(self) -> str:
-        if self._searcher.has_ended:
-            return f"Index(closed, {self.path or 'in memory'})"
-        return f"Index({len(self):,} documents, {self.path or 'in memory'})"
+        contents = "closed" if self._searcher.has_ended else f"{len(self):,} documents"
+        return f"Index({contents}, {self.path or 'in memory'})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _open, (self.snapshot.folder, self._tokenizer)
 
     def _follow(self, known: Snapshot) -> None:
+        """Move to the folder's latest commit, reusing the files that `known` has open."""
         # Under a lock and from the folder, so that a slow thread cannot bring back an old commit.
         # A write that is committed has succeeded, even if the index was closed meanwhile.
         with self._following, suppress(ClosedError):
@@ -275,3 +858,13 @@ def _open(folder: Folder, tokenizer: Tokenizer | None) -> Index:
     index = Index(Snapshot.latest(folder), tokenizer)
     require_own_tokenizer(index.snapshot, index.searcher.analyzer)
     return index
+
+
+def _one_term(view: IndexView, word: str) -> str | None:
+    """The term that a word gives, or None if it gives none, as a stop word does."""
+    if not isinstance(word, str):
+        raise InputError(f"expected one word, not {word!r:.60}")
+    terms = view.analyze(word)
+    if len(terms) > 1:
+        raise InputError(f"{word!r:.60} gives several terms, {terms!r:.60}; ask for one at a time")
+    return terms[0] if terms else None

@@ -176,3 +176,22 @@ def test_a_minimal_index_scores_the_same_and_says_what_it_lacks(index):
     assert minimal.document_model("2").top(5) == index.document_model("2").top(5)
     with pytest.raises(StorageError, match="--minimal"):
         minimal.document("1")
+
+
+def test_a_researcher_reads_counts_by_word_or_by_term():
+    index = Index.build({"a": "The acceleration of wings", "b": "wing after wing", "c": "wing"})
+    index.delete("c")
+    assert index.postings("Wings") == {"a": 1, "b": 2}
+    assert index.positions("wings", "b") == [0, 2]
+    assert index.term_counts("a") == {"acceler": 1, "wing": 1}
+    assert [index.postings(term)["a"] for term in index.term_counts("a")] == [1, 1]
+    assert index.length("a") == 2
+    assert (index.postings("the"), index.postings("yak"), index.positions("the", "a")) == (
+        {},
+        {},
+        [],
+    )
+    with pytest.raises(InputError, match="several terms"):
+        index.postings("wing acceleration")
+    with pytest.raises(UnknownDocumentError):
+        index.positions("the", "c")

@@ -8,8 +8,7 @@ from typing import Any
 
 from ir_lm.errors import ParameterError
 from ir_lm.options import option
-from ir_lm.ranking import spelling
-from ir_lm.ranking.spelling import Ranking, parse_ranking, with_parameters
+from ir_lm.ranking.spelling import Ranking, parse_ranking, with_parameters, written_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline, Step
 from ir_lm.smoothing import Model
 
@@ -17,14 +16,6 @@ OWN_SYSTEMS = (Model, Pipeline, Step)
 """The kinds of system that an index can run by itself."""
 
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
-
-
-def written_parameters(text: str) -> tuple[str, ...]:
-    return spelling.written_parameters(text, trusted=True)
-
-
-def parse_model(text: str) -> Ranking:
-    return parse_ranking(text, trusted=True)
 
 
 def parse_models(texts: Iterable[str], shared: Mapping[str, object]) -> dict[str, Ranking]:
@@ -36,7 +27,7 @@ def parse_models(texts: Iterable[str], shared: Mapping[str, object]) -> dict[str
     used: set[str] = set()
     for text in texts:
         ranking = parse_ranking(text, trusted=True)
-        free = ranking.parameters.keys() - spelling.written_parameters(text, trusted=True)
+        free = ranking.parameters.keys() - written_parameters(text, trusted=True)
         taken = {name: value for name, value in shared.items() if name in free}
         rankings[text] = with_parameters(ranking, taken)
         used.update(taken)

@@ -10,7 +10,7 @@ from ir_lm.arrays import Int64Array
 from ir_lm.display import html_table
 from ir_lm.errors import InputError, require
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.formats.judgements.ranked_lists import RankedIds, pack
+from ir_lm.formats.judgements.ranked_lists import RankedIds, pack_ids
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.packed_ids import id_column
 from ir_lm.ranking.spelling import Ranking
@@ -195,7 +195,7 @@ def places_within(sizes: Sequence[int]) -> Int64Array:
 def _as_hits(query: str, ranked: RankedIds) -> Hits:
     if isinstance(ranked, Hits):
         return ranked
-    packed_ids = pack(ranked.ids)
+    packed_ids = pack_ids(ranked.ids)
     try:
         packed_ids.decode()
     except UnicodeDecodeError:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ir_lm.errors import ParameterError, notices
+from ir_lm.errors import IrLmError, ParameterError, notices
 from ir_lm.parameters import Declaration, declarations
 from ir_lm.parameters.declarations import constructor_arguments, has_dataclass_init
 from ir_lm.ranking.spelling.names import PartClass, find_class, is_built_in
@@ -192,6 +192,16 @@ def _instance(kind: PartClass, name: str, values: dict[str, object]) -> Model | 
     for declared in declarations(kind):
         if declared.required and declared.attribute not in given:
             raise ParameterError(f"{name} needs a value, as in {name}:{declared.name}=VALUE")
+    try:
+        return _construct(kind, given)
+    except IrLmError:
+        raise
+    except (TypeError, ValueError, ArithmeticError) as error:
+        # A user's class refuses a value in its own way.
+        raise ParameterError(f"cannot make {name} with {given}: {error}") from error
+
+
+def _construct(kind: PartClass, given: dict[str, object]) -> Model | Step:
     if has_dataclass_init(kind):
         return kind(**given)
     # A hand-written `__init__` need not take the fields that its class inherits.
