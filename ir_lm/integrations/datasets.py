@@ -1,4 +1,7 @@
-"""The documents, topics and judgements of a collection in ir_datasets, which downloads them."""
+"""The documents, topics and judgements of a collection in ir_datasets, which downloads them.
+
+Its data sets and records have no common types, so they are `Any` here.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,83 +18,142 @@ from ir_lm.formats.documents.keys import Findings, KeyRules, folded, named_keys,
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels
-from ir_lm.formats.judgements.topics import TopicIds, asked_fields
+from ir_lm.formats.judgements.topic_fields import asked_fields
+from ir_lm.formats.judgements.topics import TopicIds
 from ir_lm.integrations import DATASET_PREFIX
 from ir_lm.integrations.records import record_batches
+from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 
 _PARTS = {"docs": "documents", "queries": "topics", "qrels": "judgements"}
+"""Our word for each part of a data set, by its word in ir_datasets."""
+
 _DEFAULT_TEXT = "default_text"
-# Second copies of a document, in its original markup.
-_SOURCE_FIELDS = ("marked_up_doc", "source_xml", "body", "html")
+"""The method that gives a record's main text. It is read here as if it were a field."""
+
+_MARKUP_FIELDS = ("marked_up_doc", "source_xml", "body", "html")
+"""Second copies of a document, in its original markup, which are too large for metadata."""
+
+_TITLE_FIELDS = frozenset({"title", "headline"})
+_PLAIN_TYPES = (str, int, float, bool)
+_OPTIONS_TAKEN = ("id_field", "text_fields", "metadata_fields")
+_MOST_PARTS_SUGGESTED = 10
+_MOST_NAMES_SUGGESTED = 5
 
 
 class Dataset:
-    """Takes a name such as "beir/scifact/test", or a data set object of ir_datasets."""
+    """A collection of ir_datasets, read as ir-lm reads files.
+
+    Parameters
+    ----------
+    dataset
+        A name such as "beir/scifact/test", or a data set object of ir_datasets.
+    """
 
     def __init__(self, dataset: Any) -> None:
-        is_name = isinstance(dataset, str)
-        self._given = dataset.removeprefix(DATASET_PREFIX) if is_name else dataset
-        self.name = DATASET_PREFIX + self._given if is_name else "the data set"
-        self.dataset = _load(self._given) if is_name else dataset
+        self._given = dataset
+        if isinstance(dataset, str):
+            bare_name = dataset.removeprefix(DATASET_PREFIX)
+            self.name = DATASET_PREFIX + bare_name
+            self.dataset = _load(bare_name)
+        else:
+            self.name = "the data set"
+            self.dataset = dataset
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Dataset, (self._given,)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name})"
 
     def documents(self, **options: Any) -> "DatasetDocuments":
-        """The options are `id_field`, `text_fields` and `metadata_fields`, as for files."""
+        """Give the documents, which are read as they are used.
+
+        Parameters
+        ----------
+        **options
+            `id_field`, `text_fields` and `metadata_fields`, as for `read_documents`.
+
+        Returns
+        -------
+        DatasetDocuments
+            What `Index.build` takes. Pass its `language` too.
+        """
         self._require("docs")
         chosen = ReadOptions(**options)
-        for name in options.keys() - {"id_field", "text_fields", "metadata_fields"}:
-            if getattr(chosen, name) != getattr(ReadOptions, name):
-                raise ParameterError(f"--{name} is for files, not for {self.name}")
+        for name in options:
+            is_default = getattr(chosen, name) == getattr(ReadOptions, name)
+            if name not in _OPTIONS_TAKEN and not is_default:
+                raise ParameterError(f"{option(name)} is for files, not for {self.name}")
         return DatasetDocuments(self, chosen)
 
     def topics(self, field: str | None = None, *, ids: TopicIds = "auto") -> dict[str, str]:
-        """`field` is one of the queries' or several joined by `+`; by default the usual one."""
+        """Read the queries.
+
+        Parameters
+        ----------
+        field
+            One of their fields, or several joined by `+`. By default it is their main text.
+        ids
+            "position" numbers the queries from 1, in place of their own ids.
+
+        Returns
+        -------
+        dict
+            The text of each query, by its id.
+        """
         self._require("queries")
-        kind = self.dataset.queries_cls()
-        known = [name for name in kind._fields if name != "query_id"]
-        if field:
-            names = asked_fields(field)
-            for name in set(names).difference(known):
-                raise ParameterError.unknown("topic field", name, known)
-        else:
-            names = [_DEFAULT_TEXT if hasattr(kind, _DEFAULT_TEXT) else known[0]]
+        names = self._topic_fields(field)
+        topics = {}
         with self.reading():
-            return {
-                str(place if ids == "position" else query.query_id): " ".join(
-                    str(_value(query, name) or "") for name in names
-                )
-                for place, query in enumerate(self.dataset.queries_iter(), 1)
-            }
+            for position, query in enumerate(self.dataset.queries_iter(), 1):
+                query_id = position if ids == "position" else query.query_id
+                topics[str(query_id)] = " ".join(str(_value(query, name) or "") for name in names)
+        return topics
 
     def qrels(self) -> Qrels:
+        """Read the judgements.
+
+        Returns
+        -------
+        dict
+            For each query's id, the grade of each judged document by its id.
+        """
         self._require("qrels")
         with self.reading():
             judgements = self.dataset.qrels_iter()
-            return as_qrels((each.query_id, each.doc_id, each.relevance) for each in judgements)
+            return as_qrels((row.query_id, row.doc_id, row.relevance) for row in judgements)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """ir_datasets has no error of its own for a failed download or a missing licensed file."""
+        """Turn whatever fails inside the block into an `InputError` that names the data set."""
         try:
             yield
         except (IrLmError, MemoryError):
             raise
         except Exception as error:
+            # ir_datasets has no error of its own for a failed download or a missing licensed file.
             raise InputError(f"ir_datasets cannot read {self.name}: {error!r:.600}") from error
 
+    def _topic_fields(self, asked: str | None) -> list[str]:
+        record_type = self.dataset.queries_cls()
+        known = [name for name in record_type._fields if name != "query_id"]
+        if not asked:
+            return [_DEFAULT_TEXT if hasattr(record_type, _DEFAULT_TEXT) else known[0]]
+        names = list(asked_fields(asked))
+        for name in names:
+            if name not in known:
+                raise ParameterError.unknown("topic field", name, known)
+        return names
+
     def _require(self, part: str) -> None:
+        """Stop unless the data set has this part, and name those under it that have."""
         if self.dataset.has(part):
             return
         registry = require("ir_datasets", "irds").registry
-        below = [name for name in registry if f"{DATASET_PREFIX}{name}".startswith(f"{self.name}/")]
-        having = [name for name in below if registry[name].has(part)][:10]
-        hint = f"; try {', '.join(having)}" if having else ""
+        under = [name for name in registry if (DATASET_PREFIX + name).startswith(f"{self.name}/")]
+        having = [name for name in under if registry[name].has(part)]
+        hint = f"; try {', '.join(having[:_MOST_PARTS_SUGGESTED])}" if having else ""
         raise InputError(f"{self.name} has no {_PARTS[part]}{hint}")
 
 
@@ -100,18 +162,20 @@ class DatasetDocuments(DocumentSource):
 
     def __init__(self, source: Dataset, options: ReadOptions, rows: slice | None = None) -> None:
         super().__init__([], options)
-        self.source, self.rows = source, rows
+        self.source = source
+        self.rows = rows
 
     def __repr__(self) -> str:
         return f"<the documents of {self.source.name}>"
 
     @property
     def language(self) -> str | None:
-        """The data set's own, if we have an analyser for it."""
+        """The code of the data set's language, if ir-lm has an analyser for it."""
         code = self.source.dataset.docs_lang()
         return code if code in LANGUAGES else None
 
     def batches(self) -> Iterator[DocumentBatch]:
+        """Read the documents, and stop at the end if none had a field that was named."""
         findings = Findings(missing=named_keys(self.options))
         with progress.task("Reading documents") as advance:
             for batch in self.read(findings):
@@ -120,55 +184,65 @@ class DatasetDocuments(DocumentSource):
         require_named_keys(findings)
 
     def shares(self, count: int) -> list["DatasetDocuments"]:
-        """It also has ir_datasets make its files, which several processes at once would damage."""
+        """Divide the documents into at most this many even stretches, for a cluster's workers."""
+        dataset = self.source.dataset
         with self.source.reading():
-            total = self.source.dataset.docs_count()
-            total = total or sum(1 for _ in self.source.dataset.docs_iter())
+            total = dataset.docs_count() or sum(1 for _ in dataset.docs_iter())
+            # Reading the last one has ir_datasets make its files, which several workers at once
+            # would damage.
             next(self._records(slice(max(total - 1, 0), None)), None)
-        edges = sorted({total * at // count for at in range(count)})
-        stretches = [slice(*pair) for pair in pairwise([*edges, None])]
-        return [DatasetDocuments(self.source, self.options, rows) for rows in stretches]
+        starts = sorted({total * share // count for share in range(count)})
+        return [
+            DatasetDocuments(self.source, self.options, slice(start, stop))
+            for start, stop in pairwise([*starts, None])
+        ]
 
     def read(self, findings: Findings) -> Iterator[DocumentBatch]:
+        """Read the documents, noting in `findings` which of the named fields they have."""
         with self.source.reading():
-            kind, documents = self.source.dataset.docs_cls(), self._records(self.rows)
             options = replace(self.options, id_field=self.options.id_field or "doc_id")
             rules = KeyRules(options, findings)
-            keys = self._keys(kind, rules)
-            records = ({key: _value(it, name) for key, name in keys.items()} for it in documents)
-            done = self.rows.start if self.rows else 0
+            fields = self._fields_by_key(self.source.dataset.docs_cls(), rules)
+            records = (
+                {key: _value(record, field) for key, field in fields.items()}
+                for record in self._records(self.rows)
+            )
+            first_row = self.rows.start if self.rows else 0
             label = f"{self.source.name}, document"
-            yield from evened(record_batches(records, rules, label, done))
+            yield from evened(record_batches(records, rules, label, first_row))
 
     def _records(self, rows: slice | None) -> Iterator[Any]:
         documents = self.source.dataset.docs_iter()
-        if rows and hasattr(documents, "__getitem__"):
-            yield from documents[rows]
+        if rows is None:
+            yield from documents
+        elif hasattr(documents, "__getitem__"):
+            yield from documents[rows]  # It goes straight to the first row.
         else:
-            yield from islice(documents, rows.start, rows.stop) if rows else documents
+            yield from islice(documents, rows.start, rows.stop)
 
-    def _keys(self, kind: Any, rules: KeyRules) -> dict[str, str]:
-        """Each key of a record, and the attribute that gives it. Nested structures are left out."""
-        types = getattr(kind, "__annotations__", {})
+    def _fields_by_key(self, record_type: Any, rules: KeyRules) -> dict[str, str]:
+        """The keys that a document gets, and the field of the data set that gives each.
+
+        Nested structures are left out, unless the user names them.
+        """
+        annotations = getattr(record_type, "__annotations__", {})
+        types = {name: annotations.get(name, str) for name in record_type._fields}
         named = {*named_keys(self.options), folded(rules.options.id_field)}
-        texts = rules.text_keys(name for name in kind._fields if types.get(name, str) is str)
-        plain = [name for name in kind._fields if types.get(name, str) in (str, int, float, bool)]
-        keys = {
-            name: name
-            for name in kind._fields
-            if name in texts
-            or folded(name) in named
-            or (name in plain and name not in _SOURCE_FIELDS)
-        }
+        texts = rules.text_keys(name for name in types if types[name] is str)
+        fields = {}
+        for name in types:
+            is_metadata = types[name] in _PLAIN_TYPES and name not in _MARKUP_FIELDS
+            if name in texts or folded(name) in named or is_metadata:
+                fields[name] = name
         # A title alone means that the text is in markup, in parts or under an unusual name.
-        has_body = not {"title", "headline"}.issuperset(texts)
-        if not (has_body or self.options.text_fields) and hasattr(kind, _DEFAULT_TEXT):
-            keys = {key: key for key in keys if key not in texts} | {"text": _DEFAULT_TEXT}
-        return keys
+        has_body = not _TITLE_FIELDS.issuperset(texts)
+        if has_body or self.options.text_fields or not hasattr(record_type, _DEFAULT_TEXT):
+            return fields
+        return {name: name for name in fields if name not in texts} | {"text": _DEFAULT_TEXT}
 
 
-def _value(record: Any, name: str) -> Any:
-    return record.default_text() if name == _DEFAULT_TEXT else getattr(record, name)
+def _value(record: Any, field: str) -> object:
+    return record.default_text() if field == _DEFAULT_TEXT else getattr(record, field)
 
 
 def _load(name: str) -> Any:
@@ -176,6 +250,6 @@ def _load(name: str) -> Any:
     try:
         return library.load(name)
     except KeyError:
-        close = get_close_matches(name, list(library.registry), 5)
-        hint = f"; did you mean {', '.join(close)}?" if close else ""
+        similar = get_close_matches(name, list(library.registry), _MOST_NAMES_SUGGESTED)
+        hint = f"; did you mean {', '.join(similar)}?" if similar else ""
         raise InputError(f"ir_datasets has no data set {name!r}{hint}") from None

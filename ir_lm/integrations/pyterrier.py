@@ -3,43 +3,76 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from ir_lm.analysis.terms import Term
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import require
 from ir_lm.formats.documents.keys import Findings, KeyRules, named_keys, require_named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.records import record_batches
-from ir_lm.ranking.catalogue import RankingLike, as_pipeline, with_parameters
+from ir_lm.options import option
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.packed_ids import id_column
 from ir_lm.ranking.results.runs import places_within
 from ir_lm.ranking.searcher import Options, PreparedSearch, check_k
+from ir_lm.ranking.spelling import RankingLike, as_pipeline, with_parameters
+from ir_lm.ranking.stages.pipeline import Pipeline
 from ir_lm.records import DocumentBatch
+from ir_lm.storage.build_options import BuildKeywords
+from ir_lm.storage.segment.stored_text import STORED_TEXT
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 pt = require("pyterrier", "pyterrier")
 
 
 class Indexer(pt.Indexer):  # type: ignore[name-defined,misc]
-    """Indexes dicts with a `docno`. The other options are those of `Index.build`.
+    """Builds an index from dicts with a `docno`, as PyTerrier's own indexers do.
 
-    `fields` are the keys to search; by default the usual ones, such as `title` and `text`.
+    Parameters
+    ----------
+    path
+        The folder to write. Without it, the index is kept in memory.
+    fields
+        The keys to search. By default they are the usual ones, such as `title` and `text`. Other
+        keys become metadata.
+    **options
+        Those of `Index.build`.
     """
 
     def __init__(
-        self, path: PathLike | None = None, fields: Sequence[str] = (), **options: Any
+        self,
+        path: PathLike | None = None,
+        fields: Sequence[str] = (),
+        **options: Unpack[BuildKeywords],
     ) -> None:
-        self.path, self.options = path, options
+        self.path = path
         self.fields = [fields] if isinstance(fields, str) else list(fields)
+        self.options = options
 
     def index_inputs(self) -> list[list[str]]:
+        """Tell PyTerrier which keys a document must have."""
         return [["docno", *(self.fields or ["text"])]]
 
     def index(self, documents: Any) -> Index:
+        """Index the documents.
+
+        Parameters
+        ----------
+        documents
+            An iterable of dicts, or a data frame.
+
+        Returns
+        -------
+        Index
+            What a `Retriever` or `Reranker` takes.
+        """
         records = documents.to_dict("records") if hasattr(documents, "columns") else documents
         return Index.build(self._batches(records), self.path, **self.options)
 
@@ -50,50 +83,78 @@ class Indexer(pt.Indexer):  # type: ignore[name-defined,misc]
         require_named_keys(findings)
 
 
-class _Ranking(pt.Transformer):  # type: ignore[name-defined,misc]
+class _RankingTransformer(pt.Transformer):  # type: ignore[name-defined,misc]
+    """What the retriever and the reranker share: an index, and a ranking that can be tuned."""
+
     def __init__(self, index: Index | PathLike, model: RankingLike, options: Options) -> None:
         self.index = Index.open(index) if isinstance(index, str | os.PathLike) else index
-        self.model, self.options = as_pipeline(model, options.pop("preset", None)), options
-        if isinstance(ids := options.get("ids"), Iterator):
+        # With the preset's stages in the ranking, their parameters can be tuned too.
+        self.model = as_pipeline(model, options.pop("preset", None), trusted=True)
+        self.options = options
+        ids = options.get("ids")
+        if isinstance(ids, Iterator):
             options["ids"] = id_list(ids)  # Every search reads them again.
-        self._prepared()  # Refuses bad options now, not in the middle of an experiment.
+        self._prepared()  # Refuses bad options here, not in the middle of an experiment.
 
     def __repr__(self) -> str:
-        return f"ir_lm.{type(self).__name__}({as_pipeline(self.model)})"
+        return f"ir_lm.{type(self).__name__}({self._pipeline})"
 
-    def get_parameter(self, name: str) -> Any:
-        """With `set_parameter`, lets `pt.GridSearch` tune `mu`, `rm3.terms` and the like."""
-        known = as_pipeline(self.model).parameters
-        return known[name.rstrip("_")] if name.rstrip("_") in known else super().get_parameter(name)
+    def get_parameter(self, name: str) -> object:
+        """Give `pt.GridSearch` the value of a parameter, such as `mu` or `rm3.terms`."""
+        parameters = self._pipeline.parameters
+        if name.rstrip("_") in parameters:
+            return parameters[name.rstrip("_")]
+        return super().get_parameter(name)
 
-    def set_parameter(self, name: str, value: Any) -> None:
+    def set_parameter(self, name: str, value: object) -> None:
+        """Let `pt.GridSearch` set a parameter of the ranking, or an attribute such as `model`."""
         if hasattr(self, name):
             setattr(self, name, value)
         else:
-            self.model = as_pipeline(with_parameters(self.model, {name: value}))
+            self.model = as_pipeline(with_parameters(self._pipeline, {name: value}))
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        """The ranking. A grid search may have set `model` to a name."""
+        return as_pipeline(self.model, trusted=True)
 
     def _prepared(self) -> PreparedSearch:
         return self.index.searcher.prepare(self.model, **self.options)
 
-    def _queries(self, frame: Any, *required: str) -> list[Query]:
-        """`query_toks`, PyTerrier's column of weighted terms, goes before `query`."""
+    def _queries(self, frame: "pd.DataFrame", *required: str) -> list[Query]:
+        """Each row's query: its weighted terms in `query_toks`, or else its text in `query`."""
         with pt.validate.any(frame, context=self) as modes:
             for column in ("query", "query_toks"):
                 modes.columns(includes=["qid", column, *required])
         if "query_toks" in frame:
-            return list(map(_as_terms, frame["query_toks"].tolist()))
+            return [_as_terms(tokens) for tokens in frame["query_toks"].tolist()]
         return list(frame["query"].tolist())
 
 
-def _as_terms(tokens: Query) -> Query:
-    """Marks the keys of a dict as terms. Anything else is left for the search to read or refuse."""
-    if not isinstance(tokens, Mapping):
-        return tokens
-    return {Term(key) if isinstance(key, str) else key: weight for key, weight in tokens.items()}
+class Retriever(_RankingTransformer):
+    """A PyTerrier transformer from queries to results.
 
+    Parameters
+    ----------
+    index
+        An `Index`, or its folder.
+    model
+        The ranking, as for `Index.search`.
+    num_results
+        The most results for each query.
+    text
+        Whether to add each document's text, for a neural reranker that follows.
+    threads
+        How many threads search. By default there is one for each processor.
+    **options
+        Those of `Index.search`, such as `preset` and `where`.
 
-class Retriever(_Ranking):
-    """Queries to results. Given results, it retrieves afresh for their queries."""
+    Examples
+    --------
+    >>> index = Indexer().index([{"docno": "a", "text": "moon"}, {"docno": "b", "text": "sea"}])
+    >>> Retriever(index, "dirichlet").search("moon")["docno"].tolist()
+    ['a']
+    """
 
     def __init__(
         self,
@@ -105,21 +166,36 @@ class Retriever(_Ranking):
         threads: int | None = None,
         **options: Unpack[Options],
     ) -> None:
-        """`text=True` adds each document's text, for a neural reranker that follows."""
         super().__init__(index, model, options)
-        self.num_results, self.text, self.threads = check_k(num_results), text, threads
+        self.num_results = check_k(num_results)
+        self.text = text
+        self.threads = threads
         if text:
-            self.index.snapshot.require_full("text=True")
+            self.index.snapshot.require(STORED_TEXT, option("text", True))
 
-    def transform(self, frame: Any) -> Any:
+    def transform(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """Search for each query. Given results, it searches afresh for their queries.
+
+        Parameters
+        ----------
+        frame
+            It has `qid`, and `query` or `query_toks`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each result: its query's columns, `docno`, `score` and `rank` from 0.
+        """
         if "docno" in frame and "qid" in frame:
             frame = frame[pt.model.query_columns(frame)].drop_duplicates("qid")
         texts = self._queries(frame)
-        queries, prepared = query_mapping(zip(frame["qid"], texts, strict=True)), self._prepared()
-        found = [
-            it for _, it in prepared.search_each(queries, self.num_results, self.threads, False)
-        ]
+        queries = query_mapping(zip(frame["qid"], texts, strict=True))
+        searched = self._prepared().search_each(
+            queries, self.num_results, self.threads, exclude_own_id=False
+        )
+        found = [hits for _, hits in searched]
         sizes = [len(hits) for hits in found]
+        # Each query's row is repeated, once for each of its results.
         results = frame.take(np.arange(len(frame)).repeat(sizes)).reset_index(drop=True)
         results["docno"] = id_column([hits.packed_ids for hits in found]).to_pandas()
         results["score"] = np.concatenate([np.empty(0), *(hits.scores for hits in found)])
@@ -129,7 +205,7 @@ class Retriever(_Ranking):
         return results
 
     def fuse_rank_cutoff(self, k: int) -> Self | None:
-        """Makes `(retriever % 10).compile()` search for ten."""
+        """Let `(retriever % 10).compile()` search for only ten results."""
         if not 1 <= k <= self.num_results:
             return None
         fused = copy.copy(self)
@@ -137,8 +213,16 @@ class Retriever(_Ranking):
         return fused
 
 
-class Reranker(_Ranking):
-    """Scores the given documents, matching or not, and keeps every row and column."""
+class Reranker(_RankingTransformer):
+    """A PyTerrier transformer that scores given results anew, whether or not they match.
+
+    Parameters
+    ----------
+    index
+        An `Index` that has the documents, or its folder.
+    model, preset, operators
+        As for `Index.search`.
+    """
 
     def __init__(
         self,
@@ -150,17 +234,42 @@ class Reranker(_Ranking):
     ) -> None:
         super().__init__(index, model, Options(preset=preset, operators=operators))
 
-    def transform(self, frame: Any) -> Any:
-        queries, prepared = self._queries(frame, "docno"), self._prepared()
+    def transform(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """Score each row, and sort each query's rows.
+
+        Parameters
+        ----------
+        frame
+            It has `qid`, `docno`, and `query` or `query_toks`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Every row and column, with a new `score` and `rank`.
+        """
+        queries = self._queries(frame, "docno")
+        prepared = self._prepared()
         prepared.check_batch(zip(frame["qid"], queries, strict=True))
         ids = id_list(frame["docno"].tolist())
-        addresses, scores = prepared.snapshot.locate(ids), np.empty(len(frame))
-        groups = list(frame.groupby("qid", sort=False, dropna=False).indices.values())
+        groups = frame.groupby("qid", sort=False, dropna=False).indices.values()
+        scores = np.empty(len(frame))
         order = [np.empty(0, np.int64)]
-        for rows in groups:
-            scores[rows] = prepared.function(queries[rows[0]]).filtered_scores(addresses[rows])
-            by_id = np.array(sorted(rows.tolist(), key=ids.__getitem__, reverse=True))
-            order.append(by_id[np.argsort(-scores[by_id], kind="stable")])
+        for rows in map(np.asarray, groups):
+            scores[rows] = prepared.score(queries[rows[0]], [ids[row] for row in rows.tolist()])
+            order.append(_best_first(rows, ids, scores))
         results = frame.assign(score=scores).take(np.concatenate(order)).reset_index(drop=True)
-        results["rank"] = places_within(list(map(len, groups))) + pt.model.FIRST_RANK
+        results["rank"] = places_within([len(rows) for rows in groups]) + pt.model.FIRST_RANK
         return results
+
+
+def _as_terms(tokens: Query) -> Query:
+    """Mark the keys of a dict as terms. Anything else is left for the search to read or refuse."""
+    if not isinstance(tokens, Mapping):
+        return tokens
+    return {Term(key) if isinstance(key, str) else key: weight for key, weight in tokens.items()}
+
+
+def _best_first(rows: Int64Array, ids: Sequence[str], scores: Float64Array) -> Int64Array:
+    """The rows by score, with ties going to the greater id."""
+    by_id = np.array(sorted(rows.tolist(), key=ids.__getitem__, reverse=True), np.int64)
+    return by_id[np.argsort(-scores[by_id], kind="stable")]

@@ -11,7 +11,10 @@ from ir_lm.records import DocumentBatch
 def record_batches(
     records: Iterable[Mapping[str, Any]], rules: KeyRules, label: str, done: int = 0
 ) -> Iterator[DocumentBatch]:
-    """Messages call a record by the label and its number, of which `done` came before."""
+    """Turn records into batches of documents.
+
+    Messages call a record by the label and its number, counting `done` records before the first.
+    """
     for group in in_groups(records, rough_size):
         yield from rules.from_records(group, numbered_origin(label, done, len(group)), plain=False)
         done += len(group)

@@ -1,4 +1,7 @@
-"""Query likelihood inside Whoosh, and Whoosh's indexes, analysers and ranking inside ir-lm."""
+"""Query likelihood inside Whoosh, and Whoosh's indexes, analysers and ranking inside ir-lm.
+
+Whoosh has no type annotations, so its objects are `Any` throughout this package.
+"""
 
 import warnings
 
@@ -13,7 +16,7 @@ from ir_lm.integrations.whoosh.analysis import WhooshTokenizer
 from ir_lm.integrations.whoosh.baseline import WhooshBaseline
 from ir_lm.integrations.whoosh.lengths import CountedText
 from ir_lm.integrations.whoosh.reader import import_whoosh
-from ir_lm.integrations.whoosh.weighting_model import (
+from ir_lm.integrations.whoosh.weighting import (
     DirichletWeighting,
     JelinekMercerWeighting,
     LikelihoodQuery,
