@@ -16,10 +16,11 @@ from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.records import record_batches
 from ir_lm.options import option
-from ir_lm.ranking.query.queries import Query, id_list, query_mapping
+from ir_lm.ranking.prepared import PreparedSearch
+from ir_lm.ranking.query.queries import Query, check_k, id_list, query_mapping
 from ir_lm.ranking.results.packed_ids import id_column
 from ir_lm.ranking.results.runs import places_within
-from ir_lm.ranking.searcher import Options, PreparedSearch, check_k
+from ir_lm.ranking.searcher import Options
 from ir_lm.ranking.spelling import RankingLike, as_pipeline, with_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline
 from ir_lm.records import DocumentBatch

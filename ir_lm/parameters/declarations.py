@@ -6,15 +6,17 @@ A class's parameters are its dataclass fields, and the arguments of an `__init__
 import dataclasses
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ir_lm.parameters.ranges import LARGEST, SMALLEST
 from ir_lm.parameters.values import read_value
 
 _CLASSES_REMEMBERED = 256
+
+_Found = TypeVar("_Found")
 
 
 def number(
@@ -104,7 +106,12 @@ class Declaration:
         return read_value(text, is_text=self.is_text)
 
 
-@lru_cache(_CLASSES_REMEMBERED)
+def _once_for_each_class(find: Callable[[type], _Found]) -> Callable[[type], _Found]:
+    """Remember what is found, since a model may be made afresh for every search."""
+    return lru_cache(_CLASSES_REMEMBERED)(find)
+
+
+@_once_for_each_class
 def declarations(kind: type) -> tuple[Declaration, ...]:
     """The parameters of a class of model or stage, in the order in which they print."""
     found = {}
@@ -124,7 +131,7 @@ def declarations(kind: type) -> tuple[Declaration, ...]:
     return tuple(found.values())
 
 
-@lru_cache(_CLASSES_REMEMBERED)
+@_once_for_each_class
 def constructor_arguments(kind: type) -> Mapping[str, inspect.Parameter]:
     """The named arguments of the class's `__init__`, if that was written by hand."""
     if has_dataclass_init(kind):

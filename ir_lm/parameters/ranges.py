@@ -21,7 +21,9 @@ def checked(label: str, value: object, low: float, high: float, *, whole: Litera
 
 
 @overload
-def checked(label: str, value: object, low: float, high: float, *, whole: bool = ...) -> float: ...
+def checked(
+    label: str, value: object, low: float, high: float, *, whole: bool = ...
+) -> int | float: ...
 
 
 def checked(label: str, value: Any, low: float, high: float, *, whole: bool = False) -> float:
