@@ -2,57 +2,82 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.errors import InputError
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.io.output import replacing
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_phrase, one_text
+from ir_lm.language.model_file import (
+    ModelContents,
+    check_destination,
+    encode_model,
+    is_arpa_destination,
+)
+from ir_lm.language.text.inputs import TextOrPath, Texts, in_batches, one_phrase, one_text
 from ir_lm.parameters import checked
 from ir_lm.records import Text
 
 MAX_SAMPLES = 10_000_000
-_BATCH_CHARACTERS = 1 << 17
+
+_LARGEST_EXPONENT = 700
+"""A little above this, `math.exp` overflows."""
 
 
-class Scores(NamedTuple):
-    """One entry for each text."""
+class TextScores(NamedTuple):
+    """What a model makes of some texts. Each array has one entry for each text."""
 
-    logprob: Array
-    words: Array
-    unknown: Array
+    logprob: Float64Array
+    """The natural logarithm of the text's probability."""
+    words: Int64Array
+    """How many words it has."""
+    unknown: Int64Array
     """How many of the words are outside the model's vocabulary."""
-    predicted: Array
+    predicted: Int64Array
     """How many events `logprob` covers: the words scored, and sentence ends if there are any."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """How well a model predicts some text."""
+    """How well a model predicts some texts, taken together."""
 
     perplexity: float
+    """exp(−logprob / predicted). Lower is better."""
     unknown_rate: float
+    """The share of the words that are outside the model's vocabulary."""
     logprob: float
+    """The natural logarithm of the probability of all the texts."""
     texts: int
+    """How many of the texts have a word."""
     words: int
+    """How many words they have."""
     unknown: int
+    """How many of those are outside the model's vocabulary."""
     predicted: int
+    """How many events `logprob` covers: the words scored, and sentence ends if there are any."""
 
 
 class Prediction(NamedTuple):
+    """A word that may come next, and the probability that it does."""
+
     word: str
     probability: float
 
 
 class LanguageModel(ABC):
-    """A text is a string, or a list of words that are taken as they are. Logs are natural.
+    """A probability for every text. All kinds of model have these methods.
 
-    A `Path` is read: as a text for each line where several are taken, and otherwise as one.
+    A text is a string, or a list of words that are taken as they are. A `pathlib.Path` is read:
+    as a text for each line where a method takes several, and otherwise as one text. Logarithms are
+    natural.
     """
+
+    kind: ClassVar[str]
+    """The name of this kind of model, in `describe` and in a saved file."""
 
     @property
     def pretokenized(self) -> bool:
@@ -60,91 +85,191 @@ class LanguageModel(ABC):
         return False
 
     @abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """Its kind, settings and size."""
+    def describe(self) -> dict[str, object]:
+        """Say what the model is.
 
-    @abstractmethod
-    def _score(self, texts: list[Text]) -> Scores: ...
-
-    @abstractmethod
-    def _sample(self, n: int, random: np.random.Generator) -> list[str]: ...
-
-    @abstractmethod
-    def _predict(self, context: Text, n: int) -> list[Prediction]: ...
-
-    def scores(self, texts: Texts) -> Scores:
-        """The log probability of each text, with its counts. One string is one text."""
-        batches = [self._score(batch) for batch in in_batches(texts, self.pretokenized)]
-        if not batches:
-            return Scores(np.zeros(0), *np.zeros((3, 0), np.int64))
-        return Scores(*map(np.concatenate, zip(*batches, strict=True)))
+        Returns
+        -------
+        dict
+            Its `kind`, its settings and its size.
+        """
 
     def logprob(self, text: TextOrPath) -> float:
-        return float(self._score([one_text(text, pretokenized=self.pretokenized)]).logprob[0])
+        """Score one text.
 
-    def logprobs(self, texts: Texts) -> Array:
+        Parameters
+        ----------
+        text
+            A string, a list of words, or the `Path` of a file that is taken as one text.
+
+        Returns
+        -------
+        float
+            The natural logarithm of its probability.
+        """
+        return self._logprob(one_text(text, pretokenized=self.pretokenized))
+
+    def logprobs(self, texts: Texts) -> Float64Array:
+        """Score many texts, far faster than a loop over `logprob` does.
+
+        Parameters
+        ----------
+        texts
+            The texts, or the `Path` of a file with one on each line. One string is one text.
+
+        Returns
+        -------
+        numpy.ndarray
+            The natural logarithm of each text's probability.
+        """
         return self.scores(texts).logprob
 
+    def scores(self, texts: Texts) -> TextScores:
+        """Score many texts, and count their words.
+
+        Parameters
+        ----------
+        texts
+            As for `logprobs`.
+
+        Returns
+        -------
+        TextScores
+            The arrays `logprob`, `words`, `unknown` and `predicted`, with an entry for each text.
+        """
+        batches = list(map(self._score, in_batches(texts, pretokenized=self.pretokenized)))
+        if not batches:
+            no_counts = np.zeros(0, np.int64)
+            return TextScores(np.zeros(0), no_counts, no_counts, no_counts)
+        columns = zip(*batches, strict=True)
+        return TextScores(*map(np.concatenate, columns))
+
     def measure(self, texts: Texts) -> Fit:
-        """Perplexity and the unknown-word rate. Texts without a word are passed over."""
+        """Measure how well the model predicts some texts.
+
+        Parameters
+        ----------
+        texts
+            As for `logprobs`. Texts without a word are passed over.
+
+        Returns
+        -------
+        Fit
+            The perplexity, the unknown-word rate, and the totals that they come from.
+        """
         scores = self.scores(texts)
-        filled = scores.words > 0
-        logprob, words, unknown, predicted = (column[filled].sum().item() for column in scores)
+        has_words = scores.words > 0
+        logprob, words, unknown, predicted = (column[has_words].sum().item() for column in scores)
         if not predicted:
             raise InputError("the text holds no word that the model can score")
-        mean = -logprob / predicted
-        perplexity = math.exp(mean) if mean < 700 else math.inf
-        lines = int(filled.sum())
-        return Fit(perplexity, unknown / words, logprob, lines, words, unknown, predicted)
+        cross_entropy = -logprob / predicted
+        return Fit(
+            perplexity=math.exp(cross_entropy) if cross_entropy < _LARGEST_EXPONENT else math.inf,
+            unknown_rate=unknown / words,
+            logprob=logprob,
+            texts=int(has_words.sum()),
+            words=words,
+            unknown=unknown,
+            predicted=predicted,
+        )
 
     def perplexity(self, texts: Texts) -> float:
+        """Measure the model's perplexity on some texts.
+
+        Parameters
+        ----------
+        texts
+            As for `logprobs`.
+
+        Returns
+        -------
+        float
+            The number of equally likely words that would be as hard to choose among, on average.
+        """
         return self.measure(texts).perplexity
 
+    def predict(self, context: TextOrPath = "", n: int = 10) -> list[Prediction]:
+        """List the likeliest next words.
+
+        Parameters
+        ----------
+        context
+            The opening words of a sentence.
+        n
+            How many to list.
+
+        Returns
+        -------
+        list of Prediction
+            Pairs of a word and its probability, best first. `</s>` is the sentence's end.
+        """
+        return self._predict(one_phrase(context), checked_count(n))
+
     def sample(self, n: int = 1, seed: int | None = None) -> list[str]:
-        """`n` sentences, or `n` words from a unigram model. The same seed gives the same ones."""
+        """Generate text at random, with the model's probabilities.
+
+        Parameters
+        ----------
+        n
+            How many sentences to generate, or how many words from a unigram model.
+        seed
+            The same seed gives the same text.
+
+        Returns
+        -------
+        list of str
+            The sentences or words.
+        """
         n = checked("the number of samples", n, 0, MAX_SAMPLES, whole=True)
         if seed is not None:
             seed = checked("the seed", seed, 0, 2**64, whole=True)
         return self._sample(n, np.random.default_rng(seed))
 
-    def predict(self, context: TextOrPath = "", n: int = 10) -> list[Prediction]:
-        """The likeliest next words after the opening of a sentence, best first."""
-        return self._predict(one_phrase(context), checked_count(n))
-
     def save(self, path: PathLike) -> None:
-        """Write the model for `load_model`; as an ARPA file if the name ends in `.arpa`."""
-        from ir_lm.language.files import save_model
+        """Write the model to a file that `load_model` opens.
 
-        save_model(self, path)
+        Parameters
+        ----------
+        path
+            The file. A name that ends in `.arpa` gives an ARPA file. An earlier model of that name
+            is replaced, but no other file is.
+        """
+        check_destination(path)
+        pieces: Iterable[bytes | memoryview]
+        if is_arpa_destination(path):
+            pieces = map(str.encode, self._arpa_text())
+        else:
+            pieces = encode_model(self._contents())
+        with replacing(path) as stream:
+            stream.writelines(pieces)
 
+    # What each kind of model supplies. The arguments have been checked by now.
 
-def in_batches(texts: Texts, pretokenized: bool = False) -> Iterator[list[Text]]:
-    """Enough texts at a time to spread the cost of a call, and few enough to stay in the cache."""
-    batch, size = [], 0
-    for text in each_text(texts, pretokenized=pretokenized):
-        batch.append(text)
-        if (size := size + len(text) + 1) > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    @abstractmethod
+    def _score(self, texts: list[Text]) -> TextScores:
+        """The scores of one batch, which is never empty."""
+
+    @abstractmethod
+    def _predict(self, context: Text, n: int) -> list[Prediction]:
+        """The `n` likeliest words after the context."""
+
+    @abstractmethod
+    def _sample(self, n: int, random: np.random.Generator) -> list[str]:
+        """`n` random sentences or words."""
+
+    @abstractmethod
+    def _contents(self) -> ModelContents:
+        """What to save. The kind's class method `restore` reads it back."""
+
+    def _logprob(self, text: Text) -> float:
+        """The score of one text, for which a kind may have a quicker way."""
+        return float(self._score([text]).logprob[0])
+
+    def _arpa_text(self) -> Iterable[str]:
+        """The model as an ARPA file, a piece at a time."""
+        raise ParameterError("an ARPA file can hold only an n-gram model of fixed order")
 
 
 def checked_count(n: int) -> int:
+    """A caller's number of results, which must be whole and at least 1."""
     return int(checked("the number of results", n, 1, 10**12, whole=True))
-
-
-def largest(values: Array, n: int) -> Array:
-    """Where the `n` largest values above 0 are, best first; ties go to the earlier."""
-    floor = np.partition(values, -n)[-n] if n < len(values) else 0
-    places = np.flatnonzero((values >= floor) & (values > 0))
-    return places[np.argsort(-values[places], kind="stable")[:n]]
-
-
-def draw(weights: Array, random: np.random.Generator, n: int) -> Array:
-    """`n` places, each chosen in proportion to its weight."""
-    sums = np.cumsum(weights)
-    if not sums[-1] > 0:
-        raise InputError("the model gives no word any probability")
-    places: Array = sums.searchsorted(random.random(n) * sums[-1], side="right")
-    return places

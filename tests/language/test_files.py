@@ -5,7 +5,7 @@ import pytest
 
 from ir_lm import Grammar, Index, IrLmError, Orderer, UnigramModel, VariableLengthModel, load_model
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.language import files
+from ir_lm.language import model_file
 from tests.language.corpora import STORY
 
 MAKERS = {
@@ -50,7 +50,7 @@ def test_any_damage_is_an_error(tmp_path, story):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, story, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(files, "FORMAT_VERSION", 99)
+        patch.setattr(model_file, "FORMAT_VERSION", 99)
         story.save(tmp_path / "m")
     with pytest.raises(StorageError, match="upgrade"):
         load_model(tmp_path / "m")

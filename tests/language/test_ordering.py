@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ir_lm import NgramModel, Orderer, UnigramModel, VariableLengthModel
 from ir_lm.arrays import frozen
 from ir_lm.errors import InputError, ParameterError
-from ir_lm.language.ngram.classes import cluster_words
-from ir_lm.language.ngram.trie import score_tokens
+from ir_lm.language.ngram.exchange import cluster_words
+from ir_lm.language.ngram.token_scores import score_tokens
 from ir_lm.language.ordering import chart
 from ir_lm.language.ordering.comparison import compare_models
 from ir_lm.language.ordering.orderer import METHODS, SEARCHES
@@ -70,7 +70,7 @@ def test_the_mixture_equals_brute_force_over_its_parts(skewed):
         for pair in pairwise(("<s>", *order, "</s>")):
             scores[at] += 0.25 * np.log((counts[pair] + 0.2) / (holders(corpus, pair) + 2))
         tokens = skewed.vocabulary.encode([order]).tokens
-        for class_of, trie, weight in skewed.classes:
+        for class_of, trie, weight in skewed.class_models:
             scores[at] += weight * score_tokens(trie, frozen(class_of[tokens])).sum()
     found = Orderer(skewed).order(bag)
     assert (found.words, found.proven) == (orders[scores.argmax()], True)

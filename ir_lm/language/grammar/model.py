@@ -2,66 +2,92 @@
 
 import math
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.sources import PathLike, read_text
 from ir_lm.formats.language.grammars import Rule, Symbol, Tree, parse_rules, parse_trees
-from ir_lm.language.grammar.parser import (
-    BinaryGrammar,
-    Chart,
-    Splits,
-    in_any_order,
-    in_order,
-    next_words,
-)
-from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
+from ir_lm.language.grammar.binary import BinaryGrammar
+from ir_lm.language.grammar.chart import ParseChart
+from ir_lm.language.grammar.prefixes import next_word_weights
+from ir_lm.language.grammar.rules import checked_rules, estimate_rules
+from ir_lm.language.model import LanguageModel, Prediction, TextScores
+from ir_lm.language.model_file import ModelContents
+from ir_lm.language.selection import draw, largest
 from ir_lm.language.text.inputs import TextOrPath, one_text, refuse_file_name
 from ir_lm.language.text.tokens import END, MARKERS, check_bag_size
 from ir_lm.records import Text
+from ir_lm.storage.files.arrayfile import ArrayFile
 
 MAX_SENTENCE_WORDS = 200
+"""Parsing n words takes time in proportion to n³."""
+
 MAX_GRAMMAR_BAG = 12
-MAX_SYMBOLS = 2000
-MAX_RULE_LENGTH = 100
-_MOST_EXPANSIONS, _SAMPLING_ATTEMPTS = 10_000, 20
-_SUM_TOLERANCE = 0.01 + 1e-9
+"""Ordering n words takes time in proportion to 3ⁿ."""
+
+# A recursive grammar may never finish a sentence. An attempt is given up after so many steps, and
+# sampling after so many attempts.
+_MOST_EXPANSIONS = 10_000
+_SAMPLING_ATTEMPTS = 20
 
 
 class Parse(NamedTuple):
+    """A sentence's tree, which prints in brackets, and the logarithm of its probability."""
+
     tree: Tree
     logprob: float
 
 
 class Grammar(LanguageModel):
-    """The first rule's left side is the start symbol. A text is one sentence, split on spaces.
+    r"""A probabilistic context-free grammar. A sentence's probability is the sum of its trees'.
 
-    A word that no rule gives counts as `<unk>` if the grammar has that word.
+    Make one with `from_text`, or open one with `load_model`. The first rule's left side is the
+    start symbol. A text is one sentence, split on white space. A word that no rule gives counts as
+    `<unk>` if the grammar has that word.
+
+    Examples
+    --------
+    >>> from ir_lm import Grammar
+    >>> grammar = Grammar.from_text("S -> 'the' N [1]\nN -> 'cat' [0.4] | 'dog' [0.6]")
+    >>> print(grammar.parse("the cat").tree)
+    (S the (N cat))
     """
 
+    kind = "grammar"
+
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self._choices: dict[str, list[Rule]] = {}
-        for rule in rules:
-            self._choices.setdefault(rule.left, []).append(rule)
-        self._choices = {left: _possible(left, own) for left, own in self._choices.items()}
-        _check(self._choices)
-        self.rules = [rule for own in self._choices.values() for rule in own]
+        self._rules_of = checked_rules(rules)
+        self.rules = [rule for choices in self._rules_of.values() for rule in choices]
         self._binary = BinaryGrammar(self.rules)
 
     @classmethod
     def from_text(cls, text: PathLike, source: str = "the grammar") -> "Grammar":
-        """From rules such as `S -> NP VP [1.0]`, or estimated from bracketed trees."""
+        """Read a grammar's rules, or estimate them from trees.
+
+        Parameters
+        ----------
+        text
+            Rules such as `S -> NP VP [1.0]`, bracketed trees such as `(S (NP Ada) (VP writes))`,
+            or the `Path` of a file of either.
+        source
+            What an error's message calls the text.
+
+        Returns
+        -------
+        Grammar
+            The grammar. From trees, each rule has its relative frequency.
+        """
         if isinstance(text, os.PathLike):
             return cls.from_text(read_text(text), os.fspath(text))
         refuse_file_name(text)
         lines = enumerate(text.split("\n"), start=1)
         if text.lstrip().startswith("("):
-            rules = _relative_frequencies(parse_trees(source, lines))
+            rules = estimate_rules(parse_trees(source, lines))
         else:
             rules = parse_rules(source, lines)
         try:
@@ -72,125 +98,124 @@ class Grammar(LanguageModel):
     def __repr__(self) -> str:
         return f"Grammar({len(self.rules)} rules)"
 
-    def describe(self) -> dict[str, Any]:
-        sizes = {"rules": self.rules, "symbols": self._choices, "vocabulary": self._binary.lexicon}
-        return {"kind": "grammar"} | {name: len(each) for name, each in sizes.items()}
+    def describe(self) -> dict[str, object]:
+        """Say what the model is.
+
+        Returns
+        -------
+        dict
+            Its `kind`, and the sizes of its `rules`, `symbols` and `vocabulary`.
+        """
+        return {
+            "kind": self.kind,
+            "rules": len(self.rules),
+            "symbols": len(self._rules_of),
+            "vocabulary": len(self._binary.lexicon),
+        }
 
     def parse(self, text: TextOrPath) -> Parse | None:
-        """The likeliest tree, or None if the grammar cannot give the sentence."""
-        return self._best(self._words(one_text(text)), in_order)
+        """Find a sentence's likeliest tree.
+
+        Parameters
+        ----------
+        text
+            One sentence, as a string, a list of words or the `Path` of a file.
+
+        Returns
+        -------
+        Parse or None
+            The `tree` and its `logprob`, or None if the grammar cannot give the sentence.
+        """
+        return self._best_parse(_words_of(one_text(text)), any_order=False)
 
     def best_order(self, words: Sequence[str]) -> tuple[list[str], float]:
-        """The order with the likeliest tree, and that tree's log probability."""
+        """Find the order of some words that has the likeliest tree.
+
+        Parameters
+        ----------
+        words
+            At most 12 words.
+
+        Returns
+        -------
+        tuple
+            The ordered words, and their tree's log probability. If no order has a tree, the words
+            as they were given, and minus infinity.
+        """
         check_bag_size(len(words), MAX_GRAMMAR_BAG)
-        best = self._best(words, in_any_order)
-        return (best.tree.leaves(), best.logprob) if best else (list(words), -math.inf)
+        best = self._best_parse(words, any_order=True)
+        if best is None:
+            return list(words), -math.inf
+        return best.tree.leaves(), best.logprob
 
-    def _best(self, words: Sequence[str], splits: Splits) -> Parse | None:
-        chart = Chart(self._binary, words, self._binary.best, splits)
-        if not words or chart.cells[chart.whole][0] == -np.inf:
+    def _best_parse(self, words: Sequence[str], *, any_order: bool) -> Parse | None:
+        chart = ParseChart(self._binary, words, self._binary.viterbi, any_order=any_order)
+        if chart.logprob == -math.inf:
             return None
-        (tree,) = chart.best_children(0, chart.whole)
-        assert isinstance(tree, Tree)
-        return Parse(tree, float(chart.cells[chart.whole][0]))
+        return Parse(chart.best_tree(), chart.logprob)
 
-    def _words(self, text: Text) -> Sequence[str]:
-        words = text.split() if isinstance(text, str) else text
-        if len(words) > MAX_SENTENCE_WORDS:
-            limit = f"the limit of {MAX_SENTENCE_WORDS} for a grammar"
-            raise InputError(f"a sentence of {len(words):,} words is over {limit}")
-        return words
-
-    def _score(self, texts: list[Text]) -> Scores:
-        rows = []
-        for words in map(self._words, texts):
-            chart = Chart(self._binary, words, self._binary.summed, in_order)
-            logprob = chart.cells[chart.whole][0] if words else -np.inf
-            unknown = sum(word not in self._binary.lexicon for word in words)
-            rows.append((logprob, len(words), unknown, len(words) + 1))
-        return Scores(*map(np.array, zip(*rows, strict=True)))
+    def _score(self, texts: list[Text]) -> TextScores:
+        logprobs = []
+        lengths = []
+        unknown = []
+        for words in map(_words_of, texts):
+            logprobs.append(ParseChart(self._binary, words, self._binary.inside).logprob)
+            lengths.append(len(words))
+            unknown.append(sum(word not in self._binary.lexicon for word in words))
+        # The sentence's end counts as predicted, so that perplexities compare with an n-gram's.
+        predicted = np.array(lengths) + 1
+        return TextScores(np.array(logprobs), np.array(lengths), np.array(unknown), predicted)
 
     def _predict(self, context: Text, n: int) -> list[Prediction]:
-        weights, end = next_words(self._binary, self._words(context))
-        words, values = [*weights, MARKERS[END]], np.array([*weights.values(), end])
-        return [Prediction(words[i], float(values[i] / values.sum())) for i in largest(values, n)]
+        word_weights, end_weight = next_word_weights(self._binary, _words_of(context))
+        words = [*word_weights, MARKERS[END]]
+        weights = np.array([*word_weights.values(), end_weight])
+        total = weights.sum()
+        return [Prediction(words[i], float(weights[i] / total)) for i in largest(weights, n)]
 
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
-        weights = {
-            left: np.array([rule.probability for rule in rules])
-            for left, rules in self._choices.items()
-        }
-        return [self._sentence(weights, random) for _ in range(n)]
+        return [self._draw_sentence(random) for _ in range(n)]
 
-    def _sentence(self, weights: dict[str, Array], random: np.random.Generator) -> str:
+    def _draw_sentence(self, random: np.random.Generator) -> str:
+        """Expand the leftmost symbol by a random rule, until only words are left."""
         for _ in range(_SAMPLING_ATTEMPTS):
-            words, waiting = [], [Symbol(self.rules[0].left)]
+            words = []
+            stack = [Symbol(self.rules[0].left)]
             for _ in range(_MOST_EXPANSIONS):
-                name, is_word = waiting.pop()
+                name, is_word = stack.pop()
                 if is_word:
                     words.append(name)
                 else:
-                    waiting += self._choices[name][draw(weights[name], random, 1)[0]].right[::-1]
-                if not waiting:
+                    choice = draw(self._probabilities_of[name], random, 1)[0]
+                    stack.extend(reversed(self._rules_of[name][choice].right))
+                if not stack:
                     return " ".join(words)
         raise InputError("the grammar's sentences grow without end; weaken its recursive rules")
 
+    @cached_property
+    def _probabilities_of(self) -> dict[str, Float64Array]:
+        return {
+            left: np.array([rule.probability for rule in choices])
+            for left, choices in self._rules_of.items()
+        }
 
-def _relative_frequencies(trees: Iterable[Tree]) -> list[Rule]:
-    counts, roots = Counter[tuple[str, tuple[Symbol, ...]]](), Counter[str]()
-    for tree in trees:
-        roots[tree.label] += 1
-        for label, children in (node for node in tree.walk() if isinstance(node, Tree)):
-            right = (Symbol(c.label) if isinstance(c, Tree) else Symbol(c, True) for c in children)
-            counts[label, tuple(right)] += 1
-    totals = Counter[str]()
-    for (left, _), count in counts.items():
-        totals[left] += count
-    rules = [Rule(left, right, count / totals[left]) for (left, right), count in counts.items()]
-    if len(roots) < 2:
-        return rules
-    start = "ROOT"
-    while start in totals:
-        start += "^"
-    return [Rule(start, (Symbol(root),), n / roots.total()) for root, n in roots.items()] + rules
+    def _contents(self) -> ModelContents:
+        return ModelContents(arrays={}, settings={"model": self.kind, "rules": self.rules})
 
-
-def _possible(left: str, rules: list[Rule]) -> list[Rule]:
-    """A sum that rounding put above 1 is scaled down, or a recursive rule's would be infinite."""
-    total = sum(rule.probability for rule in rules)
-    if not abs(total - 1) <= _SUM_TOLERANCE:
-        raise InputError(f"the probabilities of the rules for {left} sum to {total:g}, not 1")
-    scale = total if total > 1 + 1e-12 else 1.0
-    kept = [
-        rule._replace(probability=rule.probability / scale)
-        for rule in rules
-        if rule.probability > 0
-    ]
-    if len(kept) > 1 and max(rule.probability for rule in kept) == 1:
-        raise InputError(f"one rule for {left} leaves no probability for the others")
-    return kept
+    @classmethod
+    def restore(cls, file: ArrayFile) -> Self:
+        """The grammar in an opened file, for `load_model`."""
+        return cls(
+            Rule(left, tuple(map(Symbol._make, right)), probability)
+            for left, right, probability in file.settings["rules"]
+        )
 
 
-def _check(choices: dict[str, list[Rule]]) -> None:
-    if not choices:
-        raise InputError("there are no rules")
-    if len(choices) > MAX_SYMBOLS:
-        raise InputError(f"{len(choices):,} symbols are over the limit of {MAX_SYMBOLS:,}")
-    for left, rules in choices.items():
-        if len({rule.right for rule in rules}) < len(rules):
-            raise InputError(f"a rule for {left} is given twice")
-        if max(len(rule.right) for rule in rules) > MAX_RULE_LENGTH:
-            raise InputError(f"a rule for {left} is over the limit of {MAX_RULE_LENGTH} symbols")
-        for name, is_word in (symbol for rule in rules for symbol in rule.right):
-            if not is_word and name not in choices:
-                raise InputError(f"{name} has no rules; if it is a word, write it as '{name}'")
-    endless = dict(choices)
-    while ending := [
-        left
-        for left, rules in endless.items()
-        if any(all(word or name not in endless for name, word in rule.right) for rule in rules)
-    ]:
-        for left in ending:
-            del endless[left]
-    if endless:
-        raise InputError(f"{next(iter(endless))} never leads to words alone")
+def _words_of(sentence: Text) -> Sequence[str]:
+    words = sentence.split() if isinstance(sentence, str) else sentence
+    if len(words) > MAX_SENTENCE_WORDS:
+        raise InputError(
+            f"a sentence of {len(words):,} words is over the limit of {MAX_SENTENCE_WORDS} for a"
+            " grammar"
+        )
+    return words

@@ -1,45 +1,70 @@
 """The n-gram model that users hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis.languages import language_code
-from ir_lm.arrays import Array, frozen
+from ir_lm.arrays import Float64Array, GenericArray, Int32Array, frozen
 from ir_lm.errors import ParameterError, notices
-from ir_lm.language.model import LanguageModel, Prediction, Scores, draw, largest
-from ir_lm.language.ngram.classes import ClassModel, learn_classes
+from ir_lm.formats.io.sources import PathLike
+from ir_lm.formats.language.arpa import arpa_text
+from ir_lm.language.model import LanguageModel, Prediction, TextScores
+from ir_lm.language.model_file import ModelContents, prefixed
+from ir_lm.language.ngram.arpa import read_trie, sections_of
+from ir_lm.language.ngram.classes import ClassModel, learn_class_models
 from ir_lm.language.ngram.counts import count_ngrams
-from ir_lm.language.ngram.estimation import estimate, make_estimator
-from ir_lm.language.ngram.trie import ROOT, Trie, children, followers_of, score_tokens
-from ir_lm.language.suffix.index import SuffixIndex, index_suffixes
+from ir_lm.language.ngram.estimators import estimate, make_estimator
+from ir_lm.language.ngram.token_scores import score_tokens
+from ir_lm.language.ngram.trie import MAX_ORDER, ROOT, Trie, children, followers_of, order_of
+from ir_lm.language.selection import draw, largest
+from ir_lm.language.suffix.array import SuffixArray, build_suffix_array
+from ir_lm.language.suffix.index import SuffixIndex
 from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_phrase
 from ir_lm.language.text.sentences import Splitter
 from ir_lm.language.text.tokens import END, MARKERS, START, UNKNOWN
-from ir_lm.language.text.vocabulary import Vocabulary, learn
+from ir_lm.language.text.vocabulary import ModelVocabulary, learn_vocabulary
 from ir_lm.parameters import checked
 from ir_lm.records import Text
+from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.strings import Lookup, Strings
 
-MAX_ORDER = 64
 MAX_SAMPLED_WORDS = 1000
+
 _MOST_REJECTIONS = 50
+"""After so many unigram draws have failed, a pass over the vocabulary is the quicker way."""
+
+_ONE_TEXT_STARTS = frozen(np.zeros(1, np.int64))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NgramModel(LanguageModel):
-    """p(word | the `order` − 1 words before it). A text's sentence ends are predicted too."""
+    """A model that predicts each word, and each sentence's end, from the few words before it.
+
+    Make one with `train`, or open one with `load_model`.
+
+    Examples
+    --------
+    >>> from ir_lm import NgramModel
+    >>> model = NgramModel.train(["the cat sat", "the dog sat down"], order=2, smoothing="ml")
+    >>> round(model.prob("cat", "the"), 2)
+    0.5
+    >>> round(model.logprob("the cat sat"), 3)
+    -1.386
+    """
 
     kind: ClassVar[str] = "ngram"
-    vocabulary: Vocabulary
+    vocabulary: ModelVocabulary
     trie: Trie
     smoothing: str
-    indexed: SuffixIndex | None = None
-    classes: Sequence[ClassModel] = ()
+    suffix_index: SuffixIndex | None = None
+    """The training text, which a model from an ARPA file lacks."""
+    class_models: Sequence[ClassModel] = ()
 
     @classmethod
     def train(
@@ -53,37 +78,63 @@ class NgramModel(LanguageModel):
         alpha: float | None = None,
         lambda_: float | None = None,
     ) -> Self:
-        """`smoothing` is kneser-ney, jm (with `lambda_`), additive (with `alpha`) or ml."""
+        """Estimate a model from a corpus.
+
+        Parameters
+        ----------
+        texts
+            Strings, lists of words, or the `Path` of a text file, a collection or an index.
+        order
+            The length of the longest n-grams, so that a word depends on `order` − 1 before it.
+        smoothing
+            `kneser-ney`, `jm`, `additive` or `ml`.
+        pretokenized
+            Whether each line is a sentence that needs only to be split on white space.
+        language
+            The text's language. Turkish has its own case folding.
+        alpha
+            What `additive` adds to each count. By default, 1.
+        lambda_
+            The weight that `jm` gives to the shorter context. By default, 0.7.
+
+        Returns
+        -------
+        NgramModel
+            The model, with the suffix index and word classes that phrases and ordering need.
+        """
         order = checked("the order", order, 1, MAX_ORDER, whole=True)
         estimator = make_estimator(smoothing, alpha=alpha, lambda_=lambda_)
-        texts = each_text(texts, pretokenized=pretokenized)
-        vocabulary, tokens = learn(texts, Splitter(pretokenized, language_code(language)))
+        splitter = Splitter(pretokenized, language_code(language))
+        vocabulary, tokens = learn_vocabulary(each_text(texts, pretokenized=pretokenized), splitter)
         with ThreadPoolExecutor(1) as pool, progress.task("Estimating", total=3) as advance:
-            classes = pool.submit(learn_classes, tokens, len(vocabulary))
-            suffixes = index_suffixes(tokens, len(vocabulary))
+            # The classes need only the tokens, so they are learnt on another core meanwhile.
+            class_models = pool.submit(learn_class_models, tokens, len(vocabulary))
+            suffixes = build_suffix_array(tokens, len(vocabulary))
             advance(1)
             levels = count_ngrams(tokens, suffixes.positions, len(vocabulary), order)
             advance(1)
-            trie, fallbacks = estimate(levels, estimator)
-        if fallbacks:
+            trie, fallback_lengths = estimate(levels, estimator)
+        if fallback_lengths:
             notices.warning(
                 "the text is too small or too regular to estimate Kneser-Ney discounts for "
                 "n-grams of length %s; using 0.5, 1 and 1.5",
-                ", ".join(map(str, fallbacks)),
+                ", ".join(map(str, fallback_lengths)),
             )
-        corpus = SuffixIndex(vocabulary, suffixes)
-        return cls(vocabulary, trie, estimator.name, corpus, classes.result())
+        suffix_index = SuffixIndex(vocabulary, suffixes)
+        return cls(vocabulary, trie, estimator.name, suffix_index, class_models.result())
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(order={self.order}, smoothing={self.smoothing!r})"
 
     @property
     def pretokenized(self) -> bool:
+        """Whether the model takes each line as a sentence, and splits it on white space only."""
         return self.vocabulary.splitter.pretokenized
 
     @property
     def order(self) -> int:
-        return len(self.trie.level_starts) - 2
+        """The length of the longest n-grams."""
+        return order_of(self.trie)
 
     @property
     def ngram_counts(self) -> list[int]:
@@ -93,15 +144,23 @@ class NgramModel(LanguageModel):
 
     @property
     def corpus(self) -> SuffixIndex:
-        """The suffix index of the training text."""
-        if self.indexed is None:
+        """The suffix index of the training text, which counts phrases of any length."""
+        if self.suffix_index is None:
             raise ParameterError(
                 "a model from an ARPA file lacks its training text; train one to count phrases"
             )
-        return self.indexed
+        return self.suffix_index
 
-    def describe(self) -> dict[str, Any]:
-        facts = {
+    def describe(self) -> dict[str, object]:
+        """Say what the model is.
+
+        Returns
+        -------
+        dict
+            Its `kind`, `order`, `smoothing`, `pretokenized`, `vocabulary` and `ngrams`, and the
+            `sentences` and `words` of its training text if it has that.
+        """
+        facts: dict[str, object] = {
             "kind": self.kind,
             "order": self.order,
             "smoothing": self.smoothing,
@@ -109,73 +168,161 @@ class NgramModel(LanguageModel):
             "vocabulary": len(self.vocabulary) - len(MARKERS),
             "ngrams": self.ngram_counts,
         }
-        if self.indexed:
-            sentences, tokens = self.indexed.sentences, len(self.indexed.suffixes.tokens)
-            facts |= {"sentences": sentences, "words": tokens - 2 * sentences}
+        if self.suffix_index:
+            sentences = self.suffix_index.sentences
+            facts["sentences"] = sentences
+            facts["words"] = len(self.suffix_index.suffixes.tokens) - 2 * sentences
         return facts
 
     def prob(self, word: str, context: TextOrPath = "") -> float:
-        """p(word | context), where the context opens a sentence. `</s>` is the sentence's end."""
+        """Give the probability of one word in its context.
+
+        Parameters
+        ----------
+        word
+            The word, or `</s>` for the sentence's end.
+        context
+            The words of the sentence before it.
+
+        Returns
+        -------
+        float
+            p(word | context).
+        """
         numbers = np.maximum(self.vocabulary.numbers(word), UNKNOWN)
         if len(numbers) != 1:
             raise ParameterError(f"{word!r} is not one word; use logprob for a text")
         history = self.vocabulary.history(one_phrase(context))
+        if numbers[0] == START:
+            return 0.0
         tokens = frozen(np.append(history, numbers).astype(np.int32))
-        return 0.0 if numbers[0] == START else float(np.exp(self._token_scores(tokens)[-1]))
+        return float(np.exp(self._token_scores(tokens)[-1]))
 
-    def _token_scores(self, tokens: Array) -> Array:
+    # Scoring and predicting.
+
+    def _token_scores(self, tokens: Int32Array) -> Float64Array:
+        """The log probability of each token given those before it."""
         return score_tokens(self.trie, tokens)
 
-    def _distribution(self, history: Array) -> Array:
-        words, seen, backoff = followers_of(self.trie, history)
-        probabilities = self._unigrams * backoff
-        probabilities[words] = seen
-        return probabilities
-
-    @cached_property
-    def _unigrams(self) -> Array:
-        probabilities: Array = np.exp(self.trie.logprob[children(self.trie, ROOT)], dtype=float)
-        probabilities[START] = 0.0
-        return probabilities
-
-    @cached_property
-    def _unigram_sums(self) -> Array:
-        return np.cumsum(self._unigrams)
-
-    def _score(self, texts: list[Text]) -> Scores:
+    def _score(self, texts: list[Text]) -> TextScores:
         tokens, tallies = self.vocabulary.encode(texts)
         sizes, sentences, unknown = tallies.T
-        logprob = np.add.reduceat(self._token_scores(tokens), np.cumsum(sizes) - sizes)
-        return Scores(logprob, sizes - 2 * sentences, unknown, sizes - sentences)
+        text_starts = np.cumsum(sizes) - sizes
+        logprob = np.add.reduceat(self._token_scores(tokens), text_starts)
+        # Both markers of a sentence are among its tokens, and only its end is predicted.
+        return TextScores(logprob, sizes - 2 * sentences, unknown, sizes - sentences)
+
+    def _logprob(self, text: Text) -> float:
+        # For one sentence, the counts of `_score` would take as long as its score. `sum` would
+        # round differently from `reduceat`, and so disagree with `logprobs`.
+        tokens = self.vocabulary.encode([text]).tokens
+        return float(np.add.reduceat(self._token_scores(tokens), _ONE_TEXT_STARTS)[0])
 
     def _predict(self, context: Text, n: int) -> list[Prediction]:
         probabilities = self._distribution(self.vocabulary.history(context))
         best = largest(probabilities, n)
         return list(map(Prediction, self.vocabulary.spell(best), probabilities[best].tolist()))
 
-    def _sample(self, n: int, random: np.random.Generator) -> list[str]:
-        return [" ".join(self.vocabulary.spell(self._sentence(random))) for _ in range(n)]
+    def _distribution(self, history: Int32Array) -> Float64Array:
+        """The probability of every word after a history."""
+        followers = followers_of(self.trie, history)
+        probabilities = self._unigrams * followers.backoff
+        probabilities[followers.words] = followers.probabilities
+        return probabilities
 
-    def _sentence(self, random: np.random.Generator) -> Array:
+    @cached_property
+    def _unigrams(self) -> Float64Array:
+        logprobs = self.trie.logprob[children(self.trie, ROOT)]
+        probabilities: Float64Array = np.exp(logprobs, dtype=np.float64)
+        probabilities[START] = 0.0
+        return probabilities
+
+    # Sampling.
+
+    def _sample(self, n: int, random: np.random.Generator) -> list[str]:
+        return [" ".join(self.vocabulary.spell(self._draw_sentence(random))) for _ in range(n)]
+
+    def _draw_sentence(self, random: np.random.Generator) -> Int32Array:
+        """The words of a random sentence, without its markers."""
         tokens = np.full(MAX_SAMPLED_WORDS + 1, START, np.int32)
-        for place in range(1, len(tokens)):
-            tokens[place] = self._next_word(tokens[:place], random)
-            if tokens[place] == END:
-                return tokens[1:place]
+        for position in range(1, len(tokens)):
+            tokens[position] = self._draw_word(tokens[:position], random)
+            if tokens[position] == END:
+                return tokens[1:position]
         notices.warning("a sample was cut at %d words", MAX_SAMPLED_WORDS)
         return tokens[1:]
 
-    def _next_word(self, history: Array, random: np.random.Generator) -> int:
-        """Draws without a pass over the whole vocabulary."""
-        words, seen, backoff = followers_of(self.trie, history)
-        sums = self._unigram_sums
-        others = backoff * max(sums[-1] - self._unigrams[words].sum(), 0.0)
-        if (place := draw(np.append(seen, others), random, 1)[0]) < len(words):
-            return int(words[place])
+    def _draw_word(self, history: Int32Array, random: np.random.Generator) -> int:
+        """A random next word, nearly always found without a pass over the whole vocabulary."""
+        followers = followers_of(self.trie, history)
+        running_sums = self._unigram_running_sums
+        total = running_sums[-1]
+
+        # First choose among the followers, with one more choice that stands for all other words.
+        others = followers.backoff * max(total - self._unigrams[followers.words].sum(), 0.0)
+        choice = draw(np.append(followers.probabilities, others), random, 1)[0]
+        if choice < len(followers.words):
+            return int(followers.words[choice])
+
+        # The others are in proportion to their unigram probabilities, so draw until one turns up.
         for _ in range(_MOST_REJECTIONS):
-            word = int(sums.searchsorted(random.random() * sums[-1], side="right"))
-            if word not in words:
+            word = int(running_sums.searchsorted(random.random() * total, side="right"))
+            if word not in followers.words:
                 return word
-        unseen = self._unigrams.copy()
-        unseen[words] = 0.0
-        return int(draw(unseen, random, 1)[0])
+        weights = self._unigrams.copy()
+        weights[followers.words] = 0.0
+        return int(draw(weights, random, 1)[0])
+
+    @cached_property
+    def _unigram_running_sums(self) -> Float64Array:
+        return np.cumsum(self._unigrams)
+
+    # Files.
+
+    @classmethod
+    def from_arpa(cls, path: PathLike) -> Self:
+        """The model in an ARPA file, for `load_model`. Its text is taken as pretokenized."""
+        words, trie = read_trie(path)
+        vocabulary = ModelVocabulary(Lookup.of(Strings.of(words)), Splitter(pretokenized=True))
+        return cls(vocabulary, trie, "arpa")
+
+    def _arpa_text(self) -> Iterable[str]:
+        words = self.vocabulary.lookup.strings.tolist()
+        return arpa_text(words, self.ngram_counts, sections_of(self.trie))
+
+    def _contents(self) -> ModelContents:
+        arrays: dict[str, GenericArray] = {}
+        arrays.update(self.vocabulary.lookup.arrays("words"))
+        arrays.update(prefixed("trie", self.trie._asdict()))
+        if self.suffix_index:
+            arrays.update(prefixed("suffixes", self.suffix_index.suffixes._asdict()))
+        for number, class_model in enumerate(self.class_models):
+            arrays[f"classes{number}"] = class_model.class_of
+            arrays.update(prefixed(f"classes{number}", class_model.trie._asdict()))
+        settings = {
+            "model": self.kind,
+            "smoothing": self.smoothing,
+            "splitter": asdict(self.vocabulary.splitter),
+            "class_weights": [class_model.weight for class_model in self.class_models],
+        }
+        return ModelContents(arrays, settings)
+
+    @classmethod
+    def restore(cls, file: ArrayFile) -> Self:
+        """The model in an opened file, for `load_model`."""
+        settings = file.settings
+        vocabulary = ModelVocabulary(Lookup.stored(file, "words"), Splitter(**settings["splitter"]))
+        suffix_index = None
+        if "suffixes.tokens" in file:
+            suffixes = SuffixArray._make(file[f"suffixes.{name}"] for name in SuffixArray._fields)
+            suffix_index = SuffixIndex(vocabulary, suffixes)
+        class_models = [
+            ClassModel(file[f"classes{number}"], _stored_trie(file, f"classes{number}"), weight)
+            for number, weight in enumerate(settings["class_weights"])
+        ]
+        trie = _stored_trie(file, "trie")
+        return cls(vocabulary, trie, settings["smoothing"], suffix_index, class_models)
+
+
+def _stored_trie(file: ArrayFile, prefix: str) -> Trie:
+    return Trie._make(file[f"{prefix}.{name}"] for name in Trie._fields)

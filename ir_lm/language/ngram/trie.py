@@ -1,152 +1,169 @@
-"""A back-off n-gram model as arrays, and scoring with it."""
+"""A back-off n-gram model as arrays, and looking up what follows a history.
+
+Each n-gram is a *node*, whose children are the n-grams that are one word longer. Nodes are numbered
+by length and then by their words, so a node's children are adjacent and sorted. Node 0 is the empty
+n-gram, and node w + 1 is the word w. The bigram model of `red fish` and `red` is:
+
+    node          0      1     2    3     4    5     6        7         8         9
+    n-gram      (root) <unk>  <s>  </s>  red  fish  <s> red  red </s>  red fish  fish </s>
+    word          0      0     1    2     3    4     3        2         4         2
+    first_child   1      6     6    7     7    9    10
+    level_starts = [0, 1, 6, 10]
+
+The children of `red` run from first_child[4] = 7 up to first_child[5] = 9. So log p(fish | red) is
+logprob[8]. `red red` has no node, and the model *backs off* to the shorter context:
+log p(red | red) = backoff[4] + logprob[4].
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import inline, kernel, prefetch
+from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array, frozen
+from ir_lm.errors import InputError
+from ir_lm.jit import inline, kernel, portable, signed
+from ir_lm.language.ngram.counts import tally
 from ir_lm.language.text.tokens import ABSENT, START
 
 ROOT = 0
-_BLOCK = 1024
+MAX_ORDER = 64
+
+_MAX_NODES = 2**31
+"""Nodes are numbered with 32-bit integers."""
 
 
 class Trie(NamedTuple):
-    """N-grams numbered by length, then by their words. Node 0 is empty; node w + 1 is word w.
+    """The arrays of the example above. The fields' names are part of the saved format.
 
     An n-gram without its first word, or without its last, is always in the trie too.
     """
 
-    level_starts: Array
+    level_starts: Int64Array
     """The first node of each length from 0 to the order, and then the number of nodes."""
-    word: Array
-    logprob: Array
-    first_child: Array
+    word: Int32Array
+    """Each node's last word."""
+    logprob: Float32Array
+    """The log probability of that word after the node's other words."""
+    first_child: Int32Array
     """For the nodes shorter than the order, and one entry more to end the last range."""
-    backoff: Array
+    backoff: Float32Array
+    """For the nodes shorter than the order, the log weight of a word that is not their child."""
+
+
+@portable
+def order_of(trie: Trie) -> int:
+    """The length of the longest n-grams."""
+    return len(trie.level_starts) - 2
+
+
+@portable
+def unigram_node(word: int) -> int:
+    """The node of a single word."""
+    return word + 1
+
+
+def children(trie: Trie, node: int) -> slice:
+    """The nodes that extend this one by a word."""
+    return slice(trie.first_child[node], trie.first_child[node + 1])
+
+
+def empty_trie(words: list[Int32Array], contexts: list[Int32Array]) -> Trie:
+    """A trie whose weights are still to be filled in.
+
+    For each length from 1 up, `words` has the last word of each n-gram, and `contexts` has the
+    index of its other words among the n-grams of the length before.
+    """
+    level_starts = np.cumsum([0, 1, *map(len, words)])
+    nodes = level_starts[-1]
+    if nodes >= _MAX_NODES:
+        raise InputError("the model would pass the limit of 2 billion n-grams; lower its order")
+    parents = level_starts[-2]
+    first_child = np.ones(parents + 1, np.int32)
+    for length, context in enumerate(contexts):
+        # Where the children of one node end, those of the next begin.
+        child_ends = first_child[level_starts[length] + 1 : level_starts[length + 1] + 1]
+        np.cumsum(tally(context, len(child_ends)), out=child_ends)
+        child_ends += level_starts[length + 1]
+    return Trie(
+        level_starts=level_starts,
+        word=np.concatenate([np.zeros(1, np.int32), *words]),
+        logprob=np.zeros(nodes, np.float32),
+        first_child=first_child,
+        backoff=np.zeros(parents, np.float32),
+    )
+
+
+def frozen_trie(trie: Trie) -> Trie:
+    """The trie with read-only arrays, like a saved one, so that both use the same kernels."""
+    return Trie(
+        frozen(trie.level_starts),
+        frozen(trie.word),
+        frozen(trie.logprob),
+        frozen(trie.first_child),
+        frozen(trie.backoff),
+    )
 
 
 @inline
 def find_child(trie: Trie, node: int, word: int) -> int:
+    """The node that extends this one by the word, or ABSENT."""
     if node == ROOT:
-        return word + 1
-    low = np.int64(trie.first_child[node])
+        return unigram_node(word)
+    low = signed(trie.first_child[node])
     size = trie.first_child[node + 1] - low
     if size == 0:
         return ABSENT
     while size > 1:
         half = size >> 1
+        # A branch here would be mispredicted half of the time.
         low += half * (trie.word[low + half] <= word)
         size -= half
-    return int(low) if trie.word[low] == word else ABSENT
+    return low if trie.word[low] == word else ABSENT
 
 
 @kernel
-def score_tokens(trie: Trie, tokens: Array) -> Array:
-    """The log probability of each token given those before it; 0 for start markers."""
-    order = len(trie.level_starts) - 2
-    scores = np.empty(len(tokens), np.float64)
-    room = min(len(tokens), _BLOCK) + order + 1
-    places, nodes = np.empty(room, np.uint32), np.empty(room, np.uint32)
-    lows, sizes = np.empty(room, np.uint32), np.empty(room, np.uint32)
-    waiting, block_scores = np.empty(room, np.uint32), np.empty(room, np.float64)
-    for first in range(0, len(tokens), _BLOCK):
-        overlap = min(first, order - 1)
-        block = tokens[first - overlap : first + _BLOCK]
-        # `places` and `nodes` list where an n-gram of the current length ends, and which it is.
-        found = len(block)
-        for place in range(found):
-            places[place], nodes[place] = place, block[place] + 1
-            block_scores[place] = trie.logprob[block[place] + 1]
-        for _ in range(1, order):
-            for match in range(found):
-                prefetch(trie.first_child, nodes[match])
-                prefetch(trie.backoff, nodes[match])
-            asked = 0
-            for match in range(found):
-                place, context = places[match] + 1, nodes[match]
-                if place < len(block) and block[place] != START:
-                    block_scores[place] += trie.backoff[context]
-                    places[asked], lows[asked] = place, trie.first_child[context]
-                    sizes[asked] = trie.first_child[context + 1] - lows[asked]
-                    prefetch(trie.word, lows[asked] + (sizes[asked] >> 1))
-                    asked += sizes[asked] > 0
-            _narrow_together(trie.word, block, places, lows, sizes, waiting, asked)
-            found = 0
-            for query in range(asked):
-                places[found], nodes[found] = places[query], lows[query]
-                prefetch(trie.logprob, lows[query])
-                found += trie.word[lows[query]] == block[places[query]]
-            for match in range(found):
-                block_scores[places[match]] = trie.logprob[nodes[match]]
-        for place in range(overlap, len(block)):
-            scores[first - overlap + place] = 0.0 if block[place] == START else block_scores[place]
-    return scores
-
-
-@inline
-def _narrow_together(
-    words: Array,
-    block: Array,
-    places: Array,
-    lows: Array,
-    sizes: Array,
-    waiting: Array,
-    asked: int,
-) -> None:
-    """Many binary searches a step at a time, so that their waits for memory overlap."""
-    unfinished = 0
-    for query in range(asked):
-        waiting[unfinished] = query
-        unfinished += sizes[query] > 1
-    while unfinished:
-        count, unfinished = unfinished, 0
-        for turn in range(count):
-            search = waiting[turn]
-            low, size = lows[search], sizes[search]
-            half = size >> 1
-            lows[search] = low = low + half * (words[low + half] <= block[places[search]])
-            prefetch(words, low + (size - half >> 1))
-            sizes[search], waiting[np.uint32(unfinished)] = size - half, search
-            unfinished += size - half > 1
-
-
-def children(trie: Trie, node: int) -> slice:
-    return slice(trie.first_child[node], trie.first_child[node + 1])
-
-
-class Followers(NamedTuple):
-    """What comes after a history: the words seen after its last one, and then all the others."""
-
-    words: Array
-    probabilities: Array
-    backoff: float
-    """Any other word has this times its unigram probability."""
-
-
-def followers_of(trie: Trie, history: Array) -> Followers:
-    words, probabilities, backoff = np.zeros(0, np.int32), np.zeros(0), 1.0
-    for length in range(1, min(len(trie.level_starts) - 3, len(history)) + 1):
-        context = _find(trie, history[-length:])
-        if context == ABSENT:
-            break
-        seen, weight = children(trie, context), math.exp(trie.backoff[context])
-        if length == 1:
-            words, probabilities = trie.word[seen], np.zeros(seen.stop - seen.start)
-        probabilities, backoff = probabilities * weight, backoff * weight
-        places = words.searchsorted(trie.word[seen])
-        probabilities[places] = np.exp(trie.logprob[seen], dtype=np.float64)
-    probabilities[words == START] = 0.0
-    return Followers(words, probabilities, backoff)
-
-
-@kernel
-def _find(trie: Trie, words: Array) -> int:
+def _find_ngram(trie: Trie, words: Int32Array) -> int:
+    """The node of an n-gram, or ABSENT."""
     node = ROOT
     for word in words:
         node = find_child(trie, node, word)
         if node == ABSENT:
             break
     return node
+
+
+class Followers(NamedTuple):
+    """The distribution of the word after a history, without a list of the whole vocabulary."""
+
+    words: Int32Array
+    """The words that were seen after the history's last word."""
+    probabilities: Float64Array
+    """The probability of each of them after the whole history."""
+    backoff: float
+    """Any other word has this times its unigram probability."""
+
+
+def followers_of(trie: Trie, history: Int32Array) -> Followers:
+    """What comes after a history, worked out from its shortest context to its longest."""
+    words = np.zeros(0, np.int32)
+    probabilities = np.zeros(0)
+    backoff = 1.0
+    longest = min(order_of(trie) - 1, len(history))
+    for length in range(1, longest + 1):
+        context = _find_ngram(trie, history[-length:])
+        if context == ABSENT:
+            break
+        seen = children(trie, context)
+        if length == 1:
+            # Whatever follows a longer context follows this one too.
+            words = trie.word[seen]
+            probabilities = np.zeros(len(words))
+        # Every word backs off from this context, except those that were seen after it.
+        weight = math.exp(trie.backoff[context])
+        backoff *= weight
+        probabilities *= weight
+        seen_indices = words.searchsorted(trie.word[seen])
+        probabilities[seen_indices] = np.exp(trie.logprob[seen], dtype=np.float64)
+    probabilities[words == START] = 0.0
+    return Followers(words, probabilities, backoff)

@@ -1,88 +1,158 @@
-"""A model whose context is as long as the corpus has seen."""
+"""A model whose context is as long as the corpus has seen.
 
-from typing import Any
+Above the n-gram model, each longer context h is mixed in by absolute discounting (Ney, Essen and
+Kneser, 1994). With h′ for the next shorter context, and N₁₊(h•) for the number of different words
+that follow h,
+
+    p(w | h) = (max(c(hw) − D, 0) + D · N₁₊(h•) · p(w | h′)) / c(h)
+
+Nothing is stored for these contexts: they are counted in the suffix array as they are needed.
+"""
+
+from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 
-from ir_lm.arrays import Array, frozen
-from ir_lm.jit import kernel
+from ir_lm.arrays import Float64Array, Int32Array, Int64Array, frozen
+from ir_lm.jit import kernel, signed
+from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram.model import NgramModel
-from ir_lm.language.suffix.search import Suffixes, distinct_followers, narrow
+from ir_lm.language.suffix.array import SuffixArray, distinct_followers, narrow
 from ir_lm.language.text.tokens import START
 
 DISCOUNT = 0.95
+"""D. It is near 1 because most long contexts were seen once, which says little."""
+
 _MOST_CONTEXTS = 256
+"""Bounds the work for each word, where a corpus repeats one phrase over and over."""
+
+# The columns of a table of contexts. Each is a range of the suffix array's rows, and its length.
+_LOW = 0
+_HIGH = 1
+_LENGTH = 2
+
+_Probability = TypeVar("_Probability", float, Float64Array)
 
 
 class VariableLengthModel(NgramModel):
-    """Backs off from the longest context seen to the n-gram model, by absolute discounting.
+    """An n-gram model that also uses every longer context that its training text has.
 
-    Contexts of `order` words or more are counted in the suffix index. One that occurs wherever
-    the next shorter one does adds no evidence and is passed over.
+    It backs off from the longest context seen, through the shorter ones, to the n-gram model. A
+    context that occurs wherever the next shorter one does says nothing new, and is passed over.
+    Make one with `train`, which takes the arguments of `NgramModel.train`, or with `over`.
+
+    Examples
+    --------
+    >>> from ir_lm import NgramModel, VariableLengthModel
+    >>> bigrams = NgramModel.train(["the cat sat up", "the dog sat down"], 2, "jm")
+    >>> longer = VariableLengthModel.over(bigrams)
+    >>> longer.prob("up", "the cat sat") > bigrams.prob("up", "the cat sat")
+    True
     """
 
     kind = "variable-length"
 
     @classmethod
     def over(cls, model: NgramModel) -> "VariableLengthModel":
-        return cls(model.vocabulary, model.trie, model.smoothing, model.corpus, model.classes)
+        """Add the longer contexts to an n-gram model. This takes no time and copies nothing.
 
-    def _token_scores(self, tokens: Array) -> Array:
+        Parameters
+        ----------
+        model
+            A trained model. One from an ARPA file lacks the text to count contexts in.
+
+        Returns
+        -------
+        VariableLengthModel
+            A model that backs off to the given one.
+        """
+        return cls(model.vocabulary, model.trie, model.smoothing, model.corpus, model.class_models)
+
+    def _token_scores(self, tokens: Int32Array) -> Float64Array:
         scores = super()._token_scores(tokens)
-        _lengthen_contexts(self.corpus.suffixes, self.order, tokens, scores)
+        _mix_in_long_contexts(self.corpus.suffixes, self.order, tokens, scores)
         return scores
 
-    def _distribution(self, history: Array) -> Array:
+    def _distribution(self, history: Int32Array) -> Float64Array:
         probabilities = super()._distribution(history)
-        for followers in self._followers(history):
+        for followers in self._followers_of_long_contexts(history):
             counts = np.bincount(followers, minlength=len(probabilities))
-            distinct = np.count_nonzero(counts)
-            probabilities = discounted(counts, len(followers), distinct, probabilities)
+            distinct = int(np.count_nonzero(counts))
+            probabilities = absolute_discounting(counts, len(followers), distinct, probabilities)
         return probabilities
 
-    def _next_word(self, history: Array, random: np.random.Generator) -> int:
-        for followers in reversed(self._followers(history)):
+    def _draw_word(self, history: Int32Array, random: np.random.Generator) -> int:
+        # Draw an occurrence of the longest context, and keep its next word with the probability
+        # (c − D) / c. What is not kept is just the share that goes to the shorter context.
+        for followers in reversed(self._followers_of_long_contexts(history)):
             word = int(random.choice(followers))
             if random.random() * np.count_nonzero(followers == word) >= DISCOUNT:
                 return word
-        return super()._next_word(history, random)
+        return super()._draw_word(history, random)
 
-    def _followers(self, history: Array) -> list[Array]:
+    def _followers_of_long_contexts(self, history: Int32Array) -> list[Int32Array]:
         """The word after each occurrence of each long context, the shortest context first."""
-        tokens, positions, _ = suffixes = self.corpus.suffixes
-        contexts = _lengthen_contexts(suffixes, self.order, frozen(history), np.zeros(len(history)))
-        long = contexts[contexts[:, 2] >= self.order]
-        return [tokens[positions[low:high] + depth] for low, high, depth in long]
+        suffixes = self.corpus.suffixes
+        unused_scores = np.zeros(len(history))
+        contexts = _mix_in_long_contexts(suffixes, self.order, frozen(history), unused_scores)
+        long_contexts = contexts[contexts[:, _LENGTH] >= self.order]
+        return [
+            suffixes.tokens[suffixes.positions[low:high] + length]
+            for low, high, length in long_contexts
+        ]
+
+    def _arpa_text(self) -> Iterable[str]:
+        # The trie alone would be another model, so refuse as the other kinds do.
+        return LanguageModel._arpa_text(self)
 
 
 @kernel
-def discounted(count: Any, total: Any, followers: Any, shorter: Any) -> Any:
-    """p(word | context), from its count there and its probability after the shorter context."""
-    return (np.maximum(count - DISCOUNT, 0.0) + DISCOUNT * followers * shorter) / total
+def absolute_discounting(
+    count: int | Int64Array, total: int, distinct: int, shorter: _Probability
+) -> _Probability:
+    """p(w | h) from c(hw), c(h), N₁₊(h•) and p(w | h′), for one word or an array of them."""
+    kept = np.maximum(count - DISCOUNT, 0.0)
+    mixed: _Probability = (kept + DISCOUNT * distinct * shorter) / total
+    return mixed
 
 
 @kernel
-def _lengthen_contexts(suffixes: Suffixes, order: int, tokens: Array, scores: Array) -> Array:
-    """Correct the n-gram scores, and return the last contexts as rows of (low, high, depth)."""
-    contexts, longer = (
-        np.zeros((_MOST_CONTEXTS, 3), np.int64),
-        np.zeros((_MOST_CONTEXTS, 3), np.int64),
-    )
+def _mix_in_long_contexts(
+    suffixes: SuffixArray, order: int, tokens: Int32Array, scores: Float64Array
+) -> Int64Array:
+    """Correct the n-gram scores of the tokens, and return the table of contexts after the last.
+
+    The table has the ends of the text so far that the corpus has seen, shortest first, beginning
+    with the empty one. Extending each by the next word gives the next table.
+    """
+    contexts = np.zeros((_MOST_CONTEXTS, 3), np.int64)
+    extended = np.zeros((_MOST_CONTEXTS, 3), np.int64)
     size = 1
-    for place, word in enumerate(tokens):
+    for position, word in enumerate(tokens):
         if word == START:
             size = 1
         kept = 1
-        for number in range(size):
-            low, high, depth = contexts[number, 0], contexts[number, 1], contexts[number, 2]
-            start, stop = narrow(suffixes, low, high, depth, np.int64(word))
-            if depth >= order:
-                followers = distinct_followers(suffixes, low, high, depth)
-                shorter = np.exp(scores[place])
-                scores[place] = np.log(discounted(stop - start, high - low, followers, shorter))
-            repeats = depth >= order and stop - start == longer[kept - 1, 1] - longer[kept - 1, 0]
-            if start < stop and not repeats and kept < _MOST_CONTEXTS:
-                longer[kept, 0], longer[kept, 1], longer[kept, 2] = start, stop, depth + 1
+        for context in range(size):
+            low = contexts[context, _LOW]
+            high = contexts[context, _HIGH]
+            length = contexts[context, _LENGTH]
+            start, stop = narrow(suffixes, low, high, length, signed(word))
+            count = stop - start
+            is_long = length >= order
+            if is_long:
+                distinct = distinct_followers(suffixes, low, high, length)
+                shorter = np.exp(scores[position])
+                scores[position] = np.log(
+                    absolute_discounting(count, high - low, distinct, shorter)
+                )
+            shorter_count = extended[kept - 1, _HIGH] - extended[kept - 1, _LOW]
+            says_nothing_new = is_long and count == shorter_count
+            if count > 0 and not says_nothing_new and kept < _MOST_CONTEXTS:
+                extended[kept, _LOW] = start
+                extended[kept, _HIGH] = stop
+                extended[kept, _LENGTH] = length + 1
                 kept += 1
-        contexts, longer, size = longer, contexts, kept
+        contexts, extended = extended, contexts
+        size = kept
     return contexts[:size]

@@ -1,159 +1,139 @@
 """Kay's agenda and chart: join strings as αβ and βα, best first, until one uses the whole bag.
 
-Every step has a ceiling on its gain, and the ceilings add up to the same total in every order.
-A string's regret is how far it falls short of its ceilings, in the context that suits it best. So
-a join never lessens regret, and the first complete string to leave the agenda is the best one.
-Plain best-first has one ceiling for all steps. A* has ceilings that fit the bag's words, which
-amounts to adding a bound on what the words outside a string can gain.
+The *agenda* holds strings that wait their turn, in order of regret (see `ceilings`). The first of
+them, α, moves to the *chart*, and is joined both ways with each string β there for which the bag
+has the words left. The results go onto the agenda. A join never lessens regret, so the first
+complete string to leave the agenda is the best order.
+
+With one ceiling for all steps this is plain best-first search. With ceilings that fit the bag's
+words it is A*: they amount to an upper bound on what the words outside a string can gain.
 """
 
 import heapq
 from collections.abc import Iterable
 from itertools import accumulate, chain
-from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.jit import kernel
-from ir_lm.language.ordering.automaton import Automaton, Found
+from ir_lm.arrays import Int64Array
+from ir_lm.language.ordering.automaton import Automaton, BestPath
 from ir_lm.language.ordering.beam import EXACT_WORDS
+from ir_lm.language.ordering.ceilings import (
+    Ceilings,
+    ceiling_total,
+    fitted_ceilings,
+    flat_ceilings,
+    least_regrets,
+)
 
 MAX_WORDS = 40
 MAX_HYPOTHESES = 200_000
 MAX_STEPS = 4_000_000
-"""Of the search's own bookkeeping. With the above, it bounds the time to a few seconds."""
+"""A step is the work of one join. With the limits above, this bounds the time to a few seconds."""
 
+# How much other work takes about as long as a step.
 _TABLE_READS_PER_STEP = 200
-_BALANCING_ROUNDS = 30
+_BAG_TESTS_PER_STEP = 4
 
-String = tuple[int, ...]
-
-
-class _Ceilings(NamedTuple):
-    """A step from word a to word b gains at most leaving[a] + entering[b].
-
-    The last place is the sentence's start in `leaving`, and its end in `entering`.
-    """
-
-    leaving: Array
-    entering: Array
-    least_leaving: Array
-    """For each state, the least `leaving` of the words that lead to it."""
-
-
-def _flat_ceilings(automaton: Automaton) -> _Ceilings:
-    states, columns = automaton.gain.shape
-    top = max(float(automaton.gain.max()), 0.0)
-    return _Ceilings(np.zeros(columns), np.full(columns, top), np.zeros(states))
-
-
-def _fitted_ceilings(automaton: Automaton, counts: Array) -> _Ceilings:
-    """Any `leaving` is admissible once `entering` is raised to suit it. Balancing makes it tight.
-
-    The total then nears that of the best assignment of a follower to each word.
-    """
-    arrivals = [*map(np.unique, automaton.target.T[:-1]), np.array([automaton.start])]
-    best = np.array([automaton.gain[states].max(axis=0) for states in arrivals], np.float64)
-    times = np.append(counts, 1)
-    alone = np.flatnonzero(times == 1)
-    best[alone, alone] = -np.inf
-    leaving, log_times = np.zeros(len(times)), np.log(times)
-    for sharpness in np.geomspace(0.5, 20, _BALANCING_ROUNDS):
-        columns = (best - leaving[:, None]) * sharpness + log_times[:, None]
-        entering = np.logaddexp.reduce(columns, axis=0) / sharpness
-        leaving = np.logaddexp.reduce((best - entering) * sharpness + log_times, axis=1) / sharpness
-    least = np.full(len(automaton.gain), np.inf)
-    for states, value in zip(arrivals, leaving, strict=True):
-        least[states] = np.minimum(least[states], value)
-    return _Ceilings(leaving, (best - leaving[:, None]).max(axis=0), least)
+ColumnString = tuple[int, ...]
+"""Some of the bag's words in order, as their columns."""
 
 
 class _Agenda:
-    """The strings waiting to be joined. Each is rated once."""
+    """The strings that wait to be joined. Each is rated once, however often it is made."""
 
-    def __init__(self, automaton: Automaton, counts: Array, ceilings: _Ceilings) -> None:
-        self._automaton, self._words = automaton, int(counts.sum())
+    def __init__(self, automaton: Automaton, words: int, ceilings: Ceilings) -> None:
+        self._automaton = automaton
+        self._words = words
         self._ceilings = ceilings
-        self.waiting: list[tuple[float, int, String]] = []
-        self.seen: set[String] = set()
+        self._heap: list[tuple[float, int, ColumnString]] = []
+        self.seen: set[ColumnString] = set()
         self.steps = 0
 
     @property
-    def exhausted(self) -> bool:
-        """A short bag has so few strings that it needs no limit."""
-        over = len(self.seen) > MAX_HYPOTHESES or self.steps > MAX_STEPS
-        return over and self._words > EXACT_WORDS
+    def is_over_limit(self) -> bool:
+        """Whether the search must give up. A short bag has so few strings that it never does."""
+        is_costly = len(self.seen) > MAX_HYPOTHESES or self.steps > MAX_STEPS
+        return is_costly and self._words > EXACT_WORDS
 
-    def add(self, strings: Iterable[String]) -> None:
-        if not (new := list(set(strings) - self.seen)):
+    def add(self, strings: Iterable[ColumnString]) -> None:
+        """Rate the strings that are new, and let them wait."""
+        new = list(set(strings) - self.seen)
+        if not new:
             return
         self.seen.update(new)
         columns = np.fromiter(chain.from_iterable(new), np.int64)
         self.steps += len(columns) * len(self._automaton.gain) // _TABLE_READS_PER_STEP
-        if self.exhausted:
+        if self.is_over_limit:
             return
         ends = np.fromiter(accumulate(map(len, new)), np.int64)
-        regrets = _least_regrets(self._automaton, self._ceilings, self._words, columns, ends)
+        regrets = least_regrets(self._automaton, self._ceilings, self._words, columns, ends)
         for regret, string in zip(regrets.tolist(), new, strict=True):
             # Among equals the longest goes first, being nearest to an answer.
-            heapq.heappush(self.waiting, (regret, -len(string), string))
+            heapq.heappush(self._heap, (regret, -len(string), string))
+
+    def pop(self) -> tuple[ColumnString, float]:
+        """Take off the string with the least regret, and return both."""
+        regret, _, string = heapq.heappop(self._heap)
+        return string, regret
+
+
+class _StringChart:
+    """The strings that have left the agenda, grouped by the words that they use.
+
+    A bag of words is packed into one integer, with a field of bits for each column's count. In the
+    whole bag, the top bit of each field is set as a guard. Taking away more of a word than there is
+    borrows from its guard, so one subtraction tests all the words:
+
+        the whole bag {a, b, b}    1_0010 1_0001     (b, a)
+        without {a, b}             1_0001 1_0000     both guards stand
+        without {a} as well        1_0000 0_1111     a's guard is gone: there was no a left
+    """
+
+    def __init__(self, counts: Int64Array) -> None:
+        # Two strings may use twice the bag, which takes one bit more. The guard takes another.
+        field_bits = int(counts.sum()).bit_length() + 2
+        self._one_of = [1 << (field_bits * column) for column in range(len(counts))]
+        self._guards = sum(self._one_of) << (field_bits - 1)
+        every_word = np.repeat(np.arange(len(counts)), counts).tolist()
+        self._whole_bag = self._guards + self._packed_bag(every_word)
+        self.by_bag: dict[int, list[ColumnString]] = {}
+
+    def enter(self, string: ColumnString) -> list[ColumnString]:
+        """Add a string, and return the chart's strings that the bag has room for beside it."""
+        bag = self._packed_bag(string)
+        self.by_bag.setdefault(bag, []).append(string)
+        rest = self._whole_bag - bag
+        guards = self._guards
+        partners = []
+        for other_bag, strings in self.by_bag.items():
+            if ((rest - other_bag) & guards) == guards:
+                partners += strings
+        return partners
+
+    def _packed_bag(self, columns: Iterable[int]) -> int:
+        return sum(map(self._one_of.__getitem__, columns))
 
 
 def chart_search(
-    automaton: Automaton, counts: Array, seeds: Iterable[String] = (), *, bounded: bool
-) -> Found | None:
-    """The best order, or None at the limits. Single words always join the seeds."""
-    if counts.sum() > MAX_WORDS:
+    automaton: Automaton, counts: Int64Array, seeds: Iterable[ColumnString] = (), *, astar: bool
+) -> BestPath | None:
+    """The best order, or None at the limits. The agenda starts with the seeds and single words."""
+    words = int(counts.sum())
+    if words > MAX_WORDS:
         return None
-    ceilings = _fitted_ceilings(automaton, counts) if bounded else _flat_ceilings(automaton)
-    agenda, words = _Agenda(automaton, counts, ceilings), int(counts.sum())
-    agenda.add([*seeds, *((column,) for column in range(len(counts)))])
+    ceilings = fitted_ceilings(automaton, counts) if astar else flat_ceilings(automaton)
+    chart = _StringChart(counts)
+    agenda = _Agenda(automaton, words, ceilings)
+    single_words = [(column,) for column in range(len(counts))]
+    agenda.add([*seeds, *single_words])
 
-    # A bag is one integer with a field for each word. Taking too many borrows the field's top bit.
-    field = words.bit_length() + 2
-    one = [1 << field * column for column in range(len(counts))]
-    guards = sum(one) << field - 1
-    stock = guards + sum(unit * int(count) for unit, count in zip(one, counts, strict=True))
-
-    chart: dict[int, list[String]] = {}
-    while not agenda.exhausted:
-        regret, _, alpha = heapq.heappop(agenda.waiting)
+    while not agenda.is_over_limit:
+        alpha, regret = agenda.pop()
         if len(alpha) == words:
-            score = float((ceilings.leaving + ceilings.entering) @ np.append(counts, 1) - regret)
-            return Found(list(alpha), score, automaton.whole, len(agenda.seen))
-        bag = sum(one[column] for column in alpha)
-        chart.setdefault(bag, []).append(alpha)
-        left = stock - bag
-        fitting = [beta for used in chart if left - used & guards == guards for beta in chart[used]]
-        agenda.steps += len(chart) // 4 + len(fitting)
-        agenda.add([*(alpha + beta for beta in fitting), *(beta + alpha for beta in fitting)])
+            score = ceiling_total(ceilings, counts) - regret
+            return BestPath(list(alpha), score, automaton.complete, len(agenda.seen))
+        partners = chart.enter(alpha)
+        agenda.steps += len(chart.by_bag) // _BAG_TESTS_PER_STEP + len(partners)
+        agenda.add([alpha + beta for beta in partners] + [beta + alpha for beta in partners])
     return None
-
-
-@kernel
-def _least_regrets(
-    automaton: Automaton, ceilings: _Ceilings, words: int, columns: Array, ends: Array
-) -> Array:
-    """A complete string runs from the sentence's start to its end; any other, from any state.
-
-    Walking the automaton counts the corpus strings that a join has made across its seam.
-    """
-    gain, target, start = automaton.gain, automaton.target, automaton.start
-    least, begin = np.empty(len(ends)), 0
-    for string in range(len(ends)):
-        complete, best = ends[string] - begin == words, np.inf
-        for first in range(start if complete else 0, start + 1 if complete else len(gain)):
-            state, total = first, 0.0
-            leaving = ceilings.leaving[-1] if complete else ceilings.least_leaving[first]
-            for place in range(begin, ends[string]):
-                column = columns[place]
-                total += max(leaving + ceilings.entering[column] - gain[state, column], 0.0)
-                state, leaving = target[state, column], ceilings.leaving[column]
-                if total >= best:
-                    break
-            if complete:
-                total += leaving + ceilings.entering[-1] - gain[state, -1]
-            best = min(best, total)
-        least[string], begin = best, ends[string]
-    return least

@@ -1,29 +1,40 @@
-"""Counts of phrases of any length, and Kay's questions about a corpus."""
+"""Counts of phrases of any length, and Kay's questions about a corpus.
 
-from functools import cached_property, lru_cache
+The source is Martin Kay's note *Language Models* (2006).
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array, frozen
+from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError
-from ir_lm.language.model import checked_count, largest
-from ir_lm.language.suffix import search
-from ir_lm.language.suffix.array import common_prefixes, sort_suffixes
-from ir_lm.language.suffix.search import Attested, Suffixes
+from ir_lm.language.model import checked_count
+from ir_lm.language.selection import largest
+from ir_lm.language.suffix.array import (
+    SuffixArray,
+    build_suffix_array,
+    common_prefixes,
+    count_phrase,
+    pair_keys,
+)
+from ir_lm.language.suffix.attested import AttestedStrings, find_attested
+from ir_lm.language.suffix.repeats import maximal_repeats
+from ir_lm.language.suffix.sentence_sets import SentenceSets
 from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_phrase
 from ir_lm.language.text.sentences import Splitter
-from ir_lm.language.text.tokens import ABSENT, END, MAX_CELLS, START, check_bag_size
-from ir_lm.language.text.vocabulary import Vocabulary, learn
+from ir_lm.language.text.tokens import END, MAX_CELLS, START, check_bag_size
+from ir_lm.language.text.vocabulary import ModelVocabulary, learn_vocabulary
 from ir_lm.parameters import checked
 from ir_lm.records import Text
 
-_POSTINGS_CACHE_BYTES = 128 << 20
-
 
 class Phrase(NamedTuple):
+    """A string of words, and what the corpus says of it."""
+
     text: str
     occurrences: int
+    """How often the words occur together in this order."""
     sentences: int
     """How many sentences hold all its words, in any order."""
 
@@ -34,44 +45,90 @@ class Phrase(NamedTuple):
 
 
 class Repeat(NamedTuple):
+    """A phrase that the corpus has more than once, with its count and its length in words."""
+
     text: str
     occurrences: int
     length: int
 
 
-def index_suffixes(tokens: Array, words: int) -> Suffixes:
-    word_rows = np.append(0, np.cumsum(np.bincount(tokens, minlength=words)))
-    return Suffixes(tokens, sort_suffixes(tokens), frozen(word_rows))
-
-
 class SuffixIndex:
-    """A suffix array over sentences. No phrase runs from one sentence into the next."""
+    """An index that counts a corpus's phrases, however long. None crosses a sentence's end.
 
-    def __init__(self, vocabulary: Vocabulary, suffixes: Suffixes) -> None:
-        self.vocabulary, self.suffixes = vocabulary, suffixes
-        self.sentences = int(suffixes.word_rows[START + 1] - suffixes.word_rows[START])
-        remembered = _POSTINGS_CACHE_BYTES // (self.sentences // 8 + 256)
-        self._postings = lru_cache(remembered)(self._read_postings)
+    Make one with `build`, or take the `corpus` of a trained `NgramModel`.
+
+    Examples
+    --------
+    >>> from ir_lm import SuffixIndex
+    >>> corpus = SuffixIndex.build(["the cat sat", "the cat ran", "a cat saw the dog"])
+    >>> corpus.phrase("the cat")
+    Phrase(text='the cat', occurrences=2, sentences=3)
+    >>> corpus.repeats()
+    [Repeat(text='the cat', occurrences=2, length=2)]
+    """
+
+    def __init__(self, vocabulary: ModelVocabulary, suffixes: SuffixArray) -> None:
+        self.vocabulary = vocabulary
+        self.suffixes = suffixes
+        self.sentence_sets = SentenceSets(suffixes)
+        self.sentences = self.sentence_sets.sentences
 
     @classmethod
     def build(cls, texts: Texts, *, pretokenized: bool = False) -> "SuffixIndex":
+        """Index a corpus.
+
+        Parameters
+        ----------
+        texts
+            Strings, lists of words, or the `Path` of a text file, a collection or an index.
+        pretokenized
+            Whether each line is a sentence that needs only to be split on white space.
+
+        Returns
+        -------
+        SuffixIndex
+            The index, in memory.
+        """
         texts = each_text(texts, pretokenized=pretokenized)
-        vocabulary, tokens = learn(texts, Splitter(pretokenized))
-        return cls(vocabulary, index_suffixes(tokens, len(vocabulary)))
+        vocabulary, tokens = learn_vocabulary(texts, Splitter(pretokenized))
+        return cls(vocabulary, build_suffix_array(tokens, len(vocabulary)))
 
     def count(self, phrase: TextOrPath) -> int:
-        """How often the phrase occurs. It may open with `<s>` and close with `</s>`."""
-        return self._count(self._phrase_numbers(one_phrase(phrase)))
+        """Count a phrase.
+
+        Parameters
+        ----------
+        phrase
+            One or more words. It may open with `<s>` and close with `</s>`.
+
+        Returns
+        -------
+        int
+            How often it occurs.
+        """
+        return count_phrase(self.suffixes, self._phrase_numbers(one_phrase(phrase)))
 
     def phrase(self, phrase: TextOrPath) -> Phrase:
-        """A phrase's occurrences, the sentences that hold its words, and so its figure of merit."""
+        """Work out Kay's figure of merit for a phrase.
+
+        Parameters
+        ----------
+        phrase
+            As for `count`.
+
+        Returns
+        -------
+        Phrase
+            Its `occurrences`, the `sentences` that hold its words, and their ratio, `merit`.
+        """
         phrase = one_phrase(phrase)
         numbers = self._phrase_numbers(phrase)
         distinct = np.unique(numbers)
         check_bag_size(len(distinct))
-        holding = self.holders(distinct, np.arange(len(distinct))[None])
+        one_group = np.arange(len(distinct)).reshape(1, -1)
+        sentences = self.sentence_sets.count_holding(distinct, one_group)[0]
         text = " ".join(self.vocabulary.splitter.words(phrase))
-        return Phrase(text, self._count(numbers), int(holding[0]))
+        return Phrase(text, count_phrase(self.suffixes, numbers), int(sentences))
 
     def repeats(
         self,
@@ -81,89 +138,96 @@ class SuffixIndex:
         min_count: int = 2,
         longest: bool = False,
     ) -> list[Repeat]:
-        """The maximal repeats: those that lose an occurrence when extended on either side.
+        """List the maximal repeats: those that lose an occurrence when extended on either side.
 
-        The most frequent come first, or the `longest`.
+        Parameters
+        ----------
+        n
+            How many to list. By default, all of them.
+        min_length
+            The fewest words in a repeat.
+        min_count
+            The fewest occurrences of a repeat.
+        longest
+            Whether the longest come first, in place of the most frequent.
+
+        Returns
+        -------
+        list of Repeat
+            Each one's `text`, `occurrences` and `length`.
         """
         min_length = checked("the least length", min_length, 1, 2**31, whole=True)
         min_count = checked("the least count", min_count, 2, 2**31, whole=True)
-        tokens, positions, _ = self.suffixes
-        shared = common_prefixes(tokens, positions)
-        found = search.maximal_repeats(self.suffixes, shared, min_length, min_count)
-        counts, lengths = found[:, 1], found[:, 2]
-        merit = lengths << 32 | counts if longest else counts << 32 | lengths
-        best = largest(merit, len(found) if n is None else checked_count(n))
+        lcp = common_prefixes(self.suffixes.tokens, self.suffixes.positions)
+        repeats = maximal_repeats(self.suffixes, lcp, min_length, min_count)
+        _, counts, lengths = repeats.T
+        keys = pair_keys(lengths, counts) if longest else pair_keys(counts, lengths)
+        best = largest(keys, len(repeats) if n is None else checked_count(n))
         return [
             Repeat(self._spell(row, length), count, length)
-            for row, count, length in found[best].tolist()
+            for row, count, length in repeats[best].tolist()
         ]
 
     def maximal_strings(self, bag: TextOrPath) -> list[Phrase]:
-        """The corpus strings that the bag can make and that are part of no other, best first."""
+        """List the corpus strings that a bag can make, and that lie inside no other such string.
+
+        Parameters
+        ----------
+        bag
+            Words in any order. A string may use each as often as the bag has it.
+
+        Returns
+        -------
+        list of Phrase
+            The strings, the highest in merit first.
+        """
         numbers = self.vocabulary.numbers(one_phrase(bag))
         numbers = numbers[(numbers != START) & (numbers != END)]
         check_bag_size(len(numbers))
         words, counts = np.unique(numbers, return_counts=True)
         strings = self.attested(words, counts)
-        if not strings.whole:
+        if not strings.complete:
             raise InputError("the bag makes too many corpus strings to list; use fewer words")
-        first = self.suffixes.tokens[self.suffixes.positions[strings.low]]
-        plain = (strings.length > 0) & (first != START) & (strings.last != len(words))
-        maximal = plain.copy()
-        maximal[strings.parent[plain]] = maximal[strings.shortened[plain]] = False
-        holding = self.string_holders(words, strings)
-        phrases = [
-            Phrase(
-                self._spell(strings.low[string], strings.length[string]),
-                int(strings.occurrences[string]),
-                int(holding[string]),
-            )
-            for string in np.flatnonzero(maximal)
-        ]
+
+        first_token = self.suffixes.tokens[self.suffixes.positions[strings.first_row]]
+        end_column = len(words)
+        unmarked = (
+            (strings.length > 0) & (first_token != START) & (strings.last_column != end_column)
+        )
+        maximal = unmarked.copy()
+        maximal[strings.parent[unmarked]] = False
+        maximal[strings.shortened[unmarked]] = False
+
+        sentences = self.sentences_holding(words, strings)
+        phrases = []
+        for string in np.flatnonzero(maximal):
+            text = self._spell(strings.first_row[string], strings.length[string])
+            phrases.append(Phrase(text, int(strings.occurrences[string]), int(sentences[string])))
         return sorted(phrases, key=lambda phrase: (-phrase.merit, phrase.text))
 
-    def attested(self, words: Array, counts: Array) -> Attested:
-        columns = len(words) + 1
-        return search.walk_bag(
-            self.suffixes, np.append(words, END), np.append(counts, 1), MAX_CELLS // columns
-        )
+    def attested(self, words: Int64Array, counts: Int64Array) -> AttestedStrings:
+        """The corpus strings of a bag, given its distinct words' numbers and their counts."""
+        room = MAX_CELLS // (len(words) + 1)
+        return find_attested(self.suffixes, np.append(words, END), np.append(counts, 1), room)
 
-    def string_holders(self, words: Array, strings: Attested) -> Array:
-        """For each string, the sentences that hold all its words. Markers are in all of them."""
-        ancestors, members = np.arange(len(strings.last)), []
+    def sentences_holding(self, words: Int64Array, strings: AttestedStrings) -> Int64Array:
+        """For each attested string of the words, how many sentences hold all its words."""
+        # Read every string's columns from its last word back. Past its first word they are ABSENT,
+        # or -1, which picks the last column: the end marker, which every sentence holds.
+        columns = []
+        prefixes = np.arange(len(strings.length))
         for _ in range(strings.length[-1]):
-            members.append(strings.last[ancestors])
-            ancestors = strings.parent[ancestors]
-        # Past a string's beginning the column is -1, which is the end marker's.
-        return self.holders(np.append(words, END), np.stack(members, axis=1))
+            columns.append(strings.last_column[prefixes])
+            prefixes = strings.parent[prefixes]
+        return self.sentence_sets.count_holding(np.append(words, END), np.stack(columns, axis=1))
 
-    def holders(self, words: Array, groups: Array) -> Array:
-        """For each row of places in `words`, how many sentences hold all those words."""
-        postings = np.array([self._postings(word) for word in words.tolist()])
-        return search.count_holders(postings, np.ascontiguousarray(groups))
-
-    def _read_postings(self, word: int) -> Array:
-        """The sentences that hold a word, as a set of bits."""
-        held = np.zeros(-(-self.sentences // 64) * 64, np.bool_)
-        if word != ABSENT:
-            low, high = self.suffixes.word_rows[word : word + 2]
-            held[self._sentence_at[self.suffixes.positions[low:high]]] = True
-        return np.packbits(held).view(np.uint64)
-
-    @cached_property
-    def _sentence_at(self) -> Array:
-        return np.cumsum(self.suffixes.tokens == START, dtype=np.int32) - 1
-
-    def _phrase_numbers(self, phrase: Text) -> Array:
+    def _phrase_numbers(self, phrase: Text) -> Int64Array:
         numbers = self.vocabulary.numbers(phrase)
         if not len(numbers):
             raise InputError("the phrase holds no words")
         return numbers
 
-    def _count(self, numbers: Array) -> int:
-        low, high = search.rows_of(self.suffixes, numbers)
-        return int(high - low)
-
     def _spell(self, row: int, length: int) -> str:
+        """The first words of a row's suffix."""
         start = self.suffixes.positions[row]
         return " ".join(self.vocabulary.spell(self.suffixes.tokens[start : start + length]))

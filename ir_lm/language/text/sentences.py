@@ -1,7 +1,7 @@
 """Cutting text into sentences and words. Unlike search, it keeps every word and stems none."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -9,24 +9,27 @@ from typing import TYPE_CHECKING
 from ir_lm.analysis.words import fold_turkish, words_of
 from ir_lm.errors import InputError
 from ir_lm.language.text.tokens import END, MARKERS
-from ir_lm.records import Document, Text, as_string
+from ir_lm.records import Text, as_string
 from ir_lm.strings import Strings
 
 if TYPE_CHECKING:
     from regex import Pattern
 
-END_OF_TEXT = 0xFF
-"""A word of its own after each text. UTF-8 never holds this byte."""
+BREAK = MARKERS[END]
+"""Stands among the words wherever a sentence ends."""
 
 UNSPACED = r"\p{Han}\p{Hira}\p{Kana}ー\p{Line_Break=SA}"
 """The scripts that put no spaces between words, as members of a `regex` character class."""
 
-BREAK = MARKERS[END]
-_SPACES_TO_NUL = bytes.maketrans(b" \t\r\f\v", bytes(5))
-_CLOSERS = "\"')]}”’»"
+_SPACES_TO_NUL = bytes.maketrans(b" \t\r\f\v", b"\0\0\0\0\0")
+_CLOSING_PUNCTUATION = "\"')]}”’»"
 _ABBREVIATION = re.compile(r"\W*(?:(?:[^\W\d]\.)+|(?:mr|mrs|ms|dr|prof|st|vs|fig)\.)")
-_SINGLE_LINE_BREAK = re.compile(r"(?<!\n)\n(?![ \t]*\n)")
+
+_OTHER_FULL_STOPS = re.compile("[。！？।؟]")
+"""These end a sentence even when no space follows them."""
+
 _MOST_REMEMBERED = 1 << 20
+"""How many forms keep their spelling. More would save work on a huge corpus, and cost memory."""
 
 
 @cache
@@ -37,8 +40,11 @@ def unspaced_character() -> "Pattern[str]":
     return regex.compile(rf"[{UNSPACED}]\p{{M}}*")
 
 
-class _Spellings(dict[str, str]):
-    """For each run of characters between spaces, its words and sentence breaks."""
+class _SpellingCache(dict[str, str]):
+    """The words and breaks of each *form*, which is a run of characters between spaces.
+
+    For instance, the form `Well-known!` is spelt `well known </s>`.
+    """
 
     def __init__(self, language: str) -> None:
         self._turkish = language == "tr"
@@ -46,24 +52,34 @@ class _Spellings(dict[str, str]):
     def __missing__(self, form: str) -> str:
         if len(self) > _MOST_REMEMBERED:
             self.clear()
-        spelling = self[form] = self._spell((fold_turkish(form) if self._turkish else form).lower())
+        folded = fold_turkish(form) if self._turkish else form
+        spelling = _spell(folded.lower())
+        self[form] = spelling
         return spelling
 
-    def _spell(self, form: str) -> str:
-        if (form.isascii() and form.isalnum()) or form in MARKERS:
-            return form
-        if form.isascii():
-            spelling = " ".join(words_of(form))
-        else:
-            pieces = (" ".join(words_of(piece)) for piece in re.split("[。！？।؟]", form))
-            spelling = unspaced_character().sub(r" \g<0> ", f" {BREAK} ".join(pieces))
-        ends = form.rstrip(_CLOSERS).endswith((".", "!", "?"))
-        return f"{spelling} {BREAK}" if ends and not _ABBREVIATION.fullmatch(form) else spelling
+
+def _spell(form: str) -> str:
+    """The words and breaks of a form in lower case, with spaces between them."""
+    if (form.isascii() and form.isalnum()) or form in MARKERS:
+        return form
+    if form.isascii():
+        spelling = " ".join(words_of(form))
+    else:
+        sentences = [" ".join(words_of(piece)) for piece in _OTHER_FULL_STOPS.split(form)]
+        spelling = unspaced_character().sub(r" \g<0> ", f" {BREAK} ".join(sentences))
+    if _ends_sentence(form):
+        return f"{spelling} {BREAK}"
+    return spelling
+
+
+def _ends_sentence(form: str) -> bool:
+    has_stop = form.rstrip(_CLOSING_PUNCTUATION).endswith((".", "!", "?"))
+    return has_stop and not _ABBREVIATION.fullmatch(form)
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """A line's end, `<s>` and `</s>` always end a sentence.
+    """The rules by which a model cuts text. A line's end, `<s>` and `</s>` always end a sentence.
 
     Pretokenized text is otherwise only split on white space. Other text is case-folded, loses its
     punctuation, and also has a sentence end after each full stop, `!` and `?`.
@@ -73,8 +89,8 @@ class Splitter:
     language: str = "en"
 
     @cached_property
-    def _spellings(self) -> _Spellings:
-        return _Spellings(self.language)
+    def _spellings(self) -> _SpellingCache:
+        return _SpellingCache(self.language)
 
     def spaced(self, text: Text) -> str:
         """The text as words and breaks, with white space between them."""
@@ -84,26 +100,20 @@ class Splitter:
         return " ".join(map(self._spellings.__getitem__, forms))
 
     def pack(self, texts: Sequence[Text], after_each: bytes) -> Strings:
-        """The words and breaks of the texts, and an empty string for each space too many."""
+        """The words and breaks of all the texts, with `after_each` as a word after each text.
+
+        Each space becomes the NUL that ends a packed string, so that no Python string is made for
+        any word. Two spaces in a row therefore give an empty string, which callers pass over.
+        """
         try:
-            encoded = [*map(str.encode, map(self.spaced, texts)), b""]
+            encoded = list(map(str.encode, map(self.spaced, texts)))
         except UnicodeEncodeError as error:
             raise InputError(f"the text {error.object[:40]!a} is not valid Unicode") from None
-        data = (b" %s " % after_each).join(encoded).replace(b"\n", b" %s " % BREAK.encode())
+        separator = b" %s " % after_each
+        data = separator.join([*encoded, b""])
+        data = data.replace(b"\n", b" %s " % BREAK.encode())
         return Strings.from_bytes(data.translate(_SPACES_TO_NUL))
 
     def words(self, text: Text) -> list[str]:
         """The words and breaks of one text."""
         return [word for word in self.pack([text], b"").tolist() if word]
-
-
-def unwrapped(text: str) -> str:
-    """The text with each paragraph on one line."""
-    return _SINGLE_LINE_BREAK.sub(" ", text) if "\n" in text else text
-
-
-def texts_of(documents: Iterable[Document], *, pretokenized: bool = False) -> Iterable[Text]:
-    """Every field of the documents. Their lines are often wrapped in mid-sentence."""
-    for document in documents:
-        for text in document.fields.values():
-            yield unwrapped(text) if isinstance(text, str) and not pretokenized else text

@@ -7,27 +7,34 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm import progress
-from ir_lm.arrays import Array, frozen
+from ir_lm.arrays import Int32Array, Int64Array, UInt8Array, UInt32Array, frozen
 from ir_lm.errors import InputError
 from ir_lm.jit import kernel
-from ir_lm.language.model import in_batches
-from ir_lm.language.text.sentences import BREAK, END_OF_TEXT, Splitter
+from ir_lm.language.text.inputs import in_batches
+from ir_lm.language.text.sentences import BREAK, Splitter
 from ir_lm.language.text.tokens import ABSENT, END, MARKERS, START, UNKNOWN
 from ir_lm.records import Text
 from ir_lm.strings import Interner, Lookup, Strings
 
 MAX_TOKENS = 1_000_000_000
 
+_END_OF_TEXT = 0xFF
+"""A word of its own after each text of a batch. UTF-8 never holds this byte."""
 
-class Encoded(NamedTuple):
-    tokens: Array
+
+class EncodedTexts(NamedTuple):
+    """Some texts as one stream of tokens."""
+
+    tokens: Int32Array
     """Every sentence between its markers. A text without words is one empty sentence."""
-    tallies: Array
-    """For each text: its tokens, its sentences and its unknown words."""
+    tallies: Int64Array
+    """A row for each text: how many tokens, sentences and unknown words it has."""
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ModelVocabulary:
+    """The words that a model knows, markers included, and how it cuts text into words."""
+
     lookup: Lookup
     splitter: Splitter
 
@@ -37,60 +44,97 @@ class Vocabulary:
     def __contains__(self, word: str) -> bool:
         return bool(self.lookup.find(Strings.of([word]))[0] != ABSENT)
 
-    def spell(self, numbers: Array) -> list[str]:
-        return self.lookup.strings.take(numbers).tolist()
+    def spell(self, numbers: Int32Array | Int64Array) -> list[str]:
+        """The word that has each number."""
+        return self.lookup.strings.take(numbers.astype(np.int64)).tolist()
 
-    def numbers(self, text: Text) -> Array:
+    def numbers(self, text: Text) -> Int64Array:
         """The number of each word or marker of a text, or ABSENT."""
         return self.lookup.find(Strings.of(self.splitter.words(text)))
 
-    def encode(self, texts: Sequence[Text]) -> Encoded:
-        words = self.splitter.pack(texts, bytes([END_OF_TEXT]))
-        return Encoded(*map(frozen, _frame(words.blob, words.starts, self.lookup.find(words))))
+    def encode(self, texts: Sequence[Text]) -> EncodedTexts:
+        """The tokens of the texts, with UNKNOWN for each word outside the vocabulary."""
+        words = self.splitter.pack(texts, bytes([_END_OF_TEXT]))
+        tokens, tallies = _mark_sentences(words.blob, words.starts, self.lookup.find(words))
+        return EncodedTexts(frozen(tokens), tallies)
 
-    def history(self, text: Text) -> Array:
+    def history(self, text: Text) -> Int32Array:
         """The start marker and the words of the text's last, unfinished sentence."""
-        numbers = np.append(START, np.maximum(self.numbers(text), UNKNOWN)).astype(np.int32)
-        numbers[numbers == END] = START
-        return numbers[np.flatnonzero(numbers == START)[-1] :]
+        tokens = np.append(START, np.maximum(self.numbers(text), UNKNOWN)).astype(np.int32)
+        tokens[tokens == END] = START
+        last_start = np.flatnonzero(tokens == START)[-1]
+        return tokens[last_start:]
 
 
-def learn(texts: Iterable[Text], splitter: Splitter) -> tuple[Vocabulary, Array]:
+def learn_vocabulary(
+    texts: Iterable[Text], splitter: Splitter
+) -> tuple[ModelVocabulary, Int32Array]:
     """The words of a corpus in order of first appearance, and its tokens."""
-    interner, pieces, size = Interner(), [np.zeros(0, np.int32)], 0
+    interner = Interner()
+    # Packed text holds empty strings. They are given the first number, so that taking 1 off every
+    # number leaves none to them.
     interner.add(Strings.of(["", *MARKERS]))
+    pieces = []
+    size = 0
     with progress.task("Reading words") as advance:
         for batch in in_batches(texts):
             words = splitter.pack(batch, BREAK.encode())
             numbers = interner.add(words).astype(np.int64) - 1
-            pieces.append(_frame(words.blob, words.starts, numbers)[0].copy())
-            advance(len(pieces[-1]))
-            if (size := size + len(pieces[-1])) > MAX_TOKENS:
+            tokens, _ = _mark_sentences(words.blob, words.starts, numbers)
+            # A copy lets go of the kernel's buffer, which is about twice the size.
+            pieces.append(tokens.copy())
+            advance(len(tokens))
+            size += len(tokens)
+            if size > MAX_TOKENS:
                 raise InputError(f"the text is over the limit of {MAX_TOKENS:,} words")
     if not size:
         raise InputError("the text holds no words to train on")
     words = interner.strings().take(np.arange(1, len(interner)))
-    return Vocabulary(Lookup.of(words), splitter), frozen(np.concatenate(pieces))
+    return ModelVocabulary(Lookup.of(words), splitter), frozen(np.concatenate(pieces))
 
 
 @kernel
-def _frame(blob: Array, starts: Array, numbers: Array) -> tuple[Array, Array]:
-    """Put markers around each run of words, and tally each text."""
-    tokens, tallies = np.empty(2 * len(numbers), np.int32), np.empty((len(numbers), 3), np.int64)
-    written = texts = text_start = sentences = unknown = 0
-    inside = False
-    for place, number in enumerate(numbers):
-        initial = blob[starts[place]]
-        if initial == 0:
+def _mark_sentences(
+    blob: UInt8Array, starts: UInt32Array, numbers: Int64Array
+) -> tuple[Int32Array, Int64Array]:
+    """Put markers around each run of words, and return the fields of `EncodedTexts`.
+
+    `blob` and `starts` are the packed words, and `numbers` has the number of each.
+    """
+    tokens = np.empty(2 * len(numbers), np.int32)
+    tallies = np.empty((len(numbers), 3), np.int64)
+    written = 0
+    texts = 0
+    in_sentence = False
+    # These three describe the text that is being read.
+    text_start = 0
+    sentences = 0
+    unknown = 0
+    for position, number in enumerate(numbers):
+        first_byte = blob[starts[position]]
+        if first_byte == 0:  # An empty string, from two spaces in a row.
             continue
-        is_word = initial != END_OF_TEXT and number != START and number != END
-        if not inside and (is_word or (initial == END_OF_TEXT and not sentences)):
-            tokens[written], written, sentences, inside = START, written + 1, sentences + 1, True
-        if inside:
-            tokens[written] = max(number, UNKNOWN) if is_word else END
-            written, unknown, inside = written + 1, unknown + (is_word & (number < 0)), is_word
-        if initial == END_OF_TEXT:
-            tallies[texts, 0], tallies[texts, 1] = written - text_start, sentences
+        ends_text = first_byte == _END_OF_TEXT
+        is_word = not ends_text and number != START and number != END
+        if not in_sentence and (is_word or (ends_text and sentences == 0)):
+            tokens[written] = START
+            written += 1
+            sentences += 1
+            in_sentence = True
+        if is_word:
+            tokens[written] = max(number, UNKNOWN)
+            written += 1
+            unknown += number == ABSENT
+        elif in_sentence:
+            tokens[written] = END
+            written += 1
+            in_sentence = False
+        if ends_text:
+            tallies[texts, 0] = written - text_start
+            tallies[texts, 1] = sentences
             tallies[texts, 2] = unknown
-            texts, text_start, sentences, unknown = texts + 1, written, 0, 0
+            texts += 1
+            text_start = written
+            sentences = 0
+            unknown = 0
     return tokens[:written], tallies[:texts]

@@ -1,72 +1,96 @@
-"""The collection that a unigram model is smoothed with."""
+"""The collection that a unigram model is smoothed with: what is asked of it, and one in memory."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup, Strings
 
 
-class Lexicon(NamedTuple):
-    """Distinct terms, in how many documents each is, and how often in all. No count is 0."""
+class TermFrequencies(NamedTuple):
+    """A collection's distinct terms, with their frequencies. None of those is 0."""
 
     terms: Strings
-    df: Array
-    cf: Array
+    df: Int64Array
+    """In how many documents each term is."""
+    cf: Int64Array
+    """How often it occurs in all."""
 
 
 class Background(Protocol):
+    """What a unigram model needs to know of its collection."""
+
     @property
-    def statistics(self) -> Statistics: ...
+    def statistics(self) -> Statistics:
+        """The collection's totals, from which smoothing parameters are estimated."""
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[Array, Array]:
-        """The df and cf of each term; 0 for those that are nowhere in the collection."""
+    def frequencies(self, terms: Sequence[str]) -> tuple[Int64Array, Int64Array]:
+        """The df and cf of each term, which are 0 for one that is nowhere in the collection."""
 
-    def lexicon(self) -> Lexicon:
-        """Every term. Only listing, sampling and saving ask for it."""
+    def all_terms(self) -> TermFrequencies:
+        """Every term. It may be slow, and only listing, sampling and saving ask for it."""
 
 
-@dataclass(frozen=True)
 class CountedBackground:
-    """A background held in arrays."""
+    """A background that is held in arrays."""
 
-    counted: Lexicon
-    statistics: Statistics
+    def __init__(self, counted: TermFrequencies, statistics: Statistics) -> None:
+        self._counted = counted
+        self.statistics = statistics
 
     @classmethod
     def of(cls, documents: Iterable[Mapping[str, int]]) -> "CountedBackground":
-        """From the term counts of each document."""
-        df, cf, lengths = Counter[str](), Counter[str](), Counter[int]()
+        """The background of a collection, given the term counts of each document."""
+        df = Counter[str]()
+        cf = Counter[str]()
+        lengths = Counter[int]()
         repeats = Counter[tuple[str, int]]()
         for counts in documents:
             df.update(counts.keys())
             cf.update(counts)
             lengths[sum(counts.values())] += 1
-            repeats.update(pair for pair in counts.items() if pair[1] > 1)
-
-        def by(frequency: Counter[str]) -> Array:
-            rows = [(frequency[term], count, times) for (term, count), times in repeats.items()]
-            return np.array(rows, np.int64).reshape(-1, 3)
+            repeats.update((term, count) for term, count in counts.items() if count > 1)
 
         terms = sorted(cf)
-        columns = (np.array([counter[term] for term in terms], np.int64) for counter in (df, cf))
-        histograms = np.array(list(lengths.items()), np.int64).reshape(-1, 2), by(df), by(cf)
-        statistics = Statistics(lengths.total(), cf.total(), df.total(), len(cf), *histograms)
-        return cls(Lexicon(Strings.of(terms), *columns), statistics)
+        counted = TermFrequencies(
+            Strings.of(terms),
+            df=np.array([df[term] for term in terms], np.int64),
+            cf=np.array([cf[term] for term in terms], np.int64),
+        )
+        statistics = Statistics(
+            documents=lengths.total(),
+            tokens=cf.total(),
+            postings=df.total(),
+            vocabulary=len(terms),
+            lengths=np.array(list(lengths.items()), np.int64).reshape(-1, 2),
+            repeats_by_df=_repeats_by(df, repeats),
+            repeats_by_cf=_repeats_by(cf, repeats),
+        )
+        return cls(counted, statistics)
+
+    def frequencies(self, terms: Sequence[str]) -> tuple[Int64Array, Int64Array]:
+        """The df and cf of each term, which are 0 for one that is nowhere in the collection."""
+        numbers = self._lookup.find(Strings.of(terms))
+        is_known = numbers >= 0
+        df = np.where(is_known, self._counted.df[numbers], 0)
+        cf = np.where(is_known, self._counted.cf[numbers], 0)
+        return df, cf
+
+    def all_terms(self) -> TermFrequencies:
+        """Every term, in sorted order."""
+        return self._counted
 
     @cached_property
     def _lookup(self) -> Lookup:
-        return Lookup.of(self.counted.terms)
+        return Lookup.of(self._counted.terms)
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[Array, Array]:
-        numbers = self._lookup.find(Strings.of(terms))
-        return self.counted.df[numbers] * (numbers >= 0), self.counted.cf[numbers] * (numbers >= 0)
 
-    def lexicon(self) -> Lexicon:
-        return self.counted
+def _repeats_by(frequency: Counter[str], repeats: Counter[tuple[str, int]]) -> Int64Array:
+    """Rows of a term's frequency, a count above 1, and the documents that have it so often."""
+    rows = [(frequency[term], count, documents) for (term, count), documents in repeats.items()]
+    return np.array(rows, np.int64).reshape(-1, 3)

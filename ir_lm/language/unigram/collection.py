@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ir_lm.analysis.terms import Term
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError
-from ir_lm.language.unigram.background import Lexicon
+from ir_lm.language.unigram.background import TermFrequencies
 from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.ranking.results.loans import Loan
 from ir_lm.ranking.searcher import PreparedSearch
@@ -19,29 +19,33 @@ from ir_lm.strings import Strings
 
 
 class IndexBackground:
-    """The live documents of a snapshot."""
+    """The live documents of a snapshot as a background, which is read as it is needed."""
 
     def __init__(self, snapshot: Loan[Snapshot]) -> None:
         self._snapshot = snapshot
 
     @property
     def statistics(self) -> Statistics:
+        """The totals of the live documents."""
         return self._snapshot.value.statistics
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[Array, Array]:
+    def frequencies(self, terms: Sequence[str]) -> tuple[Int64Array, Int64Array]:
+        """The df and cf of each term, which are 0 for one that no live document has."""
         found = self._snapshot.value.look_up(Strings.of(terms))
         return found.df, found.cf
 
-    def lexicon(self) -> Lexicon:
+    def all_terms(self) -> TermFrequencies:
+        """Every term, sorted, so that samples do not depend on the order of adds and deletes."""
         snapshot = self._snapshot.value
-        # Sorted, so that lists and samples do not depend on the order of adds and deletes.
         terms, df = sorted_terms(snapshot)
-        return Lexicon(terms, df, snapshot.look_up(terms).cf)
+        return TermFrequencies(terms, df, snapshot.look_up(terms).cf)
 
 
 def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> UnigramModel:
-    """The model of the documents taken as one; for None, the collection's."""
-    snapshot, analyzer, smoothing = prepared.snapshot, prepared.analyzer, prepared.scorer.model
+    """The model of some documents taken as one. If `ids` is None, it is the collection's."""
+    snapshot = prepared.snapshot
+    analyzer = prepared.analyzer
+    smoothing = prepared.scorer.model
     if prepared.stages:
         raise ParameterError("a document's model takes a smoothing method, without further stages")
     background = IndexBackground(prepared.lender.lend(snapshot))
@@ -49,7 +53,8 @@ def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> Unig
         return UnigramModel({}, smoothing, analyzer, background)
     if not ids:
         raise ParameterError("name at least one document")
-    used = DocumentTerms(snapshot, np.unique(snapshot.locate(ids)))
-    totals = np.bincount(used.columns, used.counts).astype(np.int64)
-    counts: dict[str, int] = dict(zip(map(Term, used.words.tolist()), totals.tolist(), strict=True))
+    postings = DocumentTerms(snapshot, np.unique(snapshot.locate(ids)))
+    totals = np.bincount(postings.columns, postings.counts).astype(np.int64)
+    terms = map(Term, postings.words.tolist())
+    counts: dict[str, int] = dict(zip(terms, totals.tolist(), strict=True))
     return UnigramModel(counts, smoothing, analyzer, background)
