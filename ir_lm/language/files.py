@@ -1,6 +1,5 @@
-"""The earlier home of these names, until the commands import them from their own."""
+"""The earlier home of `load_model`, until everything imports it from `loader`."""
 
 from ir_lm.language.loader import load_model
-from ir_lm.language.model_file import check_destination
 
-__all__ = ["check_destination", "load_model"]
+__all__ = ["load_model"]

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ir_lm.errors import InputError
-from ir_lm.formats.documents.detection import read_head, suffix_of
-from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, read_text
+from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, read_head, read_text, suffix_of
 from ir_lm.formats.language.arpa import looks_like_arpa
 from ir_lm.formats.language.grammars import looks_like_grammar
 from ir_lm.language.grammar.model import Grammar

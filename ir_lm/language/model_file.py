@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lm.arrays import GenericArray
-from ir_lm.formats.documents.detection import suffix_of
 from ir_lm.formats.io.output import STANDARD_OUTPUT, check_output, check_same_kind
-from ir_lm.formats.io.sources import PathLike
+from ir_lm.formats.io.sources import PathLike, suffix_of
 from ir_lm.formats.language.arpa import looks_like_arpa
 from ir_lm.storage.files.arrayfile import MAGIC, ArrayFile, encode_arrays
 

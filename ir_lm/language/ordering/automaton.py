@@ -53,7 +53,7 @@ class BestPath(NamedTuple):
 
 
 def combine_columns(automaton: Automaton, sequences: Sequence[Sequence[int]]) -> Automaton:
-    """An automaton with a column for each sequence of columns, which takes all its steps at once."""
+    """An automaton with one column for each sequence, which takes all its steps at once."""
     states = len(automaton.gain)
     gains = []
     targets = []

@@ -138,11 +138,11 @@ def _candidate_of(row: int, column: int, columns: int) -> int:
 
 
 @inline
-def _row_and_column(candidate: int, columns: int) -> tuple[np.uint32, np.uint32]:
+def _row_and_column(candidate: int, columns: int) -> tuple[int, int]:
     """The reverse of `_candidate_of`. Division is quickest on unsigned 32-bit numbers."""
     dividend = np.uint32(candidate)
     divisor = np.uint32(columns)
-    return dividend // divisor, dividend % divisor
+    return int(dividend // divisor), int(dividend % divisor)
 
 
 @kernel
@@ -347,9 +347,9 @@ def _merge(
 
 
 @inline
-def _hash_in(key: int, number: int | np.uint32) -> int:
+def _hash_in(key: int, number: int) -> int:
     """The key of a sequence, after one more number. Equal keys are taken as equal sequences."""
-    return mix(mix(key, unsigned(int(number)) << unsigned(1)), unsigned(1))
+    return mix(mix(key, unsigned(number) << unsigned(1)), unsigned(1))
 
 
 @subroutine

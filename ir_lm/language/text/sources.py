@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ir_lm.formats.documents.detection import container_format, read_head, text_format
+from ir_lm.formats.documents.detection import has_known_format
 from ir_lm.formats.documents.source import read_documents
 from ir_lm.formats.io.index_names import holds_index
-from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, open_text, read_lines
+from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, open_text, read_head, read_lines
 from ir_lm.records import Document, Text, as_string
 from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -57,8 +57,7 @@ def _is_plain_text(path: PathLike) -> bool:
     if not Path(path).is_file():
         # A pipe cannot be looked into without being used up, so it is taken as text.
         return Path(path).exists() and not Path(path).is_dir()
-    head = read_head(path)
-    return not (container_format(str(path), head) or text_format(str(path), head))
+    return not has_known_format(str(path), read_head(path))
 
 
 def _plain_text(path: PathLike, encoding: str, wrapped: bool) -> Iterator[str]:

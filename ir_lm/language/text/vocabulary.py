@@ -46,7 +46,7 @@ class ModelVocabulary:
 
     def spell(self, numbers: Int32Array | Int64Array) -> list[str]:
         """The word that has each number."""
-        return self.lookup.strings.take(numbers.astype(np.int64)).tolist()
+        return self.lookup.strings.take(numbers).tolist()
 
     def numbers(self, text: Text) -> Int64Array:
         """The number of each word or marker of a text, or ABSENT."""
