@@ -13,7 +13,7 @@ DOCUMENTS = {
     "both": "tea or coffee",
     "empty": "",
 }
-SMOOTHED = [name for name in MODELS if name != "bm25"]
+SMOOTHED = [name for name in MODELS if name not in ("bm25", "tfidf")]
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["full", "minimal"])
