@@ -1,39 +1,43 @@
-"""Making a minimal index from another engine's postings."""
+"""Making a minimal index from another engine's postings.
+
+The postings are spelt out as tokens, each term as often as it occurs, so that an import makes the
+same kind of draft as a build does and shares its way of writing.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ir_lm import progress
 from ir_lm.analysis import GAP, Analyzer
-from ir_lm.arrays import Array, frozen
+from ir_lm.arrays import Int64Array, UInt32Array, frozen
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.jit import kernel
 from ir_lm.jit.workers import Workers
-from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
-from ir_lm.storage.files.manifest import Settings
-from ir_lm.storage.segment.draft import MAX_POSITIONS, Draft, working_memory, write_segment
+from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.files.folder import folder_at
+from ir_lm.storage.segment.draft import Draft
 from ir_lm.storage.segment.fields import align_fields
+from ir_lm.storage.segment.positions import TOKEN_BYTES
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS, first_at_least
-from ir_lm.storage.writer.builder import NewSegment, Provenance, WriteOptions
-from ir_lm.storage.writer.duplicates import superseded
-from ir_lm.storage.writer.transaction import creating
+from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter, working_memory
+from ir_lm.storage.writer.builder import NewSegment, Provenance, write_new_segment
+from ir_lm.storage.writer.transaction import Transaction, creating
 from ir_lm.strings import Interner, Strings
 
 EMPTY_TERM = " "
 """Stands for another engine's empty term, which counts in lengths and would be a gap here."""
 
+# Counts are spelt out as tokens, so without these limits a few bytes could ask for any amount of work.
 MAX_LENGTH = 2**25
 MAX_MEAN_COUNT = 1000
-"""Counts are spelt out as tokens, so a few bytes could otherwise ask for any amount of work."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,17 @@ class Counts:
     """Postings lists end to end. A term may have several, whose counts add up."""
 
     name: str
+    """What messages call the source."""
     ids: Strings
     terms: Strings
-    sizes: Array
+    """The term of each list."""
+    sizes: Int64Array
     """The number of postings in each list."""
-    postings: Array
+    postings: UInt32Array
     """Rows of (document, count). Within a list the documents rise."""
 
-    def lengths(self) -> Array:
+    def lengths(self) -> Int64Array:
+        """The sum of each document's counts."""
         lengths = np.zeros(len(self.ids), np.int64)
         _add_lengths(self.postings, lengths)
         return lengths
@@ -60,73 +67,84 @@ class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
-    def add(self, postings: Array) -> None:
+    def add(self, postings: NDArray[np.integer]) -> None:
+        """Append rows of (document, count)."""
         self._file.write(np.ascontiguousarray(postings, np.uint32).data)
 
-    def postings(self) -> Array:
+    def postings(self) -> UInt32Array:
+        """All the rows so far, mapped from the file."""
         self._file.flush()
-        flat = np.memmap(self._file, np.uint32, "r") if self._file.tell() else np.empty(0, "u4")
-        return frozen(np.asarray(flat).reshape(-1, 2))
-
-
-@contextmanager
-def _spool(folder: Folder) -> Iterator[Spool]:
-    # Beside the index, since the system's temporary folder is often small or held in memory.
-    with TemporaryFile(dir=folder.path) as file:
-        yield Spool(file)
+        if self._file.tell() == 0:  # An empty file cannot be mapped.
+            return frozen(np.empty((0, 2), np.uint32))
+        return frozen(np.asarray(np.memmap(self._file, np.uint32, "r")).reshape(-1, 2))
 
 
 def import_counts(
-    read: Callable[[Spool], tuple[Counts, Analyzer]],
-    path: PathLike | None,
-    options: WriteOptions,
-    *,
-    overwrite: bool = False,
+    read: Callable[[Spool], tuple[Counts, Analyzer]], path: PathLike | None, options: BuildOptions
 ) -> Index:
-    """`read` is called once the folder is known to be free."""
-    folder = MemoryFolder() if path is None else DiskFolder(Path(path))
+    """Make an index of what `read` returns. It is called once the folder is known to be free."""
+    folder = folder_at(path)
     with (
-        creating(folder, options, overwrite=overwrite or options.overwrite) as transaction,
-        _spool(folder) as spool,
+        creating(folder, replace(options, minimal=True)) as transaction,
+        # Beside the index, since the system's temporary folder is often small or held in memory.
+        TemporaryFile(dir=folder.path) as file,
     ):
-        counts, analyzer = read(spool)
-        transaction.adopt(_segments(folder, counts, options))
-        snapshot = transaction.commit(Settings(analyzer.settings(), minimal=True))
+        counts, analyzer = read(Spool(file))
+        transaction.adopt(_write_segments(transaction, counts))
+        snapshot = transaction.commit(analyzer.settings())
     return Index(snapshot, analyzer.tokenizer)
 
 
-def _segments(folder: Folder, counts: Counts, options: WriteOptions) -> Iterator[NewSegment]:
-    lengths, interner = counts.lengths(), Interner(len(counts.terms))
+def _write_segments(transaction: Transaction, counts: Counts) -> Iterator[NewSegment]:
+    options = transaction.options
+    lengths = counts.lengths()
     _check_lengths(counts, lengths)
-    interner.add(Strings.of([GAP]))
-    numbers, terms = interner.add(counts.terms), interner.strings()
-    list_ends = counts.sizes.cumsum()
-    cursors = list_ends - counts.sizes
+    drafts = _CountsDrafter(counts, lengths)
     with Workers(options.threads) as workers, progress.task("Indexing", len(lengths)) as advance:
-        for own in _stretches(lengths, len(terms), options.budget):
-            sizes, rows = lengths[own], np.arange(own.stop - own.start)
-            tokens, places = np.empty(sizes.sum(), np.uint32), sizes.cumsum() - sizes
-            _spell_out(counts.postings, numbers, cursors, list_ends, own.start, places, tokens)
-            ids, provenance = counts.ids.take(rows + own.start), Provenance()
-            provenance.add(0, numbered_origin(f"{counts.name}, document", own.start, len(rows)))
-            fields, blocks = align_fields([(["text"], sizes[:, None])])
-            draft = Draft(ids, terms, tokens, fields, blocks, sizes, None)
-            yield _written(folder, draft, provenance, options, workers)
-            advance(len(rows))
+        for documents in _ranges_that_fit(lengths, len(drafts.terms), options.budget):
+            origin = numbered_origin(f"{counts.name}, document", documents.start, len(documents))
+            yield write_new_segment(
+                transaction.folder,
+                SegmentWriter(transaction.components, options, workers),
+                drafts.next_draft(documents),
+                Provenance(first_rows=[0], origins=[origin]),
+                options.duplicates,
+            )
+            advance(len(documents))
 
 
-def _written(
-    folder: Folder, draft: Draft, provenance: Provenance, options: WriteOptions, workers: Workers
-) -> NewSegment:
-    rows = np.arange(len(draft.ids))
-    (dropped,) = superseded(
-        [(draft.ids, rows)], options.duplicates, lambda _, row: provenance.describe(row)
-    )
-    file, kept = write_segment(folder, draft, np.delete(rows, dropped), workers)
-    return NewSegment(file, kept, provenance, len(rows))
+class _CountsDrafter:
+    """Makes drafts of consecutive ranges of documents, with a cursor in each postings list."""
+
+    def __init__(self, counts: Counts, lengths: Int64Array) -> None:
+        self._counts = counts
+        self._lengths = lengths
+        interner = Interner(len(counts.terms))
+        interner.add(Strings.of([GAP]))
+        self._term_of_list = interner.add(counts.terms)
+        self.terms = interner.strings()
+        self._list_stops = counts.sizes.cumsum()
+        self._list_cursors = self._list_stops - counts.sizes
+
+    def next_draft(self, documents: range) -> Draft:
+        """The draft of these documents, which must start where the last draft's stopped."""
+        lengths = self._lengths[documents.start : documents.stop]
+        tokens = np.empty(lengths.sum(), np.uint32)
+        _spell_out(
+            self._counts.postings,
+            self._term_of_list,
+            self._list_cursors,
+            self._list_stops,
+            documents.start,
+            lengths.cumsum() - lengths,
+            tokens,
+        )
+        ids = self._counts.ids.take(np.arange(documents.start, documents.stop))
+        fields, runs = align_fields([(["text"], lengths[:, None])])
+        return Draft(ids, self.terms, tokens, fields, runs, lengths)
 
 
-def _check_lengths(counts: Counts, lengths: Array) -> None:
+def _check_lengths(counts: Counts, lengths: Int64Array) -> None:
     if lengths.max(initial=0) > MAX_LENGTH:
         problem = f"document {counts.ids[int(lengths.argmax())]!r} has over {MAX_LENGTH:,} terms"
         raise InputError.at(counts.name, None, problem)
@@ -135,41 +153,51 @@ def _check_lengths(counts: Counts, lengths: Array) -> None:
         raise InputError.at(counts.name, None, problem)
 
 
-def _stretches(lengths: Array, terms: int, budget: int) -> Iterator[slice]:
-    """Runs of documents that each fit in memory and in a segment."""
-    per_token = 4 + working_memory(0, 1, 1, 0)
-    costs = np.concatenate([[0], (per_token * lengths + working_memory(1, 1, 0, 0)).cumsum()])
-    room = min(max(budget - working_memory(0, 1, 0, terms), budget // 2), MAX_POSITIONS * per_token)
+def _ranges_that_fit(lengths: Int64Array, terms: int, budget: int) -> Iterator[range]:
+    """Consecutive ranges of documents that each fit in memory and in a segment."""
+    per_token = TOKEN_BYTES + working_memory(positions=1)
+    costs = per_token * lengths + working_memory(rows=1)
+    cost_before = np.concatenate([[0], costs.cumsum()])
+    # However many the terms are, half of the budget goes to documents.
+    room = max(budget - working_memory(terms=terms), budget // 2)
+    room = min(room, MAX_POSITIONS * per_token)
     start = 0
     while start < len(lengths):
-        stop = int(costs.searchsorted(costs[start] + room, "right")) - 1
+        stop = int(cost_before.searchsorted(cost_before[start] + room, "right")) - 1
         stop = min(max(stop, start + 1), start + MAX_DOCUMENTS)
-        yield slice(start, stop)
+        yield range(start, stop)
         start = stop
 
 
 @kernel
-def _add_lengths(postings: Array, lengths: Array) -> None:
-    for at in range(len(postings)):
-        lengths[postings[at, 0]] += postings[at, 1]
+def _add_lengths(postings: UInt32Array, lengths: Int64Array) -> None:
+    """Add each posting's count to its document's length."""
+    for posting in range(len(postings)):
+        lengths[postings[posting, 0]] += postings[posting, 1]
 
 
 @kernel
 def _spell_out(
-    postings: Array,
-    numbers: Array,
-    cursors: Array,
-    list_ends: Array,
-    first: int,
-    places: Array,
-    tokens: Array,
+    postings: UInt32Array,
+    term_of_list: UInt32Array,
+    list_cursors: Int64Array,
+    list_stops: Int64Array,
+    first_document: int,
+    token_cursors: Int64Array,
+    tokens: UInt32Array,
 ) -> None:
-    """Write each term as often as it occurs, for the documents from `first` that have `places`."""
-    for term in range(len(numbers)):
-        stop = first_at_least(postings[:, 0], cursors[term], list_ends[term], first + len(places))
-        for at in range(cursors[term], stop):
-            row = postings[at, 0] - first
-            for position in range(places[row], places[row] + postings[at, 1]):
-                tokens[position] = numbers[term]
-            places[row] += postings[at, 1]
-        cursors[term] = stop
+    """Write each term as often as it occurs, and move both kinds of cursor on.
+
+    `token_cursors` says where each document's tokens start, from `first_document` on.
+    """
+    stop_document = first_document + len(token_cursors)
+    for number in range(len(term_of_list)):
+        start = list_cursors[number]
+        stop = first_at_least(postings[:, 0], start, list_stops[number], stop_document)
+        for posting in range(start, stop):
+            row = postings[posting, 0] - first_document
+            count = postings[posting, 1]
+            for position in range(token_cursors[row], token_cursors[row] + count):
+                tokens[position] = term_of_list[number]
+            token_cursors[row] += count
+        list_cursors[number] = stop

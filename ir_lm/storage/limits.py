@@ -4,7 +4,7 @@ Kernels check no bounds, so a number that overflowed its bits would corrupt memo
 The other limits follow from these:
 
 - Counts, frequencies and the starts of postings have 32 bits, and none exceeds the positions.
-- A segment of `MAX_DOCUMENTS` (see `postings`) fits the 8 bits of a window and the 13 of a place.
+- A segment of `MAX_DOCUMENTS` (see `postings`) fits the 8 bits of a block and the 13 of an offset.
 - Distinct strings fit in 4 GB (see `strings.packed`), so their numbers stay below 2^31.
 """
 
@@ -18,9 +18,10 @@ MAX_DOCUMENT_POSITIONS = 2**31 - 1
 
 COLUMN_BITS = 11
 MAX_COLUMNS = 1 << COLUMN_BITS
-"""A place has `COLUMN_BITS` for the column of its field."""
+"""Where a position is packed with its field, the field's column has `COLUMN_BITS`."""
 
 MAX_INT32 = 2**31 - 1
+"""The most for numbers that leave the index in 32 bits, as in a SciPy matrix or a CIFF file."""
 
 
 def check_limit(count: int, limit: int, what: str, cure: str) -> None:

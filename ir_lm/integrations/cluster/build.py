@@ -9,11 +9,12 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from distributed import Client
 
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
@@ -23,110 +24,130 @@ from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource, read_documents
 from ir_lm.formats.io.index_names import LOCK_NAME
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.integrations.cluster import shares as dividing
+from ir_lm.integrations.cluster.shares import RunAll, divide, file_sizes
 from ir_lm.integrations.cluster.tasks import ClusterError, run_all, worker_threads
 from ir_lm.integrations.datasets import DatasetDocuments
 from ir_lm.parameters import checked
 from ir_lm.records import DocumentBatch
+from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import DiskFolder
-from ir_lm.storage.files.manifest import Settings
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.builder import NewSegment, WriteOptions, build_segments
+from ir_lm.storage.segment.registry import components_chosen_by
+from ir_lm.storage.writer import changes
+from ir_lm.storage.writer.builder import NewSegment, build_segments
 from ir_lm.storage.writer.transaction import creating
 
 MAX_SHARDS = 100_000
+"""More is surely a mistake, since every reader keeps a file open for each segment."""
 
 
 class Share(Protocol):
     """The documents of one shard, as a worker finds them."""
 
     @property
-    def options(self) -> ReadOptions: ...
+    def options(self) -> ReadOptions:
+        """How the documents are read."""
 
-    def read(self, findings: Findings) -> Iterator[DocumentBatch]: ...
-
-
-@dataclass(frozen=True)
-class Plan:
-    analyzer: Analyzer
-    options: WriteOptions
-    minimal: bool
+    def read(self, findings: Findings) -> Iterator[DocumentBatch]:
+        """The documents. What is noticed about them on the way goes into `findings`."""
 
 
-class _Built(NamedTuple):
+class BuiltShard(NamedTuple):
+    """What a worker sends back for one shard."""
+
     segments: list[NewSegment]
     warnings: list[str]
     missing_keys: set[str]
+    """The keys that the user named and that none of the shard's records has."""
 
 
-def build(
-    connect: Callable[[], Any],
-    documents: Any,
+def build_in_shards(
+    connect: Callable[[], Client],
+    documents: object,
     path: PathLike,
-    plan: Plan,
     shards: int | None,
-    overwrite: bool,
+    options: BuildOptions,
 ) -> Snapshot:
+    """Have workers write the segments, and commit them. `connect` is called after the checks."""
     if shards is not None:
         checked("shards", shards, 1, MAX_SHARDS, whole=True)
-    folder, divide = DiskFolder(Path(path)), _divider(documents)
-    with creating(folder, plan.options, overwrite=overwrite) as transaction:
+    if changes.is_empty_collection(documents):
+        return changes.build(documents, path, options)
+    analyzer = changes.chosen_analyzer(options) or Analyzer.create()
+    # The analyser holds the stop words, which may have been given in a form that cannot be sent.
+    task_options = replace(options, stopwords=None)
+    if options.threads is None:
+        task_options = replace(task_options, threads=1)
+    folder = DiskFolder(Path(path))
+    divide_into = _divider(documents)
+    with creating(folder, options) as transaction:
         client = connect()
-        shares = divide(shards or sum(worker_threads(client).values()), partial(run_all, client))
+        count = shards or sum(worker_threads(client).values())
+        shares = divide_into(count, partial(run_all, client))
+        build_share = partial(build_shard, folder.path, analyzer, task_options)
         with progress.task("Building shards", len(shares)) as advance:
-            work = [partial(build_shard, folder.path, plan, share) for share in shares]
-            built = run_all(client, work, advance=advance)
-        for warning in dict.fromkeys(chain(*(each.warnings for each in built))):
-            notices.warning("%s", warning)
-        require_named_keys(Findings(missing=set.intersection(*(it.missing_keys for it in built))))
-        added = transaction.adopt(chain(*(each.segments for each in built)))
-        if added.replaced or added.skipped:
-            notices.info("%d documents repeated an id", added.replaced + added.skipped)
-        return transaction.commit(Settings(plan.analyzer.settings(), plan.minimal))
+            tasks = [partial(build_share, share) for share in shares]
+            built = run_all(client, tasks, advance=advance)
+        _report_findings(built)
+        added = transaction.adopt(segment for shard in built for segment in shard.segments)
+        changes.report_repeated_ids(added)
+        return transaction.commit(analyzer.settings())
 
 
-def _divider(documents: Any) -> Callable[[int, dividing.RunAll], Sequence[Share]]:
-    if isinstance(documents, DatasetDocuments):
-        return lambda count, run: run([partial(documents.shares, count)])[0]
-    paths = documents if isinstance(documents, list | tuple) else [documents]
-    if all(isinstance(each, str | os.PathLike) for each in paths):
-        documents = read_documents(*paths)
-    if not isinstance(documents, DocumentSource):
-        raise InputError(
-            "the workers read the documents, so give paths, read_documents(...) or a data set's"
-            f" documents(), not a {type(documents).__name__}"
-        )
-    return partial(dividing.divide, documents, dividing.file_sizes(documents))
-
-
-def build_shard(path: Path, plan: Plan, share: Share) -> _Built:
+def build_shard(path: Path, analyzer: Analyzer, options: BuildOptions, share: Share) -> BuiltShard:
+    """On a worker: write the segments of one share into the index's folder."""
+    # The client holds the lock, so its file is there for every machine that shares the folder.
     if not (path / LOCK_NAME).exists():
         raise ClusterError(
             f"a worker cannot see {path}; the index and the documents must be on storage that"
             " every machine has at the same path"
         )
     findings = Findings(missing=named_keys(share.options))
+    components = components_chosen_by(options)
     with _own_warnings() as warnings:
         batches = share.read(findings)
-        written = build_segments(
-            DiskFolder(path), batches, plan.analyzer, plan.options, minimal=plan.minimal
+        segments = list(build_segments(DiskFolder(path), batches, analyzer, components, options))
+    return BuiltShard(segments, warnings, findings.missing or set())
+
+
+def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:
+    """A function that divides the documents into so many shares, with the workers' help."""
+    if isinstance(documents, DatasetDocuments):
+        dataset = documents
+        return lambda count, run: run([partial(dataset.shares, count)])[0]
+    paths = documents if isinstance(documents, list | tuple) else [documents]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        documents = read_documents(*paths)
+    if not isinstance(documents, DocumentSource):
+        raise InputError(
+            "the workers read the documents, so give paths, read_documents(...) or a data set's"
+            f" documents(), not a {type(documents).__name__}"
         )
-        return _Built(list(written), warnings, findings.missing or set())
+    return partial(divide, documents, file_sizes(documents))
+
+
+def _report_findings(built: Sequence[BuiltShard]) -> None:
+    """Give each of the workers' warnings once, and refuse a named key that no shard has."""
+    warnings = dict.fromkeys(warning for shard in built for warning in shard.warnings)
+    for warning in warnings:
+        notices.warning("%s", warning)
+    missing_everywhere = set.intersection(*(shard.missing_keys for shard in built))
+    require_named_keys(Findings(missing=missing_everywhere))
 
 
 @contextmanager
 def _own_warnings() -> Iterator[list[str]]:
-    """Holds back this thread's warnings, which the user would not see in a worker's log."""
+    """Hold back this thread's warnings, which the user would not see in a worker's log."""
     warnings: list[str] = []
     thread = threading.get_ident()
 
-    def is_anothers(record: logging.LogRecord) -> bool:
+    def is_from_another_thread(record: logging.LogRecord) -> bool:
         if record.thread == thread and record.levelno >= logging.WARNING:
             warnings.append(record.getMessage())
         return record.thread != thread
 
-    notices.addFilter(is_anothers)
+    notices.addFilter(is_from_another_thread)
     try:
         yield warnings
     finally:
-        notices.removeFilter(is_anothers)
+        notices.removeFilter(is_from_another_thread)

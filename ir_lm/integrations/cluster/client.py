@@ -1,35 +1,44 @@
-"""The cluster that users hold. It delegates."""
+"""The cluster that users hold. It hands building and searching to the modules beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any, Self, Unpack
 
-from ir_lm.analysis import Analyzer, Tokenizer
-from ir_lm.analysis.languages import StopwordChoice
+from distributed import Client
+
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
-from ir_lm.integrations.cluster import build, tasks
-from ir_lm.integrations.cluster import search as searching
+from ir_lm.integrations.cluster.build import build_in_shards
+from ir_lm.integrations.cluster.search import Search
+from ir_lm.integrations.cluster.tasks import LOCAL, check_installation, connected
 from ir_lm.ranking.catalogue import RankingLike
-from ir_lm.ranking.query.queries import query_mapping
+from ir_lm.ranking.query.queries import Query, query_mapping
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options
-from ir_lm.storage.writer.builder import WriteOptions
-from ir_lm.storage.writer.duplicates import Policy
+from ir_lm.storage.build_options import BuildKeywords, BuildOptions
 
 
 class Cluster:
-    """Takes a scheduler's address, a `distributed.Client`, or "local".
+    """The workers of a Dask cluster, which build and search an index on storage that they share.
 
-    "local" starts `workers` processes on loopback, by default one for each processor, which
-    obey only this cluster's own client. Nothing is started or reached until it is needed, so
-    mistakes in the arguments are found first.
+    Nothing is started or reached until it is needed, so mistakes in the arguments are found first.
+    Use it in a `with` block, or call `close`.
+
+    Parameters
+    ----------
+    scheduler
+        A scheduler's address, a `distributed.Client`, or "local". The last starts processes on this
+        machine, which listen on loopback and obey only this cluster's own client.
+    workers
+        How many processes "local" starts. By default there is one for each processor.
     """
 
-    def __init__(self, scheduler: Any = tasks.LOCAL, *, workers: int | None = None) -> None:
-        self._scheduler, self._workers = scheduler, workers
-        self._stack, self._client = ExitStack(), None
+    def __init__(self, scheduler: object = LOCAL, *, workers: int | None = None) -> None:
+        self._scheduler = scheduler
+        self._workers = workers
+        self._stack = ExitStack()
+        self._client: Client | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -38,66 +47,103 @@ class Cluster:
         self.close()
 
     def close(self) -> None:
+        """Disconnect, and stop a local cluster's processes. A client that was given stays open."""
         self._client = None
         self._stack.close()
 
-    def client(self) -> Any:
-        """The `distributed.Client`."""
+    def client(self) -> Client:
+        """Connect if need be, and check that every process has this version of ir-lm.
+
+        Returns
+        -------
+        distributed.Client
+            Dask's own client.
+        """
         if self._client is None:
-            client = self._stack.enter_context(tasks.connected(self._scheduler, self._workers))
-            tasks.check_installation(client)
+            client = self._stack.enter_context(connected(self._scheduler, self._workers))
+            check_installation(client)
             self._client = client
         return self._client
 
     def build(
         self,
-        documents: Any,
+        documents: object,
         path: PathLike,
         *,
         shards: int | None = None,
-        language: str | None = None,
-        stopwords: StopwordChoice = None,
-        stemmer: str | None = None,
-        tokenizer: Tokenizer | None = None,
-        minimal: bool = False,
-        overwrite: bool = False,
-        duplicates: Policy = "error",
-        memory: int | str = "1GB",
-        threads: int | None = None,
+        **options: Unpack[BuildKeywords],
     ) -> Index:
-        """As `Index.build`, of files that the workers read; by default a shard for each thread.
+        """Build an index of files, which the workers read.
 
-        `memory` and `threads` (by default 1) are those of each task.
+        Parameters
+        ----------
+        documents
+            One path or several, the result of `read_documents`, or a data set's documents.
+        path
+            The index's folder, which every machine must see at this path.
+        shards
+            Into how many parts the work is divided. By default, one for each thread of the workers.
+        **options
+            The options of `Index.build`. Here `memory` and `threads` are those of each task, and
+            `threads` is 1 by default.
+
+        Returns
+        -------
+        Index
+            An ordinary index, with a segment or more for each shard.
         """
-        analyzer = Analyzer.create(language, stopwords, stemmer, tokenizer)
-        options = WriteOptions(memory, 1 if threads is None else threads, duplicates)
-        plan = build.Plan(analyzer, options, minimal)
-        return Index(build.build(self.client, documents, path, plan, shards, overwrite), tokenizer)
+        chosen = BuildOptions.of(options, BuildKeywords)
+        snapshot = build_in_shards(self.client, documents, path, shards, chosen)
+        return Index(snapshot, chosen.tokenizer)
 
     def search_many(
         self,
         index: Index,
-        queries: Any,
+        queries: Mapping[str, Query] | Iterable[Any],
         model: RankingLike = None,
         k: int = 1000,
         *,
         exclude_own_id: bool = False,
         **options: Unpack[Options],
     ) -> Run:
-        """The same run as `index.search_many` gives."""
+        """Search for many queries, with each worker scanning some of the segments.
+
+        Parameters
+        ----------
+        index
+            An index on the shared storage.
+        queries, model, k, exclude_own_id, **options
+            As for `Index.search_many`.
+
+        Returns
+        -------
+        Run
+            The same run as `index.search_many` gives, to the last bit.
+        """
         found = self.search_each(index, queries, model, k, exclude_own_id=exclude_own_id, **options)
         return Run(found, index.resolve(model, preset=options.get("preset")))
 
     def search_each(
         self,
         index: Index,
-        queries: Any,
+        queries: Mapping[str, Query] | Iterable[Any],
         model: RankingLike = None,
         k: int = 1000,
         *,
         exclude_own_id: bool = False,
         **options: Unpack[Options],
     ) -> Iterator[tuple[str, Hits]]:
-        """Each query's id and hits as they arrive, in order."""
-        search = searching.Search(index.searcher, model, k, exclude_own_id, options)
+        """Search as `search_many` does, without holding all the results at once.
+
+        Parameters
+        ----------
+        index, queries, model, k, exclude_own_id, **options
+            As for `search_many`.
+
+        Returns
+        -------
+        Iterator[tuple[str, Hits]]
+            Each query's id and hits as they arrive, in the order of the queries.
+        """
+        search = Search(index.searcher, model, k, exclude_own_id, options)
         return search.run(self.client, query_mapping(queries))

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import dask.config
 from distributed import Client, KilledWorker, LocalCluster, as_completed
@@ -13,12 +14,17 @@ from distributed.comm import CommClosedError
 
 from ir_lm.errors import IrLmError, require
 from ir_lm.jit.workers import thread_count
+from ir_lm.options import Spelling, current_spelling, option, spelling_options
 
 Result = TypeVar("Result")
 
 LOCAL = "local"
+"""Stands for a scheduler's address, to ask for a cluster on this machine."""
+
 LOOPBACK = "127.0.0.1"
+
 WORKER_WAIT_SECONDS = 60
+"""How long a scheduler may have no workers, as when a batch system has yet to start them."""
 
 
 class ClusterError(IrLmError):
@@ -26,28 +32,33 @@ class ClusterError(IrLmError):
 
 
 @contextmanager
-def connected(scheduler: Any, local_workers: int | None) -> Iterator[Any]:
+def connected(scheduler: object, local_workers: int | None) -> Iterator[Client]:
     """A client that has a worker. One that is passed in stays open."""
     if scheduler in (None, ""):  # Dask would start a cluster, with a dashboard open to all.
         raise ClusterError("the scheduler's address is empty; give one, or local")
     with ExitStack() as stack:
         if scheduler == LOCAL:
             scheduler = stack.enter_context(_local_cluster(local_workers))
-        client = scheduler
-        if not isinstance(scheduler, Client):
-            try:
-                client = stack.enter_context(Client(scheduler, set_as_default=False))
-            except (OSError, ValueError, TypeError) as error:
-                raise ClusterError(
-                    f"cannot reach a Dask scheduler at {scheduler} ({error}); give the address"
-                    " that `dask scheduler` prints, such as tcp://host:8786, or local"
-                ) from None
+        if isinstance(scheduler, Client):
+            client = scheduler
+        else:
+            client = stack.enter_context(_new_client(scheduler))
         worker_threads(client)
         yield client
 
 
+def _new_client(scheduler: object) -> Client:
+    try:
+        return Client(scheduler, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(
+            f"cannot reach a Dask scheduler at {scheduler} ({error}); give the address"
+            " that `dask scheduler` prints, such as tcp://host:8786, or local"
+        ) from None
+
+
 @contextmanager
-def _local_cluster(workers: int | None) -> Iterator[Any]:
+def _local_cluster(workers: int | None) -> Iterator[LocalCluster]:
     """Processes on this machine that its other users can neither command nor watch."""
     require("cryptography", "dask")
     with ExitStack() as stack:
@@ -79,18 +90,25 @@ def _local_cluster(workers: int | None) -> Iterator[Any]:
 
 
 def run_all(
-    client: Any,
+    client: Client,
     tasks: Sequence[Callable[..., Result]],
-    *arguments: Any,
+    *arguments: object,
     homes: Sequence[list[str]] | None = None,
     advance: Callable[[float], None] | None = None,
 ) -> list[Result]:
-    """The results in order. A task prefers the workers of its home, for as long as they live."""
+    """Call each task with the arguments on some worker, and return the results in order.
+
+    A task prefers the workers of its home, for as long as they live. `advance` is told of each task
+    that finishes. A task's messages spell options as the caller's do.
+    """
+    spelling = current_spelling()
     futures = []
     try:
         for number, task in enumerate(tasks):
-            place = {"workers": homes[number], "allow_other_workers": True} if homes else {}
-            futures.append(client.submit(task, *arguments, pure=False, **place))
+            home = {"workers": homes[number], "allow_other_workers": True} if homes else {}
+            # The task is no argument of its own, as Dask searches those for what it should run.
+            spelt_task = partial(_run_with_spelling, spelling, task)
+            futures.append(client.submit(spelt_task, *arguments, pure=False, **home))
         if advance:
             for future in as_completed(futures, loop=client.loop):
                 future.result()
@@ -99,7 +117,7 @@ def run_all(
     except KilledWorker:
         raise ClusterError(
             "a task lost every worker that it ran on; see the workers' logs, and if they ran out"
-            " of memory, lower --memory or raise their --memory-limit"
+            f" of memory, lower {option('memory')} or raise the workers' memory limit"
         ) from None
     except (FutureCancelledError, CommClosedError) as error:
         raise ClusterError(f"the scheduler was lost or cancelled the work ({error})") from None
@@ -109,14 +127,21 @@ def run_all(
             future.release()
 
 
-def check_installation(client: Any) -> None:
+def _run_with_spelling(
+    spelling: Spelling, task: Callable[..., Result], *arguments: object
+) -> Result:
+    with spelling_options(spelling):
+        return task(*arguments)
+
+
+def check_installation(client: Client) -> None:
     """Every process must have this version, or tasks fail in ways that do not say so."""
 
     def installed() -> str:
         # Nested, so that it is sent whole to a process that cannot import this module.
         from importlib.metadata import distributions
 
-        return next((each.version for each in distributions(name="ir-lm")), "no")
+        return next((package.version for package in distributions(name="ir-lm")), "no")
 
     found = client.run(installed, on_error="ignore")
     found["the scheduler"] = client.run_on_scheduler(installed)
@@ -128,9 +153,10 @@ def check_installation(client: Any) -> None:
             )
 
 
-def worker_threads(client: Any) -> dict[str, int]:
+def worker_threads(client: Client) -> dict[str, int]:
     """The threads of each worker, by address. Waits for one if there is none."""
-    while not (threads := client.nthreads()):
+    threads = client.nthreads()
+    while not threads:
         try:
             client.wait_for_workers(1, WORKER_WAIT_SECONDS)
         except TimeoutError:
@@ -138,4 +164,5 @@ def worker_threads(client: Any) -> dict[str, int]:
                 "the scheduler has no workers; start some with"
                 f" `dask worker {client.scheduler.address}`"
             ) from None
+        threads = client.nthreads()
     return dict(sorted(threads.items()))

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 Pieces = Iterable[bytes | memoryview]
+"""The content of a file, in order."""
 
 
 def write_new(path: Path, pieces: Pieces) -> None:
+    """Write a file that must not exist yet, and wait until its bytes are on disk."""
     with path.open("xb") as file:
         for piece in pieces:
             file.write(piece)
@@ -30,6 +32,7 @@ def replace(path: Path, pieces: Pieces) -> None:
 
 
 def sync_folder(path: Path) -> None:
+    """Wait until the names of a folder's files are on disk. Only POSIX systems offer this."""
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -1,5 +1,6 @@
 """Where an index's files live: in a folder on disk, or in memory."""
 
+import errno
 import os
 import re
 import secrets
@@ -7,38 +8,46 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import GenericArray
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.formats.io.index_names import LOCK_NAME, MANIFEST_NAME
+from ir_lm.formats.io.sources import PathLike
+from ir_lm.options import option
 from ir_lm.storage.files import durable
 from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
-from ir_lm.storage.files.manifest import FORMAT_VERSION, FileEntry, decode_manifest
+from ir_lm.storage.files.manifest import FORMAT_VERSION, FileEntry, files_named_by
 from ir_lm.storage.files.turns import Turns, locked_by_another
 
 LOCK_WAIT_SECONDS = 2.0
+"""Long enough for another writer's small commit, and short enough not to seem stuck."""
+
 _OUR_FILE = re.compile(
     rf"[0-9a-f]{{16}}\.(segment|deletions|statistics)|{MANIFEST_NAME}\.[0-9a-f]{{16}}\.tmp"
 )
 
 
 def is_index_file(name: str) -> bool:
+    """Whether an index may have a file of this name. No other file is ever removed."""
     return name in (MANIFEST_NAME, LOCK_NAME) or bool(_OUR_FILE.fullmatch(name))
 
 
 class Folder(ABC):
+    """The files of one index. All but the manifest are written once and never changed."""
+
     path: Path | None = None
 
     @abstractmethod
-    def read_manifest(self) -> bytes | None: ...
+    def read_manifest(self) -> bytes | None:
+        """The manifest of the last commit, or None if there has been none."""
 
     @abstractmethod
-    def commit(self, manifest: bytes) -> None: ...
+    def commit(self, manifest: bytes) -> None:
+        """Replace the manifest in one step. A reader sees the old one or the new, never a mix."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[object]:
-        """Keeps other writers out."""
+        """Keep other writers out until the block ends. Raises `LockedError` if one is inside."""
 
     @abstractmethod
     def _names(self) -> list[str]: ...
@@ -56,7 +65,7 @@ class Folder(ABC):
         return str(self.path or "the index in memory")
 
     def save(
-        self, kind: str, arrays: Mapping[str, Array], settings: Mapping[str, Any]
+        self, kind: str, arrays: Mapping[str, GenericArray], settings: Mapping[str, object]
     ) -> FileEntry:
         """Write a file that no manifest names yet. Its name is random, so it needs no lock."""
         name = f"{secrets.token_hex(8)}.{kind}"
@@ -65,10 +74,11 @@ class Folder(ABC):
         return FileEntry(name, fingerprint(pieces[0]))
 
     def load(self, entry: FileEntry) -> ArrayFile:
-        label = f"{self}/{entry.name}"
+        """Open a file, which must be the very one that the entry was made for."""
         if not _OUR_FILE.fullmatch(entry.name):
             raise DamagedError(f"{self} is damaged: it names a file that is not its own")
-        file = ArrayFile(self._read(entry.name), label, entry.name[17:], FORMAT_VERSION)
+        _, _, kind = entry.name.partition(".")
+        file = ArrayFile(self._read(entry.name), f"{self}/{entry.name}", kind, FORMAT_VERSION)
         if file.fingerprint != entry.fingerprint:
             raise file.damaged("it is not the file that the index was written with")
         return file
@@ -77,11 +87,13 @@ class Folder(ABC):
         """Delete what crashes and merges have left. Only the writer may call this."""
         manifest = self.read_manifest()
         try:
-            used = [] if manifest is None else decode_manifest(manifest, self).files()
+            used = set() if manifest is None else files_named_by(manifest, self)
         except StorageError:
+            # The manifest may yet be restored, and any of the files may be one of its own.
             return
-        for name in set(filter(_OUR_FILE.fullmatch, self._names())) - {file.name for file in used}:
-            self._remove(name)
+        for name in self._names():
+            if _OUR_FILE.fullmatch(name) and name not in used:
+                self._remove(name)
 
     def check_free(self, *, overwrite: bool) -> None:
         """Refuse to build where there is an index to keep, or anything of the user's."""
@@ -89,9 +101,12 @@ class Folder(ABC):
         if MANIFEST_NAME in names:
             if not overwrite:
                 raise StorageError(
-                    f"{self} already holds an index; add to it, or replace it with --overwrite"
+                    f"{self} already holds an index; add to it, "
+                    f"or replace it with {option('overwrite', True)}"
                 )
-        elif others := [name for name in names if not is_index_file(name)]:
+            return
+        others = [name for name in names if not is_index_file(name)]
+        if others:
             raise StorageError(
                 f"{self} is not an index and holds other files, such as {min(others)}; "
                 "choose a new or empty folder"
@@ -99,6 +114,8 @@ class Folder(ABC):
 
 
 class DiskFolder(Folder):
+    """An index's folder on disk, which processes share. Only its path is pickled."""
+
     path: Path
 
     def __init__(self, path: Path) -> None:
@@ -107,27 +124,32 @@ class DiskFolder(Folder):
             raise StorageError(f"{path} is a file, and an index is a folder")
         self._turns = Turns()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return DiskFolder, (self.path,)
 
     def read_manifest(self) -> bytes | None:
+        """Read the manifest's file, if there is one."""
         try:
             return (self.path / MANIFEST_NAME).read_bytes()
         except FileNotFoundError:
             return None
 
     def commit(self, manifest: bytes) -> None:
+        """Rename a new manifest over the old one, once it and its files are on disk."""
         with self._explaining_failure():
             durable.replace(self.path / MANIFEST_NAME, [manifest])
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Take this process's turn to write, and then the operating system's lock."""
         # Threads that share an index wait their turn; only other writers are refused.
         with self._turns.taken(self.path.resolve(), LOCK_WAIT_SECONDS), self._locked():
             yield
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """Hold the lock's file. A folder that was made for a write that failed is removed."""
+        # It is imported here, as a process that only reads would pay for it at every start.
         from filelock import FileLock, Timeout
 
         is_new = not self.path.exists()
@@ -176,34 +198,40 @@ class DiskFolder(Folder):
 
 
 class MemoryFolder(Folder):
+    """The files of an index that has no path. Pickling it copies those of the last commit."""
+
     def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
         self._files = dict(files or {})
         self._turns = Turns()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # One copy is one step, and at every step of a write the last commit's files are all there.
         files = self._files.copy()
         committed = {}
-        if manifest := files.get(MANIFEST_NAME):
-            names = [MANIFEST_NAME, *(it.name for it in decode_manifest(manifest, self).files())]
+        if MANIFEST_NAME in files:
+            names = [MANIFEST_NAME, *files_named_by(files[MANIFEST_NAME], self)]
             committed = {name: files[name] for name in names}
         return MemoryFolder, (committed,)
 
     def read_manifest(self) -> bytes | None:
+        """The manifest, if there is one."""
         return self._files.get(MANIFEST_NAME)
 
     def commit(self, manifest: bytes) -> None:
+        """Keep the new manifest in place of the old."""
         self._files[MANIFEST_NAME] = manifest
 
     def writing(self) -> AbstractContextManager[object]:
+        """Take the turn to write. No other process can reach these files."""
         return self._turns.taken(self, LOCK_WAIT_SECONDS)
 
     def _names(self) -> list[str]:
         return list(self._files)
 
     def _read(self, name: str) -> memoryview:
-        if (data := self._files.get(name)) is None:
-            raise FileNotFoundError(2, "No such file", name)
+        data = self._files.get(name)
+        if data is None:
+            raise FileNotFoundError(errno.ENOENT, "No such file", name)
         return memoryview(data)
 
     def _write(self, name: str, pieces: durable.Pieces) -> None:
@@ -211,3 +239,8 @@ class MemoryFolder(Folder):
 
     def _remove(self, name: str) -> None:
         del self._files[name]
+
+
+def folder_at(path: PathLike | None) -> Folder:
+    """The folder at a path, or a new one in memory if there is no path."""
+    return MemoryFolder() if path is None else DiskFolder(Path(path))

@@ -1,41 +1,55 @@
-"""The one file that says which others make up the index. Replacing it is the commit."""
+"""The one file that says which others make up the index. Replacing it is the commit.
 
-from typing import Any
+It is JSON, in an envelope that every version shares:
+
+    {"format": 2, "checksum": 1234, "index": {"segments": [...], "statistics": {...}, ...}}
+"""
+
+from typing import Any, TypeVar
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
 from ir_lm.errors import DamagedError
 from ir_lm.formats.io.index_names import MANIFEST_NAME
-from ir_lm.storage.files.arrayfile import check_version
+from ir_lm.storage.files.arrayfile import check_version, damaged
 
 FORMAT_VERSION = 2
 
+_DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
 
 class FileEntry(msgspec.Struct, frozen=True):
+    """One of the index's files."""
+
     name: str
     fingerprint: int
     """The checksum of its header, which holds the checksums of the rest."""
 
 
 class SegmentEntry(msgspec.Struct, frozen=True):
+    """The file of a segment, and that of its deletions if it has any."""
+
     data: FileEntry
     deletions: FileEntry | None = None
 
 
-class Settings(msgspec.Struct, frozen=True):
-    analyzer: dict[str, Any]
-    minimal: bool
+class FileListing(msgspec.Struct, frozen=True):
+    """The part of a manifest that names files, which is the same in every version."""
 
-
-class Manifest(msgspec.Struct, frozen=True):
-    settings: Settings
     segments: list[SegmentEntry]
     statistics: FileEntry
 
-    def files(self) -> list[FileEntry]:
-        entries = [file for each in self.segments for file in (each.data, each.deletions)]
-        return [self.statistics, *filter(None, entries)]
+
+class Manifest(FileListing, frozen=True):
+    """All that one commit records."""
+
+    analyzer: dict[str, Any]
+    """The settings of the analyser."""
+    components: list[str]
+    """The names of the components that each segment holds."""
+    field_order: list[str]
+    """The order in which the fields of a stored document come back."""
 
 
 class _Envelope(msgspec.Struct):
@@ -44,21 +58,50 @@ class _Envelope(msgspec.Struct):
     index: msgspec.Raw
 
 
+Listing = TypeVar("Listing", bound=FileListing)
+
+
 def encode_manifest(manifest: Manifest) -> bytes:
+    """The bytes of a manifest's file."""
     content = msgspec.json.encode(manifest)
     envelope = _Envelope(FORMAT_VERSION, xxh3_64_intdigest(content), msgspec.Raw(content))
     return msgspec.json.encode(envelope)
 
 
-def decode_manifest(data: bytes, folder: object) -> Manifest:
+def unseal(data: bytes, folder: object) -> tuple[int, msgspec.Raw]:
+    """Check the envelope of a manifest's file, and return its version and its content."""
     try:
         envelope = msgspec.json.decode(data, type=_Envelope)
-        check_version(folder, envelope.format, FORMAT_VERSION)
-        intact = xxh3_64_intdigest(memoryview(envelope.index)) == envelope.checksum
-        if intact and envelope.format > 0 and msgspec.json.encode(envelope) == data:
-            return msgspec.json.decode(envelope.index, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        pass
-    raise DamagedError(
-        f"{folder} is damaged: {MANIFEST_NAME} is cut or altered; restore it or build it again"
-    )
+    except _DECODING_ERRORS:
+        raise _altered(folder) from None
+    check_version(folder, envelope.format, FORMAT_VERSION)
+    content_is_intact = xxh3_64_intdigest(memoryview(envelope.index)) == envelope.checksum
+    # The envelope is under no checksum, so it must be exactly as it would be written.
+    envelope_is_intact = envelope.format > 0 and msgspec.json.encode(envelope) == data
+    if not (content_is_intact and envelope_is_intact):
+        raise _altered(folder)
+    return envelope.format, envelope.index
+
+
+def decode_manifest(content: msgspec.Raw, schema: type[Listing], folder: object) -> Listing:
+    """The content of an envelope, read as the given kind of manifest."""
+    try:
+        return msgspec.json.decode(content, type=schema)
+    except _DECODING_ERRORS:
+        raise _altered(folder) from None
+
+
+def files_named_by(data: bytes, folder: object) -> set[str]:
+    """The names of the files that a manifest of any known version refers to."""
+    _, content = unseal(data, folder)
+    listing = decode_manifest(content, FileListing, folder)
+    names = {listing.statistics.name}
+    for segment in listing.segments:
+        names.add(segment.data.name)
+        if segment.deletions:
+            names.add(segment.deletions.name)
+    return names
+
+
+def _altered(folder: object) -> DamagedError:
+    return damaged(folder, f"{MANIFEST_NAME} is cut or altered")

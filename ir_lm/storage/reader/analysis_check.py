@@ -1,25 +1,42 @@
-"""An index's analyser, checked against the index's own documents where its record leaves doubt."""
+"""An index's analyser, checked against the index's own documents where its record leaves doubt.
+
+Queries must be analysed as the documents were. Two things can change that unnoticed: another
+release of the stemmer, and another function under the name of the user's tokenizer. Both are found
+by analysing stored documents again and comparing the result with the counts in the index.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 
 from ir_lm.analysis import GAP, Analyzer, Tokenizer, tokenizers
 from ir_lm.analysis.stemmer import Analyse, Doubt, StoredTerms
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
 from ir_lm.errors import notices
 from ir_lm.records import Text
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.stored_text import STORED_TEXT
 from ir_lm.strings import Strings
 
 _DOCUMENTS_AT_ONCE = 32
+"""Each term of a batch is counted in each of its documents, so a large batch wastes work."""
+
+# A larger sample finds a difference more surely, but a search waits for it. A user's tokenizer may
+# be slow, and is checked every time that the index is opened, so it gets the smaller one.
 _SAMPLED_DOCUMENTS = 256
 _TOKENS_SAMPLED_FOR_STEMS = 10_000
 _TOKENS_SAMPLED_FOR_A_TOKENIZER = 500
+
 _MANY_DOCUMENTS = 100_000
+"""Checking more takes long enough that the user is told why."""
+
 _MOST_COUNTED_WORDS = 500_000
+"""Counting more distinct words at once would analyse fewer of them twice, and take more memory."""
+
+_EVERY_TERM = ""
+"""As a beginning of terms, it puts them all in doubt."""
 
 
 def analyzer_of(
@@ -30,7 +47,7 @@ def analyzer_of(
     An index that records no release of the stemmer most likely has the installed one's stems, so
     a search checks only a sample of it. Adding checks it all, and the commit records the result.
     """
-    settings = snapshot.manifest.settings.analyzer
+    settings = snapshot.manifest.analyzer
     thorough = adding or settings.get("stemmer_version") is not None
     return Analyzer.from_settings(settings, tokenizer, _IndexTerms(snapshot, thorough))
 
@@ -38,9 +55,9 @@ def analyzer_of(
 def require_own_tokenizer(snapshot: Snapshot, analyzer: Analyzer) -> None:
     """Refuse a tokenizer that does not give a few stored documents the terms that they have."""
     tokenizer = analyzer.tokenizer
-    if tokenizer is None or tokenizer is str.split or snapshot.minimal:
+    if tokenizer is None or tokenizer is str.split or not snapshot.has(STORED_TEXT):
         return
-    sample = _sample(snapshot, _live_addresses(snapshot), _TOKENS_SAMPLED_FOR_A_TOKENIZER)
+    sample = _sample(snapshot, snapshot.live_addresses(), _TOKENS_SAMPLED_FOR_A_TOKENIZER)
     # A tokenizer need not take the documents any more: it may be a table of a run's own texts.
     with suppress(LookupError):
         if not _give_their_terms(snapshot, sample, analyzer.positions_of_many):
@@ -62,8 +79,9 @@ class _IndexTerms(StoredTerms):
         self._thorough = thorough
 
     def come_from(self, analyse: Analyse, doubt: Doubt) -> bool | None:
+        """Whether the analysis gives the doubted terms, or None if there is no text to tell by."""
         snapshot = self._snapshot
-        if snapshot.minimal:
+        if not snapshot.has(STORED_TEXT):
             return None
         if self._thorough and snapshot.statistics.documents > _MANY_DOCUMENTS:
             notices.info("checking that the installed PyStemmer gives this index's stems")
@@ -73,22 +91,22 @@ class _IndexTerms(StoredTerms):
             return False
         if not self._thorough:
             return True
-        if "" in doubt.terms:
+        if _EVERY_TERM in doubt.terms:
             return _gives_its_frequencies(snapshot, analyse)
         return _give_their_terms(snapshot, addresses, analyse, doubt.terms)
 
-    def _documents_in(self, doubt: Doubt) -> Array:
+    def _documents_in(self, doubt: Doubt) -> Int64Array:
         """The addresses of the documents that hold a doubted term, in order."""
         snapshot = self._snapshot
-        if "" in doubt.terms:
-            return _live_addresses(snapshot)
+        if _EVERY_TERM in doubt.terms:
+            return snapshot.live_addresses()
         terms = snapshot.look_up(Strings.of(list(self.beginning_with(doubt.terms))))
         holders = [snapshot.term_postings(numbers)[0] for numbers in terms.numbers]
-        return np.unique(_joined(holders))
+        return np.unique(np.concatenate([np.empty(0, np.int64), *holders]))
 
 
 def _give_their_terms(
-    snapshot: Snapshot, addresses: Array, analyse: Analyse, beginnings: tuple[str, ...] = ("",)
+    snapshot: Snapshot, addresses: Int64Array, analyse: Analyse, beginnings: tuple[str, ...] = (_EVERY_TERM,)
 ) -> bool:
     """Whether the documents, analysed again, have the indexed counts of terms that begin so."""
     for start in range(0, len(addresses), _DOCUMENTS_AT_ONCE):
@@ -101,7 +119,7 @@ def _give_their_terms(
         if indexed.sum(axis=1).tolist() != [counts[term] for term in doubted]:
             return False
         # Where every term is compared, none may be left over in the index either.
-        if "" in beginnings and counts.total() != snapshot.sizes(batch)[0].sum():
+        if _EVERY_TERM in beginnings and counts.total() != snapshot.sizes(batch)[0].sum():
             return False
     return True
 
@@ -130,19 +148,10 @@ def _counted_pieces(snapshot: Snapshot) -> Iterator[Counter[Text]]:
     yield pieces
 
 
-def _sample(snapshot: Snapshot, addresses: Array, tokens: int) -> Array:
+def _sample(snapshot: Snapshot, addresses: Int64Array, tokens: int) -> Int64Array:
     """Evenly spaced documents with about this many tokens in all, or the shortest one alone."""
     spaced = addresses[:: len(addresses) // _SAMPLED_DOCUMENTS + 1]
     lengths, _ = snapshot.sizes(spaced)
     shortest_first = np.argsort(lengths, kind="stable")
     fitting = int(np.cumsum(lengths[shortest_first]).searchsorted(tokens, "right"))
     return np.sort(spaced[shortest_first[: max(fitting, 1)]])
-
-
-def _live_addresses(snapshot: Snapshot) -> Array:
-    segments = enumerate(snapshot.segments)
-    return _joined([number << 32 | np.flatnonzero(~each.dead) for number, each in segments])
-
-
-def _joined(addresses: Sequence[Array]) -> Array:
-    return np.concatenate([np.empty(0, np.int64), *addresses])

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from ir_lm import progress
+from ir_lm.storage.files.arrayfile import damaged
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.reader.structure import check_structure
+from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.strings import Strings
 
 
 def describe(snapshot: Snapshot) -> dict[str, Any]:
-    statistics, analyzer = snapshot.statistics, snapshot.manifest.settings.analyzer
-    length, documents = statistics.lengths.T
+    """The facts that `Index.info` gives."""
+    statistics = snapshot.statistics
+    analyzer = snapshot.manifest.analyzer
+    lengths, documents = statistics.lengths.T
     return {
         "documents": statistics.documents,
-        "empty_documents": int(documents[length == 0].sum()),
+        "empty_documents": int(documents[lengths == 0].sum()),
         "tokens": statistics.tokens,
         "terms": statistics.vocabulary,
         "postings": statistics.postings,
@@ -25,22 +28,23 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "stemmer": analyzer["stemmer"],
         "stemmer_version": analyzer.get("stemmer_version"),
         "tokenizer": analyzer["tokenizer"],
-        "minimal": snapshot.minimal,
+        "minimal": not snapshot.has(POSITIONS),
         "fields": snapshot.fields,
         "metadata_keys": snapshot.metadata_keys,
         "segments": len(snapshot.segments),
-        "deleted_documents": sum(each.size - each.live for each in snapshot.segments),
+        "deleted_documents": sum(segment.size - segment.live for segment in snapshot.segments),
         "bytes": sum(file.nbytes for file in snapshot.files()),
         "format_version": max(file.version for file in snapshot.files()),
     }
 
 
 def describe_terms(snapshot: Snapshot, terms: Sequence[str]) -> list[dict[str, Any]]:
-    _, df, cf = snapshot.look_up(Strings.of(terms))
+    """Each term's df, cf and probability in the collection."""
+    found = snapshot.look_up(Strings.of(terms))
     tokens = max(snapshot.statistics.tokens, 1)
     return [
-        {"term": term, "df": own_df, "cf": own_cf, "probability": own_cf / tokens}
-        for term, own_df, own_cf in zip(terms, df.tolist(), cf.tolist(), strict=True)
+        {"term": term, "df": df, "cf": cf, "probability": cf / tokens}
+        for term, df, cf in zip(terms, found.df.tolist(), found.cf.tolist(), strict=True)
     ]
 
 
@@ -52,4 +56,10 @@ def verify(folder: Folder) -> None:
         for file in files:
             file.verify()
             advance(file.nbytes)
-    check_structure(snapshot)
+    # Checksums show that the bytes are those that were written, but not that those were right.
+    for segment in snapshot.segments:
+        segment.check_structure()
+    documents = sum(segment.live for segment in snapshot.segments)
+    tokens = sum(int(segment.frequencies[:, 1].sum()) for segment in snapshot.segments)
+    if documents != snapshot.statistics.documents or tokens != snapshot.statistics.tokens:
+        raise damaged(folder, "its statistics are not those of its segments")

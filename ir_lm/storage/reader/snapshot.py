@@ -1,65 +1,64 @@
-"""The index as one commit left it. A snapshot never changes, so threads share it freely.
-
-A document's address is its segment's number shifted 32 bits left, plus its number there.
-"""
+"""The index as one commit left it. A snapshot never changes, so threads share it freely."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import Array
-from ir_lm.errors import DamagedError, StorageError, UnknownDocumentError
+from ir_lm.arrays import Element, Int64Array
+from ir_lm.errors import StorageError, UnknownDocumentError
 from ir_lm.jit import Bundle, pack
 from ir_lm.records import Document
-from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
+from ir_lm.storage.files.arrayfile import ArrayFile, damaged
 from ir_lm.storage.files.folder import Folder
-from ir_lm.storage.files.manifest import FileEntry, decode_manifest
+from ir_lm.storage.reader.totals import read_statistics
 from ir_lm.storage.reader.vocabulary import (
     TermDictionary,
     Terms,
     Vocabulary,
-    bundled_terms,
+    dictionary_of,
     look_up,
     unite,
 )
 from ir_lm.storage.segment.component import Component
 from ir_lm.storage.segment.fields import in_column_order
-from ir_lm.storage.segment.positions import Positions
-from ir_lm.storage.segment.postings.layout import Postings, count_in_documents, postings_of
+from ir_lm.storage.segment.positions import ForwardIndex
+from ir_lm.storage.segment.postings.layout import Postings, count_in_documents
+from ir_lm.storage.segment.registry import components_named
 from ir_lm.storage.segment.segment import Segment
-from ir_lm.storage.statistics import Statistics
+from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.upgrade import load_segment, read_manifest
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.strings.packed import StringArrays
 
-DOCUMENT_BITS = 0xFFFFFFFF
-
 
 class Snapshot:
+    """The segments of one commit, read as one collection. Documents are known by their addresses.
+
+    `reusable` are segments that are already open, whose files need not be mapped or checked again.
+    """
+
     def __init__(self, folder: Folder, manifest: bytes, reusable: Sequence[Segment] = ()) -> None:
-        self.folder, self.encoded_manifest = folder, manifest
-        self.manifest = decode_manifest(manifest, folder)
-        self.minimal = self.manifest.settings.minimal
-        segments = {segment.entry: segment for segment in reusable}
-        data = {segment.entry.data: segment.data for segment in reusable}
-
-        def load(file: FileEntry) -> ArrayFile:
-            return data.get(file) or folder.load(file)
-
-        self.segments = [
-            segments.get(entry)
-            or Segment(entry, load(entry.data), load(entry.deletions) if entry.deletions else None)
-            for entry in self.manifest.segments
-        ]
-        self.has_deletions = any(segment.deletions for segment in self.segments)
-        self._statistics_file = load(self.manifest.statistics)
-        self.statistics = Statistics(**{**self._statistics_file.settings, **self._statistics_file})
+        self.folder = folder
+        self.encoded_manifest = manifest
+        """The manifest's bytes, which tell this commit from every other."""
+        self.manifest = read_manifest(manifest, folder)
+        self.components = components_named(self.manifest.components, folder)
+        self.segments = list(self._open_segments(reusable))
+        self.has_deletions = any(segment.live < segment.size for segment in self.segments)
+        self._statistics_file = folder.load(self.manifest.statistics)
+        self.statistics = read_statistics(self._statistics_file)
+        self._other_dictionary: Callable[[Strings], Terms] | None = None
 
     @classmethod
     def latest(cls, folder: Folder, previous: "Snapshot | None" = None) -> "Snapshot":
+        """The folder's last commit, which is `previous` itself if there has been no other since."""
         manifest = folder.read_manifest()
         while manifest is not None:
             if previous and manifest == previous.encoded_manifest:
@@ -68,38 +67,33 @@ class Snapshot:
                 return cls(folder, manifest, previous.segments if previous else ())
             except FileNotFoundError as error:
                 # A writer may have committed, and removed the file, since the manifest was read.
-                tried, manifest = manifest, folder.read_manifest()
+                tried = manifest
+                manifest = folder.read_manifest()
                 if manifest == tried:
-                    raise DamagedError(
-                        f"{folder} is damaged: {error.filename} is missing; "
-                        "restore it or build it again"
-                    ) from None
-        raise StorageError(f"there is no index at {folder}; build one with `ir-lm index`")
+                    raise damaged(folder, f"{error.filename} is missing") from None
+        raise StorageError(f"there is no index at {folder}; build one there first")
 
-    def files(self) -> list[ArrayFile]:
-        own = [file for each in self.segments for file in (each.data, each.deletions) if file]
-        return [self._statistics_file, *own]
+    def _open_segments(self, reusable: Sequence[Segment]) -> Iterator[Segment]:
+        by_file = {segment.entry.data: segment for segment in reusable}
+        for entry in self.manifest.segments:
+            known = by_file.get(entry.data)
+            if known and known.entry == entry:
+                yield known
+                continue
+            data = known.data if known else load_segment(self.folder, entry.data)
+            deletions = self.folder.load(entry.deletions) if entry.deletions else None
+            yield Segment(entry, self.components, data, deletions)
 
-    @cached_property
-    def postings(self) -> Bundle[Postings]:
-        return pack(Postings, [postings_of(each.data) for each in self.segments])
+    # What the index holds
 
-    @cached_property
-    def ids(self) -> Bundle[StringArrays]:
-        packed = [segment.ids.strings for segment in self.segments]
-        return pack(StringArrays, [StringArrays(ids.blob, ids.starts) for ids in packed])
+    def has(self, component: Component[Any]) -> bool:
+        """Whether the index holds this component."""
+        return component in self.components
 
-    @cached_property
-    def forward(self) -> Bundle[Positions]:
-        return pack(Positions, [segment.forward.bundled() for segment in self.segments])
-
-    @cached_property
-    def _terms(self) -> Bundle[TermDictionary]:
-        return pack(TermDictionary, map(bundled_terms, self.segments))
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return unite(self.segments)
+    def require(self, component: Component[Any], purpose: str) -> None:
+        """Refuse a purpose, such as "suggesting", that needs a component which the index lacks."""
+        if component not in self.components:
+            raise StorageError(f"{purpose} needs an index built {component.how_to_choose()}")
 
     @cached_property
     def fields(self) -> list[str]:
@@ -107,122 +101,205 @@ class Snapshot:
         return in_column_order(name for segment in self.segments for name in segment.live_fields)
 
     @cached_property
+    def field_order(self) -> list[str]:
+        """The order of a stored document's fields: the title, then the rest as they first came."""
+        return extended_field_order(self.manifest.field_order, self.segments)
+
+    @cached_property
     def metadata_keys(self) -> list[str]:
         """The keys under which a live document has a value, in order."""
         return sorted({key for segment in self.segments for key in segment.live_metadata_keys})
 
+    def files(self) -> list[ArrayFile]:
+        """The file of statistics, and those of the segments and their deletions."""
+        files = [self._statistics_file]
+        for segment in self.segments:
+            files.append(segment.data)
+            if segment.deletions:
+                files.append(segment.deletions)
+        return files
+
+    # For kernels: bundles with a record for each segment
+
     @cached_property
-    def forward_index(self) -> Bundle[Positions]:
-        return self.forward
+    def postings(self) -> Bundle[Postings]:
+        """Every segment's postings."""
+        return pack(Postings, [segment.postings.arrays for segment in self.segments])
 
-    def has(self, component: Component) -> bool:
-        return not self.minimal
+    @cached_property
+    def ids(self) -> Bundle[StringArrays]:
+        """Every segment's ids."""
+        packed = [segment.ids.strings for segment in self.segments]
+        return pack(StringArrays, [StringArrays(ids.blob, ids.starts) for ids in packed])
 
-    def require(self, component: Component, purpose: str) -> None:
-        self.require_full(purpose)
+    @cached_property
+    def forward_index(self) -> Bundle[ForwardIndex]:
+        """Every segment's terms by document. Only an index with positions has them in order."""
+        return pack(ForwardIndex, [segment.forward_index for segment in self.segments])
 
-    def part(self, segments: range) -> "Snapshot":
-        part = Snapshot(self.folder, self.encoded_manifest, self.segments)
-        part.segments = self.segments[segments.start : segments.stop]
-        return part
+    @cached_property
+    def _dictionaries(self) -> Bundle[TermDictionary]:
+        return pack(TermDictionary, map(dictionary_of, self.segments))
 
-    def with_dictionary(self, look_up: Callable[[Strings], Terms]) -> "Snapshot":
-        view = copy.copy(self)
-        view.ids = self.ids
-        view.__dict__["look_up"] = look_up
-        return view
+    # Terms
 
-    def verify_files(self) -> None:
-        for file in self.files():
-            file.verify()
-
-    def trust_files(self) -> None:
-        for file in self.files():
-            file.trusted = True
-
-    def live_addresses(self) -> Array:
-        own = [at << 32 | np.flatnonzero(~each.dead) for at, each in enumerate(self.segments)]
-        return np.concatenate([np.empty(0, np.int64), *own])
-
-    def require_full(self, purpose: str) -> None:
-        if self.minimal:
-            raise StorageError(
-                f"{purpose} needs an index built without --minimal, which keeps counts only"
-            )
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Every term of the index, with its frequencies."""
+        return unite(self.segments)
 
     def look_up(self, terms: Strings) -> Terms:
-        return look_up(self._terms, len(self.segments), terms)
+        """The numbers and the frequencies of these terms."""
+        if self._other_dictionary is not None:
+            return self._other_dictionary(terms)
+        return look_up(self._dictionaries, len(self.segments), terms)
 
-    def find(self, ids: Sequence[str]) -> Array:
-        """The address of each id, or ABSENT."""
-        try:
-            wanted = Strings.of(ids)
-        except ValueError:
-            # No stored id holds NUL or a lone surrogate, and none is empty.
-            wanted = Strings.of([each if _can_be_stored(each) else "" for each in ids])
-        addresses = np.full(len(ids), ABSENT)
-        for number, segment in enumerate(self.segments):
-            found = segment.ids.find(wanted)
-            live = (found != ABSENT) & ~segment.dead[found]
-            addresses[live] = number << 32 | found[live]
-        return addresses
+    def term_postings(self, numbers: Int64Array) -> tuple[Int64Array, Int64Array]:
+        """The live addresses that hold a term, in order, and its counts there.
 
-    def locate(self, ids: Sequence[str]) -> Array:
-        addresses = self.find(ids)
-        if len(missing := np.flatnonzero(addresses == ABSENT)):
-            others = f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
-            raise UnknownDocumentError(f"the index has no document {ids[missing[0]]!r}{others}")
-        return addresses
+        `numbers` is the term's row of `Terms.numbers`.
+        """
+        parts = [
+            self.segments[segment].live_postings(term, address_of(segment, 0))
+            for segment, term in enumerate(numbers.tolist())
+            if term != ABSENT
+        ]
+        postings = parts[0] if len(parts) == 1 else np.hstack([np.empty((2, 0), np.int64), *parts])
+        return postings[0], postings[1]
 
-    def term_postings(self, numbers: Array) -> tuple[Array, Array]:
-        """The live addresses that hold a term, in order, and its counts. Takes a `Terms` row."""
-        owners = (numbers != ABSENT).nonzero()[0].tolist()
-        parts = [self.segments[at].live_postings(int(numbers[at]), at << 32) for at in owners]
-        both = parts[0] if len(parts) == 1 else np.hstack([np.empty((2, 0), np.int64), *parts])
-        return both[0], both[1]
-
-    def term_counts(self, numbers: Array, addresses: Array) -> Array:
+    def term_counts(self, numbers: Int64Array, addresses: Int64Array) -> Int64Array:
         """A row of counts for each row of `Terms.numbers`. Addresses in order are fastest."""
         counts = np.empty((len(numbers), len(addresses)), np.int64)
         count_in_documents(self.postings, numbers, addresses, counts)
         return counts
 
-    def gather(self, addresses: Array, arrays: Sequence[Array]) -> Array:
-        """For each address, its element of its segment's array."""
-        if len(arrays) == 1:
-            return arrays[0][addresses]
-        owners = addresses >> 32
-        result = np.empty(len(addresses), arrays[0].dtype if arrays else np.int64)
-        for number in np.bincount(owners).nonzero()[0].tolist():
-            own = (owners == number).nonzero()[0]
-            result[own] = arrays[number][addresses[own] & DOCUMENT_BITS]
-        return result
+    # Documents
 
-    def sizes(self, addresses: Array) -> tuple[Array, Array]:
-        """Each document's length, and how many distinct terms it has."""
-        own = self.gather(addresses, [each.data["document_shapes"] for each in self.segments])
-        places = addresses & ~DOCUMENT_BITS | own
-        shapes = self.gather(places, [each.data["shapes"] for each in self.segments])
-        return shapes >> 32, shapes & 0xFFFFFFFF
+    def find(self, ids: Sequence[str]) -> Int64Array:
+        """The address of each id, or `NO_ADDRESS`."""
+        try:
+            wanted = Strings.of(ids)
+        except ValueError:
+            # No stored id holds NUL or a lone surrogate, and none is empty.
+            wanted = Strings.of([name if _can_be_stored(name) else "" for name in ids])
+        addresses = np.full(len(ids), NO_ADDRESS)
+        for number, segment in enumerate(self.segments):
+            documents = segment.ids.find(wanted)
+            is_live = (documents != ABSENT) & ~segment.dead[documents]
+            addresses[is_live] = address_of(number, documents[is_live])
+        return addresses
+
+    def locate(self, ids: Sequence[str]) -> Int64Array:
+        """The address of each id. Raises `UnknownDocumentError` if the index lacks one."""
+        addresses = self.find(ids)
+        missing = np.flatnonzero(addresses == NO_ADDRESS)
+        if len(missing):
+            others = f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
+            raise UnknownDocumentError(f"the index has no document {ids[missing[0]]!r}{others}")
+        return addresses
+
+    def live_addresses(self) -> Int64Array:
+        """The address of every live document, in order."""
+        parts = [np.empty(0, np.int64)]
+        for number, segment in enumerate(self.segments):
+            parts.append(address_of(number, np.flatnonzero(~segment.dead)))
+        return np.concatenate(parts)
 
     def live_ids(self) -> list[str]:
-        own = (each.ids.strings.take(each.live_in_arrival_order()) for each in self.segments)
-        return list(chain.from_iterable(ids.tolist() for ids in own))
+        """The id of every live document, in the order of `documents`."""
+        ids = []
+        for segment in self.segments:
+            ids += segment.ids.strings.take(segment.live_in_arrival_order()).tolist()
+        return ids
 
     def id_of(self, address: int) -> str:
-        return self.segments[address >> 32].ids.strings[address & DOCUMENT_BITS]
+        """The id of the document at an address."""
+        return self.segments[segment_of(address)].ids.strings[document_of(address)]
+
+    def gather(self, addresses: Int64Array, arrays: Sequence[NDArray[Element]]) -> NDArray[Element]:
+        """For each address, its document's element of its segment's array."""
+        if len(arrays) == 1:
+            return arrays[0][addresses]
+        segments = segment_of(addresses)
+        result = np.empty(len(addresses), arrays[0].dtype if arrays else np.int64)
+        for number in np.bincount(segments).nonzero()[0].tolist():
+            inside = (segments == number).nonzero()[0]
+            result[inside] = arrays[number][document_of(addresses[inside])]
+        return result
+
+    def sizes(self, addresses: Int64Array) -> tuple[Int64Array, Int64Array]:
+        """Each document's length, and how many distinct terms it has."""
+        lengths, distinct_terms, first_shapes = self._shape_table
+        shapes = self.gather(addresses, [segment.shapes.of_document for segment in self.segments])
+        if len(self.segments) > 1:
+            rows = first_shapes[segment_of(addresses)] + shapes
+            return lengths[rows], distinct_terms[rows]
+        return lengths[shapes], distinct_terms[shapes]
+
+    @cached_property
+    def _shape_table(self) -> tuple[Int64Array, Int64Array, Int64Array]:
+        """The two sizes of all segments' shapes, end to end, and where each segment's start."""
+        lengths = [segment.shapes.lengths for segment in self.segments]
+        distinct_terms = [segment.shapes.distinct_terms for segment in self.segments]
+        nothing = np.empty(0, np.int64)
+        return (
+            np.concatenate([nothing, *lengths]),
+            np.concatenate([nothing, *distinct_terms]),
+            np.cumsum([0, *map(len, lengths)]),
+        )
 
     def document(self, address: int) -> Document:
-        self.require_full("showing a document")
-        return self.segments[address >> 32].document(address & DOCUMENT_BITS)
-
-    def stored_bytes(self, address: int) -> int:
-        """How many bytes `document` would decompress. The index must not be minimal."""
-        return self.segments[address >> 32].stored_bytes(address & DOCUMENT_BITS)
+        """The stored document at an address."""
+        self.require(STORED_TEXT, "showing a document")
+        return self.segments[segment_of(address)].document(document_of(address), self.field_order)
 
     def documents(self) -> Iterator[Document]:
-        self.require_full("reading documents")
-        return chain.from_iterable(segment.documents() for segment in self.segments)
+        """Every live stored document, segment by segment."""
+        self.require(STORED_TEXT, "reading documents")
+        return chain.from_iterable(segment.documents(self.field_order) for segment in self.segments)
+
+    def stored_bytes(self, address: int) -> int:
+        """How many bytes `document` would decompress. The index must have stored text."""
+        stored_text = self.segments[segment_of(address)].reader(STORED_TEXT)
+        return stored_text.bytes_to_read(document_of(address))
+
+    # For a cluster, whose workers each read only some of the segments
+
+    def part(self, segments: range) -> "Snapshot":
+        """A snapshot of these segments alone, numbered from 0, with the whole one's statistics."""
+        part = Snapshot(self.folder, self.encoded_manifest, self.segments)
+        part.field_order = self.field_order
+        part.segments = self.segments[segments.start : segments.stop]
+        return part
+
+    def with_dictionary(self, look_up: Callable[[Strings], Terms]) -> "Snapshot":
+        """A view of this snapshot that looks terms up with the given function.
+
+        Postings are read only from the segments in which that function gives a term a number.
+        """
+        view = copy.copy(self)
+        view.ids = self.ids  # Packed here once, and not again by each view.
+        view._other_dictionary = look_up
+        return view
+
+    def verify_files(self) -> None:
+        """Check every byte of the snapshot's files against its checksum."""
+        for file in self.files():
+            file.verify()
+
+    def trust_files(self) -> None:
+        """Read arrays without checking them first, as other processes have verified the files."""
+        for file in self.files():
+            file.trusted = True
+
+
+def extended_field_order(known: Iterable[str], segments: Iterable[Segment]) -> list[str]:
+    """The title, the known fields in their order, and then any others that the segments store."""
+    names = list(known)
+    for segment in segments:
+        if segment.has(STORED_TEXT):
+            names += segment.reader(STORED_TEXT).field_order
+    return sorted(dict.fromkeys(names), key=lambda name: name != "title")
 
 
 def _can_be_stored(identifier: str) -> bool:

@@ -1,138 +1,92 @@
-"""A segment before it is written: documents as rows of term numbers, in order of arrival."""
+"""A segment before it is written: its documents as rows of term numbers.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+A build, a merge and an import each make a `Draft`, and from there on share one way of writing. A
+draft's *rows* are in order of arrival. Sorting it drops the rows that others have replaced, and
+numbers the rest from the shortest to the longest:
+
+    row              0      1      2      3
+    id               a      b      a      c
+    length           4      5      3      2
+    document      dropped   2      1      0         so `rows` is [3, 2, 1]
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ir_lm.arrays import Array, frozen
-from ir_lm.jit.workers import Workers
-from ir_lm.records import DocumentBatch
-from ir_lm.storage import limits
-from ir_lm.storage.files.folder import Folder
-from ir_lm.storage.files.manifest import FileEntry
-from ir_lm.storage.limits import check_limit
-from ir_lm.storage.segment.fields import FieldBlock, arrange
-from ir_lm.storage.segment.metadata import FacetWriter
-from ir_lm.storage.segment.postings.frequencies import tally
-from ir_lm.storage.segment.postings.inversion import invert, renumbering
-from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
-from ir_lm.storage.segment.stored_text import StoredWriter
-from ir_lm.strings import Lookup, Strings
+from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.storage.segment.fields import FieldRun, arrange
+from ir_lm.strings import Strings
 
-MAX_POSITIONS = 2**31
-"""Writers start another segment here, which leaves room for the batch that passes it."""
-_RENUMBERED_AT_ONCE = 2**16
+DROPPED = -1
+"""The document number of a row that is left out of the segment."""
 
 
-class Originals:
-    """What the default index keeps of documents beside their terms."""
+@dataclass(frozen=True)
+class Draft:
+    """The ids and the words of a new segment's rows."""
 
-    def __init__(self, workers: Workers) -> None:
-        self.stored, self.facets = StoredWriter(workers), FacetWriter()
-        self._rows = 0
-
-    @property
-    def nbytes(self) -> int:
-        return self.stored.nbytes + self.facets.nbytes
-
-    def add(self, batch: DocumentBatch) -> None:
-        self.stored.add(batch)
-        if batch.metadata:
-            self.facets.add(self._rows, batch.metadata)
-        self._rows += len(batch)
+    ids: Strings
+    terms: Strings
+    """The terms that `tokens` refers to. Term 0 is the gap that a stop word leaves."""
+    tokens: UInt32Array
+    """The term at each position of each row, end to end. Writing the segment rewrites them."""
+    fields: list[str]
+    """The field in each of the segment's columns."""
+    runs: list[FieldRun]
+    """All the rows in order, with the number of positions in each of their fields."""
+    lengths: Int64Array
+    """Each row's number of terms, which leaves out the gaps."""
 
 
 @dataclass
-class Draft:
-    ids: Strings
-    terms: Strings
-    tokens: Array
-    fields: list[str]
-    blocks: list[FieldBlock]
-    """The rows in order, with their positions in each field."""
-    lengths: Array
-    originals: Originals | None
+class SortedDraft:
+    """A draft whose documents have their numbers. Components make their arrays from it."""
+
+    unsorted: Draft
+    rows: Int64Array
+    """Each document's row."""
+    lengths: Int64Array
+    """Each document's length, which never falls."""
+    field_bounds: UInt32Array
+    """For each document, where each of its fields starts in the tokens, and where the last stops."""
+    term_order: Int64Array = field(init=False)
+    """For each term of the segment, its number in `unsorted`. Writing the postings sets it."""
+
+    def document_of_row(self) -> Int64Array:
+        """Each row's document number, or `DROPPED`."""
+        documents = np.full(len(self.unsorted.ids), DROPPED)
+        documents[self.rows] = np.arange(len(self.rows))
+        return documents
 
 
-def working_memory(rows: int, fields: int, positions: int, terms: int) -> int:
-    """About how many bytes writing a segment takes, beyond its draft."""
-    return rows * (80 + 24 * fields) + 2 * positions + 80 * terms
+def sort_draft(draft: Draft, kept_rows: Int64Array) -> SortedDraft:
+    """Number the kept rows by length, and put each row's tokens in the order of the columns."""
+    rows = kept_rows[_shortest_first(draft.lengths[kept_rows])]
+    field_bounds = _arrange_fields(draft).take(rows, axis=0)
+    return SortedDraft(draft, rows, draft.lengths[rows], field_bounds)
 
 
-def write_segment(
-    folder: Folder, draft: Draft, kept_rows: Array, workers: Workers
-) -> tuple[FileEntry, Array]:
-    """Returns the file, and the row of each of its documents. It rewrites `draft.tokens`."""
-    _check_limits(draft)
-    rows = kept_rows[_stable_order(draft.lengths[kept_rows])]
-    lengths, bounds = draft.lengths[rows], _arrange_fields(draft).take(rows, axis=0)
-    spans = np.ascontiguousarray(bounds[:, [0, -1]])
-    inverted = invert(frozen(draft.tokens), spans, lengths, len(draft.terms), workers)
-
-    def words() -> Mapping[str, Array]:
-        terms = Lookup.of(draft.terms.take(inverted.term_order))
-        return terms.arrays("terms") | Lookup.of(draft.ids.take(rows)).arrays("ids")
-
-    def shapes() -> Mapping[str, Array]:
-        kinds, of_document = np.unique(lengths << 32 | inverted.distinct, return_inverse=True)
-        return {"shapes": kinds, "document_shapes": of_document.astype(np.uint32)}
-
-    def counts() -> Mapping[str, Array]:
-        return tally(inverted.arrays, lengths, np.zeros(len(rows), np.bool_))
-
-    arrays, keys = dict(inverted.arrays), list[str]()
-    for part in workers.map(lambda make: make(), [counts, words, shapes]):
-        arrays.update(part)
-    if draft.originals:
-        _renumber(draft.tokens, renumbering(inverted.term_order, len(draft.terms)))
-        document_of_row = np.full(len(draft.ids), -1)
-        document_of_row[rows] = np.arange(len(rows))
-        facets, keys = draft.originals.facets.finish(document_of_row)
-        arrays |= facets | draft.originals.stored.finish()
-        arrays["tokens"], arrays["field_bounds"] = draft.tokens, bounds
-        arrays["rows"] = rows.astype(np.uint32)
-    fields = draft.fields if draft.originals else []
-    settings = {
-        "documents": len(rows),
-        "rows": len(draft.ids),
-        "fields": fields,
-        "metadata_keys": keys,
-    }
-    return folder.save("segment", arrays, settings), rows.astype(np.uint32)
+def memory_to_sort(rows: int, fields: int) -> int:
+    """About how many bytes the arrays with an entry for each row take, while they are written."""
+    return rows * (80 + 24 * fields)
 
 
-def _stable_order(lengths: Array) -> Array:
-    # NumPy sorts the narrowest integers by radix.
-    return np.argsort(lengths.astype(np.min_scalar_type(lengths.max())), kind="stable")
+def _shortest_first(lengths: Int64Array) -> Int64Array:
+    # NumPy sorts the narrowest integers by radix, which is much faster.
+    narrowed = lengths.astype(np.min_scalar_type(lengths.max()))
+    return np.argsort(narrowed, kind="stable")
 
 
-def _check_limits(draft: Draft) -> None:
-    """Refuse a draft whose numbers would not fit the bits that a segment has for them."""
-    fewer = "give fewer documents in a batch"
-    check_limit(len(draft.ids), MAX_DOCUMENTS, "documents in one segment", fewer)
-    check_limit(len(draft.tokens), limits.MAX_SEGMENT_POSITIONS, "words in one segment", fewer)
-    check_limit(len(draft.fields), limits.MAX_COLUMNS, "text fields", "make the rest metadata")
-    if len(draft.tokens) > limits.MAX_DOCUMENT_POSITIONS:
-        longest = max(int(block.sizes.sum(axis=1).max(initial=0)) for block in draft.blocks)
-        check_limit(longest, limits.MAX_DOCUMENT_POSITIONS, "words in one document", "divide it")
-
-
-def _arrange_fields(draft: Draft) -> Array:
+def _arrange_fields(draft: Draft) -> UInt32Array:
     """Put the tokens in the order of the columns, and return the bounds of each row's fields."""
     bounds = np.zeros((len(draft.ids), len(draft.fields) + 1), np.uint32)
     first_row = 0
     first_position = 0
-    for block in draft.blocks:
-        positions = block.sizes.sum(axis=1, dtype=np.int64)
+    for run in draft.runs:
+        positions = run.sizes.sum(axis=1, dtype=np.int64)
         starts = first_position + positions.cumsum() - positions
-        arrange(draft.tokens, block, starts, bounds[first_row : first_row + len(starts)])
+        arrange(draft.tokens, run, starts, bounds[first_row : first_row + len(starts)])
         first_row += len(starts)
         first_position += int(positions.sum())
     return bounds
-
-
-def _renumber(tokens: Array, new_numbers: Array) -> None:
-    for start in range(0, len(tokens), _RENUMBERED_AT_ONCE):
-        stretch = tokens[start : start + _RENUMBERED_AT_ONCE]
-        stretch[:] = new_numbers.take(stretch)

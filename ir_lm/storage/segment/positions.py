@@ -1,98 +1,179 @@
-"""Each document's terms in order. They give its model, its positions and its fields."""
+"""The positions component: each document's terms in order, which is called a forward index.
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+It gives phrases, fields and document models. Here are two documents with a title and a text, where
+the terms moon, sea and tide have the numbers 1, 2 and 3, and a stop word leaves a 0:
+
+    document 0    title "tide"    text "the sea"
+    document 1    no title        text "moon and tide"
+
+    tokens          [3, 0, 2, 1, 0, 3]
+    field_bounds    [[0, 1, 3],      its title is tokens[0:1], and its text tokens[1:3]
+                     [3, 3, 6]]
+
+The tokens stay in their order of arrival, so one document need not start where the last stopped.
+An index without this component can still derive each document's terms from its postings.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import (
-    Array,
-    UInt32Array,
-    frozen,
+from ir_lm.arrays import BoolArray, Int64Array, UInt32Array, frozen
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, prefetch
+from ir_lm.storage.addresses import document_of, segment_of
+from ir_lm.storage.limits import MAX_COLUMNS
+from ir_lm.storage.segment.component import (
+    Checks,
+    Component,
+    ComponentReader,
+    ComponentWriter,
+    Contents,
+    all_below,
 )
-from ir_lm.jit import borrow, inline, kernel, part, prefetch
-from ir_lm.storage.segment.component import Component
-from ir_lm.storage.segment.fields import align_fields, arrange
+from ir_lm.storage.segment.draft import SortedDraft
+from ir_lm.storage.segment.fields import in_column_order
+from ir_lm.storage.segment.postings.inversion import prefetch_tokens, renumbering
 from ir_lm.storage.segment.postings.layout import Postings, decode
+from ir_lm.storage.segment.postings.reader import PostingsReader
+
+TOKEN_BYTES = 4
+"""The size of one term number."""
+
+_RENUMBERED_AT_ONCE = 2**16
+"""More would take fewer NumPy calls, but the copy would no longer fit in the processor's cache."""
+
+# How many documents ahead to prefetch. Their bounds must have arrived before their tokens are found.
+_BOUNDS_LOOK_AHEAD = 16
+_TOKENS_LOOK_AHEAD = 8
 
 
-class Positions(NamedTuple):
-    """A segment's `Forward`, as kernels borrow it."""
+class ForwardIndex(NamedTuple):
+    """One segment's terms by document, as kernels borrow them."""
 
     tokens: UInt32Array
-    bounds: UInt32Array
-    width: int
-
-
-ForwardIndex = Positions
-
-
-class Forward(NamedTuple):
-    tokens: Array
     """Term numbers, with 0 where a stop word stood."""
-    bounds: Array
-    """A row for each document: where each field starts, and where the last one stops."""
+    bounds: UInt32Array
+    """For each document in turn, where each field starts, and where the last one stops."""
+    width: int
+    """How many bounds each document has."""
 
-    def bundled(self) -> Positions:
-        return Positions(self.tokens, self.bounds.ravel(), self.bounds.shape[1])
+    def bounds_by_document(self) -> UInt32Array:
+        """The bounds with a row for each document."""
+        return self.bounds.reshape(-1, self.width)
 
-    def folded(self, columns: Sequence[str]) -> "Forward":
-        """A copy with one column for each of these names, which may repeat, in the usual order."""
-        names, (block,) = align_fields([(columns, np.diff(self.bounds))])
-        tokens = self.tokens.copy()
-        bounds = np.zeros((len(self.bounds), len(names) + 1), np.uint32)
-        arrange(tokens, block, self.bounds[:, 0], bounds)
-        return Forward(frozen(tokens), frozen(bounds))
+
+class PositionsReader(ComponentReader):
+    """Reads a segment's forward index."""
+
+    @property
+    def fields(self) -> list[str]:
+        """The field in each column. No field has two."""
+        return list(self._file.settings["fields"])
+
+    @property
+    def size(self) -> int:
+        """About how many positions are stored. It reads none of them."""
+        return self._file.size_of("tokens") // TOKEN_BYTES
+
+    @cached_property
+    def forward_index(self) -> ForwardIndex:
+        """The tokens and their bounds."""
+        tokens = self._file.read("tokens", np.uint32)
+        return ForwardIndex(tokens, self._bounds.ravel(), self._bounds.shape[1])
+
+    def fields_used_by(self, chosen: BoolArray) -> list[str]:
+        """The fields in which one of the chosen documents has a word."""
+        used = []
+        for column, name in enumerate(self.fields):
+            has_words = self._bounds[:, column] < self._bounds[:, column + 1]
+            if (chosen & has_words).any():
+                used.append(name)
+        return in_column_order(used)
+
+    def checks(self, documents: int, terms: int) -> Checks:
+        """Check that the tokens are terms, and that each document's fields lie among them."""
+        tokens = self._file.read("tokens", np.uint32)
+        bounds = self._bounds
+        yield "tokens", all_below(tokens, terms)
+        yield "fields", len(self.fields) <= MAX_COLUMNS
+        yield "fields", bounds.shape == (documents, len(self.fields) + 1)
+        yield "fields", bool((bounds[:, :-1] <= bounds[:, 1:]).all())
+        yield "fields", all_below(bounds, len(tokens) + 1)
+
+    def merge_memory(self) -> int:
+        """Nothing: the merged tokens are the draft's, which every merge makes."""
+        return 0
+
+    @property
+    def _bounds(self) -> UInt32Array:
+        return self._file.read("field_bounds", np.uint32)
+
+
+class PositionsWriter(ComponentWriter[PositionsReader]):
+    """Keeps a draft's tokens."""
+
+    def finish(self, draft: SortedDraft) -> Contents:
+        """Give the tokens the segment's term numbers, in place, and return them."""
+        tokens = draft.unsorted.tokens
+        new_numbers = renumbering(draft.term_order, len(draft.unsorted.terms))
+        for start in range(0, len(tokens), _RENUMBERED_AT_ONCE):
+            stretch = tokens[start : start + _RENUMBERED_AT_ONCE]
+            stretch[:] = new_numbers.take(stretch)
+        arrays = {"tokens": tokens, "field_bounds": draft.field_bounds}
+        return Contents(arrays, {"fields": draft.unsorted.fields})
+
+
+POSITIONS = Component("positions", PositionsReader, PositionsWriter)
 
 
 @inline
-def borrow_document(bundle: Array, address: Any) -> tuple[Array, Array]:
-    """From a bundle of every segment's `Forward`: its segment's tokens, and its own bounds."""
-    tokens, bounds, width = borrow(bundle, address >> 32, Positions)
-    document = address & 0xFFFFFFFF
+def borrow_document(bundle: Bundle[ForwardIndex], address: int) -> tuple[UInt32Array, UInt32Array]:
+    """The tokens of a document's whole segment, and the bounds of its own fields among them."""
+    tokens, bounds, width = borrow(bundle, segment_of(address), ForwardIndex)
+    document = document_of(address)
     return tokens, part(bounds, document * width, (document + 1) * width)
 
 
 @inline
-def prefetch_documents(bundle: Array, addresses: Array, current: int) -> None:
-    """Hide the two cache misses that each of the next documents would cost."""
+def prefetch_documents(bundle: Bundle[ForwardIndex], addresses: Int64Array, current: int) -> None:
+    """Hide the two cache misses that each of the documents after `current` would cost."""
     last = len(addresses) - 1
-    prefetch(borrow_document(bundle, addresses[min(current + 16, last)])[1], 0)
-    tokens, bounds = borrow_document(bundle, addresses[min(current + 8, last)])
-    for line in range(4):
-        prefetch(tokens, bounds[0] + 16 * line)
+    _, bounds = borrow_document(bundle, addresses[min(current + _BOUNDS_LOOK_AHEAD, last)])
+    prefetch(bounds, 0)
+    tokens, bounds = borrow_document(bundle, addresses[min(current + _TOKENS_LOOK_AHEAD, last)])
+    prefetch_tokens(tokens, bounds[0])
 
 
-def derive_forward(postings: Array, terms: int, lengths: Array) -> Forward:
-    """The terms of a minimal segment's documents, in no meaningful order."""
+def derive_forward_index(postings: PostingsReader) -> ForwardIndex:
+    """Each document's terms as one field, in no meaningful order, from the postings alone."""
+    lengths = postings.lengths()
     stops = np.cumsum(lengths)
-    bounds = np.column_stack([stops - lengths, stops]).astype(np.uint32)
+    starts = stops - lengths
+    bounds = np.column_stack([starts, stops]).astype(np.uint32)
     tokens = np.empty(stops[-1], np.uint32)
     documents, counts = np.empty((2, len(lengths)), np.int64)
-    _spread(postings, terms, documents, counts, stops - lengths, tokens)
-    return Forward(frozen(tokens), frozen(bounds))
+    _spread(postings.bundle, len(postings.terms.strings), documents, counts, starts, tokens)
+    return ForwardIndex(frozen(tokens), frozen(bounds.ravel()), width=2)
 
 
 @kernel
 def _spread(
-    bundle: Array, terms: int, documents: Array, counts: Array, cursors: Array, tokens: Array
+    bundle: Bundle[Postings],
+    terms: int,
+    documents: Int64Array,
+    counts: Int64Array,
+    cursors: Int64Array,
+    tokens: UInt32Array,
 ) -> None:
-    index = borrow(bundle, 0, Postings)
+    """Write each term at its documents' cursors, as often as it occurs there.
+
+    `documents` and `counts` are room for one term's postings.
+    """
+    postings = borrow(bundle, 0, Postings)
     for term in range(terms):
-        for at in range(decode(index, term, documents, counts)):
-            start = cursors[documents[at]]
-            for position in range(start, start + counts[at]):
+        for posting in range(decode(postings, term, documents, counts)):
+            start = cursors[documents[posting]]
+            for position in range(start, start + counts[posting]):
                 tokens[position] = term
-            cursors[documents[at]] += counts[at]
-
-
-@kernel
-def copy_tokens(tokens: Array, bounds: Array, new_numbers: Array, target: Array) -> None:
-    written = 0
-    for document in range(len(bounds)):
-        for position in range(bounds[document, 0], bounds[document, -1]):
-            target[written] = new_numbers[tokens[position]]
-            written += 1
-
-
-POSITIONS = Component("positions")
+            cursors[documents[posting]] += counts[posting]

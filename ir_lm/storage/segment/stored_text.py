@@ -1,36 +1,80 @@
-"""The documents as they were given, in small compressed blocks."""
+"""The stored-text component: the documents as they were given, in small compressed chunks.
+
+A chunk is a few consecutive rows as JSON, field by field, in one Zstandard frame. This one has two
+rows, of which the second has no title and no metadata:
+
+    [2, {"title": ["Tides", ""], "text": ["They turn.", "It flows."]}, [{"year": 1999}, {}]]
+
+    stored              the frames, end to end
+    stored_starts       where each frame starts, and where the last one stops
+    stored_first_rows   each chunk's first row, and then the number of rows
+    rows                each document's row
+
+Rows are in order of arrival, so they can be compressed before the documents have their numbers.
+"""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text, text_sizes
-from ir_lm.storage.segment.component import Component
+from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.segment.component import (
+    Checks,
+    Component,
+    ComponentReader,
+    ComponentWriter,
+    Contents,
+    all_below,
+    are_starts,
+)
+from ir_lm.storage.segment.draft import SortedDraft
 
-_BLOCK_CHARACTERS = 8_000
+_CHUNK_CHARACTERS = 8_000
+"""Larger chunks compress better, but reading one document decompresses the whole of its chunk."""
+
 _ROW_OVERHEAD = 50
-_LEVEL = 1
+"""What a row counts for beside its text, so that a chunk of empty rows is bounded too."""
 
-Record = tuple[dict[str, Text], Mapping[str, Any]]
-"""A document's fields and metadata."""
+_COMPRESSION_LEVEL = 1
+"""Higher levels save little on chunks so small, and would set the pace of indexing."""
+
+_MERGED_BYTES_AT_ONCE = 2**21
+"""How much text a merge holds uncompressed. Less would make more calls, and more short chunks."""
+
+Metadata = Mapping[str, Any]
+StoredRow = tuple[dict[str, Text], Metadata]
+"""A document's fields and its metadata."""
 
 
-class Block(msgspec.Struct, array_like=True, gc=False):
+class _Chunk(msgspec.Struct, array_like=True, gc=False):
+    """Consecutive rows, with a list of texts for each field."""
+
     rows: int
     fields: dict[str, Any]
     metadata: Any
+    """A list with an item for each row, or None if no row has any."""
 
-    def record(self, row: int) -> Record:
-        fields = {name: texts[row] for name, texts in self.fields.items() if texts[row]}
-        return fields, self.metadata[row] if self.metadata else {}
+    def row(self, number: int) -> StoredRow:
+        fields = {name: texts[number] for name, texts in self.fields.items() if texts[number]}
+        return fields, self.metadata[number] if self.metadata else {}
+
+
+class _Frames(NamedTuple):
+    """The compressed chunks of a segment."""
+
+    data: UInt8Array
+    starts: Int64Array
+    first_rows: Int64Array
 
 
 class _PerThread(threading.local):
@@ -42,90 +86,181 @@ class _PerThread(threading.local):
 
 # msgspec needs a hook for a subclass of str, such as a term.
 _ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
-_DECODER, _THREAD = msgspec.json.Decoder(Block), _PerThread()
+_DECODER = msgspec.json.Decoder(_Chunk)
+_THIS_THREAD = _PerThread()
 
 
-class StoredWriter:
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
-        self._compressing: Future[Any] | None = None
+class StoredTextReader(ComponentReader):
+    """Reads a segment's documents. Their fields come in any `field_order` that is asked for."""
+
+    @property
+    def field_order(self) -> list[str]:
+        """The names of the segment's fields, in the order in which they first arrived."""
+        return list(self._file.settings["field_order"])
+
+    @cached_property
+    def rows(self) -> UInt32Array:
+        """Each document's row, which is its place in the order of arrival."""
+        return self._file.read("rows", np.uint32)
+
+    def read(self, document: int, field_order: Sequence[str] = ()) -> StoredRow:
+        """One document's fields and metadata."""
+        row = int(self.rows[document])
+        number = self._chunk_of(row)
+        return self._chunk(number, field_order).row(row - int(self._frames.first_rows[number]))
+
+    def read_many(
+        self, documents: Int64Array, field_order: Sequence[str] = ()
+    ) -> Iterator[StoredRow]:
+        """The fields and metadata of documents that are given in their order of arrival."""
+        for number, rows in self._rows_by_chunk(documents):
+            yield from map(self._chunk(number, field_order).row, rows)
+
+    def read_in_groups(self, documents: Int64Array, group_bytes: int) -> Iterator[list[StoredRow]]:
+        """The same as `read_many`, in lists that each hold about so many bytes."""
+        group: list[StoredRow] = []
+        size = 0
+        for number, rows in self._rows_by_chunk(documents):
+            group += map(self._chunk(number, ()).row, rows)
+            size += zstandard.frame_content_size(self._frame(number))
+            if size >= group_bytes:
+                yield group
+                group = []
+                size = 0
+        if group:
+            yield group
+
+    def bytes_to_read(self, document: int) -> int:
+        """How many bytes `read` would decompress. Only the header of a frame is looked at."""
+        number = self._chunk_of(int(self.rows[document]))
+        return zstandard.frame_content_size(self._frame(number))
+
+    def checks(self, documents: int, terms: int) -> Checks:
+        """Check that each document has a row in one of the chunks."""
+        data, starts, first_rows = self._frames
+        yield "chunks", are_starts(starts, len(first_rows) - 1, len(data))
+        yield "rows", len(self.rows) == documents and all_below(self.rows, int(first_rows[-1]))
+
+    def merge_memory(self) -> int:
+        """About how many bytes the compressed text takes."""
+        return self._file.size_of("stored")
+
+    @cached_property
+    def _frames(self) -> _Frames:
+        return _Frames(
+            self._file.read("stored", np.uint8),
+            self._file.read("stored_starts", np.int64),
+            self._file.read("stored_first_rows", np.int64),
+        )
+
+    def _rows_by_chunk(self, documents: Int64Array) -> Iterator[tuple[int, list[int]]]:
+        """Each chunk that holds some of the documents, and which of its own rows those are."""
+        rows = self.rows[documents].astype(np.int64)
+        first_rows = self._frames.first_rows
+        for number, (start, stop) in enumerate(pairwise(rows.searchsorted(first_rows).tolist())):
+            if start < stop:
+                yield number, (rows[start:stop] - first_rows[number]).tolist()
+
+    def _chunk_of(self, row: int) -> int:
+        return int(self._frames.first_rows.searchsorted(row, "right")) - 1
+
+    def _frame(self, number: int) -> memoryview:
+        data, starts, _ = self._frames
+        return data[starts[number] : starts[number + 1]].data
+
+    def _chunk(self, number: int, field_order: Sequence[str]) -> _Chunk:
+        chunk = _DECODER.decode(_THIS_THREAD.decompressor.decompress(self._frame(number)))
+        if len(chunk.fields) > 1:
+            ordered = {name: chunk.fields[name] for name in field_order if name in chunk.fields}
+            chunk.fields = ordered | chunk.fields
+        return chunk
+
+
+class StoredTextWriter(ComponentWriter[StoredTextReader]):
+    """Compresses each batch of documents on another thread, while the next batch is read."""
+
+    def __init__(self, options: BuildOptions, workers: Workers) -> None:
+        super().__init__(options, workers)
+        self._compressing: Future[zstandard.BufferWithSegmentsCollection] | None = None
         self._data = bytearray()
-        self._starts, self._first_rows = [0], [0]
+        self._starts = [0]
+        self._first_rows = [0]
+        self._field_order: dict[str, None] = {}
 
     @property
     def nbytes(self) -> int:
+        """The size of the compressed text."""
         return len(self._data)
 
     def add(self, batch: DocumentBatch) -> None:
-        sizes = np.full(len(batch), _ROW_OVERHEAD)
-        for texts in batch.fields.values():
-            sizes += text_sizes(texts)
-        encoded = list(map(_ENCODER.encode, batch.metadata or ()))
-        if encoded:
-            sizes += list(map(len, encoded))
-        blocks = []
-        for start, stop in pairwise(_block_edges(sizes)):
-            fields = {name: texts[start:stop] for name, texts in batch.fields.items()}
-            metadata = list(map(msgspec.Raw, encoded[start:stop])) if encoded else None
-            blocks.append(_ENCODER.encode(Block(stop - start, fields, metadata)))
-            self._first_rows.append(self._first_rows[-1] + stop - start)
-        self._collect()
-        self._compressing = self._workers.start(_compress, blocks)
+        """Store the fields and the metadata of new documents."""
+        self._add_rows(len(batch), batch.fields, batch.metadata or ())
 
-    def finish(self) -> dict[str, Array]:
-        self._collect()
-        return {
+    def merge(self, source: StoredTextReader, documents: Int64Array) -> None:
+        """Store these documents again, in new chunks that hold nothing of the deleted ones."""
+        for group in source.read_in_groups(documents, _MERGED_BYTES_AT_ONCE):
+            names = dict.fromkeys(name for fields, _ in group for name in fields)
+            columns = {name: [fields.get(name, "") for fields, _ in group] for name in names}
+            metadata = [metadata for _, metadata in group]
+            self._add_rows(len(group), columns, metadata if any(metadata) else ())
+
+    def finish(self, draft: SortedDraft) -> Contents:
+        """The frames, and the way from a document to its own."""
+        self._collect_frames()
+        arrays = {
             "stored": np.frombuffer(self._data, np.uint8),
             "stored_starts": np.array(self._starts, np.int64),
             "stored_first_rows": np.array(self._first_rows, np.int64),
+            "rows": draft.rows.astype(np.uint32),
         }
+        return Contents(arrays, {"field_order": list(self._field_order)})
 
-    def _collect(self) -> None:
-        for frame in self._compressing.result() if self._compressing else ():
-            self._data += frame
+    def _add_rows(
+        self, count: int, columns: Mapping[str, Sequence[Text]], metadata: Sequence[Metadata]
+    ) -> None:
+        """Cut rows into chunks, and start to compress them. `metadata` is empty if none has any."""
+        self._field_order.update(dict.fromkeys(columns))
+        sizes = np.full(count, _ROW_OVERHEAD)
+        for texts in columns.values():
+            sizes += text_sizes(texts)
+        encoded_metadata = list(map(_ENCODER.encode, metadata))
+        if encoded_metadata:
+            sizes += list(map(len, encoded_metadata))
+        chunks = []
+        for start, stop in pairwise(_chunk_edges(sizes)):
+            fields = {name: texts[start:stop] for name, texts in columns.items()}
+            chunk_metadata = list(map(msgspec.Raw, encoded_metadata[start:stop])) or None
+            chunks.append(_ENCODER.encode(_Chunk(stop - start, fields, chunk_metadata)))
+            self._first_rows.append(self._first_rows[-1] + stop - start)
+        self._collect_frames()
+        self._compressing = self._workers.start(_compress, chunks)
+
+    def _collect_frames(self) -> None:
+        """Wait for the chunks that are being compressed, and append them."""
+        if self._compressing is None:
+            return
+        frames = self._compressing.result()
+        for number in range(len(frames)):
+            self._data += frames[number]
             self._starts.append(len(self._data))
         self._compressing = None
 
 
-def _block_edges(sizes: Array) -> list[int]:
-    """The first row of each block, and then the number of rows.
+STORED_TEXT = Component("stored_text", StoredTextReader, StoredTextWriter)
 
-    A document that would fill a block has one to itself, so no other costs as much to read.
+
+def _chunk_edges(sizes: Int64Array) -> list[int]:
+    """The first row of each chunk, and then the number of rows.
+
+    A document that would fill a chunk has one to itself, so no other costs as much to read.
     """
-    # A block holds the rows that start within one stretch, so a large row is always its last.
-    stretches = (np.cumsum(sizes) - sizes) // _BLOCK_CHARACTERS
-    starts_block = (np.diff(stretches, prepend=-1) > 0) | (sizes >= _BLOCK_CHARACTERS)
-    return [*np.flatnonzero(starts_block).tolist(), len(sizes)]
+    # A chunk holds the rows that start within one stretch, so a large row is always its last.
+    stretches = (np.cumsum(sizes) - sizes) // _CHUNK_CHARACTERS
+    starts_chunk = (np.diff(stretches, prepend=-1) > 0) | (sizes >= _CHUNK_CHARACTERS)
+    return [*np.flatnonzero(starts_chunk).tolist(), len(sizes)]
 
 
-def _compress(blocks: Sequence[bytes]) -> Any:
-    # One call for them all, since each call must win the GIL back from the reader.
-    return zstandard.ZstdCompressor(level=_LEVEL).multi_compress_to_buffer(list(blocks))
-
-
-class StoredReader:
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._data, self._starts = arrays["stored"], arrays["stored_starts"]
-        self._first_rows = arrays["stored_first_rows"]
-
-    def record(self, row: int) -> Record:
-        number = self._block_of(row)
-        return self._block(number).record(row - int(self._first_rows[number]))
-
-    def records(self) -> Iterator[Record]:
-        for block in map(self._block, range(len(self._starts) - 1)):
-            yield from map(block.record, range(block.rows))
-
-    def block_bytes(self, row: int) -> int:
-        """How many bytes reading a row decompresses. Only the block's header is read."""
-        return zstandard.frame_content_size(self._data[self._starts[self._block_of(row)] :].data)
-
-    def _block_of(self, row: int) -> int:
-        return int(self._first_rows.searchsorted(row, "right")) - 1
-
-    def _block(self, number: int) -> Block:
-        frame = self._data[self._starts[number] : self._starts[number + 1]]
-        return _DECODER.decode(_THREAD.decompressor.decompress(frame.data))
-
-
-STORED_TEXT = Component("stored_text")
+def _compress(chunks: list[bytes]) -> "zstandard.BufferWithSegmentsCollection":
+    # One call for them all, since each call must win the GIL back from the reading thread.
+    compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL)
+    return compressor.multi_compress_to_buffer(list(chunks))

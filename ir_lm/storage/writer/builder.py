@@ -1,8 +1,8 @@
 """Turning a stream of documents into segments, each as large as the memory allows."""
 
-import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -11,33 +11,27 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.term_numbers import Encoder
-from ir_lm.arrays import Array
+from ir_lm.arrays import UInt32Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit.workers import Workers
-from ir_lm.records import DocumentBatch, Origin
-from ir_lm.storage.build_options import BuildOptions
+from ir_lm.records import DocumentBatch, Origin, Text
+from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry
-from ir_lm.storage.segment.draft import (
-    MAX_POSITIONS,
-    Draft,
-    Originals,
-    working_memory,
-    write_segment,
-)
+from ir_lm.storage.segment.draft import Draft
 from ir_lm.storage.segment.fields import align_fields
+from ir_lm.storage.segment.ids import memory_for_ids
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
-from ir_lm.storage.writer.duplicates import Policy, superseded
+from ir_lm.storage.segment.registry import Components
+from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter, working_memory
+from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.strings import Strings
 
-_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
-_LEAST_MEMORY = 2**20
 _READING_MEMORY = 48 * 2**20
 """About what the batches on their way to a segment take, in all their forms."""
 
-
-def WriteOptions(memory="1GB", threads=None, duplicates="error"):
-    return BuildOptions(memory=memory, threads=threads, duplicates=duplicates)
+_MOST_READING_SHARE = 0.4
+"""A small budget still goes mostly to the segment, or each batch would become one."""
 
 
 @dataclass
@@ -48,94 +42,134 @@ class Provenance:
     origins: list[Origin] = field(default_factory=list)
 
     def add(self, first_row: int, origin: Origin) -> None:
-        lines = np.array(origin.lines) if isinstance(origin.lines, list) else origin.lines
+        """Record the origin of the rows from `first_row` on."""
+        if isinstance(origin.lines, list):
+            # It is kept until the commit, and a list takes four times the memory.
+            origin = Origin(origin.source, array("q", origin.lines))
         self.first_rows.append(first_row)
-        self.origins.append(Origin(origin.source, lines))  # type: ignore[arg-type]
+        self.origins.append(origin)
 
     def describe(self, row: int) -> str:
+        """Where a row was read, such as "a.jsonl, line 7"."""
         batch = bisect_right(self.first_rows, row) - 1
         return self.origins[batch].describe(row - self.first_rows[batch])
 
 
 @dataclass(frozen=True)
 class NewSegment:
+    """A segment's file that has been written. It is in no index until a transaction adopts it."""
+
     file: FileEntry
-    rows: Array
+    rows: UInt32Array
+    """Each document's row."""
     provenance: Provenance
     rows_read: int
+    """How many rows there were, with those that were dropped for repeating an id."""
 
 
 def build_segments(
     folder: Folder,
     batches: Iterable[DocumentBatch],
     analyzer: Analyzer,
-    options: WriteOptions,
-    *,
-    minimal: bool,
+    components: Components,
+    options: BuildOptions,
 ) -> Iterator[NewSegment]:
-    """Write segment files. They are no part of the index until a transaction adopts them."""
+    """Write the documents to as few segments as the memory allows, in the order given."""
     with Workers(options.threads) as workers:
-        builder = _Builder(analyzer, workers, minimal)
+        builder = _SegmentBuilder(analyzer, components, options, workers)
         for batch in filter(None, batches):
-            if builder.rows and not builder.has_room(len(batch), options.budget):
-                yield builder.write(folder, options.duplicates)
-                builder = _Builder(analyzer, workers, minimal)
+            if builder.rows and not builder.has_room_for(batch):
+                yield builder.write(folder)
+                builder = _SegmentBuilder(analyzer, components, options, workers)
             builder.add(batch)
         if builder.rows:
-            yield builder.write(folder, options.duplicates)
+            yield builder.write(folder)
 
 
-class _Builder:
-    def __init__(self, analyzer: Analyzer, workers: Workers, minimal: bool) -> None:
+def write_new_segment(
+    folder: Folder,
+    writer: SegmentWriter,
+    draft: Draft,
+    provenance: Provenance,
+    duplicates: DuplicatePolicy,
+) -> NewSegment:
+    """Write a draft of new documents, of which only one with each id is kept."""
+    rows = np.arange(len(draft.ids))
+    (dropped,) = superseded([(draft.ids, rows)], duplicates, lambda _, row: provenance.describe(row))
+    rows = np.delete(rows, dropped)
+    file, row_of_document = writer.write(folder, draft, rows)
+    return NewSegment(file, row_of_document, provenance, len(draft.ids))
+
+
+class _SegmentBuilder:
+    """Gathers batches in memory until they are written as one segment."""
+
+    def __init__(
+        self, analyzer: Analyzer, components: Components, options: BuildOptions, workers: Workers
+    ) -> None:
         self.rows = 0
-        self._workers, self._encoder = workers, Encoder(analyzer, workers)
-        self._originals = None if minimal else Originals(workers)
-        self._ids: list[Strings] = []
-        self._fields: list[list[str]] = []
+        self._options = options
+        self._encoder = Encoder(analyzer, workers)
+        self._writer = SegmentWriter(components, options, workers)
+        self._ids_by_batch: list[Strings] = []
+        self._fields_by_batch: list[list[str]] = []
         self._provenance = Provenance()
 
-    def has_room(self, more_rows: int, budget: int) -> bool:
-        encoder, fields = self._encoder, len(set().union(*self._fields))
-        held = encoder.nbytes + (self._originals.nbytes if self._originals else 0)
-        held += 3 * sum(ids.nbytes for ids in self._ids)
-        needed = working_memory(self.rows, fields, encoder.positions, encoder.terms)
-        within_limits = self.rows + more_rows <= MAX_DOCUMENTS and encoder.positions < MAX_POSITIONS
-        # A small budget still goes mostly to the segment, or each batch would become one.
-        reading = min(_READING_MEMORY, budget * 2 // 5)
-        return within_limits and held + needed + reading < budget
+    def has_room_for(self, batch: DocumentBatch) -> bool:
+        """Whether one more batch fits, both in a segment and in the memory budget."""
+        encoder = self._encoder
+        if self.rows + len(batch) > MAX_DOCUMENTS or encoder.positions >= MAX_POSITIONS:
+            return False
+        id_bytes = sum(ids.nbytes for ids in self._ids_by_batch)
+        held = encoder.nbytes + self._writer.nbytes + memory_for_ids(id_bytes)
+        to_write = working_memory(
+            rows=self.rows,
+            fields=len(set().union(*self._fields_by_batch)),
+            positions=encoder.positions,
+            terms=encoder.terms,
+        )
+        budget = self._options.budget
+        to_read = min(_READING_MEMORY, int(budget * _MOST_READING_SHARE))
+        return held + to_write + to_read < budget
 
     def add(self, batch: DocumentBatch) -> None:
+        """Analyse a batch, and give it to the components."""
         if len(batch) > MAX_DOCUMENTS:
             raise ParameterError(f"a batch may hold at most {MAX_DOCUMENTS:,} documents")
-        columns = list(batch.fields.values())
-        texts = columns[0] if len(columns) == 1 else [*chain(*zip(*columns, strict=True))]
-        self._encoder.add(texts)
-        if self._originals:
-            self._originals.add(batch)
-        self._ids.append(Strings.of(batch.ids))
-        self._fields.append(list(batch.fields))
+        self._encoder.add(_texts_row_by_row(batch))
+        self._writer.add(batch)
+        self._ids_by_batch.append(Strings.of(batch.ids))
+        self._fields_by_batch.append(list(batch.fields))
         self._provenance.add(self.rows, batch.origin)
         self.rows += len(batch)
 
-    def write(self, folder: Folder, duplicates: Policy) -> NewSegment:
+    def write(self, folder: Folder) -> NewSegment:
+        """Write all that has been gathered."""
         with progress.task("Writing a segment"):
-            ids, rows = Strings.joined(self._ids), np.arange(self.rows)
-            (dropped,) = superseded(
-                [(ids, rows)], duplicates, lambda _, row: self._provenance.describe(row)
-            )
-            draft, kept = self._draft(ids), np.delete(rows, dropped)
-            file, rows = write_segment(folder, draft, kept, self._workers)
-        return NewSegment(file, rows, self._provenance, self.rows)
+            duplicates = self._options.duplicates
+            draft = self._draft()
+            return write_new_segment(folder, self._writer, draft, self._provenance, duplicates)
 
-    def _draft(self, ids: Strings) -> Draft:
+    def _draft(self) -> Draft:
+        # `sizes` has a row for each text: its number of positions, and its number of terms.
         terms, tokens, sizes = self._encoder.finish()
-        parts, lengths, done = [], [], 0
-        for own_ids, fields in zip(self._ids, self._fields, strict=True):
-            block = sizes[done : done + len(own_ids) * len(fields)]
-            done += len(block)
-            block = block.reshape(len(own_ids), len(fields), 2)
-            parts.append((fields, block[:, :, 0]))
-            lengths.append(block[:, :, 1].sum(axis=1, dtype=np.int64))
-        return Draft(
-            ids, terms, tokens, *align_fields(parts), np.concatenate(lengths), self._originals
-        )
+        parts = []
+        lengths = []
+        start = 0
+        for ids, fields in zip(self._ids_by_batch, self._fields_by_batch, strict=True):
+            stop = start + len(ids) * len(fields)
+            batch_sizes = sizes[start:stop].reshape(len(ids), len(fields), 2)
+            parts.append((fields, batch_sizes[:, :, 0]))
+            lengths.append(batch_sizes[:, :, 1].sum(axis=1, dtype=np.int64))
+            start = stop
+        columns, runs = align_fields(parts)
+        all_ids = Strings.joined(self._ids_by_batch)
+        return Draft(all_ids, terms, tokens, columns, runs, np.concatenate(lengths))
+
+
+def _texts_row_by_row(batch: DocumentBatch) -> Sequence[Text]:
+    """Every field of the first document, then every field of the second, and so on."""
+    columns = list(batch.fields.values())
+    if len(columns) == 1:
+        return columns[0]
+    return list(chain.from_iterable(zip(*columns, strict=True)))

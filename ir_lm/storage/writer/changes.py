@@ -1,89 +1,121 @@
-"""The four ways to write an index, each one transaction."""
+"""The four ways to write an index. Each is one transaction, and returns the resulting snapshot."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence, Sized
+from itertools import chain, islice
 
 import numpy as np
 
 from ir_lm.analysis import Analyzer, Tokenizer
-from ir_lm.errors import InputError, notices
+from ir_lm.errors import notices
 from ir_lm.formats.documents.source import as_batches
+from ir_lm.formats.io.sources import PathLike
 from ir_lm.records import DocumentBatch
-from ir_lm.storage.files.folder import DiskFolder, Folder, MemoryFolder
-from ir_lm.storage.files.manifest import Settings
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.files.folder import folder_at
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.builder import WriteOptions, build_segments
-from ir_lm.storage.writer.transaction import Added, changing, creating
-from ir_lm.strings.lookup import ABSENT
+from ir_lm.storage.writer.builder import build_segments
+from ir_lm.storage.writer.transaction import Added, Transaction, changing, creating
 
 
-def build(documents: Any, path: Any, options: Any) -> Snapshot:
-    chosen = (options.language, options.stopwords, options.stemmer, options.tokenizer)
-    analyzer = Analyzer.create(*chosen) if any(it is not None for it in chosen) else None
-    folder = MemoryFolder() if path is None else DiskFolder(Path(path))
-    return create(folder, documents, analyzer, options, options.minimal, options.overwrite)
+def build(documents: object, path: PathLike | None, options: BuildOptions) -> Snapshot:
+    """Make a new index in a folder, or in memory if there is no path.
 
-
-def create(
-    folder: Folder,
-    documents: Any,
-    analyzer: Analyzer | None,
-    options: WriteOptions,
-    minimal: bool,
-    overwrite: bool,
-) -> Snapshot:
-    with creating(folder, options, overwrite=overwrite) as transaction:
+    Only an empty collection, such as `[]`, makes an empty index. Files or an iterator that turn out
+    to hold no documents are more likely a mistake, and must not replace an index.
+    """
+    analyzer = chosen_analyzer(options)
+    with creating(folder_at(path), options) as transaction:
+        if is_empty_collection(documents):
+            return transaction.commit((analyzer or Analyzer.create()).settings())
         batches = transaction.reading(as_batches(documents))
         if analyzer is None:
-            analyzer, batches = _default_analyzer(batches)
-        added = transaction.adopt(
-            build_segments(folder, batches, analyzer, options, minimal=minimal)
-        )
-        if added.replaced or added.skipped:
-            notices.info("%d documents repeated an id", added.replaced + added.skipped)
-        transaction.merge_if_due()
-        return transaction.commit(Settings(analyzer.settings(), minimal))
+            first = list(islice(batches, 1))
+            analyzer = _default_analyzer(first)
+            batches = chain(_emptying(first), batches)
+        report_repeated_ids(_add_batches(transaction, batches, analyzer))
+        return transaction.commit(analyzer.settings())
 
 
 def add(
-    known: Snapshot, documents: Any, tokenizer: Tokenizer | None, options: WriteOptions
+    known: Snapshot, documents: object, tokenizer: Tokenizer | None, options: BuildOptions
 ) -> tuple[Snapshot, Added]:
+    """Add documents. If a program gives none, nothing is committed; files with none are an error."""
     with changing(known, options) as (transaction, base):
+        if isinstance(documents, Iterator) and not hasattr(documents, "schema"):
+            first = list(islice(transaction.reading(documents), 1))
+            documents = chain(first, documents) if first else []
+        if is_empty_collection(documents):
+            return base, Added(new=0, replaced=0, skipped=0)
         analyzer = analyzer_of(base, tokenizer, adding=True)
-        batches = transaction.reading(as_batches(documents))
-        added = transaction.adopt(
-            build_segments(base.folder, batches, analyzer, options, minimal=base.minimal)
-        )
-        transaction.merge_if_due()
-        return transaction.commit(Settings(analyzer.settings(), base.minimal)), added
+        added = _add_batches(transaction, transaction.reading(as_batches(documents)), analyzer)
+        return transaction.commit(analyzer.settings()), added
 
 
 def delete(known: Snapshot, ids: Sequence[str], ignore_missing: bool) -> tuple[Snapshot, int]:
-    with changing(known, WriteOptions()) as (transaction, base):
+    """Delete documents by their ids, and say how many there were."""
+    with changing(known, BuildOptions()) as (transaction, base):
         addresses = base.find(ids) if ignore_missing else base.locate(ids)
-        addresses = np.unique(addresses[addresses != ABSENT])
+        addresses = np.unique(addresses[addresses != NO_ADDRESS])
         if not len(addresses):
             return base, 0
         transaction.delete(addresses)
         transaction.merge_if_due()
-        return transaction.commit(base.manifest.settings), len(addresses)
+        return transaction.commit(base.manifest.analyzer), len(addresses)
 
 
-def compact(known: Snapshot, options: WriteOptions) -> Snapshot:
+def compact(known: Snapshot, options: BuildOptions) -> Snapshot:
+    """Merge the segments and erase the dead documents. With nothing to do, it commits nothing."""
     with changing(known, options) as (transaction, base):
         transaction.compact()
-        unchanged = transaction.segments == base.segments
-        return base if unchanged else transaction.commit(base.manifest.settings)
+        if transaction.segments == base.segments:
+            return base
+        return transaction.commit(base.manifest.analyzer)
 
 
-def _default_analyzer(batches: Iterator[DocumentBatch]) -> tuple[Analyzer, Iterator[DocumentBatch]]:
+def chosen_analyzer(options: BuildOptions) -> Analyzer | None:
+    """The analyser that the options ask for, or None if they say nothing of analysis."""
+    choices = (options.language, options.stopwords, options.stemmer, options.tokenizer)
+    if all(choice is None for choice in choices):
+        return None
+    return Analyzer.create(*choices)
+
+
+def is_empty_collection(documents: object) -> bool:
+    """Whether this is a list, a mapping or a table with nothing in it. An empty path is not."""
+    if isinstance(documents, str | bytes):
+        return False
+    return isinstance(documents, Sized) and len(documents) == 0
+
+
+def report_repeated_ids(added: Added) -> None:
+    """Tell the user if a new index has fewer documents than were read."""
+    repeated = added.replaced + added.skipped
+    if repeated:
+        notices.info("%d documents repeated an id", repeated)
+
+
+def _add_batches(
+    transaction: Transaction, batches: Iterator[DocumentBatch], analyzer: Analyzer
+) -> Added:
+    segments = build_segments(
+        transaction.folder, batches, analyzer, transaction.components, transaction.options
+    )
+    added = transaction.adopt(segments)
+    transaction.merge_if_due()
+    return added
+
+
+def _default_analyzer(sample: Sequence[DocumentBatch]) -> Analyzer:
     """English, unless every text is ready-made tokens: a stemmed query would not find those."""
-    first = next(batches, None)
-    if first is None:
-        raise InputError("there are no documents to index")
-    texts = [text for column in first.fields.values() for text in column if text]
-    ready_made = texts and not any(isinstance(text, str) for text in texts)
-    return Analyzer.create(tokenizer=str.split if ready_made else None), chain([first], batches)
+    columns = [column for batch in sample for column in batch.fields.values()]
+    texts = [text for column in columns for text in column if text]
+    is_ready_made = bool(texts) and not any(isinstance(text, str) for text in texts)
+    return Analyzer.create(tokenizer=str.split if is_ready_made else None)
+
+
+def _emptying(batches: list[DocumentBatch]) -> Iterator[DocumentBatch]:
+    """The batches of a list, which lets go of each so that its memory can be freed."""
+    while batches:
+        yield batches.pop(0)

@@ -1,46 +1,61 @@
 """Ids that occur more than once, and which occurrence stays."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Array
-from ir_lm.errors import InputError, ParameterError
+from ir_lm.arrays import Int64Array
+from ir_lm.errors import InputError
+from ir_lm.options import option
+from ir_lm.storage.build_options import DuplicatePolicy
 from ir_lm.strings import Strings
 
-Policy = Literal["error", "skip", "replace"]
+IdPart = tuple[Strings, Int64Array]
+"""Some ids, and the numbers of those among them to consider, from the earliest to the latest."""
 
 
-def check_policy(policy: str) -> None:
-    if policy not in get_args(Policy):
-        raise ParameterError.unknown("way to treat duplicates", policy, get_args(Policy))
+class _IdOccurrence(NamedTuple):
+    part: int
+    number: int
 
 
 def superseded(
-    parts: Sequence[tuple[Strings, Array]], policy: Policy, describe: Callable[[int, int], str]
+    parts: Sequence[IdPart], policy: DuplicatePolicy, describe: Callable[[int, int], str]
 ) -> list[list[int]]:
-    """For each part, which of its ids give way to another occurrence.
+    """For each part, the numbers of the ids that give way to another occurrence.
 
-    A part is some ids and the numbers of those to consider; both come earliest first.
+    The parts come earliest first. `describe(part, number)` says where an id was read, for the
+    message if the policy is to stop.
     """
+    losers: list[list[int]] = [[] for _ in parts]
+    holders: dict[str, _IdOccurrence] = {}
+    for identifier, new in _suspects(parts):
+        old = holders.setdefault(identifier, new)
+        if old is new:
+            continue
+        if policy == "error":
+            raise InputError(
+                f"{describe(*new)}: the id {identifier!r} is already in {describe(*old)}; "
+                f"keep the new one with {option('duplicates', 'replace')}, "
+                f"or the old with {option('duplicates', 'skip')}"
+            )
+        if policy == "skip":
+            losers[new.part].append(new.number)
+        else:
+            losers[old.part].append(old.number)
+            holders[identifier] = new
+    return losers
+
+
+def _suspects(parts: Sequence[IdPart]) -> Iterator[tuple[str, _IdOccurrence]]:
+    """The ids that share a hash with another, in order. Only these few become Python strings."""
     hashes = np.concatenate([ids.hashes()[numbers] for ids, numbers in parts])
     hashes.sort()
     shared = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
-    losers: list[list[int]] = [[] for _ in parts]
-    holders: dict[str, tuple[int, int]] = {}
-    for part, (ids, numbers) in enumerate(parts if len(shared) else ()):
+    if not len(shared):
+        return
+    for part, (ids, numbers) in enumerate(parts):
         suspects = numbers[np.isin(ids.hashes()[numbers], shared)]
         for number, identifier in zip(suspects.tolist(), ids.take(suspects).tolist(), strict=True):
-            here = part, number
-            holder = holders.setdefault(identifier, here)
-            if holder is here:
-                continue
-            if policy == "error":
-                raise InputError(
-                    f"{describe(*here)}: the id {identifier!r} is already in {describe(*holder)}; "
-                    "keep the new one with --duplicates replace, or the old with --duplicates skip"
-                )
-            loser, holders[identifier] = (here, holder) if policy == "skip" else (holder, here)
-            losers[loser[0]].append(loser[1])
-    return losers
+            yield identifier, _IdOccurrence(part, number)

@@ -1,28 +1,27 @@
 """Changing an index: any number of steps under the writer's lock, then one atomic commit."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ir_lm.arrays import Array
+from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError, StorageError, notices
 from ir_lm.jit.workers import Workers
+from ir_lm.options import option
 from ir_lm.records import MAX_FIELDS
+from ir_lm.storage.addresses import document_of, segment_of
+from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import Folder
-from ir_lm.storage.files.manifest import (
-    FileEntry,
-    Manifest,
-    SegmentEntry,
-    Settings,
-    encode_manifest,
-)
-from ir_lm.storage.reader.snapshot import DOCUMENT_BITS, Snapshot
-from ir_lm.storage.reader.vocabulary import save_statistics
+from ir_lm.storage.files.manifest import FileEntry, Manifest, SegmentEntry, encode_manifest
+from ir_lm.storage.reader.snapshot import Snapshot, extended_field_order
+from ir_lm.storage.reader.totals import save_statistics
+from ir_lm.storage.segment.registry import components_chosen_by
 from ir_lm.storage.segment.segment import Segment
-from ir_lm.storage.writer.builder import NewSegment, WriteOptions
+from ir_lm.storage.writer.assembly import SegmentWriter
+from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.storage.writer.merge import due_for_compacting, due_for_merging, merge
 
@@ -30,7 +29,17 @@ Item = TypeVar("Item")
 
 
 class Added(NamedTuple):
-    """What became of the documents that were read."""
+    """What became of the documents that were given to `Index.add`.
+
+    Attributes
+    ----------
+    new
+        How many had an id that the index lacked.
+    replaced
+        How many took the place of an earlier document with the same id.
+    skipped
+        How many were left out, because an earlier document had the same id.
+    """
 
     new: int
     replaced: int
@@ -38,11 +47,17 @@ class Added(NamedTuple):
 
 
 class Transaction:
-    """Until `commit`, it only writes files that no manifest names, so failing changes nothing."""
+    """The steps of one change, which starts from the snapshot `base` or from nothing.
 
-    def __init__(self, folder: Folder, base: Snapshot | None, options: WriteOptions) -> None:
-        self.folder, self.options = folder, options
+    Until `commit`, it only writes files that no manifest names, so failing changes nothing.
+    """
+
+    def __init__(self, folder: Folder, base: Snapshot | None, options: BuildOptions) -> None:
+        self.folder = folder
+        self.options = options
+        self.components = base.components if base else components_chosen_by(options)
         self.segments = list(base.segments) if base else []
+        self._field_order = base.field_order if base else []
         self._process = os.getpid()
 
     def reading(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -53,59 +68,63 @@ class Transaction:
         self._require_own_process()
 
     def adopt(self, written: Iterable[NewSegment]) -> Added:
-        """Take in new segments, given in the order that their documents were read."""
-        new, kept = list(written), len(self.segments)
+        """Take in one or more new segments, given in the order that their documents were read."""
+        new = list(written)
         if not new:
             raise InputError("there are no documents to index")
-        before = sum(segment.live for segment in self.segments)
-        self.segments += [self._open(each.file) for each in new]
-        # Refused now, or the merge that brought them together would fail every later change.
-        if len({name for each in self.segments for name in each.fields}) > MAX_FIELDS:
-            raise InputError(
-                f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata,"
-                " or compact the index if only deleted documents have some of them"
-            )
-
-        def describe(part: int, number: int) -> str:
-            if part < kept:
-                return "the index"
-            return new[part - kept].provenance.describe(int(new[part - kept].rows[number]))
-
+        live_before = self._live()
+        self.segments += [self._open(segment.file) for segment in new]
+        self._check_field_count()
+        self._field_order = extended_field_order(self._field_order, self.segments)
         if len(self.segments) > 1:
-            numbers = [np.flatnonzero(~each.dead) for each in self.segments[:kept]]
-            numbers += [np.argsort(each.rows) for each in new]
-            parts = [(it.ids.strings, own) for it, own in zip(self.segments, numbers, strict=True)]
-            self._delete(superseded(parts, self.options.duplicates, describe))
-        gained = sum(segment.live for segment in self.segments) - before
-        repeated = sum(each.rows_read for each in new) - gained
+            self._delete_repeated_ids(new)
+        gained = self._live() - live_before
+        repeated = sum(segment.rows_read for segment in new) - gained
         if self.options.duplicates == "skip":
-            return Added(gained, 0, repeated)
-        return Added(gained, repeated, 0)
+            return Added(new=gained, replaced=0, skipped=repeated)
+        return Added(new=gained, replaced=repeated, skipped=0)
 
-    def delete(self, addresses: Array) -> None:
-        """Takes addresses in the snapshot that it began from, and so must be the first step."""
-        owners = addresses >> 32
-        self._delete([addresses[owners == at] & DOCUMENT_BITS for at in range(len(self.segments))])
+    def delete(self, addresses: Int64Array) -> None:
+        """Delete documents. The addresses are those of `base`, so this must be the first step."""
+        owners = segment_of(addresses)
+        documents = document_of(addresses)
+        self._delete([documents[owners == number] for number in range(len(self.segments))])
 
     def merge_if_due(self) -> None:
+        """Merge the segments that have become too many, or hold too many dead documents."""
         self._merge_while(due_for_merging)
 
     def compact(self) -> None:
+        """Merge all the segments that fit together, and drop every dead document."""
         self._merge_while(due_for_compacting)
         if len(self.segments) > 1:
             notices.info(
-                "%d segments remain, as larger ones would not fit in --memory or in a segment",
+                "%d segments remain, as larger ones would not fit in %s or in a segment",
                 len(self.segments),
+                option("memory"),
             )
 
-    def commit(self, settings: Settings) -> Snapshot:
+    def commit(self, analyzer_settings: Mapping[str, Any]) -> Snapshot:
+        """Make the steps so far the state of the index. If this raises, it holds the old or new."""
         self._require_own_process()
-        entries = [segment.entry for segment in self.segments]
-        statistics = save_statistics(self.folder, self.segments)
-        manifest = encode_manifest(Manifest(settings, entries, statistics))
-        snapshot = Snapshot(self.folder, manifest, self.segments)
-        self.folder.commit(manifest)
+        manifest = Manifest(
+            segments=[segment.entry for segment in self.segments],
+            statistics=save_statistics(self.folder, self.segments),
+            analyzer=dict(analyzer_settings),
+            components=[component.name for component in self.components],
+            field_order=self._field_order,
+        )
+        encoded = encode_manifest(manifest)
+        # It is opened first, so that a commit which could not be opened is never made.
+        snapshot = Snapshot(self.folder, encoded, self.segments)
+        self.folder.commit(encoded)
         return snapshot
+
+    def _live(self) -> int:
+        return sum(segment.live for segment in self.segments)
+
+    def _open(self, file: FileEntry) -> Segment:
+        return Segment(SegmentEntry(file), self.components, self.folder.load(file))
 
     def _require_own_process(self) -> None:
         if os.getpid() != self._process:
@@ -114,35 +133,65 @@ class Transaction:
                 "which only its parent can finish"
             )
 
-    def _open(self, file: FileEntry) -> Segment:
-        return Segment(SegmentEntry(file), self.folder.load(file), None)
+    def _check_field_count(self) -> None:
+        """Refuse too many fields now, or the merge that joins them would fail every later change."""
+        if len({name for segment in self.segments for name in segment.fields}) > MAX_FIELDS:
+            raise InputError(
+                f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata,"
+                " or compact the index if only deleted documents have some of them"
+            )
 
-    def _delete(self, doomed: Sequence[Array | list[int]]) -> None:
-        self.segments = [
-            segment.without(documents, self.folder) if len(documents) else segment
-            for segment, documents in zip(self.segments, doomed, strict=True)
-            if len(np.unique(documents)) < segment.live
-        ]
+    def _delete_repeated_ids(self, new: Sequence[NewSegment]) -> None:
+        """Leave one document for each id. `new` are the last of the segments."""
+        first_new = len(self.segments) - len(new)
+
+        def describe(part: int, document: int) -> str:
+            if part < first_new:
+                return "the index"
+            segment = new[part - first_new]
+            return segment.provenance.describe(int(segment.rows[document]))
+
+        candidates = [np.flatnonzero(~segment.dead) for segment in self.segments[:first_new]]
+        candidates += [np.argsort(segment.rows) for segment in new]
+        ids = [segment.ids.strings for segment in self.segments]
+        parts = list(zip(ids, candidates, strict=True))
+        self._delete(superseded(parts, self.options.duplicates, describe))
+
+    def _delete(self, documents_by_segment: Sequence[Int64Array | list[int]]) -> None:
+        """Delete these live documents, and drop each segment that is left with none."""
+        remaining = []
+        for segment, documents in zip(self.segments, documents_by_segment, strict=True):
+            if not len(documents):
+                remaining.append(segment)
+            elif len(np.unique(documents)) < segment.live:
+                remaining.append(segment.without(documents, self.folder))
+        self.segments = remaining
 
     def _merge_while(self, due: Callable[[list[Segment], int], list[list[Segment]]]) -> None:
+        """Merge the groups that are due, until the merged segments make no more due."""
         with Workers(self.options.threads) as workers:
             while groups := due(self.segments, self.options.budget):
                 for group in groups:
-                    merged = self._open(merge(self.folder, group, workers))
-                    self.segments = [each for each in self.segments if each not in group] + [merged]
+                    self._merge(group, workers)
+
+    def _merge(self, group: list[Segment], workers: Workers) -> None:
+        file = merge(self.folder, group, SegmentWriter(self.components, self.options, workers))
+        self.segments = [segment for segment in self.segments if segment not in group]
+        self.segments.append(self._open(file))
 
 
 @contextmanager
-def creating(folder: Folder, options: WriteOptions, *, overwrite: bool) -> Iterator[Transaction]:
+def creating(folder: Folder, options: BuildOptions) -> Iterator[Transaction]:
+    """A transaction that makes a new index. Any old one stays whole until the commit."""
     # Once before the lock's file is put there, and again in case another writer has just finished.
-    folder.check_free(overwrite=overwrite)
+    folder.check_free(overwrite=options.overwrite)
     with folder.writing(), _tidying(folder):
-        folder.check_free(overwrite=overwrite)
+        folder.check_free(overwrite=options.overwrite)
         yield Transaction(folder, None, options)
 
 
 @contextmanager
-def changing(known: Snapshot, options: WriteOptions) -> Iterator[tuple[Transaction, Snapshot]]:
+def changing(known: Snapshot, options: BuildOptions) -> Iterator[tuple[Transaction, Snapshot]]:
     """A transaction on the latest commit, which may be newer than the one that the caller knows."""
     with known.folder.writing():
         # Before tidying, which would take every file of a lost manifest for a leftover.
@@ -153,7 +202,8 @@ def changing(known: Snapshot, options: WriteOptions) -> Iterator[tuple[Transacti
 
 @contextmanager
 def _tidying(folder: Folder) -> Iterator[None]:
-    # First too, since what a crash left may be what fills the disk.
+    """Remove the files that no commit uses, whether the write inside succeeds or fails."""
+    # Beforehand too, since what a crash left may be what fills the disk.
     folder.remove_unused()
     writer = os.getpid()
     try:

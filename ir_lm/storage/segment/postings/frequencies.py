@@ -1,50 +1,80 @@
-"""Counting a segment's live postings. It runs when the segment is written and after deletes."""
+"""Counting a segment's live postings. It runs when the segment is written and after deletes.
 
-from collections.abc import Mapping
+If term 7 has the counts 1, 3, 2 and 3 in four documents, then its row of `frequencies` is (4, 9):
+its df and its cf. Its rows of `repeats` are (7, 3, 2) and (7, 2, 1): the count 3 twice, and the
+count 2 once. From the repeats, smoothing parameters are estimated without reading any postings.
+"""
 
 import numpy as np
 
-from ir_lm.arrays import Array, frozen
-from ir_lm.jit import borrow, kernel, pack
-from ir_lm.storage.segment.postings.layout import Postings, decode, postings_of
+from ir_lm.arrays import BoolArray, GenericArray, Int64Array, UInt32Array, frozen
+from ir_lm.jit import Bundle, borrow, kernel, pack, unsigned
+from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.storage.segment.postings.layout import Postings, decode
 
 
-def tally(arrays: Mapping[str, Array], lengths: Array, dead: Array) -> dict[str, Array]:
-    """Each term's (df, cf), and rows of (term, a count above 1, postings with that count)."""
-    frequencies = np.zeros((len(arrays["term_starts"]) - 1, 2), np.uint32)
+def tally(postings: Postings, lengths: Int64Array, dead: BoolArray) -> dict[str, GenericArray]:
+    """The stored arrays of frequencies and repeats, among the documents that are not dead."""
+    frequencies = np.zeros((len(postings.term_starts) - 1, 2), np.uint32)
     # Each row stands for two tokens or more. Only the rows that are written take memory.
     repeats = np.empty((int(lengths.sum()) // 2, 3), np.uint32)
     documents, counts = np.empty((2, len(lengths)), np.int64)
     histogram = np.zeros(int(lengths.max()) + 1, np.uint32)
-    bundle = pack(Postings, [postings_of(arrays)])
+    bundle = pack(Postings, [postings])
     rows = _tally(bundle, frozen(dead), documents, counts, histogram, frequencies, repeats)
     return {"frequencies": frequencies, "repeats": repeats[:rows]}
 
 
+def read_frequencies(file: ArrayFile) -> UInt32Array:
+    """Each term's df and cf, from the file of a segment or of its deletions."""
+    return file.read("frequencies", np.uint32)
+
+
+def read_repeats(file: ArrayFile) -> UInt32Array:
+    """The rows of repeats, from the file of a segment or of its deletions."""
+    return file.read("repeats", np.uint32)
+
+
 @kernel
 def _tally(
-    bundle: Array,
-    dead: Array,
-    documents: Array,
-    counts: Array,
-    histogram: Array,
-    frequencies: Array,
-    repeats: Array,
+    bundle: Bundle[Postings],
+    dead: BoolArray,
+    documents: Int64Array,
+    counts: Int64Array,
+    histogram: UInt32Array,
+    frequencies: UInt32Array,
+    repeats: UInt32Array,
 ) -> int:
-    index, rows = borrow(bundle, 0, Postings), 0
+    """Fill `frequencies` and `repeats`, and return how many rows the latter has.
+
+    `documents` and `counts` are room for one term's postings. `histogram` holds zeros.
+    """
+    postings = borrow(bundle, 0, Postings)
+    rows = 0
     for term in range(len(frequencies)):
-        df = cf = repeated = 0
-        for at in range(decode(index, term, documents, counts)):
-            count = counts[at] * (not dead[np.uint64(documents[at])])
-            df, cf = df + (count > 0), cf + count
-            counts[np.uint64(repeated)] = count
+        df = 0
+        cf = 0
+        repeated = 0
+        # Without a branch, which would be mispredicted: a dead document counts for 0, and the
+        # counts above 1 are gathered at the front of `counts`.
+        for posting in range(decode(postings, term, documents, counts)):
+            count = counts[posting] * (not dead[unsigned(documents[posting])])
+            df += count > 0
+            cf += count
+            counts[unsigned(repeated)] = count
             repeated += count > 1
-        frequencies[term, 0], frequencies[term, 1] = df, cf
-        for at in range(repeated):
-            histogram[counts[at]] += 1
-        for at in range(repeated):
-            if histogram[counts[at]]:
-                repeats[rows, 0], repeats[rows, 1] = term, counts[at]
-                repeats[rows, 2], histogram[counts[at]] = histogram[counts[at]], 0
+        frequencies[term, 0] = df
+        frequencies[term, 1] = cf
+
+        for posting in range(repeated):
+            histogram[counts[posting]] += 1
+        # Each count gets one row, since writing it clears its entry in the histogram.
+        for posting in range(repeated):
+            count = counts[posting]
+            if histogram[count]:
+                repeats[rows, 0] = term
+                repeats[rows, 1] = count
+                repeats[rows, 2] = histogram[count]
+                histogram[count] = 0
                 rows += 1
     return rows

@@ -13,12 +13,12 @@ shapes. So a model computes its factors once for each shape, not once for each d
 Documents are numbered by length, so a run of documents has a narrow range of shapes.
 """
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
-from ir_lm.arrays import Array, GenericArray, Int64Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
+from ir_lm.storage.files.arrayfile import ArrayFile
 
 GROUP_BITS = 7
 """A group is 2⁷ consecutive documents. Smaller groups more often have one shape, but are more."""
@@ -37,14 +37,14 @@ def shape_arrays(lengths: Int64Array, distinct_terms: UInt32Array) -> dict[str, 
 class Shapes:
     """Reads the shapes of one segment, whose blocks start at the given document numbers."""
 
-    def __init__(self, arrays: Mapping[str, Array], block_starts: Int64Array) -> None:
+    def __init__(self, file: ArrayFile, block_starts: Int64Array) -> None:
         self._block_starts = block_starts
-        packed: Int64Array = arrays["shapes"]
+        packed = file.read("shapes", np.int64)
         self.lengths: Int64Array = packed >> _DISTINCT_BITS
         """Each shape's length."""
         self.distinct_terms: Int64Array = packed & _DISTINCT_MASK
         """Each shape's number of distinct terms."""
-        self.of_document: UInt32Array = arrays["document_shapes"]
+        self.of_document = file.read("document_shapes", np.uint32)
         """The number of each document's shape."""
 
     @cached_property

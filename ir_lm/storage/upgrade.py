@@ -1,0 +1,94 @@
+"""The one place that knows older formats. It presents their files as those of the current format.
+
+It works in memory and writes nothing, so an old index can be read where it cannot be written. A
+commit writes a current manifest but keeps the old segments that it does not merge, so each file is
+upgraded by its own version.
+
+Format 1 differs from format 2 in these ways:
+
+- Its manifest has a switch, `minimal`, in place of a list of components, and no order of fields.
+- Three arrays of the postings have other names.
+- A segment records no order of fields apart from its columns, which are in order of arrival.
+- A segment may give one field many columns.
+- It lists bulky metadata in full. The current reader takes that as it is.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ir_lm.arrays import GenericArray, frozen
+from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.storage.files.folder import Folder
+from ir_lm.storage.files.manifest import FileEntry, FileListing, Manifest, decode_manifest, unseal
+from ir_lm.storage.segment.fields import align_fields, arrange, in_column_order
+
+_MINIMAL_COMPONENTS_1 = ["postings", "ids"]
+_FULL_COMPONENTS_1 = ["postings", "ids", "positions", "metadata", "stored_text"]
+_RENAMED_SINCE_1 = {
+    "cell_starts": "block_starts",
+    "cell_peaks": "block_max_counts",
+    "posting_windows": "posting_blocks",
+}
+
+
+class _Settings1(msgspec.Struct):
+    analyzer: dict[str, Any]
+    minimal: bool
+
+
+class _Manifest1(FileListing, frozen=True):
+    settings: _Settings1
+
+
+def read_manifest(data: bytes, folder: Folder) -> Manifest:
+    """The manifest that these bytes hold, in whichever version."""
+    version, content = unseal(data, folder)
+    if version > 1:
+        return decode_manifest(content, Manifest, folder)
+    old = decode_manifest(content, _Manifest1, folder)
+    return Manifest(
+        segments=old.segments,
+        statistics=old.statistics,
+        analyzer=old.settings.analyzer,
+        components=_MINIMAL_COMPONENTS_1 if old.settings.minimal else _FULL_COMPONENTS_1,
+        field_order=[],
+    )
+
+
+def load_segment(folder: Folder, entry: FileEntry) -> ArrayFile:
+    """A segment's file, with the arrays and settings of the current format."""
+    file = folder.load(entry)
+    if file.version == 1:
+        _upgrade_segment_1(file)
+    return file
+
+
+def _upgrade_segment_1(file: ArrayFile) -> None:
+    file.rename(_RENAMED_SINCE_1)
+    columns = file.settings["fields"]
+    distinct_fields = list(dict.fromkeys(columns))
+    file.settings["field_order"] = distinct_fields
+    if len(distinct_fields) < len(columns):
+        # Folding copies every token, so it waits until the positions are first needed.
+        sizes = {name: file.size_of(name) for name in ("tokens", "field_bounds")}
+        file.rename({"tokens": "unfolded_tokens", "field_bounds": "unfolded_bounds"})
+        file.derive(sizes, partial(_fold_columns, columns))
+        file.settings["fields"] = in_column_order(columns)
+
+
+def _fold_columns(columns: Sequence[str], file: ArrayFile) -> Mapping[str, GenericArray]:
+    """A copy of a segment's positions in which each field has one column."""
+    tokens = file.read("unfolded_tokens", np.uint32).copy()
+    old_bounds = file.read("unfolded_bounds", np.uint32)
+    # The kernel that moves the tokens checks no bounds, and `verify` comes here before its checks.
+    rises = (old_bounds[:, :-1] <= old_bounds[:, 1:]).all()
+    if old_bounds.shape[1] != len(columns) + 1 or not rises or old_bounds.max() > len(tokens):
+        raise file.damaged("its fields do not agree with the rest")
+    fields, (run,) = align_fields([(columns, np.diff(old_bounds))])
+    bounds = np.zeros((len(old_bounds), len(fields) + 1), np.uint32)
+    arrange(tokens, run, old_bounds[:, 0].astype(np.int64), bounds)
+    return {"tokens": frozen(tokens), "field_bounds": frozen(bounds)}
