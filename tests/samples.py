@@ -94,9 +94,9 @@ def zipf_queries(seed, count, vocabulary=300):
 
 
 @contextmanager
-def windows_of(place_bits):
-    """Gives small data the windows, and so the room for counts, that large data would have."""
-    with mock.patch.object(inversion, "_offset_bits", return_value=place_bits):
+def windows_of(offset_bits):
+    """Gives small data the blocks, and so the room for counts, that large data would have."""
+    with mock.patch.object(inversion, "_offset_bits", return_value=offset_bits):
         yield
 
 

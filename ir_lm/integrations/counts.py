@@ -35,7 +35,7 @@ from ir_lm.strings import Interner, Strings
 EMPTY_TERM = " "
 """Stands for another engine's empty term, which counts in lengths and would be a gap here."""
 
-# Counts are spelt out as tokens, so without these limits a few bytes could ask for any amount of work.
+# Counts are spelt out as tokens, so without these a few bytes could ask for any amount of work.
 MAX_LENGTH = 2**25
 MAX_MEAN_COUNT = 1000
 

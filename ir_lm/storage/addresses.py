@@ -21,8 +21,8 @@ _DOCUMENT_MASK = (1 << _DOCUMENT_BITS) - 1
 
 
 @portable
-def address_of(segment: int, document: Integers) -> Integers:
-    """The address of a document number in a segment."""
+def address_of(segment: int | Integers, document: Integers) -> Integers:
+    """The address of a document number in a segment. With many documents, each may have its own."""
     return document + (segment << _DOCUMENT_BITS)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from ir_lm import Dirichlet, Document, Index, Prior
-from ir_lm.errors import InputError
 from ir_lm.storage.segment import metadata
 
 SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -115,12 +114,3 @@ def test_bulky_values_cost_few_facets():
         for n, vector in enumerate(vectors)
     )
     assert index.snapshot.segments[0].data.size_of("facets_text") < 20 * 150
-
-
-def test_packed_entries_have_checked_limits(monkeypatch):
-    metadata.FacetWriter().add(2**32 - 1, [{"x": 1}])
-    with pytest.raises(InputError, match="--memory"):
-        metadata.FacetWriter().add(2**32, [{"x": 1}])
-    monkeypatch.setattr(metadata, "_MAX_FACETS", 2)
-    with pytest.raises(InputError, match="--memory"):
-        metadata.FacetWriter().add(0, [{"x": [1, 2, 3]}])

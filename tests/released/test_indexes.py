@@ -77,14 +77,43 @@ def test_text_positions_fields_and_metadata_are_all_there(saved):
     assert index.search("café", where={"tags": "b"}).ids == ["猫#1"]
 
 
+@pytest.mark.parametrize("kind", ["full", "minimal"])
+def test_an_index_may_hold_segments_of_several_versions(saved, kind):
+    Index.open(saved / kind).add({"new": "A spring river."})
+    index = Index.open(saved / kind)
+    index.verify()
+    versions = {segment.data.version for segment in index.snapshot.segments}
+    assert min(versions) in RELEASED_VERSIONS
+    assert max(versions) == FORMAT_VERSION
+    assert index.info()["minimal"] == (kind == "minimal")
+    fresh = Index.build(TERMS | {"new": ["spring", "river"]})
+    assert index.search("spring river") == fresh.search("spring river")
+
+
+def test_a_merge_keeps_old_text_and_metadata(saved):
+    index = Index.open(saved / "full")
+    before = {each.id: (list(each.fields.items()), each.metadata) for each in index.documents()}
+    index.compact()
+    after = {each.id: (list(each.fields.items()), each.metadata) for each in index.documents()}
+    assert after == before
+    assert index.search("spring", where={"year": {">": 2000}}).ids == ["007"]
+    assert index.search("café", where={"tags": "b"}).ids == ["猫#1"]
+
+
 @pytest.fixture
 def repeated_columns(tmp_path):
     """What 0.1.0 made of 130 commits, each of one document with 20 of 32 fields in any order."""
     with tarfile.open(HERE / "repeated-columns-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     index = Index.open(tmp_path / "index")
-    assert len(index.snapshot.segments[0].stored_columns) > MAX_COLUMNS
+    assert len(stored_columns(index)[0]) > MAX_COLUMNS
     return index
+
+
+def stored_columns(index):
+    """The columns of each segment as its file has them, with no upgrade."""
+    snapshot = index.snapshot
+    return [snapshot.folder.load(each.entry.data).settings["fields"] for each in snapshot.segments]
 
 
 def assert_answers_from_its_text(index):
@@ -115,18 +144,17 @@ def test_a_merge_folds_repeated_columns(repeated_columns):
     index = repeated_columns
     for number in range(4):
         index.add([{"id": f"new{number}", "title": "oak elm"}])
-    (segment,) = index.snapshot.segments
-    assert len(segment.stored_columns) == 32
+    assert list(map(len, stored_columns(index))) == [32]
     assert_answers_from_its_text(index)
 
 
 def test_compacting_folds_a_lone_segment_that_has_nothing_else_to_drop(repeated_columns):
     index = repeated_columns
     first = index.snapshot.segments[0]
-    whole = Segment(SegmentEntry(first.entry.data), first.data, None)
+    whole = Segment(SegmentEntry(first.entry.data), index.snapshot.components, first.data)
     assert due_for_compacting([whole], 2**30) == [[whole]]
     index.compact()
-    assert [len(each.stored_columns) for each in index.snapshot.segments] == [32]
+    assert list(map(len, stored_columns(index))) == [32]
     assert_answers_from_its_text(index)
 
 

@@ -1,6 +1,7 @@
 """Building: what may be overwritten, repeated ids, and staying within the memory given."""
 
 import json
+from dataclasses import fields
 
 import pytest
 
@@ -8,6 +9,7 @@ from ir_lm import Index
 from ir_lm.errors import InputError, ParameterError, StorageError
 from ir_lm.formats.documents import batches as batching
 from ir_lm.records import DocumentBatch, Origin
+from ir_lm.storage.build_options import BuildKeywords, BuildOptions
 from ir_lm.storage.writer import builder, merge
 from tests import samples
 
@@ -37,7 +39,7 @@ def test_a_file_is_not_replaced_by_an_index(tmp_path):
 def test_an_index_is_replaced_only_on_request_and_files_beside_it_stay(tmp_path):
     Index.build({"old": "text"}, tmp_path)
     (tmp_path / "run.txt").write_text("mine")
-    with pytest.raises(StorageError, match="--overwrite"):
+    with pytest.raises(StorageError, match="overwrite=True"):
         Index.build({"new": "text"}, tmp_path)
     assert Index.open(tmp_path).ids() == ["old"]
     Index.build({"new": "text"}, tmp_path, overwrite=True)
@@ -45,7 +47,7 @@ def test_an_index_is_replaced_only_on_request_and_files_beside_it_stay(tmp_path)
     assert (tmp_path / "run.txt").read_text() == "mine"
 
 
-BAD_INPUTS = [[], [("a", "x"), ("a", "y")], {"a\0b": "x"}, {"a": ["x", "y\0"]}]
+BAD_INPUTS = [[("a", "x"), ("a", "y")], {"a\0b": "x"}, {"a": ["x", "y\0"]}]
 
 
 @pytest.mark.parametrize("documents", BAD_INPUTS, ids=ascii)
@@ -61,6 +63,54 @@ def test_bad_input_leaves_everything_as_it_was(tmp_path, documents):
             write()
     assert contents(tmp_path) == before
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("source", ["empty.jsonl", "blank.jsonl", "folder"])
+@pytest.mark.parametrize("give", [str, lambda path: [path], lambda path: iter([path])])
+def test_files_with_no_documents_are_an_error(tmp_path, source, give):
+    (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "blank.jsonl").write_text("\n\n")
+    (tmp_path / "folder").mkdir()
+    index = Index.build({"old": "text"}, tmp_path / "index")
+    with pytest.raises(InputError):
+        index.add(give(tmp_path / source))
+    with pytest.raises(InputError):
+        Index.build(give(tmp_path / source), index.path, overwrite=True)
+    assert Index.open(index.path).ids() == ["old"]
+
+
+def test_a_spent_iterator_does_not_replace_an_index(tmp_path):
+    Index.build({"old": "text"}, tmp_path)
+    with pytest.raises(InputError, match="no documents"):
+        Index.build(iter([]), tmp_path, overwrite=True)
+    assert Index.open(tmp_path).ids() == ["old"]
+
+
+@pytest.mark.parametrize("minimal", [False, True])
+def test_an_empty_index_opens_searches_and_takes_documents(tmp_path, minimal):
+    Index.build([], tmp_path, language="de", minimal=minimal)
+    index = Index.open(tmp_path)
+    index.verify()
+    index.compact()
+    assert (len(index), index.ids(), index.info()["minimal"]) == (0, [], minimal)
+    for ranking in ("auto", "bm25", "best"):
+        assert index.search("Häuser am Fluss", ranking).ids == []
+    documents = {"a": "Ein Haus am Fluss", "b": "Zwei Häuser"}
+    assert index.add(documents).new == 2
+    assert index.search("Häuser") == Index.build(documents, language="de").search("Häuser")
+    assert index.info()["minimal"] == minimal
+
+
+@pytest.mark.parametrize("nothing", [[], {}, iter([])], ids=["list", "dict", "iterator"])
+def test_adding_nothing_does_nothing(tmp_path, nothing):
+    index = Index.build({"old": "text"}, tmp_path)
+    before = contents(tmp_path)
+    assert index.add(nothing) == (0, 0, 0)
+    assert contents(tmp_path) == before
+
+
+def test_the_keywords_of_a_build_are_its_options():
+    assert set(BuildKeywords.__annotations__) == {option.name for option in fields(BuildOptions)}
 
 
 def test_an_index_can_be_rebuilt_from_its_own_documents(tmp_path):
@@ -130,7 +180,7 @@ def test_no_segment_outgrows_the_format(documents, monkeypatch):
     ("text", "size"), [("1GB", 2**30), ("1.5 mb", 3 * 2**19), ("2GiB", 2**31), (2**21, 2**21)]
 )
 def test_sizes_of_memory(text, size):
-    assert builder.WriteOptions(memory=text).budget == size
+    assert BuildOptions(memory=text).budget == size
 
 
 @pytest.mark.parametrize(

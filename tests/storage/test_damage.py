@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from ir_lm import Index
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.storage.files.folder import LOCK_NAME, MemoryFolder
-from ir_lm.storage.files.manifest import MANIFEST_NAME, Manifest, encode_manifest
+from ir_lm.storage.files.manifest import MANIFEST_NAME, encode_manifest
 from ir_lm.storage.reader import reports
 from ir_lm.storage.reader.snapshot import Snapshot
 from tests.storage.damage import READINGS, small_index
@@ -85,8 +86,10 @@ def test_a_missing_empty_or_foreign_file_is_named(path, tmp_path, kind, harm):
         ("rows", "rows"),
         ("facet_documents", "metadata"),
         ("facet_keys", "metadata"),
-        ("cell_starts", "cells"),
-        ("posting_windows", "windows"),
+        ("block_starts", "skip lists"),
+        ("posting_blocks", "blocks"),
+        ("stored_starts", "chunks"),
+        ("ids_starts", "ids"),
     ],
 )
 def test_verify_reports_wrong_numbers_under_right_checksums(monkeypatch, array, what):
@@ -110,7 +113,7 @@ def test_verify_reports_the_statistics_of_another_commit():
     index.delete("2")
     folder, manifest = index.snapshot.folder, index.snapshot.manifest
     statistics = folder.save("statistics", stale, stale.settings)
-    folder.commit(encode_manifest(Manifest(manifest.settings, manifest.segments, statistics)))
+    folder.commit(encode_manifest(replace(manifest, statistics=statistics)))
     with pytest.raises(DamagedError, match="statistics are not those"):
         index.verify()
 

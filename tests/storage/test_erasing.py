@@ -1,7 +1,7 @@
 import pytest
+import zstandard
 
 from ir_lm import Index
-from ir_lm.storage.segment.stored_text import StoredReader
 
 
 @pytest.mark.parametrize("how", ["within one build", "by add", "by delete"])
@@ -15,4 +15,17 @@ def test_compact_erases_the_old_text(how):
     index.compact()
     (segment,) = index.snapshot.segments
     assert "secret" not in segment.terms.strings.tolist()
-    assert "secret" not in str(list(StoredReader(segment.data).records()))
+    frames = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+    stored = frames.decompress(segment.data["stored"].tobytes())
+    assert stored.count(b"plain words") == 9
+    assert b"secret" not in stored
+
+
+def test_compact_erases_the_old_metadata():
+    records = [{"id": str(number), "text": "word", "town": "Hull"} for number in range(9)]
+    index = Index.build([*records, {"id": "x", "text": "word", "town": "secret"}])
+    index.delete("x")
+    assert "secret" in str(index.snapshot.segments[0].metadata.facets.tolist())
+    index.compact()
+    assert "secret" not in str(index.snapshot.segments[0].metadata.facets.tolist())
+    assert len(index.search("word", where={"town": "Hull"})) == 9

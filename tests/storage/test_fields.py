@@ -17,9 +17,10 @@ def words_by_field(index):
     """For each document, the words that the segments keep in each of its fields."""
     found = {}
     for segment in index.snapshot.segments:
-        tokens, bounds = segment.forward
+        tokens = segment.forward_index.tokens
+        bounds = segment.forward_index.bounds_by_document()
         for number, row in enumerate(bounds):
-            spans = zip(segment.stored_columns, row[:-1], row[1:], strict=True)
+            spans = zip(segment.fields, row[:-1], row[1:], strict=True)
             found[segment.ids.strings[number]] = {
                 name: " ".join(segment.terms.strings.take(tokens[start:stop]).tolist())
                 for name, start, stop in spans
@@ -43,7 +44,35 @@ def test_a_field_has_one_column_whatever_order_it_came_in(monkeypatch, per_commi
     assert words_by_field(index) == {each.id: each.fields for each in documents}
     index.compact()
     assert words_by_field(index) == {each.id: each.fields for each in documents}
-    assert index.snapshot.segments[0].stored_columns == NAMES
+    assert index.snapshot.segments[0].fields == NAMES
+
+
+@pytest.mark.parametrize("per_commit", [1, 7, 40])
+@pytest.mark.parametrize("batch_size", [200, 10**6])
+def test_stored_fields_keep_the_order_in_which_they_first_came(
+    monkeypatch, tmp_path, per_commit, batch_size
+):
+    monkeypatch.setattr(batches, "BATCH_SIZE", batch_size)
+    chance = random.Random(0)
+    order = ["title", "question", "answer", "notes"]
+    names = [["question", "answer"], ["notes", "title"]]
+    names += [chance.sample(order, chance.randint(1, 4)) for _ in range(38)]
+    documents = [Document(str(n), dict.fromkeys(own, "word")) for n, own in enumerate(names)]
+    expected = {each.id: sorted(each.fields, key=order.index) for each in documents}
+
+    def check():
+        opened = Index.open(tmp_path)
+        assert {each.id: list(each.fields) for each in opened.documents()} == expected
+        assert {id: list(opened.document(id).fields) for id in expected} == expected
+
+    index = Index.build(documents[:per_commit], tmp_path)
+    for start in range(per_commit, 40, per_commit):
+        index.add(documents[start : start + per_commit])
+    check()
+    index.delete("0")
+    del expected["0"]
+    index.compact()
+    check()
 
 
 def test_suggestions_do_not_run_from_one_field_into_the_next():

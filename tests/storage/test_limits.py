@@ -29,7 +29,7 @@ def fields(count):
         ("limits.MAX_DOCUMENT_POSITIONS", words, 5, "words in one document"),
         ("limits.MAX_DOCUMENT_POSITIONS", fields, 5, "words in one document"),
         ("limits.MAX_COLUMNS", fields, 5, "text fields"),
-        ("segment.draft.MAX_DOCUMENTS", documents, 5, "documents in one segment"),
+        ("writer.assembly.MAX_DOCUMENTS", documents, 5, "documents in one segment"),
     ],
 )
 def test_what_a_segment_holds(monkeypatch, limit, make, most, what):
@@ -53,7 +53,11 @@ def test_the_lists_of_words_that_give_several_terms(monkeypatch):
     ("module", "use", "what"),
     [
         ("storage.reader.matrix", lambda index, _: index.count_matrix(), "documents in one matrix"),
-        ("storage.reader.document_terms", lambda index, _: index.search("word", RM3()), "term counts"),
+        (
+            "storage.reader.document_terms",
+            lambda index, _: index.search("word", RM3()),
+            "term counts",
+        ),
         ("integrations.ciff.writer", export_ciff, "bytes in one postings list"),
     ],
 )

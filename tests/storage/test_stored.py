@@ -1,9 +1,9 @@
-"""Blocks of stored documents: reading one document costs about its own size."""
+"""Chunks of stored documents: reading one document costs about its own size."""
 
 import pytest
 
 from ir_lm import Document, Index
-from ir_lm.storage.segment.stored_text import StoredReader
+from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 HUGE = {
     "text": Document("huge", {"text": "word " * 20_000}),
@@ -14,12 +14,13 @@ HUGE = {
 
 @pytest.mark.parametrize("place", [0, 1, 150, 300])
 @pytest.mark.parametrize("kind", HUGE)
-def test_a_huge_document_has_a_block_of_its_own(kind, place):
+def test_a_huge_document_has_a_chunk_of_its_own(kind, place):
     documents = [Document(str(n), {"text": f"note {n}"}) for n in range(300)]
     documents.insert(place, HUGE[kind])
     index = Index.build(documents)
-    reader = StoredReader(index.snapshot.segments[0].data)
-    assert [row for row in range(301) if reader.block_bytes(row) > 20_000] == [place]
+    reader = index.snapshot.segments[0].reader(STORED_TEXT)
+    costly = [number for number in range(301) if reader.bytes_to_read(number) > 20_000]
+    assert reader.rows[costly].tolist() == [place]
     assert list(index.documents()) == documents
 
 

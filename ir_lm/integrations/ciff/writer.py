@@ -75,7 +75,7 @@ def _header(snapshot: Snapshot) -> UInt8Array:
     sizes = [statistics.vocabulary, statistics.documents]
     numbers = np.array([_CIFF_VERSION, *sizes, *sizes, statistics.tokens], np.int64)
     mean_length = np.array([statistics.average_length], "<f8").view(np.uint8)
-    description = describe(snapshot.manifest.settings.analyzer).encode()
+    description = describe(snapshot.manifest.analyzer).encode()
     return _encode_header(numbers, mean_length, np.frombuffer(description, np.uint8))
 
 

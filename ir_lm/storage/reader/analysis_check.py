@@ -106,7 +106,10 @@ class _IndexTerms(StoredTerms):
 
 
 def _give_their_terms(
-    snapshot: Snapshot, addresses: Int64Array, analyse: Analyse, beginnings: tuple[str, ...] = (_EVERY_TERM,)
+    snapshot: Snapshot,
+    addresses: Int64Array,
+    analyse: Analyse,
+    beginnings: tuple[str, ...] = (_EVERY_TERM,),
 ) -> bool:
     """Whether the documents, analysed again, have the indexed counts of terms that begin so."""
     for start in range(0, len(addresses), _DOCUMENTS_AT_ONCE):
@@ -119,7 +122,8 @@ def _give_their_terms(
         if indexed.sum(axis=1).tolist() != [counts[term] for term in doubted]:
             return False
         # Where every term is compared, none may be left over in the index either.
-        if _EVERY_TERM in beginnings and counts.total() != snapshot.sizes(batch)[0].sum():
+        lengths, _ = snapshot.sizes(batch)
+        if _EVERY_TERM in beginnings and counts.total() != lengths.sum():
             return False
     return True
 

@@ -1,7 +1,6 @@
 """The index as one commit left it. A snapshot never changes, so threads share it freely."""
 
-import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -54,7 +53,6 @@ class Snapshot:
         self.has_deletions = any(segment.live < segment.size for segment in self.segments)
         self._statistics_file = folder.load(self.manifest.statistics)
         self.statistics = read_statistics(self._statistics_file)
-        self._other_dictionary: Callable[[Strings], Terms] | None = None
 
     @classmethod
     def latest(cls, folder: Folder, previous: "Snapshot | None" = None) -> "Snapshot":
@@ -150,8 +148,6 @@ class Snapshot:
 
     def look_up(self, terms: Strings) -> Terms:
         """The numbers and the frequencies of these terms."""
-        if self._other_dictionary is not None:
-            return self._other_dictionary(terms)
         return look_up(self._dictionaries, len(self.segments), terms)
 
     def term_postings(self, numbers: Int64Array) -> tuple[Int64Array, Int64Array]:
@@ -271,16 +267,6 @@ class Snapshot:
         part.field_order = self.field_order
         part.segments = self.segments[segments.start : segments.stop]
         return part
-
-    def with_dictionary(self, look_up: Callable[[Strings], Terms]) -> "Snapshot":
-        """A view of this snapshot that looks terms up with the given function.
-
-        Postings are read only from the segments in which that function gives a term a number.
-        """
-        view = copy.copy(self)
-        view.ids = self.ids  # Packed here once, and not again by each view.
-        view._other_dictionary = look_up
-        return view
 
     def verify_files(self) -> None:
         """Check every byte of the snapshot's files against its checksum."""

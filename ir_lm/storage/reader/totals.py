@@ -55,7 +55,7 @@ def _measure(segments: Sequence[Segment]) -> Statistics:
 
 def _histogram(frequencies: Int64Array, counts: UInt32Array, postings: UInt32Array) -> Int64Array:
     """A row for each distinct pair of a frequency and a count, with the sum of its postings."""
-    # Pairs sort fastest as single integers. A frequency may not fit in half of one, but its rank does.
+    # Pairs sort fastest as single integers. A frequency's rank always fits in half of one.
     distinct, ranks = np.unique(frequencies, return_inverse=True)
     pairs, rows = np.unique((ranks << _COUNT_BITS) | counts, return_inverse=True)
     totals = np.bincount(rows, postings, len(pairs)).astype(np.int64)

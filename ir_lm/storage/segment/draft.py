@@ -49,7 +49,7 @@ class SortedDraft:
     lengths: Int64Array
     """Each document's length, which never falls."""
     field_bounds: UInt32Array
-    """For each document, where each of its fields starts in the tokens, and where the last stops."""
+    """For each document, where each field starts in the tokens, and where the last stops."""
     term_order: Int64Array = field(init=False)
     """For each term of the segment, its number in `unsorted`. Writing the postings sets it."""
 

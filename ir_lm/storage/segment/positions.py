@@ -43,7 +43,7 @@ TOKEN_BYTES = 4
 _RENUMBERED_AT_ONCE = 2**16
 """More would take fewer NumPy calls, but the copy would no longer fit in the processor's cache."""
 
-# How many documents ahead to prefetch. Their bounds must have arrived before their tokens are found.
+# How many documents ahead to prefetch. Their bounds must arrive before their tokens can be found.
 _BOUNDS_LOOK_AHEAD = 16
 _TOKENS_LOOK_AHEAD = 8
 

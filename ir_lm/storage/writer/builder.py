@@ -95,7 +95,9 @@ def write_new_segment(
 ) -> NewSegment:
     """Write a draft of new documents, of which only one with each id is kept."""
     rows = np.arange(len(draft.ids))
-    (dropped,) = superseded([(draft.ids, rows)], duplicates, lambda _, row: provenance.describe(row))
+    (dropped,) = superseded(
+        [(draft.ids, rows)], duplicates, lambda _, row: provenance.describe(row)
+    )
     rows = np.delete(rows, dropped)
     file, row_of_document = writer.write(folder, draft, rows)
     return NewSegment(file, row_of_document, provenance, len(draft.ids))

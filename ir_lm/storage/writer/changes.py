@@ -41,7 +41,7 @@ def build(documents: object, path: PathLike | None, options: BuildOptions) -> Sn
 def add(
     known: Snapshot, documents: object, tokenizer: Tokenizer | None, options: BuildOptions
 ) -> tuple[Snapshot, Added]:
-    """Add documents. If a program gives none, nothing is committed; files with none are an error."""
+    """Add documents. An empty collection or iterator changes nothing; empty files are an error."""
     with changing(known, options) as (transaction, base):
         if isinstance(documents, Iterator) and not hasattr(documents, "schema"):
             first = list(islice(transaction.reading(documents), 1))

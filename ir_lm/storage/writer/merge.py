@@ -139,7 +139,7 @@ def merge(folder: Folder, segments: Sequence[Segment], writer: SegmentWriter) ->
 def _append_tokens(
     tokens: bytearray, segment: Segment, documents: Int64Array, new_numbers: UInt32Array
 ) -> UInt32Array:
-    """Append the documents' tokens under their new numbers, and return the sizes of their fields."""
+    """Append the documents' tokens, renumbered, and return the sizes of their fields."""
     forward_index = segment.read_forward_index()
     bounds = forward_index.bounds_by_document()[documents]
     sizes = np.diff(bounds)

@@ -134,7 +134,7 @@ class Transaction:
             )
 
     def _check_field_count(self) -> None:
-        """Refuse too many fields now, or the merge that joins them would fail every later change."""
+        """Refuse too many fields, or the merge that joins them would fail every later change."""
         if len({name for segment in self.segments for name in segment.fields}) > MAX_FIELDS:
             raise InputError(
                 f"the index would have more than {MAX_FIELDS} text fields; make the rest metadata,"

@@ -81,7 +81,7 @@ def split_facets(strings: Strings, facets: Int64Array) -> Iterator[list[str]]:
 
 
 def number_in(value: str) -> float:
-    """A facet's value as a double, or NaN. A date counts as its year, so "published>=2020" works."""
+    """A facet's value as a double, or NaN. A date counts as its year, for "published>=2020"."""
     date = _DATE.fullmatch(value)
     return as_number(date["year"] if date else value)
 

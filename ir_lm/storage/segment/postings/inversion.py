@@ -28,6 +28,7 @@ from ir_lm.storage.segment.postings.layout import (
     MAX_OFFSET_BITS,
     MAX_PEAK,
     MIN_OFFSET_BITS,
+    POSTING_BITS,
 )
 
 _TOKENS_PER_BLOCK = 2**18
@@ -47,7 +48,6 @@ _DOCUMENTS_AHEAD = 4
 
 _PREFETCHED_CACHE_LINES = 4
 _TOKENS_PER_CACHE_LINE = 16
-_POSTING_BITS = 16
 _GAP = 0
 """The number of the term that stands where a stop word was. It has no postings."""
 
@@ -58,7 +58,7 @@ class Inverted(NamedTuple):
     arrays: dict[str, GenericArray]
     """The postings, as they are stored."""
     term_order: Int64Array
-    """The old number of each term. Dense terms come first, and those in no document are left out."""
+    """The old number of each term. Dense terms come first, and unused ones are left out."""
     distinct_terms: UInt32Array
     """How many distinct terms each document has."""
 
@@ -109,7 +109,7 @@ def invert(
     blocks = math.ceil(len(lengths) / (1 << offset_bits))
     stripes = _divide(lengths, offset_bits, terms, min(workers.threads, _MOST_STRIPES))
     distinct_terms = np.empty(len(lengths), np.uint32)
-    escape = (1 << (_POSTING_BITS - offset_bits)) - 1
+    escape = (1 << (POSTING_BITS - offset_bits)) - 1
 
     def count(stripe: _Stripe) -> UInt32Array:
         escapes = _count(tokens, spans, stripe, escape, distinct_terms)
@@ -267,7 +267,7 @@ def _scatter(
     escapes: UInt32Array,
 ) -> None:
     """The second pass: write the postings, and a row of (posting, count) for each escape."""
-    count_bits = _POSTING_BITS - output.offset_bits
+    count_bits = POSTING_BITS - output.offset_bits
     escape = (1 << count_bits) - 1
     escaped = 0
     for document in range(stripe.first_document, stripe.stop_document):

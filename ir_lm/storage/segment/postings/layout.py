@@ -27,10 +27,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Array, Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.arrays import Int64Array, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 from ir_lm.storage.addresses import document_of, segment_of
+from ir_lm.storage.files.arrayfile import StoredArray
 
 POSTING_BITS = 16
 
@@ -69,10 +70,10 @@ class Postings(NamedTuple):
     escape_counts: UInt32Array
 
 
-def postings_of(arrays: Mapping[str, Array]) -> Postings:
+def postings_of(arrays: Mapping[str, StoredArray]) -> Postings:
     """The postings among a segment's stored arrays."""
     offset_bits, blocks, dense_terms = arrays["layout"].tolist()
-    count_bits = 16 - offset_bits
+    count_bits = POSTING_BITS - offset_bits
     return Postings(
         offset_bits,
         count_bits,
@@ -81,9 +82,9 @@ def postings_of(arrays: Mapping[str, Array]) -> Postings:
         dense_terms,
         arrays["term_starts"],
         arrays["postings"],
-        arrays["posting_windows"],
-        arrays["cell_starts"],
-        arrays["cell_peaks"],
+        arrays["posting_blocks"],
+        arrays["block_starts"],
+        arrays["block_max_counts"],
         arrays["escape_postings"],
         arrays["escape_counts"],
     )
