@@ -18,14 +18,14 @@ from distributed import Client
 
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
-from ir_lm.errors import InputError, notices
+from ir_lm.errors import ClusterError, InputError, notices
 from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource, read_documents
 from ir_lm.formats.io.index_names import LOCK_NAME
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.integrations.cluster.shares import RunAll, divide, file_sizes
-from ir_lm.integrations.cluster.tasks import ClusterError, run_all, worker_threads
+from ir_lm.integrations.cluster.tasks import run_all, worker_threads
 from ir_lm.integrations.datasets import DatasetDocuments
 from ir_lm.parameters import checked
 from ir_lm.records import DocumentBatch

@@ -12,7 +12,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError
 
-from ir_lm.errors import IrLmError, require
+from ir_lm.errors import ClusterError, require
 from ir_lm.jit.workers import thread_count
 from ir_lm.options import Spelling, current_spelling, option, spelling_options
 
@@ -25,10 +25,6 @@ LOOPBACK = "127.0.0.1"
 
 WORKER_WAIT_SECONDS = 60
 """How long a scheduler may have no workers, as when a batch system has yet to start them."""
-
-
-class ClusterError(IrLmError):
-    """A scheduler or worker that cannot be reached or cannot do the work."""
 
 
 @contextmanager
