@@ -11,11 +11,11 @@ from ir_lm.index import Index
 from ir_lm.integrations.cluster.build import build_in_shards
 from ir_lm.integrations.cluster.search import Search
 from ir_lm.integrations.cluster.tasks import LOCAL, check_installation, connected
-from ir_lm.ranking.catalogue import RankingLike
 from ir_lm.ranking.query.queries import Query, query_mapping
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options
+from ir_lm.ranking.spelling import RankingLike
 from ir_lm.storage.build_options import BuildKeywords, BuildOptions
 
 
