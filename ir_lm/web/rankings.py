@@ -77,7 +77,8 @@ def _allowed_range(declared: Declaration) -> tuple[float, float] | None:
 
 
 def _check_limits(name: str, value: object, declared: Declaration) -> None:
-    if value == declared.default:
+    # A switch has no size to limit, and a preset may turn one on.
+    if value == declared.default or isinstance(declared.default, bool):
         return
     if not menu.is_setting(declared):
         raise ParameterError(f"{name} cannot be set; mark documents with relevant= or like=")

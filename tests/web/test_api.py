@@ -46,6 +46,7 @@ def client(folder):
         ("model=jm:lambda=0.3+rm3:terms=5", "--model jm+rm3 --lambda 0.3 --set rm3.terms=5"),
         ("model=dirichlet:mu=1e+2%2Brm3&terms=5", "--model dirichlet:mu=100+rm3:terms=5"),
         ("preset=best", "--preset best"),
+        ("model=rm3:exclude=true", "--model rm3"),
         ("where=subject%3Dearth&where=year>1900", "--where subject=earth --where year>1900"),
         ("like=gulf-stream&like=moon-phases", "--like gulf-stream --like moon-phases"),
         ("relevant=gulf-stream", "--relevant gulf-stream"),

@@ -101,6 +101,5 @@ class IndexOptions(ImportOptions):
 
     def as_keywords(self) -> BuildKeywords:
         """For `Index.build` and `Cluster.build`."""
-        keywords: BuildKeywords = {"minimal": self.minimal}
-        keywords.update(super().as_keywords())
-        return keywords
+        own: BuildKeywords = {"minimal": self.minimal}
+        return {**super().as_keywords(), **own}
