@@ -75,7 +75,7 @@ def checked_grid(
     if size == 1:
         raise ParameterError(
             f"{ranking.name} has nothing left to tune; give a parameter several values, as in"
-            f" {option('grid', {'mu': [100, 500, 1000]})}"
+            f" {option('grid', _example_grid(ranking))}"
         )
     if size > (_MOST_SETTINGS if is_asked else _MOST_UNASKED_SETTINGS):
         raise ParameterError(
@@ -84,6 +84,15 @@ def checked_grid(
             f" (at most {_MOST_SETTINGS:,})"
         )
     return grid
+
+
+def _example_grid(ranking: Ranking) -> Grid:
+    """A grid for a message to suggest: a few values of the ranking's first number."""
+    for name, value in ranking.parameters.items():
+        if is_number(value):
+            usual = declared_parameters(ranking)[name].grid
+            return {name: list(usual[:3]) or [value, 2 * value]}
+    return {"mu": [100, 500, 1000]}
 
 
 def _size(grid: Grid) -> int:

@@ -35,7 +35,7 @@ def sensitivity_curves(
     for name, ranking in rankings.items():
         for parameter, usual_values in _sensitivity_grid(ranking).items():
             chosen = ranking.parameters[parameter]
-            values = sorted({*usual_values, chosen} - {None})
+            values = sorted(usual_values if chosen is None else {*usual_values, chosen})
             rows = sweep(testbed, ranking, settings_of({parameter: values}), measure)
             figures = dict(zip(values, map(measure.summarize, rows), strict=True))
             curves.append(Curve(name, parameter, measure.name, figures, chosen))

@@ -78,7 +78,7 @@ def _statistics_table(comparison: Comparison) -> Table:
     for measure in comparison.measures:
         records += comparison.statistics(measure)
     # The baseline's records lack the keys that compare a system with it.
-    keys = list(max(records, key=len))
+    keys = list(dict.fromkeys(key for record in records for key in record))
     return Table(keys, [[record.get(key) for key in keys] for record in records])
 
 

@@ -37,7 +37,7 @@ def add_regular_lines(data: bytes, first_line: int, run: RunBuilder) -> int:
     if edges is None:
         return 0
     starts, ends = edges
-    count = starts.shape[1]
+    count = len(starts[_QUERY])
 
     scores = _parse_scores(_padded(text, starts[_SCORE], ends[_SCORE]))
     ids = _padded(text, starts[_DOCUMENT], ends[_DOCUMENT]).tobytes().decode().split()
