@@ -88,6 +88,16 @@ def test_only_significant_differences_are_marked(test):
     assert [cell.is_best for cell in cells] == [False, True, False, False]
 
 
+def test_a_notice_names_an_option_as_the_caller_writes_it(cli, tmp_path, caplog):
+    qrels = tmp_path / "qrels"
+    qrels.write_text("1 0 a 1\n")
+    write_run(tmp_path / "run", {"1": ["a", "b"]})
+    experiment(None, None, qrels, tmp_path / "run", k=1)
+    assert "; k= sets that" in caplog.text
+    outcome = cli("experiment", "--qrels", qrels, "--run", tmp_path / "run", "-k", 1)
+    assert "; -k sets that" in outcome.err
+
+
 def test_frames_in_and_out(bundled):
     pandas = pytest.importorskip("pandas")
     topics = pandas.DataFrame(bundled.topics.items(), columns=["qid", "query"])

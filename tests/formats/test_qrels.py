@@ -68,6 +68,12 @@ def test_grades_that_could_be_cranfields_need_the_flag(read, queries):
     assert read(text, grades="cranfield")["1"] == {"9": 0, "11": 4, "12": 3, "13": 2, "14": 1}
 
 
+def test_the_shell_is_told_its_own_flags(cli, tmp_path):
+    (tmp_path / "qrels").write_text(graded((-1, 1, 2, 3, 4), 6))
+    refusal = cli("evaluate", tmp_path / "qrels", tmp_path / "run").err
+    assert "pass --grades cranfield if 1 is the best, or --grades given if 4 is" in refusal
+
+
 def test_cranfields_own_codes_are_turned_round_and_only_once(read, real_data):
     text = (real_data / "raw/cranfield/cranqrel").read_text()
     rows = [line.split() for line in text.splitlines()]

@@ -49,12 +49,16 @@ def damaged(samples, chance):
 def main(target, seconds, seed="0"):
     logging.disable()
     texts, parse = TARGETS[target]
-    samples, chance = [text.encode() for text in texts], random.Random(seed)
-    end, read, refused = time.monotonic() + float(seconds), 0, 0
+    samples = [text.encode() for text in texts]
+    chance = random.Random(seed)
+    end = time.monotonic() + float(seconds)
+    read = 0
+    refused = 0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input"
         while time.monotonic() < end:
-            path.write_bytes(data := damaged(samples, chance))
+            data = damaged(samples, chance)
+            path.write_bytes(data)
             started = time.monotonic()
             try:
                 parse(path)

@@ -94,7 +94,13 @@ class Tuning:
         return significance.t_test(significance.differences(tuned, untuned))
 
     def summary(self) -> list[str]:
-        """The three lines that it prints as: held-out, untuned, and the ranking to use."""
+        """Sum up the outcome, as it prints.
+
+        Returns
+        -------
+        list of str
+            Three lines: the held-out figure, the untuned one, and the ranking to use.
+        """
         name = self.measure.name
         return [
             f"Held-out {name}: {self.held_out:.4f}"
@@ -105,12 +111,24 @@ class Tuning:
         ]
 
     def sweep_table(self) -> Table:
-        """A table with a row for each setting, and its fitted figure."""
+        """Tabulate the sweep.
+
+        Returns
+        -------
+        Table
+            A row for each setting, with its fitted figure.
+        """
         header = [*self.grid, f"fitted {self.measure.name}"]
         return Table(header, [[*_cells(setting), figure] for setting, figure in self._trials()])
 
     def fold_table(self) -> Table:
-        """A table with a row for each fold: the setting chosen without it, and its figure."""
+        """Tabulate the cross-validation.
+
+        Returns
+        -------
+        Table
+            A row for each fold, with the setting that was chosen without it and its figure.
+        """
         rows: list[list[Cell]] = [
             [str(number), len(fold.queries), *_cells(fold.setting), fold.held_out]
             for number, fold in enumerate(self.folds, 1)
@@ -120,7 +138,13 @@ class Tuning:
         return Table(["fold", "topics", *self.grid, f"held-out {self.measure.name}"], rows)
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures, the best parameters, the folds and the sweep, as plain data for JSON."""
+        """Give the outcome as plain data, for JSON.
+
+        Returns
+        -------
+        dict
+            `model`, `measure`, `held_out`, `untuned`, `p_value`, `best`, `folds` and `sweep`.
+        """
         return {
             "model": self.start.name,
             "measure": self.measure.name,
@@ -133,25 +157,44 @@ class Tuning:
         }
 
     def to_pandas(self) -> Any:
-        """A DataFrame with a row for each setting and its fitted figure. It needs `tables`."""
+        """Give the sweep as a DataFrame. It needs the extra `tables`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each setting, with a column for each parameter and the column `fitted`.
+        """
         return require("pandas", "tables").DataFrame(self._sweep_records())
 
     def curves(self) -> list[Curve]:
-        """The fitted figure along each parameter, with the others at their best."""
+        """Follow the fitted figure along each parameter, with the others at their best.
+
+        Returns
+        -------
+        list of Curve
+            For each `parameter`, its `figures` by value, and the value that was `chosen`.
+        """
         best = self.best_setting
         label = f"{self.measure.name} (fitted)"
         curves = []
         for parameter in self.grid:
+            others = [name for name in self.grid if name != parameter]
             figures = {
                 setting[parameter]: figure
                 for setting, figure in self._trials()
-                if setting | {parameter: best[parameter]} == best
+                if all(setting[name] == best[name] for name in others)
             }
             curves.append(Curve(self.start.name, parameter, label, figures, best[parameter]))
         return curves
 
     def plot(self) -> "Figure":
-        """The `curves` as a Matplotlib figure. It needs the extra `plot`."""
+        """Draw the `curves`. It needs the extra `plot`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A panel for each parameter, in which a ring marks the best value.
+        """
         return plots.sensitivity(self.curves())
 
     def _trials(self) -> list[tuple[Setting, float]]:

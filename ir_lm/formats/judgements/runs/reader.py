@@ -16,8 +16,9 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuil
 from ir_lm.formats.judgements.runs.by_columns import add_regular_lines
 
 _SCORE_COLUMNS = ("score", "sim", "similarity", "rank")
-_PIECE_BYTES = 1 << 18
-"""This much stays in the processor's cache while it is taken apart."""
+_PIECE_BYTES = 1 << 17
+"""How much is taken apart at once. Smaller pieces take more calls of NumPy. The arrays of larger
+ones leave the processor's cache, and their memory is asked of the system afresh each time."""
 _THE_RUN = "the run"
 """What messages call a run that has no file."""
 
