@@ -13,10 +13,7 @@ from ir_lm.errors import ParameterError
 MODULE = '''
 from dataclasses import dataclass
 
-from ir_lm import Dirichlet, Smoothing, Stage
-from ir_lm.parameters import number
-from ir_lm.ranking.stages.rescorer import Rescorer
-from ir_lm.smoothing import Model
+from ir_lm import Dirichlet, Model, Rescorer, Smoothing, Stage, number
 
 
 class ByStrength(Smoothing):

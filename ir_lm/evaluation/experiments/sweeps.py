@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from ir_lm import progress
 from ir_lm.evaluation.experiments.grids import Grid, Setting, settings_of, usual_grid
-from ir_lm.evaluation.experiments.grids import written_grid as written_grid
 from ir_lm.evaluation.experiments.testbed import Testbed
 from ir_lm.evaluation.measures.names import Measure
-from ir_lm.evaluation.reports.plots import Curve as Curve
+from ir_lm.evaluation.reports.plots import Curve
 from ir_lm.ranking.spelling import Ranking, as_pipeline, with_parameters
 from ir_lm.ranking.spelling.settings import parameters_of
 
@@ -35,7 +34,8 @@ def sensitivity_curves(
     for name, ranking in rankings.items():
         for parameter, usual_values in _sensitivity_grid(ranking).items():
             chosen = ranking.parameters[parameter]
-            values = sorted(usual_values if chosen is None else {*usual_values, chosen})
+            values = usual_values if chosen is None else [*usual_values, chosen]
+            values = sorted(set(values))
             rows = sweep(testbed, ranking, settings_of({parameter: values}), measure)
             figures = dict(zip(values, map(measure.summarize, rows), strict=True))
             curves.append(Curve(name, parameter, measure.name, figures, chosen))

@@ -10,7 +10,6 @@ from ir_lm.errors import require
 from ir_lm.evaluation.reports import plots
 from ir_lm.evaluation.reports.contents import Contents
 from ir_lm.evaluation.reports.failures import TOP_RANKS, failures
-from ir_lm.evaluation.reports.folder import check_folder as check_folder
 from ir_lm.evaluation.statistics.comparison import Comparison
 from ir_lm.evaluation.tables import Table
 from ir_lm.formats.io.output import check_output, check_same_kind, replacing

@@ -171,6 +171,3 @@ def _order_ties(ids: list[str], scores: Float64Array) -> None:
     edges = np.flatnonzero(np.diff(ties_with_next, prepend=False, append=False))
     for first, last in edges.reshape(-1, 2).tolist():
         ids[first : last + 1] = sorted(ids[first : last + 1], reverse=True)
-
-
-pack = pack_ids

@@ -12,7 +12,6 @@ from ir_lm.formats.io.sources import PathLike, TextSource, open_text
 from ir_lm.formats.judgements import columns, cranfield
 from ir_lm.formats.judgements.columns import as_id, column_key, find_column
 from ir_lm.formats.judgements.topic_fields import ID_COLUMNS, TEXT_COLUMNS, RawTopic, query_texts
-from ir_lm.formats.judgements.topic_fields import asked_fields as asked_fields
 from ir_lm.formats.judgements.topic_markup import markup_topics
 from ir_lm.formats.judgements.topic_tables import line_topics, table_topics
 from ir_lm.options import option
