@@ -33,7 +33,7 @@ Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
 
 def open_model(path: str, variable_length: bool = False) -> "LanguageModel":
     """The model in a file; with `variable_length`, one that uses contexts of any length."""
-    from ir_lm.language.files import load_model
+    from ir_lm.language.loader import load_model
     from ir_lm.language.ngram.model import NgramModel
     from ir_lm.language.ngram.variable import VariableLengthModel
 

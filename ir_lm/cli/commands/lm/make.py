@@ -143,7 +143,7 @@ def convert(model: ModelArgument, /, *, output: Annotated[str, OUTPUT]) -> None:
         The new file. It is ARPA text if its name ends in .arpa or .arpa.gz, or is -.
     """
     from ir_lm.formats.io.output import check_output
-    from ir_lm.language.files import load_model
+    from ir_lm.language.loader import load_model
     from ir_lm.language.model_file import check_destination
 
     check_output(output, [model])
