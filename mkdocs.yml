@@ -1,0 +1,65 @@
+site_name: ir-lm
+site_description: A search engine that ranks by exact query likelihood
+strict: true
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+validation:
+  anchors: warn
+  omitted_files: warn
+
+nav:
+  - Overview: index.md
+  - Learn:
+      - query-likelihood.md
+      - tutorial.md
+  - Use:
+      - documents.md
+      - indexing.md
+      - searching.md
+      - scoring.md
+      - ranking.md
+      - evaluation.md
+      - experiments.md
+      - server.md
+      - language-models.md
+      - word-order.md
+      - integrations.md
+      - scaling.md
+  - Extend:
+      - add-a-model.md
+      - add-a-stage.md
+      - architecture.md
+      - index-format.md
+  - Look up:
+      - performance.md
+      - reference/index-and-results.md
+      - reference/models-and-stages.md
+      - reference/evaluation.md
+      - reference/language-models.md
+      - reference/integrations.md
+      - reference/errors.md
