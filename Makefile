@@ -5,10 +5,12 @@ BIN := $(VENV)/bin
 KERNEL_TESTS := $(addprefix tests/,jit/test_bounds.py strings analysis storage ranking language \
 	formats/test_runs.py integrations/test_ciff.py)
 
-.PHONY: demo test test-bounds check dev clean
+.PHONY: demo test test-bounds check docs dev clean
 
 demo: $(VENV)/.base
 	$(BIN)/ir-lm demo
+	@echo
+	@echo 'To use ir-lm in this terminal, first run: source $(BIN)/activate'
 
 test: dev
 	$(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
@@ -23,10 +25,14 @@ check: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: dev
+	$(BIN)/mkdocs build
+	@echo 'Open site/index.html in a browser.'
+
 dev: $(VENV)/.dev
 
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) dist site
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

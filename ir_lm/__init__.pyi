@@ -25,8 +25,8 @@ from .formats.judgements.runs import read_run as read_run
 from .formats.judgements.runs import write_run as write_run
 from .formats.judgements.topics import read_topics as read_topics
 from .index import Index as Index
-from .language.files import load_model as load_model
 from .language.grammar.model import Grammar as Grammar
+from .language.loader import load_model as load_model
 from .language.ngram.model import NgramModel as NgramModel
 from .language.ngram.variable import VariableLengthModel as VariableLengthModel
 from .language.ordering.orderer import Orderer as Orderer
@@ -40,6 +40,7 @@ from .ranking.results.hits import Hits as Hits
 from .ranking.results.runs import Run as Run
 from .ranking.results.snippets import Snippet as Snippet
 from .ranking.scorer.function import ScoringFunction as ScoringFunction
+from .ranking.spelling import parse_ranking as parse_ranking
 from .ranking.stages import RM3 as RM3
 from .ranking.stages import Bigram as Bigram
 from .ranking.stages import Fields as Fields
@@ -66,6 +67,7 @@ from .smoothing import Smoothing as Smoothing
 from .smoothing import Spud as Spud
 from .smoothing import TfIdf as TfIdf
 from .smoothing import TwoStage as TwoStage
+from .storage.build_options import BuildOptions as BuildOptions
 from .storage.statistics import Statistics as Statistics
 
 __version__: str
