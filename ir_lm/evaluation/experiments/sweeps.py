@@ -34,8 +34,10 @@ def sensitivity_curves(
     for name, ranking in rankings.items():
         for parameter, usual_values in _sensitivity_grid(ranking).items():
             chosen = ranking.parameters[parameter]
-            values = usual_values if chosen is None else [*usual_values, chosen]
-            values = sorted(set(values))
+            values = list(usual_values)
+            if chosen is not None and chosen not in values:
+                values.append(chosen)
+            values.sort()
             rows = sweep(testbed, ranking, settings_of({parameter: values}), measure)
             figures = dict(zip(values, map(measure.summarize, rows), strict=True))
             curves.append(Curve(name, parameter, measure.name, figures, chosen))
