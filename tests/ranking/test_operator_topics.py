@@ -10,7 +10,7 @@ from ir_lm.errors import InputError
 DOCUMENTS = {"phrase": "white house lawn and garden party", "apart": "house white"}
 TOPICS = {"1": "lawn", "2": "#combine(#1(white house))"}
 QRELS = {"1": {"phrase": 1}, "2": {"phrase": 1}}
-REFUSAL = "query 2 is written with operators.*--operators.*--no-operators"
+REFUSAL = "query 2 is written with operators.*operators=True.*operators=False"
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def files(tmp_path, monkeypatch):
 def test_a_batch_stops_and_one_search_says_so(index, text):
     with pytest.raises(InputError, match=REFUSAL):
         index.search_many({"1": "lawn", "2": text})
-    assert "read as plain words; --operators" in index.search(text).notice
+    assert "read as plain words; operators=True" in index.search(text).notice
     assert index.search_many({"2": text}, operators=False)["2"] == index.search(text)
 
 
@@ -63,7 +63,7 @@ def test_a_batch_stops_and_one_search_says_so(index, text):
 def test_natural_topics_run(index, text):
     hits = index.search_many([text])["0"]
     assert hits.ids
-    assert "--operators" not in (hits.notice or "")
+    assert "operators" not in (hits.notice or "")
 
 
 @pytest.mark.parametrize(("operators", "mean"), [(True, 1.0), (False, 0.75)])

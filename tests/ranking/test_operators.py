@@ -307,9 +307,9 @@ def test_a_syntax_error_points_at_its_place(books, marked, problem):
         ("b→?nk", "no wildcards"),
         ("title:→*", "no wildcards"),
         ("→/[bt]ank/", "no regular expressions"),
-        ("year:→[1990 TO 2000]", "--where"),
-        ("title:→{a TO c}", "--where"),
-        ("year→:>=2000", "--where"),
+        ("year:→[1990 TO 2000]", "where="),
+        ("title:→{a TO c}", "where="),
+        ("year→:>=2000", "where="),
         ("title→:(bank england)", "field:a field:b"),
         ("→title: bank", "straight after title:"),
         ("→title:-bank", "straight after title:"),
@@ -374,7 +374,7 @@ def test_what_a_minimal_index_and_bm25_can_do():
     assert minimal.search(query, operators=True) == samples.build(documents).search(
         query, operators=True
     )
-    with pytest.raises(StorageError, match="--minimal"):
+    with pytest.raises(StorageError, match="minimal"):
         minimal.search('"x y"', operators=True)
     with pytest.raises(ParameterError, match="#wsum adds probabilities"):
         minimal.search("#wsum(1 x 1 y)", "bm25", operators=True)

@@ -40,15 +40,18 @@ def mark_synonyms(text: str, unquoted: str) -> str:
             depth += 1 if mark[0] == "(" else -1
         elif mark["opening"]:
             unclosed[mark[0]].append(mark.start())
-        elif openings := unclosed[_OPENING_OF[mark[0]]]:
-            start = openings.pop()
+        elif unclosed[_OPENING_OF[mark[0]]]:
+            start = unclosed[_OPENING_OF[mark[0]]].pop()
             end = mark.start()
+            # Inside an operator, or at the query's start, a < has nothing before it to compare.
             is_nested = depth > 0 or unclosed["{"]
             may_compare = mark[0] == ">" and not is_nested and start > first_character
-            if last_space > start and not (may_compare and _compares(text, start, end)):
+            has_several_words = last_space > start
+            if has_several_words and not (may_compare and _compares(text, start, end)):
                 characters[start] = OPEN
                 characters[end] = CLOSE
     for start in unclosed["{"]:
+        # A brace that stands alone is only punctuation.
         if text[start + 1 : start + 2].strip():
             raise QuerySyntaxError(text, start, "this { is never closed")
     return "".join(characters)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ir_lm.errors import InputError
+from ir_lm.options import option
 
 _OPERATOR = re.compile(
     r"""
@@ -35,16 +36,17 @@ def check_plain(queries: Iterable[tuple[object, object]]) -> None:
     of their results, so a notice would not be seen.
     """
     for name, query in queries:
-        if operator := evident_operator(query):
+        operator = evident_operator(query)
+        if operator:
             raise InputError(
                 f"query {name} is written with operators, such as {operator:.40}…); read them with"
-                " --operators (operators=True), or as plain words with --no-operators"
-                " (operators=False)"
+                f" {option('operators', True)}, or as plain words with {option('operators', False)}"
             )
 
 
 def plain_notice(query: object) -> str | None:
     """What to tell someone whose one query has operators, and was read as plain words."""
-    if operator := evident_operator(query):
-        return f"{operator:.40}…) was read as plain words; --operators (operators=True) reads it"
-    return None
+    operator = evident_operator(query)
+    if not operator:
+        return None
+    return f"{operator:.40}…) was read as plain words; {option('operators', True)} reads it"

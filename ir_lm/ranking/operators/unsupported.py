@@ -5,39 +5,51 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ir_lm.errors import QuerySyntaxError
+from ir_lm.options import option
 
 _AS_TEXT = "; if it is text, put it in quotation marks"
 _END = r"(?![^\s)}>,;])"
+"""Matches at the end of a word."""
 _CONTEXT = "a field cannot be a context or a unit of retrieval; word.field counts a word in a field"
-_RANGE = "a range is a filter, such as --where 'year>=2000' (where= in Python)"
+_RANGE = "a range is a filter, such as {where}"
 _WILDCARD = f"there are no wildcards; list the words, as in #syn(color colour){_AS_TEXT}"
 
 # Each pattern matches at the place to point to. Its context spares ordinary text, such as
 # 10^6, ~5 mg, 1990~1995, A* search, 2*3, "why?" and page.php?id=3.
 _PROBLEMS = {
+    # moon.title(body), and #combine[title](moon)
     r"\.(?<=[\w)}>\"“”]\.)\w*+\((?=\w++(?:,\w++)*+\))": _CONTEXT,
     r"#\w++\[": _CONTEXT,
     r"#(?i:any)\b": "there is no #any; name the words to find in the field, as in word.field",
+    # [2000 TO 2010], and year:>2000
     r"[\[{](?=\s*+[^\s\[{]++\s++TO\s++[^\s\[\]{}]++\s*+[\]}])": _RANGE,
     r":(?<=\w:)[<>]=?\d": _RANGE,
+    # title:(moon tide)
     r":(?<=\w:)\(": "a field applies to one word or phrase; write field:a field:b",
+    # moon^2
     rf"\^(?<!\b10\^)(?<!\b\d\^)(?<!\\\^)\.?\d[\d.]*+{_END}": (
         f"there is no ^ for weights; write #weight(2 a 1 b){_AS_TEXT}"
     ),
+    # "moon tide"~5
     r"~(?<=[\"“”)]~)": "there is no ~ for nearness; write #od3(a b) in order, or #uw8(a b) in any",
+    # colour~ and colour~2
     rf"~(?<=[^\W\d]~)[\d.]*+{_END}": (
         f"there is no ~ for similar spellings; list them, as in #syn(color colour){_AS_TEXT}"
     ),
+    # tid*, *ide and t?de
     r"\*(?<=[\w:]\*)(?<!\b[A-Z]\*)(?![\d*])": _WILDCARD,
     r"\*(?<![\w*\\]\*)(?=[^\W\d])": _WILDCARD,
     rf"\?(?<=[a-z]\?)\?*+[a-z]++{_END}": _WILDCARD,
+    # /ti[dl]e/
     rf"/(?<![^\s(:+-]/)[^\s/\[|]*+[\[|][^\s/]*+/{_END}": (
         "there are no regular expressions; list the words, as in #syn(color colour)"
     ),
     r"!(?<![^\s(]!)(?=[\w\"“„#])": f"there is no ! for forbidding; write -word{_AS_TEXT}",
 }
 _PATTERNS = {re.compile(pattern): problem for pattern, problem in _PROBLEMS.items()}
+# moon.title,body
 _FIELD_LIST = re.compile(r"\.(?<=\S\.)(\w++,[\w,]*+)")
+# title: moon
 _LOOSE_FIELD = re.compile(r"(?<![^\s(){<+-])(\w++):(?![\w\"“„#{<])")
 
 CONNECTIVES = {
@@ -52,7 +64,9 @@ CONNECTIVES = {
 def check_supported(text: str, unquoted: str, fields: Sequence[str]) -> None:
     """Stop at syntax that we lack. `unquoted` is the text with its phrases blanked out."""
     for pattern, problem in _PATTERNS.items():
-        if found := pattern.search(unquoted):
+        found = pattern.search(unquoted)
+        if found:
+            problem = problem.format(where=option("where", "year>=2000"))
             raise QuerySyntaxError(text, found.start(), problem)
     for found in _FIELD_LIST.finditer(unquoted):
         if any(name in fields for name in found[1].lower().split(",")):
