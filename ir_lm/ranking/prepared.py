@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ir_lm.ranking.query.queries import Query, analyse, check_k, naming_query, p
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
-from ir_lm.ranking.scorer.bags import Bags
+from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.batch import rank_bags
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import (
@@ -74,6 +74,11 @@ class PreparedSearch:
         """How results hold this search. It lends a copy, as a cycle would outlive the index."""
         return self.lender.lend(replace(self))
 
+    @cached_property
+    def with_operators(self) -> "PreparedSearch":
+        """The same search, reading the query language."""
+        return replace(self, operators=True)
+
     @property
     def snapshot(self) -> Snapshot:
         """The commit that it searches."""
@@ -84,7 +89,7 @@ class PreparedSearch:
         """The ranking, with the parameters that its model takes on this collection."""
         return Pipeline(self.scorer.model, self.stages) if self.stages else self.scorer.model
 
-    @property
+    @cached_property
     def rescorers(self) -> list[Rescorer]:
         """The steps that reorder the results."""
         return rescorers_among(self.stages)
@@ -101,32 +106,28 @@ class PreparedSearch:
     ) -> ScoringFunction:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
-        new_function = partial(
-            ScoringFunction,
-            query=query,
-            index=self.view,
-            scorer=self.scorer,
-            scanner=scanner,
-            collection=collection,
-            document_filter=self.document_filter,
-            skipped=skipped,
-            exhaustive=self.exhaustive,
-        )
+        setting = (query, self.view, self.scorer, scanner, collection, self.document_filter)
         if self.operators and isinstance(query, str):
             # Imported here, so that a plain search need not wait for the parser's library.
             from ir_lm.ranking.operators.compiler import compile_query
 
-            return compile_query(query, self.analyzer, new_function(bag=NO_WORDS))
+            blank = ScoringFunction(*setting, NO_WORDS, skipped, self.exhaustive)
+            return compile_query(query, self.analyzer, blank)
 
         ((positions, weights),) = analyse(self.analyzer, [query])
         bag = Bags.of(self.snapshot, [weights]).whole
-        is_weighted = isinstance(query, Mapping)
+        is_weighted = isinstance(query, dict)
         if is_weighted:
-            bag = bag._replace(weights=bag.weights / bag.weights.sum())
+            bag = Bag(bag.words, bag.weights / bag.weights.sum(), bag.terms)
         known = set(bag.words)
-        unknown = tuple(word for word in weights if word not in known)
-        return new_function(
-            bag=bag, asked=tuple(positions), ordered=not is_weighted, unknown=unknown
+        return ScoringFunction(
+            *setting,
+            bag,
+            skipped,
+            self.exhaustive,
+            asked=tuple(positions),
+            ordered=not is_weighted,
+            unknown=tuple(word for word in weights if word not in known),
         )
 
     def is_plain(self, queries: Iterable[Query]) -> bool:
@@ -156,13 +157,14 @@ class PreparedSearch:
             return self._search_plain(queries, k, skipped)
 
         results = []
+        depth = needed_depth(self.rescorers, k)
         phrases = self._lone_phrases(queries)
         for query, left_out, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
             if phrase is not None:
                 results.append(self._search_phrase(query, phrase, k, left_out))
             else:
                 function = self.function(query, left_out)
-                ranked = best_scanned(function, needed_depth(self.rescorers, k))
+                ranked = best_scanned(function, depth)
                 # A function can be large, so a batch's are dropped, and made again if asked for.
                 results.append(self.finish(function, ranked, k, keep_function=len(queries) == 1))
         return results
@@ -242,9 +244,12 @@ class PreparedSearch:
         *,
         keep_function: bool = False,
     ) -> Hits:
-        """The first k of a function's best documents, after the rescorers have reordered them."""
-        ranked, reorderings = reorder(self.rescorers, function, ranked)
-        addresses, scores = ranked.first(k)
+        """Results from the documents that were found: the first k, after any rescorers."""
+        addresses, scores = ranked
+        reorderings: tuple[Reordering, ...] = ()
+        if self.rescorers:
+            reordered, reorderings = reorder(self.rescorers, function, ranked)
+            addresses, scores = reordered.first(k)
         return Hits(
             self.loan,
             function.query,

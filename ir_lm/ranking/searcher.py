@@ -1,6 +1,7 @@
 """From a user's model and options to a prepared search, reusing what earlier searches made."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypedDict, Unpack
 
@@ -76,8 +77,9 @@ class Searcher:
             model = DEFAULT_MODEL
         elif isinstance(model, str):
             model = parse_ranking(model, trusted=True)
-        if not options and isinstance(model, Model):
-            return self._plain_search(model)
+        # The commonest searches are kept whole, since making one costs as much as a short query.
+        if isinstance(model, Model) and (not options or options.keys() == {"operators"}):
+            return self._simple_search(model, options.get("operators"))
 
         unknown = options.keys() - Options.__annotations__.keys()
         if unknown:
@@ -87,7 +89,7 @@ class Searcher:
         return PreparedSearch(
             self.analyzer,
             self.view,
-            self._plain_search(pipeline.model).scorer,
+            self._simple_search(pipeline.model, None).scorer,
             document_filter,
             self.lender,
             stages=tuple(step.pinned() for step in pipeline.stages if self._can_run(step)),
@@ -95,12 +97,16 @@ class Searcher:
             exhaustive=options.get("exhaustive", False),
         )
 
-    def _plain_search(self, model: Model) -> PreparedSearch:
-        """The search with this model, and with no steps or options."""
+    def _simple_search(self, model: Model, operators: bool | None) -> PreparedSearch:
+        """The search with this model, and with no steps or filters."""
         if type(model) in BUILT_IN:
-            return self._remembered_search(model)
-        # A user's model may equal one that scores differently, or may have changed since last time.
-        return self._new_search(model.pinned())
+            search = self._remembered_search(model)
+        else:
+            # A user's model may equal one that scores differently, or may have changed since.
+            search = self._new_search(model.pinned())
+        if operators is None:
+            return search
+        return search.with_operators if operators else replace(search, operators=False)
 
     def _filter(self, where: Where | None, ids: Iterable[str] | None) -> DocumentFilter:
         document_filter = self._filter_for(parse_conditions(where) if where else ())

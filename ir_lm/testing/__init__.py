@@ -2,5 +2,6 @@
 
 from ir_lm.testing.contract import BrokenPromiseError
 from ir_lm.testing.models import check_model
+from ir_lm.testing.stages import check_stage
 
-__all__ = ["BrokenPromiseError", "check_model"]
+__all__ = ["BrokenPromiseError", "check_model", "check_stage"]

@@ -27,6 +27,7 @@ from ir_lm.integrations.cluster import worker as answering
 from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.ranking.stages.pipeline import Stage
+from tests.own_steps import AskingLate, Early, Expanding, Longest
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -140,6 +141,28 @@ def test_every_option_gives_the_same(cluster, sharded, single, queries, exactly,
         options = options | {"model": Dirichlet() >> STAGES["fields"]("text:1,*:1")}
     found = cluster.search_many(sharded, queries, **options)
     assert exactly(found) == exactly(single.search_many(queries, **options))
+
+
+@pytest.mark.parametrize(
+    "ranking",
+    [
+        Early(2) >> Expanding() >> Early(1, bounded=False),
+        Dirichlet() >> Longest(-1, depth=40),
+        RM3() >> Longest(depth=5),
+    ],
+    ids=lambda ranking: ranking.name,
+)
+def test_a_users_own_steps_give_the_same(cluster, sharded, single, queries, exactly, ranking):
+    found = cluster.search_many(sharded, queries, ranking, k=12, exclude_own_id=True)
+    expected = single.search_many(queries, ranking, k=12, exclude_own_id=True)
+    assert exactly(found) == exactly(expected)
+    hit = next(hits for hits in found.values() if hits)[0]
+    assert hit.explain().score == hit.score
+
+
+def test_best_is_refused_outside_apply(cluster, sharded):
+    with pytest.raises(ParameterError, match="only within apply"):
+        cluster.search_many(sharded, {"q": "w1"}, AskingLate())
 
 
 def test_operators_and_weighted_queries(cluster, sharded, single, exactly):

@@ -104,5 +104,5 @@ def test_a_value_that_is_not_unicode_is_refused(index):
 def test_a_minimal_index_filters_by_id_only():
     index = Index.build({"a": "word", "b": "word"}, minimal=True)
     assert index.search("word", ids="a").ids == ["a"]
-    with pytest.raises(StorageError, match="--minimal"):
+    with pytest.raises(StorageError, match="minimal"):
         index.search("word", where="year=1")

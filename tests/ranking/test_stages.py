@@ -358,5 +358,5 @@ def test_mistakes_are_named(make, error, message):
 
 @pytest.mark.parametrize("name", ["sdm", "bigram", "fields"])
 def test_a_minimal_index_says_what_it_lacks(name):
-    with pytest.raises(StorageError, match="--minimal"):
+    with pytest.raises(StorageError, match="minimal"):
         samples.build({"a": ["x", "y"]}, minimal=True).search("x y", name)

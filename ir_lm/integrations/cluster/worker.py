@@ -19,7 +19,7 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
-from ir_lm.errors import ParameterError
+from ir_lm.errors import ClusterError, ParameterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.integrations.cluster.shard import (
     NeedsOtherShards,
@@ -30,7 +30,6 @@ from ir_lm.integrations.cluster.shard import (
     SharedAnswers,
     WordFrequencies,
 )
-from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.ranking.query.queries import Query, analyse, naming_query
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction

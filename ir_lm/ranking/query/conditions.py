@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeGuard
 
 import msgspec
@@ -17,7 +18,8 @@ from ir_lm.storage.segment.metadata import exact_number, spelling
 Where = Mapping[str, object] | str | Iterable[str]
 """`{"lang": "en", "tag": ["a", "b"], "year": {">=": 2000}}`, or texts such as `"year>=2000"`."""
 
-Scalar = str | int | float
+Scalar = str | int | float | Decimal
+"""A decimal stands only for a number in a text that no integer or double holds exactly."""
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -105,7 +107,7 @@ def _scalar(value: object) -> Scalar:
         raise ParameterError("a filter's number must be within the range of a double")
     if isinstance(value, date):
         value = msgspec.to_builtins(value)
-    if not isinstance(value, Scalar):
+    if not isinstance(value, str | int | float):
         raise ParameterError(f"a filter compares text, numbers, booleans or dates, not {value!r}")
     # True equals 1, and so would be taken for it where conditions are remembered.
     return spelling(value) if isinstance(value, bool) else value

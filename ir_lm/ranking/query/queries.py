@@ -27,6 +27,8 @@ MAX_TERMS = 100_000
 """Keeps fixed-point sums within 64 bits at the most extreme parameters."""
 MAX_DISTINCT_TERMS = 20_000
 
+# The built-in types come first, since the abstract one is slow to test for.
+_NUMBERS = (float, int, Real)
 _ID_COLUMNS = (*QUERY_COLUMNS, "id")
 _TEXT_COLUMNS = ("query", "text", "title")
 
@@ -113,7 +115,8 @@ def check_weights(weights: Mapping[str, float]) -> None:
         raise InputError(f"expected a dict of words to weights, and not {weights!r:.60}")
     check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
     for word, weight in weights.items():
-        if not (isinstance(word, str) and isinstance(weight, Real) and 0 <= weight < math.inf):
+        is_valid = isinstance(weight, _NUMBERS) and 0 <= weight < math.inf
+        if not (is_valid and isinstance(word, str)):
             raise InputError(
                 f"a word's weight must be a finite number, 0 or more; {word!r} has {weight!r}"
             )

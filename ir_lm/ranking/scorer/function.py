@@ -186,19 +186,22 @@ class ScoringFunction:
     @cached_property
     def length(self) -> float:
         """The total weight of its words and clauses: |q|, for a plain query."""
-        return self._sum(self.bag.weights) + sum(clause.length for clause in self.clauses)
+        return _sum_in_order(self.bag.weights) + sum(clause.length for clause in self.clauses)
 
     @cached_property
     def factors(self) -> TermFactors:
         """The model's factors for each word of the bag."""
         factors = self.scorer.query_factors(Bags.single(self.bag))
-        self.scorer.check_weights(self._sum(np.abs(self.bag.weights * factors.weight)), self.length)
+        total_weight = _sum_in_order(np.abs(self.bag.weights * factors.weight))
+        self.scorer.check_weights(total_weight, self.length)
         return factors
 
     @cached_property
     def constant(self) -> float:
         """The part of the score that is the same for every document."""
-        of_words = self._sum(self.bag.weights * self.factors.constant) if self.bag.words else 0.0
+        of_words = 0.0
+        if self.bag.words:
+            of_words = _sum_in_order(self.bag.weights * self.factors.constant)
         return of_words + sum(clause.weight * clause.belief.constant for clause in self.clauses)
 
     def scaled(self, factor: float) -> "ScoringFunction":
@@ -217,15 +220,13 @@ class ScoringFunction:
         df, cf = self.collection.frequencies(pattern, matches.counts)
         return Belief.of(matches, df, cf, self.scorer) if df else None
 
-    def filtered_scores(self, addresses: Int64Array) -> Float64Array:
-        """Stands in for `PreparedSearch.score` until its callers have moved."""
-        from ir_lm.ranking.scorer.retrieval import filtered_scores
 
-        return filtered_scores(self, addresses)
-
-    def _sum(self, values: Float64Array) -> float:
-        # As a batch of queries sums them, so that both agree to the last bit.
-        return float(Bags.single(self.bag).sums(values)[0])
+def _sum_in_order(values: Float64Array) -> float:
+    """Add from the left, as a batch of queries does, so that both agree to the last bit."""
+    total = 0.0
+    for value in values.tolist():
+        total += value
+    return total
 
 
 def shares_of(weights: Mapping[str, float]) -> dict[str, float]:

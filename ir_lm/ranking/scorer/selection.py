@@ -22,7 +22,7 @@ def admitted(
     """An index that picks, from these live documents, those that a search may return."""
     if not document_filter.is_narrowed and skipped == NO_ADDRESS:
         return slice(None)
-    return document_filter.admits(addresses) & (addresses != skipped)
+    return document_filter.admits(addresses) & np.not_equal(addresses, skipped)
 
 
 def keep_best(snapshot: Snapshot, addresses: Int64Array, totals: Int64Array, k: int) -> Totals:

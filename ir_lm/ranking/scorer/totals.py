@@ -4,11 +4,12 @@ A score is a *total*, summed in fixed point as the top-k kernel sums it, plus th
 constant. So a document scores the same to the last bit, however it was found.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.arrays import Element, Float64Array, Int64Array
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.topk.gains import UNIT, add_fixed, to_fixed
 from ir_lm.smoothing import MaximumLikelihood
@@ -26,9 +27,11 @@ def scores_of(function: ScoringFunction, addresses: Int64Array) -> Float64Array:
 
 def totals_of(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
     """The total of each of these documents."""
-    totals = _totals_apart_from_query(function, addresses)
-    for batch in _batches(function, len(addresses)):
-        totals[batch] += _query_totals(function, addresses[batch])
+    totals = _in_batches(_query_totals, function, addresses)
+    if function.document_filter.priors:
+        totals += function.document_filter.priors_of(addresses)
+    if function.features:
+        totals += feature_totals(function, addresses)
     return totals
 
 
@@ -38,11 +41,6 @@ def feature_totals(function: ScoringFunction, addresses: Int64Array) -> Int64Arr
     for feature in function.features:
         add_fixed(totals, feature.values(function.scorer.snapshot, addresses)[None])
     return totals
-
-
-def _totals_apart_from_query(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
-    """What the priors and the features give, as a new array."""
-    return function.document_filter.priors_of(addresses) + feature_totals(function, addresses)
 
 
 def _query_totals(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
@@ -71,20 +69,24 @@ def _unsmoothed_scores(function: ScoringFunction, addresses: Int64Array) -> Floa
     """Scores by maximum likelihood, which may be minus infinity and so have no totals."""
     if function.clauses or function.document_model:
         function.scorer.require_smoothed()
-    scores = _totals_apart_from_query(function, addresses) / UNIT
-    for batch in _batches(function, len(addresses)):
-        with np.errstate(divide="ignore"):
-            logarithms = np.log(function.words.probabilities(None, addresses[batch]))
-        scores[batch] += (function.bag.weights[:, None] * logarithms).sum(axis=0)
-    return scores
+    others = function.document_filter.priors_of(addresses) + feature_totals(function, addresses)
+    return _in_batches(_log_likelihoods, function, addresses) + others / UNIT
 
 
-def _batches(function: ScoringFunction, documents: int) -> Iterator[slice]:
-    """Runs of documents whose tables fit in memory.
+def _log_likelihoods(function: ScoringFunction, addresses: Int64Array) -> Float64Array:
+    with np.errstate(divide="ignore"):
+        logarithms = np.log(function.words.probabilities(None, addresses))
+    return np.asarray((function.bag.weights[:, None] * logarithms).sum(axis=0))
 
-    There is one even without documents, so that a function which cannot be scored is refused
-    whatever it finds.
-    """
+
+def _in_batches(
+    compute: Callable[[ScoringFunction, Int64Array], NDArray[Element]],
+    function: ScoringFunction,
+    addresses: Int64Array,
+) -> NDArray[Element]:
+    """Compute a number for each document, taking only as many at once as fit in a table."""
     size = _CELLS_AT_ONCE // (len(function.bag.words) + 1)
-    for start in range(0, max(documents, 1), size):
-        yield slice(start, start + size)
+    if len(addresses) <= size:
+        return compute(function, addresses)
+    starts = range(0, len(addresses), size)
+    return np.concatenate([compute(function, addresses[start : start + size]) for start in starts])
