@@ -4,7 +4,12 @@ import copy
 from typing import Any, ClassVar, Self
 
 from ir_lm.errors import ParameterError
-from ir_lm.parameters.declarations import Declaration, constructor_arguments, declarations
+from ir_lm.parameters.declarations import (
+    Declaration,
+    constructor_arguments,
+    constructor_signature,
+    declarations,
+)
 from ir_lm.parameters.ranges import checked
 from ir_lm.parameters.values import write_value
 
@@ -34,11 +39,16 @@ class Parameters:
     def __new__(cls, /, *positional: Any, **named: Any) -> Self:
         """Note the arguments of a hand-written `__init__`, which may keep them under any name."""
         instance = super().__new__(cls)
-        if positional or named:
-            names = constructor_arguments(cls)
-            if names:
-                vars(instance)[_ARGUMENTS] = dict(zip(names, positional, strict=False)) | named
+        if (positional or named) and constructor_arguments(cls):
+            call = constructor_signature(cls).bind_partial(*positional, **named)
+            vars(instance)[_ARGUMENTS] = call.arguments
         return instance
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Setting an attribute again, as in `model.mu = 5`, changes the argument of its name."""
+        if name in vars(self) and name in constructor_arguments(type(self)):
+            vars(self)[_ARGUMENTS] = self._arguments | {name: value}
+        super().__setattr__(name, value)
 
     def __post_init__(self) -> None:
         for declared in declarations(type(self)):
@@ -90,11 +100,15 @@ class Parameters:
         name = printed_name(type(self))
         return f"{name}({', '.join(settings)})" if settings else name
 
+    @property
+    def _arguments(self) -> dict[str, object]:
+        return dict(vars(self).get(_ARGUMENTS, {}))
+
     def _value(self, declared: Declaration) -> object:
         """An argument counts as it was given, as an attribute of its name may be worked from it."""
         name = declared.attribute
         if name in constructor_arguments(type(self)):
-            return vars(self).get(_ARGUMENTS, {}).get(name, declared.default)
+            return self._arguments.get(name, declared.default)
         return getattr(self, name)
 
     def _check(self, declared: Declaration) -> None:
@@ -112,7 +126,9 @@ class Parameters:
         """A new instance, from the arguments that made this one and these in their place."""
         arguments = constructor_arguments(type(self))
         replaced = {name: value for name, value in values.items() if name in arguments}
-        return type(self)(**(vars(self).get(_ARGUMENTS, {}) | replaced))
+        call = constructor_signature(type(self)).bind_partial()
+        call.arguments.update(self._arguments | replaced)
+        return type(self)(*call.args, **call.kwargs)
 
 
 def printed_name(kind: type[Parameters]) -> str:

@@ -136,11 +136,17 @@ def constructor_arguments(kind: type) -> Mapping[str, inspect.Parameter]:
     """The named arguments of the class's `__init__`, if that was written by hand."""
     if has_dataclass_init(kind):
         return {}
-    _self, *arguments = inspect.signature(
-        inspect.getattr_static(kind, "__init__")
-    ).parameters.values()
+    arguments = constructor_signature(kind).parameters.values()
     named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
     return {argument.name: argument for argument in arguments if argument.kind in named}
+
+
+@_once_for_each_class
+def constructor_signature(kind: type) -> inspect.Signature:
+    """The signature of the class's `__init__`, without `self`."""
+    signature = inspect.signature(inspect.getattr_static(kind, "__init__"))
+    _self, *arguments = signature.parameters.values()
+    return signature.replace(parameters=arguments)
 
 
 def has_dataclass_init(kind: type) -> bool:

@@ -272,6 +272,23 @@ def test_changing_an_argument_keeps_the_fields_that_were_changed_before(own):
     assert (model.mu, model.note) == (3, "new")
 
 
+def test_an_attribute_that_is_set_later_is_the_parameter(own):
+    model = parse_ranking("own_parts.Required:mu=3", trusted=True)
+    before = model.changed()
+    model.mu = 8
+    assert (str(before), str(model)) == ("own_parts.Required(mu=3)", "own_parts.Required(mu=8)")
+
+
+def test_changing_an_argument_keeps_those_that_have_no_name():
+    class Wrapping(TwoStage):
+        def __init__(self, note, *values, **named):
+            super().__init__(*values, **named)
+            self.note = note
+
+    model = Wrapping("old", 40, lambda_=0.2).changed(note="new")
+    assert (model.note, model.mu, model.lambda_) == ("new", 40, 0.2)
+
+
 @pytest.mark.parametrize("text", ["own_parts.Plain", "jm+own_parts.Also", "own_parts.Plain(mu=3)"])
 def test_untrusted_text_imports_nothing(own, text):
     for read in (parse_ranking, as_pipeline, as_ranking, written_parameters):

@@ -116,69 +116,73 @@ def _parse_built_in(text: str) -> _Parsed | None:
 
 
 def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
-    """Make each part with its own settings.
-
-    The list after the last part's colon may also hold settings of the parts before it, as in
-    `jm+rm3:lambda=0.3,terms=10`.
-    """
+    """Make each part with its own settings, and then apply any that the last gives to others."""
     made: list[Model | Step] = []
     written: list[str] = []
-    shared: dict[str, str] = {}
+    passed_on: dict[str, str] = {}
     for part in parts:
         preset = PRESETS.get(part.name.lower())
         if preset is None:
             kinds = [find_class(part.name, is_first=not made, trusted=trusted)]
         else:
             kinds = [type(stage) for stage in preset]
-        declared = {name: found for kind in kinds for name, found in parameters_of(kind).items()}
-        if part is parts[-1] and part.has_colon and (made or not issubclass(kinds[0], Model)):
-            shared = _settings_of_others(parts, made, declared)
-        values = _read_values(part, declared, shared)
-        written += values
+        declared: dict[str, Declaration] = {}
+        for kind in kinds:
+            declared |= parameters_of(kind)
+        if part is parts[-1] and issubclass(kinds[0], Step):
+            passed_on = _settings_for_others(parts, _joined(made).model, declared)
+        values = _read_values(part, declared, passed_on)
+        written.extend(values)
         if preset is None:
             made.append(_instance(kinds[0], part.name, values))
         else:
-            made += [with_values(stage, values) for stage in preset]
-    ranking = with_settings(_joined(made), [f"{key}={text}" for key, text in shared.items()])
-    written += [full_name(ranking, key) for key in shared]
-    if any(written.count(full_name(ranking, key)) > 1 for key in shared):
-        raise ParameterError(f"a parameter of {ranking.name} is set twice; give each one value")
+            made.extend(with_values(stage, values) for stage in preset)
+
+    pipeline = _joined(made)
+    for key in passed_on:
+        name = full_name(pipeline, key)
+        if name in written:
+            raise ParameterError(f"{name} is set twice; give each parameter one value")
+        written.append(name)
+    ranking = with_settings(pipeline, [f"{key}={text}" for key, text in passed_on.items()])
     return _Parsed(ranking, tuple(written))
 
 
-def _settings_of_others(
-    parts: list[WrittenPart], made: list[Model | Step], declared: dict[str, Declaration]
+def _settings_for_others(
+    parts: list[WrittenPart], model: Model, of_last: dict[str, Declaration]
 ) -> dict[str, str]:
-    """Those of the last part's settings that are meant for the parts before it."""
+    """Those of the last part's settings that are for earlier parts, as in `jm+rm3:lambda=0.3`."""
     *earlier, last = parts
+    if not last.has_colon:
+        return {}
     # Where there is only one list it is the whole ranking's, and a bare name is the model's first.
-    is_only_list = not any(part.settings or part.has_colon for part in earlier)
-    of_model = parameters_of(type(made[0])) if made and isinstance(made[0], Model) else {}
-    others = {}
+    is_only_list = not any(part.settings for part in earlier)
+    for_others = {}
     for key, text in last.settings.items():
-        own_name = find_name(key, declared)
+        own_name = find_name(key, of_last)
         if own_name is None:
-            others[key] = text
-        elif is_only_list and find_name(key, of_model):
-            others[key] = text
+            for_others[key] = text
+        elif is_only_list and find_name(key, parameters_of(type(model))):
+            for_others[key] = text
             notices.warning(
-                f"{key}={text} goes to {made[0].name}; for {last.name}'s, write {own_name}={text}"
+                f"{key}={text} goes to {model.name}; for {last.name}'s, write {own_name}={text}"
             )
-    return others
+    return for_others
 
 
 def _read_values(
-    part: WrittenPart, declared: dict[str, Declaration], shared: dict[str, str]
+    part: WrittenPart, declared: dict[str, Declaration], passed_on: dict[str, str]
 ) -> dict[str, object]:
     """The values of the part's own settings, by full name."""
     values = {}
     for key, text in part.settings.items():
-        if key in shared:
+        if key in passed_on:
             continue
         name = find_name(key, declared)
         if name is None:
             raise no_such_parameter(part.name, key, declared)
-        if name in values or (declared[name].range and "," in text):
+        is_list_of_numbers = declared[name].range is not None and "," in text
+        if name in values or is_list_of_numbers:
             raise ParameterError(
                 f"cannot read {part.name}:{key}={text}; give each parameter one value"
             )
@@ -212,5 +216,6 @@ def _construct(kind: PartClass, given: dict[str, object]) -> Model | Step:
 
 
 def _joined(parts: list[Model | Step]) -> Pipeline:
-    model = parts[0] if isinstance(parts[0], Model) else DEFAULT_MODEL
+    """The parts as a pipeline, whose model is `auto` unless the first is one."""
+    model = parts[0] if parts and isinstance(parts[0], Model) else DEFAULT_MODEL
     return Pipeline(model, tuple(part for part in parts if isinstance(part, Step)))
