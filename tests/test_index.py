@@ -1,5 +1,6 @@
 """The Python interface as users call it, mistakes included."""
 
+import inspect
 import math
 
 import numpy as np
@@ -9,6 +10,7 @@ from ir_lm import BM25, RM3, Dirichlet, Document, Index, TwoStage, read_run
 from ir_lm.errors import InputError, ParameterError, StorageError, UnknownDocumentError
 from ir_lm.ranking.query import queries
 from ir_lm.ranking.spelling import parse_ranking
+from ir_lm.storage.build_options import BuildOptions
 from tests import naive, samples
 
 DOCUMENTS = {"1": "red apples", "2": "green apples and red pears", "3": "plums"}
@@ -195,3 +197,9 @@ def test_a_researcher_reads_counts_by_word_or_by_term():
         index.postings("wing acceleration")
     with pytest.raises(UnknownDocumentError):
         index.positions("the", "c")
+
+
+def test_build_names_every_build_option_with_its_default():
+    arguments = inspect.signature(Index.build).parameters.values()
+    keywords = {each.name: each.default for each in arguments if each.kind == each.KEYWORD_ONLY}
+    assert keywords == vars(BuildOptions())

@@ -130,7 +130,7 @@ def _id_field(schema: Any, wanted: str | None) -> str:
     unique = [name for name in readable if schema[name].unique]
     if len(unique) == 1:
         return unique[0]
-    usually_named = KeyRules().id_key(readable)
+    usually_named: str | None = KeyRules().id_key(readable)
     if usually_named:
         return usually_named
     if len(of_type_id) == 1:
