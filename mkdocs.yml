@@ -21,7 +21,9 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            heading_level: 3
             members_order: source
+            filters: ["!^_"]
             merge_init_into_class: true
             separate_signature: true
             show_root_heading: true
@@ -57,9 +59,12 @@ nav:
       - index-format.md
   - Look up:
       - performance.md
-      - reference/index-and-results.md
-      - reference/models-and-stages.md
-      - reference/evaluation.md
-      - reference/language-models.md
-      - reference/integrations.md
-      - reference/errors.md
+      - Reference:
+          - reference/index.md
+          - reference/searching.md
+          - reference/rankings.md
+          - reference/extending.md
+          - reference/evaluation.md
+          - reference/language.md
+          - reference/integrations.md
+          - reference/errors.md
