@@ -25,7 +25,10 @@ _VIEW_BYTES = 16
 def read_record_batches(
     record_batches: Iterable[Any], name: str, rules: KeyRules
 ) -> Iterator[DocumentBatch]:
-    """Read the documents of record batches of any size. Messages call their table `name`."""
+    """Read the documents of record batches of any size. Messages call their table `name`.
+
+    A table can stand for a record batch if each of its columns `is_plain`.
+    """
     for record_batch in record_batches:
         for part, size in _slices(record_batch):
             if part.num_rows == 1 and min(size, part.nbytes) > sources.MAX_RECORD_BYTES:
@@ -36,7 +39,13 @@ def read_record_batches(
             if len(columns) != len(names) or not names:
                 raise InputError.at(name, None, f"columns need distinct names: {listed(names)}")
             origin = numbered_origin(f"{name}, row", rules.count, part.num_rows)
-            yield rules.from_columns(columns, origin, plain=all(map(_is_plain, part.columns)))
+            yield rules.from_columns(columns, origin, plain=all(map(is_plain, part.columns)))
+
+
+def is_plain(column: Any) -> bool:
+    """Whether a column simply holds strings, integers or Booleans. Floats may be NaN, so do not."""
+    name = str(column.type)
+    return name in ("string", "large_string", "bool") or name.startswith(("int", "uint"))
 
 
 def is_categorical(data_type: Any) -> bool:
@@ -87,8 +96,3 @@ def _size_of_views(array: Any) -> int:
     stop = start + _VIEW_BYTES * len(array)
     integers = memoryview(array.buffers()[1]).cast("B")[start:stop].cast("I")
     return sum(integers[:: _VIEW_BYTES // integers.itemsize])
-
-
-def _is_plain(column: Any) -> bool:
-    """Whether every value is one that JSON has. Floats are not, since they may be NaN."""
-    return str(column.type).startswith(("string", "large_string", "int", "uint", "bool"))

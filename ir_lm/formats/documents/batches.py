@@ -72,14 +72,17 @@ def _size_of_all(items: Collection[Any], depth: int) -> int:
     return sum([len(item) if type(item) is str else rough_size(item, depth - 1) for item in items])
 
 
-def in_groups(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """Gather items into lists of about a batch's size."""
+def in_groups(
+    items: Iterable[Item], size_of: Callable[[Item], int], share: float = 1.0
+) -> Iterator[list[Item]]:
+    """Gather items into lists of about a batch's size, or of that `share` of it."""
+    limit = int(share * BATCH_SIZE)
     group = []
     size = 0
     for item in items:
         group.append(item)
         size += size_of(item) + DOCUMENT_OVERHEAD
-        if size >= BATCH_SIZE:
+        if size >= limit:
             yield group
             group = []
             size = 0

@@ -70,7 +70,8 @@ class SourceFile:
 def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFile]:
     """List the files that a user named, and those to read in the folders that they named."""
     files: list[SourceFile] = []
-    for path in map(os.fspath, paths):
+    for given in paths:
+        path = os.fspath(given)
         if path == STANDARD_INPUT:
             files.append(SourceFile(path, "stdin", "stdin", found=False))
         elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)

@@ -8,12 +8,13 @@ from pathlib import Path
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import detection, discovery, registry, table_layout
 from ir_lm.formats.documents.declaration import BinaryFormat, DocumentFormat, TextFormat
-from ir_lm.formats.documents.detection import PLAIN_TEXT, START_BYTES
+from ir_lm.formats.documents.detection import START_BYTES
 from ir_lm.formats.documents.discovery import SourceFile
 from ir_lm.formats.documents.keys import Findings, KeyRules
 from ir_lm.formats.documents.members import files_to_read
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers.csv import FORMAT as CSV
+from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
 from ir_lm.formats.documents.readers.tsv import FORMAT as TSV
 from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io import sources

@@ -117,7 +117,7 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
 
 
 def _document_size(document: Document) -> int:
-    """As `rough_size`, but without first finding out what the object is."""
+    """As `rough_size`, but quicker, since it need not find out what the object is."""
     return rough_size(document.fields) + rough_size(document.metadata)
 
 

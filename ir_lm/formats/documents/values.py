@@ -6,6 +6,7 @@ Each function looks at the whole column at once, and at single values only when 
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain, filterfalse
 from numbers import Integral, Number
 from typing import Any
 from uuid import UUID
@@ -41,7 +42,7 @@ def as_ids(values: list[Any], origin: Origin) -> list[str]:
         not all(values)
         or "\0" in joined
         or max(map(len, values), default=0) > MAX_ID_LENGTH
-        or (not joined.isascii() and _SURROGATE.search(joined))
+        or _has_surrogate(joined)
     )
     if has_fault:
         for row, identifier in enumerate(values):
@@ -65,7 +66,7 @@ def _fault_of_id(identifier: str) -> str | None:
         return "the document's id is empty"
     if len(identifier) > MAX_ID_LENGTH:
         return f"the id {shown(identifier)} is over the limit of {MAX_ID_LENGTH:,} characters"
-    if "\0" in identifier or _SURROGATE.search(identifier):
+    if "\0" in identifier or _has_surrogate(identifier):
         return f"the id {shown(identifier)} holds a NUL or a character that is not valid Unicode"
     return None
 
@@ -101,18 +102,35 @@ def as_list(value: Any) -> Sequence[Any] | None:
 
 def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequence[Text]:
     """Put U+FFFD for each lone surrogate, such as half of an emoji leaves, which UTF-8 lacks."""
-    mended = None  # The column is copied only if it must change.
+    if _are_encodable_strings(texts):
+        return texts
+    mended = list(texts)
     for row, text in enumerate(texts):
         whole = text if isinstance(text, str) else "".join(text)
-        if whole.isascii():
-            continue
-        try:
-            whole.encode()
-        except UnicodeEncodeError:
-            mended = mended or list(texts)
+        if _has_surrogate(whole):
             mended[row] = _without_surrogates(text)
             _notice_surrogate(origin, row, warned)
-    return mended or texts
+    return mended
+
+
+def _are_encodable_strings(texts: Sequence[Any]) -> bool:
+    """The usual case, in which no line of Python runs for a text that is ASCII."""
+    try:
+        for text in filterfalse(str.isascii, texts):
+            text.encode()
+    except (TypeError, UnicodeEncodeError):  # Ready-made tokens, or a surrogate.
+        return False
+    return True
+
+
+def _has_surrogate(text: str) -> bool:
+    if text.isascii():
+        return False
+    try:
+        text.encode()  # Several times quicker than a search.
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def _without_surrogates(value: Any) -> Any:
@@ -178,7 +196,9 @@ def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, warned: se
 
 def check_nesting(rows: Sequence[dict[str, Any]], origin: Origin) -> None:
     """Refuse metadata whose lists and dicts lie more than `MAX_NESTING` deep."""
-    if _is_too_deep(rows):
+    value_types = map(type, chain.from_iterable(map(dict.values, rows)))
+    is_flat = {dict, list}.isdisjoint(value_types)
+    if not is_flat and _is_too_deep(rows):
         row = next(row for row, values in enumerate(rows) if _is_too_deep([values]))
         raise origin.error(row, TOO_DEEP)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from ir_lm.errors import require
-from ir_lm.formats.documents.arrow import is_categorical, read_record_batches
+from ir_lm.formats.documents.arrow import is_categorical, is_plain, read_record_batches
 from ir_lm.formats.documents.batches import BATCH_SIZE, in_groups
 from ir_lm.formats.documents.declaration import BinaryFormat
 from ir_lm.formats.documents.keys import KeyRules
@@ -15,6 +15,8 @@ _SIGNATURE = b"PAR1\x15"
 """Parquet's own four bytes, and the first of a page's header, which no text has after them."""
 _BUFFER_BYTES = 1 << 20
 """How much of a column is read from the file at once. By default pyarrow reads all of it."""
+_GROUP_SHARE = 1 / 4
+"""How much of a batch is decoded before it is passed on. Less lets Arrow reuse its memory."""
 _ROWS_AT_ONCE = 64
 """Parquet does not say how large rows are once decoded, and the next may be far larger."""
 _DICTIONARY_BYTES_PER_ROW = 1024
@@ -28,17 +30,23 @@ def read_parquet(source: ByteSource, rules: KeyRules) -> Iterator[DocumentBatch]
 
 
 def _record_batches(stream: IO[bytes], name: str) -> Iterator[Any]:
-    """The file's rows, in record batches of about a batch's size."""
+    """The file's rows, in tables or record batches of a megabyte or so."""
     parquet = require("pyarrow.parquet", "parquet")
     arrow = require("pyarrow", "parquet")
     with unpacking(name):
         file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         for row_group in range(file.num_row_groups):
             pieces = _decoded_pieces(file, row_group)
-            for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size):
-                yield from arrow.Table.from_batches(group).combine_chunks().to_batches()
-                # Arrow's allocator would keep several times what is in use.
-                arrow.default_memory_pool().release_unused()
+            for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size, _GROUP_SHARE):
+                table = arrow.Table.from_batches(group)
+                if all(map(is_plain, table.columns)):
+                    yield table  # Such columns can be measured in pieces, which saves a copy.
+                else:
+                    yield from table.combine_chunks().to_batches()
+                # After large rows, Arrow's allocator would keep several times what is in use.
+                # After small ones it reuses what it has, and taking that away only costs time.
+                if table.get_total_buffer_size() > 2 * _GROUP_SHARE * BATCH_SIZE:
+                    arrow.default_memory_pool().release_unused()
 
 
 def _decoded_pieces(file: Any, row_group: int) -> Iterator[Any]:
