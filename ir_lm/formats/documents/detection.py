@@ -101,10 +101,3 @@ def is_full_of_nuls(head: bytes) -> bool:
     """Whether decoded text is too full of NULs to be text, as UTF-16 is when read as UTF-8."""
     start = head[:START_BYTES]
     return start.count(b"\0") > len(start) // _BYTES_PER_STRAY_NUL
-
-
-# Until the language models' readers call `has_known_format`.
-from ir_lm.formats.io.sources import read_head as read_head  # noqa: E402
-
-container_format = has_known_format
-text_format = has_known_format
