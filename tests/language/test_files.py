@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from ir_lm import Grammar, Index, IrLmError, Orderer, UnigramModel, VariableLengthModel, load_model
-from ir_lm.errors import DamagedError, StorageError
+from ir_lm.errors import DamagedError, ParameterError, StorageError
 from ir_lm.language import model_file
+from ir_lm.smoothing import MODELS, Dirichlet, Smoothing
 from tests.language.corpora import STORY
 
 MAKERS = {
@@ -26,6 +27,22 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, story, kind):
     assert again.logprobs(texts).tolist() == model.logprobs(texts).tolist()
     assert again.sample(5, seed=3) == model.sample(5, seed=3)
     assert again.predict("the") == model.predict("the")
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if issubclass(MODELS[name], Smoothing)])
+def test_a_unigram_model_keeps_its_smoothing(tmp_path, name):
+    model = UnigramModel.train(STORY, MODELS[name]())
+    model.save(tmp_path / "m")
+    assert load_model(tmp_path / "m").smoothing == model.smoothing
+
+
+def test_a_users_smoothing_is_not_saved_as_the_one_that_it_extends(tmp_path):
+    class Mine(Dirichlet):
+        name = "dirichlet"
+
+    with pytest.raises(ParameterError, match="cannot have Mine"):
+        UnigramModel.train(STORY, Mine(mu=5)).save(tmp_path / "m")
+    assert not (tmp_path / "m").exists()
 
 
 def test_a_model_of_format_version_1_opens(tmp_path):

@@ -107,8 +107,8 @@ def test_variable_length_discounts_each_context_that_adds_evidence(corpus, sente
 def test_a_batch_scores_as_its_texts_do_alone(skewed):
     texts = [*generated(2, 3000), "", " ".join(generated(5, 1500))]
     together = skewed.logprobs(iter(texts))
-    assert together[::40] == pytest.approx([skewed.logprob(text) for text in texts[::40]])
-    assert together[-1] == pytest.approx(skewed.logprob(texts[-1]))
+    assert together[::40].tolist() == [skewed.logprob(text) for text in texts[::40]]
+    assert together[-1] == skewed.logprob(texts[-1])
 
 
 def test_perplexity_counts_sentence_ends_and_reports_unknown_words(story):

@@ -86,7 +86,8 @@ def cluster_words(tokens: Int32Array, vocabulary_size: int, classes: int) -> Int
     counts = _ClassCounts(unigrams, bigrams, bigrams.T.copy())
 
     every_count = np.arange(2 * len(tokens) + 1)
-    n_log_n = every_count * np.log(np.maximum(every_count, 1))
+    n_log_n = np.log(np.maximum(every_count, 1), dtype=np.float64)
+    n_log_n *= every_count
     for _ in range(_PASSES):
         _exchange(movable, occurrences, followers, leaders, class_of, counts, n_log_n)
     return class_of.astype(np.int32)

@@ -10,7 +10,6 @@ Nothing is stored for these contexts: they are counted in the suffix array as th
 """
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -31,8 +30,6 @@ _MOST_CONTEXTS = 256
 _LOW = 0
 _HIGH = 1
 _LENGTH = 2
-
-_Probability = TypeVar("_Probability", float, Float64Array)
 
 
 class VariableLengthModel(NgramModel):
@@ -109,11 +106,11 @@ class VariableLengthModel(NgramModel):
 
 @kernel
 def absolute_discounting(
-    count: int | Int64Array, total: int, distinct: int, shorter: _Probability
-) -> _Probability:
-    """p(w | h) from c(hw), c(h), N₁₊(h•) and p(w | h′), for one word or an array of them."""
+    count: int | Int64Array, total: int, distinct: int, shorter: float | Float64Array
+) -> Float64Array:
+    """p(w | h) from c(hw), c(h), N₁₊(h•) and p(w | h′), for an array of words or for one."""
     kept = np.maximum(count - DISCOUNT, 0.0)
-    mixed: _Probability = (kept + DISCOUNT * distinct * shorter) / total
+    mixed: Float64Array = (kept + DISCOUNT * distinct * shorter) / total
     return mixed
 
 

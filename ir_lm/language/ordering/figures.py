@@ -90,7 +90,7 @@ def variable_automaton(model: NgramModel, words: Int64Array, counts: Int64Array)
 
     # Shorter strings come first, so each long context finds the one below it finished.
     is_long_context = (strings.length >= model.order) & (strings.last_column != len(words))
-    for string in np.flatnonzero(is_long_context):
+    for string in np.flatnonzero(is_long_context).tolist():
         gain[string] = _long_context_gains(model, strings, string, gain[strings.shortened[string]])
     target = _longest_attested_ends(strings)
     return Automaton(gain, target, START_STRING, strings.complete and ngrams.complete)

@@ -20,6 +20,7 @@ from ir_lm.language.selection import draw, largest
 from ir_lm.language.text.inputs import Texts, in_batches
 from ir_lm.language.text.tokens import MARKERS, UNKNOWN
 from ir_lm.language.unigram.background import Background, CountedBackground, TermFrequencies
+from ir_lm.parameters import declarations
 from ir_lm.records import Text
 from ir_lm.smoothing import MODELS, Auto, DocumentSizes, Model, Smoothing
 from ir_lm.smoothing.limits import checked_values
@@ -310,6 +311,17 @@ class UnigramModel(LanguageModel):
     # Files.
 
     def _contents(self) -> ModelContents:
+        method = type(self.smoothing)
+        # A subclass may inherit a known name, and would come back as the class that owns it.
+        if MODELS.get(method.name) is not method:
+            raise ParameterError(
+                f"a saved model holds no code, so it cannot have {method.__name__} as its"
+                " smoothing; choose one of ir-lm's own methods"
+            )
+        parameters = {
+            declared.attribute: getattr(self.smoothing, declared.attribute)
+            for declared in declarations(method)
+        }
         terms, df, cf = self.background.all_terms()
         arrays = {**Lookup.of(terms).arrays("terms"), "df": df, "cf": cf}
         # The smoothing's parameters are fixed by now, so the histograms are not needed.
@@ -322,7 +334,7 @@ class UnigramModel(LanguageModel):
             "model": self.kind,
             "counts": dict(self.counts),
             "smoothing": self.smoothing.name,
-            "parameters": asdict(self.smoothing),
+            "parameters": parameters,
             "analyzer": self.analyzer.settings(),
             "statistics": totals,
             "open_vocabulary": self.open_vocabulary,
