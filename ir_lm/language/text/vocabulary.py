@@ -22,7 +22,7 @@ _END_OF_TEXT = 0xFF
 """A word of its own after each text of a batch. UTF-8 never holds this byte."""
 
 
-class EncodedTexts(NamedTuple):
+class TokenStream(NamedTuple):
     """Some texts as one stream of tokens."""
 
     tokens: Int32Array
@@ -52,11 +52,11 @@ class ModelVocabulary:
         """The number of each word or marker of a text, or ABSENT."""
         return self.lookup.find(Strings.of(self.splitter.words(text)))
 
-    def encode(self, texts: Sequence[Text]) -> EncodedTexts:
+    def encode(self, texts: Sequence[Text]) -> TokenStream:
         """The tokens of the texts, with UNKNOWN for each word outside the vocabulary."""
         words = self.splitter.pack(texts, bytes([_END_OF_TEXT]))
         tokens, tallies = _mark_sentences(words.blob, words.starts, self.lookup.find(words))
-        return EncodedTexts(frozen(tokens), tallies)
+        return TokenStream(frozen(tokens), tallies)
 
     def history(self, text: Text) -> Int32Array:
         """The start marker and the words of the text's last, unfinished sentence."""
@@ -97,7 +97,7 @@ def learn_vocabulary(
 def _mark_sentences(
     blob: UInt8Array, starts: UInt32Array, numbers: Int64Array
 ) -> tuple[Int32Array, Int64Array]:
-    """Put markers around each run of words, and return the fields of `EncodedTexts`.
+    """Put markers around each run of words, and return the fields of `TokenStream`.
 
     `blob` and `starts` are the packed words, and `numbers` has the number of each.
     """

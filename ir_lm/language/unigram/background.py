@@ -12,7 +12,7 @@ from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup, Strings
 
 
-class TermFrequencies(NamedTuple):
+class Lexicon(NamedTuple):
     """A collection's distinct terms, with their frequencies. None of those is 0."""
 
     terms: Strings
@@ -32,14 +32,14 @@ class Background(Protocol):
     def frequencies(self, terms: Sequence[str]) -> tuple[Int64Array, Int64Array]:
         """The df and cf of each term, which are 0 for one that is nowhere in the collection."""
 
-    def all_terms(self) -> TermFrequencies:
+    def lexicon(self) -> Lexicon:
         """Every term. It may be slow, and only listing, sampling and saving ask for it."""
 
 
 class CountedBackground:
     """A background that is held in arrays."""
 
-    def __init__(self, counted: TermFrequencies, statistics: Statistics) -> None:
+    def __init__(self, counted: Lexicon, statistics: Statistics) -> None:
         self._counted = counted
         self.statistics = statistics
 
@@ -57,7 +57,7 @@ class CountedBackground:
             repeats.update((term, count) for term, count in counts.items() if count > 1)
 
         terms = sorted(cf)
-        counted = TermFrequencies(
+        counted = Lexicon(
             Strings.of(terms),
             df=np.array([df[term] for term in terms], np.int64),
             cf=np.array([cf[term] for term in terms], np.int64),
@@ -81,7 +81,7 @@ class CountedBackground:
         cf = np.where(is_known, self._counted.cf[numbers], 0)
         return df, cf
 
-    def all_terms(self) -> TermFrequencies:
+    def lexicon(self) -> Lexicon:
         """Every term, in sorted order."""
         return self._counted
 

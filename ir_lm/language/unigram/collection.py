@@ -7,7 +7,7 @@ import numpy as np
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError
-from ir_lm.language.unigram.background import TermFrequencies
+from ir_lm.language.unigram.background import Lexicon
 from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.ranking.results.loans import Loan
 from ir_lm.ranking.searcher import PreparedSearch
@@ -34,11 +34,11 @@ class IndexBackground:
         found = self._snapshot.value.look_up(Strings.of(terms))
         return found.df, found.cf
 
-    def all_terms(self) -> TermFrequencies:
+    def lexicon(self) -> Lexicon:
         """Every term, sorted, so that samples do not depend on the order of adds and deletes."""
         snapshot = self._snapshot.value
         terms, df = sorted_terms(snapshot)
-        return TermFrequencies(terms, df, snapshot.look_up(terms).cf)
+        return Lexicon(terms, df, snapshot.look_up(terms).cf)
 
 
 def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> UnigramModel:

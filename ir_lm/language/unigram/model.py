@@ -19,7 +19,7 @@ from ir_lm.language.model_file import ModelContents
 from ir_lm.language.selection import draw, largest
 from ir_lm.language.text.inputs import Texts, in_batches
 from ir_lm.language.text.tokens import MARKERS, UNKNOWN
-from ir_lm.language.unigram.background import Background, CountedBackground, TermFrequencies
+from ir_lm.language.unigram.background import Background, CountedBackground, Lexicon
 from ir_lm.parameters import declarations
 from ir_lm.records import Text
 from ir_lm.smoothing import MODELS, Auto, DocumentSizes, Model, Smoothing
@@ -287,7 +287,7 @@ class UnigramModel(LanguageModel):
     @cached_property
     def _distribution(self) -> tuple[Strings, Float64Array]:
         """Every term and its probability."""
-        terms, df, cf = self.background.all_terms()
+        terms, df, cf = self.background.lexicon()
         counted = Lookup.of(terms).find(Strings.of(list(self.counts)))
         counts = np.zeros(len(terms))
         counts[counted] = list(self.counts.values())
@@ -322,7 +322,7 @@ class UnigramModel(LanguageModel):
             declared.attribute: getattr(self.smoothing, declared.attribute)
             for declared in declarations(method)
         }
-        terms, df, cf = self.background.all_terms()
+        terms, df, cf = self.background.lexicon()
         arrays = {**Lookup.of(terms).arrays("terms"), "df": df, "cf": cf}
         # The smoothing's parameters are fixed by now, so the histograms are not needed.
         totals = {
@@ -346,7 +346,7 @@ class UnigramModel(LanguageModel):
         """The model in an opened file, for `load_model`."""
         settings = file.settings
         terms = Lookup.stored(file, "terms").strings
-        counted = TermFrequencies(terms, file["df"], file["cf"])
+        counted = Lexicon(terms, file["df"], file["cf"])
         return cls(
             settings["counts"],
             MODELS[settings["smoothing"]](**settings["parameters"]),
