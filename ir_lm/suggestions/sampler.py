@@ -11,11 +11,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.records import as_string
-from ir_lm.storage.addresses import document_of
+from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.fields import in_column_order
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
@@ -25,8 +26,8 @@ from ir_lm.strings.lookup import ABSENT
 STOP_WORD = 0
 """The term number of every stop word."""
 
-Tokens = Int32Array | Int64Array
-"""The term numbers of a text, in order. They are wider once renumbered across segments."""
+Tokens = NDArray[np.integer]
+"""The term numbers of a text, in order. Their width depends on the number of segments."""
 
 _HEAD_BYTES = 8
 """How much of each term fits in the one integer that a prefix is first compared with."""
@@ -151,8 +152,7 @@ class Sampler:
             return tokens, owners
         # Each segment numbers its own terms. Such a number finds the vocabulary's when it takes the
         # place of the document's number in an address.
-        segment_starts = addresses - document_of(addresses)
-        in_segments = segment_starts[owners] + tokens
+        in_segments = address_of(segment_of(addresses[owners]), tokens.astype(np.int64))
         return self._snapshot.gather(in_segments, self._vocabulary.numbers), owners
 
     def texts(self, addresses: Int64Array, most: int) -> Iterator[str]:
