@@ -1,16 +1,17 @@
 """The routes of the API and the page, and how errors reach a client."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import get_type_hints
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
-from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ir_lm import __version__
 from ir_lm.errors import DamagedError, IrLmError, UnknownDocumentError, notices
@@ -23,6 +24,8 @@ from ir_lm.web.requests import ApiRequest, request_spelling
 from ir_lm.web.responses import json_response, refusal
 
 _STATIC = Path(__file__).parent / "static"
+
+_Responder = Callable[[Request], Awaitable[Response]]
 
 
 class Refusal(BaseModel):
@@ -66,53 +69,72 @@ def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
         redoc_url=None,
     )
     live = LiveIndex(index)
+    responders = {}
     for answer in answers.ROUTES:
-        _add_route(app, live, answer)
+        path = f"/api/{answer.__name__.replace('_', '-')}"
+        responders[path] = _add_route(app, path, live, answer)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for error_class in (IrLmError, HTTPException, ClientDisconnect):
-        app.add_exception_handler(error_class, _refuse)
+    app.add_exception_handler(HTTPException, _refuse)
+    # The middleware that is added last sees a request first.
+    app.add_middleware(_Shortcut, responders)
     app.add_middleware(Guard, allowed_hosts)
     return app
 
 
-class _DirectRoute(APIRoute):
-    """A route that FastAPI describes, but whose function reads the request for itself.
+class _Shortcut:
+    """ASGI middleware that hands a request for the API straight to its route's function.
 
-    FastAPI's own way of reading parameters would take longer than a search does.
+    FastAPI's own way there takes as long as ranking does. It is still taken by a request whose
+    path has a prefix, as when the application is mounted in another.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[object, object, Response]]:
-        return self.endpoint
+    def __init__(self, app: ASGIApp, responders: dict[str, _Responder]) -> None:
+        self._app = app
+        self._responders = responders
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "GET" and scope["path"] in self._responders:
+            response = await self._responders[scope["path"]](Request(scope, receive))
+            await response(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
 
 
-def _add_route(app: FastAPI, live: LiveIndex, answer: Callable[..., object]) -> None:
-    """Serve one function of `answers`, such as `language_model` at `/api/language-model`."""
+def _add_route(
+    app: FastAPI, path: str, live: LiveIndex, answer: Callable[..., object]
+) -> _Responder:
+    """Serve one function of `answers` at the path, and return what responds there."""
     annotations = get_type_hints(answer)
     request_class: type[ApiRequest] = annotations["request"]
     spelling = request_spelling(current_spelling())
 
-    async def respond(request: Request) -> Response:
-        with spelling_options(spelling):
-            asked = request_class.read(request.scope["query_string"])
-            index = await live.current()
-            if asked.is_quick(index.snapshot):
-                try:
-                    return json_response(answer(index, asked, at_once=True))
-                except answers.NotQuickError:
-                    pass
-            return await live.in_thread(lambda: json_response(answer(index, asked)), request)
+    async def answer_request(request: Request) -> Response:
+        # The request reads itself, since FastAPI's way would take longer than the search does.
+        asked = request_class.read(request.scope["query_string"])
+        index = await live.current()
+        if asked.is_quick(index.snapshot):
+            with suppress(answers.NotQuickError):
+                return json_response(answer(index, asked, at_once=True))
+        return await live.in_thread(lambda: json_response(answer(index, asked)), request)
 
-    app.router.add_api_route(
-        f"/api/{answer.__name__.replace('_', '-')}",
+    async def respond(request: Request) -> Response:
+        try:
+            with spelling_options(spelling):
+                return await answer_request(request)
+        except (IrLmError, ClientDisconnect) as error:
+            return await _refuse(request, error)
+
+    app.add_api_route(
+        path,
         respond,
         name=answer.__name__,
         operation_id=answer.__name__,
         description=answer.__doc__,
         response_model=annotations["return"],
         openapi_extra={"parameters": request_class.openapi_parameters()},
-        route_class_override=_DirectRoute,
     )
+    return respond
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

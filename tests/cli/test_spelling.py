@@ -49,6 +49,8 @@ def test_every_option_that_a_message_names_is_a_flag():
             case ast.Call(ast.Name("option"), [ast.Constant(name), *_]):
                 spelt[place, name] = as_flag(name, ...)
     assert spelt
+    # PyTerrier's transformers can be used only from Python.
+    spelt = {key: flag for key, flag in spelt.items() if "pyterrier" not in key[0]}
     assert {key: flag for key, flag in spelt.items() if flag not in all_flags()} == {}
     assert set(IRREGULAR_FLAGS.values()) <= all_flags()
 

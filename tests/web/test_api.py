@@ -20,6 +20,8 @@ from ir_lm.storage.segment import stored_text
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 
+from fastapi import FastAPI  # noqa: E402
+
 from ir_lm.web import live  # noqa: E402
 from ir_lm.web.app import create_app  # noqa: E402
 
@@ -186,6 +188,15 @@ def test_messages_spell_a_clients_options_as_in_an_address(client):
     assert "model=dirichlet" in client.get("/api/search?q=a&model=jm&mu=5").json()["error"]
     on_a_thread = client.get("/api/explain?q=a&id=astral&model=jm&mu=5")
     assert "model=dirichlet" in on_a_thread.json()["error"]
+
+
+@pytest.mark.parametrize("asked", ["search?q=tides", "search?q=a&k=0", "document?id=nope"])
+def test_it_answers_alike_when_mounted_in_another_application(client, asked):
+    site = FastAPI()
+    site.mount("/engine", client.app)
+    mounted = TestClient(site, base_url="http://localhost").get(f"/engine/api/{asked}")
+    direct = client.get(f"/api/{asked}")
+    assert (mounted.status_code, mounted.json()) == (direct.status_code, direct.json())
 
 
 def test_a_query_of_5000_words_works(client):
