@@ -98,7 +98,7 @@ def state(path):
 
 
 def leftovers(path):
-    used = {file.name for file in Index.open(path).snapshot.manifest.files()}
+    used = {Path(file.name).name for file in Index.open(path).snapshot.files()}
     return {file.name for file in path.iterdir()} - used - {MANIFEST_NAME, LOCK_NAME}
 
 
