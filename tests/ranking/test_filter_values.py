@@ -21,8 +21,8 @@ def build(request, monkeypatch):
         documents = [Document(str(n), {"text": "word"}, {"x": x}) for n, x in enumerate(values)]
         with monkeypatch.context() as patch:
             if request.param != "summarised":
-                patch.setattr(metadata, "_LONGEST_TEXT", 10**9)
-                patch.setattr(metadata, "_LONGEST_NUMBER_LIST", 10**9)
+                patch.setattr(metadata.facets, "_LONGEST_TEXT", 10**9)
+                patch.setattr(metadata.values, "_LONGEST_NUMBER_LIST", 10**9)
             index = Index.build(documents[::2])
             if request.param == "in full":
                 index.add(documents[1::2])
