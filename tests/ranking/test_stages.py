@@ -360,3 +360,8 @@ def test_mistakes_are_named(make, error, message):
 def test_a_minimal_index_says_what_it_lacks(name):
     with pytest.raises(StorageError, match="minimal"):
         samples.build({"a": ["x", "y"]}, minimal=True).search("x y", name)
+
+
+def test_a_field_is_named_by_text():
+    with pytest.raises(ParameterError, match="named by text"):
+        Fields({1: 2})

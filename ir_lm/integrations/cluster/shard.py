@@ -12,6 +12,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ir_lm.arrays import Int64Array
+from ir_lm.errors import ParameterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.batch import rank_bags
@@ -162,6 +163,7 @@ class ShardedCollection:
         """Start a round, after stages that have used this many of the answers to `best`."""
         self._answers = answers
         self.bests_used = bests_used
+        self.stages_are_running = True
         self.unshared: PatternFrequencies = {}
         """This shard's part of the frequencies that were asked for and are not yet known."""
 
@@ -175,6 +177,8 @@ class ShardedCollection:
 
     def best(self, function: ScoringFunction, k: int) -> ScoredDocuments:
         """The next of the shared answers. Raises `NeedsOtherShards` if there is none yet."""
+        if not self.stages_are_running:
+            raise ParameterError("on a cluster, a stage may call best only within apply")
         if self.bests_used == len(self._answers.bests):
             raise NeedsOtherShards(function, k)
         self.bests_used += 1

@@ -19,7 +19,7 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
-from ir_lm.errors import ClusterError, ParameterError
+from ir_lm.errors import ClusterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.integrations.cluster.shard import (
     NeedsOtherShards,
@@ -107,6 +107,7 @@ class _ShardSearch:
         except NeedsOtherShards as needed:
             function = needed.function
             contribution = Contribution({}, needed.k)
+        collection.stages_are_running = False
 
         # A function that was made with stand-ins is of no use, so frequencies come first.
         if collection.unshared:
@@ -115,10 +116,7 @@ class _ShardSearch:
             self._unfinished[question.name] = checkpoint
         if contribution.frequencies:
             return contribution, None
-        try:
-            return contribution, best_scanned(function, contribution.k)
-        except NeedsOtherShards:
-            raise ParameterError("on a cluster, a stage may call best only within apply") from None
+        return contribution, best_scanned(function, contribution.k)
 
     def _run_stages(self, checkpoint: _Checkpoint, question: Question) -> ScoringFunction:
         """Go on from the checkpoint, and move it, until the stages end or one needs frequencies."""

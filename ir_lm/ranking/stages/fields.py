@@ -68,6 +68,8 @@ class Fields(Stage):
     def shares(self) -> dict[str, float]:
         """The share of each field that has a weight above 0."""
         weights = self.weights if isinstance(self.weights, Mapping) else _parse(self.weights)
+        if not all(isinstance(name, str) for name in weights):
+            raise ParameterError(f"a field is named by text, and not as in {weights!r:.60}")
         total = sum(checked(f"the weight of {name}", weights[name], 0, LARGEST) for name in weights)
         if not total:
             raise ParameterError("at least one field needs a weight above 0")

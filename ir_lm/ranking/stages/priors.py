@@ -125,7 +125,7 @@ class Prior(Stage):
         if not isinstance(self.by, str):
             return _given_values(dict(self.by.items()), segment)
         if self.by == LENGTH:
-            return segment.lengths() + 1.0
+            return segment.lengths().astype(np.float64) + 1
         snapshot.require(METADATA, "a prior from metadata")
         if self.by not in snapshot.metadata_keys:
             raise ParameterError.unknown("prior", self.by, [LENGTH, *snapshot.metadata_keys])
