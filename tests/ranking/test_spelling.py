@@ -64,6 +64,7 @@ def index():
         ("two-stage:mu=500,lambda=0.3", TwoStage(500, 0.3)),
         ("rm3:terms=5+rm3:terms=9", RM3(terms=5) >> RM3(terms=9)),
         ("dirichlet:mu=9+bigram:mu=7", Dirichlet(9) >> Bigram(7)),
+        ("dirichlet+bigram:mu=7", Dirichlet() >> Bigram(7)),
         ("dirichlet+bigram:bigram.mu=7", Dirichlet() >> Bigram(7)),
         ("fields:weights=title:0.3,text:0.7+rm3", Fields("title:0.3,text:0.7") >> RM3()),
         ("rm3:relevant=007", Auto() >> RM3(relevant=["007"])),
@@ -74,11 +75,6 @@ def index():
 )
 def test_a_spelling_gives_its_ranking(text, expected):
     assert parse_ranking(text) == expected
-
-
-def test_a_lone_list_gives_a_shared_name_to_the_model_and_says_so(caplog):
-    assert parse_ranking("dirichlet+bigram:mu=71") == Dirichlet(71) >> Bigram()
-    assert "write bigram.mu=71" in caplog.text
 
 
 def random_value(rng, declared):

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from ir_lm.errors import IrLmError, ParameterError, notices
+from ir_lm.errors import IrLmError, ParameterError
 from ir_lm.parameters import Declaration, declarations
 from ir_lm.parameters.declarations import constructor_arguments, has_dataclass_init
 from ir_lm.ranking.spelling.names import PartClass, find_class, is_built_in
@@ -130,7 +130,7 @@ def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
         for kind in kinds:
             declared |= parameters_of(kind)
         if part is parts[-1] and issubclass(kinds[0], Step):
-            passed_on = _settings_for_others(parts, _joined(made).model, declared)
+            passed_on = _settings_for_others(part, declared)
         values = _read_values(part, declared, passed_on)
         written.extend(values)
         if preset is None:
@@ -148,26 +148,11 @@ def _build(parts: list[WrittenPart], trusted: bool) -> _Parsed:
     return _Parsed(ranking, tuple(written))
 
 
-def _settings_for_others(
-    parts: list[WrittenPart], model: Model, of_last: dict[str, Declaration]
-) -> dict[str, str]:
-    """Those of the last part's settings that are for earlier parts, as in `jm+rm3:lambda=0.3`."""
-    *earlier, last = parts
+def _settings_for_others(last: WrittenPart, declared: dict[str, Declaration]) -> dict[str, str]:
+    """The last part's settings that it has no parameter for, as in `jm+rm3:lambda=0.3`."""
     if not last.has_colon:
         return {}
-    # Where there is only one list it is the whole ranking's, and a bare name is the model's first.
-    is_only_list = not any(part.settings for part in earlier)
-    for_others = {}
-    for key, text in last.settings.items():
-        own_name = find_name(key, of_last)
-        if own_name is None:
-            for_others[key] = text
-        elif is_only_list and find_name(key, parameters_of(type(model))):
-            for_others[key] = text
-            notices.warning(
-                f"{key}={text} goes to {model.name}; for {last.name}'s, write {own_name}={text}"
-            )
-    return for_others
+    return {key: text for key, text in last.settings.items() if find_name(key, declared) is None}
 
 
 def _read_values(
