@@ -9,8 +9,8 @@ from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.language.unigram.background import Lexicon
 from ir_lm.language.unigram.model import UnigramModel
+from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.results.loans import Loan
-from ir_lm.ranking.searcher import PreparedSearch
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.matrix import sorted_terms
 from ir_lm.storage.reader.snapshot import Snapshot
