@@ -1,6 +1,5 @@
 """A model applied to a snapshot: its factors for every document, and the scores they give."""
 
-from collections.abc import Hashable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -66,10 +65,6 @@ class IndexScorer:
             return factors
         # The unit vector of one term is 1, unless the term has no weight.
         return factors._replace(weight=np.sign(factors.weight))
-
-    def frequencies(self, pattern: Hashable, counts: Int64Array) -> tuple[int, int]:
-        """A pattern's df and cf, from its counts here. A cluster adds those of the other shards."""
-        return len(counts), int(counts.sum())
 
     def sizes(self, addresses: Int64Array) -> DocumentSizes:
         """The length and the distinct words of each document."""

@@ -10,12 +10,9 @@ from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
 from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.ranking.query.queries import Query
-from ir_lm.ranking.scorer.document_filter import DocumentFilter
-from ir_lm.ranking.scorer.function import NO_ADDRESS, ScoredDocuments
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
-from ir_lm.ranking.topk.gains import UNIT, GainCurve, fixed, gain
+from ir_lm.ranking.topk.gains import GainCurve, fixed, gain
 from ir_lm.ranking.topk.inputs import DocumentTables, row_of
-from ir_lm.ranking.topk.result_order import sort_best
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.phrases import find_phrase
 from ir_lm.storage.reader.vocabulary import Terms
@@ -53,27 +50,6 @@ def score_phrases(
         distances = np.array([position - positions[0] for position in positions])
         addresses, counts = find_phrase(scorer.snapshot, terms, distances)
         yield _score_matches(addresses, counts, scorer)
-
-
-def rank_phrases(
-    queries: Sequence[Query],
-    analyzer: Analyzer,
-    scorer: IndexScorer,
-    document_filter: DocumentFilter,
-    skipped: Int64Array,
-    k: int,
-) -> Iterator[ScoredDocuments | None]:
-    """The ranking of each query that is a phrase of several terms, and None for the others."""
-    for found, left_out in zip(score_phrases(queries, analyzer, scorer), skipped, strict=True):
-        if found is None:
-            yield None
-            continue
-        addresses, totals, constant = found
-        if document_filter.is_narrowed or left_out != NO_ADDRESS:
-            kept = document_filter.admits(addresses) & (addresses != left_out)
-            addresses, totals = addresses[kept], totals[kept]
-        count = sort_best(scorer.snapshot.ids, totals, addresses, k)
-        yield ScoredDocuments(addresses[:count].copy(), totals[:count] / UNIT + constant)
 
 
 def _quoted_text(query: Query) -> str:

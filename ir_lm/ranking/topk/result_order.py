@@ -24,7 +24,6 @@ from ir_lm.jit import (
 )
 from ir_lm.jit.intrinsics import LANES, swap_bytes, whole_lanes
 from ir_lm.ranking.topk.result_ids import locate_id
-from ir_lm.ranking.topk.result_ids import pack_ids as pack_ids
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.strings.packed import StringArrays, compare, word_at
 

@@ -68,12 +68,13 @@ def search_batch(
     term: its number in each segment, or -1. `length_weights` and `skipped` are by query.
     """
     queries = len(term_starts) - 1
-    max_terms = 0
+    # With `signed`, since Numba would compile a callee once more for the constant 0.
+    max_terms = signed(0)
     for number in range(queries):
         max_terms = max(max_terms, term_starts[number + 1] - term_starts[number])
     all_blocks = 0
-    max_blocks = 0
-    block_size = 0
+    max_blocks = signed(0)
+    block_size = signed(0)
     for segment in range(term_numbers.shape[1]):
         index = borrow(postings, segment, Postings)
         all_blocks += index.blocks
