@@ -5,7 +5,7 @@
                + Σ over w in q of q_w · constant_w
 
 Here c is the count of the word w in the document d, and q_w its weight in the query. The terms of
-the first sum are the *gains*. Only they need the postings, and f is one of the curves in `Curve`.
+the first sum are the *gains*. Only they need the postings, and `CurveKind` lists the curves f.
 
 A model supplies the factors. They come in three levels:
 
@@ -35,7 +35,7 @@ SHARE_GRID = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 """The values that tuning tries for a parameter between 0 and 1."""
 
 
-class Curve(IntEnum):
+class CurveKind(IntEnum):
     """How a gain grows with a count c and a boost b. Pruning needs it never to fall with either."""
 
     LOG_ODDS = 0
@@ -110,7 +110,7 @@ class Model(Parameters, ABC):
 class FactoredModel(Model):
     """A model that gives the factors of a score. `limits` states the range of each."""
 
-    curve: ClassVar[Curve] = Curve.LOG_ODDS
+    curve: ClassVar[CurveKind] = CurveKind.LOG_ODDS
 
     @property
     def discount(self) -> float:
@@ -264,7 +264,7 @@ class CosineModel(FactoredModel):
     stays the same when other documents come and go.
     """
 
-    curve = Curve.LOG_COUNT
+    curve = CurveKind.LOG_COUNT
 
     @abstractmethod
     def query_weight(self, counts: Float64Array) -> Float64Array:

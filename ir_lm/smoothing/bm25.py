@@ -10,7 +10,7 @@ import numpy as np
 from ir_lm.parameters import number
 from ir_lm.smoothing.base import (
     Counts,
-    Curve,
+    CurveKind,
     DocumentFactors,
     DocumentSizes,
     FactoredModel,
@@ -32,7 +32,7 @@ class BM25(FactoredModel):
     """
 
     name = "bm25"
-    curve = Curve.SATURATING
+    curve = CurveKind.SATURATING
     k1: float = number(1.2, grid=(0.4, 0.6, 0.9, 1.2, 1.5, 2, 3))
     b: float = number(0.75, low=0, high=1, grid=(0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1))
 

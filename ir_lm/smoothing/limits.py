@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import ParameterError
-from ir_lm.smoothing.base import Curve, DocumentFactors, FactoredModel, TermFactors
+from ir_lm.smoothing.base import CurveKind, DocumentFactors, FactoredModel, TermFactors
 
 Factors = TypeVar("Factors", TermFactors, DocumentFactors)
 
@@ -50,7 +50,7 @@ def checked_values(model: FactoredModel, name: str, values: ArrayLike, size: int
     except (TypeError, ValueError):
         raise ParameterError(f"{subject} that is not one number or an array of {size:,}") from None
     low, high = _RANGES[name]
-    if model.curve is Curve.LOG_COUNT and name in ("term_boost", "boost"):
+    if model.curve is CurveKind.LOG_COUNT and name in ("term_boost", "boost"):
         # These multiply a gain itself under this curve, with no logarithm to keep it small.
         high = 1
     # Written so that NaN, which fails every comparison, is outside too.

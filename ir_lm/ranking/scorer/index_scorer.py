@@ -15,7 +15,7 @@ from ir_lm.ranking.topk.gains import add_gains, check_part
 from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
-from ir_lm.smoothing.base import CosineModel, Curve, DocumentFactors, TermFactors
+from ir_lm.smoothing.base import CosineModel, CurveKind, DocumentFactors, TermFactors
 from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
 from ir_lm.storage.reader.snapshot import Snapshot
 
@@ -84,7 +84,7 @@ class IndexScorer:
 
     def check_weights(self, weight: float, length: float) -> None:
         """Refuse a query whose terms' total weight, or length, could overflow a fixed-point sum."""
-        largest_gain = 1 if self.model.curve is Curve.SATURATING else LARGEST_LOGARITHM
+        largest_gain = 1 if self.model.curve is CurveKind.SATURATING else LARGEST_LOGARITHM
         check_part(weight * largest_gain)
         check_part(length * LARGEST_LOGARITHM)
 

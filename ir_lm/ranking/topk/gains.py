@@ -12,7 +12,7 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit import inline, kernel, signed
-from ir_lm.smoothing.base import Curve
+from ir_lm.smoothing.base import CurveKind
 
 UNIT = 2.0**32
 """The fixed-point value of 1."""
@@ -27,8 +27,8 @@ LOWEST = -(2**62)
 """Below every fixed-point score, yet far enough from the end of 64 bits to subtract from."""
 
 # Plain integers, since Numba is slow to take an enum as an argument.
-_SATURATING = int(Curve.SATURATING)
-_LOG_COUNT = int(Curve.LOG_COUNT)
+_SATURATING = int(CurveKind.SATURATING)
+_LOG_COUNT = int(CurveKind.LOG_COUNT)
 
 _MANTISSA_BITS = 52
 _BITS_OF_SQRT_HALF = 0x3FE6A09E667F3BCD
@@ -40,7 +40,7 @@ class GainCurve(NamedTuple):
 
     discount: float
     kind: int
-    """The value of a `Curve`."""
+    """The value of a `CurveKind`."""
 
 
 @inline
