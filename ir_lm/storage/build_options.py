@@ -1,8 +1,8 @@
 """The options for writing an index. Importing them loads no Numba, so the shell's help can.
 
-`BuildOptions` holds every option, with its default and its check. The typed dictionaries beside it
-say which of them each public function takes as keywords. Those functions pass the keywords on
-unread, so a new option needs no change to any of them.
+`BuildOptions` holds every option, with its default and its check, and is all that the writers are
+given. The typed dictionaries beside it say which options each kind of write takes, for the code
+that passes them on as keywords. `Index` also names them, so that `help` and editors show them.
 """
 
 import re

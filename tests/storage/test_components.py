@@ -9,7 +9,12 @@ from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Origin
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.segment import registry
-from ir_lm.storage.segment.component import Component, ComponentReader, ComponentWriter, Contents
+from ir_lm.storage.segment.component import (
+    Component,
+    ComponentContents,
+    ComponentReader,
+    ComponentWriter,
+)
 from ir_lm.storage.segment.metadata import writer as metadata_writer
 
 
@@ -39,7 +44,7 @@ class CharactersWriter(ComponentWriter):
         self._by_row += source.counts[documents].tolist()
 
     def finish(self, draft):
-        return Contents({"characters": np.array(self._by_row, np.int64)[draft.rows]})
+        return ComponentContents({"characters": np.array(self._by_row, np.int64)[draft.rows]})
 
 
 CHARACTERS = Component("characters", CharactersReader, CharactersWriter)

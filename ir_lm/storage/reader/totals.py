@@ -29,7 +29,12 @@ def save_statistics(folder: Folder, segments: Sequence[Segment]) -> FileEntry:
 
 def read_statistics(file: ArrayFile) -> Statistics:
     """What `save_statistics` wrote."""
-    return Statistics(**file.settings, **file)
+    return Statistics(
+        **file.settings,
+        lengths=file.read("lengths", np.int64),
+        repeats_by_df=file.read("repeats_by_df", np.int64),
+        repeats_by_cf=file.read("repeats_by_cf", np.int64),
+    )
 
 
 def _measure(segments: Sequence[Segment]) -> Statistics:

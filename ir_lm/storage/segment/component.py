@@ -36,7 +36,7 @@ Checks = Iterator[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
-class Contents:
+class ComponentContents:
     """One component's share of a segment's file. Its names must be unlike any other's."""
 
     arrays: Mapping[str, GenericArray]
@@ -91,7 +91,7 @@ class ComponentWriter(ABC, Generic[Reader]):
         """Take in these documents of an old segment. They are in their order of arrival."""
 
     @abstractmethod
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """The arrays and settings to store. `draft` says which document each row has become."""
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from ir_lm.storage.segment.component import (
     Checks,
     Component,
+    ComponentContents,
     ComponentReader,
     ComponentWriter,
-    Contents,
     always,
     are_starts,
 )
@@ -40,10 +40,10 @@ class IdsReader(ComponentReader):
 class IdsWriter(ComponentWriter[IdsReader]):
     """Writes the ids of a draft."""
 
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """The ids in the order of the documents, with their hash table."""
         ids = draft.unsorted.ids.take(draft.rows)
-        return Contents(Lookup.of(ids).arrays("ids"))
+        return ComponentContents(Lookup.of(ids).arrays("ids"))
 
 
 IDS = Component("ids", IdsReader, IdsWriter, is_chosen=always)

@@ -26,9 +26,9 @@ from ir_lm.storage.limits import MAX_COLUMNS
 from ir_lm.storage.segment.component import (
     Checks,
     Component,
+    ComponentContents,
     ComponentReader,
     ComponentWriter,
-    Contents,
     all_below,
 )
 from ir_lm.storage.segment.draft import SortedDraft
@@ -113,7 +113,7 @@ class PositionsReader(ComponentReader):
 class PositionsWriter(ComponentWriter[PositionsReader]):
     """Keeps a draft's tokens."""
 
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """Give the tokens the segment's term numbers, in place, and return them."""
         tokens = draft.unsorted.tokens
         new_numbers = renumbering(draft.term_order, len(draft.unsorted.terms))
@@ -121,7 +121,7 @@ class PositionsWriter(ComponentWriter[PositionsReader]):
             stretch = tokens[start : start + _RENUMBERED_AT_ONCE]
             stretch[:] = new_numbers.take(stretch)
         arrays = {"tokens": tokens, "field_bounds": draft.field_bounds}
-        return Contents(arrays, {"fields": draft.unsorted.fields})
+        return ComponentContents(arrays, {"fields": draft.unsorted.fields})
 
 
 POSITIONS = Component("positions", PositionsReader, PositionsWriter)

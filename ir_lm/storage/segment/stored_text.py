@@ -24,16 +24,16 @@ import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt32Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text, text_sizes
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.segment.component import (
     Checks,
     Component,
+    ComponentContents,
     ComponentReader,
     ComponentWriter,
-    Contents,
     all_below,
     are_starts,
 )
@@ -204,16 +204,16 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
             metadata = [metadata for _, metadata in group]
             self._add_rows(len(group), columns, metadata if any(metadata) else ())
 
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """The frames, and the way from a document to its own."""
         self._collect_frames()
-        arrays = {
+        arrays: dict[str, GenericArray] = {
             "stored": np.frombuffer(self._data, np.uint8),
             "stored_starts": np.array(self._starts, np.int64),
             "stored_first_rows": np.array(self._first_rows, np.int64),
             "rows": draft.rows.astype(np.uint32),
         }
-        return Contents(arrays, {"field_order": list(self._field_order)})
+        return ComponentContents(arrays, {"field_order": list(self._field_order)})
 
     def _add_rows(
         self, count: int, columns: Mapping[str, Sequence[Text]], metadata: Sequence[Metadata]
@@ -241,7 +241,7 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
             return
         frames = self._compressing.result()
         for number in range(len(frames)):
-            self._data += frames[number]
+            self._data += frames[number].tobytes()
             self._starts.append(len(self._data))
         self._compressing = None
 

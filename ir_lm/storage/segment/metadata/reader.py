@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array
 from ir_lm.storage.files.arrayfile import ArrayFile
@@ -29,7 +30,8 @@ from ir_lm.storage.segment.metadata.values import (
 from ir_lm.strings import Lookup, Strings
 from ir_lm.strings.lookup import ABSENT
 
-TextArray = np.ndarray[tuple[int, ...], np.dtypes.StringDType]
+TextArray = NDArray[np.str_]
+"""Texts, which NumPy compares all at once."""
 
 _UINT32_BYTES = 4
 
@@ -90,7 +92,8 @@ class MetadataReader(ComponentReader):
                 is_summary[number] = True
             else:
                 spellings.append(parts[1])
-        return facets[~is_summary], np.array(spellings, np.dtypes.StringDType()), facets[is_summary]
+        texts: TextArray = np.array(spellings, np.dtypes.StringDType())
+        return facets[~is_summary], texts, facets[is_summary]
 
     def vectors(self, key: str) -> Int64Array:
         """The facet that marks the documents with a vector under the key, if there is one."""
@@ -162,7 +165,7 @@ class MetadataReader(ComponentReader):
     def _find(self, key: str, forms: Sequence[str]) -> Int64Array:
         wanted = [f"{spelling(key)}{JOINER}{form}" for form in forms]
         found = self._lookup.find(Strings.of(wanted))
-        return found[found != ABSENT]
+        return found[found > ABSENT]
 
     def _of_key(self, key: str) -> Int64Array:
         return np.flatnonzero(self._facet_keys == self._key_numbers.get(spelling(key), ABSENT))

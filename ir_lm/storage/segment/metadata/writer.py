@@ -9,7 +9,7 @@ from ir_lm.jit.workers import Workers
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 from ir_lm.storage.build_options import BuildOptions
-from ir_lm.storage.segment.component import ComponentWriter, Contents
+from ir_lm.storage.segment.component import ComponentContents, ComponentWriter
 from ir_lm.storage.segment.draft import DROPPED, SortedDraft
 from ir_lm.storage.segment.metadata.facets import FACETS_AT_ONCE, facets_of, number_in, split_facets
 from ir_lm.storage.segment.metadata.reader import MetadataReader, memory_to_list
@@ -69,7 +69,7 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
             self._enter(numbers[is_kept], rows[is_kept])
         self._rows += len(documents)
 
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """The facets, with the key, the number and the documents of each."""
         entries = np.frombuffer(self._entries, np.int64)
         documents = draft.document_of_row()[entries & _ROW_MASK]
@@ -91,7 +91,7 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
             # Narrowing the entries keeps their documents and drops their facets.
             "facet_documents": entries.astype(np.uint32),
         }
-        return Contents(arrays, {"metadata_keys": list(keys)})
+        return ComponentContents(arrays, {"metadata_keys": list(keys)})
 
     def _numbers_of(self, facets: Strings) -> Int64Array:
         return self._facets.add(facets).astype(np.int64)

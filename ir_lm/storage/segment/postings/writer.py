@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ir_lm.arrays import GenericArray, frozen
-from ir_lm.storage.segment.component import ComponentWriter, Contents
+from ir_lm.storage.segment.component import ComponentContents, ComponentWriter
 from ir_lm.storage.segment.draft import SortedDraft
 from ir_lm.storage.segment.postings.frequencies import tally
 from ir_lm.storage.segment.postings.inversion import invert
@@ -18,7 +18,7 @@ from ir_lm.strings import Lookup
 class PostingsWriter(ComponentWriter[PostingsReader]):
     """Inverts a draft. A merge does so too, as the documents' numbers and blocks all change."""
 
-    def finish(self, draft: SortedDraft) -> Contents:
+    def finish(self, draft: SortedDraft) -> ComponentContents:
         """The postings, terms, frequencies and shapes. It also sets `draft.term_order`."""
         terms = draft.unsorted.terms
         tokens = frozen(draft.unsorted.tokens)
@@ -39,4 +39,4 @@ class PostingsWriter(ComponentWriter[PostingsReader]):
         arrays = dict(inverted.arrays)
         for more in self._workers.map(lambda make: make(), [frequencies, dictionary, shapes]):
             arrays.update(more)
-        return Contents(arrays)
+        return ComponentContents(arrays)
