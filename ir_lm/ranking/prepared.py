@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -72,7 +73,18 @@ class PreparedSearch:
     @cached_property
     def loan(self) -> Loan["PreparedSearch"]:
         """How results hold this search. It lends a copy, as a cycle would outlive the index."""
-        return self.lender.lend(replace(self))
+        # Spelt out, as `replace` would take a twentieth of a short filtered search.
+        copy = PreparedSearch(
+            self.analyzer,
+            self.view,
+            self.scorer,
+            self.document_filter,
+            self.lender,
+            self.stages,
+            self.operators,
+            self.exhaustive,
+        )
+        return self.lender.lend(copy)
 
     @cached_property
     def with_operators(self) -> "PreparedSearch":
@@ -157,7 +169,7 @@ class PreparedSearch:
             return self._search_plain(queries, k, skipped)
 
         results = []
-        depth = needed_depth(self.rescorers, k)
+        depth = needed_depth(self.rescorers, k) if self.stages else k
         phrases = self._lone_phrases(queries)
         for query, left_out, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
             if phrase is not None:
@@ -273,16 +285,14 @@ class PreparedSearch:
         bags = Bags.of(self.snapshot, [query.weights for query in analyse(self.analyzer, queries)])
         found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
         addresses = found.addresses
-        packed_ids = found.packed_ids.data
-        starts = found.starts.tolist()
-        id_starts = found.id_starts.tolist()
+        ids = found.packed_ids.data
+        rows = pairwise(found.starts.tolist())
+        id_bytes = pairwise(found.id_starts.tolist())
         loan = self.loan
-        results = []
-        for number, query in enumerate(queries):
-            rows = slice(starts[number], starts[number + 1])
-            ids = bytes(packed_ids[id_starts[number] : id_starts[number + 1]])
-            results.append(Hits(loan, query, addresses[rows], scores[rows], ids))
-        return results
+        return [
+            Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:last]))
+            for query, (start, stop), (first, last) in zip(queries, rows, id_bytes, strict=False)
+        ]
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""

@@ -13,7 +13,7 @@ from ir_lm.options import option
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.conditions import Condition, Where, parse_conditions
 from ir_lm.ranking.query.exclusion import excluded_by
-from ir_lm.ranking.query.queries import check_k, id_list
+from ir_lm.ranking.query.queries import id_list
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
@@ -25,7 +25,7 @@ from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 
-__all__ = ["Options", "PreparedSearch", "ScoreOptions", "Searcher", "check_k"]
+__all__ = ["Options", "PreparedSearch", "ScoreOptions", "Searcher"]
 
 _REMEMBERED = 8
 """How many models, and how many filters, keep their tables. Each takes memory for every block."""

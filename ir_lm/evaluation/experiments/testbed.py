@@ -19,9 +19,8 @@ from ir_lm.formats.judgements.topics import TopicIds, read_topics
 from ir_lm.index import Index
 from ir_lm.messages import examples
 from ir_lm.options import option
-from ir_lm.ranking.query.queries import query_mapping
+from ir_lm.ranking.query.queries import check_k, query_mapping
 from ir_lm.ranking.results.runs import Run
-from ir_lm.ranking.searcher import check_k
 from ir_lm.ranking.spelling import RankingLike
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 

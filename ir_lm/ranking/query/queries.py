@@ -27,7 +27,8 @@ MAX_TERMS = 100_000
 """Keeps fixed-point sums within 64 bits at the most extreme parameters."""
 MAX_DISTINCT_TERMS = 20_000
 
-# The built-in types come first, since the abstract one is slow to test for.
+# The built-in types come first, since the abstract ones are slow to test for.
+_MAPPINGS = (dict, Mapping)
 _NUMBERS = (float, int, Real)
 _ID_COLUMNS = (*QUERY_COLUMNS, "id")
 _TEXT_COLUMNS = ("query", "text", "title")
@@ -45,7 +46,7 @@ def pinned_query(query: Query) -> Query:
     """The query as it is at this moment, whatever later happens to the user's list or dict."""
     if isinstance(query, str):
         return spare_term(query)
-    if isinstance(query, Mapping):
+    if isinstance(query, _MAPPINGS):
         return dict(query)
     return list(query) if isinstance(query, list) else query
 
@@ -57,7 +58,7 @@ def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[AnalysedQuery]
     analysed = []
     for query, positions in zip(queries, analyzer.positions_of_many(texts), strict=True):
         # A dict has no positions so far. They are tested first, as `isinstance` is slow here.
-        if positions or not isinstance(query, Mapping):
+        if positions or not isinstance(query, _MAPPINGS):
             weights: dict[str, float] = {}
             for term in positions:
                 weights[term] = weights.get(term, 0) + 1
@@ -74,7 +75,7 @@ def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[AnalysedQuery]
 
 def _tokens_of(query: object) -> Sequence[str]:
     """The tokens of a query that is not text. A dict of weights has none."""
-    if isinstance(query, Mapping):
+    if isinstance(query, _MAPPINGS):
         check_weights(query)
         return ()
     if not isinstance(query, list | tuple):
@@ -111,7 +112,7 @@ def check_length(size: int, limit: int, unit: str) -> None:
 
 def check_weights(weights: Mapping[str, float]) -> None:
     """Refuse anything but a dict of words to finite weights, 0 or more."""
-    if not isinstance(weights, Mapping):
+    if not isinstance(weights, _MAPPINGS):
         raise InputError(f"expected a dict of words to weights, and not {weights!r:.60}")
     check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
     for word, weight in weights.items():
