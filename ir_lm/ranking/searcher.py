@@ -25,8 +25,6 @@ from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 
-__all__ = ["Options", "PreparedSearch", "ScoreOptions", "Searcher"]
-
 _REMEMBERED = 8
 """How many models, and how many filters, keep their tables. Each takes memory for every block."""
 
