@@ -117,10 +117,11 @@ class Floor(IrLm):
         index, compiled_total = Index.open(self.index), numba.njit(total)
         queries = Path(self.workload.queries).read_text(encoding="utf-8").splitlines()
         words = Strings.of([term for text in queries for term in set(index.analyze(text))])
-        found = [(it.data, it.terms.find(words)) for it in index.snapshot.segments]
-        reads = [
-            (data["postings"], data["term_starts"], terms[terms >= 0]) for data, terms in found
-        ]
+        reads = []
+        for segment in index.snapshot.segments:
+            arrays = segment.postings.arrays
+            terms = segment.terms.find(words)
+            reads.append((arrays.postings, arrays.term_starts, terms[terms >= 0]))
 
         def read(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
             for arrays in reads:
