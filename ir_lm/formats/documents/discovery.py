@@ -97,10 +97,10 @@ def is_companion(label: str) -> bool:
     """Whether the name is that of topics, judgements or a README."""
     if _README.search(label):
         return True
-    format = registry.format_with_suffix(suffix_of(label))
-    if format and format.one_document:  # `queries.md` is a page about queries.
+    if not _TOPICS_OR_JUDGEMENTS.search(label):
         return False
-    return _TOPICS_OR_JUDGEMENTS.search(label) is not None
+    format = registry.format_with_suffix(suffix_of(label))
+    return not (format and format.one_document)  # `queries.md` is a page about queries.
 
 
 def notice_left_out(source: str, labels: Sequence[str], reason: str) -> None:

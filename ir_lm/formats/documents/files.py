@@ -51,9 +51,8 @@ class FileReader:
         """Read the documents of a file or archive, in batches of any size."""
         name = sources.source_name(file.path)
         with sources.open_bytes(file.path, self._advance) as stream:
-            is_on_disk = file.path != STANDARD_INPUT and Path(file.path).is_file()
-            on_disk = Path(file.path) if is_on_disk else None
-            source = ByteSource(name, stream, on_disk, self._advance)
+            path = None if file.path == STANDARD_INPUT else file.path
+            source = ByteSource(name, stream, path, self._advance)
             yield from self._read(replace(file, path=name), source, depth=0)
 
     def finish(self, files: Sequence[SourceFile] = ()) -> None:

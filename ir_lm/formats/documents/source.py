@@ -79,11 +79,12 @@ class DocumentSource:
         DocumentBatch
             A few megabytes of documents, as columns.
         """
-        has_pipes = any(map(_is_pipe, self.files))
+        files = self.files
+        has_pipes = any(map(_is_pipe, files))
         if has_pipes and self._has_read_pipes:
             raise InputError("a pipe can be read only once; save the documents to a file first")
         self._has_read_pipes |= has_pipes
-        stored_bytes = None if has_pipes else sum(map(_stored_size, self.files))
+        stored_bytes = None if has_pipes else sum(map(_stored_size, files))
         findings = Findings(self._warned, named_keys(self.options))
         with progress.task("Reading documents", stored_bytes) as advance:
             reader = FileReader(self.options, findings, advance)
@@ -93,7 +94,7 @@ class DocumentSource:
 
 
 def _is_pipe(path: Path) -> bool:
-    return str(path) == STANDARD_INPUT or (path.exists() and not path.is_file())
+    return str(path) == STANDARD_INPUT or (not path.is_file() and path.exists())
 
 
 def _stored_size(path: Path) -> int:

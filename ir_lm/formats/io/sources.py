@@ -171,8 +171,8 @@ class ByteSource:
     name: str
     """What messages call the source."""
     stream: io.BufferedReader
-    file: Path | None = None
-    """The ordinary file that the stream reads. A pipe or a member of an archive has none."""
+    path: PathLike | None = None
+    """What the stream reads. Standard input and a member of an archive have no path."""
     advance: Advance | None = None
 
     @contextmanager
@@ -181,8 +181,8 @@ class ByteSource:
 
         Unless they lie uncompressed in a file of their own, they are copied to a temporary one.
         """
-        if self.file is not None:
-            with self.file.open("rb") as file:
+        if self.path is not None and Path(self.path).is_file():
+            with Path(self.path).open("rb") as file:
                 signature = self.stream.peek(_SIGNATURE_BYTES)[:_SIGNATURE_BYTES]
                 if file.read(_SIGNATURE_BYTES) == signature:
                     metered = _MeteredStream(file, self.name, self.advance, can_seek=True)
