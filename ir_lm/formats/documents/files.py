@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import detection, discovery, registry, table_layout
