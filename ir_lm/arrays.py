@@ -4,7 +4,7 @@ A kernel is compiled for the dtypes that it is called with, and checks none of t
 let the type checker do so instead.
 """
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,3 @@ def frozen(array: NDArray[Element]) -> NDArray[Element]:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-Array = NDArray[Any]

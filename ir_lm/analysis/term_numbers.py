@@ -42,7 +42,7 @@ _NO_ROOM = -1
 
 
 class EncodedTexts(NamedTuple):
-    """All the texts that an `Encoder` was given."""
+    """All the texts that an `TermEncoder` was given."""
 
     terms: Strings
     """Term 0 is the gap that a stop word leaves."""
@@ -66,7 +66,7 @@ class _Scan(NamedTuple):
     text_count: int
 
 
-class Encoder:
+class TermEncoder:
     """Takes batches of texts, and gives them all back as term numbers."""
 
     def __init__(self, analyzer: Analyzer, workers: Workers) -> None:

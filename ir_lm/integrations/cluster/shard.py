@@ -21,7 +21,7 @@ from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.retrieval import OneMachine
-from ir_lm.ranking.scorer.scanner import KernelQuery, SnapshotScanner, Totals
+from ir_lm.ranking.scorer.scanner import SnapshotScanner, Totals, WordQuery
 from ir_lm.smoothing import FactoredModel
 from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.files.folder import DiskFolder
@@ -90,7 +90,7 @@ class ShardScanner:
         addresses, counts = self._scanner.postings(term_numbers[self._columns])
         return Matches(addresses + self._first_address, counts)
 
-    def top(self, query: KernelQuery, k: int) -> Totals:
+    def top(self, query: WordQuery, k: int) -> Totals:
         """The shard's k best documents."""
         terms = query.bag.terms._replace(numbers=query.bag.terms.numbers[:, self._columns])
         within_part = query._replace(

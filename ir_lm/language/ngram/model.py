@@ -317,7 +317,11 @@ class NgramModel(LanguageModel):
             suffixes = SuffixArray._make(file[f"suffixes.{name}"] for name in SuffixArray._fields)
             suffix_index = SuffixIndex(vocabulary, suffixes)
         class_models = [
-            ClassModel(file[f"classes{number}"], _stored_trie(file, f"classes{number}"), weight)
+            ClassModel(
+                file.read(f"classes{number}", np.int32),
+                _stored_trie(file, f"classes{number}"),
+                weight,
+            )
             for number, weight in enumerate(settings["class_weights"])
         ]
         trie = _stored_trie(file, "trie")

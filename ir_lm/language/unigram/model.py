@@ -346,7 +346,7 @@ class UnigramModel(LanguageModel):
         """The model in an opened file, for `load_model`."""
         settings = file.settings
         terms = Lookup.stored(file, "terms").strings
-        counted = Lexicon(terms, file["df"], file["cf"])
+        counted = Lexicon(terms, file.read("df", np.int64), file.read("cf", np.int64))
         return cls(
             settings["counts"],
             MODELS[settings["smoothing"]](**settings["parameters"]),

@@ -15,7 +15,7 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
-from ir_lm.ranking.scorer.scanner import KernelQuery, Totals
+from ir_lm.ranking.scorer.scanner import Totals, WordQuery
 from ir_lm.ranking.scorer.selection import admitted, keep_best
 from ir_lm.ranking.scorer.sets import NOTHING, union
 from ir_lm.ranking.scorer.totals import feature_totals, scores_of, totals_of
@@ -80,7 +80,7 @@ def _best_totals(function: ScoringFunction, k: int) -> Totals:
 
 
 def _best_by_words(function: ScoringFunction, document_filter: DocumentFilter, k: int) -> Totals:
-    query = KernelQuery(
+    query = WordQuery(
         function.bag, function.factors, function.length, document_filter, function.skipped
     )
     return function.scanner.top(query, k)

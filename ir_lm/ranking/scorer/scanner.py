@@ -19,8 +19,8 @@ class Totals(NamedTuple):
     totals: Int64Array
 
 
-class KernelQuery(NamedTuple):
-    """One query, as the top-k kernel takes it."""
+class WordQuery(NamedTuple):
+    """The part of one scoring function that the top-k kernel can search by: its plain words."""
 
     bag: Bag
     factors: TermFactors
@@ -38,7 +38,7 @@ class PostingsScanner(Protocol):
     def postings(self, term_numbers: Int64Array) -> Matches:
         """Its documents that hold a term, given the term's number in each segment."""
 
-    def top(self, query: KernelQuery, k: int) -> Totals:
+    def top(self, query: WordQuery, k: int) -> Totals:
         """Its k best documents for a query's words, best first."""
 
     def own(self, addresses: Int64Array) -> Int64Array:
@@ -55,7 +55,7 @@ class SnapshotScanner:
         """The documents that hold a term."""
         return Matches(*self._scorer.snapshot.term_postings(term_numbers))
 
-    def top(self, query: KernelQuery, k: int) -> Totals:
+    def top(self, query: WordQuery, k: int) -> Totals:
         """The k best documents, found by the kernel as a batch of one."""
         found = self._scorer.top(
             Bags.single(query.bag),

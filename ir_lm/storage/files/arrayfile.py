@@ -26,8 +26,6 @@ from ir_lm.errors import DamagedError, StorageError
 MAGIC = b"ir-lm\r\n\0"
 """The line ending and the NUL show up a file that was copied as text."""
 
-StoredArray = NDArray[Any]
-"""An array whose dtype only its file knows. `ArrayFile.read` gives one of a stated dtype."""
 
 _PREAMBLE = struct.Struct("<8sQQ")
 _ALIGNMENT = 64
@@ -101,7 +99,7 @@ def map_file(path: Path) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-class ArrayFile(Mapping[str, StoredArray]):
+class ArrayFile(Mapping[str, GenericArray]):
     """A file's read-only arrays, by name. Opening it checks only its header and its size."""
 
     def __init__(self, data: memoryview, name: object, kind: str, newest_version: int) -> None:
@@ -120,7 +118,7 @@ class ArrayFile(Mapping[str, StoredArray]):
         """Set where another process has verified the file, so that arrays are not read in full."""
         self._entries = header.arrays
         self._derived: dict[str, _DerivedArray] = {}
-        self._loaded: dict[str, StoredArray] = {}
+        self._loaded: dict[str, GenericArray] = {}
         self._body = data[_PREAMBLE.size + header_size :]
         if len(self._body) != sum(entry.size for entry in self._entries.values()):
             raise self.damaged("it is not the size that it was written with")
@@ -135,9 +133,9 @@ class ArrayFile(Mapping[str, StoredArray]):
         array = self[name]
         if array.dtype != dtype:
             raise self.damaged(f"{name!r} holds {array.dtype}, not {np.dtype(dtype)}")
-        return array
+        return array.view(dtype)
 
-    def __getitem__(self, name: str) -> StoredArray:
+    def __getitem__(self, name: str) -> GenericArray:
         if name not in self._loaded:
             if name in self._derived:
                 self._loaded.update(self._derived[name].compute(self))
@@ -199,7 +197,7 @@ class ArrayFile(Mapping[str, StoredArray]):
         except msgspec.DecodeError as error:
             raise self.damaged(f"its header cannot be read ({error})") from None
 
-    def _load(self, name: str) -> StoredArray:
+    def _load(self, name: str) -> GenericArray:
         entry = self._entries[name]
         data = self._body[entry.offset : entry.offset + entry.size]
         if not self.trusted and xxh3_64_intdigest(data) != entry.checksum:

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from ir_lm.storage.segment.component import (
     Checks,
     Component,
@@ -30,7 +32,8 @@ class IdsReader(ComponentReader):
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that each document has an id."""
-        yield "ids", are_starts(self._file["ids_starts"], documents, len(self._file["ids_text"]))
+        starts = self._file.read("ids_starts", np.uint32)
+        yield "ids", are_starts(starts, documents, len(self._file["ids_text"]))
 
     def merge_memory(self) -> int:
         """About how many bytes the copies of the ids take."""

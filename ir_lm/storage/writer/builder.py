@@ -10,7 +10,7 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
-from ir_lm.analysis.term_numbers import Encoder
+from ir_lm.analysis.term_numbers import TermEncoder
 from ir_lm.arrays import UInt32Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit.workers import Workers
@@ -111,7 +111,7 @@ class _SegmentBuilder:
     ) -> None:
         self.rows = 0
         self._options = options
-        self._encoder = Encoder(analyzer, workers)
+        self._encoder = TermEncoder(analyzer, workers)
         self._writer = SegmentWriter(components, options, workers)
         self._ids_by_batch: list[Strings] = []
         self._fields_by_batch: list[list[str]] = []

@@ -27,11 +27,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 from ir_lm.storage.addresses import document_of, segment_of
-from ir_lm.storage.files.arrayfile import StoredArray
 
 POSTING_BITS = 16
 
@@ -70,9 +69,9 @@ class Postings(NamedTuple):
     escape_counts: UInt32Array
 
 
-def postings_of(arrays: Mapping[str, StoredArray]) -> Postings:
+def postings_of(arrays: Mapping[str, GenericArray]) -> Postings:
     """The postings among a segment's stored arrays."""
-    offset_bits, blocks, dense_terms = arrays["layout"].tolist()
+    offset_bits, blocks, dense_terms = arrays["layout"].view(np.int64).tolist()
     count_bits = POSTING_BITS - offset_bits
     return Postings(
         offset_bits,
@@ -80,13 +79,13 @@ def postings_of(arrays: Mapping[str, StoredArray]) -> Postings:
         (1 << count_bits) - 1,
         blocks,
         dense_terms,
-        arrays["term_starts"],
-        arrays["postings"],
-        arrays["posting_blocks"],
-        arrays["block_starts"],
-        arrays["block_max_counts"],
-        arrays["escape_postings"],
-        arrays["escape_counts"],
+        arrays["term_starts"].view(np.uint32),
+        arrays["postings"].view(np.uint16),
+        arrays["posting_blocks"].view(np.uint8),
+        arrays["block_starts"].view(np.uint32),
+        arrays["block_max_counts"].view(np.uint16),
+        arrays["escape_postings"].view(np.uint32),
+        arrays["escape_counts"].view(np.uint32),
     )
 
 

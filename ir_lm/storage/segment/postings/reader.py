@@ -69,14 +69,20 @@ class PostingsReader(ComponentReader):
         """Check the starts and the block numbers by which kernels find postings."""
         file = self._file
         postings = len(file["postings"])
-        yield "terms", are_starts(file["terms_starts"], terms, len(file["terms_text"]))
-        yield "postings", are_starts(file["term_starts"], terms, postings)
+        yield (
+            "terms",
+            are_starts(file.read("terms_starts", np.uint32), terms, len(file["terms_text"])),
+        )
+        yield "postings", are_starts(file.read("term_starts", np.uint32), terms, postings)
 
         offset_bits, blocks, dense_terms = file["layout"].tolist()
         yield "blocks", MIN_OFFSET_BITS <= offset_bits <= MAX_OFFSET_BITS
         yield "blocks", blocks == len(self.block_starts) <= MAX_BLOCKS
-        yield "blocks", all_below(file["posting_blocks"], blocks)
-        yield "skip lists", are_starts(file["block_starts"], dense_terms * blocks, postings)
+        yield "blocks", all_below(file.read("posting_blocks", np.uint8), blocks)
+        yield (
+            "skip lists",
+            are_starts(file.read("block_starts", np.uint32), dense_terms * blocks, postings),
+        )
 
         yield "shapes", len(self.shapes.of_document) == documents
         yield "shapes", all_below(self.shapes.of_document, len(self.shapes.lengths))
