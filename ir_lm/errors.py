@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
+from typing import Self
 
 notices = logging.getLogger("ir_lm")
 """Things a user should know that stop nothing: `warning` always shows, `info` in the command."""
@@ -21,9 +22,13 @@ class InputError(IrLmError, ValueError):
     """A file or value that cannot be read as given."""
 
     @classmethod
-    def at(cls, source: object, line: int | None, problem: str) -> "InputError":
+    def at(cls, source: object, line: int | None, problem: str) -> Self:
         """The error for a problem in a file, at a line if one is known."""
         return cls(f"{place(source, line)}: {problem}")
+
+
+class NoDocumentsError(InputError):
+    """A sound file that holds something else than documents, as a `package.json` does."""
 
 
 class QuerySyntaxError(InputError):
