@@ -1,7 +1,7 @@
 """What can go wrong for a user. Every message names the cause and, where there is one, the cure."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import ModuleType
 from typing import Self
@@ -85,6 +85,15 @@ class ClusterError(IrLmError):
 
 class MissingExtraError(IrLmError, ImportError):
     """An optional library that is not installed."""
+
+
+OnBroken = Callable[[InputError], None]
+"""Is told of a record that cannot be read. If it returns, reading goes on without the record."""
+
+
+def stop(error: InputError) -> None:
+    """Raise the error, which is what a broken record leads to by default."""
+    raise error from None
 
 
 def place(source: object, line: int | None) -> str:

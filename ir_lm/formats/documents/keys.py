@@ -19,7 +19,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.documents import values
 from ir_lm.formats.documents.batches import in_groups
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.io.json_objects import FoundRecord
+from ir_lm.formats.io.records import FoundRecord
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin, Text

@@ -14,7 +14,7 @@ from uuid import UUID
 import msgspec
 
 from ir_lm.errors import notices
-from ir_lm.formats.io.json_objects import MAX_NESTING, TOO_DEEP
+from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import shown
 from ir_lm.records import Origin, Text
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ir_lm.errors import InputError
-from ir_lm.formats.io.json_objects import TOO_DEEP, Scanner
+from ir_lm.formats.io.records import TOO_DEEP, Scanner
 from ir_lm.formats.io.rows import SEPARATORS, Rows, blocks_from, csv_rows, tsv_rows
 from ir_lm.formats.io.sources import TextSource, opening_lines
 

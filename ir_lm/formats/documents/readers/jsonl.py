@@ -16,7 +16,7 @@ import msgspec
 from ir_lm.errors import notices
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import MAX_SPARSE_KEYS, KeyRules, Record
-from ir_lm.formats.io.json_objects import FoundRecord, Scanner
+from ir_lm.formats.io.records import FoundRecord, Scanner
 from ir_lm.formats.io.sources import LineBlock, TextSource
 from ir_lm.messages import listed, shown
 from ir_lm.records import DocumentBatch, Origin

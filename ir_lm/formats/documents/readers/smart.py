@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules, named_keys
-from ir_lm.formats.io.json_objects import FoundRecord
+from ir_lm.formats.io.records import FoundRecord
 from ir_lm.formats.io.smart import is_smart, smart_records
 from ir_lm.formats.io.sources import TextSource
 from ir_lm.records import DocumentBatch

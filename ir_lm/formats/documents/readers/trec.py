@@ -19,7 +19,7 @@ from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.readers.html import html_sections
 from ir_lm.formats.io import sgml, sources
-from ir_lm.formats.io.json_objects import FoundRecord
+from ir_lm.formats.io.records import FoundRecord
 from ir_lm.formats.io.sources import TextSource
 from ir_lm.messages import shown
 from ir_lm.records import DocumentBatch

@@ -1,4 +1,4 @@
-"""The objects in a JSON file of any layout: one a line, over several lines, or in arrays."""
+"""The one reader of JSON, whose objects may stand one a line, over several lines, or in arrays."""
 
 import codecs
 import json
@@ -15,12 +15,23 @@ MAX_NESTING = 100
 """How deep the arrays and objects of a record may lie inside each other."""
 TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
 
+_START = re.compile(rb'\s*+(?:(?:\[\s*+)?\{\s*+"|(?:\[\s*+\]|\{\s*+\})\s*+\Z)')
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")  # Files joined by `cat` keep their byte-order marks.
 _LONGEST_TOKEN = 16
 """A fault this near the end of the text in hand may be only a cut token, such as `-Infini`."""
 
 FoundRecord = tuple[Mapping[str, Any], int, int]
 """A record, the line on which it starts, and its size in characters."""
+
+
+def is_json(head: bytes) -> bool:
+    """Whether a file starts with a JSON object, or with an array of them."""
+    return _START.match(head) is not None
+
+
+def read_records(source: TextSource) -> Iterator[FoundRecord]:
+    """Read each object that stands alone or in an outermost array."""
+    return Scanner(source, source.chunks()).records()
 
 
 class Scanner:

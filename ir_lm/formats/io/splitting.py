@@ -1,0 +1,144 @@
+"""Splitting a block of lines into rows of cells, one row at a time, with Python's `csv` module.
+
+CSV is quoted strictly. Most TSV is written without quoting, so there a quotation mark is text
+unless a pair of them encloses a whole cell.
+"""
+
+import csv
+import re
+from typing import TYPE_CHECKING
+
+from ir_lm.errors import InputError, OnBroken, stop
+from ir_lm.formats.io import sources
+from ir_lm.formats.io.ids import has_surrogate
+from ir_lm.formats.io.layout import BLANKS, Layout
+from ir_lm.formats.io.sources import LineBlock
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
+"""A cell whose quotation mark is not closed, and which may therefore go on."""
+
+_QUOTED_CELL = re.compile(rf'{OPEN_CELL.pattern}"')
+_LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
+_CUT_SHORT = "unexpected end of data"
+"""What the `csv` module says if the lines end inside a quoted cell."""
+
+
+def split_rows(
+    block: LineBlock,
+    may_go_on: bool,
+    layout: Layout,
+    *,
+    keep_quotes: bool = False,
+    broken: OnBroken = stop,
+) -> tuple[list[Row], int]:
+    """Return the rows that are neither empty nor the header, and the number of lines used.
+
+    If the file `may_go_on`, the lines of a last row whose quoted cell is open are left unused.
+    """
+    # Bytes that are not UTF-8 become lone surrogates, which show the rows that hold them.
+    text = block.data.decode(errors="surrogateescape")
+    # Files joined by `cat` keep their byte-order marks.
+    lines = [line.removeprefix("\ufeff") for line in text.split("\n")[:-1]]
+    if layout.is_csv:
+        rows, used = _split_csv(lines, block, may_go_on, layout.separator, broken)
+    else:
+        rows, used = _split_tsv(lines, block.lines, may_go_on, layout.separator, keep_quotes)
+    has_bad_bytes = has_surrogate(text)
+    first_name = layout.names[0] if layout.header_line else None
+    kept = []
+    for line, cells in rows:
+        first_cell = cells[0].strip() if cells else ""
+        if has_bad_bytes and any(map(has_surrogate, cells)):
+            broken(sources.undecodable(block.source, line))
+        elif first_cell == first_name and tuple(map(str.strip, cells)) == layout.names:
+            continue
+        elif first_cell or any(map(str.strip, cells)):
+            kept.append((line, cells))
+    return kept, used
+
+
+def unquoted(cell: str) -> str:
+    """Take off the quotation marks around a cell, unless a single one inside shows them as text."""
+    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
+
+
+def _split_csv(
+    lines: list[str], block: LineBlock, may_go_on: bool, separator: str, broken: OnBroken
+) -> tuple[list[Row], int]:
+    rows = []
+    used = 0
+    while used < len(lines):
+        start = used
+        parser = _parser(lines, start, separator)
+        try:
+            for cells in parser:
+                rows.append((block.lines[used], cells))
+                used = start + parser.line_num
+        except csv.Error as error:
+            cause = str(error).partition(" - ")[0]  # What follows is advice for programmers.
+            if cause == _CUT_SHORT and may_go_on:
+                break
+            last = start + parser.line_num - 1
+            if lines[last].endswith(" "):  # The parser refuses spaces after a quoted last cell.
+                lines[last] = lines[last].rstrip(" ")
+                continue
+            problem = (
+                f"the row is not valid CSV ({cause}); put quotation marks around the whole cell,"
+                " and double those inside it"
+            )
+            broken(InputError.at(block.source, block.lines[used], problem))
+            used += 1
+    return rows, used
+
+
+def _split_tsv(
+    lines: list[str], numbers: range, may_go_on: bool, separator: str, keep_quotes: bool
+) -> tuple[list[Row], int]:
+    rows = []
+    used = 0
+    tried_until = 0  # Trying no line twice as part of a quoted cell keeps the time linear.
+    while used < len(lines):
+        cells = lines[used].split(None if separator == BLANKS else separator)
+        height = 1
+        if '"' in lines[used]:
+            is_open = separator != BLANKS and any(map(OPEN_CELL.fullmatch, cells))
+            cells = _without_quotes(cells, keep_quotes)
+            if is_open and used >= tried_until:
+                parser = _parser(lines, used, separator)
+                try:
+                    quoted_cells = next(parser)
+                    if not any(map(_spans_rows, quoted_cells)):
+                        cells = quoted_cells
+                        height = parser.line_num
+                except csv.Error as error:
+                    if str(error) == _CUT_SHORT and may_go_on:
+                        break
+                tried_until = used + parser.line_num - 1
+        rows.append((numbers[used], cells))
+        used += height
+    return rows, used
+
+
+def _without_quotes(cells: list[str], keep_quotes: bool) -> list[str]:
+    """Marks that are to be kept still go if a quoted id or doubled marks show a spreadsheet."""
+    if keep_quotes and not _QUOTED_CELL.fullmatch(cells[0]):
+        return [unquoted(cell) if '""' in cell else cell for cell in cells]
+    return list(map(unquoted, cells))
+
+
+def _parser(lines: list[str], start: int, separator: str) -> "Reader":
+    csv.field_size_limit(max(csv.field_size_limit(), sources.MAX_RECORD_BYTES))
+    rest = (lines[number] + "\n" for number in range(start, len(lines)))
+    return csv.reader(rest, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+
+
+def _spans_rows(quoted: str) -> bool:
+    """Whether the lines between two quotation marks are all rows in their own right."""
+    last_line = quoted.rpartition("\n")[2]
+    return "\n" in quoted and "\t" in last_line and not _LINE_WITHOUT_TAB.search(quoted)
