@@ -209,6 +209,6 @@ def _check_metadata_keys(where: list[str], snapshot: Snapshot) -> None:
     """Refuse an unknown key. The library only logs one, which a client would never see."""
     for condition in parse_conditions(where):
         snapshot.require(METADATA, "filtering by metadata")
-        if condition.key not in snapshot.metadata_keys:
+        if not condition.among(snapshot.metadata_keys).has_key_in(snapshot.metadata_keys):
             known = snapshot.metadata_keys[:MAX_LISTED] or ["none"]
             raise ParameterError.unknown("metadata key", condition.key, known)

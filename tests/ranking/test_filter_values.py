@@ -55,10 +55,7 @@ def test_large_numbers_are_compared_exactly(build, centre):
             assert found(index, {"x": {sign: bound}}) == right
             assert found(index, f"x{sign}{int(bound)}") == right
         equal = [n for n, value in enumerate(values) if Fraction(value) == bound]
-        assert found(index, {"x": bound}) == equal
-        # A wanted text equals a number, or the very same text.
-        spelt = [n for n in equal if not str(values[n]).endswith(".0") or type(values[n]) is float]
-        assert found(index, f"x={int(bound)}") == spelt
+        assert found(index, {"x": bound}) == found(index, f"x={int(bound)}") == equal
 
 
 def test_an_exponent_spells_a_double_unless_it_has_more_digits(build):

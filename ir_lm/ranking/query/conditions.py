@@ -1,25 +1,27 @@
 """Conditions on metadata, as users write them in Python or as text."""
 
-import math
 import operator
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
-from decimal import Decimal
 from typing import Any, NamedTuple, TypeGuard
 
-import msgspec
 import numpy as np
 
 from ir_lm.errors import ParameterError
-from ir_lm.storage.segment.metadata import exact_number, spelling
+from ir_lm.storage.segment.metadata import folded, spelling
 
 Where = Mapping[str, object] | str | Iterable[str]
 """`{"lang": "en", "tag": ["a", "b"], "year": {">=": 2000}}`, or texts such as `"year>=2000"`."""
 
-Scalar = str | int | float | Decimal
-"""A decimal stands only for a number in a text that no integer or double holds exactly."""
+Scalar = str | int | float
+
+# What may follow a key and a colon, to say how its values are read: `published:dmy`.
+AS_TEXT = "text"
+DATE_ORDERS = ("dmy", "mdy")
+DECIMAL_MARKS = ("point", "comma")
+_READINGS = (AS_TEXT, *DATE_ORDERS, *DECIMAL_MARKS)
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -41,11 +43,21 @@ class Condition(NamedTuple):
     values: tuple[Scalar, ...] = ()
     bounds: tuple[tuple[str, Scalar], ...] = ()
     """Pairs such as `(">=", 2000)`."""
+    has_types: bool = False
+    """Whether it came in a dict, where a string could have been given as a number."""
+    reading: str | None = None
+    """How the values are to be read, if the user has said."""
 
-    @property
-    def is_text_range(self) -> bool:
-        """Whether a bound is text, which makes every comparison one of texts."""
-        return any(isinstance(bound, str) for _, bound in self.bounds)
+    def has_key_in(self, keys: Iterable[str]) -> bool:
+        """Whether its key is one of these, whatever its case."""
+        return folded(self.key) in map(folded, keys)
+
+    def among(self, keys: Iterable[str]) -> "Condition":
+        """The condition with any reading parted from its key, unless the whole is such a key."""
+        key, colon, reading = self.key.rpartition(":")
+        if colon and folded(reading) in _READINGS and not self.has_key_in(keys):
+            return self._replace(key=key, reading=folded(reading))
+        return self
 
 
 def parse_conditions(where: Where) -> tuple[Condition, ...]:
@@ -59,11 +71,12 @@ def _from_texts(texts: Iterable[object]) -> tuple[Condition, ...]:
     """Several values of one key are alternatives, and several bounds on it make one range."""
     values: dict[str, list[Scalar]] = {}
     bounds: dict[str, list[tuple[str, Scalar]]] = {}
+    first_spellings: dict[str, str] = {}
     for text in texts:
         key, sign, value = _split(text)
+        key = first_spellings.setdefault(folded(key), key)
         if sign in COMPARISONS:
-            number = exact_number(value)
-            bounds.setdefault(key, []).append((sign, value if math.isnan(number) else number))
+            bounds.setdefault(key, []).append((sign, value))
         else:
             values.setdefault(key, []).append(value)
     equalities = [Condition(key, values=tuple(values[key])) for key in values]
@@ -86,7 +99,7 @@ def _from_value(key: str, wanted: object) -> Condition:
     """The condition that a dict has under a key: a value, several, or a dict of bounds."""
     if not (isinstance(wanted, Mapping) and wanted):
         values = wanted if _is_several(wanted) else [wanted]
-        return Condition(key, values=tuple(map(_scalar, values)))
+        return Condition(key, values=tuple(map(_scalar, values)), has_types=True)
     bounds = []
     for sign, bound in wanted.items():
         if sign not in COMPARISONS:
@@ -101,12 +114,14 @@ def _is_several(value: object) -> TypeGuard[Iterable[object]]:
 
 def _scalar(value: object) -> Scalar:
     """A value as metadata stores it."""
+    if isinstance(value, np.datetime64):
+        value = str(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise ParameterError("a filter's number must be within the range of a double")
     if isinstance(value, date):
-        value = msgspec.to_builtins(value)
+        value = value.isoformat().replace("+00:00", "Z")
     if not isinstance(value, str | int | float):
         raise ParameterError(f"a filter compares text, numbers, booleans or dates, not {value!r}")
     # True equals 1, and so would be taken for it where conditions are remembered.

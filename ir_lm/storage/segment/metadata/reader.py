@@ -9,9 +9,10 @@ If documents 0 and 2 have the year 1999, and document 1 has the town Hull:
     facet_documents         [0, 2, 1]
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,21 +20,28 @@ from numpy.typing import NDArray
 from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.segment.component import Checks, ComponentReader, all_below
-from ir_lm.storage.segment.metadata.facets import VECTOR_MARK, split_facets, stored_forms
-from ir_lm.storage.segment.metadata.values import (
-    EXACT_BELOW,
-    JOINER,
-    Number,
-    exact_number,
-    spelling,
-)
+from ir_lm.storage.segment.metadata.facets import FACETS_AT_ONCE, VECTOR_MARK, stored_forms
+from ir_lm.storage.segment.metadata.readings import Dates, Readings, read_dates, read_numbers
+from ir_lm.storage.segment.metadata.values import JOINER, folded, spelling
 from ir_lm.strings import Lookup, Strings
 from ir_lm.strings.lookup import ABSENT
+from ir_lm.strings.packed import unpack
 
 TextArray = NDArray[np.str_]
 """Texts, which NumPy compares all at once."""
 
+KeyNumbers = tuple[int, ...]
+
 _UINT32_BYTES = 4
+
+
+class FacetTexts(NamedTuple):
+    """A key's facets, for comparing as texts."""
+
+    facets: Int64Array
+    """Those that are spelt in full."""
+    texts: TextArray
+    summaries: Int64Array
 
 
 def memory_to_list(text_bytes: int, facets: int, entries: int) -> int:
@@ -45,64 +53,88 @@ def memory_to_list(text_bytes: int, facets: int, entries: int) -> int:
 
 
 class MetadataReader(ComponentReader):
-    """Reads a segment's facets, which its methods give and take as arrays of their numbers."""
+    """Reads a segment's facets, which its methods give and take as arrays of their numbers.
+
+    A key stands for all those that differ from it only in case.
+    """
 
     def __init__(self, file: ArrayFile) -> None:
         super().__init__(file)
         self.keys: list[str] = file.settings["metadata_keys"]
         """The keys that the segment's rows have, live or dead."""
-        self._vector_marks: dict[str, Int64Array] = {}
+        # What filters have asked about a key is remembered, under the numbers of its spellings.
+        self._vector_marks: dict[KeyNumbers, Int64Array] = {}
+        self._numbers: dict[tuple[KeyNumbers, bool], Readings[np.float64]] = {}
+        self._dates: dict[KeyNumbers, Dates] = {}
 
     @property
     def facets(self) -> Strings:
         """Every facet, by its number."""
         return self._lookup.strings
 
+    def facets_of(self, key: str) -> Int64Array:
+        """All the facets of a key."""
+        found = [np.flatnonzero(self._facet_keys == number) for number in self._numbers_of(key)]
+        return np.concatenate([np.empty(0, np.int64), *found])
+
+    def find(self, key: str, forms: Sequence[str]) -> Int64Array:
+        """The key's facets in which one of these forms follows it."""
+        keys = [self.keys[number] for number in self._numbers_of(key)]
+        wanted = [f"{name}{JOINER}{form}" for name in keys for form in forms]
+        found = self._lookup.find(Strings.of(wanted))
+        return found[found > ABSENT]
+
     def equal_to(self, key: str, values: Sequence[Any]) -> Int64Array:
-        """The key's facets that equal one of the values."""
-        found = self._find(key, [form for value in values for form in stored_forms(value)])
-        # A number also equals its other spellings, such as "1.50".
-        numbers = {value for value in values if type(value) in (int, float)}
-        if not numbers:
-            return np.unique(found)
-        facets, doubles = self.numbers(key)
-        is_equal = np.isin(doubles, list(map(float, numbers)))
-        in_doubt = is_equal & (np.abs(doubles) >= EXACT_BELOW)
-        if in_doubt.any():
-            exact = self.exact_numbers(facets[in_doubt])
-            is_equal[in_doubt] = [number in numbers for number in exact]
-        return np.union1d(found, facets[is_equal])
+        """The key's facets that are spelt as one of the values is."""
+        return np.unique(self.find(key, [form for value in values for form in stored_forms(value)]))
+
+    def spellings(self, facets: Int64Array) -> Iterator[str]:
+        """What follows the key in each of these facets."""
+        starts = range(0, len(facets), FACETS_AT_ONCE)
+        batches = (facets[start : start + FACETS_AT_ONCE] for start in starts)
+        return chain.from_iterable(map(self._without_keys, batches))
 
     def numbers(self, key: str) -> tuple[Int64Array, Float64Array]:
-        """A key's facets and their values as doubles, which are NaN where they are no numbers."""
-        facets = self._of_key(key)
+        """A key's facets and their values as doubles, which are NaN but for plain numbers."""
+        facets = self.facets_of(key)
         return facets, self._file.read("facet_numbers", np.float64)[facets]
 
-    def exact_numbers(self, facets: Int64Array) -> list[Number]:
-        """The values of facets that are numbers, from their digits."""
-        return [exact_number(parts[1]) for parts in split_facets(self.facets, facets)]
+    def as_numbers(self, key: str, *, with_commas: bool = False) -> Readings[np.float64]:
+        """A key's values read as numbers, however they are written."""
+        asked = (self._numbers_of(key), with_commas)
+        if asked not in self._numbers:
+            facets, doubles = self.numbers(key)
+            readings = read_numbers(facets, doubles, self.spellings, with_commas=with_commas)
+            self._numbers[asked] = readings
+        return self._numbers[asked]
 
-    def texts(self, key: str) -> tuple[Int64Array, TextArray, Int64Array]:
-        """A key's facets that are spelt in full, their spellings, and its summarised facets."""
-        facets = self._of_key(key)
+    def as_dates(self, key: str) -> Dates:
+        """A key's values read as dates."""
+        asked = self._numbers_of(key)
+        if asked not in self._dates:
+            facets = self.facets_of(key)
+            self._dates[asked] = read_dates(facets, list(self.spellings(facets)))
+        return self._dates[asked]
+
+    def as_texts(self, key: str) -> FacetTexts:
+        """A key's values read as texts."""
+        facets = self.facets_of(key)
+        values = list(self.spellings(facets))
         is_summary = np.zeros(len(facets), np.bool_)
-        spellings = []
-        for number, parts in enumerate(split_facets(self.facets, facets)):
-            if len(parts) > 2 and parts[2]:
-                is_summary[number] = True
-            else:
-                spellings.append(parts[1])
-        texts: TextArray = np.array(spellings, np.dtypes.StringDType())
-        return facets[~is_summary], texts, facets[is_summary]
+        for place in [place for place, text in enumerate(values) if JOINER in text]:
+            values[place], _, summary = values[place].partition(JOINER)
+            is_summary[place] = bool(summary)
+        texts: TextArray = np.array(values, np.dtypes.StringDType())
+        if is_summary.any():
+            texts = texts[~is_summary]
+        return FacetTexts(facets[~is_summary], texts, facets[is_summary])
 
     def vectors(self, key: str) -> Int64Array:
         """The facet that marks the documents with a vector under the key, if there is one."""
-        if spelling(key) not in self._key_numbers:
-            return np.empty(0, np.int64)
-        # It is remembered, since every filter asks.
-        if key not in self._vector_marks:
-            self._vector_marks[key] = self._find(key, [VECTOR_MARK])
-        return self._vector_marks[key]
+        asked = self._numbers_of(key)
+        if asked not in self._vector_marks:
+            self._vector_marks[asked] = self.find(key, [VECTOR_MARK])
+        return self._vector_marks[asked]
 
     def documents(self, facets: Int64Array) -> tuple[UInt32Array, Int64Array]:
         """The documents of these facets end to end, and how many each facet has."""
@@ -147,8 +179,11 @@ class MetadataReader(ComponentReader):
         return Lookup.stored(self._file, "facets")
 
     @cached_property
-    def _key_numbers(self) -> dict[str, int]:
-        return {key: number for number, key in enumerate(self.keys)}
+    def _key_numbers(self) -> dict[str, KeyNumbers]:
+        numbers: dict[str, KeyNumbers] = {}
+        for number, key in enumerate(map(folded, self.keys)):
+            numbers[key] = (*numbers.get(key, ()), number)
+        return numbers
 
     @cached_property
     def _facet_keys(self) -> UInt32Array:
@@ -162,10 +197,12 @@ class MetadataReader(ComponentReader):
     def _documents(self) -> UInt32Array:
         return self._file.read("facet_documents", np.uint32)
 
-    def _find(self, key: str, forms: Sequence[str]) -> Int64Array:
-        wanted = [f"{spelling(key)}{JOINER}{form}" for form in forms]
-        found = self._lookup.find(Strings.of(wanted))
-        return found[found > ABSENT]
+    def _without_keys(self, facets: Int64Array) -> list[str]:
+        # The keys are cut from the packed text, which is much faster than from each string.
+        packed = b"\0" + self.facets.take(facets).to_bytes()
+        for number in np.flatnonzero(np.bincount(self._facet_keys[facets])).tolist():
+            packed = packed.replace(f"\0{self.keys[number]}{JOINER}".encode(), b"\0")
+        return unpack(packed[1:])
 
-    def _of_key(self, key: str) -> Int64Array:
-        return np.flatnonzero(self._facet_keys == self._key_numbers.get(spelling(key), ABSENT))
+    def _numbers_of(self, key: str) -> KeyNumbers:
+        return self._key_numbers.get(folded(spelling(key)), ())

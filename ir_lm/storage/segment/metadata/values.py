@@ -24,6 +24,21 @@ JOINER = "\x1f"
 NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
 """A text that spells a number."""
 
+_SIGNS = r"\s*(?P<sign>[-+−]?)(?:[$€£¥₹]\s?)?(?P<later_sign>[-−]?)"
+_UNIT = r"\s?[$€£¥₹%]?\s*"
+_WHOLE = r"(?P<whole>\d+|[1-9]\d{0,2}(?:(?:[GROUPING\s'’]\d{3})+|(?:,\d\d)+,\d{3}))"
+
+# Numbers as spreadsheets show them, with a decimal point and with a decimal comma. The digits may
+# be grouped in threes by the other mark, by spaces or by apostrophes, or in twos as in India.
+_WRITTEN_NUMBERS = [
+    re.compile(rf"{_SIGNS}{_WHOLE.replace('GROUPING', grouping)}(?:[{mark}](?P<part>\d+))?{_UNIT}")
+    for mark, grouping in (".,", ",.")
+]
+BEGINNING_OF_NUMBER = re.compile(rf"{_SIGNS}[0-9]")
+
+_BLANKS = frozenset(["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "nat", "none", "null"])
+"""What tables have in a cell that was left empty."""
+
 _LONGEST_NUMBER_LIST = 32
 """A longer list of floats is most likely an embedding, whose numbers nobody filters by."""
 
@@ -50,6 +65,36 @@ def as_number(text: str) -> float:
     return float(text) if NUMBER.fullmatch(text) else math.nan
 
 
+def plain_numerals(text: str) -> tuple[str, str]:
+    """A number without its grouping and unit, read with a decimal point and with a decimal comma.
+
+    A reading that is impossible is empty.
+
+    >>> plain_numerals("$1,250"), plain_numerals("-12,50")
+    (('1250.0', '1.250'), ('', '-12.50'))
+    """
+    with_point, with_comma = (pattern.fullmatch(text) for pattern in _WRITTEN_NUMBERS)
+    return _numeral(with_point), _numeral(with_comma)
+
+
+def _numeral(match: re.Match[str] | None) -> str:
+    if match is None:
+        return ""
+    is_negative = match["later_sign"] or match["sign"] not in "+"
+    whole = "".join(filter(str.isdigit, match["whole"]))
+    return f"{'-' if is_negative else ''}{whole}.{match['part'] or 0}"
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text only says that there is no value."""
+    return text.strip().lower() in _BLANKS
+
+
+def folded(key: str) -> str:
+    """One form for the keys that differ only in case or in the spaces round them."""
+    return key.strip().casefold()
+
+
 def exact_number(value: str | Number) -> Number:
     """A number as it is, or the number that a text spells, with no integer rounded; else NaN."""
     if not isinstance(value, str):
@@ -65,10 +110,10 @@ def exact_number(value: str | Number) -> Number:
 
 def values_under(key: str, metadata: Mapping[str, Any]) -> list[Any]:
     """Every single value that a filter on the key looks at in one document's metadata."""
-    wanted = spelling(key)
+    wanted = folded(spelling(key))
     found: list[Any] = []
     for dotted_key, value in keyed_values(metadata):
-        if dotted_key == wanted:
+        if folded(dotted_key) == wanted:
             found += value if isinstance(value, list) else [value]
     return found
 

@@ -1,0 +1,414 @@
+"""Comparing a key's values with a condition's: as texts, as numbers or as dates.
+
+What the condition holds decides which. Where the values can be read by two conventions, those that
+only one of them can read settle it, among all the live documents. If that leaves it open, the
+condition is tried both ways, and is refused if the two disagree about any live document.
+"""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import ClassVar, Generic, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array
+from ir_lm.errors import ParameterError, notices
+from ir_lm.ranking.query.conditions import (
+    AS_TEXT,
+    COMPARISONS,
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    Condition,
+    Scalar,
+)
+from ir_lm.storage.segment.metadata.dates import DAY, DateReadings, Period, read_date
+from ir_lm.storage.segment.metadata.facets import VECTOR_MARK
+from ir_lm.storage.segment.metadata.readings import Dates, Readings, Value
+from ir_lm.storage.segment.metadata.values import (
+    EXACT_BELOW,
+    JOINER,
+    Number,
+    exact_number,
+    is_blank,
+    plain_numerals,
+    spelling,
+)
+from ir_lm.storage.segment.segment import Segment
+
+_NO_FACETS = np.empty(0, np.int64)
+
+_CODE = re.compile(r"0\d|\+|.*[$€£¥₹%]")
+"""A value such as 007, +4420 or $5, which says more than its number does."""
+
+_YEARS = (1000, 9999)
+_LEAST_DATE_IN_DIGITS = 10**7
+"""A number from here up, such as 20190723 or a Unix time, is surely not meant as a year."""
+
+_SHOWN_OF_VALUE = 40
+
+
+class Verdict(NamedTuple):
+    """What a comparison makes of one segment's facets."""
+
+    passing: Int64Array
+    undecided: Int64Array = _NO_FACETS
+    """Summaries, whose documents must be read to tell whether they pass."""
+
+
+class ValueComparison(ABC):
+    """One way to meet a condition. `segments` are all those of the index."""
+
+    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+        self._condition = condition
+        self._key = condition.key
+        self._segments = segments
+
+    @abstractmethod
+    def judge(self, segment: Segment) -> Verdict:
+        """Find the segment's facets that meet the condition."""
+
+    def accepts(self, value: object) -> bool:
+        """Whether a stored value of an undecided document meets the condition."""
+        return False
+
+    def _live_texts(self, facets_of: Callable[[Segment], Int64Array]) -> Iterator[str]:
+        """The values of those of each segment's chosen facets that a live document has."""
+        for segment in self._segments:
+            yield from segment.metadata.spellings(_live(segment, facets_of(segment)))
+
+    def _any_live(self, facets_of: Callable[[Segment], Int64Array]) -> bool:
+        return any(len(_live(segment, facets_of(segment))) for segment in self._segments)
+
+    def _read_as(self, reading: str) -> str:
+        return repr(f"{self._key}:{reading}")
+
+
+def comparisons_for(condition: Condition, segments: Sequence[Segment]) -> list[ValueComparison]:
+    """The comparisons of which a value must pass one."""
+    if condition.bounds:
+        return [_kind_of_range(condition)(condition, segments)]
+    comparisons: list[ValueComparison] = [_SameText(condition, segments)]
+    if condition.reading == AS_TEXT:
+        return comparisons
+    numbers = []
+    dates = []
+    for value in _not_taken_literally(condition, segments):
+        if _is_number(value):
+            if not (isinstance(value, str) and _CODE.match(value)):
+                numbers.append(value)
+        elif any(_as_dates(value)):
+            dates.append(value)
+    if numbers:
+        comparisons.append(_Numbers(condition._replace(values=tuple(numbers)), segments))
+    if dates:
+        comparisons.append(_Dates(condition._replace(values=tuple(dates)), segments))
+    return comparisons
+
+
+def _kind_of_range(condition: Condition) -> type[ValueComparison]:
+    bounds = [bound for _, bound in condition.bounds]
+    if condition.reading == AS_TEXT:
+        return _TextRange
+    if all(map(_is_number, bounds)):
+        return _Numbers
+    if all(any(_as_dates(bound)) for bound in bounds):
+        return _Dates
+    return _TextRange
+
+
+def _not_taken_literally(condition: Condition, segments: Sequence[Segment]) -> list[Scalar]:
+    """The wanted values, without each string of Python's that is a numeral some document has.
+
+    A program that asks for the version "1.10" could have given a number, and does not want "1.1".
+    """
+    texts = [value for value in condition.values if isinstance(value, str) and _is_number(value)]
+    if not (condition.has_types and texts):
+        return list(condition.values)
+    held: set[str] = set()
+    for segment in segments:
+        facets = segment.metadata.find(condition.key, texts)
+        held.update(segment.metadata.spellings(_live(segment, facets)))
+    return [value for value in condition.values if value not in held]
+
+
+class _SameText(ValueComparison):
+    """Equality with the values as they are spelt."""
+
+    def judge(self, segment: Segment) -> Verdict:
+        return Verdict(segment.metadata.equal_to(self._key, self._condition.values))
+
+
+class _TextRange(ValueComparison):
+    """A range in the order of characters."""
+
+    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+        super().__init__(condition, segments)
+        if condition.reading != AS_TEXT and self._has_only_numbers_and_dates():
+            bounds = " and ".join(_shown(spelling(bound)) for _, bound in condition.bounds)
+            raise ParameterError(
+                f"the values of {self._key!r} are numbers or dates, and cannot be compared with"
+                f" {bounds}; write a number such as 12.5 or a date such as 2019-07-23, or compare"
+                f" texts with the key {self._read_as(AS_TEXT)}"
+            )
+
+    def judge(self, segment: Segment) -> Verdict:
+        facets, texts, summaries = segment.metadata.as_texts(self._key)
+        passes = np.ones(len(facets), np.bool_)
+        for sign, bound in self._condition.bounds:
+            passes &= COMPARISONS[sign](texts, spelling(bound))
+        return Verdict(facets[passes], summaries)
+
+    def accepts(self, value: object) -> bool:
+        bounds = self._condition.bounds
+        return all(COMPARISONS[sign](spelling(value), spelling(bound)) for sign, bound in bounds)
+
+    def _has_only_numbers_and_dates(self) -> bool:
+        has_values = False
+        for text in self._live_texts(lambda segment: segment.metadata.facets_of(self._key)):
+            value = text.removesuffix(JOINER)
+            if _is_number(value) or any(read_date(value)):
+                has_values = True
+            elif not is_blank(value):
+                return False
+        return has_values
+
+
+class _ByConvention(ValueComparison, Generic[Value]):
+    """A comparison of values that may be written by either of two conventions."""
+
+    _KIND: ClassVar[str]
+    _CONVENTIONS: ClassVar[tuple[str, str]]
+    _DOUBT: ClassVar[str]
+    _UNLESS_SHOWN: ClassVar[list[tuple[int, int]]]
+    """The `_possible_conventions` of a key whose values show neither."""
+
+    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+        super().__init__(condition, segments)
+        self._possible = self._possible_conventions()
+        if condition.bounds:
+            self._name_unread_values()
+
+    def judge(self, segment: Segment) -> Verdict:
+        readings = self._readings(segment)
+        first, *others = [
+            self._passes(segment, readings.by(of_values), of_condition)
+            for of_values, of_condition in self._possible
+        ]
+        for other in others:
+            in_doubt = _live(segment, readings.facets[other != first])
+            if len(in_doubt):
+                raise self._ambiguity(min(segment.metadata.spellings(in_doubt)))
+        return Verdict(readings.facets[first])
+
+    @abstractmethod
+    def _readings(self, segment: Segment) -> Readings[Value]:
+        """The key's values in a segment."""
+
+    @abstractmethod
+    def _passes(self, segment: Segment, values: NDArray[Value], convention: int) -> BoolArray:
+        """Which of the values meet the condition, when that is read by this convention."""
+
+    def _possible_conventions(self) -> list[tuple[int, int]]:
+        """Each pair of a convention for the values and one for the condition that may be meant."""
+        if self._condition.reading in self._CONVENTIONS:
+            shown = [self._CONVENTIONS.index(self._condition.reading)]
+        else:
+            shown = [convention for convention in (0, 1) if self._shows(convention)]
+        return list(product(shown, shown)) or self._UNLESS_SHOWN
+
+    def _shows(self, convention: int) -> bool:
+        """Whether a live value can be read by this convention alone."""
+        return self._any_live(lambda segment: self._readings(segment).evidence[convention])
+
+    def _name_unread_values(self) -> None:
+        """Warn of values that can be in no range, or stop if there are no others."""
+        unread = self._live_texts(lambda segment: self._readings(segment).unread)
+        example = min(
+            (text for text in unread if text != VECTOR_MARK and not is_blank(text)), default=""
+        )
+        if not example:
+            return
+        if not self._any_live(lambda segment: self._readings(segment).read):
+            raise ParameterError(
+                f"the values of {self._key!r}, such as {_shown(example)}, cannot be read as"
+                f" {self._KIND}; to compare them as texts, write the key {self._read_as(AS_TEXT)}"
+            )
+        message = "some values of %r, such as %s, cannot be read as %s, and so are in no range"
+        notices.warning(message, self._key, _shown(example), self._KIND)
+
+    def _ambiguity(self, text: str) -> ParameterError:
+        condition = self._condition
+        wanted = condition.values or [bound for _, bound in condition.bounds]
+        compared = " and ".join(_shown(spelling(value)) for value in wanted[:2])
+        first, second = map(self._read_as, self._CONVENTIONS)
+        return ParameterError(
+            f"{self._DOUBT} when {_shown(text)} is compared with {compared}, and the values of"
+            f" {self._key!r} do not settle it; write the key as {first} or as {second}"
+        )
+
+
+class _Numbers(_ByConvention[np.float64]):
+    """Equality with numbers, or a range of them."""
+
+    _KIND = "numbers"
+    _CONVENTIONS = DECIMAL_MARKS
+    _DOUBT = "a decimal mark cannot be told from a mark of thousands"
+    _UNLESS_SHOWN: ClassVar = [(0, 0)]
+
+    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+        comma = DECIMAL_MARKS[1]
+        self._with_commas = condition.reading == comma or any(
+            len(_live(segment, segment.metadata.as_numbers(condition.key).evidence[1]))
+            for segment in segments
+        )
+        super().__init__(condition, segments)
+        self._wanted = [
+            {_as_number(value, convention) for value in condition.values} for convention in (0, 1)
+        ]
+        self._bounds = [
+            [(sign, _as_number(bound, convention)) for sign, bound in condition.bounds]
+            for convention in (0, 1)
+        ]
+        self._refuse_digits_for_a_date()
+        self._name_other_spellings()
+
+    def judge(self, segment: Segment) -> Verdict:
+        return Verdict(super().judge(segment).passing, segment.metadata.vectors(self._key))
+
+    def accepts(self, value: object) -> bool:
+        # Only the numbers of vectors are left to it, as facets answer for the rest.
+        return type(value) in (int, float) and self._meets(value, self._possible[0][1])
+
+    def _meets(self, number: object, convention: int) -> bool:
+        if not self._condition.bounds:
+            return number in self._wanted[convention]
+        return all(COMPARISONS[sign](number, bound) for sign, bound in self._bounds[convention])
+
+    def _readings(self, segment: Segment) -> Readings[np.float64]:
+        return segment.metadata.as_numbers(self._key, with_commas=self._with_commas)
+
+    def _passes(self, segment: Segment, values: Float64Array, convention: int) -> BoolArray:
+        doubles = list(map(float, self._wanted[convention]))
+        passes = np.isin(values, doubles) if doubles else np.ones(len(values), np.bool_)
+        for sign, bound in self._bounds[convention]:
+            doubles.append(float(bound))
+            passes &= COMPARISONS[sign](values, float(bound))
+        # Rounding keeps order, so only values that round to one of these doubles are in doubt.
+        rounded = [double for double in doubles if abs(double) >= EXACT_BELOW]
+        if rounded:
+            is_tied = np.isin(values, rounded)
+            texts = segment.metadata.spellings(self._readings(segment).facets[is_tied])
+            exact = (_as_number(text.removesuffix(JOINER), convention) for text in texts)
+            passes[is_tied] = [self._meets(number, convention) for number in exact]
+        return passes
+
+    def _refuse_digits_for_a_date(self) -> None:
+        """Stop at a bound such as 20190723 beside dates, since it would be taken for a year."""
+        largest = max((bound for _, bound in self._bounds[0]), default=0)
+        if largest >= _LEAST_DATE_IN_DIGITS and self._any_live(self._dates_among_years):
+            raise ParameterError(
+                f"the values of {self._key!r} are dates, and {spelling(largest)} is no year; write"
+                " a date such as 2019-07-23"
+            )
+
+    def _dates_among_years(self, segment: Segment) -> Int64Array:
+        """The facets that name a day or a time. Only numbers that could be years are read again."""
+        readings = self._readings(segment)
+        values = readings.by(0)
+        places = np.flatnonzero((_YEARS[0] <= values) & (values <= _YEARS[1]))
+        facets: Int64Array = readings.facets[places[values[places] % 1 == 0]]
+        texts = segment.metadata.spellings(facets)
+        return facets[[not (JOINER in text or _is_number(text)) for text in texts]]
+
+    def _name_other_spellings(self) -> None:
+        """Warn if 1.10 finds both "1.10" and "1.1", which may be versions and not amounts."""
+        typed = {
+            value for value in self._condition.values if isinstance(value, str) and "." in value
+        }
+        if not typed:
+            return
+        found = set(self._live_texts(lambda segment: self.judge(segment).passing))
+        others = [text for text in found.difference(self._condition.values) if JOINER not in text]
+        if others and typed & found:
+            message = "%r is compared as a number, so %s passes too; to compare texts, write %s"
+            notices.warning(message, self._key, _shown(min(others)), self._read_as(AS_TEXT))
+
+
+class _Dates(_ByConvention[np.datetime64]):
+    """Falling within one of some periods, or a range of dates."""
+
+    _KIND = "dates"
+    _CONVENTIONS = DATE_ORDERS
+    _DOUBT = "day and month cannot be told apart"
+    _UNLESS_SHOWN: ClassVar = [(0, 0), (1, 1)]
+
+    def _readings(self, segment: Segment) -> Dates:
+        return segment.metadata.as_dates(self._key)
+
+    def _passes(
+        self, segment: Segment, values: NDArray[np.datetime64], convention: int
+    ) -> BoolArray:
+        dates = self._readings(segment)
+        passes = np.full(len(values), bool(self._condition.bounds))
+        for wanted in self._condition.values:
+            period = _as_period(wanted, convention)
+            since = _since(period, values, dates)
+            # A month is not equal to its first day, but a day is equal to its midnight.
+            is_short_enough = dates.lengths <= max(period.length, DAY)
+            passes |= (since >= 0) & (since < period.length) & is_short_enough
+        for sign, bound in self._condition.bounds:
+            period = _as_period(bound, convention)
+            # What is after a day is after its last instant.
+            edge = period.length - 1 if sign in (">", "<=") else 0
+            passes &= COMPARISONS[sign](_since(period, values, dates), edge)
+        return passes
+
+
+def _since(period: Period, starts: NDArray[np.datetime64], dates: Dates) -> NDArray[np.timedelta64]:
+    """How long after the period's start each date starts. Zones count only if it names one."""
+    since = starts - np.datetime64(period.start, "us")
+    return since if period.offset is None else since - (dates.offsets - period.offset)
+
+
+def _live(segment: Segment, facets: Int64Array) -> Int64Array:
+    """Those of the facets that a live document has."""
+    if not (segment.holds_dead_rows and len(facets)):
+        return facets
+    documents, sizes = segment.metadata.documents(facets)
+    is_live = np.zeros(len(facets), np.bool_)
+    is_live[np.arange(len(facets)).repeat(sizes)[~segment.dead[documents]]] = True
+    return facets[is_live]
+
+
+def _as_number(value: Scalar, convention: int) -> Number:
+    """A value's number, or NaN. A plain numeral has a decimal point by either convention."""
+    number = exact_number(value)
+    if isinstance(value, str) and math.isnan(number):
+        numerals = plain_numerals(value)
+        return exact_number(numerals[convention] or numerals[1 - convention])
+    return number
+
+
+def _is_number(value: Scalar) -> bool:
+    return not (isinstance(value, str) and math.isnan(_as_number(value, 0)))
+
+
+def _as_dates(value: Scalar) -> DateReadings:
+    return read_date(spelling(value))
+
+
+def _as_period(value: Scalar, convention: int) -> Period:
+    periods = _as_dates(value)
+    period = periods[convention] or periods[1 - convention]
+    assert period, "only dates are compared as dates"
+    return period
+
+
+def _shown(text: str) -> str:
+    """A facet's value, for a message."""
+    value, _, digest = text.partition(JOINER)
+    return "a long text" if digest else repr(value[:_SHOWN_OF_VALUE])
