@@ -29,6 +29,7 @@ from ir_lm.storage.reader.analysis_check import analyzer_of, require_own_tokeniz
 from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer import changes
+from ir_lm.storage.writer.sync import Synced, SyncRequest, sync
 from ir_lm.storage.writer.transaction import Added
 
 # Language models and suggestions are imported when first used, so that a search starts sooner.
@@ -718,7 +719,8 @@ class Index:
         Parameters
         ----------
         documents
-            Anything that `build` takes.
+            Anything that `build` takes. A file of a folder that was indexed gets the id that it has
+            in the folder and, if it is one document, replaces that.
         duplicates
             What to do with an id that is already there: "error" stops, "skip" keeps the old
             document, and "replace" keeps the new one.
@@ -740,6 +742,55 @@ class Index:
         snapshot, added = changes.add(self.snapshot, documents, self._tokenizer, options)
         self._follow(snapshot)
         return added
+
+    def sync(
+        self,
+        folder: PathLike,
+        *,
+        force: bool = False,
+        duplicates: DuplicatePolicy | None = None,
+        memory: int | str = BuildOptions.memory,
+        threads: int | None = None,
+        **reading: Any,
+    ) -> Synced:
+        """Follow a folder's new, changed and removed files in one commit, reading only those.
+
+        Documents that came from elsewhere stay. If nothing has changed, nothing is committed.
+
+        Parameters
+        ----------
+        folder
+            A folder that was indexed, wherever it is now, or the first folder of an empty index.
+        force
+            Whether to go on even though the folder is empty, or seems to be another.
+        duplicates
+            As for `add`. By default the folder's files are treated as when it was indexed, and an
+            id that a document from elsewhere has is an error.
+        memory, threads
+            As for `build`.
+        **reading
+            Options of `read_documents`, to change those that the folder was indexed with.
+
+        Returns
+        -------
+        Synced
+            How many files were `new`, `changed`, `removed` and `unchanged`.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> Path("notes").mkdir()
+        >>> _ = Path("notes/moon.txt").write_text("The moon pulls.")
+        >>> index = Index.build("notes")
+        >>> _ = Path("notes/sea.txt").write_text("The sea follows.")
+        >>> index.sync("notes")
+        Synced(new=1, changed=0, removed=0, unchanged=1)
+        """
+        options = BuildOptions(duplicates=duplicates or "error", memory=memory, threads=threads)
+        request = SyncRequest(folder, reading, duplicates, force)
+        snapshot, synced = sync(self.snapshot, request, self._tokenizer, options)
+        self._follow(snapshot)
+        return synced
 
     def delete(self, ids: str | Iterable[str], *, ignore_missing: bool = False) -> int:
         """Delete documents and commit that. They stop counting in every statistic at once.

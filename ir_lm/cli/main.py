@@ -23,6 +23,7 @@ COMMANDS = {
     "Index": {
         "index": "index:index",
         "add": "index:add",
+        "sync": "index:sync",
         "delete": "index:delete",
         "compact": "index:compact",
         "import": "exchange:import_app",

@@ -9,6 +9,7 @@ from ir_lm.cli.options.arguments import Flag, gather_ids
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.errors import ParameterError
+from ir_lm.storage.build_options import DuplicatePolicy
 
 if TYPE_CHECKING:
     from ir_lm.index import Index
@@ -77,6 +78,40 @@ def add(
     opened = Index.open(directory)
     new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
     print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {len(opened):,} documents")
+
+
+def sync(
+    directory: Path,
+    folder: Path,
+    /,
+    *,
+    force: Flag = False,
+    duplicates: DuplicatePolicy | None = None,
+    resources: CompactOptions = CompactOptions(),
+    reading: ReadingOptions = ReadingOptions(),
+) -> None:
+    """Bring an index up to date with a folder's new, changed and removed files.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    folder
+        The folder, wherever it is now. It is read with the options that it was indexed with, and
+        any that are given here change those.
+    force
+        Go on even though the folder is empty, or seems to be another.
+    duplicates
+        For an id that is already there: stop, keep the old document, or keep the new one.
+    """
+    from ir_lm.index import Index
+
+    opened = Index.open(directory)
+    files = opened.sync(
+        folder, force=force, duplicates=duplicates, **resources.as_keywords(), **reading.given()
+    )
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in files._asdict().items())
+    print(f"files: {counts}; {len(opened):,} documents")
 
 
 def delete(

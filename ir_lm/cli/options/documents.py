@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
@@ -48,6 +48,9 @@ class ReadingOptions:
     exclude: Repeated = ()
     """In folders and archives, leave out files that match this pattern."""
 
+    keep_suffixes: Flag = False
+    """Give a file that is one document its whole path for an id, as in birds/owl.md."""
+
     def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
         """The documents of these files, or of one data set. None is read until it is needed."""
         from ir_lm.formats.documents.source import read_documents
@@ -59,17 +62,29 @@ class ReadingOptions:
             read = load_dataset(sources[0]).documents
         else:
             raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
-        return read(
-            format=self.format,
-            encoding=self.encoding,
-            id_field=self.id_field,
-            text_fields=listed_names(self.text_field),
-            metadata_fields=self._metadata_fields(),
-            columns=listed_names([self.columns or ""]),
-            numbered=self.numbered,
-            include=self.include,
-            exclude=self.exclude,
-        )
+        return read(**self.as_keywords())
+
+    def given(self) -> dict[str, Any]:
+        """Those of the keywords that differ from their defaults."""
+        defaults = ReadingOptions().as_keywords()
+        return {
+            name: value for name, value in self.as_keywords().items() if value != defaults[name]
+        }
+
+    def as_keywords(self) -> dict[str, Any]:
+        """For `read_documents`."""
+        return {
+            "format": self.format,
+            "encoding": self.encoding,
+            "id_field": self.id_field,
+            "text_fields": listed_names(self.text_field),
+            "metadata_fields": self._metadata_fields(),
+            "columns": listed_names([self.columns or ""]),
+            "numbered": self.numbered,
+            "include": self.include,
+            "exclude": self.exclude,
+            "keep_suffixes": self.keep_suffixes,
+        }
 
     def _metadata_fields(self) -> list[str] | None:
         """The keys to keep, or None for all."""

@@ -3,8 +3,10 @@
 A path goes through these modules, in this order:
 
     source      `read_documents` and `as_batches`, which the rest of the package calls
-    discovery   which files of a folder are to be read, and what each is called
-    files       what is done with one file; `members` picks the files of an archive
+    discovery   which files are to be read. It has a folder's from `listing`, leaves out those that
+                `left_out` and `companions` name, and has `naming` give the rest their ids
+    files       what is done with one file; `members` picks the files of an archive, and `receipts`
+                takes down what each file of a folder held
     detection   which of the formats in `registry` a file is in
     readers     one module for each format, which parses a file into records or columns
     keys        which key of a record is the id, which are searched, and which are metadata

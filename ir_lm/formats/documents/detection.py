@@ -7,7 +7,7 @@ from ir_lm.formats.documents import registry
 from ir_lm.formats.documents.declaration import BinaryFormat, DocumentFormat, TextFormat
 from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
 from ir_lm.formats.io.archives import TAR_SUFFIXES, ArchiveKind, archive_kind
-from ir_lm.formats.io.sources import HEAD_BYTES, suffix_of, without_compression
+from ir_lm.formats.io.sources import HEAD_BYTES, suffix_of
 
 START_BYTES = 1024
 """How much of a file is looked at before it is known to be text."""
@@ -33,13 +33,6 @@ def is_foreign(name: str) -> bool:
 
 def _is_familiar(suffix: str) -> bool:
     return bool(registry.format_with_suffix(suffix) or registry.format_with_weak_suffix(suffix))
-
-
-def without_suffix(name: str) -> str:
-    """Make a page's id. Only a format's suffix goes, so that `v1.2` and `v1.3` stay apart."""
-    suffix = suffix_of(name)
-    name = without_compression(name)
-    return name.rpartition(".")[0] if _is_familiar(suffix) else name
 
 
 def binary_kind(name: str, start: bytes) -> BinaryFormat | ArchiveKind | None:
@@ -77,12 +70,6 @@ def _recognises(format: DocumentFormat, head: bytes) -> bool:
 def has_known_format(name: str, head: bytes) -> bool:
     """Whether the name or the first bytes show an archive, or any format but plain text."""
     return binary_kind(name, head) is not None or text_format_of(name, head) is not PLAIN_TEXT
-
-
-def holds_many_documents(name: str, head: bytes) -> bool:
-    """Whether the name or the first bytes show an archive, or a format that is not for pages."""
-    kind = binary_kind(name, head) or text_format_of(name, head)
-    return not (isinstance(kind, DocumentFormat) and kind.one_document)
 
 
 def is_unknown_binary(name: str, start: bytes) -> bool:

@@ -1,25 +1,34 @@
 """Reading one file, whatever it is: choosing its reader, or going through it as an archive."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+import logging
+import threading
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from ir_lm.errors import InputError
-from ir_lm.formats.documents import detection, discovery, registry, table_layout
-from ir_lm.formats.documents.declaration import BinaryFormat, DocumentFormat, TextFormat
+from ir_lm.errors import InputError, NoDocumentsError, notices
+from ir_lm.formats.documents import detection, registry, table_layout
+from ir_lm.formats.documents.companions import is_corpus
+from ir_lm.formats.documents.declaration import (
+    BinaryFormat,
+    DocumentFormat,
+    TextFormat,
+    UnreadableFileError,
+)
 from ir_lm.formats.documents.detection import START_BYTES
-from ir_lm.formats.documents.discovery import SourceFile
 from ir_lm.formats.documents.keys import Findings, KeyRules
+from ir_lm.formats.documents.left_out import NO_DOCUMENTS, NOT_TEXT, LeftOut
 from ir_lm.formats.documents.members import files_to_read
+from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers.csv import FORMAT as CSV
 from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
 from ir_lm.formats.documents.readers.tsv import FORMAT as TSV
+from ir_lm.formats.documents.receipts import Receipt, Receipts
 from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveKind, open_archive
 from ir_lm.formats.io.sources import STANDARD_INPUT, Advance, ByteSource, TextSource
-from ir_lm.messages import listed
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 
@@ -42,11 +51,19 @@ class FileReader:
         self._named_format = registry.format_named(options.format) if options.format else None
         self._expects_utf8 = sources.check_encoding(options.encoding) == "utf-8"
         # What the pass has met so far.
-        self._not_text: list[str] = []
+        self._left_out = LeftOut()
+        self._first_refusal: InputError | None = None
+        self._documents = 0
         self._collections = 0
+        self._archives = 0
         self._first_page: str | None = None
 
-    def read(self, file: SourceFile) -> Iterator[DocumentBatch]:
+    @property
+    def containers(self) -> int:
+        """How many of the files so far were collections or archives, and so no pages."""
+        return self._collections + self._archives
+
+    def read(self, file: SourceFile) -> Generator[DocumentBatch, None, None]:
         """Read the documents of a file or archive, in batches of any size."""
         name = sources.source_name(file.path)
         with sources.open_bytes(file.path, self._advance) as stream:
@@ -54,12 +71,24 @@ class FileReader:
             source = ByteSource(name, stream, path, self._advance)
             yield from self._read(replace(file, path=name), source, depth=0)
 
+    def noting(
+        self, file: SourceFile, batches: Iterable[DocumentBatch], receipts: Receipts
+    ) -> Iterator[DocumentBatch]:
+        """Pass on what is read from a file, and leave a receipt for it."""
+        receipt = Receipt.before_reading(file)
+        containers_before = self.containers
+        yield from receipt.noting(batches)
+        receipt.is_collection = self.containers > containers_before
+        receipts.files.append(receipt)
+
     def finish(self, files: Sequence[SourceFile] = ()) -> None:
-        """Say what a user might not expect of the pass, which was over these files."""
+        """Say what a user might not expect of the pass. `files` are given if it read them all."""
+        if files and self._first_refusal and not self._documents:
+            raise self._first_refusal  # With nothing else to read, it was no stray file.
         warned = self.findings.warned
-        if self._not_text:
-            message = f"left out as {discovery.NOT_TEXT}: {listed(self._not_text, 5)}"
-            warn_once(warned, "skipped", message)
+        if "left out" not in warned and self._left_out:
+            warned.add("left out")
+            self._left_out.report()
         if self._named_format or not self._first_page:
             return
         if self._collections:
@@ -71,7 +100,27 @@ class FileReader:
         warn_once(warned, "page", f"{self._first_page} is read as one document, {remark}")
 
     def _read(self, file: SourceFile, source: ByteSource, depth: int) -> Iterator[DocumentBatch]:
-        """Read an open file that lies inside `depth` archives."""
+        """Read an open file that lies inside `depth` archives, or leave it out if it is a stray."""
+        documents_before = self._documents
+        left_out_before = len(self._left_out)
+        try:
+            for batch in self._read_any(file, source, depth):
+                self._documents += len(batch)
+                yield batch
+        except (NoDocumentsError, UnreadableFileError) as error:
+            if not file.found or self._documents > documents_before or is_corpus(file.label):
+                raise
+            self._first_refusal = self._first_refusal or error
+            is_unreadable = isinstance(error, UnreadableFileError)
+            reason = f"unreadable (it {error.problem})" if is_unreadable else NO_DOCUMENTS
+            self._left_out.add(file.label, reason)
+        is_named_already = len(self._left_out) > left_out_before
+        if file.found and self._documents == documents_before and not is_named_already:
+            self._left_out.add(file.label, NO_DOCUMENTS)
+
+    def _read_any(
+        self, file: SourceFile, source: ByteSource, depth: int
+    ) -> Iterator[DocumentBatch]:
         start = source.stream.peek(START_BYTES)[:START_BYTES]
         kind = detection.binary_kind(file.label, start)
         # Naming a format has a `.js` file read as text, but never has a spreadsheet unzipped.
@@ -100,13 +149,14 @@ class FileReader:
                 f" {', '.join(registry.format_names())}"
                 " (a CIFF file or a Whoosh index must be imported instead)",
             )
-        self._not_text.append(file.label)
+        self._left_out.add(file.label, NOT_TEXT)
 
     def _read_archive(
         self, archive: SourceFile, source: ByteSource, kind: ArchiveKind, depth: int
     ) -> Iterator[DocumentBatch]:
         if depth == MAX_ARCHIVE_DEPTH:
             raise InputError.at(archive.path, None, f"archives are nested more than {depth} deep")
+        self._archives += 1
         collections_before = self._collections
 
         def has_collection() -> bool:
@@ -122,8 +172,7 @@ class FileReader:
     def _read_binary(
         self, file: SourceFile, source: ByteSource, format: BinaryFormat
     ) -> Iterator[DocumentBatch]:
-        self._note(file, format)
-        yield from format.read(source, self._rules(file))
+        yield from self._counting(file, format, format.read(source, self._rules(file)))
 
     def _as_text(self, file: SourceFile, source: ByteSource, start: bytes) -> TextSource | None:
         """The file's text, or None if it proves to be binary."""
@@ -145,9 +194,10 @@ class FileReader:
             return  # A failed export is no documents, not one empty document.
         rules = self._rules(file)
         format = self._text_format(file, source.head, rules)
-        self._note(file, format)
         try:
-            yield from format.read(source, rules)
+            yield from self._counting(file, format, format.read(source, rules))
+        except NoDocumentsError:
+            raise
         except InputError as error:
             # A file of a folder that fails before its first document may be there by accident.
             if file.found and not format.one_document and rules.count == 0:
@@ -183,12 +233,42 @@ class FileReader:
     def _rules(self, file: SourceFile) -> KeyRules:
         return KeyRules(self.options, self.findings, label=file.label, page_id=file.page_id)
 
-    def _note(self, file: SourceFile, format: DocumentFormat) -> None:
-        """Remember whether the pass has met pages, collections or both."""
-        if not format.one_document:
-            self._collections += 1
-        elif self._first_page is None:
-            self._first_page = file.path
+    def _counting(
+        self, file: SourceFile, format: DocumentFormat, batches: Iterable[DocumentBatch]
+    ) -> Iterator[DocumentBatch]:
+        """Pass on a file's documents. With the first of them, it counts as a page or collection."""
+        for number, batch in enumerate(filter(None, batches)):
+            if format.one_document:
+                self._first_page = self._first_page or file.path
+            elif number == 0:
+                self._collections += 1
+            yield batch
+
+
+def is_collection(file: SourceFile, options: ReadOptions) -> bool:
+    """Read the start of a folder's file, to see whether it is a collection or an archive."""
+    reader = FileReader(options, Findings())
+    try:
+        with _without_notices(), closing(reader.read(file)) as batches:
+            next(batches, None)
+    except InputError:
+        return True  # It is a broken one, which will stop the reading in its turn.
+    return reader.containers > 0
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """Drop this thread's notices, which would come again when the file is read in earnest."""
+    thread = threading.get_ident()
+
+    def is_from_another_thread(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    notices.addFilter(is_from_another_thread)
+    try:
+        yield
+    finally:
+        notices.removeFilter(is_from_another_thread)
 
 
 def _how_to_exclude() -> str:

@@ -1,17 +1,18 @@
 """Which files of an archive are documents, and what each is called.
 
-The rules are those that `discovery` has for a folder. But an archive is read in one pass, so
-whether it holds a collection is known only at its end. Until then its companions, such as a README,
-wait in a temporary file.
+The rules are those of a folder. But an archive is read in one pass, so what lies beside a companion
+is known only at its end. Until then the companions, such as a README, wait in a temporary file.
 """
 
 import io
 import tempfile
 from collections.abc import Callable, Generator, Iterable
-from dataclasses import replace
+from typing import NamedTuple
 
-from ir_lm.formats.documents import discovery
-from ir_lm.formats.documents.discovery import SourceFile
+from ir_lm.formats.documents import companions
+from ir_lm.formats.documents.companions import Evidence
+from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut, is_chosen, reason_not_to_read
+from ir_lm.formats.documents.naming import SourceFile, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveMember
@@ -20,6 +21,13 @@ from ir_lm.options import option
 
 _WAITING_IN_MEMORY_BYTES = 4 << 20
 """Companions that take more than this together wait on disk."""
+
+
+class _WaitingMember(NamedTuple):
+    label: str
+    left_out_when: Evidence
+    offset: int
+    size: int
 
 
 def files_to_read(
@@ -33,40 +41,56 @@ def files_to_read(
     `has_collection` says whether any of the files that were given out so far held many documents.
     """
     page_ids: set[str] = set()
-    companions: list[str] = []
-    sizes: list[int] = []
-    with tempfile.SpooledTemporaryFile(_WAITING_IN_MEMORY_BYTES) as waiting:
+    left_out = LeftOut()
+    evidence = Evidence.NONE
+    waiting: list[_WaitingMember] = []
+    with tempfile.SpooledTemporaryFile(_WAITING_IN_MEMORY_BYTES) as spool:
         for member in members:
-            if not discovery.is_wanted(member.label, options):
+            label = portable(member.label)
+            if not is_chosen(label, options):
+                continue
+            if reason := reason_not_to_read(label, options):
+                left_out.add(label, reason)
+                continue
+            condition = Evidence.NONE if options.include else companions.left_out_beside(label)
+            evidence |= companions.evidence_of(label, condition)
+            if condition & evidence:
+                left_out.add(label, COMPANIONS)
                 continue
             with member.open() as stream:
-                if options.include or not discovery.is_companion(member.label):
-                    file = _member_file(archive, member.label, page_ids)
+                if companions.is_likely_documents(condition):
+                    file = _member_file(archive, label, page_ids, options)
                     yield file, ByteSource(file.path, stream)
-                    continue
-                companions.append(member.label)
-                if not has_collection():
+                else:
                     # One byte over the limit is enough to refuse the file later.
-                    sizes.append(waiting.write(stream.read(sources.MAX_RECORD_BYTES + 1)))
+                    offset = spool.tell()
+                    size = spool.write(stream.read(sources.MAX_RECORD_BYTES + 1))
+                    waiting.append(_WaitingMember(label, condition, offset, size))
+            if has_collection():
+                evidence |= Evidence.COLLECTION
 
-        if has_collection():
-            discovery.notice_left_out(archive.path, companions, discovery.NOT_DOCUMENTS)
-            return
-        waiting.seek(0)
-        for label, size in zip(companions, sizes, strict=True):
-            file = _member_file(archive, label, page_ids)
+        for label, condition, offset, size in waiting:
+            if condition & evidence:
+                left_out.add(label, COMPANIONS)
+                continue
+            file = _member_file(archive, label, page_ids, options)
             if size > sources.MAX_RECORD_BYTES:
                 remedy = f"name it with {option('include')}"
                 raise sources.too_large(file.path, None, "the file", remedy)
-            with sources.decompressed(io.BytesIO(waiting.read(size)), file.path) as stream:
+            spool.seek(offset)
+            with sources.decompressed(io.BytesIO(spool.read(size)), file.path) as stream:
                 yield file, ByteSource(file.path, stream)
+    left_out.report(archive.path)
 
 
-def _member_file(archive: SourceFile, label: str, page_ids: set[str]) -> SourceFile:
+def _member_file(
+    archive: SourceFile, label: str, page_ids: set[str], options: ReadOptions
+) -> SourceFile:
     """Name a member as if it were unpacked where the archive lies, and note its id as taken."""
     folder, slash, _ = archive.label.rpartition("/")
-    file = SourceFile.labelled(f"{archive.path}/{label}", folder + slash + label, found=True)
-    if file.page_id in page_ids:
-        return replace(file, page_id=file.label)
-    page_ids.add(file.page_id)
-    return file
+    unpacked = folder + slash + label
+    page_id = short_id(unpacked)
+    if options.keep_suffixes or page_id in page_ids:
+        page_id = unpacked
+    page_ids.add(page_id)
+    return SourceFile(f"{archive.path}/{label}", unpacked, page_id, found=True)

@@ -23,6 +23,7 @@ class ReadOptions:
     numbered: bool = False
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    keep_suffixes: bool = False
 
     def __post_init__(self) -> None:
         if self.numbered and self.id_field:

@@ -1,7 +1,7 @@
 """Reading documents, from files of any supported format or from a program's own objects."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
@@ -11,11 +11,13 @@ from ir_lm import progress
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.documents import registry
 from ir_lm.formats.documents.batches import evened
-from ir_lm.formats.documents.discovery import SourceFile, find_files
+from ir_lm.formats.documents.discovery import find_files
 from ir_lm.formats.documents.files import FileReader
 from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
+from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.objects import object_batches
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
 from ir_lm.messages import listed
 from ir_lm.records import Document, DocumentBatch
@@ -79,6 +81,21 @@ class DocumentSource:
         DocumentBatch
             A few megabytes of documents, as columns.
         """
+        return self._batches(None, is_whole=True)
+
+    def recorded_batches(
+        self, receipts: Receipts, *, is_whole: bool = True
+    ) -> Iterator[DocumentBatch]:
+        """Read as `batches` does and, if any file is in a folder, leave a receipt for each.
+
+        Unless it `is_whole`, the source is only some files of a folder, and may hold no documents.
+        """
+        if is_whole and not any(entry.folder for entry in self._entries):
+            return self.batches()
+        receipts.options = self.options
+        return self._batches(receipts, is_whole=is_whole)
+
+    def _batches(self, receipts: Receipts | None, *, is_whole: bool) -> Iterator[DocumentBatch]:
         files = self.files
         has_pipes = any(map(_is_pipe, files))
         if has_pipes and self._has_read_pipes:
@@ -88,9 +105,15 @@ class DocumentSource:
         findings = Findings(self._warned, named_keys(self.options))
         with progress.task("Reading documents", stored_bytes) as advance:
             reader = FileReader(self.options, findings, advance)
-            yield from evened(chain.from_iterable(map(reader.read, self._entries)))
-        reader.finish(self._entries)
-        require_named_keys(findings)
+
+            def read(file: SourceFile) -> Iterator[DocumentBatch]:
+                batches = reader.read(file)
+                return reader.noting(file, batches, receipts) if receipts else batches
+
+            yield from evened(chain.from_iterable(map(read, self._entries)))
+        reader.finish(self._entries if is_whole else ())
+        if is_whole:
+            require_named_keys(findings)
 
 
 def _is_pipe(path: Path) -> bool:
@@ -135,6 +158,8 @@ def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
         Patterns such as `"*.md"`. In a folder or archive, only files that match one are read.
     exclude : list of str
         Patterns for files of a folder or archive that are left out.
+    keep_suffixes : bool
+        Give a file that is one document its whole path for an id, as in `birds/owl.md`.
 
     Returns
     -------
@@ -149,16 +174,22 @@ def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
     >>> list(read_documents("notes.csv"))
     [Document(id='d1', fields={'text': 'The moon pulls.'}, metadata={'year': 1998})]
     """
+    settings = checked_options(options)
+    if not sources or not all(map(_is_path, sources)):
+        raise ParameterError("name the files or folders to read, each as an argument of its own")
+    return DocumentSource(find_files(sources, settings), settings)
+
+
+def checked_options(options: Mapping[str, Any]) -> ReadOptions:
+    """Check the keywords of `read_documents`, before any reading."""
     valid_names = [field.name for field in fields(ReadOptions)]
     unknown = [name for name in options if name not in valid_names]
     if unknown:
         raise ParameterError.unknown("option", unknown[0], valid_names)
-    if not sources or not all(map(_is_path, sources)):
-        raise ParameterError("name the files or folders to read, each as an argument of its own")
     settings = ReadOptions(**options)
     if settings.format is not None:
-        registry.format_named(settings.format)  # Refuses an unknown one before any reading.
-    return DocumentSource(find_files(sources, settings), settings)
+        registry.format_named(settings.format)
+    return settings
 
 
 def _is_path(value: object) -> bool:
@@ -175,19 +206,25 @@ def as_batches(documents: Any) -> Iterator[DocumentBatch]:
     In the batches, ids are non-empty strings without NUL, and ids, text and metadata all encode
     as UTF-8. Documents that come from an index are valid already, and need not pass through here.
     """
+    documents = with_files_found(documents)
+    if isinstance(documents, DocumentSource):
+        return documents.batches()
+    return evened(object_batches(documents))
+
+
+def with_files_found(documents: Any) -> Any:
+    """Turn a path, or several, into a `DocumentSource`. Any other documents stay as they are."""
     is_arrow_reader = hasattr(documents, "schema")
     if _is_path(documents):
-        documents = read_documents(documents)
-    elif isinstance(documents, list | tuple | set | Iterator) and not is_arrow_reader:
+        return read_documents(documents)
+    if isinstance(documents, list | tuple | set | Iterator) and not is_arrow_reader:
         # The first item shows whether these are paths. An iterator must get it back.
         rest = iter(documents)
         first = list(islice(rest, 1))
         documents = chain(first, rest)
         if first and _is_path(first[0]):
-            documents = _from_paths(list(documents))
-    if isinstance(documents, DocumentSource):
-        return documents.batches()
-    return evened(object_batches(documents))
+            return _from_paths(list(documents))
+    return documents
 
 
 def _from_paths(paths: list[PathLike]) -> DocumentSource:

@@ -21,10 +21,11 @@ from ir_lm.analysis import Analyzer
 from ir_lm.errors import ClusterError, InputError, notices
 from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import DocumentSource, read_documents
 from ir_lm.formats.io.index_names import LOCK_NAME
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.integrations.cluster.shares import RunAll, divide, file_sizes
+from ir_lm.integrations.cluster.shares import FileShare, RunAll, divide, file_sizes
 from ir_lm.integrations.cluster.tasks import run_all, worker_threads
 from ir_lm.integrations.datasets import DatasetDocuments
 from ir_lm.parameters import checked
@@ -34,6 +35,7 @@ from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.registry import components_chosen_by
 from ir_lm.storage.writer import changes
+from ir_lm.storage.writer.bookkeeping import record_files
 from ir_lm.storage.writer.builder import NewSegment, build_segments
 from ir_lm.storage.writer.transaction import creating
 
@@ -59,6 +61,7 @@ class BuiltShard(NamedTuple):
     warnings: list[str]
     missing_keys: set[str]
     """The keys that the user named and that none of the shard's records has."""
+    receipts: Receipts
 
 
 def build_in_shards(
@@ -90,6 +93,7 @@ def build_in_shards(
             built = run_all(client, tasks, advance=advance)
         _report_findings(built)
         added = transaction.adopt(segment for shard in built for segment in shard.segments)
+        record_files(transaction, Receipts.joined([shard.receipts for shard in built]))
         changes.report_repeated_ids(added)
         return transaction.commit(analyzer.settings())
 
@@ -104,10 +108,14 @@ def build_shard(path: Path, analyzer: Analyzer, options: BuildOptions, share: Sh
         )
     findings = Findings(missing=named_keys(share.options))
     components = components_chosen_by(options)
+    receipts = Receipts(share.options)
     with _own_warnings() as warnings:
-        batches = share.read(findings)
+        if isinstance(share, FileShare):
+            batches = share.read(findings, receipts)
+        else:
+            batches = share.read(findings)
         segments = list(build_segments(DiskFolder(path), batches, analyzer, components, options))
-    return BuiltShard(segments, warnings, findings.missing or set())
+    return BuiltShard(segments, warnings, findings.missing or set(), receipts)
 
 
 def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:

@@ -22,11 +22,12 @@ from typing import IO, Any
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import detection, registry
 from ir_lm.formats.documents.batches import evened
-from ir_lm.formats.documents.discovery import SourceFile
 from ir_lm.formats.documents.files import FileReader
 from ir_lm.formats.documents.keys import Findings, KeyRules
+from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers import jsonl
+from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.sources import TextSource
@@ -70,11 +71,20 @@ class FileShare:
 
     pieces: list[FilePiece]
     options: ReadOptions
+    is_recorded: bool = False
+    """Whether the index keeps a record of the files, as it does if any is in a folder."""
 
-    def read(self, findings: Findings) -> Iterator[DocumentBatch]:
-        """Read the documents of each piece in turn."""
+    def read(self, findings: Findings, receipts: Receipts | None = None) -> Iterator[DocumentBatch]:
+        """Read the documents of each piece in turn, and leave a receipt for each if it is due."""
         reader = FileReader(self.options, findings)
-        yield from evened(chain.from_iterable(_read(piece, reader) for piece in self.pieces))
+
+        def read_piece(piece: FilePiece) -> Iterator[DocumentBatch]:
+            batches = _read(piece, reader)
+            if receipts and self.is_recorded:
+                return reader.noting(piece.file, batches, receipts)
+            return batches
+
+        yield from evened(chain.from_iterable(map(read_piece, self.pieces)))
         reader.finish()
 
 
@@ -94,11 +104,12 @@ def divide(source: DocumentSource, sizes: list[int], count: int, run: RunAll) ->
     shares = _cut(files, sizes, count)
     parts = [piece for piece in chain.from_iterable(shares) if not piece.is_whole]
     located = iter(_located(parts, source.options, run))
+    is_recorded = any(file.folder for file in files)
     divided = []
     for pieces in shares:
         if pieces:
             pieces = [piece if piece.is_whole else next(located) for piece in pieces]
-            divided.append(FileShare(pieces, source.options))
+            divided.append(FileShare(pieces, source.options, is_recorded))
     return divided
 
 

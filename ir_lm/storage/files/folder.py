@@ -23,7 +23,8 @@ LOCK_WAIT_SECONDS = 2.0
 """Long enough for another writer's small commit, and short enough not to seem stuck."""
 
 _OUR_FILE = re.compile(
-    rf"[0-9a-f]{{16}}\.(segment|deletions|statistics)|{MANIFEST_NAME}\.[0-9a-f]{{16}}\.tmp"
+    rf"[0-9a-f]{{16}}\.(segment|deletions|statistics|folder)"
+    rf"|{MANIFEST_NAME}\.[0-9a-f]{{16}}\.tmp"
 )
 
 

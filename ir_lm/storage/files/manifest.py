@@ -34,11 +34,13 @@ class SegmentEntry(msgspec.Struct, frozen=True):
     deletions: FileEntry | None = None
 
 
-class FileListing(msgspec.Struct, frozen=True):
-    """The part of a manifest that names files, which is the same in every version."""
+class FileListing(msgspec.Struct, frozen=True, kw_only=True):
+    """The part of a manifest that names files, as every version can be read."""
 
     segments: list[SegmentEntry]
     statistics: FileEntry
+    folders: list[FileEntry] = []
+    """The records of the folders that were indexed."""
 
 
 class Manifest(FileListing, frozen=True):
@@ -95,7 +97,7 @@ def files_named_by(data: bytes, folder: object) -> set[str]:
     """The names of the files that a manifest of any known version refers to."""
     _, content = unseal(data, folder)
     listing = decode_manifest(content, FileListing, folder)
-    names = {listing.statistics.name}
+    names = {listing.statistics.name, *(record.name for record in listing.folders)}
     for segment in listing.segments:
         names.add(segment.data.name)
         if segment.deletions:

@@ -53,6 +53,8 @@ class Snapshot:
         self.has_deletions = any(segment.live < segment.size for segment in self.segments)
         self._statistics_file = folder.load(self.manifest.statistics)
         self.statistics = read_statistics(self._statistics_file)
+        self.folder_files = [folder.load(entry) for entry in self.manifest.folders]
+        """The records of the folders that were indexed, which only writers read."""
 
     @classmethod
     def latest(cls, folder: Folder, previous: "Snapshot | None" = None) -> "Snapshot":
@@ -109,8 +111,8 @@ class Snapshot:
         return sorted({key for segment in self.segments for key in segment.live_metadata_keys})
 
     def files(self) -> list[ArrayFile]:
-        """The file of statistics, and those of the segments and their deletions."""
-        files = [self._statistics_file]
+        """The files of the statistics, the folders' records, the segments and their deletions."""
+        files = [self._statistics_file, *self.folder_files]
         for segment in self.segments:
             files.append(segment.data)
             if segment.deletions:

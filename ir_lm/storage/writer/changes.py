@@ -1,4 +1,4 @@
-"""The four ways to write an index. Each is one transaction, and returns the resulting snapshot."""
+"""Building, adding, deleting and compacting. Each is one transaction, and returns its snapshot."""
 
 from collections.abc import Iterator, Sequence, Sized
 from itertools import chain, islice
@@ -7,7 +7,8 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.errors import notices
-from ir_lm.formats.documents.source import as_batches
+from ir_lm.formats.documents.receipts import Receipts
+from ir_lm.formats.documents.source import DocumentSource, as_batches, with_files_found
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.records import DocumentBatch
 from ir_lm.storage.addresses import NO_ADDRESS
@@ -15,6 +16,7 @@ from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import folder_at
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.writer.bookkeeping import as_in_their_folders, record_files
 from ir_lm.storage.writer.builder import build_segments
 from ir_lm.storage.writer.transaction import Added, Transaction, changing, creating
 
@@ -29,12 +31,13 @@ def build(documents: object, path: PathLike | None, options: BuildOptions) -> Sn
     with creating(folder_at(path), options) as transaction:
         if is_empty_collection(documents):
             return transaction.commit((analyzer or Analyzer.create()).settings())
-        batches = transaction.reading(as_batches(documents))
+        receipts = Receipts()
+        batches = transaction.reading(_batches(with_files_found(documents), receipts))
         if analyzer is None:
             first = list(islice(batches, 1))
             analyzer = _default_analyzer(first)
             batches = chain(_emptying(first), batches)
-        report_repeated_ids(_add_batches(transaction, batches, analyzer))
+        report_repeated_ids(_add_batches(transaction, batches, analyzer, receipts))
         return transaction.commit(analyzer.settings())
 
 
@@ -49,7 +52,13 @@ def add(
         if is_empty_collection(documents):
             return base, Added(new=0, replaced=0, skipped=0)
         analyzer = analyzer_of(base, tokenizer, adding=True)
-        added = _add_batches(transaction, transaction.reading(as_batches(documents)), analyzer)
+        documents = with_files_found(documents)
+        edited: list[str] = []
+        if isinstance(documents, DocumentSource):
+            documents, edited = as_in_their_folders(transaction, documents)
+        receipts = Receipts()
+        batches = transaction.reading(_batches(documents, receipts))
+        added = _add_batches(transaction, batches, analyzer, receipts, edited)
         return transaction.commit(analyzer.settings()), added
 
 
@@ -96,15 +105,35 @@ def report_repeated_ids(added: Added) -> None:
         notices.info("%d documents repeated an id", repeated)
 
 
+def _batches(documents: object, receipts: Receipts) -> Iterator[DocumentBatch]:
+    if isinstance(documents, DocumentSource):
+        return documents.recorded_batches(receipts)
+    return as_batches(documents)
+
+
 def _add_batches(
-    transaction: Transaction, batches: Iterator[DocumentBatch], analyzer: Analyzer
+    transaction: Transaction,
+    batches: Iterator[DocumentBatch],
+    analyzer: Analyzer,
+    receipts: Receipts,
+    edited: Sequence[str] = (),
 ) -> Added:
-    segments = build_segments(
-        transaction.folder, batches, analyzer, transaction.components, transaction.options
+    """Index the batches. `edited` are the ids of pages whose own files are being read again."""
+    options = transaction.options
+    segments = list(
+        build_segments(transaction.folder, batches, analyzer, transaction.components, options)
     )
+    replaced = 0
+    if transaction.base and edited and options.duplicates == "error":
+        # A file that has become unreadable is left out, and must not lose its document.
+        read = {receipt.file.page_id for receipt in receipts.files if receipt.documents}
+        addresses = transaction.base.locate(sorted(read.intersection(edited)))
+        transaction.delete(addresses)
+        replaced = len(addresses)
     added = transaction.adopt(segments)
+    record_files(transaction, receipts)
     transaction.merge_if_due()
-    return added
+    return added._replace(new=added.new - replaced, replaced=added.replaced + replaced)
 
 
 def _default_analyzer(sample: Sequence[DocumentBatch]) -> Analyzer:

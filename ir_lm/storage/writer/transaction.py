@@ -16,6 +16,7 @@ from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry, Manifest, SegmentEntry, encode_manifest
+from ir_lm.storage.folder_record import FolderRecord
 from ir_lm.storage.reader.snapshot import Snapshot, extended_field_order
 from ir_lm.storage.reader.totals import save_statistics
 from ir_lm.storage.segment.registry import components_chosen_by
@@ -24,6 +25,7 @@ from ir_lm.storage.writer.assembly import SegmentWriter
 from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.storage.writer.merge import due_for_compacting, due_for_merging, merge
+from ir_lm.strings import Strings
 
 Item = TypeVar("Item")
 
@@ -57,6 +59,9 @@ class Transaction:
         self.options = options
         self.components = base.components if base else components_chosen_by(options)
         self.segments = list(base.segments) if base else []
+        self.base = base
+        self.records = _records_of(base) if base else []
+        """What the index knows of each folder that it has documents from."""
         self._field_order = base.field_order if base else []
         self._process = os.getpid()
 
@@ -88,7 +93,9 @@ class Transaction:
         """Delete documents. The addresses are those of `base`, so this must be the first step."""
         owners = segment_of(addresses)
         documents = document_of(addresses)
-        self._delete([documents[owners == number] for number in range(len(self.segments))])
+        by_segment = [documents[owners == number] for number in range(len(self.segments))]
+        self._disown(by_segment)
+        self._delete(by_segment)
 
     def merge_if_due(self) -> None:
         """Merge the segments that have become too many, or hold too many dead documents."""
@@ -110,6 +117,7 @@ class Transaction:
         manifest = Manifest(
             segments=[segment.entry for segment in self.segments],
             statistics=save_statistics(self.folder, self.segments),
+            folders=[record.save(self.folder) for record in self.records],
             analyzer=dict(analyzer_settings),
             components=[component.name for component in self.components],
             field_order=self._field_order,
@@ -155,7 +163,20 @@ class Transaction:
         candidates += [np.argsort(segment.rows) for segment in new]
         ids = [segment.ids.strings for segment in self.segments]
         parts = list(zip(ids, candidates, strict=True))
-        self._delete(superseded(parts, self.options.duplicates, describe))
+        losers = superseded(parts, self.options.duplicates, describe)
+        self._disown(losers[:first_new])
+        self._delete(losers)
+
+    def _disown(self, documents_by_segment: Sequence[Int64Array | list[int]]) -> None:
+        """Note that these documents of the first segments are going, so that no file claims them.
+
+        Otherwise a sync might delete another document that has come to have the same id.
+        """
+        if self.records and any(map(len, documents_by_segment)):
+            pairs = zip(self.segments, documents_by_segment, strict=False)
+            parts = [segment.ids.strings.take(np.asarray(numbers)) for segment, numbers in pairs]
+            ids = Strings.joined(parts)
+            self.records = [record.disowning(ids) for record in self.records]
 
     def _delete(self, documents_by_segment: Sequence[Int64Array | list[int]]) -> None:
         """Delete these live documents, and drop each segment that is left with none."""
@@ -178,6 +199,10 @@ class Transaction:
         file = merge(self.folder, group, SegmentWriter(self.components, self.options, workers))
         self.segments = [segment for segment in self.segments if segment not in group]
         self.segments.append(self._open(file))
+
+
+def _records_of(snapshot: Snapshot) -> list[FolderRecord]:
+    return list(map(FolderRecord.read, snapshot.folder_files, snapshot.manifest.folders))
 
 
 @contextmanager

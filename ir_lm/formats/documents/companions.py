@@ -1,0 +1,113 @@
+"""Telling the topics, judgements and notes that go with a corpus from documents of like names.
+
+A file that is named like one of those is a *companion*. Its name alone does not settle the matter,
+so it is left out only beside some `Evidence`. The more ordinary the name, the more that takes:
+
+    queries.jsonl, qrels.txt           any other documents
+    README.md, questions.txt           a file of many documents, or judgements
+    insurance-claims.csv, dev.jsonl    a file that is called the corpus
+    questions.md, topics/owls.txt      these are pages, whatever lies beside them
+"""
+
+import re
+from enum import Flag, auto
+
+from ir_lm.formats.documents import registry
+from ir_lm.formats.io.collection_names import SPLITS, role_of, words_of
+from ir_lm.formats.io.sources import suffix_of, without_compression
+
+
+class Evidence(Flag):
+    """What a folder or archive is seen to hold."""
+
+    NONE = 0
+    DOCUMENTS = auto()
+    """Any file that is to be read."""
+    COLLECTION = auto()
+    """A file of many documents."""
+    CORPUS = auto()
+    """A file that is named like a corpus, and is no page."""
+    JUDGEMENTS = auto()
+
+
+_OF_A_CORPUS = Evidence.DOCUMENTS | Evidence.COLLECTION | Evidence.CORPUS
+_BESIDE_ANYTHING = Evidence.DOCUMENTS | Evidence.JUDGEMENTS
+_IN_A_TEST_COLLECTION = Evidence.COLLECTION | Evidence.JUDGEMENTS
+
+_JUDGEMENTS = re.compile(r"qrel|\.rel\Z", re.IGNORECASE)
+# Names that no page has, such as `cran.qry`, `topics.401-450.txt` and `test_queries.txt`.
+_NO_PAGE = re.compile(
+    r"""qrel | \.(?:rel|qry|topics)(?:\.xml)?\Z
+      | (?:^|/)(?:topics\.[^/]*[.\d] | (?:(?:dev|test|train)[._-])?queries(?:\.[^/]*)?(?<!\.py)\Z)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_TERMS_OF_ART = re.compile(r"qrel|quer(?:y|ies)|topics", re.IGNORECASE)
+_IN_QUERIES_FOLDER = re.compile(r"(?:^|/)queries/", re.IGNORECASE)
+_OTHER_SCRIPTS = re.compile(r"[^\x00-\x7f]+")
+# The words of a name that says nothing of its subject, such as `test-00000-of-00001`.
+_EMPTY_WORDS = SPLITS | {"of", "q", "topic"}
+
+
+def left_out_beside(label: str) -> Evidence:
+    """Say beside what a file is left out. Any one of those is enough, and a document has none."""
+    format = registry.format_with_suffix(suffix_of(label))
+    is_collection = format is not None and not format.one_document
+    role = role_of(label)
+    if role == "notes":
+        return Evidence.NONE if is_collection else _IN_A_TEST_COLLECTION
+    if role is None:
+        is_split = is_collection and _is_named_for_split(label)
+        return Evidence.CORPUS if is_split else Evidence.NONE
+    if role == "corpus" or (format and format.one_document):
+        return Evidence.NONE
+
+    is_named_for_role = role_of(label.rpartition("/")[2]) is not None
+    # Whether the name says nothing but the role, as `dev-questions.tsv` and `topics/7.txt` do.
+    is_bare = len(_telling_words(label)) <= is_named_for_role
+    if is_collection:
+        return _BESIDE_ANYTHING if is_bare or _TERMS_OF_ART.search(label) else Evidence.CORPUS
+    if _NO_PAGE.search(without_compression(label)):
+        return _BESIDE_ANYTHING
+    if is_bare or _IN_QUERIES_FOLDER.search(label):
+        return _IN_A_TEST_COLLECTION
+    return Evidence.COLLECTION if is_named_for_role else Evidence.NONE
+
+
+def is_likely_documents(left_out_when: Evidence) -> bool:
+    """Whether a file that is left out beside this evidence counts as documents meanwhile."""
+    return left_out_when in (Evidence.NONE, Evidence.CORPUS)
+
+
+def is_surely_companion(label: str) -> bool:
+    """Whether a file is left out beside any documents at all."""
+    return Evidence.DOCUMENTS in left_out_beside(label)
+
+
+def evidence_of(label: str, left_out_when: Evidence) -> Evidence:
+    """Say what a file's name shows of its folder, given what `left_out_beside` says of it."""
+    if is_likely_documents(left_out_when):
+        return _OF_A_CORPUS if is_corpus(label) else Evidence.DOCUMENTS
+    return Evidence.JUDGEMENTS if _JUDGEMENTS.search(label) else Evidence.NONE
+
+
+def is_corpus(label: str) -> bool:
+    """Whether a file is named as a corpus is, such as `corpus.jsonl` or `corpus/dev.parquet`."""
+    format = registry.format_with_suffix(suffix_of(label))
+    if format is None or format.one_document or role_of(label) != "corpus":
+        return False
+    # Any project has a folder `docs`, and a `docs/costs.csv` in it is no corpus.
+    return role_of(label.rpartition("/")[2]) == "corpus" or not _telling_words(label)
+
+
+def _telling_words(label: str) -> list[str]:
+    """The words of a file's name up to its first dot, but for those that any file may have."""
+    name = label.rpartition("/")[2].partition(".")[0]
+    words = [word for word in words_of(name) if word not in _EMPTY_WORDS]
+    return words + _OTHER_SCRIPTS.findall(name)
+
+
+def _is_named_for_split(label: str) -> bool:
+    """Whether the name is like `dev.jsonl` or MTEB's `data/test-00000-of-00001.parquet`."""
+    name = label.rpartition("/")[2]
+    return not SPLITS.isdisjoint(words_of(name)) and not _telling_words(label)

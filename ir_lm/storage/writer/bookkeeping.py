@@ -1,0 +1,228 @@
+"""Keeping the records of folders true while documents are built, added and deleted."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ir_lm.arrays import BoolArray
+from ir_lm.errors import notices
+from ir_lm.formats.documents.companions import is_surely_companion
+from ir_lm.formats.documents.left_out import is_chosen, reason_not_to_read
+from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
+from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.receipts import Receipts
+from ir_lm.formats.documents.source import DocumentSource
+from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.build_options import DuplicatePolicy
+from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, place_of
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.writer.duplicates import superseded
+from ir_lm.storage.writer.transaction import Transaction
+from ir_lm.strings.packed import MAX_BYTES, Strings
+
+_FILES_SAMPLED = 16
+"""How many of its recorded files are looked for, to know a folder that has been moved."""
+
+
+def record_files(transaction: Transaction, receipts: Receipts) -> None:
+    """Enter the files that were read in their folders' records. It comes after `adopt`."""
+    if not receipts.files:
+        return
+    if sum(len(receipt.ids) for receipt in receipts.files) > MAX_BYTES:
+        notices.warning("the ids take over 4 GB, so the files are not recorded for a later sync")
+        return
+    rows = FileRows.of(receipts.files)
+    rows = owning_what_stayed(rows, transaction)
+    place = cache(place_of)
+    folders = [receipt.file.folder for receipt in receipts.files]
+    places = [folder and place(folder) for folder in folders]
+    for wanted in filter(None, dict.fromkeys(places)):
+        settings = FolderSettings(wanted, receipts.options, transaction.options.duplicates)
+        is_there = np.array([each == wanted for each in places])
+        _enter(transaction.records, settings, rows if is_there.all() else rows.only(is_there))
+
+
+def owning_what_stayed(
+    rows: FileRows, transaction: Transaction, freed: Collection[str] = ()
+) -> FileRows:
+    """Take from rows that were just read their claim to any document that gave way to another.
+
+    `freed` are the ids that the transaction deleted before it took in the new documents.
+    """
+    policy = transaction.options.duplicates
+    if policy == "error":
+        return rows
+    is_lost = _repeats(rows, policy)
+    if policy == "skip" and transaction.base:
+        is_lost |= taken_ids(rows, transaction.base, freed)
+    return rows.disowning(is_lost)
+
+
+def taken_ids(rows: FileRows, base: Snapshot, freed: Collection[str]) -> BoolArray:
+    """For each id of the rows, whether the index has a document with it that is to stay."""
+    is_live = base.find(rows.ids.tolist()) != NO_ADDRESS
+    is_taken: BoolArray = is_live & ~rows.ids_among(Strings.of(list(freed)))
+    return is_taken
+
+
+def _repeats(rows: FileRows, policy: DuplicatePolicy) -> BoolArray:
+    """For each id, whether it gives way to another occurrence in these rows."""
+    (losers,) = superseded([(rows.ids, np.arange(len(rows.ids)))], policy, lambda *_: "")
+    is_lost = np.zeros(len(rows.ids), np.bool_)
+    is_lost[losers] = True
+    return is_lost
+
+
+def _enter(records: list[FolderRecord], settings: FolderSettings, new: FileRows) -> None:
+    """Put rows into the record of their folder, which is made if there is none."""
+    for number, record in enumerate(records):
+        if record.settings.place == settings.place:
+            old = record.rows
+            read_again = set(new.labels.tolist())
+            is_kept = np.array([label not in read_again for label in old.labels.tolist()], np.bool_)
+            # An earlier reading of a file stays on record for as long as it has documents.
+            is_kept |= old.having(old.is_own)
+            records[number] = record.with_rows(old.only(is_kept).followed_by(new))
+            return
+    records.append(FolderRecord(settings, new))
+
+
+def as_in_their_folders(
+    transaction: Transaction, source: DocumentSource
+) -> tuple[DocumentSource, list[str]]:
+    """Name any files that lie in a recorded folder as that folder names them.
+
+    Also returns the ids of the pages that are to be replaced, being files that the user named.
+    """
+    finder = _FolderFinder(transaction.records)
+    homes = [finder.home_of(file) for file in source.entries]
+    if not any(homes):
+        return source, []
+    options = source.options
+    if options == ReadOptions() and all(homes):
+        # Their folder's options are meant, unless the files are of folders that differ in those.
+        recorded = {home.settings.options for home in homes if home}
+        options = recorded.pop() if len(recorded) == 1 else options
+    files = []
+    replaced = []
+    for file, home in zip(source.entries, homes, strict=True):
+        if home is None:
+            files.append(file)
+            continue
+        named = home.named(file, options)
+        files.append(named)
+        if not file.found and home.has_page(named):
+            replaced.append(named.page_id)
+    return DocumentSource(files, options), replaced
+
+
+class _KnownFolder:
+    """A recorded folder, at the path where it has been found."""
+
+    def __init__(self, record: FolderRecord, path: Path) -> None:
+        self.settings = record.settings
+        self._path = path
+        rows = record.rows
+        self._page_ids = recorded_page_ids(rows)
+        own_labels = rows.labels.take(np.flatnonzero(rows.having(rows.is_own)))
+        self._own_labels = set(own_labels.tolist())
+        self._namesakes: dict[str, set[str]] = defaultdict(set)
+        for label in rows.labels.tolist():
+            self._namesakes[short_id(label)].add(label)
+
+    def named(self, file: SourceFile, options: ReadOptions) -> SourceFile:
+        """The file with the label and the id that it has in this folder."""
+        label = portable(os.fspath(_real_location(file).relative_to(self._path)))
+        # What a sync would not read in the same way is a document from elsewhere, which it keeps.
+        is_followed = (
+            options == self.settings.options
+            and is_chosen(label, options)
+            and not reason_not_to_read(label, options)
+            and (bool(options.include) or not is_surely_companion(label))
+        )
+        named = replace(file, label=label, page_id=self._page_id(label), folder=None)
+        return replace(named, found=True, folder=os.fspath(self._path)) if is_followed else named
+
+    def has_page(self, file: SourceFile) -> bool:
+        """Whether the index's document with the file's page id came from that file."""
+        return file.label in self._page_ids and file.label in self._own_labels
+
+    def _page_id(self, label: str) -> str:
+        if label in self._page_ids:
+            return self._page_ids[label]
+        namesakes = self._namesakes[short_id(label)]
+        namesakes.add(label)
+        labels = sorted(namesakes)
+        ids = page_ids(labels, keep_suffixes=self.settings.options.keep_suffixes)
+        return ids[labels.index(label)]
+
+
+def recorded_page_ids(rows: FileRows) -> dict[str, str]:
+    """The id of each file that is one document, by its label."""
+    pages = np.flatnonzero(~rows.is_collection & (rows.documents == 1))
+    labels = rows.labels.take(pages).tolist()
+    return dict(zip(labels, rows.ids.take(rows.id_starts[pages]).tolist(), strict=True))
+
+
+class _FolderFinder:
+    """Finds the recorded folder that a file lies in, and notes the new place of one that moved."""
+
+    def __init__(self, records: list[FolderRecord]) -> None:
+        self._records = records
+        self._homes: dict[Path, _KnownFolder | None] = {}
+
+    def home_of(self, file: SourceFile) -> _KnownFolder | None:
+        """The nearest recorded folder above a file."""
+        if not self._records or not Path(file.path).is_file():
+            return None
+        return self._at_or_above(_real_location(file).parent)
+
+    def _at_or_above(self, folder: Path) -> _KnownFolder | None:
+        if folder not in self._homes:
+            home = self._at(folder)
+            if home is None and folder.parent != folder:
+                home = self._at_or_above(folder.parent)
+            self._homes[folder] = home
+        return self._homes[folder]
+
+    def _at(self, folder: Path) -> _KnownFolder | None:
+        place = place_of(folder)
+        for record in self._records:
+            if record.settings.place == place:
+                return _KnownFolder(record, folder)
+        for number, record in enumerate(self._records):
+            if _has_moved_to(record.rows, folder):
+                moved = FolderRecord(replace(record.settings, place=place), record.rows)
+                self._records[number] = moved
+                return _KnownFolder(moved, folder)
+        return None
+
+
+def _real_location(file: SourceFile) -> Path:
+    """Where a file is. A link in a folder is that folder's file, wherever it leads."""
+    path = Path(file.path)
+    if file.folder is None:
+        return path.parent.resolve() / path.name
+    return Path(file.folder).resolve() / path.relative_to(file.folder)
+
+
+def _has_moved_to(rows: FileRows, folder: Path) -> bool:
+    """Whether most of a sample of the files are in this folder, and one at least is untouched."""
+    sample = range(0, len(rows), max(len(rows) // _FILES_SAMPLED, 1))
+    untouched = list(_sameness(rows, sample, folder))
+    return 2 * len(untouched) > len(sample) and any(untouched)
+
+
+def _sameness(rows: FileRows, sample: Sequence[int], folder: Path) -> Iterator[bool]:
+    """For each of these files that the folder has, whether its size and time are as recorded."""
+    for row in sample:
+        path = folder / rows.labels[row]
+        if path.is_file():
+            status = path.stat()
+            size, modified, _ = rows.stamps[row].tolist()
+            yield (status.st_size, status.st_mtime_ns) == (size, modified)
