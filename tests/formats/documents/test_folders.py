@@ -90,6 +90,98 @@ def test_pages_with_such_names_are_documents_beside_a_collection(pack):
     assert set(texts(pack(files))) == {"d", "query", "topics/owls", "about-qrels"}
 
 
+ONE = b'{"id": "d", "text": "answer"}\n'
+ASKED = b'{"id": "q", "text": "question"}\n'
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "corpus.jsonl test_queries.jsonl train.jsonl",
+        "corpus/test-0-of-1.jsonl queries/test-0-of-1.jsonl data/test-0-of-1.jsonl",
+        "en-corpus/dev.jsonl en-queries/dev.jsonl en-qrels/dev.jsonl top_ranked/dev.jsonl",
+        "collection.jsonl queries.dev.small.tsv qrels.train.tsv top1000.dev triples.train.tsv",
+        "passages.jsonl msmarco-test2019-queries.tsv 2019qrels-pass.txt run.bm25.txt",
+        "life/dev/collection.jsonl life/dev/questions.search.tsv life/dev/qas.forum.jsonl",
+        "disk4/ft911 topics/topics.301-350 topics/401.txt dtds/ftdtd READMEFT MD5SUM",
+        "articles.jsonl questions.txt DevQueries.json judgments.csv",
+        "natural-questions/wiki.jsonl natural-questions/dev-questions.jsonl",
+    ],
+)
+def test_only_the_corpus_of_a_usual_layout_is_read(layout, pack):
+    corpus, *others = layout.split()
+    assert texts(pack({corpus: ONE} | dict.fromkeys(others, ASKED))) == {"d": "answer"}
+
+
+def test_queries_beside_pages_are_no_documents(pack):
+    pages = {"docs/Home_run.txt": b"a", "docs/d2.txt": b"b"}
+    others = dict.fromkeys(["queries.tsv", "topics.txt", "qrels.txt", "queries/q1.txt"], b"1\tq")
+    assert set(texts(pack(pages | others))) == {"docs/Home_run", "docs/d2"}
+
+
+def test_a_users_own_questions_are_documents(pack):
+    pages = ["questions.md", "topics.txt", "topics/owls.md", "topics/7.txt", "sql-queries.txt"]
+    found = texts(pack(dict.fromkeys(pages, b"x") | {"insurance-claims.jsonl": b""}))
+    assert len(found) == len(pages)
+
+
+@pytest.mark.parametrize("name", ["questions.jsonl", "judgments.jsonl", "train.jsonl"])
+def test_a_lone_collection_is_read_whatever_its_name(name, pack):
+    assert texts(pack({name: ONE}))["d"] == "answer"
+
+
+def test_whatever_is_left_out_of_a_project_is_named(pack, caplog):
+    strays = {
+        "package.json": b'{"name": "x", "description": "a tool"}',
+        "tsconfig.json": b"{ // no JSON\n}",
+        "poetry.lock": b"[[package]]",
+        "node_modules/left/README.md": b"pad",
+        ".cache/page.md": b"old",
+        "logo.png": b"\x89PNG",
+        "empty.json": b"",
+    }
+    assert texts(pack({"README.md": b"about"} | strays)) == {"README": "about"}
+    for name in strays:
+        assert name.partition("/")[0] in caplog.text
+
+
+def test_a_broken_collection_stops_among_pages(pack):
+    with pytest.raises(InputError, match=r"part\.jsonl, line 3"):
+        texts(pack({"a.md": b"page", "part.jsonl": ONE + ASKED + b'{"id": "e", "te'}))
+
+
+def test_a_page_keeps_its_id_beside_its_namesakes(write, tmp_path):
+    write("notes.md", "mine")
+    for name in ["notes.txt", "notes.html", "notes.md.gz", "notes.log", "notes.txt.md"]:
+        write(name, gzip.compress(b"other") if name.endswith("gz") else "other")
+        found = texts(tmp_path)
+        assert found["notes"] == "mine"
+        assert len(found) == len(list(tmp_path.iterdir()))
+
+
+def test_an_id_is_the_same_however_its_accents_are_stored(pack):
+    assert list(texts(pack({"cafe\u0301/a.md": b"x"}))) == ["caf\u00e9/a"]
+
+
+def test_suffixes_can_be_kept(pack):
+    assert list(texts(pack({"a/b.md": b"x"}), keep_suffixes=True)) == ["a/b.md"]
+
+
+def test_a_link_to_a_folder_does_not_rename_its_files(write, tmp_path, caplog):
+    write("real/owl.txt", "hoot")
+    (tmp_path / "alias").symlink_to(tmp_path / "real")
+    (tmp_path / "dead.txt").symlink_to(tmp_path / "nowhere")
+    (tmp_path / "loop.txt").symlink_to(tmp_path / "loop.txt")
+    assert list(texts(tmp_path)) == ["real/owl"]
+    assert all(name in caplog.text for name in ("alias/", "dead.txt", "loop.txt"))
+
+
+def test_the_copies_that_sphinx_makes_are_left_out(write, tmp_path):
+    for name in ("site/a.html", "site/searchindex.js", "site/_sources/a.rst.txt", "_sources/b.txt"):
+        write(name, "owl")
+    assert set(texts(tmp_path)) == {"site/a", "_sources/b"}
+
+
 def test_include_and_exclude(pack):
     assert list(texts(pack(NOTES), include="birds/*", exclude=["*.gz"])) == ["birds/owl"]
 
