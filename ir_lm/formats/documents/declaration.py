@@ -8,6 +8,7 @@ user's options, check the values and make the batches.
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from ir_lm.errors import InputError
 from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.io.sources import ByteSource, TextSource
 from ir_lm.options import option
@@ -77,3 +78,15 @@ def page_reader(sections_of: Callable[[str], Mapping[str, object]]) -> TextReade
         yield rules.from_page(sections_of(source.text(remedy)), source.name)
 
     return read
+
+
+class UnreadableFileError(InputError):
+    """A file that is one document, and whose text cannot be had, as that of an encrypted PDF."""
+
+    def __init__(self, source: str, problem: str) -> None:
+        super().__init__(source, problem)
+        self.source = source
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.problem}"

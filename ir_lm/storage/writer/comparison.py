@@ -18,7 +18,7 @@ from ir_lm.storage.folder_record import FileRows
 from ir_lm.storage.writer.bookkeeping import recorded_page_ids
 
 
-class Comparison:
+class FolderComparison:
     """A folder's files as they are, beside the rows that were recorded.
 
     A file whose stamp is as recorded is not opened. One whose stamp differs but whose size does not
@@ -54,10 +54,8 @@ class Comparison:
         which one at least is unchanged.
         """
         if in_same_place:
-            return bool(self.is_present.any()) or self._renamed > 0
-        if 2 * self.is_present.sum() >= len(self.rows) and self.is_current.any():
-            return True
-        return self._renamed > 0 and 2 * (self.is_present.sum() + self._renamed) >= len(self.rows)
+            return bool(self.is_present.any()) or self._has_renamed_file()
+        return bool(2 * self.is_present.sum() >= len(self.rows) and self.is_current.any())
 
     def unreachable_folder(self) -> str | None:
         """A link that led to a folder of recorded files and leads nowhere, as to a missing disk."""
@@ -118,16 +116,15 @@ class Comparison:
             return bool(self.rows.is_collection[row])
         return discovery.probe(self._options, file)
 
-    @cached_property
-    def _renamed(self) -> int:
-        """How many of the recorded files that are gone are there under another name."""
+    def _has_renamed_file(self) -> bool:
+        """Whether a recorded file that is gone is there under another name."""
         gone = ~self.is_present
         sizes = set(self.rows.stamps[gone, 0].tolist()) - {0}
         digests = set(self.rows.digests[gone].tolist()) - {NO_DIGEST}
         new = [file for file in self.files if file.label not in self._row_of]
         # A file that is too large to have a digest is known by its size and time.
         times = {(size, modified) for size, modified, _ in self.rows.stamps[gone].tolist()}
-        return sum(
+        return any(
             file.stamp[:2] in times or digest_of(file.path, file.stamp) in digests
             for file in new
             if file.stamp.size in sizes

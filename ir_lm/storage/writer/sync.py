@@ -29,7 +29,7 @@ from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer.bookkeeping import owning_what_stayed, taken_ids
 from ir_lm.storage.writer.builder import NewSegment, build_segments
-from ir_lm.storage.writer.comparison import Comparison
+from ir_lm.storage.writer.comparison import FolderComparison
 from ir_lm.storage.writer.transaction import Transaction, changing
 
 
@@ -100,7 +100,7 @@ def sync(
 
 def _recognised(
     records: list[FolderRecord], base: Snapshot, request: SyncRequest
-) -> tuple[FolderRecord, Comparison]:
+) -> tuple[FolderRecord, FolderComparison]:
     """The folder's record, which is a new one if the index has none, and what has changed."""
     folder = os.fspath(request.folder)
     place = place_of(folder)
@@ -111,7 +111,7 @@ def _recognised(
     candidates = [record for record in records if record.settings.place == place] or records
     matches = []
     for record in candidates:
-        comparison = Comparison(folder, _settings(record, request).options, record.rows)
+        comparison = FolderComparison(folder, _settings(record, request).options, record.rows)
         if (
             (request.force and len(candidates) == 1)
             or not record.rows.is_own.any()  # There is nothing to lose.
@@ -146,7 +146,7 @@ def _reads_alike(first: FolderSettings, second: FolderSettings) -> bool:
     return first_options == replace(second.options, include=(), exclude=())
 
 
-def _stale_rows(comparison: Comparison, base: Snapshot) -> BoolArray:
+def _stale_rows(comparison: FolderComparison, base: Snapshot) -> BoolArray:
     """For each row, whether the index does not hold its file as the file is."""
     rows = comparison.rows
     # A document that was deleted by hand comes back, as it would be in a fresh index.
@@ -166,7 +166,7 @@ def _sharing_ids(rows: FileRows, is_stale: BoolArray, receipts: Receipts) -> Boo
 
 def _read_stale(
     transaction: Transaction,
-    comparison: Comparison,
+    comparison: FolderComparison,
     is_stale: BoolArray,
     analyzer: Analyzer,
     receipts: Receipts,
@@ -249,7 +249,7 @@ def _without_record() -> InputError:
     )
 
 
-def _not_the_folder(folder: str, comparison: Comparison, candidates: int) -> InputError:
+def _not_the_folder(folder: str, comparison: FolderComparison, candidates: int) -> InputError:
     if candidates > 1:
         problem = "is none of the index's folders, so nothing was changed; add it if it is new"
         return InputError.at(folder, None, problem)

@@ -93,7 +93,7 @@ def test_a_new_binary_format_is_read_as_pages(toy_formats, write):
     write("c/README", "notes")
     write("c/sea/tide.odt", parcel)
     folder = write("c/packed.odt.gz", gzip.compress(parcel)).parent
-    assert texts(folder) == {"README": "notes", "packed": "moon", "sea/tide": "moon"}
+    assert texts(folder) == {"README": "notes", "packed.odt": "moon", "sea/tide.odt": "moon"}
 
 
 def test_until_it_is_registered_a_format_is_refused(write):
