@@ -144,7 +144,7 @@ def test_after_any_history_it_equals_a_fresh_index(duplicates, tmp_path, monkeyp
         if step % 7 == 3:
             editor.create()
             before = contents(index)
-            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
                 patch.setattr(DiskFolder, "commit", crash)
                 index.sync(folder)
             assert contents(Index.open(index.path)) == before
