@@ -255,6 +255,19 @@ def test_one_file_of_any_format_is_divided(cluster, files, tmp_path, monkeypatch
         assert list(built.documents()) == list(source) and built.info()["segments"] == 3
 
 
+def test_sync_follows_a_folder_that_was_built_in_shards(cluster, files, tmp_path):
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    corpus = folder / "corpus.jsonl"
+    corpus.write_bytes((files / "corpus.jsonl").read_bytes())
+    (folder / "page.txt").write_text("moon")
+    index = cluster.build(folder, tmp_path / "index", shards=3)
+    assert index.sync(folder) == (0, 0, 0, 2)
+    corpus.write_text('{"id": "only", "text": "tide"}')
+    assert index.sync(folder) == (0, 1, 0, 1)
+    assert sorted(index.ids()) == ["only", "page"]
+
+
 def test_ids_are_checked_across_shards_and_nothing_is_lost(cluster, files, tmp_path, caplog):
     lines = (files / "corpus.jsonl").read_text().splitlines()
     first, source, path = json.loads(lines[0]), tmp_path / "a.jsonl", tmp_path / "index"

@@ -64,8 +64,8 @@ def without_companions(
         return files
     judged = list(zip(files, conditions, strict=True))
     evidence = Evidence.NONE
-    for file, condition in judged:
-        evidence |= companions.evidence_of(file.label, condition)
+    for shown_by_a_name in {companions.evidence_of(file.label, each) for file, each in judged}:
+        evidence |= shown_by_a_name
     # Files are opened only if the names have left some companion in doubt.
     if any(Evidence.COLLECTION in each and not each & evidence for each in set(conditions)):
         others = [file for file, condition in judged if companions.is_likely_documents(condition)]
@@ -73,7 +73,7 @@ def without_companions(
             evidence |= Evidence.COLLECTION
     kept = []
     for file, condition in judged:
-        if condition & evidence:
+        if condition and condition & evidence:
             left_out.add(file.label, COMPANIONS)
         else:
             kept.append(file)

@@ -93,7 +93,7 @@ class FileReader:
             return
         if self._collections:
             remark = f"beside files of many documents; {_how_to_exclude()}"
-        elif len(files) == 1 and files[0].path == self._first_page:
+        elif len(files) == 1 and files[0].path == self._first_page and not files[0].found:
             remark = f"as a whole; {option('format', 'lines')} makes each line a document"
         else:
             return

@@ -96,12 +96,11 @@ class DocumentSource:
         return self._batches(receipts, is_whole=is_whole)
 
     def _batches(self, receipts: Receipts | None, *, is_whole: bool) -> Iterator[DocumentBatch]:
-        files = self.files
-        has_pipes = any(map(_is_pipe, files))
+        has_pipes = any(_is_pipe(Path(file.path)) for file in self._entries if not file.found)
         if has_pipes and self._has_read_pipes:
             raise InputError("a pipe can be read only once; save the documents to a file first")
         self._has_read_pipes |= has_pipes
-        stored_bytes = None if has_pipes else sum(map(_stored_size, files))
+        stored_bytes = None if has_pipes else sum(map(_stored_size, self._entries))
         findings = Findings(self._warned, named_keys(self.options))
         with progress.task("Reading documents", stored_bytes) as advance:
             reader = FileReader(self.options, findings, advance)
@@ -120,9 +119,12 @@ def _is_pipe(path: Path) -> bool:
     return str(path) == STANDARD_INPUT or (not path.is_file() and path.exists())
 
 
-def _stored_size(path: Path) -> int:
+def _stored_size(file: SourceFile) -> int:
     """A file's size. One that is missing is reported when its turn comes to be read."""
-    return path.stat().st_size if path.exists() else 0
+    try:
+        return Path(file.path).stat().st_size
+    except OSError:
+        return 0
 
 
 def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:

@@ -30,6 +30,10 @@ _WORDS: dict[Role, re.Pattern[str]] = {
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TOP_RESULTS = re.compile(r"(?<![a-z])top10{2,3}(?![0-9])", re.IGNORECASE)
+# Most paths have none of those words, and one search shows that at a fraction of the cost.
+_ANY_WORD = re.compile(
+    "|".join(pattern.pattern.replace("[a-z]*", "") for pattern in _WORDS.values()) + "|top10"
+)
 _NOTES = re.compile(
     r"""(?:^|/)(?:
         (?:read_?me|licen[cs]e|copying|(?:md5|sha\d+)sums?)(?:[.-][^/]*)?
@@ -53,6 +57,8 @@ def role_of(path: str) -> Role | None:
     path = without_compression(path)
     if _NOTES.search(path):
         return "notes"
+    if not _ANY_WORD.search(path.lower()):
+        return None
     *folders, name = path.split("/")
     if _TOP_RESULTS.search(name):
         return "by-product"
