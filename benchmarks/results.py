@@ -9,6 +9,12 @@ import msgspec
 from benchmarks.tables import markdown
 
 
+def two_digits(figure: float) -> str:
+    """The figure to the digits that repeat from run to run, as in 23,000 or 0.50."""
+    rounded = float(f"{figure:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
 @dataclass(frozen=True)
 class Line:
     workload: str
@@ -34,10 +40,10 @@ class Line:
         best = self.peers[name]
         ratio = self.ours / best if self.is_rate else best / self.ours
         label = name + " †" * (name in self.earlier)
-        return [*own, self._spelt(best), label, f"{ratio:.{2 if ratio >= 0.1 else 3}f}"]
+        return [*own, self._spelt(best), label, two_digits(ratio)]
 
     def _spelt(self, figure: float) -> str:
-        return f"{figure:{',.0f' if figure >= 100 else '.3g'}} {self.unit}"
+        return f"{two_digits(figure)} {self.unit}"
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def test_our_index_is_kept_until_the_code_that_writes_it_changes(inputs, monkeyp
 
 @pytest.mark.parametrize(
     ("unit", "cells"),
-    [("queries/s", ["8 queries/s", "b", "0.50"]), ("s", ["1 s", "a", "0.25"])],
+    [("queries/s", ["8.0 queries/s", "b", "0.50"]), ("s", ["1.0 s", "a", "0.25"])],
 )
 def test_a_loss_is_below_one_for_rates_and_for_times(unit, cells):
     assert Line("work", unit, 4, {"a": 1, "b": 8}).cells()[2:] == cells
@@ -89,7 +89,7 @@ def test_only_peers_that_were_left_out_keep_a_figure_and_it_is_marked(tmp_path):
     results = Results(tmp_path / "results")
     results.save("row", [Line("work", "s", 1, {"a": 3, "b": 5, "gone": 1})])
     results.save("row", [Line("work", "s", 2, {"b": 4})], left_out=["a"])
-    assert "| work | 2 s | 3 s | a † | 1.50 |" in results.table(["row", "never-run"])
+    assert "| work | 2.0 s | 3.0 s | a † | 1.5 |" in results.table(["row", "never-run"])
 
 
 def test_a_row_is_timed_and_can_be_printed_again(inputs, capsys):
