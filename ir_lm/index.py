@@ -73,6 +73,7 @@ class Index:
         *,
         language: str | None = None,
         stopwords: StopwordChoice = None,
+        splitting: str | None = None,
         stemmer: str | None = None,
         tokenizer: Tokenizer | None = None,
         minimal: bool = False,
@@ -92,10 +93,15 @@ class Index:
         path
             The folder to write. Without it, the index is kept in memory.
         language
-            A code or name, such as "de" or "german", which picks the stemmer and the stop words.
-            By default it is English.
+            A code or name, such as "de" or "german", which picks the stemmer and the function
+            words. By default it is English.
         stopwords
-            "none", "lucene", a file of words, or the words themselves.
+            Words to remove from documents and queries: "lucene", "function-words" (the language's
+            own), a file, the words themselves, or "none". By default every word is indexed, and
+            each query decides which of its function words count.
+        splitting
+            "full", the default, folds accents and knows words such as Wi-Fi, C++ and 3.14. With
+            "plain", a word is a run of letters and digits, and keeps its accents.
         stemmer
             "none", or a Snowball algorithm such as "porter".
         tokenizer
@@ -126,6 +132,7 @@ class Index:
         options = BuildOptions(
             language=language,
             stopwords=stopwords,
+            splitting=splitting,
             stemmer=stemmer,
             tokenizer=tokenizer,
             minimal=minimal,

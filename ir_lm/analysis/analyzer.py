@@ -2,22 +2,29 @@
 
 Text becomes terms in four steps:
 
-    text    "The TIDES' pull"
-    forms   the, tides', pull       cut at spaces and punctuation (`forms.py`)
-    words   the, tides, pull        normalised and case-folded (`words.py`)
-    terms   GAP, tide, pull         stop words become gaps, and the rest are stemmed
+    text    "The CAFÉ’s Wi-Fi"
+    forms   the, cafÉ’s, wi-fi         cut at spaces and punctuation (`forms.py`)
+    tidy    the, café, wi-fi           normalised and case-folded (`tidying.py`)
+    words   the, café, wi-fi, wi, fi   parts, and the joined forms over them (`compounds.py`)
+    terms   the, cafe, wifi, wi, fi    closed up, stemmed and without accents (`accents.py`)
 
-A user's tokenizer replaces all of them.
+A stop word's term is a gap. Plain splitting gives no joined forms and keeps accents. A user's
+tokenizer replaces all the steps.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from ir_lm.analysis import languages, tokenizers
-from ir_lm.analysis.forms import Alphabet, alphabet, split
+from ir_lm.analysis.accents import without_accents
+from ir_lm.analysis.compounds import closed_up, find_words
+from ir_lm.analysis.forms import Alphabet, alphabet, in_characters, locate, spaced_pieces, split
+from ir_lm.analysis.occurrences import Occurrence, TypedWord, as_typed_words
 from ir_lm.analysis.stemmer import (
     StoredTerms,
     doubt_about,
@@ -26,36 +33,39 @@ from ir_lm.analysis.stemmer import (
     require_same_stems,
     stem,
 )
+from ir_lm.analysis.tidying import INNER_APOSTROPHE, Tidier, without_points
 from ir_lm.analysis.tokenizers import Tokenizer
 from ir_lm.analysis.words import fold_turkish, words_of
-from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.records import Text
+from ir_lm.strings import Strings
 
 GAP = ""
 """Holds the position of a stop word."""
 
+SPLITTINGS = ("full", "plain")
+
 # Enough for the words of many thousands of queries, in a few tens of megabytes.
 _MOST_CACHED_CHARACTERS = 1_000_000
 
-# Stemmers that never change a word's first letter.
-_KEEPING_INITIALS = ("english", "porter", "none")
-_ENGLISH_STEMMERS = ("english", "porter")
+# Stemmers that never change a word's first letter, and that need no accents.
+_SIMPLE_STEMMERS = (*languages.ENGLISH_STEMMERS, "none")
 
 Piece = TypeVar("Piece", str, bytes)
+Result = TypeVar("Result")
 
 
-class _TermCache(Generic[Piece]):
-    """The terms of the pieces of text that were met lately. Threads may share it."""
+class _Cache(Generic[Piece, Result]):
+    """The analysis of the pieces of text that were met lately. Threads may share it."""
 
     def __init__(self) -> None:
-        self._known: dict[Piece, tuple[str, ...]] = {}
+        self._known: dict[Piece, Result] = {}
         self._characters = 0
 
     def recall(
-        self, pieces: set[Piece], analyse: Callable[[list[Piece]], Iterable[tuple[str, ...]]]
-    ) -> Mapping[Piece, tuple[str, ...]]:
-        """The terms of these pieces and more. Those that are new are analysed in one call."""
+        self, pieces: set[Piece], analyse: Callable[[list[Piece]], Iterable[Result]]
+    ) -> Mapping[Piece, Result]:
+        """The analysis of these pieces and more. Those that are new are analysed in one call."""
         # A full cache is replaced, never emptied, since another thread may be reading it.
         if self._characters > _MOST_CACHED_CHARACTERS:
             self._known = {}
@@ -74,6 +84,7 @@ class Analyzer:
 
     language: str
     stopwords: frozenset[str]
+    """The words that are removed from documents and queries."""
     stemmer: str
     tokenizer_name: str | None = None
     tokenizer: Tokenizer | None = field(default=None, compare=False)
@@ -81,13 +92,17 @@ class Analyzer:
     tokenizer_digest: str | None = None
     stemmer_version: str | None = None
     """The release of PyStemmer that was recorded with the stored terms, if one was."""
+    splitting: str = "plain"
+    """One of `SPLITTINGS`."""
+    function_words: frozenset[str] = frozenset()
+    """Words that are indexed, unstemmed, but that a query may do without."""
     stored_terms: StoredTerms | None = field(default=None, repr=False)
     """Evidence of their release, kept only if the installed one may stem them otherwise."""
-    _by_form: _TermCache[bytes] = field(
-        default_factory=_TermCache, init=False, compare=False, repr=False
+    _by_form: _Cache[bytes, tuple[Occurrence, ...]] = field(
+        default_factory=_Cache, init=False, compare=False, repr=False
     )
-    _by_spaced_word: _TermCache[str] = field(
-        default_factory=_TermCache, init=False, compare=False, repr=False
+    _by_spaced_piece: _Cache[str, tuple[str, ...]] = field(
+        default_factory=_Cache, init=False, compare=False, repr=False
     )
 
     @classmethod
@@ -97,27 +112,36 @@ class Analyzer:
         stopwords: languages.StopwordChoice = None,
         stemmer: str | None = None,
         tokenizer: Tokenizer | None = None,
+        splitting: str | None = None,
     ) -> "Analyzer":
         """Whatever is not given takes the language's default. A tokenizer replaces every step."""
         if tokenizer is not None:
             if not callable(tokenizer):
                 raise ParameterError(f"a tokenizer is a function of a text, not {tokenizer!r:.60}")
-            if (language, stopwords, stemmer) != (None, None, None):
+            if (language, stopwords, stemmer, splitting) != (None, None, None, None):
                 raise ParameterError(
                     "a tokenizer's tokens are indexed as they are, so it cannot be combined "
-                    "with a language, stop words or a stemmer"
+                    "with a language, stop words, a stemmer or a way of splitting"
                 )
             name = tokenizers.name_of(tokenizer)
             # A name that spells its tokenizer out says all that a digest would.
             digest = None if tokenizers.restored(name) else tokenizers.digest_of(tokenizer)
             return cls("en", frozenset(), "none", name, tokenizer, digest)
         code = languages.language_code(language or "en")
-        unstopped = cls(code, frozenset(), languages.stemmer_name(stemmer, code))
-        # Stop words are folded as the text's words will be, or they would never match.
-        entries = map(unstopped._fold, languages.stopword_entries(stopwords, code))
-        words = chain.from_iterable(words_of(entry.lower()) for entry in entries)
-        version = None if unstopped.stemmer == "none" else installed_release()
-        return replace(unstopped, stopwords=frozenset(words), stemmer_version=version)
+        stemmer = languages.stemmer_name(stemmer, code)
+        splitting = splitting or "plain"
+        if splitting not in SPLITTINGS:
+            raise ParameterError.unknown("way of splitting", splitting, SPLITTINGS)
+        listed = _as_words(languages.stopword_entries(stopwords, code), code, splitting)
+        are_indexed = stopwords is None and splitting == "full"
+        return cls(
+            language=code,
+            stopwords=frozenset() if are_indexed else listed,
+            stemmer=stemmer,
+            stemmer_version=None if stemmer == "none" else installed_release(),
+            splitting=splitting,
+            function_words=listed if are_indexed else frozenset(),
+        )
 
     @classmethod
     def from_settings(
@@ -127,8 +151,8 @@ class Analyzer:
         stored_terms: StoredTerms | None = None,
     ) -> "Analyzer":
         """The analyser that gave these `settings`, and that made the stored terms."""
+        # Version 0.1.0 saved none of the settings that are read with `get`.
         name = settings["tokenizer"]
-        # What version 0.1.0 saved has neither of these.
         digest = settings.get("tokenizer_digest")
         version = settings.get("stemmer_version")
         if name and tokenizer is None:
@@ -144,6 +168,8 @@ class Analyzer:
             tokenizer=tokenizer,
             tokenizer_digest=digest,
             stemmer_version=version,
+            splitting=settings.get("splitting", "plain"),
+            function_words=frozenset(settings.get("function_words", ())),
             stored_terms=stored_terms if is_in_doubt else None,
         )
 
@@ -156,64 +182,144 @@ class Analyzer:
             "stemmer_version": self._release_of_stems,
             "tokenizer": self.tokenizer_name,
             "tokenizer_digest": self.tokenizer_digest,
+            "splitting": self.splitting,
+            "function_words": sorted(self.function_words),
         }
 
     def __reduce__(self) -> tuple[object, ...]:
         # The evidence stays behind, so another process is told what it showed. Where it showed
         # nothing, that process must at least stem as this one does.
         version = self._release_of_stems or installed_release()
-        tokenizing = (self.tokenizer_name, self.tokenizer, self.tokenizer_digest)
         stemmed_by = None if self.stemmer == "none" else version
-        return type(self), (self.language, self.stopwords, self.stemmer, *tokenizing, stemmed_by)
+        sent = replace(self, stemmer_version=stemmed_by, stored_terms=None)
+        return type(self), tuple(getattr(sent, each.name) for each in fields(self) if each.init)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether words are only runs of letters and digits, with their accents."""
+        return self.splitting == "plain"
+
+    @cached_property
     def alphabet(self) -> Alphabet:
-        """The tables by which its language's text is cut into forms."""
-        return alphabet(dotless_i=self.language == "tr")
+        """The tables by which text is cut into forms."""
+        return alphabet(dotless_i=self.language == "tr", is_plain=self.is_plain)
+
+    @cached_property
+    def tidier(self) -> Tidier:
+        """What makes the forms tidy."""
+        whole_words = self.stopwords | self.function_words
+        return Tidier(self.language, self.stemmer, whole_words, is_plain=self.is_plain)
+
+    @cached_property
+    def function_terms(self) -> frozenset[str]:
+        """The terms of the function words."""
+        return frozenset(self.terms_of_words(list(self.function_words)))
 
     def terms(self, text: Text) -> list[str]:
-        """The text's terms in order, without its stop words."""
-        return [term for term in self.positions(text) if term != GAP]
+        """Every term that the text would count as a document, in order, joined forms too."""
+        return self.terms_of_many([text])[0]
+
+    def terms_of_many(self, texts: Sequence[Text]) -> list[list[str]]:
+        """The `terms` of each text."""
+        is_split = [isinstance(text, str) and not self.tokenizer_name for text in texts]
+        forms_by_text = self._split(list(compress(texts, is_split)))
+        in_form = self._by_form.recall(set().union(*forms_by_text), self._analyse_forms)
+        remaining = iter(forms_by_text)
+        terms = []
+        for text, has_forms in zip(texts, is_split, strict=True):
+            if has_forms:
+                found = [found.term for form in next(remaining) for found in in_form[form]]
+            else:
+                found = self._tokens(text)
+            terms.append([term for term in found if term != GAP])
+        return terms
 
     def positions(self, text: Text) -> list[str]:
-        """The text's terms in order, with a GAP for each stop word."""
+        """The term at each position: a GAP for a stop word, and the parts of a joined form."""
         return self.positions_of_many([text])[0]
 
     def positions_of_many(self, texts: Sequence[Text]) -> list[list[str]]:
         """The `positions` of each text. Words that were met lately cost only a look-up."""
         if self.tokenizer_name:
             return [self._tokens(text) for text in texts]
-        spaced = [text.split() if isinstance(text, str) else () for text in texts]
-        terms_of = self._by_spaced_word.recall(set().union(*spaced), self._analyse_spaced_words)
+        spaced = [spaced_pieces(text) if isinstance(text, str) else () for text in texts]
+        terms_of = self._by_spaced_piece.recall(set().union(*spaced), self._analyse_pieces)
         positions = []
-        for text, words in zip(texts, spaced, strict=True):
+        for text, pieces in zip(texts, spaced, strict=True):
             if isinstance(text, str):
-                positions.append([term for word in words for term in terms_of[word]])
+                positions.append([term for piece in pieces for term in terms_of[piece]])
             else:
                 positions.append(self._tokens(text))
         return positions
 
-    def find(self, text: str, terms: frozenset[str]) -> Iterator[tuple[int, int, str]]:
+    def typed_words(self, text: str) -> list[TypedWord]:
+        """The word at each position of the text, with all that a query needs to know of it."""
+        return self.typed_words_of_many([text])[0]
+
+    def typed_words_of_many(self, texts: Sequence[str]) -> list[list[TypedWord]]:
+        """The `typed_words` of each text."""
+        if self.tokenizer_name:
+            return [list(as_typed_words(self._tokenized(text), 0)) for text in texts]
+        places_by_text = [list(places) for places in self._locate(texts)]
+        forms = {form for places in places_by_text for _, form in places}
+        in_form = self._by_form.recall(forms, self._analyse_forms)
+        return [
+            [word for start, form in places for word in as_typed_words(in_form[form], start)]
+            for places in places_by_text
+        ]
+
+    def find(self, text: str, terms: frozenset[str]) -> list[tuple[int, int, str]]:
         """The start, end and term of each place in the text that gives one of these terms."""
         if self.tokenizer_name:
-            return self._find_by_spaced_word(text, terms)
-        return self._find_by_form(text, terms)
+            return sorted({found[:3] for found in self._tokenized(text) if found.term in terms})
+        places = self._possible_places(text, terms)
+        forms = {form for _, form in places}
+        in_form = self._by_form.recall(forms, self._analyse_forms)
+        matches: dict[bytes, list[Occurrence]] = {}
+        for form in forms:
+            for found in in_form[form]:
+                if found.term in terms:
+                    matches.setdefault(form, []).append(found)
+        return sorted(
+            (start + found.start, start + found.end, found.term)
+            for start, form in places
+            if form in matches
+            for found in matches[form]
+        )
 
-    def analyse_forms(self, forms: str) -> tuple[list[str], dict[int, int]]:
-        """The terms of forms that each end in NUL, end to end, and the irregular forms.
+    def words_to_stem(self, spellings: Strings) -> list[str]:
+        """The words that `find_words` gave, closed up, as `terms_of_words` takes them."""
+        return closed_up(spellings).replace(INNER_APOSTROPHE, "'").split("\0")[:-1]
 
-        Nearly every form gives one term. The dict says how many each of the others gives, by its
-        number among the forms.
-        """
-        words, irregular = self._words_of_forms(self._fold(forms).split("\0")[:-1])
+    def terms_of_words(self, words: list[str]) -> list[str]:
+        """The term of each word: its stem without accents, or a GAP for a stop word."""
         if not self.stopwords.isdisjoint(words):
             words = [GAP if word in self.stopwords else word for word in words]
-        if self.stemmer == "none":
-            return words, irregular
-        doubt = doubt_about(self.stemmer, self.stemmer_version)
-        if doubt and any(word.startswith(doubt.words) for word in words):
-            require_same_stems(self.stemmer, self._release_of_stems)
-        return stem(words, self.stemmer), irregular
+        if self.is_plain:
+            return self._stems(words)
+        # Folded first, résumé is stemmed as resume is. Other stemmers know suffixes by accents.
+        if self.stemmer in _SIMPLE_STEMMERS:
+            return self._stems(self._as_typed_hastily(words))
+        return self._as_typed_hastily(self._stems(words))
+
+    def unaccented_variants(self, words: list[str], terms: list[str]) -> dict[int, str]:
+        """Those of the words that get another term if typed without accents, so typed, by index.
+
+        French `généralité` has the stem `général`, but `generalite` has `generalit`. A text gives
+        both terms for such a word, so that either spelling finds the other.
+        """
+        if self.is_plain or self.stemmer in _SIMPLE_STEMMERS:
+            return {}
+        variants = {}
+        for index, variant in enumerate(without_accents(words, self.language)):
+            if variant != words[index] and terms[index] != GAP:
+                variants[index] = variant
+        their_terms = self.terms_of_words(list(variants.values()))
+        return {
+            index: variant
+            for (index, variant), term in zip(variants.items(), their_terms, strict=True)
+            if term not in (GAP, terms[index])
+        }
 
     @cached_property
     def _release_of_stems(self) -> str | None:
@@ -222,64 +328,105 @@ class Analyzer:
             return self.stemmer_version
         installed = replace(self, stemmer_version=installed_release(), stored_terms=None)
         return release_behind(
-            self.stored_terms, self.stemmer, self.stemmer_version, installed.positions_of_many
+            self.stored_terms, self.stemmer, self.stemmer_version, installed.terms_of_many
         )
 
-    def _fold(self, text: str) -> str:
-        return fold_turkish(text) if self.language == "tr" else text
+    @cached_property
+    def _unstemmed_words(self) -> frozenset[str]:
+        """Stemmed, function words would fall in with others, as `several` does with `severe`."""
+        if self.is_plain:
+            return self.function_words
+        return self.function_words.union(self._as_typed_hastily(list(self.function_words)))
 
-    def _words_of_forms(self, forms: list[str]) -> tuple[list[str], dict[int, int]]:
-        """As `analyse_forms`, before stopping and stemming. It changes the list."""
-        # A form of ASCII letters and digits is its own word, so only the others are looked at.
-        unusual = [
-            number for number, form in enumerate(forms) if not (form.isalnum() and form.isascii())
-        ]
-        words: list[str] = []
-        irregular = {}
-        copied = 0
-        for number in unusual:
-            its_words = self._words_of_form(forms[number])
-            if len(its_words) == 1:
-                forms[number] = its_words[0]
-                continue
-            words += forms[copied:number] + its_words
-            copied = number + 1
-            irregular[number] = len(its_words)
-        words += forms[copied:]
-        return words, irregular
+    def _as_typed_hastily(self, words: list[str]) -> list[str]:
+        """The words without their accents, and without the apostrophe of a word like don't."""
+        text = "\0".join(words)
+        if "n't" in text:
+            words = text.replace("n't", "nt").split("\0")
+        return words if text.isascii() else without_accents(words, self.language)
 
-    def _words_of_form(self, form: str) -> list[str]:
-        """Words part at an apostrophe, unless they are stop words or English possessives."""
-        whole_words = words_of(form)
-        if "'" not in "".join(whole_words):
-            return whole_words
-        words = []
-        for word in whole_words:
-            if word in self.stopwords:
-                words.append(word)
-            elif self.stemmer in _ENGLISH_STEMMERS:
-                words += word.removesuffix("'s").split("'")
-            else:
-                words += word.split("'")
-        return words
+    def _stems(self, words: list[str]) -> list[str]:
+        if self.stemmer == "none":
+            return words
+        doubt = doubt_about(self.stemmer, self.stemmer_version)
+        if doubt and any(word.startswith(doubt.words) for word in words):
+            require_same_stems(self.stemmer, self._release_of_stems)
+        stems = stem(words, self.stemmer)
+        unstemmed = self._unstemmed_words
+        if unstemmed.isdisjoint(words):
+            return stems
+        return [word if word in unstemmed else its for word, its in zip(words, stems, strict=True)]
 
-    def _split(self, texts: Sequence[str]) -> tuple[list[list[bytes]], Int64Array]:
+    def _split(self, texts: Sequence[str]) -> list[list[bytes]]:
         try:
             return split(texts, self.alphabet)
         except UnicodeEncodeError as error:
-            raise InputError(f"the text {error.object[:40]!a} is not valid Unicode") from None
+            raise _not_unicode(error) from None
 
-    def _analyse_spaced_words(self, words: list[str]) -> Iterator[tuple[str, ...]]:
-        forms_by_word, _ = self._split(words)
-        terms_of = self._by_form.recall(set().union(*forms_by_word), self._analyse_each_form)
-        for forms in forms_by_word:
-            yield tuple([term for form in forms for term in terms_of[form]])
+    def _locate(self, texts: Sequence[str]) -> list[Iterable[tuple[int, bytes]]]:
+        try:
+            return list(locate(texts, self.alphabet))
+        except UnicodeEncodeError as error:
+            raise _not_unicode(error) from None
 
-    def _analyse_each_form(self, forms: list[bytes]) -> Iterator[tuple[str, ...]]:
-        terms, irregular = self.analyse_forms(b"\0".join([*forms, b""]).decode())
-        term_counts = (irregular.get(number, 1) for number in range(len(forms)))
-        for start, stop in pairwise(accumulate(term_counts, initial=0)):
-            yield tuple(terms[start:stop])
+    def _analyse_pieces(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
+        """The term at each position of each piece."""
+        forms_by_piece = self._split(pieces)
+        in_form = self._by_form.recall(set().union(*forms_by_piece), self._analyse_forms)
+        for forms in forms_by_piece:
+            yield tuple(
+                [found.term for form in forms for found in in_form[form] if not found.covers]
+            )
+
+    def _analyse_forms(self, forms: list[bytes]) -> Iterator[tuple[Occurrence, ...]]:
+        """The terms of each form."""
+        # A form of ASCII letters and digits is its own word, and most queries have no other.
+        simple = [form.decode() for form in forms if _is_simple(form)]
+        simple_terms = zip(simple, self.terms_of_words(simple), strict=True)
+        others = self._analyse_other_forms([form for form in forms if not _is_simple(form)])
+        for form in forms:
+            if _is_simple(form):
+                word, term = next(simple_terms)
+                yield (Occurrence(0, len(word), term, 0, word in self.function_words),)
+            else:
+                yield next(others)
+
+    def _analyse_other_forms(self, forms: list[bytes]) -> Iterator[tuple[Occurrence, ...]]:
+        tidy = self.tidier.tidy(Strings.from_bytes(b"\0".join([*forms, b""])))
+        found = find_words(tidy)
+        words = self.words_to_stem(found.spellings)
+        terms = self.terms_of_words(words)
+        variants = self.unaccented_variants(words, terms)
+        variant_terms = dict(
+            zip(variants, self.terms_of_words(list(variants.values())), strict=True)
+        )
+
+        edges = in_characters(found.edges, tidy.blob).tolist()
+        form_starts = in_characters(tidy.starts.astype(np.int64), tidy.blob).tolist()
+        covers = found.covers.tolist()
+        for form, (first, stop), (offset, next_offset) in zip(
+            forms, pairwise([0, *found.ends.tolist()]), pairwise(form_starts), strict=True
+        ):
+            length = len(form.decode())
+            # Where tidying has changed the length, a word's own characters cannot be told.
+            is_aligned = length == next_offset - offset - 1 and not self.is_plain
+            occurrences = []
+            for index in range(first, stop):
+                start, end = [edge - offset for edge in edges[index]] if is_aligned else (0, length)
+                if index in variants and not covers[index]:
+                    occurrences.append(Occurrence(start, end, variant_terms[index], covers=1))
+                is_function_word = not covers[index] and words[index] in self.function_words
+                occurrences.append(
+                    Occurrence(
+                        start,
+                        end,
+                        terms[index],
+                        covers[index],
+                        is_function_word,
+                        covers[index] == 1,
+                    )
+                )
+            yield tuple(occurrences)
 
     def _tokens(self, text: Text) -> list[str]:
         """Ready-made tokens as they are, or those that the user's tokenizer makes of a text."""
@@ -297,42 +444,36 @@ class Analyzer:
             raise InputError(f"tokens must be strings, unlike those in {list(text)[:5]!r}")
         return list(text)
 
-    def _find_by_form(self, text: str, terms: frozenset[str]) -> Iterator[tuple[int, int, str]]:
-        places = self._possible_places(text, terms)
-        forms = {form for _, form in places}
-        terms_of = self._by_form.recall(forms, self._analyse_each_form)
-        matches = {}
-        for form in forms:
-            if not terms.isdisjoint(terms_of[form]):
-                matches[form] = len(form.decode()), min(terms.intersection(terms_of[form]))
-        # Places count bytes and results count characters, so the text between is decoded.
-        encoded = text.encode()
-        last_byte = 0
-        start = 0
-        for byte, form in sorted(place for place in places if place[1] in matches):
-            start += len(encoded[last_byte:byte].decode())
-            last_byte = byte
-            length, term = matches[form]
-            yield start, start + length, term
-
     def _possible_places(self, text: str, terms: frozenset[str]) -> list[tuple[int, bytes]]:
-        """The byte offset and form of each place that might give one of the terms."""
-        (forms,), edges = self._split([text])
-        places = zip(edges.data[::2], forms, strict=False)
-        if self.stemmer not in _KEEPING_INITIALS or self.language == "tr":
+        """The start and form of each place that might give one of the terms."""
+        (places,) = self._locate([text])
+        if self.stemmer not in _SIMPLE_STEMMERS or self.language == "tr":
             return list(places)
         # Most forms are plain ASCII and start as no term does, so they need no analysis.
         initials = {ord(term[0]) for term in terms if term}
-        return [(byte, form) for byte, form in places if form[0] in initials or not form.isalnum()]
+        return [place for place in places if place[1][0] in initials or not place[1].isalnum()]
 
-    def _find_by_spaced_word(
-        self, text: str, terms: frozenset[str]
-    ) -> Iterator[tuple[int, int, str]]:
+    def _tokenized(self, text: str) -> Iterator[Occurrence]:
         """A user's tokenizer gives no offsets, so each word between spaces is tried alone."""
         end = 0
         for word in text.split():
             start = text.index(word, end)
             end = start + len(word)
-            matched = terms.intersection(self._tokens(word))
-            if matched:
-                yield start, end, min(matched)
+            for term in self._tokens(word):
+                yield Occurrence(start, end, term)
+
+
+def _as_words(entries: list[str], language: str, splitting: str) -> frozenset[str]:
+    """The entries of a list, spelt as a text's words will be, or they would never match."""
+    folded = map(fold_turkish if language == "tr" else str.lower, entries)
+    words = chain.from_iterable(map(words_of, folded))
+    return frozenset(words if splitting == "plain" else map(without_points, words))
+
+
+def _is_simple(form: bytes) -> bool:
+    # The scan leaves a capital I to Turkish.
+    return form.isalnum() and b"I" not in form
+
+
+def _not_unicode(error: UnicodeEncodeError) -> InputError:
+    return InputError(f"the text {error.object[:40]!a} is not valid Unicode")

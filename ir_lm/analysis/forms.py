@@ -9,9 +9,13 @@ byte offsets of each one's start and stop:
     text    "Ebb, flow"
     forms   ebb, flow
     edges   0, 3, 5, 9
+
+Unless the splitting is plain, a form keeps whatever may join its parts or belong to them, so that
+`wi-fi`, `3.14` and `c++` are one form each. It also goes on after a hyphen at the end of a line.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -24,12 +28,30 @@ from ir_lm.strings.packed import PADDING, copy_string
 END_OF_TEXT = b"\xff"
 """A form of its own after each text. UTF-8 never holds this byte."""
 
+_BETWEEN_TEXTS = b" " + END_OF_TEXT + b" "
+
+_HYPHEN = "[-\u00ad\u2010\u2011]"
+_LINE_END = r"[ \t\r]*\n[ \t\r]*"
+_SPACED_PIECE = re.compile(rf"(?:{_HYPHEN}{_LINE_END}(?=\S)|\S)+")
+_BROKEN_WORD = re.compile(rf"({_HYPHEN})(?<=\S.){_LINE_END}(?=\S)")
+
+# In `Alphabet.folded`, a byte that is in a form only in some places. No word character is as low.
+_DEPENDS = 1
+_DOT = ord(".")
+_COMMA = ord(",")
+_ASCII_HYPHEN = ord("-")
+_NEWLINE = ord("\n")
+_BLANKS = (ord(" "), ord("\t"), ord("\r"))
+_DIGITS = (ord("0"), ord("9"))
+_SOFT_HYPHEN = (0xC2, 0xAD)
+
 # The classes of character. The last two are of scripts that are written without spaces.
 _WORD = 0
 _SEPARATOR = 1
 _MARK = 2
-_IDEOGRAPH = 3
-_UNSPACED_LETTER = 4
+_WIDE_HYPHEN = 3
+_IDEOGRAPH = 4
+_UNSPACED_LETTER = 5
 
 _CODE_POINTS = {
     # Han, kana and Hangul.
@@ -64,13 +86,13 @@ class Alphabet(NamedTuple):
     """The tables by which the scan tells word characters from others."""
 
     folded: UInt8Array
-    """Each byte in lower case, or 0 if it separates words."""
+    """Each byte in lower case, or 0 if it separates words, or `_DEPENDS`."""
     classes: UInt8Array
     """The class of each code point of three or four bytes."""
 
 
 @cache
-def alphabet(*, dotless_i: bool) -> Alphabet:
+def alphabet(*, dotless_i: bool, is_plain: bool) -> Alphabet:
     """The tables. With `dotless_i`, as in Turkish, a capital I is left for a later step."""
     folded = np.arange(256, dtype=np.uint8)
     for code in range(128):
@@ -84,15 +106,31 @@ def alphabet(*, dotless_i: bool) -> Alphabet:
         for written in ranges.split():
             first, last = written.split("-")
             classes[int(first, 16) : int(last, 16) + 1] = kind
+    if not is_plain:
+        folded[list(b"_+#")] = list(b"_+#")
+        folded[[_DOT, _COMMA, _ASCII_HYPHEN, _SOFT_HYPHEN[0]]] = _DEPENDS
+        classes[[ord("\u2010"), ord("\u2011")]] = _WIDE_HYPHEN
     return Alphabet(frozen(folded), frozen(classes))
+
+
+def spaced_pieces(text: str) -> list[str]:
+    """The text cut at white space, but not in a word that a hyphen breaks at the end of a line.
+
+    Each piece has the same forms alone as it has in the text.
+    """
+    return _SPACED_PIECE.findall(text) if "\n" in text else text.split()
+
+
+def unbroken(text: str) -> str:
+    """The text without the line breaks that follow a hyphen inside a word."""
+    return _BROKEN_WORD.sub(r"\1", text)
 
 
 def pack_texts(texts: Iterable[str]) -> UInt8Array:
     """The texts as one writable buffer for `find_forms`, each followed by END_OF_TEXT."""
     encoded = list(map(str.encode, texts))
     encoded.append(bytes(PADDING))
-    separator = bytearray(b" " + END_OF_TEXT + b" ")
-    return np.frombuffer(separator.join(encoded), np.uint8)
+    return np.frombuffer(bytearray(_BETWEEN_TEXTS).join(encoded), np.uint8)
 
 
 def edge_buffer(data: UInt8Array) -> Int64Array:
@@ -100,9 +138,37 @@ def edge_buffer(data: UInt8Array) -> Int64Array:
     return np.empty(len(data) * 3 // 2, np.int64)
 
 
-def split(texts: Iterable[str], letters: Alphabet) -> tuple[list[list[bytes]], Int64Array]:
-    """The forms of each text, and their edges. Those of the first text are offsets into it."""
+def split(texts: Iterable[str], letters: Alphabet) -> list[list[bytes]]:
+    """The forms of each text."""
+    forms_by_text, _ = _split(pack_texts(texts), letters)
+    return forms_by_text
+
+
+def locate(texts: Sequence[str], letters: Alphabet) -> Iterator[Iterable[tuple[int, bytes]]]:
+    """The forms of each text, each with the number of characters before it."""
     data = pack_texts(texts)
+    forms_by_text, edges = _split(data, letters)
+    starts = edges[: 2 * (sum(map(len, forms_by_text)) + len(texts)) : 2]
+    if not all(map(str.isascii, texts)):
+        starts = in_characters(starts, data)
+    first_form = 0
+    text_start = 0
+    for text, forms in zip(texts, forms_by_text, strict=True):
+        in_text = starts[first_form : first_form + len(forms)] - text_start
+        yield zip(in_text.tolist(), forms, strict=True)
+        first_form += len(forms) + 1
+        text_start += len(text) + len(_BETWEEN_TEXTS)
+
+
+def in_characters(offsets: Int64Array, data: UInt8Array) -> Int64Array:
+    """How many characters come before each of these byte offsets in some UTF-8."""
+    # Each byte of a character after its first begins with the bits 10.
+    later_bytes = np.flatnonzero((data >> 6) == 0b10)
+    return offsets - later_bytes.searchsorted(offsets)
+
+
+def _split(data: UInt8Array, letters: Alphabet) -> tuple[list[list[bytes]], Int64Array]:
+    """The forms of each packed text, and the edges of them all."""
     edges = edge_buffer(data)
     spelling = np.empty(_MOST_SPELT_BYTES_PER_BYTE * len(data), np.uint8)
     end = _spell_forms(data, letters.folded, letters.classes, edges, spelling)
@@ -165,6 +231,54 @@ def _add_ngrams(
     return position, edge_count
 
 
+@inline
+def _starts_word(data: UInt8Array, position: int, folded: UInt8Array) -> bool:
+    """Whether the byte here is always a word's."""
+    return bool(folded[data[position]] > _DEPENDS and data[position] != _END_OF_TEXT_BYTE)
+
+
+@inline
+def _is_digit(byte: int) -> bool:
+    """Whether this is an ASCII digit."""
+    return _DIGITS[0] <= byte <= _DIGITS[1]
+
+
+@subroutine
+def _past_line_end(data: UInt8Array, position: int, folded: UInt8Array) -> int:
+    """Where a word goes on after the hyphen that ends here: on the next line, or else here."""
+    following = position
+    line_ends = 0
+    while data[following] in _BLANKS or data[following] == _NEWLINE:
+        line_ends += data[following] == _NEWLINE
+        following += 1
+    return following if line_ends == 1 and _starts_word(data, following, folded) else position
+
+
+@subroutine
+def _past_joiner(data: UInt8Array, position: int, is_in_form: bool, folded: UInt8Array) -> int:
+    """Where the scan goes on if the byte here, which depends on its neighbours, is in a form.
+
+    If it separates words, the result is `position`.
+    """
+    byte = data[position]
+    following = position + 1
+    if byte == _DOT:
+        # A name may begin with a dot, as .NET does, but not with the last dot of an ellipsis.
+        ends_ellipsis = position > 0 and data[position - 1] == _DOT
+        is_kept = _starts_word(data, following, folded) and not ends_ellipsis
+        return following if is_kept else position
+    if byte == _COMMA:
+        is_kept = is_in_form and _starts_word(data, following, folded)
+        # The digits of other scripts are not told from their letters here.
+        is_in_number = _is_digit(data[following]) or data[following] > 127
+        return following if is_kept and is_in_number else position
+    if byte == _SOFT_HYPHEN[0]:
+        following += 1
+        if data[position + 1] != _SOFT_HYPHEN[1] or not is_in_form:
+            return following
+    return _past_line_end(data, following, folded) if is_in_form else position
+
+
 @subroutine
 def find_forms(
     data: UInt8Array, position: int, letters: Alphabet, edges: Int64Array
@@ -178,8 +292,12 @@ def find_forms(
     is_in_form = False
     while position < stop or is_in_form:
         byte = data[unsigned(position)]
+        folded = letters.folded[byte]
         if byte >= _FIRST_OF_THREE_BYTES:
             kind, size = _classify(data, position, letters.classes)
+            if kind == _WIDE_HYPHEN and is_in_form:
+                position = _past_line_end(data, position + size, letters.folded)
+                continue
             if kind == _SEPARATOR or kind >= _IDEOGRAPH:
                 # Either one ends the form before it.
                 edges[edge_count] = position
@@ -192,12 +310,18 @@ def find_forms(
                         data, position, letters.classes, edges, edge_count
                     )
                 continue
-        byte = letters.folded[byte]
-        data[unsigned(position)] = byte
+        elif folded == _DEPENDS:
+            following = _past_joiner(data, position, is_in_form, letters.folded)
+            edges[edge_count] = position
+            edge_count += (following > position) != is_in_form
+            is_in_form = following > position
+            position = max(following, position + 1)
+            continue
+        data[unsigned(position)] = folded
         # Written always and kept only at an edge: a branch here is mispredicted at every word.
         edges[unsigned(edge_count)] = position
-        edge_count += (byte != 0) != is_in_form
-        is_in_form = byte != 0
+        edge_count += (folded != 0) != is_in_form
+        is_in_form = folded != 0
         position += 1
     return position, edge_count // 2
 

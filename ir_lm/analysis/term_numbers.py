@@ -1,14 +1,15 @@
 """Turning a stream of texts into term numbers, with the scan on a second thread.
 
-Analysis is slow, so it is done once for each distinct form. A kernel numbers the forms of a batch,
-Python analyses those that are new, and a second kernel replaces each form by its *meaning*:
+Analysis is slow, so it is done once for each distinct form, and stemming once for each distinct
+word. A kernel numbers the forms of a batch, those that are new are analysed, and a second kernel
+replaces each form by its *meaning*, which is the tokens of its words (see `tokens.py`):
 
     text       "tides, the tide"
     forms      1 (tides), 2 (the), 3 (tide)
-    meanings   form 1 is term 1 (tide), form 2 is term 0 (the gap), form 3 is term 1
-    tokens     1, 0, 1
+    meanings   form 1 is term 1 (tide), form 2 is term 2 (the), form 3 is term 1
+    tokens     1, 2, 1
 
-The few forms that give no term or several, such as "o'clock", mean a list of terms instead.
+Most forms mean one token. Others mean none or several, as `wi-fi` does.
 """
 
 from collections.abc import Sequence
@@ -17,12 +18,15 @@ from itertools import chain
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ir_lm.analysis.analyzer import GAP, Analyzer
+from ir_lm.analysis.compounds import find_words
 from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.analysis.tokens import MAX_TERMS, term_of, token_of
 from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
 from ir_lm.errors import InputError
-from ir_lm.jit import kernel, unsigned
+from ir_lm.jit import kernel, signed, unsigned
 from ir_lm.jit.workers import Workers
 from ir_lm.options import option
 from ir_lm.records import Text
@@ -33,23 +37,148 @@ from ir_lm.strings.packed import PADDING
 _END_OF_TEXT_FORM = 0
 _GAP_TERM = 0
 
-# Marks a meaning that is a list. The bits below say where it starts: its length, then its terms.
-_IS_LIST = 1 << 31
-_MAX_LIST_START = _IS_LIST - 1
-
-_NUMBER_BYTES = 4
+_NOT_ONE_TOKEN = 2**32 - 1
+_NO_VARIANT = 2**32 - 1
 _NO_ROOM = -1
 
 
+class WordCounts(NamedTuple):
+    """The distinct words of some texts, in lower case but otherwise as they were written."""
+
+    words: Strings
+    terms: UInt32Array
+    """The number of each word's term."""
+    counts: Int64Array
+    """How often each word occurred."""
+
+
 class EncodedTexts(NamedTuple):
-    """All the texts that an `TermEncoder` was given."""
+    """All the texts that a `TermEncoder` was given."""
 
     terms: Strings
     """Term 0 is the gap that a stop word leaves."""
     tokens: UInt32Array
-    """The term numbers of all the texts, end to end."""
+    """The tokens of all the texts, end to end."""
     sizes: UInt32Array
-    """A row for each text: its positions, and its length, which leaves out the gaps."""
+    """A row for each text: its tokens, and its length, which leaves out the gaps."""
+    words: WordCounts
+    """Ready-made tokens, and those of a user's tokenizer, have none."""
+
+
+class _Numbers:
+    """A growing array of 32-bit numbers. It is kept as bytes, since those grow in place."""
+
+    def __init__(self, *numbers: int) -> None:
+        self._bytes = bytearray(np.array(numbers, np.uint32).tobytes())
+
+    def __len__(self) -> int:
+        return len(self._bytes) // np.uint32().nbytes
+
+    def extend(self, numbers: NDArray[np.integer]) -> None:
+        """Append some numbers. No view of the array may be in use."""
+        self._bytes += np.ascontiguousarray(numbers, np.uint32).ravel().data
+
+    def view(self) -> UInt32Array:
+        """The numbers, without a copy."""
+        return np.frombuffer(self._bytes, np.uint32)
+
+
+class _Meanings(NamedTuple):
+    """What each form means, as the kernel takes it."""
+
+    by_form: UInt32Array
+    """Two numbers for each form, side by side so that they cost one cache miss.
+
+    The first is its token, or `_NOT_ONE_TOKEN`. The second is how often it has occurred.
+    """
+    starts: UInt32Array
+    """Where each form's tokens start in `tokens`, and where the last stop."""
+    tokens: UInt32Array
+
+
+class _Lexicon:
+    """The distinct words and terms that have been met, and what each form means."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+        self._words = Interner()
+        self.terms = Interner()
+        self.terms.add(Strings.of([GAP]))
+        self._term_of_word = _Numbers()
+        self._variant_of_word = _Numbers()
+        # The first form is the end of a text, which means no token.
+        self._by_form = _Numbers(_NOT_ONE_TOKEN, 0)
+        self._starts = _Numbers(0, 0)
+        self._tokens = _Numbers()
+        self._word_of_token = _Numbers()
+
+    @property
+    def forms(self) -> int:
+        """How many forms have a meaning."""
+        return len(self._starts) - 1
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it holds."""
+        by_word = (self._term_of_word, self._variant_of_word)
+        by_form = (self._by_form, self._starts, self._tokens, self._word_of_token)
+        arrays = sum(numbers.view().nbytes for numbers in (*by_word, *by_form))
+        return arrays + self._words.nbytes + self.terms.nbytes
+
+    def meanings(self) -> _Meanings:
+        """The meanings so far. They must be let go before more forms are added."""
+        return _Meanings(self._by_form.view(), self._starts.view(), self._tokens.view())
+
+    def word_counts(self) -> WordCounts:
+        """The words, with the counts of the forms that have them."""
+        counts = self._by_form.view()[1::2].repeat(np.diff(self._starts.view()))
+        totals = np.bincount(self._word_of_token.view(), counts, len(self._words))
+        return WordCounts(self._words.strings(), self._term_of_word.view(), totals.astype(np.int64))
+
+    def number_terms(self, terms: list[str]) -> UInt32Array:
+        """The number of each term."""
+        numbers = self.terms.add(Strings.of(terms))
+        if len(self.terms) > MAX_TERMS:
+            raise InputError(
+                f"one segment has over {MAX_TERMS:,} terms; use a smaller {option('memory')}"
+            )
+        return numbers
+
+    def add_forms(self, forms: Strings) -> None:
+        """Analyse the next forms, and note what each one means."""
+        found = find_words(self._analyzer.tidier.tidy(forms))
+        words = self._number_words(found.spellings)
+
+        # A part's unaccented variant goes before it, as a joined form of that one part would.
+        variants = self._variant_of_word.view()[words]
+        varying = np.flatnonzero((variants != _NO_VARIANT) & (found.covers == 0))
+        words = np.insert(words, varying, variants[varying])
+        covers = np.insert(found.covers, varying, 1).astype(np.uint32)
+        ends = found.ends + varying.searchsorted(found.ends)
+
+        tokens = token_of(self._term_of_word.view()[words], covers)
+        is_one_token = np.diff(ends, prepend=0) == 1
+        by_form = np.zeros((len(forms), 2), np.uint32)
+        by_form[:, 0] = _NOT_ONE_TOKEN
+        by_form[is_one_token, 0] = tokens[ends[is_one_token] - 1]
+        self._by_form.extend(by_form)
+        self._starts.extend(len(self._tokens) + ends)
+        self._tokens.extend(tokens)
+        self._word_of_token.extend(words)
+
+    def _number_words(self, spellings: Strings) -> UInt32Array:
+        """The number of each word. Those that are new get their terms."""
+        known = len(self._words)
+        numbers = self._words.add(spellings)
+        words = self._analyzer.words_to_stem(_strings_from(self._words, known))
+        terms = self._analyzer.terms_of_words(words)
+        self._term_of_word.extend(self.number_terms(terms))
+        self._variant_of_word.extend(np.full(len(words), _NO_VARIANT))
+        variants = self._analyzer.unaccented_variants(words, terms)
+        if variants:
+            their_numbers = self._number_words(Strings.of(list(variants.values())))
+            self._variant_of_word.view()[known + np.array(list(variants))] = their_numbers
+        return numbers
 
 
 class _PackedTexts(NamedTuple):
@@ -75,30 +204,25 @@ class TermEncoder:
         self._scan: _Scan | None = None
         self._forms = Interner()
         self._forms.add(Strings.from_bytes(END_OF_TEXT + b"\0"))
-        self._terms = Interner()
-        self._terms.add(Strings.of([GAP]))
-        # These four are arrays of 32-bit numbers, kept as bytes since those grow in place.
-        # The end of a text means the first list, which is empty.
-        self._meanings = bytearray(np.uint32(_IS_LIST).tobytes())
-        self._lists = bytearray(np.uint32(0).tobytes())
-        self._tokens = bytearray()
-        self._sizes = bytearray()
+        self._lexicon = _Lexicon(analyzer)
+        self._tokens = _Numbers()
+        self._sizes = _Numbers()
 
     @property
     def positions(self) -> int:
         """How many tokens there are so far, without those of the batch being scanned."""
-        return len(self._tokens) // _NUMBER_BYTES
+        return len(self._tokens)
 
     @property
     def terms(self) -> int:
         """How many distinct terms there are so far."""
-        return len(self._terms)
+        return len(self._lexicon.terms)
 
     @property
     def nbytes(self) -> int:
         """The memory that it holds."""
-        buffers = (self._tokens, self._sizes, self._meanings, self._lists)
-        return sum(map(len, buffers)) + self._forms.nbytes + self._terms.nbytes
+        arrays = self._tokens.view().nbytes + self._sizes.view().nbytes
+        return arrays + self._forms.nbytes + self._lexicon.nbytes
 
     def add(self, texts: Sequence[Text]) -> None:
         """Take one more batch. The work on it may go on after this returns."""
@@ -106,14 +230,17 @@ class TermEncoder:
             self._advance(_PackedTexts(pack_texts(texts), len(texts)))
             return
         self._advance(None)
-        self._add_tokens(self._analyzer.positions_of_many(texts))
+        if self._analyzer.tokenizer_name:
+            self._add_tokens(self._analyzer.positions_of_many(texts))
+        else:
+            self._add_mixed(texts)
 
     def finish(self) -> EncodedTexts:
         """Wait for the last batch, and give the result."""
         self._advance(None)
-        tokens = np.frombuffer(self._tokens, np.uint32)
-        sizes = np.frombuffer(self._sizes, np.uint32).reshape(-1, 2)
-        return EncodedTexts(self._terms.strings(), tokens, sizes)
+        sizes = self._sizes.view().reshape(-1, 2)
+        terms = self._lexicon.terms.strings()
+        return EncodedTexts(terms, self._tokens.view(), sizes, self._lexicon.word_counts())
 
     def _advance(self, batch: _PackedTexts | None) -> None:
         """Start to scan this batch, and meanwhile turn the last scan's forms into terms."""
@@ -122,18 +249,13 @@ class TermEncoder:
         if last:
             last.forms.result()
         # Between two scans is the one time when no other thread changes the table of forms.
-        new_forms = self._forms_without_meaning()
+        new_forms = _strings_from(self._forms, self._lexicon.forms)
         if batch:
             forms = self._workers.start(self._number_forms, batch.data)
             self._scan = _Scan(forms, batch.text_count)
         if last:
-            self._add_meanings(new_forms.decode())
+            self._lexicon.add_forms(new_forms)
             self._add_forms(last.forms.result(), last.text_count)
-
-    def _forms_without_meaning(self) -> bytes:
-        forms = self._forms.strings()
-        first = len(self._meanings) // _NUMBER_BYTES
-        return forms.blob[forms.starts[first] : forms.starts[-1]].tobytes()
 
     def _number_forms(self, data: UInt8Array) -> UInt32Array:
         forms = np.empty(len(data), np.uint32)
@@ -148,49 +270,42 @@ class TermEncoder:
                 return forms[:found]
             self._forms.grow()
 
-    def _add_meanings(self, forms: str) -> None:
-        """Analyse new forms, which each end in NUL, and note what each one means."""
-        terms, irregular = self._analyzer.analyse_forms(forms)
-        numbers = self._terms.add(Strings.of(terms))
-        forms_done = 0
-        terms_done = 0
-        for form, term_count in irregular.items():
-            # Each form since the last irregular one means exactly one term.
-            first_term = terms_done + form - forms_done
-            self._meanings += numbers[terms_done:first_term].data
-            forms_done = form + 1
-            terms_done = first_term + term_count
-            self._add_list(numbers[first_term:terms_done])
-        self._meanings += numbers[terms_done:].data
-
-    def _add_list(self, terms: UInt32Array) -> None:
-        list_start = len(self._lists) // _NUMBER_BYTES
-        if list_start > _MAX_LIST_START:
-            raise InputError(
-                f"the distinct words of one segment give over {_MAX_LIST_START:,} terms;"
-                f" use a smaller {option('memory')}"
-            )
-        self._meanings += np.uint32(_IS_LIST | list_start).tobytes()
-        self._lists += np.uint32(len(terms)).tobytes() + terms.tobytes()
-
     def _add_forms(self, forms: UInt32Array, text_count: int) -> None:
-        meanings = np.frombuffer(self._meanings, np.uint32)
-        lists = np.frombuffer(self._lists, np.uint32)
         sizes = np.empty((text_count, 2), np.uint32)
         room = len(forms)
         written = _NO_ROOM
         while written == _NO_ROOM:
             room *= 2
             tokens = np.empty(room, np.uint32)
-            written = _replace_forms(forms, meanings, lists, tokens, sizes)
-        self._tokens += tokens[:written].data
-        self._sizes += sizes.tobytes()
+            written = _replace_forms(forms, self._lexicon.meanings(), tokens, sizes)
+        self._tokens.extend(tokens[:written])
+        self._sizes.extend(sizes)
 
     def _add_tokens(self, texts: list[list[str]]) -> None:
-        tokens = Strings.of(list(chain.from_iterable(texts)))
-        self._tokens += self._terms.add(tokens).data
+        self._tokens.extend(self._lexicon.number_terms(list(chain.from_iterable(texts))))
         sizes = [(len(text), len(text) - text.count(GAP)) for text in texts]
-        self._sizes += np.array(sizes, np.uint32).tobytes()
+        self._sizes.extend(np.array(sizes, np.uint32))
+
+    def _add_mixed(self, texts: Sequence[Text]) -> None:
+        """Add the strings and then the lists of tokens, and put them back in their order."""
+        first_token = len(self._tokens)
+        first_size = len(self._sizes)
+        self.add([text for text in texts if isinstance(text, str)])
+        self._advance(None)
+        lists = [text for text in texts if not isinstance(text, str)]
+        self._add_tokens(self._analyzer.positions_of_many(lists))
+
+        tokens = self._tokens.view()[first_token:]
+        sizes = self._sizes.view()[first_size:].reshape(-1, 2)
+        places = np.argsort([not isinstance(text, str) for text in texts], kind="stable")
+        tokens[:] = tokens[np.argsort(places.repeat(sizes[:, 0]), kind="stable")]
+        sizes[places] = sizes.copy()
+
+
+def _strings_from(interner: Interner, first: int) -> Strings:
+    """A copy of an interner's strings from this number on."""
+    strings = interner.strings()
+    return Strings.from_bytes(strings.blob[strings.starts[first] : strings.starts[-1]].tobytes())
 
 
 def _are_strings(texts: Sequence[Text]) -> TypeGuard[Sequence[str]]:
@@ -225,37 +340,41 @@ def _intern_forms(
 
 @kernel
 def _replace_forms(
-    forms: UInt32Array,
-    meanings: UInt32Array,
-    lists: UInt32Array,
-    tokens: UInt32Array,
-    sizes: UInt32Array,
+    forms: UInt32Array, meanings: _Meanings, tokens: UInt32Array, sizes: UInt32Array
 ) -> int:
-    """Write each form's terms, and each text's sizes. Returns how many tokens, or _NO_ROOM."""
+    """Count the forms, and write their tokens and each text's sizes.
+
+    Returns how many tokens there are, or `_NO_ROOM` with nothing counted.
+    """
+    by_form, starts, their_tokens = meanings
     written = 0
     text = 0
     text_start = 0
     gaps = 0
     for index in range(len(forms)):
-        meaning = meanings[forms[index]]
-        if meaning < _IS_LIST:
-            tokens[unsigned(written)] = meaning
+        form = forms[index]
+        token = by_form[2 * form]
+        by_form[2 * form + 1] += 1
+        if token != _NOT_ONE_TOKEN:
+            tokens[unsigned(written)] = token
             written += 1
-            gaps += meaning == _GAP_TERM
-        elif forms[index] == _END_OF_TEXT_FORM:
+            gaps += token == _GAP_TERM
+        elif form == _END_OF_TEXT_FORM:
             sizes[text, 0] = written - text_start
             sizes[text, 1] = written - text_start - gaps
             text += 1
             text_start = written
             gaps = 0
         else:
-            list_start = meaning - _IS_LIST
-            term_count = lists[list_start]
+            start = signed(starts[form])
+            stop = signed(starts[form + 1])
             # Room is kept for a token from each later form, so the common case needs no check.
-            if written + term_count + len(forms) - index > len(tokens):
+            if written + (stop - start) + (len(forms) - index) > len(tokens):
+                for counted in range(index + 1):
+                    by_form[2 * forms[counted] + 1] -= 1
                 return _NO_ROOM
-            for entry in range(list_start + 1, list_start + 1 + term_count):
-                tokens[written] = lists[entry]
+            for entry in range(start, stop):
+                tokens[written] = their_tokens[entry]
                 written += 1
-                gaps += lists[entry] == _GAP_TERM
+                gaps += term_of(their_tokens[entry]) == _GAP_TERM
     return written

@@ -27,7 +27,8 @@ def _patterns() -> _Patterns:
     letters = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
     return _Patterns(
         invisible=regex.compile(r"\p{Default_Ignorable_Code_Point}"),
-        symbol=regex.compile(r"\p{S}"),
+        # A plus sign may belong to a word, as in C++.
+        symbol=regex.compile(r"[^\P{S}+]"),
         word=regex.compile(f"{letters}(?:'{letters})*"),
         # The half-width voicing signs are letters that decompose into marks. A character that
         # `regex` takes for unassigned may be a mark to a newer Python.
@@ -63,15 +64,19 @@ def fold_turkish(text: str) -> str:
     return normalize("NFC", text).replace("İ", "i").replace("I", "ı").lower()
 
 
+def normalised(text: str) -> str:
+    """The text case-folded and in one Unicode form, with spaces for symbols and one apostrophe."""
+    text = text.replace("’", "'").replace("ʼ", "'")
+    if not text.isalpha():
+        # Symbols go first, or normalising would glue the letters of ™ to its word.
+        patterns = _patterns()
+        text = patterns.symbol.sub(" ", patterns.invisible.sub("", text))
+    # Folding İ leaves a dot to combine with the i, which has one already.
+    return normalize("NFC", normalize("NFKC", text).casefold().replace("i\u0307", "i"))
+
+
 def words_of(form: str) -> list[str]:
-    """Normalised, case-folded words. An apostrophe between letters is kept."""
-    patterns = _patterns()
+    """Normalised, case-folded runs of letters and digits. An apostrophe inside one is kept."""
     if not form.isascii():
-        form = form.replace("’", "'").replace("ʼ", "'")
-        if not form.isalpha():
-            # Symbols go first, or normalising would glue the letters of ™ to its word.
-            form = patterns.symbol.sub(" ", patterns.invisible.sub("", form))
-        # Folding İ leaves a dot to combine with the i, which has one already.
-        form = normalize("NFKC", form).casefold().replace("i\u0307", "i")
-        form = normalize("NFC", form)
-    return [form] if form.isalpha() else patterns.word.findall(form)
+        form = normalised(form)
+    return [form] if form.isalpha() else _patterns().word.findall(form)

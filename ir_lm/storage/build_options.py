@@ -48,6 +48,7 @@ class BuildKeywords(ImportKeywords, total=False):
 
     language: str | None
     stopwords: "StopwordChoice"
+    splitting: str | None
     stemmer: str | None
     tokenizer: "Tokenizer | None"
     minimal: bool
@@ -70,10 +71,15 @@ class BuildOptions:
     overwrite
         Whether to replace an index that is already in the folder. Other files are never touched.
     language
-        A code or name, such as "de" or "german", which picks the stemmer and the stop words. By
-        default it is English.
+        A code or name, such as "de" or "german", which picks the stemmer and the function words.
+        By default it is English.
     stopwords
-        "none", "lucene", a file of words, or the words themselves.
+        Words to remove from documents and queries: "lucene", "function-words" (the language's
+        own), a file, the words themselves, or "none". By default every word is indexed, and
+        each query decides which of its function words count.
+    splitting
+        "full", the default, folds accents and knows words such as Wi-Fi, C++ and 3.14. With
+        "plain", a word is a run of letters and digits, and keeps its accents.
     stemmer
         "none", or a Snowball algorithm such as "porter".
     tokenizer
@@ -88,6 +94,7 @@ class BuildOptions:
     overwrite: bool = False
     language: str | None = None
     stopwords: "StopwordChoice" = None
+    splitting: str | None = None
     stemmer: str | None = None
     tokenizer: "Tokenizer | None" = None
     minimal: bool = False

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ir_lm.analysis.tokens import parts_covered
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.records import as_string
@@ -194,7 +195,9 @@ def _copy_tokens(
         prefetch_documents(forward, addresses, owner)
         tokens, bounds = borrow_document(forward, addresses[owner])
         for position in range(bounds[0], bounds[-1]):
-            copied[written] = tokens[position]
-            owners[written] = owner
-            written += 1
-    return copied, owners
+            # A joined form takes no position, and its parts follow it.
+            if parts_covered(tokens[position]) == 0:
+                copied[written] = tokens[position]
+                owners[written] = owner
+                written += 1
+    return copied[:written], owners[:written]

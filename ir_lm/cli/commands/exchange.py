@@ -61,6 +61,7 @@ def from_ciff(
         index,
         language=analysis.language,
         stopwords=analysis.stopwords,
+        splitting=analysis.splitting,
         stemmer=analysis.stemmer,
         tokenizer=str.split if analysis.pretokenized else None,
         **writing.as_keywords(),

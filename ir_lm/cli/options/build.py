@@ -25,13 +25,18 @@ class AnalysisOptions:
     """How the text of a new index becomes terms."""
 
     language: str | None = None
-    """A code or name, such as de or german: any Snowball language, or zh, ja, ko, th. It picks the
-    stemmer and stop words. Text in every script is searchable whatever it is. By default
-    en, or a data set's own."""
+    """A code or name, such as de or german: any Snowball language, or he, ja, ko, th, vi, zh. It
+    picks the stemmer and function words. Text in every script is searchable whatever it is. By
+    default en, or a data set's own."""
 
     stopwords: str | None = None
-    """none, lucene (its 33 English words), or a file of words. By default, the language's
-    function words."""
+    """Words to remove from documents and queries: lucene (its 33 English words), function-words
+    (the language's), a file of words, or none. By default every word is indexed, and each query
+    decides which of its function words count."""
+
+    splitting: str | None = None
+    """full, the default, folds accents and knows words such as Wi-Fi, C++ and 3.14. With plain, a
+    word is a run of letters and digits, and keeps its accents."""
 
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default, the language's."""
@@ -41,6 +46,7 @@ class AnalysisOptions:
         return {
             "language": self.language or getattr(documents, "language", None),
             "stopwords": self.stopwords,
+            "splitting": self.splitting,
             "stemmer": self.stemmer,
         }
 

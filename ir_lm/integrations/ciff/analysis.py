@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -29,6 +30,8 @@ class _Recorded(msgspec.Struct):
     tokenizer: str | None
     stemmer_version: str | None = None
     tokenizer_digest: str | None = None
+    splitting: Literal["full", "plain"] = "plain"
+    function_words: list[str] = []
 
 
 def describe(settings: object) -> str:
@@ -43,14 +46,17 @@ def choose_analyzer(
     stopwords: languages.StopwordChoice,
     stemmer: str | None,
     tokenizer: Tokenizer | None,
+    splitting: str | None,
 ) -> Analyzer:
     """The analysis that the user asks for; the rest is as recorded, or as the terms suggest."""
     if tokenizer:
         return Analyzer.create(tokenizer=tokenizer)
     recorded = _recorded(description)
     if recorded:
-        return _from_record(recorded, language, stopwords, stemmer)
-    return _from_terms(counts, language, stopwords, stemmer)
+        analyzer = _from_record(recorded, language, stopwords, stemmer)
+    else:
+        analyzer = _from_terms(counts, language, stopwords, stemmer)
+    return replace(analyzer, splitting=splitting) if splitting else analyzer
 
 
 def _from_record(
@@ -61,9 +67,14 @@ def _from_record(
 ) -> Analyzer:
     if (language, stopwords, stemmer) == (None, None, None):
         return Analyzer.from_settings(msgspec.structs.asdict(recorded), None)
-    if stopwords is None:
+    if stopwords is None and not recorded.function_words:
         stopwords = recorded.stopwords
-    chosen = Analyzer.create(language or recorded.language, stopwords, stemmer or recorded.stemmer)
+    chosen = Analyzer.create(
+        language or recorded.language,
+        stopwords,
+        stemmer or recorded.stemmer,
+        splitting=recorded.splitting,
+    )
     if chosen.stemmer != recorded.stemmer:
         return chosen
     # The terms are still those of the release that stemmed them.
@@ -80,7 +91,9 @@ def _from_terms(
         # Any other stop word is left out of a query anyway, as a word that no document has.
         was_stopped = code == "en" and _ENGLISH_STOP_WORDS.isdisjoint(words)
         stopwords = "lucene" if was_stopped else "none"
-    analyzer = Analyzer.create(code, stopwords, stemmer or _likeliest_stemmer(words, code))
+    # Other engines index no joined forms, and as a rule they keep accents.
+    algorithm = stemmer or _likeliest_stemmer(words, code)
+    analyzer = Analyzer.create(code, stopwords, algorithm, splitting="plain")
     if stemmer is None:
         notices.warning(
             f"{counts.name} does not record its analysis; judging by its terms, queries get"

@@ -58,6 +58,7 @@ def import_ciff(
     *,
     language: str | None = None,
     stopwords: StopwordChoice = None,
+    splitting: str | None = None,
     stemmer: str | None = None,
     tokenizer: Tokenizer | None = None,
     **options: Unpack[ImportKeywords],
@@ -70,7 +71,7 @@ def import_ciff(
         The file, compressed or not.
     path
         The folder for the index. Without it, the index is kept in memory.
-    language, stopwords, stemmer, tokenizer
+    language, stopwords, splitting, stemmer, tokenizer
         How queries are analysed, as in `Index.build`. What is not given is read from the file, or
         told from its terms.
     **options
@@ -81,7 +82,8 @@ def import_ciff(
     Index
         The new index, open for searching.
     """
-    Analyzer.create(language, stopwords, stemmer, tokenizer)  # Refuses bad choices before the work.
+    chosen = (language, stopwords, stemmer, tokenizer, splitting)
+    Analyzer.create(*chosen)  # Refuses bad choices before the work.
 
     def read(spool: Spool) -> tuple[Counts, Analyzer]:
         size = Path(source).stat().st_size if Path(source).is_file() else None
@@ -89,7 +91,6 @@ def import_ciff(
             reader = _CiffReader(stream, source_name(source))
             header = reader.header()
             counts = reader.counts(header, spool)
-        chosen = (language, stopwords, stemmer, tokenizer)
         return counts, choose_analyzer(header.description, counts, *chosen)
 
     return import_counts(read, path, BuildOptions.of(options, ImportKeywords))

@@ -179,7 +179,7 @@ class UnigramModel(LanguageModel):
         float
             p(w|θ). A stop word has 0.
         """
-        terms = self.analyzer.terms(spare_term(word))
+        [terms] = _terms_of_each([word], self.analyzer)
         if len(terms) > 1:
             raise ParameterError(f"{word!r} is {len(terms)} terms; use logprob for a text")
         return float(self.term_probabilities(terms).sum())
@@ -357,7 +357,7 @@ class UnigramModel(LanguageModel):
 
 
 def _analyzer_of_every_word() -> Analyzer:
-    return Analyzer.create(stopwords="none", stemmer="none")
+    return Analyzer.create(stopwords="none", stemmer="none", splitting="plain")
 
 
 def _terms_of_each(texts: list[Text], analyzer: Analyzer) -> list[list[str]]:

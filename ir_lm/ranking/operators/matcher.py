@@ -26,7 +26,7 @@ from ir_lm.ranking.operators.nodes import (
 from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.scorer.sets import NOTHING, union
-from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_places, in_field
+from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_extents, in_field
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.strings import Strings
@@ -67,8 +67,8 @@ class Matcher:
         counts = np.zeros((len(patterns), len(addresses)), np.int64)
         for start in range(0, len(addresses), MAX_DOCUMENTS_AT_ONCE):
             batch = addresses[start : start + MAX_DOCUMENTS_AT_ONCE]
-            found = find_places(self._snapshot, self._numbers(words), batch)
-            places = dict(zip(words, found, strict=True))
+            found = find_extents(self._snapshot, self._numbers(words), batch)
+            places = dict(zip(words, map(Extents._make, found), strict=True))
             for row, pattern in zip(counts, patterns, strict=True):
                 begins, ends = self._extents(pattern, places, batch)
                 count_apart(begins, begins if overlapping else ends, row[start:])
@@ -108,11 +108,11 @@ class Matcher:
         return NOTHING if within is None else within
 
     def _extents(
-        self, pattern: Located, places: Mapping[str, Int64Array], addresses: Int64Array
+        self, pattern: Located, places: Mapping[str, Extents], addresses: Int64Array
     ) -> Extents:
         """Where a pattern occurs in these documents, given the places of its words there."""
         if isinstance(pattern, Word):
-            return Extents(places[pattern.term], places[pattern.term] + 1)
+            return places[pattern.term]
         children = {
             child: self._extents(child, places, addresses)
             for child in without_gaps(pattern.children)

@@ -12,6 +12,7 @@ from contextlib import suppress
 import numpy as np
 
 from ir_lm.analysis import GAP, Analyzer, Tokenizer, tokenizers
+from ir_lm.analysis.forms import spaced_pieces
 from ir_lm.analysis.stemmer import Analyse, Doubt, StoredTerms
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import notices
@@ -145,7 +146,7 @@ def _counted_pieces(snapshot: Snapshot) -> Iterator[Counter[Text]]:
     pieces: Counter[Text] = Counter()
     for document in snapshot.documents():
         for text in document.fields.values():
-            pieces.update(text.split() if isinstance(text, str) else [tuple(text)])
+            pieces.update(spaced_pieces(text) if isinstance(text, str) else [tuple(text)])
         if len(pieces) > _MOST_COUNTED_WORDS:
             yield pieces
             pieces = Counter()

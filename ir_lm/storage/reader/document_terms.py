@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.analysis.tokens import term_of
 from ir_lm.arrays import Float64Array, Int64Array, UInt32Array
 from ir_lm.jit import Bundle, inline, kernel, signed, unsigned
 from ir_lm.storage.addresses import address_of, document_of, segment_of
@@ -134,9 +135,10 @@ def _count_terms(
         tokens, bounds = borrow_document(forward, addresses[row])
         segment = segment_of(addresses[row])
         for position in range(bounds[0], bounds[-1]):
-            if tokens[position] == _GAP_TERM:
+            term = term_of(signed(tokens[position]))
+            if term == _GAP_TERM:
                 continue
-            key = address_of(segment, signed(tokens[position]))
+            key = address_of(segment, term)
             slot = _slot_of(table, key)
             if table.slots[slot] == 0:
                 table.keys[key_count] = key

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ir_lm.analysis.tokens import parts_covered, term_of
 from ir_lm.arrays import Int64Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
@@ -16,6 +17,8 @@ from ir_lm.storage.segment.postings.layout import (
     term_span,
 )
 
+_NO_MATCH = -1
+
 
 def find_phrase(
     snapshot: Snapshot, terms: Terms, offsets: Int64Array
@@ -24,7 +27,7 @@ def find_phrase(
 
     `offsets` says how far each term stands from the first, so "bank of america" without its stop
     word has the offsets 0 and 2. Occurrences that overlap count once, and none crosses the end of
-    a field.
+    a field. A term may match a joined form, and the phrase then goes on after its parts.
     """
     rarest_first = terms.df.argsort()
     addresses, counts = _find_phrase(
@@ -55,23 +58,45 @@ def _keep_holders(postings: Postings, term: int, documents: Int64Array, count: i
 
 
 @inline
+def _skip(tokens: UInt32Array, index: int, positions: int) -> int:
+    """The index of the token that follows so many positions from here, or else of the end."""
+    while positions > 0 and index < len(tokens):
+        positions -= parts_covered(tokens[unsigned(index)]) == 0
+        index += 1
+    return index
+
+
+@inline
+def _past_term(tokens: UInt32Array, index: int, term: int) -> int:
+    """The index after the term, if it stands at the next position, or else `_NO_MATCH`."""
+    while index < len(tokens):
+        token = tokens[unsigned(index)]
+        if term_of(token) == term:
+            return _skip(tokens, index, max(parts_covered(token), 1))
+        if parts_covered(token) == 0:
+            break
+        index += 1
+    return _NO_MATCH
+
+
+@inline
 def _count_in_tokens(tokens: UInt32Array, terms: Int64Array, offsets: Int64Array) -> int:
     """How often the phrase occurs in one field, without overlapping itself."""
-    last_offset = offsets[-1]
-    # Where the phrase would end, for each position at which it has room to start.
-    ends = part(tokens, min(last_offset, len(tokens)), len(tokens))
     count = 0
     first_free = 0
-    for start in range(len(ends)):
-        # Both ends are tested before one branch, which is then seldom taken.
-        has_ends = (tokens[start] == terms[0]) & (ends[start] == terms[-1])
-        if has_ends and start >= first_free:
-            is_whole = True
-            for inner in range(1, len(terms) - 1):
-                is_whole &= tokens[start + offsets[inner]] == terms[inner]
-            if is_whole:
-                count += 1
-                first_free = start + last_offset + 1
+    first_term = terms[0]
+    for start in range(len(tokens)):
+        if term_of(tokens[start]) != first_term or start < first_free:
+            continue
+        index = _past_term(tokens, start, first_term)
+        for later in range(1, len(terms)):
+            gaps = offsets[later] - offsets[later - 1] - 1
+            index = _past_term(tokens, _skip(tokens, index, gaps), terms[later])
+            if index == _NO_MATCH:
+                break
+        if index != _NO_MATCH:
+            count += 1
+            first_free = index
     return count
 
 

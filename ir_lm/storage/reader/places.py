@@ -7,7 +7,8 @@ A *place* is one integer that locates an occurrence among some documents:
     bits 31 to 0    its position in the document
 
 So places sort in reading order, the next word's place is one more, and places in different fields
-or documents are at least 2³¹ apart, which is wider than any window.
+or documents are at least 2³¹ apart, which is wider than any window. A joined form has the
+place of its first part, and ends where its last part does.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.analysis.tokens import parts_covered, term_of
 from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
 from ir_lm.jit import Bundle, inline, kernel, part, portable, signed, unsigned
 from ir_lm.storage.addresses import Integers, segment_of
@@ -92,12 +94,19 @@ def find_places(
     snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array
 ) -> Sequence[Int64Array]:
     """For each row of `Terms.numbers`, its places in these documents, in order."""
+    return [begins for begins, _ in find_extents(snapshot, numbers, addresses)]
+
+
+def find_extents(
+    snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array
+) -> Sequence[tuple[Int64Array, Int64Array]]:
+    """As `find_places`, each with the places at which its occurrences have ended."""
     check_limit(len(addresses), MAX_DOCUMENTS_AT_ONCE, "documents at once", "take them in turn")
     counts = snapshot.term_counts(numbers, addresses)
     starts = np.concatenate([[0], counts.sum(axis=1).cumsum()])
-    places = np.empty(starts[-1], np.int64)
-    _find_places(snapshot.forward_index, numbers, addresses, counts, starts.copy(), places)
-    return [places[start:stop] for start, stop in pairwise(starts)]
+    begins, ends = np.empty((2, starts[-1]), np.int64)
+    _find_places(snapshot.forward_index, numbers, addresses, counts, starts.copy(), begins, ends)
+    return [(begins[start:stop], ends[start:stop]) for start, stop in pairwise(starts)]
 
 
 def in_field(
@@ -140,7 +149,8 @@ def _find_places(
     addresses: Int64Array,
     counts: Int64Array,
     cursors: Int64Array,
-    places: Int64Array,
+    begins: Int64Array,
+    ends: Int64Array,
 ) -> None:
     """Write each term's places from its cursor on. `counts` says how many each document has."""
     for row in range(len(addresses)):
@@ -149,17 +159,23 @@ def _find_places(
         segment = segment_of(addresses[row])
         for term in range(len(numbers)):
             wanted = numbers[term, segment]
-            position = signed(bounds[0])
+            index = signed(bounds[0])
+            position = 0
             column = 0
             # Knowing the count, the scan needs no test for the document's end, and stops early.
             for _ in range(counts[term, row]):
-                while tokens[unsigned(position)] != wanted:
-                    position += 1
-                while position >= bounds[column + 1]:
+                while term_of(tokens[unsigned(index)]) != wanted:
+                    position += parts_covered(tokens[unsigned(index)]) == 0
+                    index += 1
+                while index >= bounds[column + 1]:
                     column += 1
-                places[cursors[term]] = _place_of(row, column, position - bounds[0])
+                covers = parts_covered(signed(tokens[index]))
+                place = _place_of(row, column, position)
+                begins[cursors[term]] = place
+                ends[cursors[term]] = place + max(covers, 1)
                 cursors[term] += 1
-                position += 1
+                position += covers == 0
+                index += 1
 
 
 @inline
@@ -194,13 +210,14 @@ def _count_in_field(
         length = 0
         distinct = 0
         for token in field:
-            length += token != _GAP_TERM
-            distinct += (token != _GAP_TERM) & (tallies[token] == 0)
-            tallies[token] += 1
+            number = term_of(token)
+            length += number != _GAP_TERM
+            distinct += (number != _GAP_TERM) & (tallies[number] == 0)
+            tallies[number] += 1
         found.lengths[row] = length
         found.distinct[row] = distinct
         for term in range(len(numbers)):
             number = numbers[term, segment]
             found.counts[term, row] = tallies[number] if number >= 0 else 0
         for token in field:
-            tallies[token] = 0
+            tallies[term_of(token)] = 0

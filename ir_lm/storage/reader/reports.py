@@ -25,6 +25,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "average_length": statistics.average_length,
         "language": analyzer["language"],
         "stopwords": len(analyzer["stopwords"]),
+        "splitting": analyzer.get("splitting", "plain"),
         "stemmer": analyzer["stemmer"],
         "stemmer_version": analyzer.get("stemmer_version"),
         "tokenizer": analyzer["tokenizer"],

@@ -10,6 +10,7 @@ the terms moon, sea and tide have the numbers 1, 2 and 3, and a stop word leaves
     field_bounds    [[0, 1, 3],      its title is tokens[0:1], and its text tokens[1:3]
                      [3, 3, 6]]
 
+A joined form, such as `wifi`, is a token that takes no position (see `analysis/tokens.py`).
 The tokens stay in their order of arrival, so one document need not start where the last stopped.
 An index without this component can still derive each document's terms from its postings.
 """
@@ -19,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.analysis.tokens import renumbered, term_of
 from ir_lm.arrays import BoolArray, Int64Array, UInt32Array, frozen
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, prefetch
 from ir_lm.storage.addresses import document_of, segment_of
@@ -40,7 +42,7 @@ from ir_lm.storage.segment.postings.reader import PostingsReader
 TOKEN_BYTES = 4
 """The size of one term number."""
 
-_RENUMBERED_AT_ONCE = 2**16
+_CHECKED_AT_ONCE = 2**16
 """More would take fewer NumPy calls, but the copy would no longer fit in the processor's cache."""
 
 # How many documents ahead to prefetch. Their bounds must arrive before their tokens can be found.
@@ -52,7 +54,7 @@ class ForwardIndex(NamedTuple):
     """One segment's terms by document, as kernels borrow them."""
 
     tokens: UInt32Array
-    """Term numbers, with 0 where a stop word stood."""
+    """As `analysis/tokens.py` describes them, with 0 where a stop word stood."""
     bounds: UInt32Array
     """For each document in turn, where each field starts, and where the last one stops."""
     width: int
@@ -95,7 +97,8 @@ class PositionsReader(ComponentReader):
         """Check that the tokens are terms, and that each document's fields lie among them."""
         tokens = self._file.read("tokens", np.uint32)
         bounds = self._bounds
-        yield "tokens", all_below(tokens, terms)
+        for start in range(0, len(tokens), _CHECKED_AT_ONCE):
+            yield "tokens", all_below(term_of(tokens[start : start + _CHECKED_AT_ONCE]), terms)
         yield "fields", len(self.fields) <= MAX_COLUMNS
         yield "fields", bounds.shape == (documents, len(self.fields) + 1)
         yield "fields", bool((bounds[:, :-1] <= bounds[:, 1:]).all())
@@ -116,15 +119,19 @@ class PositionsWriter(ComponentWriter[PositionsReader]):
     def finish(self, draft: SortedDraft) -> ComponentContents:
         """Give the tokens the segment's term numbers, in place, and return them."""
         tokens = draft.unsorted.tokens
-        new_numbers = renumbering(draft.term_order, len(draft.unsorted.terms))
-        for start in range(0, len(tokens), _RENUMBERED_AT_ONCE):
-            stretch = tokens[start : start + _RENUMBERED_AT_ONCE]
-            stretch[:] = new_numbers.take(stretch)
+        _renumber(tokens, renumbering(draft.term_order, len(draft.unsorted.terms)))
         arrays = {"tokens": tokens, "field_bounds": draft.field_bounds}
         return ComponentContents(arrays, {"fields": draft.unsorted.fields})
 
 
 POSITIONS = Component("positions", PositionsReader, PositionsWriter)
+
+
+@kernel
+def _renumber(tokens: UInt32Array, new_numbers: UInt32Array) -> None:
+    """Give each token its term's new number."""
+    for index in range(len(tokens)):
+        tokens[index] = renumbered(tokens[index], new_numbers)
 
 
 @inline

@@ -154,7 +154,7 @@ class _SegmentBuilder:
 
     def _draft(self) -> Draft:
         # `sizes` has a row for each text: its number of positions, and its number of terms.
-        terms, tokens, sizes = self._encoder.finish()
+        terms, tokens, sizes, _ = self._encoder.finish()
         parts = []
         lengths = []
         start = 0

@@ -85,7 +85,13 @@ def compact(known: Snapshot, options: BuildOptions) -> Snapshot:
 
 def chosen_analyzer(options: BuildOptions) -> Analyzer | None:
     """The analyser that the options ask for, or None if they say nothing of analysis."""
-    choices = (options.language, options.stopwords, options.stemmer, options.tokenizer)
+    choices = (
+        options.language,
+        options.stopwords,
+        options.stemmer,
+        options.tokenizer,
+        options.splitting,
+    )
     if all(choice is None for choice in choices):
         return None
     return Analyzer.create(*choices)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm import progress
+from ir_lm.analysis.tokens import renumbered
 from ir_lm.arrays import Int64Array, UInt32Array
 from ir_lm.jit import kernel
 from ir_lm.storage.files.folder import Folder
@@ -166,5 +167,5 @@ def _copy_tokens(
     written = 0
     for document in range(len(bounds)):
         for position in range(bounds[document, 0], bounds[document, -1]):
-            target[written] = new_numbers[tokens[position]]
+            target[written] = renumbered(tokens[position], new_numbers)
             written += 1

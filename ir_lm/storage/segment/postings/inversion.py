@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ir_lm.analysis.tokens import term_of
 from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import inline, kernel, prefetch, signed, unsigned
 from ir_lm.jit.workers import Workers
@@ -229,7 +230,7 @@ def _count_document(tokens: UInt32Array, spans: UInt32Array, document: int, stri
     prefetch_tokens(tokens, spans[min(document + _DOCUMENTS_AHEAD, stripe.stop_document - 1), 0])
     distinct = 0
     for position in range(spans[document, 0], spans[document, 1]):
-        term = tokens[unsigned(position)]
+        term = term_of(tokens[unsigned(position)])
         count = stripe.tallies[2 * term]
         # Every term is written and only a new one kept, since a branch would be mispredicted.
         stripe.seen[unsigned(distinct)] = term
