@@ -33,6 +33,7 @@ from ir_lm.analysis.stemmer import (
     require_same_stems,
     stem,
 )
+from ir_lm.analysis.terms import plain_terms
 from ir_lm.analysis.tidying import INNER_APOSTROPHE, Tidier, without_points
 from ir_lm.analysis.tokenizers import Tokenizer
 from ir_lm.analysis.words import fold_turkish, words_of
@@ -442,7 +443,7 @@ class Analyzer:
             text = list(tokens)
         if not all(isinstance(token, str) for token in text):
             raise InputError(f"tokens must be strings, unlike those in {list(text)[:5]!r}")
-        return list(text)
+        return plain_terms(text)
 
     def _possible_places(self, text: str, terms: frozenset[str]) -> list[tuple[int, bytes]]:
         """The start and form of each place that might give one of the terms."""

@@ -26,11 +26,10 @@ from ir_lm.strings import Strings
 from ir_lm.strings.packed import PADDING, copy_string
 
 _DOT = ord(".")
-_HYPHEN = ord("-")
 _UNDERSCORE = ord("_")
-_APOSTROPHE = ord("'")
 _PLUS = ord("+")
 _SHARP = ord("#")
+_JOINERS = tuple(b"-._'")
 
 _IS_DIGIT = np.array([bytes([byte]).isdigit() for byte in range(256)])
 _IS_LETTER = np.array([bytes([byte]).isalnum() or byte > 127 for byte in range(256)])
@@ -79,9 +78,7 @@ def _before(text: UInt8Array, position: int) -> int:
 @inline
 def _joins(text: UInt8Array, position: int) -> bool:
     """Whether the byte here joins the part before it to a part that starts right after it."""
-    byte = text[position]
-    is_joiner = byte == _HYPHEN or byte == _DOT or byte == _UNDERSCORE or byte == _APOSTROPHE
-    return bool(is_joiner and _IS_LETTER[text[position + 1]])
+    return bool(text[position] in _JOINERS and _IS_LETTER[text[position + 1]])
 
 
 @inline
