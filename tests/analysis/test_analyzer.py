@@ -98,7 +98,7 @@ def test_every_snowball_language_can_be_named():
 def test_every_language_stems_with_its_own_algorithm_and_finds_any_script(code):
     words = ["nationalities", "häusern", "книгами", "किताबों", "σπίτια", "المكتبات", "kitaplar"]
     analyzer = Analyzer.create(LANGUAGES[code].title())
-    stems = words if code in ("zh", "ja", "ko", "th") else Stemmer.Stemmer(code).stemWords(words)
+    stems = words if code in ("zh", "ja", "ko", "th", "he", "vi") else Stemmer.Stemmer(code).stemWords(words)
     assert analyzer.terms(" ".join(words)) == stems
     assert analyzer.terms(" ".join(analyzer.stopwords)) == []
     index = Index.build({word: word for word in [*words, "北京"]}, language=code, threads=1)
@@ -151,7 +151,7 @@ def test_the_index_remembers_its_analyser(tmp_path):
     [
         ({"language": "klingon"}, "choose from ar"),
         ({"stemmer": "krovetz"}, "porter"),
-        ({"stopwords": "english"}, "none, lucene or a file"),
+        ({"stopwords": "english"}, "none, lucene, function-words or a file"),
         ({"stopwords": False}, "none, lucene"),
         ({"stopwords": ["a", None]}, "none, lucene"),
         ({"tokenizer": str.split, "stemmer": "porter"}, "cannot be combined"),
