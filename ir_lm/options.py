@@ -41,3 +41,18 @@ def spelling_options(spelling: Spelling) -> Iterator[None]:
         yield
     finally:
         _spelling.reset(token)
+
+
+@contextmanager
+def options_of(function: str) -> Iterator[None]:
+    """Say whose the options are, in a block that calls `function` on a Python caller's behalf.
+
+    `evaluate` reads a file with `read_qrels`, so its message says `read_qrels(…, grades='given')`.
+    """
+
+    def as_call(name: str, value: object) -> str:
+        return f"{function}(…, {as_keyword(name, value)})"
+
+    spelling = current_spelling()
+    with spelling_options(as_call if spelling is as_keyword else spelling):
+        yield

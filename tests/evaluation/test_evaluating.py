@@ -78,7 +78,7 @@ def test_document_ids_spelt_another_way_are_an_error():
         ({"1": ["a", "a"]}, QRELS, "already has document a"),
         ({"1": {"a": float("nan")}}, QRELS, "must be a number"),
         ({"1": {"a", "b"}}, QRELS, "best first"),
-        (RUN, {"1": {"a": 0.5}}, "whole number"),
+        (RUN, {"1": {"a": "high"}}, "a grade must be"),
         (RUN, {}, "no judgements"),
         (None, QRELS, "must be a path"),
     ],

@@ -1,6 +1,7 @@
+import pyarrow.parquet
 import pytest
 
-from ir_lm import read_qrels
+from ir_lm import evaluate, read_qrels
 from ir_lm.errors import InputError, ParameterError
 
 EXPECTED = {"1": {"007": 2, "é#": 0}, "2": {"007": -1}}
@@ -134,7 +135,9 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
         (tmp_path / f"qrels/{split}.tsv").write_text(f"query-id\tcorpus-id\tscore\n{split}\td\t1\n")
     assert list(read_qrels(tmp_path)) == ["test"]
     assert list(read_qrels(tmp_path, split="dev")) == ["dev"]
-    with pytest.raises(InputError, match="choose split= from dev, test"):
+    with pytest.raises(
+        InputError, match="choose a split=, or name one of 'qrels/dev.tsv', 'qrels/test"
+    ):
         read_qrels(tmp_path, split="train")
     with pytest.raises(ParameterError, match="is a file"):
         read_qrels(tmp_path / "qrels/test.tsv", split="dev")
@@ -147,13 +150,89 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
         ("1 0 a 1\n1 0 b\n", "line 2: has 3 columns, but line 1 has 4"),
         ("1 0 a 1\n1 0 a 0\n", "line 2: document a is judged both 1 and 0"),
         ("1 0 a yes\n", "line 1: a grade must be"),
-        ("1 0 a 0.5\n", "line 1: a grade must be"),
+        ("1 0 a nan\n", "line 1: a grade must be"),
+        ("1\t7\t1\t20.5\n1\t3\t2\t19.25\n", "looks like a run"),
+        ("1 0 1.2E+18 1\n1 0 1.2E+18 0\n", "judged both.*a spreadsheet"),
+        ("Anfrage,Treffer,Note\n1,a,0\n", "line 1: .*columns="),
+        ("qid,pid,docid,rel\n1,a,b,1\n", "both 'docid' and 'pid'.*columns={'document'"),
+        ("id,qid,sku,rel\n1,1,b,1\n", "which column is the document"),
+        ("id,qid,item_id,rel\n1,1,b,1\n", "which column is the document"),
+        ("qid,docno,rel\n1,a,1,9\n", "line 2: has 4 columns"),
+        ("qid,docno,rel\n1,,1\n", "line 2: an id is empty"),
         ("1 0 5\n1 0 7\n", "the grade is missing"),
         ("1 Q0 a 1 -3.5 tag\n", "looks like a run"),
         ("1\ttides\n2\tsalt\n", "line 1: expected 'query 0 document grade'"),
-        ("qid,docno,verdict\n1,a,0\n", "needs the columns query_id, doc_id and relevance"),
+        ("qid,docno,verdict\n1,a,0\n", "which column is the grade.*'verdict' with columns="),
     ],
 )
 def test_broken_files_name_the_cause(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("qid,item_id,label\n7,b,2\n", None),
+        ("qid,id,label\n7,b,2\n", None),
+        (",qid,docid,docno,label,score\n0,7,31,b,2,0.5\n", None),
+        ("id,qid,sku,label\n1,7,b,2\n", {"document": "SKU"}),
+        ("id,qid,sku,label\n1,7,b,2\n", {"document": 3}),
+        ("Note;Anfrage;Treffer\n2;7;b\n", {"query": "Anfrage", "document": "Treffer", "grade": 1}),
+        ("b\t2\tanna\t7\n", {"query": 4, "document": 1, "grade": 2}),
+        ('[{"query_num": 7, "stars": 2, "id": "b"}]', {"grade": "stars"}),
+    ],
+)
+def test_columns_are_evident_or_named(read, text, columns):
+    assert read(text, columns=columns) == {"7": {"b": 2}}
+
+
+def test_without_a_grade_every_row_is_relevant(read):
+    assert read("qid,docno,remark\n7,b,fine\n", columns={"grade": None}) == {"7": {"b": 1}}
+
+
+def test_wrong_columns_are_refused(read):
+    with pytest.raises(ParameterError, match="query, document, grade"):
+        read("7 b 1\n", columns={"doc": 2})
+    with pytest.raises(InputError, match="has no column 'sku'"):
+        read("qid,docno,rel\n7,b,1\n", columns={"document": "sku"})
+    with pytest.raises(InputError, match="two roles"):
+        read("qid,docno,rel\n7,b,1\n", columns={"document": "qid"})
+
+
+def test_a_decimal_comma_is_read_in_grades_but_not_in_ids(read):
+    assert read("7;1,5;0,5\n7;b;1,125\n") == {"7": {"1,5": 0.5, "b": 1.125}}
+    with pytest.raises(InputError, match="not '1,125'"):
+        read("7;b;1,125\n")
+
+
+@pytest.mark.parametrize("folder", ["qrels", "data"])
+def test_the_shards_of_a_hugging_face_folder_are_joined(tmp_path, folder):
+    (tmp_path / "queries").mkdir()
+    (tmp_path / folder).mkdir()
+    shards = {"test-00000-of-00002": "a", "test-00001-of-00002": "b", "dev-00000-of-00001": "c"}
+    for name, document in shards.items():
+        table = pyarrow.table({"query-id": [7], "corpus-id": [document], "score": [1.0]})
+        pyarrow.parquet.write_table(table, tmp_path / folder / f"{name}.parquet")
+    assert read_qrels(tmp_path) == {"7": {"a": 1, "b": 1}}
+    assert read_qrels(tmp_path, split="dev") == {"7": {"c": 1}}
+
+
+def test_a_folder_with_rival_files_or_only_another_split_is_refused(tmp_path):
+    (tmp_path / "qrels.train.txt").write_text("7 0 a 1\n")
+    with pytest.raises(InputError, match="no files of judgements for the split 'test'"):
+        read_qrels(tmp_path)
+    for name in ("qrels.anna.txt", "qrels.ben.txt"):
+        (tmp_path / name).write_text("7 0 a 1\n")
+    with pytest.raises(InputError, match="several files"):
+        read_qrels(tmp_path)
+
+
+def test_a_message_names_the_function_that_has_the_option(tmp_path):
+    (tmp_path / "qrels").write_text(graded((-1, 1, 2, 3, 4), 6))
+    with pytest.raises(InputError, match=r"read_qrels\(…, grades='cranfield'\)"):
+        evaluate({"1": ["11"]}, tmp_path / "qrels")
+    records = [{"qid": 1, "sku": "a", "rel": 1}]
+    with pytest.raises(InputError, match=r"read_qrels\(…, columns={'document'"):
+        evaluate({"1": ["a"]}, records)
+    assert read_qrels(records, columns={"document": "sku"}) == {"1": {"a": 1}}

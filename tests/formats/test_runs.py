@@ -36,6 +36,8 @@ FORMS = {
     "commented ranks": "#1 x 1\n1 007 1\n1 é 2\n1 b 3\n #ranks\n2 b 1\n",
     "csv": "1,Q0,007,1,3,t\n1,Q0,é,2,2,t\n1,Q0,b,3,1,t\n2,Q0,b,1,1,t\n",
     "ms marco": "1\t007\t1\n1\té\t2\n1\tb\t3\n2\tb\t1\n",
+    "colbert": "1\t007\t1\t9.5\n1\té\t2\t8.25\n1\tb\t3\t7.0\n2\tb\t1\t1.5\n",
+    "colbert with labels": "1 007 1 9.5 0\n1 é 2 8.25 1\n1 b 3 7.0 0\n2 b 1 1.5 1\n",
     "header": "qid,docno,rank,score\n1,b,0,1\n1,é,0,2\n1,007,0,3\n2,b,0,1\n",
     "decimal commas": "qid;docno;score\n1;b;-1,5\n1;é;2,25\n1;007;2,5\n2;b;1\n",
     "ranks": "qid docno rank\n1 b 3\n1 é 2\n1 007 1\n2 b 1\n",
@@ -202,3 +204,21 @@ def test_only_a_run_or_an_empty_file_may_give_way_to_a_run(tmp_path, name):
         path.write_text(other)
         with pytest.raises(StorageError, match="would be lost"):
             check_same_kind(path, looks_like_run)
+
+
+def test_colberts_first_passage_may_be_number_zero(read):
+    assert read("1\t0\t1\t9.5\n1\t4\t2\t8.5\n") == {"1": ["0", "4"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("7 a 1.5\n7 b 2.5\n", {"query": 1, "document": 2, "score": 3}),
+        ("qid,docno,bm25\n7,a,1.5\n7,b,2.5\n", {"score": "bm25"}),
+        ("qid,docno,score,place\n7,a,9,2\n7,b,1,1\n", {"rank": "place"}),
+        ("7 Q0 a 2 9 t\n7 Q0 b 1 1 t\n", {"query": 1, "document": 3, "rank": 4}),
+    ],
+)
+def test_columns_can_be_named(tmp_path, text, columns):
+    (tmp_path / "run").write_text(text)
+    assert read_run(tmp_path / "run", columns=columns)["7"].ids == ["b", "a"]

@@ -1,5 +1,6 @@
 import gzip
 
+import pyarrow.parquet
 import pytest
 
 from ir_lm import read_topics
@@ -118,8 +119,8 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
         ("<html><p>Not found</p></html>", "no <top>"),
         ('{"id": 1, "text": "a"}\n{"id": 2, "text"\n', "line 2: the record is not valid JSON"),
         ('[{"id": 1, "text": "a"},\n{"id": 2, "text": "\\ud83d"}]', "line 2: holds half of a"),
-        ('{"text": "a"}\n', "line 1: the topic has no id"),
-        ('{"id": null, "text": "a"}\n', "an id must be"),
+        ('{"text": "a"}\n', "the topics have no id"),
+        ('{"id": null, "text": "a"}\n', "line 1: the id is missing"),
         ('id,text\n1,"open\n2,b\n', "line 2: the row is not valid CSV"),
         ("1 0 d7 1\n1 0 d8 0\n2 0 d7 1\n", "looks like judgements"),
         (b"1\tcaf\xe9\n", "line 1: is not UTF-8.*encoding"),
@@ -177,3 +178,77 @@ def test_an_operator_with_a_digit_is_not_an_id(tmp_path):
     assert read_topics(path, ids="position") == {"1": "#uw8(sea fish)", "2": "#1(north sea)"}
     with pytest.raises(InputError, match="ids='position'"):
         read_topics(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7:1:spring tide\n8:4:salt: why\n",
+        "7\t1\tspring tide\n8\t4\tsalt: why\n",
+        "7,spring tide,1\n8,salt: why,4\n",
+        "question_id\tquestion\tanswer\n7\tspring tide\tmoon\n8\tsalt: why\train\n",
+        "id,query,text\n7,spring tide,moon\n8,salt: why,rain\n",
+        '{"id": 7, "question": "spring tide", "description": "moon", "answers": ["a"]}\n'
+        '{"id": 8, "question": "salt: why"}',
+        '{"qid": 7, "utterance": "spring tide", "turn": 1}\n{"qid": 8, "utterance": "salt: why"}',
+        "<query><qid>7</qid><content>spring tide</content><description>moon</description></query>"
+        "<query><qid>8</qid><content>salt: why</content></query>",
+    ],
+)
+def test_only_the_query_is_searched(read, text):
+    assert read(text) == {"7": "spring tide", "8": "salt: why"}
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "options"),
+    [
+        ("1\ttides\tWhy two a day?\n", "field=", {"field": "2"}),
+        ("1,high,tides\n", "field=", {"field": "3"}),
+        ("spring tides\t1\n", "field='1'", {"field": "1", "id_field": 2}),
+        ("spring tides\t['moon']\n", "field='1'", {"field": "1", "ids": "position"}),
+        ("question,answer\ntides,moon\n", "ids='position'", {"ids": "position"}),
+        ("key,query\n1,tides\n", "id_field=", {"id_field": "key"}),
+        ("id,request_id,query\n0,1,tides\n", "id_field=", {"id_field": "request_id"}),
+        ("qid,topic_id,query\n0,1,tides\n", "id_field=", {"id_field": "topic_id"}),
+        ('{"id": 1, "title": "Moon", "question": "tides"}', "field=", {"field": "question"}),
+        ("<topic><id>1</id><kw>tides</kw><desc>Moon</desc></topic>", "field=", {"field": "kw"}),
+        ("<topic><ref>1</ref><query>tides</query></topic>", "id_field=", {"id_field": "ref"}),
+    ],
+)
+def test_two_readings_stop_and_the_named_option_decides(read, text, named, options):
+    with pytest.raises(InputError, match=named):
+        read(text)
+    (topic,) = read(text, **options).items()
+    assert topic in [("1", "tides"), ("1", "spring tides")]
+
+
+@pytest.mark.parametrize("question", ["when are tides high", "潮汐"])
+def test_numbering_by_position_does_not_make_an_answer_the_query(read, question):
+    with pytest.raises(InputError, match="field='1'"):
+        read(f"{question}\t['twice a day']\n", ids="position")
+
+
+def test_a_number_that_starts_a_query_is_no_id(read):
+    topics = read("1953 flood\nspring tide\nsalt\n", ids="position")
+    assert list(topics.values()) == ["1953 flood", "spring tide", "salt"]
+
+
+def test_an_unknown_header_is_no_topic(read):
+    text = "Kennung\tAnfrage\n1\tEbbe\n2\tFlut\n"
+    with pytest.raises(InputError, match="line 1: seems to be a header"):
+        read(text)
+    assert read(text, "Anfrage", id_field="Kennung") == {"1": "Ebbe", "2": "Flut"}
+
+
+def test_only_trecs_numbers_lose_their_zeros(read):
+    assert list(read("<query><qid>0007</qid><content>tides</content></query>")) == ["0007"]
+
+
+def test_parquet_folders_and_tables_in_memory(tmp_path):
+    (tmp_path / "queries").mkdir()
+    for split in ("test", "dev"):
+        table = pyarrow.table({"_id": ["007"], "title": [None], "text": [split]})
+        pyarrow.parquet.write_table(table, tmp_path / f"queries/{split}-00000-of-00001.parquet")
+    assert read_topics(tmp_path) == {"007": "test"}
+    assert read_topics(tmp_path, split="dev") == read_topics(table) == {"007": "dev"}
+    assert read_topics([{"key": 1, "a": "x", "b": "y"}], "b", id_field="key") == {"1": "y"}

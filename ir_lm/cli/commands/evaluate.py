@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import EncodingOption, JsonOption
-from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, TableOption
+from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, RunOptions, TableOption
 from ir_lm.cli.options.topics import TopicIdsOption
 from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import ParameterError
@@ -25,6 +25,7 @@ def evaluate(
     as_json: JsonOption = False,
     style: TableOption = "text",
     judgements: JudgementOptions = JudgementOptions(),
+    run_options: RunOptions = RunOptions(),
     topic_ids: TopicIdsOption = "auto",
     encoding: EncodingOption = "utf-8",
 ) -> None:
@@ -33,7 +34,7 @@ def evaluate(
     Parameters
     ----------
     qrels
-        The judgements: a TREC, BEIR or SMART file, a BEIR folder, or irds:NAME.
+        The judgements: a TREC, BEIR or SMART file, a table, a folder such as BEIR's, or irds:NAME.
     runs
         Run files. A judged query that a run lacks counts as 0.
     per_query
@@ -42,7 +43,6 @@ def evaluate(
     from ir_lm.evaluation.measures.evaluation import evaluate_queries
     from ir_lm.evaluation.measures.names import parse_measures
     from ir_lm.formats.io.sources import source_name
-    from ir_lm.formats.judgements.runs import read_run
 
     for path in runs:
         # In `-m AP nDCG@10`, the second measure is taken for a run.
@@ -50,9 +50,10 @@ def evaluate(
             raise ParameterError(f"there is no run file {path}; each measure needs its own -m")
     parsed = parse_measures(measures)
     judged = judgements.read(qrels, encoding)
+    unread = run_options.read(runs, encoding)
     results = {
         path: evaluate_queries(
-            read_run(path, encoding=encoding),
+            next(unread),
             judged,
             parsed,
             relevance_level=judgements.relevance_level,

@@ -14,7 +14,7 @@ from cyclopts import Parameter
 from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
-from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption
+from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, RunOptions
 from ir_lm.cli.options.experiment import (
     CollectionOptions,
     FilesByRole,
@@ -24,6 +24,7 @@ from ir_lm.cli.options.experiment import (
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.errors import ParameterError, notices
+from ir_lm.messages import listed
 from ir_lm.storage.build_options import BuildKeywords
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def experiment(
     outputs: OutputOptions = OutputOptions(),
     topic_options: TopicOptions = TopicOptions(),
     judgements: JudgementOptions = JudgementOptions(),
+    run_options: RunOptions = RunOptions(),
     analysis: AnalysisOptions = AnalysisOptions(),
     writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
@@ -75,7 +77,6 @@ def experiment(
     from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS
     from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
     from ir_lm.evaluation.measures.names import parse_measures
-    from ir_lm.formats.judgements.runs import read_run
     from ir_lm.ranking.operators.detection import check_plain
 
     # Whatever is wrong with the flags is found first, before any file is read.
@@ -95,18 +96,15 @@ def experiment(
         [*systems, *run_files], tests.baseline, tests.test, tests.significance, tests.seed
     )
     chosen_measures = parse_measures(measures) if measures else None
-    documents = reading.documents(collection.docs) if collection.docs else None
-    files: FilesByRole = {
-        "documents": list(documents.files) if documents else [],
-        **collection.files(judgements.split),
-        "runs": list(run),
-    }
+    topic_options = topic_options.for_split(collection.topics or "", judgements.split)
+    files: FilesByRole = {**collection.files(topic_options, judgements.split), "runs": list(run)}
+    documents = _without(reading.documents(collection.docs), files) if collection.docs else None
+    files = {"documents": list(documents.files) if documents else [], **files}
     outputs.check(files)
 
     queries = topic_options.read(collection.topics, reading.encoding) if collection.topics else None
     judged = judgements.read(collection.qrels, reading.encoding)
-    for name, path in run_files.items():
-        systems[name] = read_run(path)
+    systems.update(zip(run_files, run_options.read(list(run_files.values())), strict=True))
     options: ExperimentOptions = {
         "k": k,
         "relevance_level": judgements.relevance_level,
@@ -140,7 +138,8 @@ def experiment(
         )
         for name, resolved in result.models.items():
             notices.info("%s: %s", name, resolved)
-        flags = asdict(topic_options) | asdict(judgements) | asdict(reading) | asdict(analysis)
+        flags = asdict(topic_options) | asdict(judgements) | asdict(run_options)
+        flags |= asdict(reading) | asdict(analysis)
         _record_inputs(result, files, flags)
         # The plots run more searches, so a temporary index must still be there.
         outputs.write(result)
@@ -166,6 +165,18 @@ def _named_run_files(paths: Sequence[str], taken: Container[str]) -> dict[str, P
         return {}
     named = named_systems([Path(path) for path in paths])
     return {f"{name} (run)" if name in taken else name: path for name, path in named.items()}
+
+
+def _without(documents: "DocumentSource", inputs: FilesByRole) -> "DocumentSource":
+    """The documents, less the experiment's other files, which a folder or a wildcard may bring."""
+    others = {Path(path).resolve() for paths in inputs.values() for path in paths}
+    left_out = [file for file in documents.files if file.resolve() in others]
+    if not left_out:
+        return documents
+    if len(left_out) == len(documents.files):
+        raise ParameterError("--docs names only the experiment's own topics, judgements or runs")
+    notices.warning(f"left out of the documents, as other inputs: {listed(map(str, left_out))}")
+    return documents.only(set(documents.files).difference(left_out))
 
 
 def _build_or_open(

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
+from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
 from ir_lm.cli.output import print_hits, print_json, print_lines
@@ -111,7 +113,7 @@ def run(
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
-    _check_output(output, directory, topics, matching.ids_from)
+    _check_output(output, directory, *topic_options.files(topics), matching.ids_from)
     index = Index.open(directory)
     options = matching.as_keywords()
     notices.info("model: %s", index.resolve(chosen))
@@ -143,6 +145,7 @@ def rerank(
     matching: MatchingOptions = MatchingOptions(),
     topic_options: TopicOptions = TopicOptions(),
     encoding: TopicEncodingOption = "utf-8",
+    run_options: RunOptions = RunOptions(),
 ) -> None:
     """Score and reorder the documents of a run from any engine.
 
@@ -161,13 +164,13 @@ def rerank(
     tag
         The run's name, for its last column.
     """
-    from ir_lm.formats.judgements.runs import read_run, write_run
+    from ir_lm.formats.judgements.runs import write_run
     from ir_lm.index import Index
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
-    given = read_run(run)
-    _check_output(output, directory, topics, run, matching.ids_from)
+    (given,) = run_options.read([run])
+    _check_output(output, directory, *topic_options.files(topics), run, matching.ids_from)
     prepared = Index.open(directory).searcher.prepare(chosen, **matching.as_keywords())
     notices.info("model: %s", prepared.model)
     write_run(output, prepared.rerank_each(queries, given, k), tag)
@@ -221,14 +224,13 @@ def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, 
         notices.warning("%d queries in all have no results", empty_queries)
 
 
-def _check_output(output: Path, directory: Path, topics: Path, *inputs: Path | None) -> None:
+def _check_output(output: Path, directory: Path, *inputs: str | PathLike[str] | None) -> None:
     """Refuse to write a run over an input, a file of the index, or any file that is not a run."""
     from ir_lm.formats.io.output import check_output, check_same_kind
     from ir_lm.formats.judgements.runs import looks_like_run
-    from ir_lm.formats.judgements.topics import topics_file
     from ir_lm.storage.files.folder import is_index_file
 
-    check_output(output, [topics_file(topics), *filter(None, inputs)])
+    check_output(output, list(filter(None, inputs)))
     if output.parent.resolve() == directory.resolve() and is_index_file(output.name):
         raise ParameterError("--output would replace a file of the index; name another file")
     check_same_kind(output, looks_like_run)

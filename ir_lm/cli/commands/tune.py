@@ -96,7 +96,7 @@ def tune(
     grid = written_grid([*sweep, *short_sweeps])
     result = cross_validation.tune(
         Index.open(directory),
-        topic_options.read(topics, encoding),
+        topic_options.for_split(topics, judgements.split).read(topics, encoding),
         judgements.read(qrels, encoding),
         model,
         grid,

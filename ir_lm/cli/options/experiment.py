@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 
 from ir_lm.cli.options.arguments import Flag, JsonOption, Several, is_dataset
 from ir_lm.cli.options.evaluation import TableOption
+from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import ParameterError, notices
 from ir_lm.formats.io.index_names import holds_index
@@ -31,7 +32,8 @@ class CollectionOptions:
     judgements that other flags do not."""
 
     docs: Several = ()
-    """Files, folders or archives of documents. A BEIR folder brings its topics and judgements."""
+    """Files, folders or archives of documents. A collection's folder, such as BEIR's or MTEB's,
+    brings its topics and judgements."""
 
     index: Path | None = None
     """An index to use instead of --docs; with --docs, the folder to keep the new index in."""
@@ -51,16 +53,21 @@ class CollectionOptions:
         return bool(self.docs or self.index)
 
     def completed(self, *, only_runs: bool) -> Self:
-        """A copy with the parts that a data set or a BEIR folder brings. None may be missing."""
+        """A copy with the parts that a data set or a folder brings. None may be missing."""
+        from ir_lm.formats.judgements.folders import files_by_label
+
         whole = self
         if self.dataset:
             dataset = DATASET_PREFIX + self.dataset.removeprefix(DATASET_PREFIX)
             whole = whole._judged_by(dataset)
             if not self.docs and self._must_build_index(only_runs=only_runs):
                 whole = replace(whole, docs=(dataset,))
-        is_beir_folder = len(whole.docs) == 1 and Path(whole.docs[0], "queries.jsonl").is_file()
-        if is_beir_folder:
-            whole = whole._judged_by(whole.docs[0])
+        if len(whole.docs) == 1 and Path(whole.docs[0]).is_dir():
+            folder = whole.docs[0]
+            if whole.topics is None and files_by_label("topics", Path(folder)):
+                whole = replace(whole, topics=folder)
+            if not whole.qrels and files_by_label("judgements", Path(folder)):
+                whole = replace(whole, qrels=folder)
 
         if not (whole.has_documents or only_runs):
             raise ParameterError(
@@ -72,18 +79,17 @@ class CollectionOptions:
             raise ParameterError("name the --topics file")
         return whole
 
-    def files(self, split: str | None) -> FilesByRole:
+    def files(self, topic_options: TopicOptions, split: str | None) -> FilesByRole:
         """The files that are read beside the documents."""
-        from ir_lm.formats.judgements.qrels import qrels_file
-        from ir_lm.formats.judgements.topics import topics_file
+        from ir_lm.formats.judgements.folders import files_of
 
         files: FilesByRole = {"index": [], "topics": [], "judgements": []}
         if self.index and not self.docs:
             files["index"].extend(sorted(self.index.glob("*")))
-        if self.topics and not is_dataset(self.topics):
-            files["topics"].append(topics_file(self.topics))
+        if self.topics:
+            files["topics"] = topic_options.files(self.topics)
         if not is_dataset(self.qrels):
-            files["judgements"].append(qrels_file(self.qrels, split))
+            files["judgements"] = files_of("judgements", self.qrels, split)
         return files
 
     def _judged_by(self, source: str) -> Self:

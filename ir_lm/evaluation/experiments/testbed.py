@@ -18,7 +18,7 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList
 from ir_lm.formats.judgements.topics import TopicIds, read_topics
 from ir_lm.index import Index
 from ir_lm.messages import examples
-from ir_lm.options import option
+from ir_lm.options import option, options_of
 from ir_lm.ranking.query.queries import check_k, query_mapping
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.spelling import RankingLike
@@ -42,7 +42,7 @@ class ExperimentOptions(TypedDict, total=False):
 
     k: int
     """How many results to keep for each query, also in a finished run. The default is 1,000."""
-    relevance_level: int
+    relevance_level: float
     """The lowest grade that counts as relevant. The default is 1."""
     exclude_own_id: bool
     """Whether to leave the document with a query's own id out of its results."""
@@ -197,7 +197,8 @@ class Testbed:
 
 def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
     if isinstance(given, str | os.PathLike):
-        return read_topics(given, ids=ids)
+        with options_of("read_topics"):
+            return read_topics(given, ids=ids)
     if not (isinstance(given, Mapping) or hasattr(given, "columns")):
         raise InputError(
             "the topics must be a path, a dict from ids to queries, or a DataFrame with the"

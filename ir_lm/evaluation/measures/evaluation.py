@@ -38,9 +38,9 @@ class Evaluation:
     """Where the run has the judged documents of each query."""
     measures: Sequence[Measure]
     """The measures of `means`, `per_query` and the tables."""
-    relevance_level: int = 1
+    relevance_level: float = 1
     """The lowest grade that counts as relevant."""
-    _outcomes: dict[tuple[int, bool], list[Outcome]] = field(
+    _outcomes: dict[tuple[float, bool], list[Outcome]] = field(
         default_factory=dict, init=False, compare=False
     )
 
@@ -140,7 +140,7 @@ def evaluate(
     qrels: object,
     measures: MeasureNames = None,
     *,
-    relevance_level: int = 1,
+    relevance_level: float = 1,
     topic_ids: TopicIds = "auto",
 ) -> dict[str, float]:
     """Score a run against judgements, with the figures of `trec_eval -c`.
@@ -184,7 +184,7 @@ def evaluate_queries(
     qrels: object,
     measures: MeasureNames = None,
     *,
-    relevance_level: int = 1,
+    relevance_level: float = 1,
     topic_ids: TopicIds = "auto",
     name: str = "the run",
 ) -> Evaluation:

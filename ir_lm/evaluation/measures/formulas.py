@@ -24,12 +24,12 @@ class JudgedList:
     length: int
     ranks: list[int]
     """They count from 1, and ascend."""
-    grades: list[int]
-    every_grade: list[int]
+    grades: list[float]
+    every_grade: list[float]
     """The grades of all the query's judgements, retrieved or not."""
 
     @classmethod
-    def of(cls, ids: Sequence[str], judgements: Mapping[str, int]) -> "JudgedList":
+    def of(cls, ids: Sequence[str], judgements: Mapping[str, float]) -> "JudgedList":
         """Look up each result, best first, in the judgements."""
         # This is the one step for every result of a run, so it has no loop in Python.
         is_judged = map(judgements.__contains__, ids)
@@ -47,7 +47,7 @@ class JudgedList:
 class Outcome:
     """A judged list, seen with `level` as the lowest grade that counts as relevant."""
 
-    def __init__(self, results: JudgedList, level: int) -> None:
+    def __init__(self, results: JudgedList, level: float) -> None:
         self.results = results
         self.level = level
         self.ranks_and_grades = list(zip(results.ranks, results.grades, strict=True))
@@ -118,14 +118,14 @@ def ndcg(outcome: Outcome, cutoff: int | None = None, dcg: str = "log2") -> floa
     """
     ideal_grades = sorted(outcome.results.every_grade, reverse=True)[:cutoff]
 
-    def gain(grade: int) -> float:
+    def gain(grade: float) -> float:
         if dcg == "log2":
             return grade
         # Dividing every gain by 2^highest keeps them finite, and leaves the ratio as it is.
         highest = ideal_grades[0]
         return 2.0 ** (grade - highest) - 2.0**-highest
 
-    def discounted_gain(ranks_and_grades: Iterable[tuple[int, int]]) -> float:
+    def discounted_gain(ranks_and_grades: Iterable[tuple[int, float]]) -> float:
         return sum(
             gain(grade) / log2(rank + 1)
             for rank, grade in ranks_and_grades

@@ -1,32 +1,44 @@
 """Finding the judged documents in a run, which is all that the measures need of it."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from math import inf
+from numbers import Real
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.evaluation.measures.formulas import JudgedList
+from ir_lm.formats.io.spreadsheets import may_be_changed, spreadsheet_remark
 from ir_lm.formats.judgements.agreement import match_queries
 from ir_lm.formats.judgements.qrels import Qrels, judged_documents
 from ir_lm.formats.judgements.ranked_lists import RankedIds, pack_ids, unpack_ids
 from ir_lm.formats.judgements.runs import as_run
 from ir_lm.formats.judgements.topics import TopicIds
 from ir_lm.messages import examples
+from ir_lm.options import option
 
 # A smaller run may miss every judged document by being poor; a larger one has the wrong ids.
 _TELLING_RESULTS = 1000
 _TELLING_QUERIES = 10
 
+_IDS_COMPARED = 20_000
+"""How many ids that a spreadsheet may have changed are looked at. Changes are seldom rare."""
 _FEW_JUDGEMENTS = 8
 """Up to this many, looking for each judged document is quicker than looking up each result."""
 
 
-def check_relevance_level(level: int, qrels: Qrels) -> None:
-    """Refuse a level that is no grade, and warn of one that no judgement reaches."""
-    if not isinstance(level, Integral) or level < 1:
-        raise ParameterError(f"the relevance level must be a whole number from 1, not {level!r}")
-    highest = max(max(judgements.values()) for judgements in qrels.values())
-    if highest < level:
-        notices.warning(f"no document is relevant at level {level}; the highest grade is {highest}")
+def check_relevance_level(level: float, qrels: Qrels) -> None:
+    """Refuse a level that is no grade, and warn of one that may not suit the judgements."""
+    if not (isinstance(level, Real) and 0 < level < inf):
+        raise ParameterError(f"the relevance level must be a number above 0, not {level!r}")
+    grades = set().union(*(judgements.values() for judgements in qrels.values()))
+    fractions = [grade for grade in grades if 0 < grade < 1]
+    if max(grades) < level:
+        problem = f"no document is relevant at level {level:g}; the highest grade is {max(grades)}"
+        notices.warning(f"{problem}, and {option('relevance_level')} sets the level")
+    elif fractions and level == 1:
+        notices.warning(
+            f"grades below 1 are gains for nDCG, but are not relevant for AP, P and the like;"
+            f" {option('relevance_level', min(fractions))} makes them so"
+        )
 
 
 def matched_run(run: object, qrels: Qrels, name: str, topic_ids: TopicIds) -> dict[str, RankedIds]:
@@ -39,12 +51,35 @@ def matched_run(run: object, qrels: Qrels, name: str, topic_ids: TopicIds) -> di
 def judge(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> dict[str, JudgedList]:
     """Where the run has the judged documents, for every judged query. Messages call it `name`."""
     judged = {query: _judged(run.get(query), judgements) for query, judgements in qrels.items()}
+    remark = _changed_ids(run, qrels, judged)
     if not any(results.ranks for results in judged.values()):
-        _report_no_judged_document(run, qrels, name)
+        _report_no_judged_document(run, qrels, name, remark)
+    elif remark:
+        notices.warning(f"some judged documents are missed only for their ids: {remark}")
     return judged
 
 
-def _judged(ranked: RankedIds | None, judgements: Mapping[str, int]) -> JudgedList:
+def _changed_ids(
+    run: Mapping[str, RankedIds], qrels: Qrels, judged: Mapping[str, JudgedList]
+) -> str:
+    """A remark on judged documents that the run seems to have under a changed id, if any."""
+    compared = 0
+    for query, ranked in run.items():
+        if len(judged[query].ranks) == len(qrels[query]):
+            continue
+        packed_ids = bytes(getattr(ranked, "packed_ids", None) or pack_ids(ranked.ids))
+        if not may_be_changed(pack_ids(list(qrels[query])), packed_ids):
+            continue
+        retrieved = set(unpack_ids(packed_ids))
+        missed = sorted(qrels[query].keys() - retrieved)
+        remark = spreadsheet_remark(missed, sorted(retrieved - qrels[query].keys()))
+        compared += len(missed) + len(retrieved)
+        if remark or compared > _IDS_COMPARED:
+            return remark
+    return ""
+
+
+def _judged(ranked: RankedIds | None, judgements: Mapping[str, float]) -> JudgedList:
     if ranked is None:
         return JudgedList.of((), judgements)
     # Asking hits for their ids would make a string for every result, and keep them all.
@@ -59,7 +94,7 @@ def _judged(ranked: RankedIds | None, judgements: Mapping[str, int]) -> JudgedLi
     return JudgedList(len(ranked.scores), ranks, grades, list(judgements.values()))
 
 
-def _find_in_packed(packed_ids: bytes, judgements: Mapping[str, int]) -> dict[int, int]:
+def _find_in_packed(packed_ids: bytes, judgements: Mapping[str, float]) -> dict[int, float]:
     """The grades of the retrieved documents by rank, found by searching the bytes of the ids."""
     # With a NUL on both sides of every id, only a whole id can match, and the NULs up to its
     # start count its rank.
@@ -72,7 +107,9 @@ def _find_in_packed(packed_ids: bytes, judgements: Mapping[str, int]) -> dict[in
     return grade_by_rank
 
 
-def _report_no_judged_document(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> None:
+def _report_no_judged_document(
+    run: Mapping[str, RankedIds], qrels: Qrels, name: str, remark: str
+) -> None:
     retrieved = [document for ranked in run.values() for document in ranked.ids]
     judged = judged_documents(qrels)
     problem = (
@@ -81,5 +118,5 @@ def _report_no_judged_document(run: Mapping[str, RankedIds], qrels: Qrels, name:
     )
     is_telling = len(retrieved) >= _TELLING_RESULTS and len(run) >= _TELLING_QUERIES
     if is_telling and set(judged).isdisjoint(retrieved):
-        raise InputError(f"{problem}; check that both spell ids the same way")
-    notices.warning(problem)
+        raise InputError(f"{problem}; {remark or 'check that both spell ids the same way'}")
+    notices.warning(f"{problem}; {remark}" if remark else problem)

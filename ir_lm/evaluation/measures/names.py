@@ -34,7 +34,7 @@ class Measure:
     of: Callable[[Outcome], float] = field(compare=False, repr=False)
     """Gives the value for one query."""
     average: Average = "mean"
-    level: int | None = None
+    level: float | None = None
     """Its own relevance level, if its name gives one."""
     judged_only: bool = False
     """Whether unjudged documents are first taken out of the results."""
@@ -154,8 +154,14 @@ def _truth_value(text: str) -> bool | None:
     return {"true": True, "false": False}.get(text.lower())
 
 
+def _grade(text: str) -> float:
+    """A whole one is an int, since it goes into the measure's name."""
+    grade = float(text)
+    return int(grade) if grade.is_integer() else grade
+
+
 _PARAMETERS = {
-    "rel": _ParameterRule(int, lambda level: level >= 1, "a whole number from 1"),
+    "rel": _ParameterRule(_grade, lambda level: 0 < level < inf, "above 0"),
     "beta": _ParameterRule(float, lambda beta: 0 < beta < inf, "above 0"),
     "p": _ParameterRule(float, lambda p: 0 < p < 1, "between 0 and 1"),
     "dcg": _ParameterRule(str, lambda dcg: dcg in ("log2", "exp-log2"), "log2 or exp-log2"),

@@ -20,7 +20,7 @@ class ShownDocument:
 
     id: str
     excerpt: str
-    grade: int | None
+    grade: float | None
     """None if it is not judged."""
     ranks: list[int | None]
     """Its rank under each system, or None where it was not retrieved."""
@@ -74,8 +74,8 @@ def _ranks(ranked: RankedIds | None) -> dict[str, int]:
 def _shown(
     documents: list[str],
     contents: Contents,
-    grades: Mapping[str, int],
-    ranks_by_system: Mapping[str, Mapping[str, int]],
+    grades: Mapping[str, float],
+    ranks_by_system: Mapping[str, Mapping[str, float]],
 ) -> list[ShownDocument]:
     return [
         ShownDocument(

@@ -5,10 +5,12 @@ a notice, and a complete one is refused. In messages, `side` names what is held 
 judgements: a run, or the topics.
 """
 
+import re
 from collections.abc import Collection, Container, Mapping
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.smart import smart_id
+from ir_lm.formats.io.spreadsheets import spreadsheet_remark
 from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.qrels import Qrels, judged_documents
 from ir_lm.formats.judgements.topics import TopicIds, check_topic_ids
@@ -17,6 +19,8 @@ from ir_lm.options import option
 
 _TELLING_MISMATCH = 3
 """Fewer unmatched queries than this are more likely an oversight than another numbering."""
+_TRACK_ID = re.compile(r"([A-Z]+)([0-9]{3,})")
+"""TREC's Microblog track judges its topic `MB001` as `1`, and CLEF its `C041` as `41`."""
 
 
 def match_queries(
@@ -38,6 +42,8 @@ def match_queries(
             matches[judged] = by_key[judged]
         elif _as_number(judged) in by_number:
             matches[judged] = by_number.pop(_as_number(judged))
+    if not matches:
+        matches = _by_track_number(queries, qrels, side)
     _report_unmatched(matches, queries, qrels, side)
     return matches
 
@@ -47,27 +53,44 @@ def _as_number(query: str) -> str:
     return smart_id(whole) if whole.isdigit() else query
 
 
+def _by_track_number(queries: Collection[str], qrels: Qrels, side: str) -> dict[str, str]:
+    """Match queries whose ids all start with the same capitals to judgements that omit those."""
+    parts = list(filter(None, map(_TRACK_ID.fullmatch, queries)))
+    if len(parts) < len(queries) or len({part[1] for part in parts}) != 1:
+        return {}
+    by_number = {smart_id(part[2]): part[0] for part in parts}
+    matches = {key: by_number[smart_id(key)] for key in qrels if smart_id(key) in by_number}
+    if matches:
+        notices.warning(f"matching the queries of {side} by number, without their {parts[0][1]}")
+    return matches
+
+
+def _listed(ids: Collection[str]) -> str:
+    """Some unmatched ids, with the cause if it shows."""
+    return "; ".join(filter(None, [examples(ids), spreadsheet_remark(ids)]))
+
+
 def _report_unmatched(
     matches: Mapping[str, str], queries: Collection[str], qrels: Qrels, side: str
 ) -> None:
     """Say how many queries are on one side only, and refuse when none is on both."""
     if not matches:
         raise InputError(
-            f"no query of {side} ({examples(queries) or 'it has none'}) is in the judgements"
-            f" ({examples(qrels)}); check that they belong together"
+            f"no query of {side} ({_listed(queries) or 'it has none'}) is in the judgements"
+            f" ({_listed(qrels)}); check that they belong together"
         )
     absent = [judged for judged in qrels if judged not in matches]
     if absent:
         notices.warning(
             f"judged queries missing from {side} count as 0: {len(absent):,} of {len(qrels):,}"
-            f" ({examples(absent)})"
+            f" ({_listed(absent)})"
         )
     matched = set(matches.values())
     unjudged = [query for query in queries if query not in matched]
     if unjudged:
         notices.warning(
             f"queries of {side} without judgements are left out: {len(unjudged):,} of"
-            f" {len(queries):,} ({examples(unjudged)})"
+            f" {len(queries):,} ({_listed(unjudged)})"
         )
 
 
@@ -127,11 +150,11 @@ def check_documents(qrels: Qrels, collection: Container[str]) -> None:
     absent = [document for document in judged if document not in collection]
     if len(absent) == len(judged):
         raise InputError(
-            f"none of the judged documents ({examples(judged)}) is in the collection;"
+            f"none of the judged documents ({_listed(judged)}) is in the collection;"
             " check that they belong together, and that both spell ids the same way"
         )
     if absent:
         notices.warning(
             f"judged documents missing from the collection cannot be found: {len(absent):,} of"
-            f" {len(judged):,} ({examples(absent)})"
+            f" {len(judged):,} ({_listed(absent)})"
         )

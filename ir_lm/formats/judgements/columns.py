@@ -1,144 +1,118 @@
-"""What topics, judgements and runs share: named columns, in tables and in JSON."""
+"""Tables of topics, judgements or results in one shape, whether a file or a program gives them."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import groupby, repeat
 from typing import Any, NamedTuple
 
-import msgspec
-
 from ir_lm.errors import InputError
-from ir_lm.formats.io.records import TOO_DEEP, Scanner
-from ir_lm.formats.io.rows import SEPARATORS, Rows, blocks_from, csv_rows, tsv_rows
-from ir_lm.formats.io.sources import TextSource, opening_lines
+from ir_lm.formats.io.keys import find_keys
+from ir_lm.formats.io.parquet import is_parquet, parquet_columns
+from ir_lm.formats.io.records import is_json, read_records
+from ir_lm.formats.io.sources import ByteSource, TextSource, open_bytes, source_name
+from ir_lm.messages import listed, shown
 
-NumberedRow = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
+Column = str | int
+"""How a user picks a column: by its name, or by its number from 1."""
+Row = tuple[int | None, Sequence[Any]]
+"""The line on which a row starts, if it has one, and its cells."""
 
 QUERY_COLUMNS = (
-    "queryid",
-    "qid",
-    "topicid",
-    "qno",
-    "queryno",
-    "querynum",
-    "querynumber",
-    "topicnumber",
+    *("queryid", "qid", "topicid", "qno", "queryno", "topicno"),
+    *("querynum", "querynumber", "topicnum", "topicnumber"),
 )
-"""The keys that can only mean a query's id."""
-
-_HEADER_LINES = 20
-"""How far down a header is looked for, since a spreadsheet may have a title above it."""
-_DECORATION = re.compile(r"""[\s_"'#.-]+""")
-_DIGIT = re.compile("[0-9]")
-_HALF_CHARACTER = "holds half of a character (a lone surrogate); remove it"
-_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
-_EXACT_FLOATS = 2**53
-"""From here on, a float may stand for several whole numbers."""
+"""The names that can only mean a query's id."""
 
 
-@lru_cache(maxsize=1024)
-def column_key(name: object) -> str:
-    """A column's name as it is compared: `Query ID`, `query-id` and `query_id` are `queryid`."""
-    return _DECORATION.sub("", str(name)).lower()
+class Table(NamedTuple):
+    """Rows that have the same columns. Without a header, those are named `1`, `2` and so on."""
+
+    source: str
+    names: Sequence[str]
+    rows: Iterable[Row]
+    separator: str = ""
+    """What parted the cells, if they come from lines of text."""
+    are_records: bool = False
+
+    def chosen(self, column: Column, spelt_option: str) -> str:
+        """The name of the column that the user picked with an option."""
+        text = str(column)
+        found = [text] if text in self.names else find_keys(self.names, [text])
+        if found:
+            return found[0]
+        if text in numbered(len(self.names)):
+            return self.names[int(text) - 1]
+        raise self.refusal(f"has no column {shown(column)}", spelt_option)
+
+    def usual(self, choices: Iterable[Sequence[str]], spelt_option: str) -> str | None:
+        """The column with a name from the earliest list that has any. Two from it are refused."""
+        for names in choices:
+            found = find_keys(self.names, names)
+            if len(found) > 1:
+                raise self.refusal(f"has both {found[0]!r} and {found[1]!r}", spelt_option)
+            if found:
+                return found[0]
+        return None
+
+    def refusal(self, problem: str, spelt_option: str) -> InputError:
+        """The error that asks the user to pick a column."""
+        cure = f"choose from {listed(self.names)} with {spelt_option}"
+        return InputError.at(self.source, None, f"{problem}; {cure}")
 
 
-def find_column(keys: Collection[str], names: Iterable[str]) -> str | None:
-    """The first of the names that is among the keys."""
-    return next((name for name in names if name in keys), None)
+def numbered(width: int) -> list[str]:
+    """The names of columns that have no header."""
+    return [str(number) for number in range(1, width + 1)]
 
 
-class Header(NamedTuple):
-    """The line of a table that names its columns."""
+@contextmanager
+def open_tables(
+    given: Any, encoding: str, name: str, usual_names: Sequence[str]
+) -> Iterator[Iterable[Table] | TextSource]:
+    """Open Parquet, JSON, a DataFrame or records. Any other file is text, to be laid out.
 
-    line: int
-    separator: str
-    """A space stands for any white space."""
-    keys: list[str]
-
-
-def find_header(head: bytes, id_names: Sequence[str], other_names: Sequence[str]) -> Header | None:
-    """The line near the top that names two columns, one from each list."""
-    for number, line in enumerate(opening_lines(head)[:_HEADER_LINES], 1):
-        for separator in SEPARATORS + " ":
-            keys = [column_key(cell) for cell in split_line(line, separator)]
-            # A query may hold such names as words, but then its own id comes first.
-            if not keys or _DIGIT.search(keys[0]):
-                continue
-            if separator == " " and keys[0] not in id_names:
-                continue
-            id_key = find_column(keys, id_names)
-            if id_key and find_column(keys, [name for name in other_names if name != id_key]):
-                return Header(number, separator, keys)
-    return None
-
-
-def split_line(line: str, separator: str) -> list[str]:
-    """The cells of one line, taking no notice of quotation marks."""
-    return line.split() if separator == " " else line.split(separator)
-
-
-def unquoted(cell: str) -> str:
-    """A cell without the quotation marks that a spreadsheet puts around it."""
-    cell = cell.strip()
-    if len(cell) < 2 or cell[0] != '"' or cell[-1] != '"':
-        return cell
-    inside = cell[1:-1]
-    # A spreadsheet would have doubled a mark inside, so `"a" or "b"` is not its work.
-    if '"' in inside.replace('""', ""):
-        return cell
-    return inside.replace('""', '"').strip()
-
-
-def split_rows(
-    source: TextSource, separator: str, header_line: int | None = None
-) -> Iterator[NumberedRow]:
-    """The cells of each row below the header. In TSV, quotation marks are left to the caller."""
-    first_line = header_line or 1
-    if separator == "\t":
-        groups = tsv_rows(source, first_line, keep_quotes=True)
-    elif separator == " ":
-        groups = _word_rows(source, first_line)
+    Messages call what is not a file `name`, and the cells of plain tuples have the `usual_names`.
+    """
+    if hasattr(given, "columns"):
+        yield [_from_columns(frame_columns(given), name)]
+    elif isinstance(given, str | os.PathLike):
+        name = source_name(given)
+        with open_bytes(given) as stream:
+            if is_parquet(stream.peek()):
+                blocks = parquet_columns(ByteSource(name, stream, given))
+                yield (_from_columns(columns, name) for _, columns in blocks)
+            else:
+                text = TextSource(name, stream, encoding)
+                yield _from_records(read_records(text), name) if is_json(text.head) else text
+    elif isinstance(given, Iterable):
+        yield _from_records(((_as_record(row, usual_names, name), None) for row in given), name)
     else:
-        groups = csv_rows(source, separator, first_line)
-    for lines, rows in groups:
-        for line, cells in zip(lines, rows, strict=True):
-            if cells and line != header_line:
-                yield line, cells
+        raise InputError.at(name, None, "must be a path, a dict, a DataFrame or named tuples")
 
 
-def _word_rows(source: TextSource, first_line: int) -> Iterator[Rows]:
-    for block in blocks_from(source, first_line):
-        lines = block.text().split("\n")[:-1]
-        yield block.lines, [line.split() for line in lines]
+def frame_columns(frame: Any) -> dict[str, list[Any]]:
+    """The values of each column of a DataFrame or an Arrow table."""
+    if hasattr(frame, "to_pydict"):
+        return dict(frame.to_pydict())
+    return {str(name): frame[name].to_list() for name in frame.columns}
 
 
-def is_json(head: bytes) -> bool:
-    """Whether a file starts with a JSON object, or with an array of them."""
-    return _JSON_START.match(head) is not None
+def _from_columns(columns: Mapping[str, Sequence[object]], name: str) -> Table:
+    return Table(name, list(columns), zip(repeat(None), zip(*columns.values(), strict=True)))
 
 
-def json_records(source: TextSource) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    """Each object of a JSON file, with its line."""
-    for record, line, _ in Scanner(source, source.chunks()).records():
-        # Python's decoder lets through what could not be searched for, or printed, later.
-        try:
-            msgspec.json.encode(record)
-        except UnicodeEncodeError:
-            raise InputError.at(source.name, line, _HALF_CHARACTER) from None
-        except RecursionError:
-            raise InputError.at(source.name, line, TOO_DEEP) from None
-        yield line, record
+def _from_records(records: Iterable[Sequence[Any]], name: str) -> Iterator[Table]:
+    """A table for each stretch of (record, line) that has the same keys."""
+    for keys, stretch in groupby(records, key=lambda found: list(found[0])):
+        rows = ((found[1], list(found[0].values())) for found in stretch)
+        yield Table(name, list(map(str, keys)), rows, are_records=True)
 
 
-def as_id(value: object, source: str, line: int | None) -> str:
-    """An id as text. Tables of numbers give 7 or 7.0 for the id `7`."""
-    if isinstance(value, str):
-        if not value:
-            raise InputError.at(source, line, "an id is empty")
-        return str(value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOATS:
-        return str(int(value))
-    if hasattr(value, "__index__") and not isinstance(value, bool):
-        return str(value)
-    raise InputError.at(source, line, f"an id must be text or a whole number, not {value!r:.40}")
+def _as_record(row: object, usual_names: Sequence[str], name: str) -> Mapping[str, Any]:
+    if isinstance(row, Mapping):
+        return row
+    names = getattr(row, "_fields", usual_names)
+    if isinstance(row, tuple | list) and len(row) >= len(names):
+        return dict(zip(names, row, strict=False))
+    raise InputError.at(name, None, f"expected ({', '.join(names)}), not {shown(row)}")

@@ -7,7 +7,7 @@ Its grades run from 1, a complete answer, to 4, of least interest.
 import hashlib
 from collections.abc import Collection, Mapping
 
-Judgements = Mapping[str, Mapping[str, int]]
+Judgements = Mapping[str, Mapping[str, float]]
 
 _NUMBERS = """
     1 2 4 8 9 10 12 13 15 18 22 23 26 27 29 31 32 33 34 35 39 40 41 49 50 51 52 53 54 55 56 57 58
@@ -25,7 +25,7 @@ NUMBERS = [int(number) for number in _NUMBERS.split()]
 QUERIES = len(NUMBERS)
 _DOCUMENTS = 1400
 
-GRADES = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
+GRADES: dict[float, int] = {1: 4, 2: 3, 3: 2, 4: 1, 5: 0, -1: 0}
 """Cleverdon's codes as grades that rise with relevance."""
 
 _JUDGEMENTS_DIGEST = "fd86eb0e88724582aecd43e737404c3304ed2d77d5f50f49e07d787043fc4710"

@@ -1,48 +1,45 @@
-"""Rows that pair a query with a document and give them a number: judgements, or a run.
+"""Rows that pair a query with a document and give them a number: judgements, or a run."""
 
-`named_pairs` reads files that name their columns, `object_pairs` DataFrames and tuples, and
-`plain_rows` splits the lines of files that name nothing.
-"""
-
-import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from ir_lm.errors import InputError
-from ir_lm.formats.io.rows import with_decimal_point
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_keys, folded
+from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout
 from ir_lm.formats.io.sources import TextSource, opening_lines
-from ir_lm.formats.judgements import columns
-from ir_lm.formats.judgements.columns import Header, NumberedRow, as_id, column_key, find_column
+from ir_lm.formats.io.tables import read_rows, with_decimal_point
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, Row, Table, numbered
+from ir_lm.options import option
 
 COMMENT = "#"
 """As in trec_eval, a line that starts with this is passed over."""
+ITERATIONS = ("Q0", "0")
+"""What TREC's lines have in their second column."""
 
+Columns = Mapping[str, Column | None]
+"""The columns that the user picked, by their roles, as in `{"document": "sku"}`."""
 Pair = tuple[int | None, str, str, str | None, Any]
-"""A row's line, its query, its document, the name of its value's column if any, and the value.
+"""A row's line, its query, its document, the role of its value if it has one, and the value.
 
 It is a plain tuple, since making a named one takes as long as splitting the line.
 """
+UsualNames = Mapping[str, Sequence[Sequence[str]]]
+"""For each role, the names that its column may have, in lists from the surest to the vaguest."""
 
-_QUERY_COLUMNS = (*columns.QUERY_COLUMNS, "query", "topic")
-_DOCUMENT_COLUMNS = (
-    "docno",
-    "docid",
-    "corpusid",
-    "documentid",
-    "passageid",
-    "pid",
-    "did",
-    "docnum",
-    "docnumber",
-    "documentnumber",
-    "document",
-    "doc",
-    "id",
-)
-_SEPARATING_MARK = re.compile("[;,|]")
-_MARK_OR_QUOTE = re.compile('[;,|"]')
+_ID_NAMES: UsualNames = {
+    "query": [QUERY_COLUMNS, ("questionid",), ("query", "topic")],
+    "document": [
+        ("docno",),  # Beside this, PyTerrier has its own number for the document in `docid`.
+        ("docid", "corpusid", "documentid", "passageid", "pid", "did"),
+        ("docnum", "docnumber", "documentnumber"),
+        ("document", "doc"),
+    ],
+}
+_NEVER_IDS = ("", "unnamed:0", "iter", "iteration", "q0", "rank", "tag", "run", "title", "text")
 
 
 def as_number(value: Any) -> float:
@@ -55,210 +52,168 @@ def as_number(value: Any) -> float:
         return math.nan
 
 
-def named_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pair] | None:
-    """The rows of JSON or of a table with a header, or None for any other file.
+class PairReader:
+    """Finds the query, the document and the value among the columns of a table.
 
-    `value_columns` are the names that the number's column may have, the preferred one first.
+    `value_names` has the roles that the value may play, the preferred one first.
     """
-    if columns.is_json(source.head):
-        return _json_pairs(source, value_columns)
-    header = columns.find_header(source.head, _QUERY_COLUMNS, _DOCUMENT_COLUMNS)
-    if header is None or not _is_real_header(header, source.head, value_columns):
-        return None
-    pairs = _pairs(header.keys, _table_rows(source, header), value_columns, source.name)
-    return _with_decimal_points(pairs) if header.separator == ";" else pairs
+
+    def __init__(self, value_names: UsualNames, columns: Columns | None) -> None:
+        self._value_roles = list(value_names)
+        self._names = {**_ID_NAMES, **value_names}
+        self.picked = columns or {}
+        if not isinstance(self.picked, Mapping) or not set(self.picked) <= set(self._names):
+            roles = ", ".join(self._names)
+            raise ParameterError(f"{option('columns')} gives a column to any of {roles}")
+
+    def layout(self, head: bytes) -> Layout | None:
+        """How a text file is laid out, or None if it is just words, as trec_eval reads them."""
+        lines = [line.strip() for line in opening_lines(head)]
+        lines = [line for line in lines if line.strip(SEPARATORS) and not line.startswith(COMMENT)]
+        first = lines[0] if lines else ""
+        words = first.split()
+        is_from_spreadsheet = "\t" in first and b'""' in head
+        # In TREC's own lines, an id may hold any mark, or be `query`.
+        if len(words) >= 4 and words[1] in ITERATIONS and not is_from_spreadsheet:
+            return None
+        layout = find_layout(head, lambda cells: self._is_header(cells, first), SEPARATORS + BLANKS)
+        if layout.names:
+            return layout
+        layout = find_layout("\n".join(lines).encode(), lambda _: False, SEPARATORS + BLANKS)
+        is_quoted = '"' in first or is_from_spreadsheet
+        return None if layout.separator.isspace() and not is_quoted else layout
+
+    def _is_header(self, cells: list[str], first_row: str) -> bool:
+        # A comment is the header only if it fits the rows.
+        if cells[0].startswith(COMMENT) and len(cells) != len(re.split(r"[\s,;|]+", first_row)):
+            return False
+        picked = [column for column in self.picked.values() if isinstance(column, str)]
+        known = find_keys(cells, [*_all_names(_ID_NAMES), *picked])
+        ids = [cell for cell in cells if cell in known or folded(cell).endswith("id")]
+        return bool(known) and len(ids) > 1 and not any(map(str.isdigit, cells))
+
+    def pairs(self, table: Table) -> Iterator[Pair]:
+        """The pairs of a table, or of records of the form `{query: {document: value}}`."""
+        name = table.source
+        first, table = peeked(table)
+        if table.are_records and all(isinstance(cell, dict) for cell in first):
+            yield from self._nested_pairs(table)
+            return
+        query, document, role, value = self._positions(table)
+        needed = max(query, document, value) + 1
+        width = len(table.names)
+        rows = _with_decimal_points(table.rows, value) if table.separator == ";" else table.rows
+        for line, cells in rows:
+            if len(cells) != width and (len(cells) < needed or any(cells[width:])):
+                raise InputError.at(name, line, f"has {len(cells)} columns, but needs {width}")
+            ids = cells[query], cells[document]
+            if not (table.separator and all(ids)):
+                ids = as_id(ids[0], name, line), as_id(ids[1], name, line)
+            yield line, ids[0], ids[1], role, cells[value]
+
+    def _nested_pairs(self, table: Table) -> Iterator[Pair]:
+        name = table.source
+        for line, cells in table.rows:
+            for key, values in zip(table.names, cells, strict=True):
+                query = as_id(key, name, line)
+                if not isinstance(values, dict):
+                    raise InputError.at(name, line, f"query {query} needs an object")
+                for document, value in values.items():
+                    yield line, query, as_id(document, name, line), self._value_roles[0], value
+
+    def _positions(self, table: Table) -> tuple[int, int, str | None, int]:
+        """Where the query and the document are, the role of the value, and where that is."""
+        found = {role: self._column(table, role) for role in _ID_NAMES}
+        roles = [role for role in self._value_roles if role in self.picked] or self._value_roles
+        role = next((role for role in roles if self._column(table, role)), None)
+        # Two columns need no value. A third that is not known may be one, and must not be ignored.
+        if role or (roles[0] not in self.picked and len(list(filter(None, table.names))) > 2):
+            found[role or roles[0]] = self._column(table, role or roles[0])
+        if not found["document"]:
+            # A column such as `id` or `product_id` will do, if no other could be the document.
+            known = find_keys(table.names, [*_all_names(self._names), *_NEVER_IDS])
+            others = [name for name in table.names if name not in (*found.values(), *known)]
+            if len(others) == 1 and folded(others[0]).endswith("id"):
+                found["document"] = others[0]
+        missing = [role for role, name in found.items() if not name]
+        if missing:
+            problem = f"it is not clear which column is the {' and which the '.join(missing)}"
+            raise table.refusal(problem, option("columns", dict.fromkeys(missing, "NAME")))
+        positions = [table.names.index(name) for name in found.values()]
+        if len(set(positions)) < len(positions):
+            raise table.refusal("one column cannot play two roles", option("columns"))
+        return positions[0], positions[1], role, positions[-1]
+
+    def _column(self, table: Table, role: str) -> str | None:
+        spelt_option = option("columns", {role: "NAME"})
+        if role not in self.picked:
+            return table.usual(self._names[role], spelt_option)
+        column = self.picked[role]
+        return None if column is None else table.chosen(column, spelt_option)
 
 
-def _with_decimal_points(pairs: Iterable[Pair]) -> Iterator[Pair]:
-    for line, query, document, column, value in pairs:
-        yield line, query, document, column, with_decimal_point(value or "")
+def _all_names(usual: UsualNames) -> list[str]:
+    return [name for choices in usual.values() for names in choices for name in names]
 
 
-def _is_real_header(header: Header, head: bytes, value_columns: Sequence[str]) -> bool:
-    """A comment, or a TREC line with ids such as `query` and `doc`, can pass for a header."""
-    text, *below = opening_lines(head)[header.line - 1 :]
-    if not _is_comment(text):
-        words = text.split()
-        return not (_is_trec_line(words) and words[3].isdigit())
-    # A comment is the header only if it fits the rows and leaves no doubt about the value.
-    first_row = next((line for line in below if line.strip() and not _is_comment(line)), "")
-    width = len(columns.split_line(first_row, header.separator))
-    if width != len(header.keys):
-        return False
-    return width == 2 or find_column(header.keys, value_columns) is not None
+def peeked(table: Table) -> tuple[Sequence[Any], Table]:
+    """The cells of the first row, if there is one, and the table with every row still to come."""
+    rows = iter(table.rows)
+    for first in rows:
+        return first[1], table._replace(rows=chain([first], rows))
+    return [], table
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT)
+def text_table(source: TextSource, layout: Layout | None) -> Table:
+    """The rows of a text file, without comments, and without blanks round their cells."""
+    rows = _trimmed_rows(source, layout) if layout else word_rows(source.lines())
+    layout = layout or Layout(BLANKS)
+    first, table = peeked(Table(source.name, layout.names, rows, layout.separator))
+    return table._replace(names=layout.names or numbered(len(first)))
 
 
-def _is_trec_line(words: list[str]) -> bool:
-    return len(words) >= 4 and words[1] in ("Q0", "0")
-
-
-def _table_rows(source: TextSource, header: Header) -> Iterator[NumberedRow]:
-    """The cells of each row below the header, without quotation marks or blanks round them."""
-    width = len(header.keys)
-    is_csv = not header.separator.isspace()
-    rows = columns.split_rows(source, header.separator, header.line)
-    if is_csv:
-        rows = _without_csv_remarks(rows, width, source.name)
-    for line, cells in rows:
-        cells = [cell.strip() for cell in cells]
-        # The CSV reader has dealt with comments and quotation marks already.
-        if not is_csv:
-            if cells[0].startswith(COMMENT):
-                continue
-            if '"' in "".join(cells):
-                cells = [columns.unquoted(cell) for cell in cells]
-        if len(cells) > width and any(cells[width:]):
-            problem = f"has {len(cells)} columns, but the header names {width}"
-            raise InputError.at(source.name, line, problem)
-        yield line, cells
-
-
-def _without_csv_remarks(
-    rows: Iterable[NumberedRow], width: int, name: str
-) -> Iterator[NumberedRow]:
-    """CSV has no comments, so a whole row that starts with # may hold an id such as `#7`."""
-    commented_line = None
-    has_other_rows = False
-    for line, cells in rows:
-        if not _is_comment(cells[0]):
-            has_other_rows = True
-        elif len(cells) == width and cells[-1].strip():
-            commented_line = line
-        else:
-            continue
-        if commented_line and has_other_rows:
-            raise InputError.at(
-                name,
-                commented_line,
-                "starts with #, which in CSV could mark a comment or belong to an id; delete the"
-                " line, or put a column without # first",
-            )
-        yield line, cells
-
-
-def _json_pairs(source: TextSource, value_columns: Sequence[str]) -> Iterator[Pair]:
-    """The rows of `{query: {document: value}}`, or of one object a row."""
-    for line, record in columns.json_records(source):
-        if all(isinstance(value, dict) for value in record.values()):
-            for query, documents in record.items():
-                for document, value in documents.items():
-                    yield line, query, document, value_columns[0], value
-        else:
-            keys = [column_key(key) for key in record]
-            yield from _pairs(keys, [(line, list(record.values()))], value_columns, source.name)
-
-
-def table_columns(table: Any) -> list[tuple[str, list[Any]]]:
-    """The key and the values of each column of a DataFrame or an Arrow table."""
-    if hasattr(table, "to_pydict"):
-        return [(column_key(name), cells) for name, cells in table.to_pydict().items()]
-    return [(column_key(name), table[name].to_list()) for name in table.columns]
-
-
-def object_pairs(given: object, value_columns: Sequence[str], name: str) -> Iterator[Pair]:
-    """The rows of a DataFrame, of dicts, or of tuples, such as the named ones of ir_datasets."""
-    if hasattr(given, "columns"):
-        table = table_columns(given)
-        keys = [key for key, _ in table]
-        rows = zip(*(cells for _, cells in table), strict=True)
-        yield from _pairs(keys, ((None, row) for row in rows), value_columns, name)
-        return
-    if not isinstance(given, Iterable):
-        raise InputError.at(name, None, "must be a path, a dict, a DataFrame or named tuples")
-    for row in given:
-        if isinstance(row, Mapping):
-            names = list(row)
-            cells = list(row.values())
-        elif isinstance(row, tuple | list):
-            names = getattr(row, "_fields", ["qid", "docno", value_columns[0]])
-            cells = list(row)
-        else:
-            raise InputError.at(name, None, f"expected (query, document, value), not {row!r:.40}")
-        yield from _pairs(list(map(column_key, names)), [(None, cells)], value_columns, name)
-
-
-def _pairs(
-    keys: list[str],
-    rows: Iterable[tuple[int | None, Sequence[object]]],
-    value_columns: Sequence[str],
-    name: str,
-) -> Iterator[Pair]:
-    """Pick the query, the document and the value out of rows whose columns have these keys."""
-    query_key = find_column(keys, _QUERY_COLUMNS)
-    document_key = find_column(keys, _DOCUMENT_COLUMNS)
-    value_key = find_column(keys, value_columns)
-    # Two columns need no value. A third that is not known may be one, and must not be ignored.
-    has_unknown_value = value_key is None and len(keys) - keys.count("") > 2
-    if query_key is None or document_key is None or has_unknown_value:
-        raise InputError.at(
-            name,
-            None,
-            f"needs the columns query_id, doc_id and {value_columns[0]}, but has"
-            f" {', '.join(keys):.200}",
-        )
-    query_column = keys.index(query_key)
-    document_column = keys.index(document_key)
-    value_column = keys.index(value_key) if value_key else 0
-    needed = max(query_column, document_column, value_column) + 1
-    for line, cells in rows:
-        if len(cells) < needed:
-            raise InputError.at(name, line, f"has {len(cells)} columns, but needs {needed}")
-        query = as_id(cells[query_column], name, line)
-        document = as_id(cells[document_column], name, line)
-        yield line, query, document, value_key, cells[value_column] if value_key else None
-
-
-def plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[NumberedRow]:
-    """The cells of numbered lines without a header, parted by white space or else by a mark."""
+def word_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+    """The words of each line that is no comment. Between two tabs, an id may hold a space."""
     for number, line in lines:
         words = line.split()
         if not words or words[0].startswith(COMMENT):
             continue
-        # Nearly every line is just its words, and is spared the closer look.
-        mixes_blanks = "\t" in line and " " in line
-        if not (mixes_blanks or _MARK_OR_QUOTE.search(line)):
-            yield number, words
+        if " " in line and "\t" in line:
+            cells = [cell.strip() for cell in line.strip().split("\t")]
+            has_spaced_id = len(cells) > 2 and all(cells) and " " not in cells[0] + cells[-1]
+            if has_spaced_id and (cells[1] in ITERATIONS or words[1] not in ITERATIONS):
+                words = cells
+        yield number, words
+
+
+def _trimmed_rows(source: TextSource, layout: Layout) -> Iterator[Row]:
+    # CSV has no comments, so a whole row that starts with # may hold an id such as `#7`.
+    ids_may_be_marked = bool(layout.names) and layout.is_csv
+    marked_line = None
+    has_other_rows = False
+    for line, cells in read_rows(source, layout):
+        cells = [cell.strip() for cell in cells]
+        if not cells[0].startswith(COMMENT):
+            has_other_rows = True
+        elif ids_may_be_marked and len(cells) == len(layout.names) and cells[-1]:
+            marked_line = line
+        else:
             continue
-        cells = _cells(line, words)
-        if any(cells):
-            yield number, cells
+        if marked_line and has_other_rows:
+            problem = "starts with #, which in CSV could mark a comment or belong to an id"
+            cure = "delete the line, or put a column without # first"
+            raise InputError.at(source.name, marked_line, f"{problem}; {cure}")
+        while not (layout.names or cells[-1]):
+            cells.pop()
+        yield line, cells
 
 
-def _cells(line: str, words: list[str]) -> list[str]:
-    """The cells of a line that may be CSV, or hold quoted ids or ids with spaces."""
-    # In TREC's own format an id may hold any mark. A spreadsheet doubles quotation marks.
-    is_from_spreadsheet = "\t" in line and '""' in line
-    if _is_trec_line(words) and not is_from_spreadsheet:
-        return words
-    line = line.strip()
-    separator = _separator(line, words)
-    if separator is None:
-        return [columns.unquoted(word) for word in words] if '"' in line else words
-    line = line.rstrip(separator).replace("\r", " ")
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        # A cell is far too long for an id, which the caller reports.
-        return [line]
-    return [cell.strip() for cell in cells]
-
-
-def _separator(line: str, words: list[str]) -> str | None:
-    """What parts the cells of a line, or None if any white space does."""
-    # Tabs, with a space inside an id.
-    if line.count("\t") > 1 and " " in line and not words[1][0].isdigit():
-        return "\t"
-    marks: list[str] = _SEPARATING_MARK.findall(line)
-    # Two cells, as in `7,doc` or `7, doc`.
-    if len(marks) == 1 and (len(words) == 1 or words[0].endswith(marks[0])):
-        return marks[0]
-    # The earliest mark comes first, as a document's id may hold the others.
-    for mark in dict.fromkeys(marks):
-        is_at_both_ends = mark in words[0] and mark in words[-1]
-        if marks.count(mark) > 1 and (len(words) < 3 or is_at_both_ends or words[0].endswith(mark)):
-            return mark
-    return None
+def _with_decimal_points(rows: Iterable[Row], column: int) -> Iterator[Row]:
+    """Read `2,5` as 2.5 and, once a cell like that has shown what a comma means, `2,125` too."""
+    has_decimal_commas = False
+    for line, cells in rows:
+        cell = cells[column] if column < len(cells) else ""
+        has_decimal_commas |= with_decimal_point(cell) != cell
+        if has_decimal_commas and "," in cell:
+            cells = [*cells[:column], cell.replace(",", "."), *cells[column + 1 :]]
+        yield line, cells

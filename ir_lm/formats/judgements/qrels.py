@@ -1,59 +1,67 @@
 """Reading relevance judgements: TREC's four columns, BEIR's three, SMART's pairs, and JSON."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.smart import smart_id
-from ir_lm.formats.io.sources import PathLike, TextSource, open_text
+from ir_lm.formats.io.sources import TextSource, source_name
+from ir_lm.formats.io.splitting import unquoted
+from ir_lm.formats.io.spreadsheets import spreadsheet_remark
 from ir_lm.formats.judgements import cranfield
-from ir_lm.formats.judgements.columns import NumberedRow, as_id, unquoted
-from ir_lm.formats.judgements.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
-from ir_lm.options import option
+from ir_lm.formats.judgements.columns import Row, Table, open_tables
+from ir_lm.formats.judgements.folders import files_of
+from ir_lm.formats.judgements.pairs import (
+    ITERATIONS,
+    Columns,
+    Pair,
+    PairReader,
+    as_number,
+    text_table,
+)
+from ir_lm.options import option, options_of
 
-Qrels = dict[str, dict[str, int]]
-"""The grade of each judged document, by query."""
+Qrels = dict[str, dict[str, float]]
+"""The grade of each judged document, by query. A whole grade is an int."""
 Grades = Literal["auto", "given", "cranfield"]
 
-_GRADE_COLUMNS = (
-    "relevance",
-    "label",
-    "rel",
-    "grade",
-    "judgement",
-    "judgment",
-    "relevancy",
-    "relevant",
-    "rating",
-    "score",
-)
+_GRADE_NAMES = [
+    ("relevance", "rel", "grade", "judgement", "judgment", "relevancy"),
+    ("label",),
+    ("relevant", "rating"),
+    ("score",),
+]
+_NAMES_BY_WIDTH = {2: ("qid", "docno"), 3: ("qid", "docno", "rel"), 4: ("qid", "", "docno", "rel")}
 _HIGHEST_GRADE = 10**9
-_QUOTED_DOCUMENT = re.compile(rb'\s*\S+\s+Q?0\s+"')
 _THE_JUDGEMENTS = "the judgements"
 """What messages call judgements that have no file."""
 
 
 def read_qrels(
-    path: PathLike,
+    source: object,
     *,
     split: str | None = None,
     grades: Grades = "auto",
+    columns: Columns | None = None,
     encoding: str = "utf-8",
 ) -> Qrels:
     r"""Read relevance judgements in TREC's, BEIR's or SMART's format, as a table, or as JSON.
 
     Parameters
     ----------
-    path
-        A file, which may be compressed; a BEIR folder; or `-` for standard input.
+    source
+        A file, which may be compressed; a folder such as BEIR's; `-` for standard input; or a
+        DataFrame, records or a dict.
     split
-        Which file of a BEIR folder to read. The default is `"test"`.
+        Which judgements of a folder to read. The default is `"test"`.
     grades
         `"given"` keeps the grades as they are. `"cranfield"` reads 1 as the best and 4 as the
         least, as `"auto"` does for Cranfield's own file alone.
+    columns
+        The name or number of the column of `"query"`, `"document"` or `"grade"`, as in
+        `{"document": "sku"}`. With `{"grade": None}`, every row is relevant.
     encoding
         The encoding of the file.
 
@@ -72,42 +80,26 @@ def read_qrels(
     """
     if grades not in get_args(Grades):
         raise ParameterError.unknown("way to read grades", grades, get_args(Grades))
-    with open_text(qrels_file(path, split), encoding) as source:
-        pairs = named_pairs(source, _GRADE_COLUMNS) or _plain_pairs(source)
-        qrels = _collect(pairs, source.name)
-    if grades == "cranfield" or (grades == "auto" and _has_cranfield_codes(qrels, source.name)):
-        return _from_cranfield_codes(qrels, source.name)
+    reader = PairReader({"grade": _GRADE_NAMES}, columns)
+    name = _THE_JUDGEMENTS
+    if isinstance(source, Mapping):
+        pairs = _mapping_pairs(source)
+    elif isinstance(source, str | os.PathLike):
+        files = files_of("judgements", source, split)
+        name = source_name(files[0] if len(files) == 1 else source)
+        pairs = (pair for file in files for pair in _pairs(file, reader, encoding))
+    else:
+        pairs = _pairs(source, reader, encoding)
+    qrels = _collect(pairs, name)
+    if grades == "cranfield" or (grades == "auto" and _has_cranfield_codes(qrels, name)):
+        return _from_cranfield_codes(qrels, name)
     return qrels
 
 
-def qrels_file(path: PathLike, split: str | None = None) -> PathLike:
-    """The path itself, or the file of that split in a BEIR folder."""
-    folder = Path(path)
-    if not folder.is_dir():
-        if split is not None and folder.exists():
-            raise ParameterError(
-                f"{option('split')} picks a file in a BEIR folder, but {path} is a file"
-            )
-        return path
-    if (folder / "qrels").is_dir():
-        folder /= "qrels"
-    files = {file.name.partition(".")[0]: file for file in sorted(folder.glob("*.tsv*"))}
-    if not files or folder.name != "qrels":
-        raise InputError.at(path, None, "is a folder without qrels/*.tsv; name the judgements file")
-    split = split or "test"
-    if split not in files:
-        problem = f"has no split {split!r}; choose {option('split')} from {', '.join(files)}"
-        raise InputError.at(path, None, problem)
-    return files[split]
-
-
 def as_qrels(given: object) -> Qrels:
-    """Judgements from a path, a DataFrame, named tuples, or a dict of grades or of id lists."""
-    if isinstance(given, str | os.PathLike):
-        return read_qrels(given)
-    if isinstance(given, Mapping):
-        return _collect(_mapping_pairs(given), _THE_JUDGEMENTS)
-    return _collect(object_pairs(given, _GRADE_COLUMNS, _THE_JUDGEMENTS), _THE_JUDGEMENTS)
+    """The judgements that another function was given. Those in memory keep their grades."""
+    with options_of("read_qrels"):
+        return read_qrels(given, grades="auto" if isinstance(given, str | os.PathLike) else "given")
 
 
 def judged_documents(qrels: Qrels) -> list[str]:
@@ -131,52 +123,60 @@ def _mapping_pairs(given: Mapping[object, object]) -> Iterator[Pair]:
             yield None, query, as_id(document, _THE_JUDGEMENTS, None), "grade", grade
 
 
-def _plain_pairs(source: TextSource) -> Iterator[Pair]:
-    """The rows of a file without a header. Its format shows only once all of them are read."""
-    rows = list(plain_rows(source.lines()))
-    if not rows:
-        return
-    width = _checked_width(rows, source.name)
-    if width == 2:
-        for line, (query, document) in rows:
-            yield line, query, document, None, None
-    elif width == 4 and _is_smart(rows):
-        for line, cells in rows:
-            yield line, smart_id(cells[0]), smart_id(cells[1]), None, None
-    else:
-        is_quoted = width == 4 and _quotes_every_document(rows, source.head)
-        for line, cells in rows:
-            document = unquoted(cells[-2]) if is_quoted else cells[-2]
-            yield line, cells[0], document, "grade", cells[-1]
+def _pairs(given: object, reader: PairReader, encoding: str) -> Iterator[Pair]:
+    with open_tables(given, encoding, _THE_JUDGEMENTS, _NAMES_BY_WIDTH[3]) as tables:
+        if isinstance(tables, TextSource):
+            layout = reader.layout(tables.head)
+            table = text_table(tables, layout)
+            is_named = reader.picked or (layout and layout.names)
+            tables = [table if is_named else _named(table)] if table.names else []
+        for table in tables:
+            yield from reader.pairs(table)
 
 
-def _checked_width(rows: list[NumberedRow], source: str) -> int:
+def _named(table: Table) -> Table:
+    """Name the columns of a file without a header, which shows its format only as a whole."""
+    rows = list(table.rows)
+    width = _checked_width(rows, table.source)
+    if width == 4 and _is_smart(rows):
+        width = 2
+        rows = [(line, [smart_id(cells[0]), smart_id(cells[1])]) for line, cells in rows]
+    elif width == 4 and all(cells[2].startswith('"') for _, cells in rows):
+        # R, for one, puts quotation marks around all text and no number.
+        rows = [(line, list(map(unquoted, cells))) for line, cells in rows]
+    return table._replace(names=_NAMES_BY_WIDTH[width], rows=rows)
+
+
+def _checked_width(rows: list[Row], source: str) -> int:
     """The number of columns that all rows have, once it is known that they can be judgements."""
     first_line, first = rows[0]
     width = len(first)
 
     def refusal(finding: str) -> InputError:
-        return InputError.at(
-            source, first_line, f"expected 'query 0 document grade', but {finding}"
-        )
+        problem = f"expected 'query 0 document grade', but {finding}"
+        return InputError.at(source, first_line, f"{problem}; {option('columns')} names others")
 
-    if width not in (2, 3, 4):
-        is_run = width >= 6 and first[1].upper() in ("Q0", "0")
-        hint = "; this looks like a run, and the judgements come first" if is_run else ""
-        raise refusal(f"found {width} columns{hint}")
+    has_ranks = width == 4 and all(
+        cells[2:3] == [str(n)] for n, (_, cells) in enumerate(rows[:3], 1)
+    )
+    is_colbert = has_ranks and first[1] not in ITERATIONS and "." in first[3]
+    if is_colbert or (width >= 6 and first[1].upper() in ITERATIONS):
+        raise InputError.at(source, first_line, "this looks like a run; the judgements come first")
+    if width not in _NAMES_BY_WIDTH:
+        raise refusal(f"found {width} columns")
+    # Without a digit, the line is more likely a header or a topic's text.
+    if not any(map(str.isdigit, first[1] if width == 2 else "".join(first))):
+        raise refusal(f"found {' '.join(first)!r:.60}")
     for line, cells in rows:
         if len(cells) != width:
             problem = f"has {len(cells)} columns, but line {first_line} has {width}"
             raise InputError.at(source, line, problem)
-    if width == 3 and len(rows) > 1 and all(cells[1] in ("0", "Q0") for _, cells in rows):
+    if width == 3 and len(rows) > 1 and all(cells[1] in ITERATIONS for _, cells in rows):
         raise refusal("the grade is missing")
-    # Without a digit, the second word is more likely a topic's text than a document's id.
-    if width == 2 and not any(map(str.isdigit, first[1])):
-        raise refusal(f"found {' '.join(first)!r:.60}")
     return width
 
 
-def _is_smart(rows: list[NumberedRow]) -> bool:
+def _is_smart(rows: list[Row]) -> bool:
     """SMART writes `query document 0 0` for each relevant document."""
     for _, (_, document, third, fourth) in rows:
         if not document.isdigit() or (third + fourth).strip("0."):
@@ -185,33 +185,28 @@ def _is_smart(rows: list[NumberedRow]) -> bool:
     return any(cells[1].strip("0") for _, cells in rows)
 
 
-def _quotes_every_document(rows: list[NumberedRow], head: bytes) -> bool:
-    """R, for one, puts quotation marks around all text and no number."""
-    opens_quoted = _QUOTED_DOCUMENT.match(head) is not None
-    return opens_quoted and all(cells[2].startswith('"') for _, cells in rows)
-
-
 def _collect(pairs: Iterable[Pair], source: str) -> Qrels:
     """Gather the rows by query. A row without a value is relevant."""
     qrels: Qrels = {}
     for line, query, document, column, value in pairs:
         grade = _grade(value, source, line) if column else 1
-        if not (query and document):
-            raise InputError.at(source, line, "an id is empty")
         earlier = qrels.setdefault(query, {}).setdefault(document, grade)
         if earlier != grade:
             problem = f"document {document} is judged both {earlier} and {grade} for query {query}"
-            raise InputError.at(source, line, f"{problem}; keep one")
+            raise InputError.at(
+                source, line, f"{problem}; {spreadsheet_remark([query, document]) or 'keep one'}"
+            )
     if not qrels:
         raise InputError.at(source, None, "holds no judgements")
     return qrels
 
 
-def _grade(value: object, source: str, line: int | None) -> int:
+def _grade(value: object, source: str, line: int | None) -> float:
     number = as_number(value)
-    if number.is_integer() and abs(number) <= _HIGHEST_GRADE:
-        return int(number)
-    raise InputError.at(source, line, f"a grade must be a small whole number, not {value!r:.40}")
+    if abs(number) <= _HIGHEST_GRADE:
+        return int(number) if number.is_integer() else number
+    problem = f"a grade must be a small number, written like 2 or 0.5, not {value!r:.40}"
+    raise InputError.at(source, line, problem)
 
 
 def _has_cranfield_codes(qrels: Qrels, source: str) -> bool:

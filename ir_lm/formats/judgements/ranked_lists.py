@@ -10,6 +10,7 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
+from ir_lm.formats.io.spreadsheets import spreadsheet_remark
 
 LineNumbers = Sequence[int | None]
 """The line that each row came from, or None where that is not known."""
@@ -155,7 +156,8 @@ class RunBuilder:
         for document, line in zip(rows.ids, chain(*rows.lines), strict=True):
             if document in first_lines:
                 where = f" on line {first_lines[document]}" if first_lines[document] else ""
-                problem = f"query {query} already has document {document}{where}; keep one"
+                cure = spreadsheet_remark([query, document]) or "keep one"
+                problem = f"query {query} already has document {document}{where}; {cure}"
                 raise InputError.at(self.source, line, problem)
             first_lines[document] = line
 

@@ -1,29 +1,32 @@
 """Choosing which of a topic's texts is its query, whatever its format calls them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ir_lm.errors import InputError, notices
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, column_key, find_column
+from ir_lm.formats.io.ids import has_surrogate
+from ir_lm.formats.io.keys import folded
 from ir_lm.options import option
 
 _SYNONYMS = {
-    "query": "text",
-    "querytext": "text",
-    "contents": "text",
+    "querytext": "query",
+    "contents": "content",
     "desc": "description",
-    "question": "description",
     "narr": "narrative",
 }
-# The short form of a topic is its title in some formats and its query in others.
-_STAND_INS = {"title": "text", "text": "title"}
-_DEFAULT_FIELDS = ("text", "title", "description", "summary")
+_STAND_INS = {
+    "title": ("query", "text", "content"),
+    "query": ("text", "title", "content"),
+    "text": ("query", "title", "content"),
+    "description": ("question",),
+    "question": ("description",),
+}
+"""What other formats call a field."""
+_LONGER_FORMS = ("description", "summary", "narrative")
 
-ID_COLUMNS = (*QUERY_COLUMNS, "id", "number", "num", "no", "topic")
-"""The keys under which a table or JSON may have a topic's id."""
-TEXT_COLUMNS = (*_DEFAULT_FIELDS, *_SYNONYMS)
-"""The keys that show a table or JSON to hold topics."""
+TEXT_COLUMNS = (*_STAND_INS, *_SYNONYMS, "content", "summary")
+"""The names that show a table or JSON to hold topics."""
 
 
 class RawTopic(NamedTuple):
@@ -41,48 +44,63 @@ def asked_fields(field: str) -> list[str]:
 
 
 def query_texts(topics: Sequence[RawTopic], field: str | None, source: str) -> list[str]:
-    """Each topic's query: the fields that were asked for, or else its shortest form."""
-    records = [_filled_fields(topic) for topic in topics]
-    present = dict.fromkeys(name for record in records for name in record)
-    if not present:
+    """Each topic's query: the fields that were asked for, or else the evident one."""
+    records = [
+        {_standard_name(name): text.strip() for name, text in topic.fields.items()}
+        for topic in topics
+    ]
+    filled = [*dict.fromkeys(name for record in records for name in record if record[name])]
+    if not filled:
         raise InputError.at(source, None, "none of the topics has any text")
-    if field is None:
-        names = [find_column(present, _DEFAULT_FIELDS) or "title"]
-    else:
-        names = [_standard_name(name) for name in asked_fields(field)]
-    if not all(name in present or _STAND_INS.get(name) in present for name in names):
-        raise InputError.at(
-            source,
-            None,
-            f"the topics have no {field or 'title or text'};"
-            f" choose {option('field')} from {', '.join(present)}",
-        )
-    texts = [_joined(record, names) for record in records]
+    cure = f"choose {option('field')} from {', '.join(filled):.200}"
+    names = map(_standard_name, asked_fields(field)) if field else _default_names(records, filled)
+    choices = []
+    for name in names:
+        choices.append([other for other in (name, *_STAND_INS.get(name, ())) if other in filled])
+        if not choices[-1]:
+            raise InputError.at(source, None, f"the topics have no {field}; {cure}")
+    if not field and len(choices) != 1:
+        raise InputError.at(source, None, f"it is not clear which field is the query; {cure}")
+
+    texts = [_joined(record, choices) for record in records]
+    for topic, text in zip(topics, texts, strict=True):
+        if has_surrogate(text):
+            problem = "holds half of a character (a lone surrogate); remove it"
+            raise InputError.at(source, topic.line, problem)
     empty = [topic.id for topic, text in zip(topics, texts, strict=True) if not text]
     if empty:
         notices.warning(
-            f"{source}: {len(empty):,} of {len(topics):,} topics have no {' or '.join(names)},"
-            f" such as {empty[0]}"
+            f"{source}: {len(empty):,} of {len(topics):,} topics have no"
+            f" {' or '.join(names[0] for names in choices)}, such as {empty[0]}"
         )
     return texts
 
 
-def _filled_fields(topic: RawTopic) -> dict[str, str]:
-    """The texts that are not blank, under their standard names."""
-    fields = topic.fields
-    return {_standard_name(name): text.strip() for name, text in fields.items() if text.strip()}
+def _default_names(records: list[dict[str, str]], filled: list[str]) -> list[str]:
+    """The fields that may be the query. Unless there is just one, the user must choose."""
+    if "query" in filled:
+        return ["query"]
+    # Beside a question, a title is as likely that of the page that answers it.
+    short = [name for name in ("text", "title") if name in filled][:1]
+    short += [name for name in ("content", "question") if name in filled]
+    if short:
+        return short
+    # A field that holds only numbers is a priority or the like.
+    worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
+    unknown = [name for name in worded or filled if name not in _LONGER_FORMS]
+    return unknown + [name for name in ("description", "summary") if name in filled][:1]
+
+
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 def _standard_name(name: str) -> str:
-    key = column_key(name)
+    key = folded(name)
     return _SYNONYMS.get(key, key)
 
 
-def _joined(record: Mapping[str, str], names: list[str]) -> str:
-    """The named texts as one. A text that two fields share comes once."""
-    texts = []
-    for name in names:
-        text = record.get(name) or record.get(_STAND_INS.get(name, name))
-        if text and text not in texts:
-            texts.append(text)
-    return " ".join(texts)
+def _joined(record: dict[str, str], choices: list[list[str]]) -> str:
+    """From each list of names, the first text that the topic has. A shared text comes once."""
+    texts = [next((record[name] for name in names if name in record), "") for names in choices]
+    return " ".join(filter(None, dict.fromkeys(texts)))

@@ -10,7 +10,7 @@ from ir_lm.formats.judgements.topic_fields import RawTopic
 from ir_lm.options import option
 
 _RECORD_TAGS = ("top", "topic", "doc", "query")
-_ID_TAGS = ("num", "number", "docno", "identifier", "qid", "id")
+_ID_TAGS = ("num", "number", "docno", "identifier", "qid", "query_id", "topic_id", "id")
 _ID_ATTRIBUTE = re.compile(r"""\s(?:number|num|qid|id)\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 # CLEF writes <EN-title> for <title>.
 _LANGUAGE_PREFIX = re.compile(r"^[a-z]{1,2}-")
@@ -29,7 +29,7 @@ _LABELS = {
 }
 
 
-def markup_topics(markup: str, source: str) -> Iterator[RawTopic]:
+def markup_topics(markup: str, source: str, id_tag: object = None) -> Iterator[RawTopic]:
     """The topics in a file's text. Messages call the file `source`."""
     markup = sgml.without_comments(markup)
     tags = list(sgml.TAG.finditer(markup))
@@ -50,11 +50,12 @@ def markup_topics(markup: str, source: str) -> Iterator[RawTopic]:
         counted_to = tag.start()
         body = markup[tag.end() : end]
         fields = _indri_fields(body, source, line) if "parameters" in names else _fields(body)
-        identifier = _take_id(tag[0], fields)
+        identifier = fields.pop(str(id_tag).lower(), None) or _take_id(tag[0], fields)
         if not identifier:
-            raise InputError.at(source, line, "the topic has no number; give it one in <num>")
+            cure = f"give it one in <num>, or name its tag with {option('id_field')}"
+            raise InputError.at(source, line, f"the topic has no number; {cure}")
         # TREC numbers its early topics 051, and judges them as 51.
-        yield RawTopic(line, smart_id(identifier), fields)
+        yield RawTopic(line, smart_id(identifier) if record_name == "top" else identifier, fields)
 
 
 def _tag_name(tag: re.Match[str]) -> str:

@@ -1,120 +1,190 @@
-"""Topics that take a row each: in a table with a header, or as lines of an id and a query."""
+"""Topics that take a row or a record each: in a table, or as lines of an id and a query."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from ir_lm.errors import InputError
-from ir_lm.formats.io.rows import SEPARATORS
-from ir_lm.formats.io.sources import TextSource, opening_lines
-from ir_lm.formats.judgements import columns
-from ir_lm.formats.judgements.columns import Header, NumberedRow, find_column
-from ir_lm.formats.judgements.topic_fields import ID_COLUMNS, RawTopic
+from ir_lm.errors import InputError, notices
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_keys, folded
+from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout, first_rows
+from ir_lm.formats.io.sources import TextSource, suffix_of
+from ir_lm.formats.io.tables import read_rows
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, Row, Table, numbered
+from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
+from ir_lm.messages import shown
 from ir_lm.options import option
 
+_ID_COLUMNS = (QUERY_COLUMNS, ("questionid",), ("id",), ("number", "num", "no", "nr"), ("topic",))
+"""The names that the id's column may have, in lists from the surest to the vaguest."""
+_REMARK = "# "
+"""Without the space, it could be an operator such as #combine."""
 _JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?\s*")
 _LIST_NUMBER = re.compile(r"[0-9]+[.)]")
-_ID_FIRST = re.compile(
-    r"""
-    \s*+"?+
-    (?!\#\w*+[(\[])         # An operator, such as #uw8(, is no id.
-    (?=[^\s:,;|]*[0-9])     # Without a tab, only a digit tells an id from a query's first word.
-    [^\s:,;|]++ \s*?
-    (?P<separator>[:,;|] | \s(?![\s:,;|]) | $)
-    """,
-    re.VERBOSE,
-)
+# Without a tab, only a digit tells an id from a query's first word. An operator is no id.
+_ID_FIRST = re.compile(r'\s*+"?+(?!#\w*+[(\[])[^\s:,;|]*[0-9]')
+_PRIORITY = re.compile(r"[^:]*:[0-9]+:")
+"""The Million Query track writes `id:priority:query`."""
 
 
-def table_topics(source: TextSource, header: Header) -> Iterator[RawTopic]:
-    """The topics below a header."""
-    id_key = find_column(header.keys, ID_COLUMNS) or ""
-    named_width = max(number for number, key in enumerate(header.keys, 1) if key)
-    for line, cells in columns.split_rows(source, header.separator, header.line):
-        if header.separator == "\t":
-            cells = _tab_cells(cells)
-        if any(map(str.strip, cells[len(header.keys) :])):
-            # An unquoted separator can only belong to the query when that is the one text.
-            if named_width > 2 or header.keys[0] != id_key:
-                problem = f"has {len(cells)} columns, but the header names {named_width}"
-                raise InputError.at(source.name, line, problem)
-            cells = [cells[0], _rejoined(cells[1:], header.separator)]
-        fields = dict(zip(header.keys, map(str.strip, cells), strict=False))
-        identifier = fields.pop(id_key, "")
-        if not identifier or _is_stray(cells):
-            raise InputError.at(source.name, line, "the topic has no id")
-        yield RawTopic(line, identifier, fields)
+@dataclass(frozen=True)
+class TopicReader:
+    """Finds each topic's id and texts, with the options of `read_topics`."""
 
+    field: str | None
+    id_field: Column | None
+    by_position: bool
 
-def line_topics(source: TextSource, *, may_lack_ids: bool) -> Iterator[RawTopic]:
-    """Lines of an id and a query, without a header. The first line shows what parts them."""
-    separator = _line_separator(source)
-    rows: Iterable[NumberedRow]
-    if separator and separator in SEPARATORS:
-        rows = columns.split_rows(source, separator)
-    else:
-        rows = ((number, [line]) for number, line in source.lines() if line.strip())
-    for line, cells in rows:
-        if _is_remark(cells[0]):
-            continue
-        if not separator and may_lack_ids:
-            cells = ["", *cells]
-        elif separator in (" ", ":") and _ID_FIRST.match(cells[0]):
-            cells = cells[0].split(":" if separator == ":" else None, maxsplit=1)
-        elif separator == "\t":
-            cells = _tab_cells(cells)
+    def from_text(self, source: TextSource) -> Iterator[RawTopic]:
+        """The topics of a table, or of lines."""
+        lines = [line for line in first_rows(source.head).values() if not line.startswith(_REMARK)]
+        if lines and all(map(_JUDGEMENT_OR_RESULT.fullmatch, lines)):
+            raise InputError.at(source.name, None, "looks like judgements or a run, not topics")
+        first = lines[0] if lines else ""
+        layout = find_layout(source.head, lambda row: self._is_header(row, first), SEPARATORS + " ")
+        # Queries hold spaces, so spaces can part only an id from a single text.
+        if layout.names and (layout.separator != BLANKS or len(layout.names) == 2):
+            rows = _rows(source, layout)
+            if len(layout.names) == 2 and not find_keys(layout.names[:1], TEXT_COLUMNS):
+                rows = _rejoined(rows, layout.separator, source.name)
+            return self.from_table(Table(source.name, layout.names, rows, layout.separator))
+        return self._without_header(source, lines)
+
+    def _is_header(self, cells: list[str], first_line: str) -> bool:
+        asked = [name for name in asked_fields(self.field or "") if name and not name.isdigit()]
+        texts = find_keys(cells, [*TEXT_COLUMNS, *asked])
+        # A query may hold such names as words, but then its own id comes first.
+        if not texts or re.search("[0-9]", cells[0]):
+            return False
+        if find_keys(
+            cells, [*(name for names in _ID_COLUMNS for name in names), str(self.id_field)]
+        ):
+            return True
+        # Without a known id, only the first line will do, and only if spaces do not part it.
+        is_first = all(cell in first_line for cell in cells)
+        return is_first and (
+            len(cells) == 1 or re.search(f"[{SEPARATORS}]", first_line) is not None
+        )
+
+    def _without_header(self, source: TextSource, lines: list[str]) -> Iterator[RawTopic]:
+        """The id is the first cell, unless that may be the query or the user says otherwise."""
+        name = source.name
+        separator = find_layout("\n".join(lines).encode(), lambda _: False, "\t,;|: ").separator
+        has_ids = sum(_ID_FIRST.match(line) is not None for line in lines) > len(lines) / 2
+        if lines and "\t" in lines[0].strip():
+            separator = "\t"
+        elif not (has_ids or self.id_field or (self.field or "").isdigit()):
+            separator = "," if suffix_of(name) == "csv" and not self.by_position else ""
+        rows = [
+            row for row in _rows(source, Layout(separator)) if not row[1][0].startswith(_REMARK)
+        ]
+        if separator == ":" and len(rows) > 1 and all(map(_PRIORITY.match, lines)):
+            rows = [(line, [cells[0], *":".join(cells[1:]).split(":", 1)]) for line, cells in rows]
+        elif separator == BLANKS or any(len(cells) == 2 for _, cells in rows):
+            rows = list(_rejoined(rows, separator, name))
+        width = max((len(cells) for _, cells in rows), default=1)
+        if self.id_field is not None:
+            return self.from_table(Table(name, numbered(width), rows, separator))
+        if self.by_position and (not separator or self.field == "1"):
+            return self.from_table(Table(name, numbered(width), rows, separator))
+        rows = [(line, [self._first_id(cells, name, line), *cells[1:]]) for line, cells in rows]
+        if (
+            len(rows) > 2
+            and rows[0][1][0].isalpha()
+            and all(row[0].isdigit() for _, row in rows[1:])
+        ):
+            cure = f"name its columns with {option('id_field')} and {option('field')}"
+            raise InputError.at(name, rows[0][0], f"seems to be a header; {cure}")
+        return self.from_table(Table(name, ["id", *numbered(width)[1:]], rows, separator))
+
+    def _first_id(self, cells: Sequence[str], source: str, line: int | None) -> str:
         identifier = cells[0].strip()
-        if _LIST_NUMBER.fullmatch(identifier):
-            identifier = identifier[:-1]
-        if _is_stray(cells) or (separator and not identifier):
-            raise InputError.at(
-                source.name,
-                line,
-                f"expected an id, a tab and a query, but found {cells[0][:60]!r}; if no line has"
-                f" an id, {option('ids', 'position')} numbers them from 1",
-            )
-        yield RawTopic(line, identifier, {"text": _rejoined(cells[1:], separator)})
+        needs_digit = self.by_position or len(cells) == 1
+        if len(identifier.split()) > 1 or (needs_digit and not _ID_FIRST.match(identifier)):
+            cure = f"if no line has an id, {option('ids', 'position')} numbers them from 1"
+            if len(cells) > 1:
+                cure += f" and {option('field', '1')} takes this for the query; else name the"
+                cure += f" id's column with {option('id_field')}"
+            problem = f"expected an id, a tab and a query, but found {shown(identifier)}"
+            raise InputError.at(source, line, f"{problem}; {cure}")
+        return identifier[:-1] if _LIST_NUMBER.fullmatch(identifier) else identifier
+
+    def from_table(self, table: Table) -> Iterator[RawTopic]:
+        """The topics of a table, or of a record that maps ids to queries or to their fields."""
+        id_name = self._id_column(table)
+        text_names = find_keys(table.names, [*TEXT_COLUMNS, *asked_fields(self.field or "text")])
+        for line, cells in table.rows:
+            if any(cells[len(table.names) :]):
+                problem = f"has {len(cells)} columns, but the header names {len(table.names)}"
+                raise InputError.at(table.source, line, problem)
+            record = dict(zip(table.names, cells, strict=False))
+            if id_name:
+                identifier = as_id(record.pop(id_name, None), table.source, line)
+                yield RawTopic(line, identifier, self._texts(record, table))
+            elif table.are_records and not text_names:
+                for key, value in record.items():
+                    fields = value if isinstance(value, dict) else {"text": value}
+                    yield RawTopic(line, as_id(key, table.source, line), self._texts(fields, table))
+            elif self.by_position:
+                yield RawTopic(line, "", self._texts(record, table))
+            else:
+                problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
+                raise table.refusal(problem, option("id_field"))
+
+    def _id_column(self, table: Table) -> str | None:
+        if self.id_field is not None:
+            return table.chosen(self.id_field, option("id_field"))
+        usual = table.usual(_ID_COLUMNS, option("id_field"))
+        # Beside `request_id`, say, a plain `id` may be only the number of the row.
+        others = [name for name in table.names if re.search(r"(?:[ _-]id|Id|ID)\Z", name[1:])]
+        if usual and folded(usual) == "id" and set(others) - {usual} and not self.by_position:
+            raise table.refusal("it is not clear which column is the id", option("id_field"))
+        return usual
+
+    def _texts(self, record: Mapping[str, object], table: Table) -> dict[str, str]:
+        """The values as text. One that is missing, or is a list or the like, is empty."""
+        texts = {}
+        for name, value in record.items():
+            # NaN is how a table's empty cell is often written.
+            is_missing = isinstance(value, float) and math.isnan(value)
+            is_text = isinstance(value, str) or (type(value) in (int, float) and not is_missing)
+            texts[name] = str(value) if is_text else ""
+        # A lone column without a name answers to the usual ones.
+        if len(texts) == 1 and table.separator and name.isdigit() and self.field != name:
+            return {"text": texts[name]}
+        return texts
 
 
-def _line_separator(source: TextSource) -> str:
-    """What follows the id on the first line, or nothing if that line has no id."""
-    lines = opening_lines(source.head)
-    first = next((line for line in lines if line.strip(" \t,;") and not _is_remark(line)), "")
-    opening = [first, *filter(None, lines[1:5])]
-    if all(map(_JUDGEMENT_OR_RESULT.fullmatch, opening)):
-        raise InputError.at(source.name, None, "looks like judgements or a run, not like topics")
-    if "\t" in first.strip():
-        return "\t"
-    match = _ID_FIRST.match(first)
-    if match is None:
-        return "," if ".csv" in source.name.lower() and "," in first else ""
-    if not match["separator"]:
-        # An id alone is a row of TSV whose query is empty.
-        return "\t"
-    return match["separator"].strip() or " "
+def _rows(source: TextSource, layout: Layout) -> Iterable[Row]:
+    """The cells of each row, without blanks round them and without empty ones at the end."""
+    separator = layout.separator
+    if separator and separator in SEPARATORS:
+        rows: Iterable[Row] = read_rows(source, layout, keep_quotes=True)
+    else:
+        lines = ((number, line) for number, line in source.lines() if number > layout.header_line)
+        rows = ((number, _parted(line, separator)) for number, line in lines if line.strip())
+    for line, cells in rows:
+        cells = [cell.replace("\n", " ") if separator == "\t" else cell for cell in cells]
+        while len(cells) > 2 and not cells[-1].strip() and separator == "\t":
+            cells.pop()
+        yield line, [cell.strip() for cell in cells]
 
 
-def _tab_cells(cells: list[str]) -> list[str]:
-    """Quotation marks are part of a query, unless they show a spreadsheet's hand."""
-    identifier = columns.unquoted(cells[0])
-    quotes_everything = identifier != cells[0].strip()
-    row = [identifier]
-    for cell in cells[1:]:
-        text = columns.unquoted(cell) if quotes_everything or '""' in cell else cell
-        row.append(text.replace("\n", " "))
-    return row
+def _parted(line: str, separator: str) -> list[str]:
+    """An id and the rest of its line, or else the whole line."""
+    if not separator or not _ID_FIRST.match(line):
+        return [line]
+    return line.split(None if separator == BLANKS else separator, maxsplit=1)
 
 
-def _rejoined(cells: list[str], separator: str) -> str:
-    """A query that was split because it holds the separator."""
-    parts = filter(None, map(str.strip, cells))
-    return f"{separator.strip()} ".join(parts)
-
-
-def _is_stray(cells: list[str]) -> bool:
-    """Whether a row is a lone cell that cannot be the id of an empty query."""
-    return len(cells) == 1 and (len(cells[0].split()) > 1 or not _ID_FIRST.match(cells[0]))
-
-
-def _is_remark(text: str) -> bool:
-    # Without the space, it could be an operator such as #combine.
-    return text.startswith("# ")
+def _rejoined(rows: Iterable[Row], separator: str, source: str) -> Iterator[Row]:
+    """Rows of an id and one query, which came apart where it holds a comma or the like."""
+    is_noticed = False
+    for line, cells in rows:
+        if separator != "\t" and any(cells[2:]):
+            if not is_noticed:
+                notices.warning(f"{source}, line {line}: taking {separator!r} as part of the query")
+                is_noticed = True
+            cells = [cells[0], f"{separator} ".join(filter(None, cells[1:]))]
+        yield line, cells

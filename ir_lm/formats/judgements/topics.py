@@ -1,19 +1,19 @@
 """Reading topics: TREC SGML, XML, SMART, JSON, tables, and lines of `id:query`."""
 
-import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.io.smart import is_smart, smart_records
-from ir_lm.formats.io.sources import PathLike, TextSource, open_text
-from ir_lm.formats.judgements import columns, cranfield
-from ir_lm.formats.judgements.columns import as_id, column_key, find_column
-from ir_lm.formats.judgements.topic_fields import ID_COLUMNS, TEXT_COLUMNS, RawTopic, query_texts
+from ir_lm.formats.io.sources import TextSource, source_name
+from ir_lm.formats.judgements import cranfield
+from ir_lm.formats.judgements.columns import Column, open_tables
+from ir_lm.formats.judgements.folders import files_of
+from ir_lm.formats.judgements.topic_fields import RawTopic, query_texts
 from ir_lm.formats.judgements.topic_markup import markup_topics
-from ir_lm.formats.judgements.topic_tables import line_topics, table_topics
+from ir_lm.formats.judgements.topic_tables import TopicReader
 from ir_lm.options import option
 
 TopicIds = Literal["auto", "given", "position"]
@@ -24,24 +24,32 @@ _MARKUP = re.compile(rb"\A\s*<|^[ \t]*<top(ic)?[\s>]", re.IGNORECASE | re.MULTIL
 
 
 def read_topics(
-    path: PathLike,
+    source: object,
     field: str | None = None,
     *,
     ids: TopicIds = "auto",
+    id_field: Column | None = None,
+    split: str | None = None,
     encoding: str = "utf-8",
 ) -> dict[str, str]:
     r"""Read the queries of a test collection. The format is told from the file's content.
 
     Parameters
     ----------
-    path
-        A file, which may be compressed; a BEIR folder; or `-` for standard input.
+    source
+        A file, which may be compressed; a folder such as BEIR's; `-` for standard input; or a
+        DataFrame or records.
     field
         `"title"`, `"description"`, `"narrative"` or any other field that the file has, or several
-        joined by `+`. By default it is the title, or the only text that the topics have.
+        joined by `+`. Without a header, columns are `"1"`, `"2"` and so on. By default it is the
+        title, or the only text that the topics have.
     ids
         `"given"` keeps the file's ids. `"position"` numbers the topics from 1, as `"auto"` does
         for Cranfield's alone.
+    id_field
+        The column, key or tag that holds the id.
+    split
+        Which topics of a folder to read, if it has several files. The default is `"test"`.
     encoding
         The encoding of the file.
 
@@ -59,32 +67,28 @@ def read_topics(
     {'7': 'spring tides', '8': 'salt marsh'}
     """
     check_topic_ids(ids)
-    with open_text(topics_file(path), encoding) as source:
-        topics = list(_raw_topics(source, ids))
+    field = None if field is None else str(field)
+    reader = TopicReader(field, id_field, by_position=ids == "position")
+    name = "the topics"
+    parts: Iterable[object] = [[source] if isinstance(source, Mapping) else source]
+    if isinstance(source, str | os.PathLike):
+        name = source_name(source)
+        parts = files_of("topics", source, split)
+    topics = [topic for part in parts for topic in _raw_topics(part, reader, encoding)]
     if not topics:
-        raise InputError.at(source.name, None, "holds no topics")
-    texts = query_texts(topics, field, source.name)
+        raise InputError.at(name, None, "holds no topics")
+    texts = query_texts(topics, field, name)
     given_ids = [topic.id for topic in topics]
     if ids == "auto" and cranfield.has_original_numbers(given_ids):
         notices.info(
-            f"{source.name}: numbering Cranfield's queries 1 to {len(topics)} by position, as its"
+            f"{name}: numbering Cranfield's queries 1 to {len(topics)} by position, as its"
             f" judgements do; {option('ids', 'given')} keeps the file's numbers"
         )
         ids = "position"
     if ids == "position":
         return {str(position): text for position, text in enumerate(texts, 1)}
-    _check_unique(topics, source.name)
+    _check_unique(topics, name)
     return dict(zip(given_ids, texts, strict=True))
-
-
-def topics_file(path: PathLike) -> PathLike:
-    """The path itself, or the queries of a BEIR folder."""
-    if not Path(path).is_dir():
-        return path
-    queries = Path(path) / "queries.jsonl"
-    if not queries.is_file():
-        raise InputError.at(path, None, "is a folder without queries.jsonl; name a topics file")
-    return queries
 
 
 def check_topic_ids(ids: str) -> None:
@@ -93,19 +97,18 @@ def check_topic_ids(ids: str) -> None:
         raise ParameterError.unknown("way to number topics", ids, get_args(TopicIds))
 
 
-def _raw_topics(source: TextSource, ids: TopicIds) -> Iterable[RawTopic]:
+def _raw_topics(given: object, reader: TopicReader, encoding: str) -> Iterator[RawTopic]:
     """The topics, by the reader that the start of the file calls for."""
-    if is_smart(source.head):
-        return _smart_topics(source)
-    if columns.is_json(source.head):
-        return _json_topics(source)
-    if _MARKUP.search(source.head):
-        return markup_topics(source.text(), source.name)
-    header = columns.find_header(source.head, ID_COLUMNS, TEXT_COLUMNS)
-    # Queries hold spaces, so spaces can part only an id from a single text.
-    if header and (header.separator != " " or len(header.keys) == 2):
-        return table_topics(source, header)
-    return line_topics(source, may_lack_ids=ids == "position")
+    with open_tables(given, encoding, "the topics", ("id", "query")) as source:
+        if not isinstance(source, TextSource):
+            for table in source:
+                yield from reader.from_table(table)
+        elif is_smart(source.head):
+            yield from _smart_topics(source)
+        elif _MARKUP.search(source.head):
+            yield from markup_topics(source.text(), source.name, reader.id_field)
+        else:
+            yield from reader.from_text(source)
 
 
 def _smart_topics(source: TextSource) -> Iterator[RawTopic]:
@@ -114,33 +117,6 @@ def _smart_topics(source: TextSource) -> Iterator[RawTopic]:
         words = " ".join(record.sections.get("W", "").split())
         fields = {"text": f"{title} {words}", "title": title, "description": words}
         yield RawTopic(record.line, record.id, fields)
-
-
-def _json_topics(source: TextSource) -> Iterator[RawTopic]:
-    """The topics of one object each, or of objects that map ids to queries or to their fields."""
-    for line, record in columns.json_records(source):
-        by_key = {column_key(name): value for name, value in record.items()}
-        id_key = find_column(by_key, ID_COLUMNS)
-        if id_key:
-            identifier = as_id(by_key.pop(id_key), source.name, line)
-            yield RawTopic(line, identifier, _texts(by_key))
-        elif find_column(by_key, TEXT_COLUMNS):
-            raise InputError.at(source.name, line, "the topic has no id, _id, qid or query_id")
-        else:
-            for identifier, value in record.items():
-                fields = value if isinstance(value, dict) else {"text": value}
-                yield RawTopic(line, as_id(identifier, source.name, line), _texts(fields))
-
-
-def _texts(record: Mapping[str, object]) -> dict[str, str]:
-    """The values that are text or numbers, as text."""
-    texts = {}
-    for name, value in record.items():
-        # NaN is how a table's empty cell is often written.
-        is_missing = isinstance(value, float) and math.isnan(value)
-        if type(value) in (str, int, float) and not is_missing:
-            texts[name] = str(value)
-    return texts
 
 
 def _check_unique(topics: list[RawTopic], source: str) -> None:

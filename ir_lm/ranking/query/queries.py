@@ -12,8 +12,9 @@ import numpy as np
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.analysis.terms import spare_term
 from ir_lm.errors import InputError
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, as_id, find_column
-from ir_lm.formats.judgements.pairs import table_columns
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_key
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS, frame_columns
 from ir_lm.parameters import checked
 from ir_lm.records import Text
 from ir_lm.strings import Strings
@@ -165,9 +166,9 @@ def query_mapping(queries: Any) -> dict[str, Query]:
 
 def _from_table(table: object) -> Iterator[tuple[object, object]]:
     """The (id, query) pairs of a pandas or Arrow table."""
-    columns = dict(table_columns(table))
-    ids = find_column(columns, _ID_COLUMNS)
-    texts = find_column(columns, _TEXT_COLUMNS)
+    columns = frame_columns(table)
+    ids = find_key(columns, _ID_COLUMNS)
+    texts = find_key(columns, _TEXT_COLUMNS)
     if ids is None or texts is None:
         raise InputError(
             "a table of queries needs the columns qid (or query_id) and query (or text)"

@@ -2,20 +2,35 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from ir_lm import progress
 from ir_lm.errors import InputError
-from ir_lm.formats.io.sources import LineBlock, PathLike, TextSource, open_text, opening_lines
-from ir_lm.formats.judgements.columns import as_id
-from ir_lm.formats.judgements.pairs import Pair, as_number, named_pairs, object_pairs, plain_rows
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.sources import LineBlock, TextSource, opening_lines, source_name
+from ir_lm.formats.judgements.columns import Row, Table, open_tables
+from ir_lm.formats.judgements.pairs import (
+    ITERATIONS,
+    Columns,
+    Pair,
+    PairReader,
+    as_number,
+    peeked,
+    text_table,
+    word_rows,
+)
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
 from ir_lm.formats.judgements.runs.by_columns import add_regular_lines
+from ir_lm.options import option, options_of
 
-_SCORE_COLUMNS = ("score", "sim", "similarity", "rank")
+_VALUE_NAMES = {"score": [("score",), ("sim", "similarity")], "rank": [("rank",)]}
+_TREC_NAMES = ("qid", "", "docno", "rank", "score")
+_RANKED_NAMES = ("qid", "docno", "rank", "score", "")
+"""The columns of ColBERT, whose last is a label, if it is there. MS MARCO has the first three."""
+_EXPECTED = "expected 'query Q0 document rank score tag'"
 _PIECE_BYTES = 1 << 17
 """How much is taken apart at once. Smaller pieces take more calls of NumPy. The arrays of larger
 ones leave the processor's cache, and their memory is asked of the system afresh each time."""
@@ -23,13 +38,18 @@ _THE_RUN = "the run"
 """What messages call a run that has no file."""
 
 
-def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, RankedList]:
-    """Read a run in TREC's or MS MARCO's format, as a table with a header, or as JSON.
+def read_run(
+    source: object, *, columns: Columns | None = None, encoding: str = "utf-8"
+) -> dict[str, RankedList]:
+    """Read a run in TREC's, MS MARCO's or ColBERT's format, as a table, or as JSON.
 
     Parameters
     ----------
-    path
-        The file, which may be compressed, or `-` for standard input.
+    source
+        A file, which may be compressed; `-` for standard input; or a DataFrame or records.
+    columns
+        The name or number of the column of `"query"`, `"document"`, and `"score"` or `"rank"`, as
+        in `{"score": "bm25"}`.
     encoding
         The encoding of the file.
 
@@ -47,39 +67,63 @@ def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, RankedList
     >>> run["7"].ids, run["7"]["a"]
     (['b', 'a'], -2.5)
     """
-    with open_text(path, encoding) as source, progress.task("Reading the run") as advance:
-        pairs = named_pairs(source, _SCORE_COLUMNS)
-        if pairs is None and _has_three_columns(source):
-            pairs = _ms_marco_pairs(source)
-        if pairs is not None:
-            return _from_pairs(pairs, source.name)
-        run = RunBuilder(source.name)
-        for block in source.blocks():
-            _add_trec_block(block, run)
-            advance(len(block.lines))
+    reader = PairReader(_VALUE_NAMES, columns)
+    run = RunBuilder(source_name(source) if isinstance(source, str | os.PathLike) else _THE_RUN)
+    with open_tables(source, encoding, _THE_RUN, ("qid", "docno", "score")) as tables:
+        if isinstance(tables, TextSource):
+            _add_text(tables, reader, run)
+        else:
+            for table in tables:
+                _add_pairs(reader.pairs(table), run)
     return run.finish()
 
 
-def _has_three_columns(source: TextSource) -> bool:
-    _, cells = next(plain_rows(enumerate(opening_lines(source.head))), (0, []))
-    return len(cells) == 3
+def _add_text(source: TextSource, reader: PairReader, run: RunBuilder) -> None:
+    layout = reader.layout(source.head)
+    _, words = next(word_rows(enumerate(opening_lines(source.head))), (0, []))
+    if layout is None and not reader.picked and _is_trec(words):
+        with progress.task("Reading the run") as advance:
+            for block in source.blocks():
+                _add_trec_block(block, run)
+                advance(len(block.lines))
+        return
+    first, table = peeked(text_table(source, layout))
+    if not first:
+        return
+    if reader.picked or (layout and layout.names):
+        pairs = reader.pairs(table)
+    elif _is_trec(first):
+        rows = _trec_rows(table.rows, source.name)
+        pairs = reader.pairs(table._replace(names=_TREC_NAMES, rows=rows))
+    else:
+        names = _RANKED_NAMES[: max(len(first), 3)]
+        pairs = reader.pairs(table._replace(names=names, rows=_counted_rows(table)))
+    _add_pairs(pairs, run)
 
 
-def _ms_marco_pairs(source: TextSource) -> Iterator[Pair]:
-    """Lines of `query document rank`. Only counting up tells ranks from scores or grades."""
+def _is_trec(cells: Sequence[str]) -> bool:
+    """TREC's line may lack its tag, and then has as many cells as ColBERT's with a label."""
+    is_labelled = len(cells) == 5 and cells[2] == "1" and not cells[3].isdigit()
+    return len(cells) >= 5 and not is_labelled
+
+
+def _counted_rows(table: Table) -> Iterator[Row]:
+    """Rows of `query document rank …`. Only counting up tells ranks from scores or grades."""
     last_ranks: dict[str, int] = {}
-    for line, cells in plain_rows(source.lines()):
-        query = cells[0]
-        rank = last_ranks.get(query, 0) + 1
-        if len(cells) != 3 or cells[2] != str(rank):
+    for line, cells in table.rows:
+        rank = last_ranks.get(cells[0], 0) + 1
+        is_judgement = len(cells) == 4 and cells[1] in ITERATIONS and "." not in cells[3]
+        if len(cells) < 3 or cells[2] != str(rank) or (is_judgement and not last_ranks):
+            hint = "; this looks like judgements, which come first" if is_judgement else ""
             raise InputError.at(
-                source.name,
+                table.source,
                 line,
-                "expected 'query Q0 document rank score tag', or 'query document rank' with ranks"
-                " counting from 1; for scores, add the header 'query_id doc_id score'",
+                f"{_EXPECTED}, or 'query document rank' with ranks counting from 1{hint}. Else add"
+                " the header 'query_id doc_id score', or name the columns, as in"
+                f" {option('columns', {'query': 1, 'document': 2, 'score': 3})}",
             )
-        last_ranks[query] = rank
-        yield line, query, cells[1], "rank", rank
+        last_ranks[cells[0]] = rank
+        yield line, cells
 
 
 def _add_trec_block(block: LineBlock, run: RunBuilder) -> None:
@@ -95,33 +139,22 @@ def _add_trec_block(block: LineBlock, run: RunBuilder) -> None:
         count = add_regular_lines(piece, first_line, run)
         if count == 0:
             lines = piece.decode().split("\n")[:-1]
-            _add_pairs(_trec_pairs(enumerate(lines, first_line), run.source), run)
+            rows = _trec_rows(word_rows(enumerate(lines, first_line)), run.source)
+            _add_pairs(((line, row[0], row[2], "score", row[4]) for line, row in rows), run)
             count = len(lines)
         start = end
         first_line += count
 
 
-def _trec_pairs(lines: Iterable[tuple[int, str]], source: str) -> Iterator[Pair]:
-    """Lines of `query Q0 document rank score tag`, where the tag may be missing."""
-    expected = "expected 'query Q0 document rank score tag'"
-    for line, cells in plain_rows(lines):
-        if len(cells) < 5:
-            hint = "; this looks like judgements, which come first" if len(cells) == 4 else ""
-            raise InputError.at(source, line, f"{expected}, but found {len(cells)} columns{hint}")
+def _trec_rows(rows: Iterable[Row], source: str) -> Iterator[Row]:
+    """Rows of `query Q0 document rank score`, without the tag and whatever follows it."""
+    for line, cells in rows:
+        if len(cells) < len(_TREC_NAMES):
+            raise InputError.at(source, line, f"{_EXPECTED}, but found {len(cells)} columns")
         # With a space in an id, the rank would pass for the score.
-        if not _is_number(cells[3]):
-            raise InputError.at(source, line, f"{expected}, but the rank is not a number")
-        yield line, cells[0], cells[2], "score", cells[4]
-
-
-def _is_number(text: str) -> bool:
-    return text.lstrip("+-").replace(".", "", 1).isdigit()
-
-
-def _from_pairs(pairs: Iterable[Pair], source: str) -> dict[str, RankedList]:
-    run = RunBuilder(source)
-    _add_pairs(pairs, run)
-    return run.finish()
+        if not cells[3].lstrip("+-").replace(".", "", 1).isdigit():
+            raise InputError.at(source, line, f"{_EXPECTED}, but the rank is not a number")
+        yield line, cells[: len(_TREC_NAMES)]
 
 
 def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:
@@ -129,9 +162,6 @@ def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:
     source = run.source
     for query, rows in groupby(pairs, key=itemgetter(1)):
         lines, _, ids, columns, values = zip(*rows, strict=True)
-        if not query or "" in ids:
-            row = ids.index("") if query else 0
-            raise InputError.at(source, lines[row], "an id is empty")
         if None in columns:
             raise InputError.at(source, lines[0], "needs a column named score or rank")
         scores = [_score(value, source, line) for value, line in zip(values, lines, strict=True)]
@@ -151,13 +181,12 @@ def _score(value: object, source: str, line: int | None) -> float:
 
 def as_run(given: object) -> Mapping[str, RankedIds]:
     """A run from a path, a DataFrame, named tuples, or a dict of hits, scores or id lists."""
-    if isinstance(given, str | os.PathLike):
-        return read_run(given)
     if hasattr(given, "ids"):
         raise InputError.at(_THE_RUN, None, "holds one query's hits; pass {query_id: hits}")
     if isinstance(given, Mapping):
         return dict(ranked_by_query(given.items()))
-    return _from_pairs(object_pairs(given, _SCORE_COLUMNS, _THE_RUN), _THE_RUN)
+    with options_of("read_run"):
+        return read_run(given)
 
 
 def ranked_by_query(given: Iterable[tuple[object, Any]]) -> Iterator[tuple[str, RankedIds]]:
