@@ -25,7 +25,7 @@ QUERY_COLUMNS = (
 """The names that can only mean a query's id."""
 
 
-class Table(NamedTuple):
+class InputTable(NamedTuple):
     """Rows that have the same columns. Without a header, those are named `1`, `2` and so on."""
 
     source: str
@@ -69,7 +69,7 @@ def numbered(width: int) -> list[str]:
 @contextmanager
 def open_tables(
     given: Any, encoding: str, name: str, usual_names: Sequence[str]
-) -> Iterator[Iterable[Table] | TextSource]:
+) -> Iterator[Iterable[InputTable] | TextSource]:
     """Open Parquet, JSON, a DataFrame or records. Any other file is text, to be laid out.
 
     Messages call what is not a file `name`, and the cells of plain tuples have the `usual_names`.
@@ -98,15 +98,15 @@ def frame_columns(frame: Any) -> dict[str, list[Any]]:
     return {str(name): frame[name].to_list() for name in frame.columns}
 
 
-def _from_columns(columns: Mapping[str, Sequence[object]], name: str) -> Table:
-    return Table(name, list(columns), zip(repeat(None), zip(*columns.values(), strict=True)))
+def _from_columns(columns: Mapping[str, Sequence[object]], name: str) -> InputTable:
+    return InputTable(name, list(columns), zip(repeat(None), zip(*columns.values(), strict=True)))
 
 
-def _from_records(records: Iterable[Sequence[Any]], name: str) -> Iterator[Table]:
+def _from_records(records: Iterable[Sequence[Any]], name: str) -> Iterator[InputTable]:
     """A table for each stretch of (record, line) that has the same keys."""
     for keys, stretch in groupby(records, key=lambda found: list(found[0])):
         rows = ((found[1], list(found[0].values())) for found in stretch)
-        yield Table(name, list(map(str, keys)), rows, are_records=True)
+        yield InputTable(name, list(map(str, keys)), rows, are_records=True)
 
 
 def _as_record(row: object, usual_names: Sequence[str], name: str) -> Mapping[str, Any]:

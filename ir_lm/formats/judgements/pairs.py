@@ -12,7 +12,7 @@ from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout
 from ir_lm.formats.io.sources import TextSource, opening_lines
 from ir_lm.formats.io.tables import read_rows, with_decimal_point
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, Row, Table, numbered
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, InputTable, Row, numbered
 from ir_lm.options import option
 
 COMMENT = "#"
@@ -92,7 +92,7 @@ class PairReader:
         ids = [cell for cell in cells if cell in known or folded(cell).endswith("id")]
         return bool(known) and len(ids) > 1 and not any(map(str.isdigit, cells))
 
-    def pairs(self, table: Table) -> Iterator[Pair]:
+    def pairs(self, table: InputTable) -> Iterator[Pair]:
         """The pairs of a table, or of records of the form `{query: {document: value}}`."""
         name = table.source
         first, table = peeked(table)
@@ -111,7 +111,7 @@ class PairReader:
                 ids = as_id(ids[0], name, line), as_id(ids[1], name, line)
             yield line, ids[0], ids[1], role, cells[value]
 
-    def _nested_pairs(self, table: Table) -> Iterator[Pair]:
+    def _nested_pairs(self, table: InputTable) -> Iterator[Pair]:
         name = table.source
         for line, cells in table.rows:
             for key, values in zip(table.names, cells, strict=True):
@@ -121,7 +121,7 @@ class PairReader:
                 for document, value in values.items():
                     yield line, query, as_id(document, name, line), self._value_roles[0], value
 
-    def _positions(self, table: Table) -> tuple[int, int, str | None, int]:
+    def _positions(self, table: InputTable) -> tuple[int, int, str | None, int]:
         """Where the query and the document are, the role of the value, and where that is."""
         found = {role: self._column(table, role) for role in _ID_NAMES}
         roles = [role for role in self._value_roles if role in self.picked] or self._value_roles
@@ -144,7 +144,7 @@ class PairReader:
             raise table.refusal("one column cannot play two roles", option("columns"))
         return positions[0], positions[1], role, positions[-1]
 
-    def _column(self, table: Table, role: str) -> str | None:
+    def _column(self, table: InputTable, role: str) -> str | None:
         spelt_option = option("columns", {role: "NAME"})
         if role not in self.picked:
             return table.usual(self._names[role], spelt_option)
@@ -156,7 +156,7 @@ def _all_names(usual: UsualNames) -> list[str]:
     return [name for choices in usual.values() for names in choices for name in names]
 
 
-def peeked(table: Table) -> tuple[Sequence[Any], Table]:
+def peeked(table: InputTable) -> tuple[Sequence[Any], InputTable]:
     """The cells of the first row, if there is one, and the table with every row still to come."""
     rows = iter(table.rows)
     for first in rows:
@@ -164,11 +164,11 @@ def peeked(table: Table) -> tuple[Sequence[Any], Table]:
     return [], table
 
 
-def text_table(source: TextSource, layout: Layout | None) -> Table:
+def text_table(source: TextSource, layout: Layout | None) -> InputTable:
     """The rows of a text file, without comments, and without blanks round their cells."""
     rows = _trimmed_rows(source, layout) if layout else word_rows(source.lines())
     layout = layout or Layout(BLANKS)
-    first, table = peeked(Table(source.name, layout.names, rows, layout.separator))
+    first, table = peeked(InputTable(source.name, layout.names, rows, layout.separator))
     return table._replace(names=layout.names or numbered(len(first)))
 
 

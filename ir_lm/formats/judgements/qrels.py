@@ -11,7 +11,7 @@ from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.io.splitting import unquoted
 from ir_lm.formats.io.spreadsheets import spreadsheet_remark
 from ir_lm.formats.judgements import cranfield
-from ir_lm.formats.judgements.columns import Row, Table, open_tables
+from ir_lm.formats.judgements.columns import InputTable, Row, open_tables
 from ir_lm.formats.judgements.folders import files_of
 from ir_lm.formats.judgements.pairs import (
     ITERATIONS,
@@ -134,7 +134,7 @@ def _pairs(given: object, reader: PairReader, encoding: str) -> Iterator[Pair]:
             yield from reader.pairs(table)
 
 
-def _named(table: Table) -> Table:
+def _named(table: InputTable) -> InputTable:
     """Name the columns of a file without a header, which shows its format only as a whole."""
     rows = list(table.rows)
     width = _checked_width(rows, table.source)

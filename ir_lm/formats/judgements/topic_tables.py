@@ -11,7 +11,7 @@ from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout, first_rows
 from ir_lm.formats.io.sources import TextSource, suffix_of
 from ir_lm.formats.io.tables import read_rows
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, Row, Table, numbered
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, InputTable, Row, numbered
 from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
 from ir_lm.messages import shown
 from ir_lm.options import option
@@ -48,7 +48,7 @@ class TopicReader:
             rows = _rows(source, layout)
             if len(layout.names) == 2 and not find_keys(layout.names[:1], TEXT_COLUMNS):
                 rows = _rejoined(rows, layout.separator, source.name)
-            return self.from_table(Table(source.name, layout.names, rows, layout.separator))
+            return self.from_table(InputTable(source.name, layout.names, rows, layout.separator))
         return self._without_header(source, lines)
 
     def _is_header(self, cells: list[str], first_line: str) -> bool:
@@ -85,9 +85,9 @@ class TopicReader:
             rows = list(_rejoined(rows, separator, name))
         width = max((len(cells) for _, cells in rows), default=1)
         if self.id_field is not None:
-            return self.from_table(Table(name, numbered(width), rows, separator))
+            return self.from_table(InputTable(name, numbered(width), rows, separator))
         if self.by_position and (not separator or self.field == "1"):
-            return self.from_table(Table(name, numbered(width), rows, separator))
+            return self.from_table(InputTable(name, numbered(width), rows, separator))
         rows = [(line, [self._first_id(cells, name, line), *cells[1:]]) for line, cells in rows]
         if (
             len(rows) > 2
@@ -96,7 +96,7 @@ class TopicReader:
         ):
             cure = f"name its columns with {option('id_field')} and {option('field')}"
             raise InputError.at(name, rows[0][0], f"seems to be a header; {cure}")
-        return self.from_table(Table(name, ["id", *numbered(width)[1:]], rows, separator))
+        return self.from_table(InputTable(name, ["id", *numbered(width)[1:]], rows, separator))
 
     def _first_id(self, cells: Sequence[str], source: str, line: int | None) -> str:
         identifier = cells[0].strip()
@@ -110,7 +110,7 @@ class TopicReader:
             raise InputError.at(source, line, f"{problem}; {cure}")
         return identifier[:-1] if _LIST_NUMBER.fullmatch(identifier) else identifier
 
-    def from_table(self, table: Table) -> Iterator[RawTopic]:
+    def from_table(self, table: InputTable) -> Iterator[RawTopic]:
         """The topics of a table, or of a record that maps ids to queries or to their fields."""
         id_name = self._id_column(table)
         text_names = find_keys(table.names, [*TEXT_COLUMNS, *asked_fields(self.field or "text")])
@@ -132,7 +132,7 @@ class TopicReader:
                 problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
                 raise table.refusal(problem, option("id_field"))
 
-    def _id_column(self, table: Table) -> str | None:
+    def _id_column(self, table: InputTable) -> str | None:
         if self.id_field is not None:
             return table.chosen(self.id_field, option("id_field"))
         usual = table.usual(_ID_COLUMNS, option("id_field"))
@@ -142,7 +142,7 @@ class TopicReader:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
         return usual
 
-    def _texts(self, record: Mapping[str, object], table: Table) -> dict[str, str]:
+    def _texts(self, record: Mapping[str, object], table: InputTable) -> dict[str, str]:
         """The values as text. One that is missing, or is a list or the like, is empty."""
         texts = {}
         for name, value in record.items():

@@ -11,7 +11,7 @@ from ir_lm import progress
 from ir_lm.errors import InputError
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.sources import LineBlock, TextSource, opening_lines, source_name
-from ir_lm.formats.judgements.columns import Row, Table, open_tables
+from ir_lm.formats.judgements.columns import InputTable, Row, open_tables
 from ir_lm.formats.judgements.pairs import (
     ITERATIONS,
     Columns,
@@ -107,7 +107,7 @@ def _is_trec(cells: Sequence[str]) -> bool:
     return len(cells) >= 5 and not is_labelled
 
 
-def _counted_rows(table: Table) -> Iterator[Row]:
+def _counted_rows(table: InputTable) -> Iterator[Row]:
     """Rows of `query document rank …`. Only counting up tells ranks from scores or grades."""
     last_ranks: dict[str, int] = {}
     for line, cells in table.rows:
