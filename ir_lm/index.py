@@ -11,6 +11,7 @@ from ir_lm.analysis.languages import StopwordChoice
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import ClosedError, InputError, ParameterError
+from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.explanation import Explanation
@@ -81,6 +82,7 @@ class Index:
         duplicates: DuplicatePolicy = BuildOptions.duplicates,
         memory: int | str = BuildOptions.memory,
         threads: int | None = None,
+        **reading: Any,
     ) -> Self:
         """Index some documents.
 
@@ -117,6 +119,9 @@ class Index:
             How much to gather before a segment is written, in bytes or as a size such as "500MB".
         threads
             How many threads do the work. By default there is one for each processor.
+        **reading
+            The options of `read_documents`. Records and data frames take `id_field`,
+            `text_fields`, `metadata_fields`, `numbered` and `skip_broken`, as files do.
 
         Returns
         -------
@@ -141,7 +146,7 @@ class Index:
             memory=memory,
             threads=threads,
         )
-        return cls(changes.build(documents, path, options), tokenizer)
+        return cls(changes.build(with_options(documents, reading), path, options), tokenizer)
 
     @classmethod
     def open(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> "Index":
@@ -720,6 +725,7 @@ class Index:
         duplicates: DuplicatePolicy = BuildOptions.duplicates,
         memory: int | str = BuildOptions.memory,
         threads: int | None = None,
+        **reading: Any,
     ) -> Added:
         """Add documents and commit them. If it fails, nothing is added.
 
@@ -731,7 +737,7 @@ class Index:
         duplicates
             What to do with an id that is already there: "error" stops, "skip" keeps the old
             document, and "replace" keeps the new one.
-        memory, threads
+        memory, threads, **reading
             As for `build`.
 
         Returns
@@ -746,6 +752,7 @@ class Index:
         Added(new=1, replaced=1, skipped=0)
         """
         options = BuildOptions(duplicates=duplicates, memory=memory, threads=threads)
+        documents = with_options(documents, reading)
         snapshot, added = changes.add(self.snapshot, documents, self._tokenizer, options)
         self._follow(snapshot)
         return added

@@ -14,9 +14,11 @@ from ir_lm import progress
 from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import InputError, IrLmError, ParameterError, require
 from ir_lm.formats.documents.batches import evened
-from ir_lm.formats.documents.keys import Findings, KeyRules, folded, named_keys, require_named_keys
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource
+from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels
 from ir_lm.formats.judgements.topic_fields import asked_fields
 from ir_lm.formats.judgements.topics import TopicIds
@@ -181,7 +183,7 @@ class DatasetDocuments(DocumentSource):
             for batch in self.read(findings):
                 yield batch
                 advance(len(batch))
-        require_named_keys(findings)
+        findings.finish()
 
     def shares(self, count: int) -> list["DatasetDocuments"]:
         """Divide the documents into at most this many even stretches, for a cluster's workers."""
@@ -227,12 +229,12 @@ class DatasetDocuments(DocumentSource):
         """
         annotations = getattr(record_type, "__annotations__", {})
         types = {name: annotations.get(name, str) for name in record_type._fields}
-        named = {*named_keys(self.options), folded(rules.options.id_field)}
+        named = [*find_keys(types, named_keys(self.options)), *rules.id_keys(types)]
         texts = rules.text_keys(name for name in types if types[name] is str)
         fields = {}
         for name in types:
             is_metadata = types[name] in _PLAIN_TYPES and name not in _MARKUP_FIELDS
-            if name in texts or folded(name) in named or is_metadata:
+            if name in texts or name in named or is_metadata:
                 fields[name] = name
         # A title alone means that the text is in markup, in parts or under an unusual name.
         has_body = not _TITLE_FIELDS.issuperset(texts)

@@ -10,7 +10,8 @@ import numpy as np
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import require
-from ir_lm.formats.documents.keys import Findings, KeyRules, named_keys, require_named_keys
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
@@ -81,7 +82,7 @@ class Indexer(pt.Indexer):  # type: ignore[name-defined,misc]
         options = ReadOptions(id_field="docno", text_fields=self.fields)
         findings = Findings(missing=named_keys(options))
         yield from record_batches(records, KeyRules(options, findings), "document")
-        require_named_keys(findings)
+        findings.finish()
 
 
 class _RankingTransformer(pt.Transformer):  # type: ignore[name-defined,misc]

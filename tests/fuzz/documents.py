@@ -18,8 +18,8 @@ import msgspec
 
 from ir_lm.errors import IrLmError
 from ir_lm.formats.documents.source import read_documents
-from ir_lm.formats.documents.values import MAX_ID_LENGTH
 from ir_lm.formats.io import sources
+from ir_lm.formats.io.ids import MAX_ID_LENGTH
 
 SAMPLES = {
     "a.jsonl": b'{"id": "a", "title": "T", "text": "one", "metadata": {"n": [1, 2.5]}}\n' * 3

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import read_documents
-from ir_lm.formats.documents.keys import Findings
+from ir_lm.formats.documents.findings import Findings
 from ir_lm.integrations.cluster import shares as dividing
 
 FILES = st.lists(

@@ -31,7 +31,8 @@ class ReadingOptions:
     """The key or column that holds the id."""
 
     text_field: Repeated = ()
-    """The keys, columns or sections to search. Repeat the flag, or separate them by commas."""
+    """The keys, columns or sections to search, such as title,story.body. Repeat the flag, or
+    separate them by commas."""
 
     metadata_field: Repeated = ()
     """The keys to keep as metadata, or none. By default, all that are not searched."""
@@ -41,6 +42,9 @@ class ReadingOptions:
 
     numbered: Flag = False
     """Make the ids FILE:1, FILE:2, ... for records that have none."""
+
+    skip_broken: Flag = False
+    """Skip and list the records that cannot be read, instead of stopping at the first."""
 
     include: Repeated = ()
     """In folders and archives, read only files that match this pattern, such as '*.md'."""
@@ -81,6 +85,7 @@ class ReadingOptions:
             "metadata_fields": self._metadata_fields(),
             "columns": listed_names([self.columns or ""]),
             "numbered": self.numbered,
+            "skip_broken": self.skip_broken,
             "include": self.include,
             "exclude": self.exclude,
             "keep_suffixes": self.keep_suffixes,

@@ -10,6 +10,8 @@ A path goes through these modules, in this order:
     detection   which of the formats in `registry` a file is in
     readers     one module for each format, which parses a file into records or columns
     keys        which key of a record is the id, which are searched, and which are metadata
+    roles       how `keys` tells that; `nested` finds dotted keys, and `metadata` gathers the rest
+    findings    what the user is told of those choices, and of broken records
     values      whether those hold valid ids, text and JSON
     batches     joining the results into batches of a few megabytes
 

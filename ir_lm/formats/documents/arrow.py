@@ -1,12 +1,12 @@
 """Documents in Arrow's record batches, from a table in memory or from a Parquet file.
 
-pyarrow is optional and has no type information, so its objects are `Any` here.
+pyarrow has no type information, so its objects are `Any` here.
 """
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ir_lm.errors import InputError, require
+from ir_lm.errors import InputError
 from ir_lm.formats.documents.batches import (
     BATCH_SIZE,
     DOCUMENT_OVERHEAD,
@@ -32,7 +32,9 @@ def read_record_batches(
     for record_batch in record_batches:
         for part, size in _slices(record_batch):
             if part.num_rows == 1 and min(size, part.nbytes) > sources.MAX_RECORD_BYTES:
-                raise sources.too_large(f"{name}, row {rules.count + 1}", None, "the record")
+                rules.count += 1
+                rules.broken(sources.too_large(f"{name}, row {rules.count}", None, "the record"))
+                continue
             with sources.unpacking(name):
                 names = part.schema.names
                 columns = part.to_pydict()
@@ -70,7 +72,8 @@ def _size_in_python(array: Any) -> int:
 
 
 def _size_of_contents(array: Any) -> int:
-    types = require("pyarrow", "parquet").types
+    from pyarrow import types
+
     kind = array.type
     if types.is_struct(kind):
         return sum(map(_size_in_python, array.flatten()))
@@ -86,7 +89,8 @@ def _size_of_contents(array: Any) -> int:
 def _size_of_categories(array: Any) -> int:
     if str(array.type.value_type) not in ("string", "large_string", "binary", "large_binary"):
         return 0
-    compute = require("pyarrow.compute", "parquet")
+    from pyarrow import compute
+
     lengths = compute.binary_length(array.dictionary).take(array.indices)
     return int(lengths.sum().as_py() or 0)
 

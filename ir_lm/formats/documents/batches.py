@@ -106,11 +106,11 @@ def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
         waiting.append(_with_packed_lines(batch))
         size += _size(batch)
         if size >= BATCH_SIZE * _FULL_ENOUGH:
-            yield _joined(waiting, field_names)
+            yield joined(waiting, field_names)
             waiting = []
             size = 0
     if waiting:
-        yield _joined(waiting, field_names)
+        yield joined(waiting, field_names)
 
 
 def check_field_count(names: Collection[str], origin: Origin) -> None:
@@ -133,7 +133,8 @@ def _size(batch: DocumentBatch) -> int:
     return _BATCH_OVERHEAD + DOCUMENT_OVERHEAD * len(batch) + text_size + metadata_size
 
 
-def _joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> DocumentBatch:
+def joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> DocumentBatch:
+    """Make one batch of several, with `title` first and the other fields in this order."""
     used = {name for batch in batches for name in batch.fields}
     names = [name for name in field_order if name in used]
     names.sort(key=lambda name: name != "title")

@@ -7,7 +7,7 @@ A cell becomes a number only if nothing is lost or guessed. So `1998`, `2.5` and
 import re
 
 from ir_lm.formats.documents.values import warn_once
-from ir_lm.formats.io.rows import with_decimal_point
+from ir_lm.formats.io.tables import with_decimal_point
 from ir_lm.messages import shown
 from ir_lm.records import Origin
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from ir_lm.errors import InputError, NoDocumentsError, notices
-from ir_lm.formats.documents import detection, registry, table_layout
+from ir_lm.formats.documents import detection, registry, tables
 from ir_lm.formats.documents.companions import is_corpus
 from ir_lm.formats.documents.declaration import (
     BinaryFormat,
@@ -16,7 +16,8 @@ from ir_lm.formats.documents.declaration import (
     UnreadableFileError,
 )
 from ir_lm.formats.documents.detection import START_BYTES
-from ir_lm.formats.documents.keys import Findings, KeyRules
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.left_out import NO_DOCUMENTS, NOT_TEXT, LeftOut
 from ir_lm.formats.documents.members import files_to_read
 from ir_lm.formats.documents.naming import SourceFile
@@ -214,7 +215,7 @@ class FileReader:
             # Among a folder's text files, one with tabs is likelier to be a page than a table.
             self._notice_tabs(file, head)
             return PLAIN_TEXT
-        if separator := table_layout.evident_separator(head, rules):
+        if separator := tables.evident_separator(head, rules):
             return TSV if separator == "\t" else CSV
         if file.path == sources.source_name(STANDARD_INPUT):
             names = ", ".join(registry.format_names())
@@ -224,7 +225,7 @@ class FileReader:
 
     def _notice_tabs(self, file: SourceFile, head: bytes) -> None:
         tabs = head.count(b"\t", 0, sources.HEAD_BYTES)
-        if tabs >= _TABS_WORTH_A_NOTICE and table_layout.has_tab_rows(head):
+        if tabs >= _TABS_WORTH_A_NOTICE and tables.has_tab_rows(head):
             remedy = f"if it is a table, give {option('format', TSV.name)}"
             warn_once(
                 self.findings.warned, "page", f"{file.path} is read as one document; {remedy}"

@@ -7,78 +7,49 @@ With no options, `{"_id": 7, "Headline": "Tides", "body": "The moon pulls.", "ye
     metadata  {"year": 1998}
 """
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from ir_lm.errors import InputError
-from ir_lm.formats.documents import values
-from ir_lm.formats.documents.batches import in_groups
+from ir_lm.errors import InputError, NoDocumentsError
+from ir_lm.formats.documents import roles, values
+from ir_lm.formats.documents.batches import in_groups, joined
+from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, Findings
+from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
+from ir_lm.formats.documents.nested import dotted_keys, with_nested
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.roles import RecordColumns
+from ir_lm.formats.io.keys import find_key, find_keys
 from ir_lm.formats.io.records import FoundRecord
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
-from ir_lm.records import DocumentBatch, Origin, Text
-
-ID_KEYS = ("id", "_id", "docno", "docid", "doc_id", "document_id", "pid")
-"""The usual keys of an id. A record's id is under the first of these that it has."""
-TEXT_KEYS = ("title", "headline", "abstract", "contents", "content", "text", "body", "passage")
-"""The usual keys of text. All of these that a record has are searched."""
-SECTION_KEYS = ("title", "text", "author", "keywords")
-"""What is searched in the formats whose sections the readers name: SMART, TREC and pages."""
+from ir_lm.records import DocumentBatch, Origin
 
 MAX_SPARSE_KEYS = 64
 """Records that differ in their keys are read as one table only while it stays this narrow."""
 
-_WRAPPER_KEY = "metadata"
-"""The key under which BEIR and others keep a record's metadata in an object of its own."""
-
-# Metadata looks like prose if, among its first values, one is long or the average is longish.
-_PROSE_SAMPLE = 100
-_PROSE_LONGEST_WORDS = 20
-_PROSE_AVERAGE_WORDS = 6
 _MOST_NOTICES = 10
 """After this many notices of any kind, prose gets no more."""
 
 Record = Mapping[Any, Any]
-RecordColumns = Mapping[Any, list[Any]]
-"""The values of several records, by key. None stands for a value that is missing."""
-
-_MAPPINGS = (dict, Mapping)  # The first is much quicker to test for.
-
-
-@lru_cache(maxsize=1024)
-def folded(key: object) -> str:
-    """Put a key into the form in which keys are compared: ` Doc ID ` is `doc_id`."""
-    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
-
-
-@dataclass
-class Findings:
-    """What the files read so far have shown."""
-
-    warned: set[str] = field(default_factory=set)
-    """The subjects on which a notice has been given."""
-    missing: set[str] | None = None
-    """The keys that the user named and no record has had."""
 
 
 def named_keys(options: ReadOptions) -> set[str]:
-    """Return the keys that the user named as text or as metadata, folded."""
-    return set(map(folded, [*options.text_fields, *(options.metadata_fields or ())]))
+    """Return the keys that the user named as text or as metadata, spelt as fields' names are."""
+    return set(map(values.field_name, [*options.text_fields, *(options.metadata_fields or ())]))
 
 
-def require_named_keys(findings: Findings) -> None:
-    """After the last document, refuse a named key that none had, which is probably misspelt."""
-    if findings.missing:
-        raise InputError(
-            f"no document has {listed(sorted(findings.missing))};"
-            f" check the spelling of {option('text_fields')} and {option('metadata_fields')}"
-        )
+class _Choice(NamedTuple):
+    """What becomes of each key of some records."""
+
+    keys: list[Any]
+    id_key: Any
+    text_keys: list[Any]
+    other_keys: list[Any]
 
 
 @dataclass
@@ -98,31 +69,36 @@ class KeyRules:
     has_sections: bool = False
     """Whether the keys are a reader's names for sections, not the user's own."""
     count: int = 0
-    """How many documents have been made."""
-
-    @property
-    def usual_text(self) -> Sequence[str]:
-        """The keys that are searched unless the user names others."""
-        return SECTION_KEYS if self.has_sections else TEXT_KEYS
+    """How many records have been read."""
+    _known: dict[Any, None] = field(default_factory=dict, init=False)
+    """The keys of ids and text that the file has had so far. A later record may lack them."""
+    _choice: _Choice | None = field(default=None, init=False)
+    """What was chosen for the last batch, whose keys the next one usually shares."""
 
     def for_sections(self) -> "KeyRules":
         """Return the rules for a reader that names the keys itself, from `SECTION_KEYS`."""
         return replace(self, has_sections=True)
 
+    def broken(self, error: InputError) -> None:
+        """Stop at a record that cannot be read or, if the user asked for it, list it and return."""
+        self.findings.broken(error, self.options)
+
+    def id_keys(self, keys: Iterable[Any]) -> list[Any]:
+        """Pick the keys that may hold the id. There are none if ids are to be made up."""
+        return find_keys(keys, self._id_names)
+
     def id_key(self, keys: Iterable[Any]) -> Any:
-        """Pick the key that holds the id, or None if there is none or ids are to be made up."""
-        if self.options.numbered:
-            return None
-        # Of two keys that fold alike, the first is kept.
-        by_name = {folded(key): key for key in reversed(list(keys))}
-        wanted = [folded(self.options.id_field)] if self.options.id_field else ID_KEYS
-        return next((by_name[name] for name in wanted if name in by_name), None)
+        """Pick the likeliest of the `id_keys`, or None."""
+        return find_key(keys, self._id_names)
 
     def text_keys(self, keys: Iterable[Any]) -> list[Any]:
         """Pick the keys that are searched, in the order in which they are named."""
-        wanted = list(map(folded, self.options.text_fields or self.usual_text))
-        found = [key for key in keys if folded(key) in wanted]
-        return sorted(found, key=lambda key: wanted.index(folded(key)))
+        keys = list(keys)
+        if self.options.text_fields or self.has_sections:
+            return find_keys(keys, self.options.text_fields or roles.SECTION_KEYS)
+        if find_keys([*self._known, *keys], roles.BODY_KEYS):
+            return find_keys(keys, roles.TEXT_KEYS)
+        return find_keys(keys, roles.TITLE_KEYS + roles.OTHER_BODY_KEYS)
 
     def from_stream(
         self, records: Iterable[FoundRecord], source: str, *, plain: bool = True
@@ -137,28 +113,28 @@ class KeyRules:
     ) -> Iterator[DocumentBatch]:
         """Make one batch of these records, or several if their keys differ too much."""
         keys = dict.fromkeys(chain.from_iterable(records))
-        self._require_text(keys, origin)
-        id_key = self.id_key(keys)
-        agree_on_id = id_key is None or all(id_key in record for record in records)
+        id_keys = self.id_keys(keys)
+        agree_on_id = len(id_keys) < 2 or any(
+            all(key in record for record in records) for key in id_keys
+        )
         if agree_on_id and len(keys) <= MAX_SPARSE_KEYS:
             columns = {key: [record.get(key) for record in records] for key in keys}
-            yield self._batch(columns, len(records), origin, plain)
+            yield self._from_columns(columns, len(records), origin, plain)
             return
+        self._known |= dict.fromkeys([*id_keys, *self.text_keys(keys)])
         start = 0
         for shared_keys, alike in groupby(records, key=tuple):
             rows = list(alike)
             columns = {key: [record[key] for record in rows] for key in shared_keys}
             part = origin.part(slice(start, start + len(rows)))
-            yield self._batch(columns, len(rows), part, plain)
+            yield self._from_columns(columns, len(rows), part, plain)
             start += len(rows)
 
     def from_columns(
         self, columns: RecordColumns, origin: Origin, *, plain: bool = True
     ) -> DocumentBatch:
         """Make one batch of columns that are all as long as each other."""
-        self._require_text(columns, origin)
-        size = len(next(iter(columns.values())))
-        return self._batch(columns, size, origin, plain)
+        return self._from_columns(columns, len(next(iter(columns.values()))), origin, plain)
 
     def from_page(self, sections: Mapping[str, object], source: str) -> DocumentBatch:
         """Make the one document of a file from its `text`, perhaps a `title`, and any metadata."""
@@ -169,140 +145,120 @@ class KeyRules:
             rules.options = replace(self.options, id_field=None, numbered=False)
         return rules.from_columns({key: [value] for key, value in record.items()}, Origin(source))
 
-    def _require_text(self, keys: Collection[Any], origin: Origin) -> None:
-        """Refuse a file whose first records have nothing to search."""
-        # Later records may leave their text out, as writers that omit nulls do.
-        if self.count or self.text_keys(keys):
-            return
-        # A section that the user named may be in other files only.
-        if self.has_sections and self.options.text_fields and keys:
-            return
-        raise origin.error(
-            0,
-            f"found no text under {listed(self.options.text_fields or self.usual_text)}; with"
-            f" {option('text_fields')}, name one of the keys here:"
-            f" {listed(keys) or 'there are none'}",
-        )
+    @property
+    def _id_names(self) -> Sequence[str]:
+        if self.options.numbered:
+            return ()
+        return [self.options.id_field] if self.options.id_field else roles.ID_KEYS
 
-    def _batch(
+    def _from_columns(
         self, columns: RecordColumns, size: int, origin: Origin, plain: bool
     ) -> DocumentBatch:
-        id_key = self.id_key(columns)
-        text_keys = self.text_keys(columns)
-        ids = values.as_ids(self._ids(columns, id_key, size, origin), origin)
-        fields = self._fields(columns, text_keys, origin, plain)
-        metadata = self._metadata(columns, {id_key, *text_keys}, origin, plain)
-        if self.findings.missing:
-            present = {*columns, *chain.from_iterable(metadata or ())}
-            self.findings.missing -= set(map(folded, present))
+        options = self.options
+        named = [options.id_field or "", *options.text_fields, *(options.metadata_fields or ())]
+        columns = with_nested(columns, named)
+        if self._choice is None or self._choice.keys != list(columns):
+            self._choice = self._choose(columns, origin)
+        _, id_key, text_keys, other_keys = self._choice
+        ids: list[Any]
+        if options.numbered:
+            ids = [f"{self.label}:{self.count + row}" for row in range(1, size + 1)]
+        else:
+            ids = [None] * size if id_key is None else columns[id_key]
         self.count += size
-        return DocumentBatch(ids, fields, metadata, origin)
+        texts = {key: columns[key] for key in text_keys}
+        metadata = metadata_rows(columns, other_keys, options.metadata_fields)
+        if missing := self.findings.missing:
+            present = {*columns, *chain.from_iterable(metadata or ())}
+            missing -= {name for name in missing if find_keys(present, [name])}
+        return self._without_broken(DocumentBatch(ids, texts, metadata, origin), plain)
 
-    def _ids(self, columns: RecordColumns, id_key: Any, size: int, origin: Origin) -> list[Any]:
-        if self.options.numbered:
-            return [f"{self.label}:{self.count + row}" for row in range(1, size + 1)]
-        if id_key is None:
-            wanted = [self.options.id_field] if self.options.id_field else ID_KEYS
+    def _without_broken(self, raw: DocumentBatch, plain: bool) -> DocumentBatch:
+        """The valid documents of a batch. Only if it has a fault are they tried one by one."""
+        valid = partial(values.as_valid, plain=plain, warned=self.findings.warned)
+        with suppress(InputError):
+            return valid(raw)
+        parts = []
+        start = 0
+        for row in range(len(raw)):
+            try:
+                valid(raw.part(slice(row, row + 1)))
+            except InputError as error:
+                self.broken(error)
+                parts.append(valid(raw.part(slice(start, row))))
+                start = row + 1
+        parts.append(valid(raw.part(slice(start, None))))
+        return joined(parts, parts[0].fields)
+
+    def _choose(self, columns: RecordColumns, origin: Origin) -> _Choice:
+        """Decide what becomes of each key, or refuse the file if that is in doubt."""
+        text_keys = self.text_keys(columns)
+        self._known |= dict.fromkeys([*self.id_keys(columns), *text_keys])
+        # Later records may leave their text out, as writers that omit nulls do.
+        if self.count == 0 and not self.text_keys(self._known):
+            self._refuse_without_text(columns, origin)
+        id_key = self._choose_id(columns, origin)
+        other_keys = [key for key in columns if key != id_key and key not in text_keys]
+        choice = _Choice(list(columns), id_key, text_keys, other_keys)
+        self._tell_user(choice, columns, origin)
+        return choice
+
+    def _refuse_without_text(self, columns: RecordColumns, origin: Origin) -> None:
+        if self.has_sections and self.options.text_fields and columns:
+            return  # A section that the user named may be in other files only.
+        usual = roles.SECTION_KEYS if self.has_sections else roles.TEXT_KEYS
+        has_prose = any(roles.prose_keys(key, column) for key, column in columns.items())
+        raise (InputError if has_prose else NoDocumentsError).at(
+            origin.describe(0),
+            None,
+            f"found no text under {listed(self.options.text_fields or usual)}; with"
+            f" {option('text_fields')}, name one of the keys here: {_keys_here(columns)}",
+        )
+
+    def _choose_id(self, columns: RecordColumns, origin: Origin) -> Any:
+        """The key of the id. Among several, the first records that have them must show which."""
+        keys = self.id_keys(columns)
+        if not keys and not self.options.numbered and self.id_key(self._known) is None:
             raise origin.error(
                 0,
-                f"found no id under {listed(wanted)}; with {option('id_field')}, name one of the"
-                f" keys here ({listed(columns) or 'there are none'}), or have ids made with"
+                f"found no id under {listed(self._id_names)}; with {option('id_field')}, name one"
+                f" of the keys here ({_keys_here(columns)}), or have ids made with"
                 f" {option('numbered', True)}",
             )
-        return columns[id_key]
+        if not keys or self.options.id_field or self.has_sections:
+            return keys[0] if keys else None
+        rivals = (*keys, *roles.named_like_ids(columns))
+        if rivals not in self.findings.evident_ids:
+            possible = roles.possible_ids(columns, keys)
+            if len(possible) > 1:
+                choices = [f"{shown(key)} ({shown(columns[key][0])})" for key in possible]
+                remedy = f"choose with {option('id_field')}"
+                raise origin.error(0, f"the id could be {' or '.join(choices)}; {remedy}")
+            self.findings.evident_ids[rivals] = possible[0]
+        return self.findings.evident_ids[rivals]
 
-    def _fields(
-        self, columns: RecordColumns, text_keys: list[Any], origin: Origin, plain: bool
-    ) -> dict[str, Sequence[Text]]:
-        fields: dict[str, Sequence[Text]] = {}
-        for key in text_keys:
-            name = "title" if folded(key) == "headline" else folded(key)
-            texts = values.as_texts(columns[key], key, origin)
-            if name in fields:  # Two keys give one field, as `title` and `headline` do.
-                pairs = zip(fields[name], texts, strict=True)
-                texts = [f"{first}\n{second}".strip() for first, second in pairs]
-            fields[name] = texts if plain else values.encodable(texts, origin, self.findings.warned)
-        return fields
-
-    def _metadata(
-        self, columns: RecordColumns, used_keys: set[Any], origin: Origin, plain: bool
-    ) -> list[dict[str, Any]] | None:
-        """Each document's metadata, or None if none has any. The id and text are `used_keys`."""
+    def _tell_user(self, choice: _Choice, columns: RecordColumns, origin: Origin) -> None:
+        """Note the choice for the summary, and warn of prose that was probably to be searched."""
+        findings = self.findings
+        others = [key for key in choice.other_keys if not is_empty_wrapper(key, columns[key])]
         named = self.options.metadata_fields
-        wanted = None if named is None else set(map(folded, named))
-        rows: list[dict[str, Any]] = []
-        has_nesting = False
-        for key in _metadata_keys(columns, used_keys, wanted):
-            column = columns[key]
-            if plain and _is_wrapper(key) and column.count({}) == len(column):
-                continue  # Most BEIR collections have an empty one in every record.
-            if key not in used_keys:
-                self._notice_prose(key, column, origin)
-            rows = rows or [{} for _ in column]
-            has_nesting = has_nesting or not {dict, list}.isdisjoint(map(type, column))
-            _add_column(rows, key, column, wanted)
-        if not any(rows):
-            return None
-        if not plain:
-            return values.as_json(rows, origin, self.findings.warned)
-        if has_nesting:
-            values.check_nesting(rows, origin)
-        return rows
-
-    def _notice_prose(self, key: object, column: list[Any], origin: Origin) -> None:
-        """Tell the user of a column of metadata that they probably meant to be searched."""
-        warned = self.findings.warned
-        if self.options.text_fields or self.has_sections or len(warned) > _MOST_NOTICES:
+        stored = others if named is None else find_keys(others, named)
+        if choice.id_key is not None and not self.has_sections:
+            findings.note(ID, [choice.id_key])
+        findings.note(SEARCHED, choice.text_keys)
+        findings.note(STORED, stored)
+        findings.note(LEFT_OUT, [key for key in others if key not in stored])
+        if self.options.text_fields or self.has_sections or len(findings.warned) > _MOST_NOTICES:
             return
-        if _looks_like_prose(column):
-            name = str(key).strip()
-            values.warn_once(
-                warned,
-                f"prose {name}",
-                f"{origin.describe(0)}: {shown(name)} looks like prose, but is kept as metadata and"
-                " not searched; to search it, name every field to search with"
-                f" {option('text_fields')}",
-            )
+        for key in others:
+            for name in roles.prose_keys(key, columns[key])[:_MOST_NOTICES]:
+                message = (
+                    f"{origin.describe(0)}: {shown(name)} looks like prose, but is not searched; to"
+                    f" search it, give {option('text_fields', [*choice.text_keys, name])}"
+                )
+                values.warn_once(findings.warned, f"prose {name}", message)
 
 
-def _looks_like_prose(column: list[Any]) -> bool:
-    words = [value.count(" ") + 1 for value in column[:_PROSE_SAMPLE] if isinstance(value, str)]
-    if not words:
-        return False
-    return max(words) >= _PROSE_LONGEST_WORDS or sum(words) >= _PROSE_AVERAGE_WORDS * len(words)
-
-
-def _is_wrapper(key: object) -> bool:
-    return folded(key) == _WRAPPER_KEY
-
-
-def _metadata_keys(keys: Iterable[Any], used_keys: set[Any], wanted: set[str] | None) -> list[Any]:
-    """The keys that may give metadata. `wanted` has those that the user named, if they did."""
-    if wanted is None:
-        chosen = [key for key in keys if key not in used_keys]
-    else:
-        chosen = [key for key in keys if folded(key) in wanted or _is_wrapper(key)]
-    # The wrapper goes last, so that its keys give way to the record's own.
-    return sorted(chosen, key=_is_wrapper)
-
-
-def _add_column(
-    rows: list[dict[str, Any]], key: object, column: list[Any], wanted: set[str] | None
-) -> None:
-    """Put each value that is not missing into its document's metadata."""
-    name = str(key).strip()
-    is_wrapper = _is_wrapper(key)
-    is_wanted = wanted is None or folded(key) in wanted
-    for row, value in zip(rows, column, strict=True):
-        if is_wrapper and isinstance(value, _MAPPINGS):
-            # Naming the wrapper itself asks for all that it holds.
-            _unwrap(value, row, None if is_wanted else wanted)
-        elif is_wanted and value is not None:
-            row[name] = value
-
-
-def _unwrap(wrapper: Record, row: dict[str, Any], wanted: set[str] | None) -> None:
-    for key, value in wrapper.items():
-        if value is not None and (wanted is None or folded(key) in wanted):
-            name = f"{_WRAPPER_KEY}.{key}" if key in row else key
-            row[name] = value
+def _keys_here(columns: RecordColumns) -> str:
+    first_record = {key: column[0] for key, column in columns.items()}
+    return listed(dotted_keys(first_record)) or "there are none"

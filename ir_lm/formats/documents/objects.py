@@ -1,34 +1,55 @@
 """Documents that a Python program holds: mappings, pairs, records, `Document`s and tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from typing import Any
 
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.documents import values
 from ir_lm.formats.documents.arrow import read_record_batches
 from ir_lm.formats.documents.batches import (
     check_field_count,
+    evened,
     in_groups,
     numbered_origin,
     rough_size,
 )
-from ir_lm.formats.documents.keys import KeyRules, RecordColumns, folded
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import KeyRules, named_keys
+from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.roles import RecordColumns, named_like_ids
+from ir_lm.formats.io.ids import as_ids
 from ir_lm.messages import listed, shown
+from ir_lm.options import option
 from ir_lm.records import Document, DocumentBatch, Origin, Text
 
 _USAGE = "give a mapping of ids to texts, (id, text) pairs, dicts with an id and a text, or paths"
 _TABLE = "the table"
 """What messages call a DataFrame or an Arrow table."""
+_NO_OPTIONS = ReadOptions()
 _FRAME_ROWS_AT_ONCE = 1024
 """How many rows of a DataFrame are turned into Python's objects before their size is known."""
 _MOST_KEYS_OF_RECORD = 16
 """A larger mapping is taken for documents by id, even if `id` and `text` are among the ids."""
 
 
-def object_batches(documents: Any) -> Iterator[DocumentBatch]:
-    """Check a program's documents, of any kind that `as_batches` lists, and make batches."""
-    rules = KeyRules()
+@dataclass(frozen=True)
+class HeldDocuments:
+    """A program's documents, of any kind that `as_batches` lists, and how to read their keys."""
+
+    documents: Any
+    options: ReadOptions
+
+    def batches(self) -> Iterator[DocumentBatch]:
+        """Check the documents, and make batches of a few megabytes."""
+        findings = Findings(missing=named_keys(self.options))
+        rules = KeyRules(self.options, findings, label="row")
+        yield from evened(_object_batches(self.documents, rules))
+        findings.finish()
+
+
+def _object_batches(documents: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
     # pandas and Arrow are known by their modules' names, so that neither need be imported.
     libraries = {kind.__module__.partition(".")[0] for kind in type(documents).__mro__}
     if "pandas" in libraries and hasattr(documents, "columns"):
@@ -68,12 +89,34 @@ def _record_batches_of(arrow_object: Any) -> Any:
 def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
     if not frame.columns.is_unique:
         raise InputError(f"the table's columns need distinct names: {listed(frame.columns)}")
+    index_name = _name_of_index(frame, rules)
+    if index_name is not None and not rules.id_keys([*frame.columns, index_name]):
+        rules.options = replace(rules.options, id_field=rules.options.id_field or index_name)
     for start in range(0, len(frame), _FRAME_ROWS_AT_ONCE):
         part = frame.iloc[start : start + _FRAME_ROWS_AT_ONCE]
         columns = {name: _series_values(series) for name, series in part.items()}
-        if rules.id_key(columns) is None:
-            columns["id"] = part.index.tolist()
+        if index_name is not None:
+            columns[index_name] = part.index.tolist()
         yield from _column_batches(columns, start, rules)
+
+
+def _name_of_index(frame: Any, rules: KeyRules) -> str | None:
+    """The key under which a DataFrame's index is read, or None unless it may hold the ids."""
+    name = str(frame.index.name or "index")
+    if name in frame.columns or rules.options.numbered:
+        return None
+    if rules.id_keys([name]):
+        return name
+    if rules.id_keys(frame.columns) or rules.options.id_field:
+        return None
+    is_row_number = frame.index.name is None and frame.index.dtype.kind in "iu"
+    for column in named_like_ids(frame.columns):
+        if is_row_number and frame[column].astype(str).is_unique:
+            raise InputError(
+                f"the table's id could be its index or {shown(column)}; choose with"
+                f" {option('id_field', column)} or {option('id_field', name)}"
+            )
+    return name
 
 
 def _series_values(series: Any) -> Any:
@@ -186,6 +229,11 @@ def _are_all(wanted: type, items: Iterable[object]) -> bool:
 
 def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
     """A batch that holds a user's values as they were given, made valid or refused."""
+    if rules.options != _NO_OPTIONS:
+        raise ParameterError(
+            f"options such as {option('text_fields')} are for files, records and tables, not for"
+            " ids with their texts or for Documents"
+        )
     lengths = set(map(len, batch.fields.values()))
     if batch.metadata:
         lengths.add(len(batch.metadata))
@@ -196,7 +244,7 @@ def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
     metadata = None
     if batch.metadata and any(batch.metadata):
         metadata = values.as_json(batch.metadata, batch.origin, warned)
-    ids = values.as_ids(list(batch.ids), batch.origin)
+    ids = as_ids(list(batch.ids), batch.origin)
     return DocumentBatch(ids, fields, metadata, batch.origin)
 
 
@@ -205,7 +253,7 @@ def _checked_fields(
 ) -> dict[str, Sequence[Text]]:
     fields: dict[str, Sequence[Text]] = {}
     for key, column in columns.items():
-        name = folded(key)
+        name = values.field_name(key)
         if not name or not name.isprintable():
             raise origin.error(0, f"{shown(key)} cannot be the name of a field")
         texts = _texts_or_tokens(column, name, origin)

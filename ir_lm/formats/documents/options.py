@@ -21,6 +21,7 @@ class ReadOptions:
     metadata_fields: Sequence[str] | None = None
     columns: Sequence[str] = ()
     numbered: bool = False
+    skip_broken: bool = False
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     keep_suffixes: bool = False

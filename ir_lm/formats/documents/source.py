@@ -1,7 +1,7 @@
 """Reading documents, from files of any supported format or from a program's own objects."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
@@ -13,14 +13,18 @@ from ir_lm.formats.documents import registry
 from ir_lm.formats.documents.batches import evened
 from ir_lm.formats.documents.discovery import find_files
 from ir_lm.formats.documents.files import FileReader
-from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import named_keys
 from ir_lm.formats.documents.naming import SourceFile
-from ir_lm.formats.documents.objects import object_batches
+from ir_lm.formats.documents.objects import HeldDocuments
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
 from ir_lm.messages import listed
+from ir_lm.options import option
 from ir_lm.records import Document, DocumentBatch
+
+_ONLY_FOR_FILES = ("format", "encoding", "columns", "include", "exclude", "keep_suffixes")
 
 
 class DocumentSource:
@@ -101,7 +105,7 @@ class DocumentSource:
             raise InputError("a pipe can be read only once; save the documents to a file first")
         self._has_read_pipes |= has_pipes
         stored_bytes = None if has_pipes else sum(map(_stored_size, self._entries))
-        findings = Findings(self._warned, named_keys(self.options))
+        findings = Findings(self._warned, named_keys(self.options) if is_whole else set())
         with progress.task("Reading documents", stored_bytes) as advance:
             reader = FileReader(self.options, findings, advance)
 
@@ -111,8 +115,7 @@ class DocumentSource:
 
             yield from evened(chain.from_iterable(map(read, self._entries)))
         reader.finish(self._entries if is_whole else ())
-        if is_whole:
-            require_named_keys(findings)
+        findings.finish()
 
 
 def _is_pipe(path: Path) -> bool:
@@ -149,13 +152,16 @@ def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
     id_field : str
         The key or column that holds the id, in place of the usual ones.
     text_fields : list of str
-        The keys, columns or sections to search, in place of the usual ones.
+        The keys, columns or sections to search, in place of the usual ones. Here and for the id
+        and metadata, a key inside an object is dotted, as in `"story.body"`.
     metadata_fields : list of str
         The keys to keep as metadata. By default these are all that are not searched.
     columns : list of str
         Names for the columns of a table that has no header.
     numbered : bool
         Give records the ids `FILE:1`, `FILE:2` and so on, instead of reading their ids.
+    skip_broken : bool
+        Skip a record that cannot be read, with a warning that names it, instead of stopping.
     include : list of str
         Patterns such as `"*.md"`. In a folder or archive, only files that match one are read.
     exclude : list of str
@@ -209,30 +215,48 @@ def as_batches(documents: Any) -> Iterator[DocumentBatch]:
     as UTF-8. Documents that come from an index are valid already, and need not pass through here.
     """
     documents = with_files_found(documents)
+    if not isinstance(documents, DocumentSource | HeldDocuments):
+        documents = HeldDocuments(documents, ReadOptions())
+    batches: Iterator[DocumentBatch] = documents.batches()
+    return batches
+
+
+def with_options(documents: Any, options: Mapping[str, Any]) -> Any:
+    """Attach the keywords of `read_documents` to paths, records or a table, for `as_batches`."""
+    settings = checked_options(options)
+    if settings == ReadOptions():
+        return documents
     if isinstance(documents, DocumentSource):
-        return documents.batches()
-    return evened(object_batches(documents))
+        raise ParameterError(f"give {listed(options)} to read_documents, which made the documents")
+    documents = with_files_found(documents, **options)
+    if isinstance(documents, DocumentSource):
+        return documents
+    for name in _ONLY_FOR_FILES:
+        if getattr(settings, name) != getattr(ReadOptions, name):
+            raise ParameterError(f"{option(name)} is only for files")
+    is_empty = isinstance(documents, Sized) and len(documents) == 0
+    return documents if is_empty else HeldDocuments(documents, settings)
 
 
-def with_files_found(documents: Any) -> Any:
+def with_files_found(documents: Any, **options: Any) -> Any:
     """Turn a path, or several, into a `DocumentSource`. Any other documents stay as they are."""
     is_arrow_reader = hasattr(documents, "schema")
     if _is_path(documents):
-        return read_documents(documents)
+        return read_documents(documents, **options)
     if isinstance(documents, list | tuple | set | Iterator) and not is_arrow_reader:
         # The first item shows whether these are paths. An iterator must get it back.
         rest = iter(documents)
         first = list(islice(rest, 1))
-        documents = chain(first, rest)
+        documents = chain(first, rest) if first else []
         if first and _is_path(first[0]):
-            return _from_paths(list(documents))
+            return _from_paths(list(documents), options)
     return documents
 
 
-def _from_paths(paths: list[PathLike]) -> DocumentSource:
+def _from_paths(paths: list[PathLike], options: Mapping[str, Any]) -> DocumentSource:
     """Read a list of paths, with advice for a user who meant it as a list of texts."""
     try:
-        return read_documents(*paths)
+        return read_documents(*paths, **options)
     except InputError as error:
         if not isinstance(paths[0], str) or os.path.exists(paths[0]):  # noqa: PTH110
             raise

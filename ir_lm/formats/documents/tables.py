@@ -1,130 +1,175 @@
-"""The reader of TSV and CSV, with or without a header, as programs and spreadsheets save them."""
+"""Documents in TSV and CSV, with or without a header, as programs and spreadsheets save them."""
 
-from collections.abc import Iterator, Sequence
-from operator import itemgetter
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from ir_lm.errors import InputError
-from ir_lm.formats.documents import table_layout
+from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.cells import typed_cells
-from ir_lm.formats.documents.keys import KeyRules, RecordColumns, folded
-from ir_lm.formats.io.rows import Rows, csv_rows, tsv_rows
+from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.documents.roles import counts_rows, prose_keys, word_count
+from ir_lm.formats.documents.values import warn_once
+from ir_lm.formats.io.keys import find_keys
+from ir_lm.formats.io.layout import Layout, find_layout, first_rows
 from ir_lm.formats.io.sources import TextSource
+from ir_lm.formats.io.tables import read_columns
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin
 
-MAX_COLUMNS = 4096
+# The likeliest comes first.
+_CSV_SEPARATORS = ",;\t|"
+_TSV_SEPARATORS = "\t,;|"
 
-_MOST_PADDING = 16
-"""A short row is filled up to at most this many times its cells, which bounds the memory."""
+_ROWS_SAMPLED = 20
+_ID_AND_TAB = re.compile(r"[^\t]{1,256}\t")
+_USUAL_NAMES = """
+    answer article author category code comment date document file filename key label link message
+    name number question review sentence sku subject topic tweet url value
+"""
+"""Words that head a column far more often than they are a whole id or text."""
+_COLUMN_NAME = re.compile(r"(?:[^\W\d]{1,30}+[ .-]?){0,3}")
+"""Up to three words without digits."""
+_CODE = re.compile(r"(?=\S*[0-9])[\w#.-]+")
+_ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 
 
 def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator[DocumentBatch]:
     """Read each row as a document. A header may show another separator than the format's own."""
-    separators = table_layout.TSV_SEPARATORS if is_tsv else table_layout.CSV_SEPARATORS
-    header = table_layout.find_header(source.head, rules, separators)
-    if header:
-        separator = header.separator
-    else:
-        separator = "\t" if is_tsv else table_layout.likeliest_separator(source.head)
-    first_line = header.line if header else 1
-    if is_tsv and separator == "\t":
-        groups = tsv_rows(source, first_line)
-    else:
-        groups = csv_rows(source, separator, first_line)
-
-    names: Sequence[str] = rules.options.columns
-    header_cells = None
-    for lines, rows in groups:
-        if header and rows:
-            if header_cells is None:
-                header_cells = rows[0]
-                names = _column_names(header_cells, source.name, header.line)
-            lines, rows = _without_header(lines, rows, header_cells)
-        if not rows:
-            continue
+    layout = _layout(source.head, rules, is_tsv)
+    for lines, cells in read_columns(source, layout, rules.broken):
         origin = Origin(source.name, lines)
-        if names:
-            columns = _named_columns(names, rows, origin, separator, rules)
-        else:
-            columns = _id_and_text(rows, origin, separator, rules)
-        yield rules.from_columns(columns, origin)
+        if layout.last_takes_rest and rules.count == 0 and not rules.options.numbered:
+            _check_has_no_header(cells, origin, layout.separator, rules)
+        text_keys = rules.text_keys(cells)
+        id_keys = rules.id_keys(cells)
+        columns: dict[str, list[Any]] = {}
+        for name, column in cells.items():
+            if name in id_keys:
+                columns[name] = list(map(str.strip, column))
+            elif name in text_keys:
+                columns[name] = column
+            else:
+                warned = rules.findings.warned
+                columns[name] = typed_cells(name, column, layout.separator, origin, warned)
+        batch = rules.from_columns(columns, origin)
+        _notice_changed_ids(batch, rules.findings.warned)
+        yield batch
 
 
-def _without_header(lines: Sequence[int], rows: list[list[str]], header: list[str]) -> Rows:
-    """Drop the header wherever it stands, since files that were joined repeat it."""
-    if header not in rows:
-        return lines, rows
-    kept = [row for row, cells in enumerate(rows) if cells != header]
-    return [lines[row] for row in kept], [rows[row] for row in kept]
+def evident_separator(head: bytes, rules: KeyRules) -> str | None:
+    """Find the separator of a file that only its rows show to be a table. None if it is not one."""
+    layout = _whole_header(head, rules, _CSV_SEPARATORS)
+    if layout.header_line:
+        return layout.separator
+    return "\t" if has_tab_rows(head) else None
 
 
-def _column_names(cells: list[str], source: str, line: int) -> list[str]:
-    if len(cells) > MAX_COLUMNS:
-        raise InputError.at(source, line, f"the table has more than {MAX_COLUMNS:,} columns")
-    names = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
-    seen: set[str] = set()
-    for name in names:
-        if folded(name) in seen:
-            raise InputError.at(source, line, f"two columns are called {shown(name)}; rename one")
-        seen.add(folded(name))
-    return names
+def has_tab_rows(head: bytes) -> bool:
+    """Whether most of the first lines start with something short, like an id, and a tab."""
+    rows = first_rows(head).values()
+    return sum(bool(_ID_AND_TAB.match(row)) for row in rows) > len(rows) / 2
 
 
-def _named_columns(
-    names: Sequence[str], rows: list[list[str]], origin: Origin, separator: str, rules: KeyRules
-) -> RecordColumns:
-    if set(map(len, rows)) != {len(names)}:
-        _pad_rows(names, rows, origin, separator)
-    id_key = rules.id_key(names)
-    text_keys = rules.text_keys(names)
-    columns: dict[str, list[Any]] = {}
-    for number, name in enumerate(names):
-        cells = list(map(itemgetter(number), rows))
-        if name == id_key:
-            columns[name] = list(map(str.strip, cells))
-        elif name in text_keys:
-            columns[name] = cells
-        else:
-            columns[name] = typed_cells(name, cells, separator, origin, rules.findings.warned)
-    return columns
+def _whole_header(head: bytes, rules: KeyRules, separators: str) -> Layout:
+    """The layout under the first row that names both an id and a text, if one does."""
+
+    def is_header(cells: list[str]) -> object:
+        has_id = rules.options.numbered or rules.id_keys(cells)
+        return not rules.options.columns and has_id and rules.text_keys(cells)
+
+    return find_layout(head, is_header, separators)
 
 
-def _pad_rows(names: Sequence[str], rows: list[list[str]], origin: Origin, separator: str) -> None:
-    """Add the empty last cells that some programs leave out, and refuse any other misfit."""
-    width = len(names)
-    fewest_cells = max(min(2, width), width // _MOST_PADDING)
-    for row, cells in enumerate(rows):
-        has_extra_cells = any(map(str.strip, cells[width:]))
-        if has_extra_cells or len(cells) < fewest_cells:
-            raise origin.error(
-                row,
-                f"expected {width} cells ({listed(names)}) but found {len(cells)};"
-                f" a cell that holds {separator!r} or a line break needs"
-                " quotation marks around it",
-            )
-        cells += [""] * (width - len(cells))
+def _layout(head: bytes, rules: KeyRules, is_tsv: bool) -> Layout:
+    separators = _TSV_SEPARATORS if is_tsv else _CSV_SEPARATORS
+    layout = _whole_header(head, rules, separators)
+    if not layout.header_line and not rules.options.columns:
+        # A top row that names only one of the two is a header too, and the rules ask for the other.
+        half = find_layout(head, lambda row: rules.id_keys(row) or rules.text_keys(row), separators)
+        if half.header_line == min(first_rows(head), default=0):
+            layout = half
+    if not layout.header_line:
+        separator = "\t" if is_tsv else layout.separator
+        # Unless the columns are named, the first cell is the id and the rest of the row the text.
+        usual_names = ("text",) if rules.options.numbered else ("id", "text")
+        names = tuple(rules.options.columns)
+        layout = Layout(separator, names=names or usual_names, last_takes_rest=not names)
+    return replace(layout, always_quoted=not is_tsv)
 
 
-def _id_and_text(
-    rows: list[list[str]], origin: Origin, separator: str, rules: KeyRules
-) -> RecordColumns:
-    """Without a header, the first cell is the id and the rest of the row is the text."""
-    if rules.options.numbered:
-        return {"text": list(map(separator.join, rows))}
-    widths = list(map(len, rows))
-    if 1 in widths:
-        raise origin.error(
-            widths.index(1),
-            f"expected an id, {separator!r} and the text, but the row has one cell;"
-            f" for one document a line without ids, use {option('format', 'lines')}",
+def _check_has_no_header(
+    columns: dict[str, list[str]], origin: Origin, separator: str, rules: KeyRules
+) -> None:
+    """Before rows are read as an id and a text each, stop or warn if they look like more."""
+    ids = [cell.strip() for cell in columns["id"][:_ROWS_SAMPLED]]
+    texts = columns["text"][:_ROWS_SAMPLED]
+    first_row = [ids[0], *map(str.strip, texts[0].split(separator))]
+    could_be_names = all(map(_COLUMN_NAME.fullmatch, first_row))
+    pick_columns = f"pick columns with {option('id_field')} and {option('text_fields')}"
+    error_type = InputError
+    if rules.options.id_field or rules.options.text_fields:
+        problem = f"found no header with the names given; the first row is {listed(first_row)}"
+    elif could_be_names and _differs_from_rows(first_row, ids[1:]):
+        error_type = InputError if prose_keys("text", texts[1:]) else NoDocumentsError
+        problem = (
+            f"the first row ({listed(first_row)}) looks like a header with unfamiliar names;"
+            f" if it is one, {pick_columns}"
         )
-    if rules.count == 0:
-        table_layout.check_has_no_header(rows, origin, separator, rules)
-    if max(widths) == 2:  # The usual case needs no joining.
-        texts = list(map(itemgetter(1), rows))
+    elif sum(map(_is_text_before_id, ids, texts)) > len(ids) / 2:
+        problem = f"the first cell ({shown(ids[0])}) looks like text, not an id"
+    elif _has_ids_after_row_numbers(ids, texts, separator):
+        problem = f"the id could be the row's number or the next cell ({shown(first_row[1])})"
     else:
-        texts = [separator.join(cells[1:]).rstrip(separator) for cells in rows]
-    ids = list(map(str.strip, map(itemgetter(0), rows)))
-    return {"id": ids, "text": texts}
+        # CSV nearly always has a header. Two numbers may be one, as pandas names columns so.
+        is_numbered_text = ids[0].isdigit() and not first_row[1].isdigit()
+        if could_be_names or (separator != "\t" and not is_numbered_text):
+            message = (
+                f"{origin.describe(0)}: took this row for a document with the id {shown(ids[0])};"
+                f" if it is a header, {pick_columns}"
+            )
+            warn_once(rules.findings.warned, "header", message)
+        return
+    raise error_type.at(
+        origin.describe(0),
+        None,
+        f"{problem}; name the columns of a table that has no header with {option('columns')},"
+        f" as in {option('columns', ['id', 'text'])}",
+    )
+
+
+def _differs_from_rows(first_row: list[str], other_ids: list[str]) -> bool:
+    """Whether a row of words has a column's usual name, or stands over ids that all have digits."""
+    if not other_ids:
+        return False
+    has_usual_name = bool(find_keys(first_row, _USUAL_NAMES.split()))
+    return has_usual_name or all(re.search(r"\d", other) for other in other_ids)
+
+
+def _is_text_before_id(first: str, rest: str) -> bool:
+    return bool(rest) and len(first) > len(rest) and word_count(first) > word_count(rest)
+
+
+def _has_ids_after_row_numbers(ids: list[str], texts: list[str], separator: str) -> bool:
+    """Whether rows go `0, d17, text`, as pandas writes them with its index."""
+    parts = [text.partition(separator) for text in texts]
+    codes = {code for code, _, rest in parts if rest and _CODE.fullmatch(code)}
+    return counts_rows(ids) and len(codes) == len(ids)
+
+
+def _notice_changed_ids(batch: DocumentBatch, warned: set[str]) -> None:
+    """Ids are kept as they are, but `101.0` or `1.25E+18` will match no other file's."""
+    ids = batch.ids
+    if ids and all(identifier.endswith(".0") for identifier in ids):
+        changed = ids[0]
+    elif "+" in "".join(ids):
+        changed = next(filter(_ROUNDED_NUMBER.fullmatch, ids), "")
+    else:
+        return
+    if changed:
+        message = (
+            f"{batch.origin.describe(ids.index(changed))}: the id {shown(changed)} is kept as it"
+            " is, but looks like a number that a spreadsheet has changed; save ids as text"
+        )
+        warn_once(warned, "changed ids", message)

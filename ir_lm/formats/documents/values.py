@@ -7,20 +7,23 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, filterfalse
-from numbers import Integral, Number
+from numbers import Number
+from operator import countOf
 from typing import Any
-from uuid import UUID
 
 import msgspec
 
 from ir_lm.errors import notices
+from ir_lm.formats.documents.nested import dotted_keys
+from ir_lm.formats.io.ids import as_ids, has_surrogate
 from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
-from ir_lm.messages import shown
-from ir_lm.records import Origin, Text
+from ir_lm.messages import listed, shown
+from ir_lm.options import option
+from ir_lm.records import DocumentBatch, Origin, Text
 
-MAX_ID_LENGTH = 4096
-"""In characters."""
-
+_DEEPEST_LIST = 3
+"""A text may be a list of sections, each a list of paragraphs, each a list of sentences."""
+_WORD_BREAK = re.compile(r"[\s-]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,49 +34,34 @@ def warn_once(warned: set[str], subject: str, message: str) -> None:
         notices.warning("%s", message)
 
 
-def as_ids(values: list[Any], origin: Origin) -> list[str]:
-    """Turn strings, integers and UUIDs into ids, and refuse any that cannot be one."""
-    try:
-        joined = "".join(values)  # The quickest way to learn that all are strings.
-    except TypeError:
-        values = [_as_id(value, origin, row) for row, value in enumerate(values)]
-        joined = "".join(values)
-    has_fault = (
-        not all(values)
-        or "\0" in joined
-        or max(map(len, values), default=0) > MAX_ID_LENGTH
-        or _has_surrogate(joined)
-    )
-    if has_fault:
-        for row, identifier in enumerate(values):
-            if problem := _fault_of_id(identifier):
-                raise origin.error(row, problem)
-    return values
+def field_name(key: object) -> str:
+    """Name the field that a key gives: ` Body Text ` gives `body_text`."""
+    return _WORD_BREAK.sub("_", str(key).strip().lower())
 
 
-def _as_id(value: object, origin: Origin, row: int) -> str:
-    if type(value) is int:  # The usual case, which is far quicker to test for than `Integral`.
-        return str(value)
-    if isinstance(value, str | Integral | UUID) and not isinstance(value, bool):
-        return str(value)
-    if value is None:
-        raise origin.error(row, "the document has no id")
-    raise origin.error(row, f"an id must be a string or an integer, not {shown(value)}")
+def as_valid(raw: DocumentBatch, *, plain: bool, warned: set[str]) -> DocumentBatch:
+    """Check records' values, by their keys. `plain` ones are of JSON's types and valid Unicode."""
+    origin = raw.origin
+    ids = as_ids(raw.ids, origin)
+    fields: dict[str, Sequence[Text]] = {}
+    for key, column in raw.fields.items():
+        name = "title" if field_name(key) == "headline" else field_name(key)
+        texts = _as_texts(column, key, origin)
+        if name in fields:  # Two keys give one field, as `title` and `headline` do.
+            pairs = zip(fields[name], texts, strict=True)
+            texts = [f"{first}\n{second}".strip() for first, second in pairs]
+        fields[name] = texts if plain else encodable(texts, origin, warned)
+    metadata = raw.metadata
+    if metadata and plain:
+        _check_nesting(metadata, origin)
+    elif metadata:
+        metadata = as_json(metadata, origin, warned)
+    return DocumentBatch(ids, fields, metadata, origin)
 
 
-def _fault_of_id(identifier: str) -> str | None:
-    if not identifier:
-        return "the document's id is empty"
-    if len(identifier) > MAX_ID_LENGTH:
-        return f"the id {shown(identifier)} is over the limit of {MAX_ID_LENGTH:,} characters"
-    if "\0" in identifier or _has_surrogate(identifier):
-        return f"the id {shown(identifier)} holds a NUL or a character that is not valid Unicode"
-    return None
-
-
-def as_texts(values: list[Any], key: str, origin: Origin) -> list[str]:
+def _as_texts(values: Sequence[Any], key: str, origin: Origin) -> Sequence[str]:
     """Turn values into text. Null is empty, a number its digits, a list its items, a line each."""
-    if set(map(type, values)) <= {str}:
+    if countOf(map(type, values), str) == len(values):
         return values
     return [
         value if type(value) is str else _as_text(value, key, origin, row)
@@ -81,16 +69,19 @@ def as_texts(values: list[Any], key: str, origin: Origin) -> list[str]:
     ]
 
 
-def _as_text(value: object, key: str, origin: Origin, row: int, inside_list: bool = False) -> str:
+def _as_text(value: object, key: str, origin: Origin, row: int, depth: int = 0) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, str | Number):
         return str(value)
-    items = None if inside_list else as_list(value)
+    items = as_list(value) if depth < _DEEPEST_LIST else None
     if items is not None:
-        return "\n".join(_as_text(item, key, origin, row, inside_list=True) for item in items)
-    kind = type(value).__name__
-    raise origin.error(row, f"{shown(key)} must hold text or a list of texts, not a {kind}")
+        return "\n".join(_as_text(item, key, origin, row, depth + 1) for item in items)
+    problem = f"{shown(key)} must hold text or a list of texts, not a {type(value).__name__}"
+    if isinstance(value, Mapping):
+        inner_keys = listed(dotted_keys({key: value}))
+        problem += f"; with {option('text_fields')}, name what to search in it: {inner_keys}"
+    raise origin.error(row, problem)
 
 
 def as_list(value: Any) -> Sequence[Any] | None:
@@ -107,7 +98,7 @@ def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequen
     mended = list(texts)
     for row, text in enumerate(texts):
         whole = text if isinstance(text, str) else "".join(text)
-        if _has_surrogate(whole):
+        if has_surrogate(whole):
             mended[row] = _without_surrogates(text)
             _notice_surrogate(origin, row, warned)
     return mended
@@ -121,16 +112,6 @@ def _are_encodable_strings(texts: Sequence[Any]) -> bool:
     except (TypeError, UnicodeEncodeError):  # Ready-made tokens, or a surrogate.
         return False
     return True
-
-
-def _has_surrogate(text: str) -> bool:
-    if text.isascii():
-        return False
-    try:
-        text.encode()  # Several times quicker than a search.
-    except UnicodeEncodeError:
-        return True
-    return False
 
 
 def _without_surrogates(value: Any) -> Any:
@@ -172,7 +153,7 @@ def as_json(
         plain: list[dict[str, Any]] = _through_json(rows)
     except _NOT_JSON:
         plain = [_row_as_json(values, origin, row, warned) for row, values in enumerate(rows)]
-    check_nesting(plain, origin)
+    _check_nesting(plain, origin)
     return plain
 
 
@@ -194,7 +175,7 @@ def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, warned: se
         raise origin.error(row, f"the metadata cannot be kept: {error}") from None
 
 
-def check_nesting(rows: Sequence[dict[str, Any]], origin: Origin) -> None:
+def _check_nesting(rows: Sequence[Any], origin: Origin) -> None:
     """Refuse metadata whose lists and dicts lie more than `MAX_NESTING` deep."""
     value_types = map(type, chain.from_iterable(map(dict.values, rows)))
     is_flat = {dict, list}.isdisjoint(value_types)

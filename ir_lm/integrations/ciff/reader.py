@@ -11,7 +11,7 @@ from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
 from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
 from ir_lm.errors import InputError, notices
-from ir_lm.formats.documents.values import MAX_ID_LENGTH
+from ir_lm.formats.io.ids import MAX_ID_LENGTH
 from ir_lm.formats.io.sources import PathLike, open_bytes, source_name
 from ir_lm.index import Index
 from ir_lm.integrations.ciff import parser, wire

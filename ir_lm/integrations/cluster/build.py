@@ -19,7 +19,8 @@ from distributed import Client
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import ClusterError, InputError, notices
-from ir_lm.formats.documents.keys import Findings, named_keys, require_named_keys
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import DocumentSource, read_documents
@@ -59,9 +60,7 @@ class BuiltShard(NamedTuple):
 
     segments: list[NewSegment]
     warnings: list[str]
-    missing_keys: set[str]
-    """The keys that the user named and that none of the shard's records has."""
-    receipts: Receipts
+    findings: Findings
 
 
 def build_in_shards(
@@ -115,7 +114,7 @@ def build_shard(path: Path, analyzer: Analyzer, options: BuildOptions, share: Sh
         else:
             batches = share.read(findings)
         segments = list(build_segments(DiskFolder(path), batches, analyzer, components, options))
-    return BuiltShard(segments, warnings, findings.missing or set(), receipts)
+    return BuiltShard(segments, warnings, findings, receipts)
 
 
 def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:
@@ -135,12 +134,14 @@ def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:
 
 
 def _report_findings(built: Sequence[BuiltShard]) -> None:
-    """Give each of the workers' warnings once, and refuse a named key that no shard has."""
+    """Give each of the workers' warnings once, and sum up what all of them have read."""
     warnings = dict.fromkeys(warning for shard in built for warning in shard.warnings)
     for warning in warnings:
         notices.warning("%s", warning)
-    missing_everywhere = set.intersection(*(shard.missing_keys for shard in built))
-    require_named_keys(Findings(missing=missing_everywhere))
+    findings = built[0].findings
+    for shard in built[1:]:
+        findings.include(shard.findings)
+    findings.finish()
 
 
 @contextmanager

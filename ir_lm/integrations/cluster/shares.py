@@ -23,7 +23,8 @@ from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import detection, registry
 from ir_lm.formats.documents.batches import evened
 from ir_lm.formats.documents.files import FileReader
-from ir_lm.formats.documents.keys import Findings, KeyRules
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers import jsonl

@@ -14,7 +14,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.values import as_ids
+from ir_lm.formats.io.ids import as_ids
 from ir_lm.formats.io.sources import PathLike, unpacking
 from ir_lm.index import Index
 from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts

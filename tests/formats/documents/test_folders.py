@@ -192,7 +192,7 @@ def test_pages_that_differ_only_in_suffix_stay_apart(pack):
 
 def test_a_faulty_file_is_named_with_a_way_round(pack):
     with pytest.raises(InputError, match=r"costs\.csv, line 2: found no text.*exclude="):
-        texts(pack(NOTES | {"costs.csv": b"id,sum\n1,2\n"}))
+        texts(pack(NOTES | {"costs.csv": b"id,note\n1,the rent of the hall was paid late\n"}))
 
 
 def test_utf16_in_a_folder_is_not_skipped_as_binary(pack):

@@ -86,11 +86,11 @@ def test_numbers_in_metadata(cell, value, read, caplog):
     [
         ("a.csv", "id,text\n1,a\n2,one, two\n", "line 3: expected 2 cells.*found 3.*quotation"),
         ("a.csv", 'id,text\n1,a\n2,"open\n3,c\n', "line 3: the row is not valid CSV"),
-        ("a.tsv", "1\ta\nbroken line\n", "line 2: expected an id.*format='lines'"),
+        ("a.tsv", "1\ta\nbroken line\n", "line 2: expected 2 cells.*found 1"),
         ("a.csv", "id,text,Text\n1,a,b\n", "line 1: two columns are called"),
-        ("a.csv", "id,text\n1,a\n,b\n", "line 3: the document's id is empty"),
+        ("a.csv", "id,text\n1,a\n,b\n", "line 3: an id is empty"),
         ("a.csv", "sku,blurb\nA1,a\n", "line 1: .*looks like a header.*id_field="),
-        ("a.csv", "Name,Description\nx,hello\ny,bye\n", "line 1: .*looks like a header"),
+        ("a.csv", "Name,Comment\nx,hello\ny,bye\n", "line 1: .*looks like a header"),
         ("a.tsv", "question\tanswer\nwhy\tbecause\n", "line 1: .*looks like a header"),
         ("a.csv", "id,blurb\nA1,a\n", "found no text.*text_fields=.*'blurb'"),
         ("a.csv", "title,body\na,b\n", "found no id.*numbered=True"),
@@ -113,5 +113,5 @@ def test_parquet(tmp_path, read):
     with pytest.raises(InputError, match="damaged or cut short"):
         read("cut.parquet", path.read_bytes()[:-9])
     parquet.write_table(table, path, row_group_size=2)
-    with pytest.raises(InputError, match=r"a\.parquet, row 3: the document has no id"):
+    with pytest.raises(InputError, match=r"a\.parquet, row 3: the id is missing"):
         list(read_documents(path))

@@ -7,22 +7,24 @@ refuses, because the scanner accepts more and can say where a fault is.
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from ir_lm.errors import notices
+from ir_lm.errors import InputError, NoDocumentsError, notices
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import MAX_SPARSE_KEYS, KeyRules, Record
-from ir_lm.formats.io.records import FoundRecord, Scanner
+from ir_lm.formats.documents.nested import with_nested
+from ir_lm.formats.io.records import FoundRecord, Scanner, is_json, read_records
 from ir_lm.formats.io.sources import LineBlock, TextSource
 from ir_lm.messages import listed, shown
 from ir_lm.records import DocumentBatch, Origin
 
-_START = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
-_TWO_OBJECT_LINES = re.compile(rb"(?:\s*\{[^\n]*\}[ \t]*\n){2}")
+# Two objects on lines of their own. A few broken lines may come first.
+_TWO_OBJECT_LINES = re.compile(rb"(?=\s*\{)(?:[^\n]*\n){0,3}?(?:\s*\{[^\n]*\}[ \t]*\n){2}")
 _REFUSALS = (msgspec.MsgspecError, ValueError, RecursionError)
 
 _LINES_SAMPLED = 50
@@ -40,22 +42,42 @@ def read_json(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Read each object of a file as a document, whatever the layout."""
     if is_json_lines(source.head):
         return read_json_lines(source, rules)
-    records = _unwrapped(Scanner(source, source.chunks()).records(), source.name, rules)
-    return rules.from_stream(records, source.name, plain=False)
+    if source.head.lstrip().startswith(b"[") and not is_json(source.head):
+        problem = 'expected JSON objects like {"id": "d1", "text": "..."} in the array'
+        raise NoDocumentsError.at(source.name, None, problem)
+    records = read_records(source)
+    first_two = list(islice(records, 2))
+    if len(first_two) == 1:
+        return _read_lone_object(first_two[0], source.name, rules)
+    return rules.from_stream(chain(first_two, records), source.name, plain=False)
 
 
 def read_json_lines(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Read a file, or a stretch of one, in which no object goes on past its line."""
     decoder = _BlockDecoder(_first_keys(source.head), rules)
     for block in source.blocks():
-        if batch := decoder.read(block):
+        batch = decoder.read(block)
+        if batch is not None:
             yield batch
             continue
-        found = list(Scanner(source, [block.data], block.lines.start).records())
+        found = _scanned(source, block, rules)
         yield from rules.from_stream(found, source.name, plain=False)
         # A new key may be why the block was refused.
         keys_found = chain.from_iterable(record for record, _, _ in found)
         decoder = _BlockDecoder(chain(decoder.keys, keys_found), rules)
+
+
+def _scanned(source: TextSource, block: LineBlock, rules: KeyRules) -> list[FoundRecord]:
+    """The records of a block. If it has a fault, each line is tried on its own."""
+    with suppress(InputError):
+        return list(Scanner(source, [block.data], block.lines.start).records())
+    found: list[FoundRecord] = []
+    for line, data in zip(block.lines, block.data.split(b"\n"), strict=False):
+        try:
+            found += list(Scanner(source, [data], line).records())
+        except InputError as error:
+            rules.broken(error)
+    return found
 
 
 def _first_keys(head: bytes) -> list[str]:
@@ -127,23 +149,29 @@ def _filled_lines(block: LineBlock) -> list[int]:
     return [line for line, text in numbered if text.strip()]
 
 
-def _unwrapped(
-    records: Iterator[FoundRecord], source: str, rules: KeyRules
-) -> Iterator[FoundRecord]:
-    """The records themselves or, if the file is one object without text, the records inside it."""
-    first_two = list(islice(records, 2))
-    if len(first_two) != 1:
-        return chain(first_two, records)
-    whole, line, size = first_two[0]
+def _read_lone_object(found: FoundRecord, source: str, rules: KeyRules) -> Iterator[DocumentBatch]:
+    """Read a file that is one object, which may be a record, hold records, or be no document."""
+    whole, line, size = found
     inner = _records_inside(whole, source, rules)
-    return ((record, line, size // len(inner)) for record in inner)
+    records = ((record, line, size // len(inner)) for record in inner)
+    try:
+        yield from rules.from_stream(records, source, plain=False)
+    except InputError as error:
+        if inner[0] is whole and rules.count == 0:  # It lacks an id or a text, as settings do.
+            raise NoDocumentsError(str(error)) from None
+        raise
 
 
 def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]:
     """Open up `{"documents": [...]}`, `{"d1": {...}}` or `{"d1": "text"}`, and nothing else."""
-    if rules.text_keys(whole):
-        return [whole]
     array_keys = [key for key, value in whole.items() if _holds_records(value)]
+    # A collection may have a title or a description of its own, but then it has no id.
+    is_titled_collection = not rules.id_keys(whole) and any(
+        rules.id_keys(whole[key][0]) and rules.text_keys(whole[key][0]) for key in array_keys
+    )
+    columns = with_nested({key: [value] for key, value in whole.items()}, rules.options.text_fields)
+    if rules.text_keys(columns) and not is_titled_collection:
+        return [whole]
     if len(array_keys) == 1:
         array_key = array_keys[0]
         others = [key for key in whole if key != array_key]
@@ -176,6 +204,6 @@ FORMAT = TextFormat(
     summary="JSON objects, one a line or in arrays",
     aliases=("json",),
     suffixes=("jsonl", "ndjson", "jsonlines", "json"),
-    recognises=_START.match,
+    recognises=is_json,
     read=read_json,
 )

@@ -1,20 +1,16 @@
-"""Parquet files, which are read by their columns. They need the extra `parquet`."""
+"""Parquet files, which are read by their columns."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
-from ir_lm.errors import require
 from ir_lm.formats.documents.arrow import is_categorical, is_plain, read_record_batches
 from ir_lm.formats.documents.batches import BATCH_SIZE, in_groups
 from ir_lm.formats.documents.declaration import BinaryFormat
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.io.sources import ByteSource, unpacking
+from ir_lm.formats.io.parquet import is_parquet, open_parquet
+from ir_lm.formats.io.sources import ByteSource
 from ir_lm.records import DocumentBatch
 
-_SIGNATURE = b"PAR1\x15"
-"""Parquet's own four bytes, and the first of a page's header, which no text has after them."""
-_BUFFER_BYTES = 1 << 20
-"""How much of a column is read from the file at once. By default pyarrow reads all of it."""
 _GROUP_SHARE = 1 / 4
 """How much of a batch is decoded before it is passed on. Less lets Arrow reuse its memory."""
 _ROWS_AT_ONCE = 64
@@ -25,16 +21,14 @@ _DICTIONARY_BYTES_PER_ROW = 1024
 
 def read_parquet(source: ByteSource, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Read the documents of a Parquet file, however large its row groups are."""
-    with source.seekable() as stream:
-        yield from read_record_batches(_record_batches(stream, source.name), source.name, rules)
+    return read_record_batches(_record_batches(source), source.name, rules)
 
 
-def _record_batches(stream: IO[bytes], name: str) -> Iterator[Any]:
+def _record_batches(source: ByteSource) -> Iterator[Any]:
     """The file's rows, in tables or record batches of a megabyte or so."""
-    parquet = require("pyarrow.parquet", "parquet")
-    arrow = require("pyarrow", "parquet")
-    with unpacking(name):
-        file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+    import pyarrow as arrow
+
+    with open_parquet(source) as file:
         for row_group in range(file.num_row_groups):
             pieces = _decoded_pieces(file, row_group)
             for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size, _GROUP_SHARE):
@@ -66,6 +60,6 @@ FORMAT = BinaryFormat(
     name="parquet",
     summary="A Parquet table",
     suffixes=("parquet", "pq"),
-    recognises=lambda start: start.startswith(_SIGNATURE),
+    recognises=is_parquet,
     read=read_parquet,
 )

@@ -1,0 +1,75 @@
+"""Dotted keys, which name a value inside a record's objects.
+
+In `{"story": {"by": "Ann", "parts": [{"body": "A"}, {"body": "B"}]}}`, the key `story.by` has the
+value `"Ann"`, and `story.parts.body` has `["A", "B"]`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from ir_lm.formats.io.keys import find_key
+
+_DEEPEST = 5
+"""How far down `leaves` looks, since an object may hold itself."""
+_ITEMS_SAMPLED = 8
+"""How many items of a list `leaves` looks at, since one may be an embedding."""
+
+
+def with_nested(columns: Mapping[Any, list[Any]], names: Iterable[str]) -> Mapping[Any, list[Any]]:
+    """Move the values that dotted names mean out of their objects, into columns of their own."""
+    for name in names:
+        if "." not in name or find_key(columns, [name]) is not None:
+            continue
+        first, *rest = name.split(".")
+        outer = find_key(columns, [first])
+        if outer is None:
+            continue
+        pairs = [_taken(value, rest) for value in columns[outer]]
+        found = [inner for inner, _ in pairs]
+        if any(inner is not None for inner in found):
+            columns = {**columns, outer: [left for _, left in pairs], name: found}
+    return columns
+
+
+def _taken(value: Any, path: list[str]) -> tuple[Any, Any]:
+    """What is at the end of a path, and a copy of the value without it. Both may be None."""
+    if not path:
+        return value, None
+    if isinstance(value, Mapping):
+        key = path[0] if path[0] in value else find_key(value, path[:1])
+        if key is not None:
+            found, rest = _taken(value[key], path[1:])
+            left = {**value, key: rest}
+            if rest is None:
+                del left[key]
+            return found, left or None
+    elif objects := _objects(value):
+        pairs = [_taken(item, path) for item in objects]
+        items = [found for found, _ in pairs if found is not None]
+        return items or None, [rest for _, rest in pairs if rest is not None] or None
+    return None, value
+
+
+def _objects(value: Any) -> list[Any]:
+    """The items of a list or array that holds objects. pandas keeps Parquet's lists as arrays."""
+    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
+    return list(value) if is_sequence and any(isinstance(item, Mapping) for item in value) else []
+
+
+def leaves(key: str, value: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
+    """Yield a sample of the single values inside a value, each with its dotted key."""
+    if depth and isinstance(value, Mapping):
+        for inner_key, inner in value.items():
+            yield from leaves(f"{key}.{inner_key}", inner, depth - 1)
+    elif depth and (isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1):
+        for item in islice(value, _ITEMS_SAMPLED):
+            yield from leaves(key, item, depth - 1)
+    else:
+        yield key, value
+
+
+def dotted_keys(record: Mapping[Any, Any]) -> list[str]:
+    """List what could be named in a record, for a message."""
+    paths = (path for key, value in record.items() for path, _ in leaves(str(key), value))
+    return list(dict.fromkeys(paths))
