@@ -51,15 +51,14 @@ _EMPTY_WORDS = SPLITS | {"of", "q", "topic"}
 
 def left_out_beside(label: str) -> Evidence:
     """Say beside what a file is left out. Any one of those is enough, and a document has none."""
-    format = registry.format_with_suffix(suffix_of(label))
-    is_collection = format is not None and not format.one_document
+    is_collection = is_named_as_collection(label)
     role = role_of(label)
     if role == "notes":
         return Evidence.NONE if is_collection else _IN_A_TEST_COLLECTION
     if role is None:
         is_split = is_collection and _is_named_for_split(label)
         return Evidence.CORPUS if is_split else Evidence.NONE
-    if role == "corpus" or (format and format.one_document):
+    if role == "corpus" or is_named_as_page(label):
         return Evidence.NONE
 
     is_named_for_role = role_of(label.rpartition("/")[2]) is not None
@@ -93,11 +92,22 @@ def evidence_of(label: str, left_out_when: Evidence) -> Evidence:
 
 def is_corpus(label: str) -> bool:
     """Whether a file is named as a corpus is, such as `corpus.jsonl` or `corpus/dev.parquet`."""
-    format = registry.format_with_suffix(suffix_of(label))
-    if format is None or format.one_document or role_of(label) != "corpus":
+    if not is_named_as_collection(label) or role_of(label) != "corpus":
         return False
     # Any project has a folder `docs`, and a `docs/costs.csv` in it is no corpus.
     return role_of(label.rpartition("/")[2]) == "corpus" or not _telling_words(label)
+
+
+def is_named_as_page(label: str) -> bool:
+    """Whether the suffix settles that a file is one document. That of plain text does not."""
+    format = registry.format_with_suffix(suffix_of(label))
+    return format is not None and format.one_document
+
+
+def is_named_as_collection(label: str) -> bool:
+    """Whether the suffix is that of a format for many documents."""
+    format = registry.format_with_suffix(suffix_of(label))
+    return format is not None and not format.one_document
 
 
 def _telling_words(label: str) -> list[str]:

@@ -11,16 +11,17 @@ from functools import partial
 from heapq import nlargest
 from pathlib import Path
 
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import companions, registry
 from ir_lm.formats.documents.companions import Evidence
 from ir_lm.formats.documents.files import is_collection
 from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
-from ir_lm.formats.documents.naming import SourceFile, page_ids, portable
+from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, suffix_of
-from ir_lm.messages import shown
+from ir_lm.formats.io.collection_names import role_of
+from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
+from ir_lm.messages import listed, shown
 from ir_lm.options import option
 
 _FILES_PROBED = 5
@@ -32,8 +33,7 @@ _LONGEST_PATH_SHOWN = 300
 def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFile]:
     """List the files that a user named, and those to read in the folders that they named."""
     files: list[SourceFile] = []
-    for given in paths:
-        path = os.fspath(given)
+    for path in _without_named_companions(list(map(os.fspath, paths)), options):
         if path == STANDARD_INPUT:
             files.append(SourceFile(path, "stdin", "stdin", found=False))
         elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)
@@ -80,18 +80,25 @@ def without_companions(
     return kept
 
 
-def named_in(folder: str, files: Sequence[ListedFile], options: ReadOptions) -> list[SourceFile]:
-    """Give the files that are read from a folder their ids."""
-    ids = page_ids([file.label for file in files], keep_suffixes=options.keep_suffixes)
-    return [
-        SourceFile(file.path, file.label, page_id, found=True, folder=folder)
-        for file, page_id in zip(files, ids, strict=True)
-    ]
-
-
 def probe(options: ReadOptions, file: ListedFile) -> bool:
     """Open a file of a folder to see whether it is a collection."""
     return is_collection(SourceFile(file.path, file.label, file.label, found=True), options)
+
+
+def _without_named_companions(paths: list[str], options: ReadOptions) -> list[str]:
+    """Leave out the topics and judgements that a wildcard such as `data/*` gives with a corpus."""
+    if options.include or len(paths) == 1:
+        return paths
+    names = {path: Path(path).name for path in paths}
+    if "corpus" not in map(role_of, names.values()):
+        return paths
+    left_out = LeftOut()
+    for path, name in names.items():
+        is_their_folder = name in ("queries", "qrels") and Path(path).is_dir()
+        if is_their_folder or (companions.is_surely_companion(name) and Path(path).is_file()):
+            left_out.add(path, COMPANIONS)
+    left_out.report()
+    return [path for path in paths if path not in left_out.because_of(COMPANIONS)]
 
 
 def _files_in_folder(folder: str, options: ReadOptions) -> list[SourceFile]:
@@ -102,7 +109,27 @@ def _files_in_folder(folder: str, options: ReadOptions) -> list[SourceFile]:
     if not files:
         cure = f"; name any with {option('include')}" if left_out.because_of(COMPANIONS) else ""
         raise InputError.at(folder, None, f"the folder holds no files to read{cure}")
-    return named_in(folder, files, options)
+    labels = [file.label for file in files]
+    ids = page_ids(labels, keep_suffixes=options.keep_suffixes)
+    if not options.keep_suffixes:
+        _notice_namesakes(folder, labels, ids)
+    return [
+        SourceFile(file.path, file.label, page_id, found=True, folder=folder)
+        for file, page_id in zip(files, ids, strict=True)
+    ]
+
+
+def _notice_namesakes(folder: str, labels: list[str], ids: list[str]) -> None:
+    """Name the pages whose short ids have gone to other files, since judgements may use those."""
+    whole = set(labels).intersection(ids)
+    namesakes = sorted(label for label in whole if short_id(label) != label)
+    pages = [label for label in namesakes if not companions.is_named_as_collection(label)]
+    if pages:
+        notices.warning(
+            "%s: these keep their suffixes in their ids, as other files have the same names: %s",
+            folder,
+            listed(pages, 5),
+        )
 
 
 def _has_collection(
@@ -111,14 +138,9 @@ def _has_collection(
     """Whether one of the largest files that may hold many documents does so."""
     if options.format:
         return bool(files) and not registry.format_named(options.format).one_document
-    candidates = [file for file in files if not _is_named_as_page(file.label)]
+    candidates = [file for file in files if not companions.is_named_as_page(file.label)]
     largest = nlargest(_FILES_PROBED, candidates, key=lambda file: file.stamp.size)
     return any(map(holds_many, largest))
-
-
-def _is_named_as_page(label: str) -> bool:
-    format = registry.format_with_suffix(suffix_of(label))
-    return format is not None and format.one_document
 
 
 def _with_shared_ids_replaced(

@@ -50,12 +50,12 @@ class FolderComparison:
     def is_same_folder(self, *, in_same_place: bool) -> bool:
         """Whether this can be the recorded folder, and is not an empty mount point or another.
 
-        In its old place, any one of its files shows that. Anywhere else it takes half of them, of
+        In its old place, any one of its files shows that. Anywhere else it takes most of them, of
         which one at least is unchanged.
         """
         if in_same_place:
             return bool(self.is_present.any()) or self._has_renamed_file()
-        return bool(2 * self.is_present.sum() >= len(self.rows) and self.is_current.any())
+        return bool(2 * self.is_present.sum() > len(self.rows) and self.is_current.any())
 
     def unreachable_folder(self) -> str | None:
         """A link that led to a folder of recorded files and leads nowhere, as to a missing disk."""

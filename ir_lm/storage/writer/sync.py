@@ -72,6 +72,7 @@ def sync(
         raise InputError(f"there is no folder {request.folder}; nothing was changed")
     with changing(known, options) as (transaction, base):
         record, comparison = _recognised(transaction.records, base, request)
+        comparison.left_out.report(os.fspath(request.folder))
         settings = _settings(record, request)
         is_stale = _stale_rows(comparison, base)
         if not _reads_alike(settings, record.settings):
@@ -84,7 +85,6 @@ def sync(
         receipts = Receipts(settings.options)
         segments: list[NewSegment] = []
         if comparison.to_read(is_stale) or _sharing_ids(comparison.rows, is_stale, receipts).any():
-            comparison.left_out.report(os.fspath(request.folder))
             analyzer = analyzer_of(base, tokenizer, adding=True)
             analyzer_settings = analyzer.settings()
             segments = _read_stale(transaction, comparison, is_stale, analyzer, receipts)

@@ -113,6 +113,15 @@ def test_only_the_corpus_of_a_usual_layout_is_read(layout, pack):
     assert texts(pack({corpus: ONE} | dict.fromkeys(others, ASKED))) == {"d": "answer"}
 
 
+def test_a_wildcard_does_not_bring_the_queries_in(write, tmp_path, caplog):
+    write("corpus.jsonl", ONE)
+    write("queries.jsonl", ASKED)
+    write("qrels/test.jsonl", ASKED)
+    assert texts(*tmp_path.iterdir()) == {"d": "answer"}
+    assert "left out" in caplog.text
+    assert texts(tmp_path / "queries.jsonl") == {"q": "question"}
+
+
 def test_queries_beside_pages_are_no_documents(pack):
     pages = {"docs/Home_run.txt": b"a", "docs/d2.txt": b"b"}
     others = dict.fromkeys(["queries.tsv", "topics.txt", "qrels.txt", "queries/q1.txt"], b"1\tq")
@@ -150,13 +159,14 @@ def test_a_broken_collection_stops_among_pages(pack):
         texts(pack({"a.md": b"page", "part.jsonl": ONE + ASKED + b'{"id": "e", "te'}))
 
 
-def test_a_page_keeps_its_id_beside_its_namesakes(write, tmp_path):
+def test_a_page_keeps_its_id_beside_its_namesakes(write, tmp_path, caplog):
     write("notes.md", "mine")
     for name in ["notes.txt", "notes.html", "notes.md.gz", "notes.log", "notes.txt.md"]:
         write(name, gzip.compress(b"other") if name.endswith("gz") else "other")
         found = texts(tmp_path)
         assert found["notes"] == "mine"
         assert len(found) == len(list(tmp_path.iterdir()))
+    assert "'notes.html'" in caplog.text
 
 
 def test_an_id_is_the_same_however_its_accents_are_stored(pack):
