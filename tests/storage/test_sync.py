@@ -45,7 +45,7 @@ def commit_of(index):
 @pytest.fixture
 def notes(tmp_path):
     files = {"README.md": "about", "a.txt": "moon", "sub/b.md": "tide", "sub/c.txt": "reef"}
-    return put(tmp_path / "notes", files | {"settings.json": ""})
+    return put(tmp_path / "notes", files | {"settings.json": '{"indent": 4}'})
 
 
 @pytest.fixture

@@ -66,11 +66,12 @@ class FileReader:
 
     def read(self, file: SourceFile) -> Generator[DocumentBatch, None, None]:
         """Read the documents of a file or archive, in batches of any size."""
-        name = sources.source_name(file.path)
         with sources.open_bytes(file.path, self._advance) as stream:
-            path = None if file.path == STANDARD_INPUT else file.path
-            source = ByteSource(name, stream, path, self._advance)
-            yield from self._read(replace(file, path=name), source, depth=0)
+            path: str | None = file.path
+            if path == STANDARD_INPUT:
+                path = None
+                file = replace(file, path=sources.source_name(STANDARD_INPUT))
+            yield from self._read(file, ByteSource(file.path, stream, path, self._advance), depth=0)
 
     def noting(
         self, file: SourceFile, batches: Iterable[DocumentBatch], receipts: Receipts
@@ -197,13 +198,16 @@ class FileReader:
         format = self._text_format(file, source.head, rules)
         try:
             yield from self._counting(file, format, format.read(source, rules))
-        except NoDocumentsError:
+        except (NoDocumentsError, UnreadableFileError):
             raise
         except InputError as error:
-            # A file of a folder that fails before its first document may be there by accident.
-            if file.found and not format.one_document and rules.count == 0:
+            if file.found and format.one_document:
+                rules.broken(error)  # Among a folder's pages, it is one broken record.
+            elif file.found and rules.count == 0:
+                # A file of a folder that fails before its first document may be there by accident.
                 raise InputError(f"{error} ({_how_to_exclude()})") from error
-            raise
+            else:
+                raise
 
     def _text_format(self, file: SourceFile, head: bytes, rules: KeyRules) -> TextFormat:
         if isinstance(self._named_format, TextFormat):

@@ -1,10 +1,10 @@
 """What was read from each file of a folder, so that a later pass can tell what has changed."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
 
 from xxhash import xxh3_64
 
@@ -42,9 +42,7 @@ class Receipt:
         """Start the receipt of a file. One that is in no folder has only its ids taken down."""
         if file.folder is None:
             return cls(file)
-        with sources.unpacking(file.path):
-            stamp = Stamp.of(Path(file.path).stat())
-        return cls(file, stamp, digest_of(file.path, stamp))
+        return cls(file, *stamp_and_digest(file.path))
 
     def noting(self, batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
         """Pass on the file's documents, and take down their ids."""
@@ -78,16 +76,17 @@ class Receipts:
         return cls(passes[0].options, files) if files else cls()
 
 
-def digest_of(path: str, stamp: Stamp) -> int:
-    """Hash a file that has this stamp. Any edit after this call gives it another stamp."""
-    _wait_for_next_tick(stamp)
-    if stamp.size > _MOST_DIGESTED_BYTES:
-        return NO_DIGEST
-    hasher = xxh3_64()
+def stamp_and_digest(path: str) -> tuple[Stamp, int]:
+    """Stamp and hash a file. Any edit after this call gives it another stamp."""
     with sources.unpacking(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (quicker)
-        while block := file.read(min(stamp.size + 1, sources.BLOCK_BYTES)):
-            hasher.update(block)
-    return hasher.intdigest()
+        stamp = Stamp.of(os.fstat(file.fileno()))
+        _wait_for_next_tick(stamp)
+        if stamp.size > _MOST_DIGESTED_BYTES:
+            return stamp, NO_DIGEST
+        hasher = xxh3_64()
+        for start in range(0, stamp.size, sources.BLOCK_BYTES):
+            hasher.update(file.read(min(stamp.size - start, sources.BLOCK_BYTES)))
+    return stamp, hasher.intdigest()
 
 
 def _wait_for_next_tick(stamp: Stamp) -> None:

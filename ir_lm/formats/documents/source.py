@@ -125,7 +125,7 @@ def _is_pipe(path: Path) -> bool:
 def _stored_size(file: SourceFile) -> int:
     """A file's size. One that is missing is reported when its turn comes to be read."""
     try:
-        return Path(file.path).stat().st_size
+        return os.stat(file.path).st_size  # noqa: PTH116 (a Path costs more than the call)
     except OSError:
         return 0
 

@@ -148,10 +148,28 @@ def test_whatever_is_left_out_of_a_project_is_named(pack, caplog):
         ".cache/page.md": b"old",
         "logo.png": b"\x89PNG",
         "empty.json": b"",
+        "settings.json": b'{"indent": 4, "name": "mine"}',
+        "numbers.json": b"[1, 2, 3]",
+        "costs.csv": b"month,sum\n1,20\n2,30\n",
     }
     assert texts(pack({"README.md": b"about"} | strays)) == {"README": "about"}
     for name in strays:
         assert name.partition("/")[0] in caplog.text
+
+
+def test_a_page_that_is_not_utf8_stops_or_is_skipped_when_asked(write, tmp_path, caplog):
+    write("good.txt", "owl")
+    write("bad.txt", b"caf\xe9")
+    with pytest.raises(InputError, match=r"bad\.txt.*encoding="):
+        texts(tmp_path)
+    assert texts(tmp_path, skip_broken=True) == {"good": "owl"}
+    assert "bad.txt" in caplog.text
+
+
+@pytest.mark.parametrize("files", [["costs.csv"], ["corpus.csv", "a.md"]])
+def test_a_file_without_documents_stops_if_it_is_the_corpus(files, pack):
+    with pytest.raises(InputError, match=r"\.csv.*found no text"):
+        texts(pack(dict.fromkeys(files, b"id,sum\n1,20\n")))
 
 
 def test_a_broken_collection_stops_among_pages(pack):
