@@ -35,6 +35,14 @@ class SpeltTerm(Term):
 
     Expansions, explanations and an index's language models hand these out. One equals the plain
     word, and wherever it is handed back it stands for its `stem`.
+
+    Examples
+    --------
+    >>> from ir_lm import Index
+    >>> model = Index.build({"a": "people, people"}).collection_model()
+    >>> word, probability = model.top(1)[0]
+    >>> word, word.stem
+    ('people', 'peopl')
     """
 
     __slots__ = ("_stem",)
@@ -53,6 +61,11 @@ class SpeltTerm(Term):
     def stem(self) -> Term:
         """The term as the index holds it."""
         return self._stem
+
+
+def as_term(text: str) -> Term:
+    """Mark a string as a term. One that reads as a word goes on standing for its stem."""
+    return text if isinstance(text, Term) else Term(text)
 
 
 def plain_terms(terms: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from ir_lm.analysis.terms import Term
+from ir_lm.analysis.terms import as_term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import require
 from ir_lm.formats.documents.findings import Findings
@@ -268,7 +268,7 @@ def _as_terms(tokens: Query) -> Query:
     """Mark the keys of a dict as terms. Anything else is left for the search to read or refuse."""
     if not isinstance(tokens, Mapping):
         return tokens
-    return {Term(key) if isinstance(key, str) else key: weight for key, weight in tokens.items()}
+    return {as_term(key) if isinstance(key, str) else key: weight for key, weight in tokens.items()}
 
 
 def _best_first(rows: Int64Array, ids: Sequence[str], scores: Float64Array) -> Int64Array:

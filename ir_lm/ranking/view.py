@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.analysis.terms import Term, as_term, plain_terms, spare_term
 from ir_lm.arrays import Int64Array
 from ir_lm.ranking.query.queries import id_list, packed_terms
 from ir_lm.ranking.topk.result_ids import pack_ids
@@ -15,9 +15,11 @@ from ir_lm.records import Document, Text
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_places, position_of, row_of
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.speller import Speller
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.statistics import Statistics
+from ir_lm.strings import Strings
 from ir_lm.strings.packed import unpack
 
 
@@ -44,6 +46,7 @@ class IndexView:
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer) -> None:
         self._snapshot = snapshot
         self._analyzer = analyzer
+        self._speller = Speller(snapshot)
 
     @property
     def statistics(self) -> Statistics:
@@ -64,6 +67,23 @@ class IndexView:
             Its terms in order, without stop words.
         """
         return [Term(term) for term in self._analyzer.terms(spare_term(text))]
+
+    def spell(self, terms: Sequence[str]) -> list[Term]:
+        """Turn terms into words, to show them to people.
+
+        Parameters
+        ----------
+        terms
+            Analysed terms.
+
+        Returns
+        -------
+        list of Term
+            Each one's commonest word among the documents, such as "people" for "peopl". Its `stem`
+            is the term, for which it stands when it is handed back. A term that the index has no
+            word for stays as it is.
+        """
+        return self._speller.spell(_packed(terms).tolist())
 
     def frequencies(self, term: str) -> TermFrequencies:
         """Tell how common a term is.
@@ -252,7 +272,7 @@ class IndexView:
         return [self._snapshot.document(address).text for address in self._locate(ids).tolist()]
 
     def _look_up(self, terms: Sequence[str]) -> Terms:
-        return self._snapshot.look_up(packed_terms(terms))
+        return self._snapshot.look_up(_packed(terms))
 
     def _locate(self, ids: Iterable[str]) -> Int64Array:
         return self._snapshot.locate(id_list(ids))
@@ -263,12 +283,17 @@ def ids_at(snapshot: Snapshot, addresses: Int64Array) -> list[str]:
     return unpack(pack_ids(snapshot.ids, addresses).tobytes())
 
 
+def _packed(terms: Sequence[str]) -> Strings:
+    # One string in place of several is passed on whole, to be refused.
+    return packed_terms(terms if isinstance(terms, str) else plain_terms(terms))
+
+
 def _by_document(
     terms: Sequence[str], places_by_term: Sequence[Int64Array], documents: int
 ) -> list[dict[str, list[int]]]:
     """Deal each term's places, which are sorted by document, out to the documents."""
     found: list[dict[str, list[int]]] = [{} for _ in range(documents)]
-    for term, places in zip(map(Term, terms), places_by_term, strict=True):
+    for term, places in zip(map(as_term, terms), places_by_term, strict=True):
         positions = position_of(places).tolist()
         starts = row_of(places).searchsorted(np.arange(documents + 1)).tolist()
         for document, (start, stop) in zip(found, pairwise(starts), strict=True):

@@ -12,6 +12,7 @@ from typing import Any, NotRequired, TypeVar, cast
 import numpy as np
 from typing_extensions import TypedDict
 
+from ir_lm.analysis.terms import plain_terms
 from ir_lm.index import Index
 from ir_lm.ranking.menu import Choice
 from ir_lm.ranking.results.explanation import Explanation
@@ -93,6 +94,9 @@ class TermAnswer:
     """One term of a document's language model."""
 
     term: str
+    """The collection's commonest word for it."""
+    stem: str
+    """The term as the index holds it."""
     count: int
     probability: float
     from_collection: float
@@ -163,12 +167,15 @@ def language_model(index: Index, request: LanguageModelRequest) -> LanguageModel
         collection_share = float(smoothing.unseen_share(sizes, statistics))
 
     words = [word for word, _ in model.distinctive(request.n)]
-    probabilities = model.term_probabilities(words).tolist()
-    frequencies = model.background.frequencies(words)
+    stems = plain_terms(words)
+    probabilities = model.term_probabilities(stems).tolist()
+    frequencies = model.background.frequencies(stems)
     backgrounds = smoothing.background_probability(*frequencies, statistics).tolist()
     terms = [
-        TermAnswer(word, model.counts[word], probability, collection_share * background)
-        for word, probability, background in zip(words, probabilities, backgrounds, strict=True)
+        TermAnswer(word, stem, model.counts[stem], probability, collection_share * background)
+        for word, stem, probability, background in zip(
+            words, stems, probabilities, backgrounds, strict=True
+        )
     ]
     return LanguageModelAnswer(
         request.id, str(smoothing), length, distinct_terms, collection_share, terms

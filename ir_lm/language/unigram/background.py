@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ir_lm.analysis.terms import SpeltTerm, Term
 from ir_lm.arrays import Int64Array
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup, Strings
@@ -35,12 +36,18 @@ class Background(Protocol):
     def lexicon(self) -> Lexicon:
         """Every term. It may be slow, and only listing, sampling and saving ask for it."""
 
+    def spell(self, terms: Sequence[str]) -> list[Term]:
+        """Some of its terms as the collection's words."""
+
 
 class CountedBackground:
-    """A background that is held in arrays."""
+    """A background that is held in arrays. `words` has the word for each term, if they differ."""
 
-    def __init__(self, counted: Lexicon, statistics: Statistics) -> None:
+    def __init__(
+        self, counted: Lexicon, statistics: Statistics, words: Strings | None = None
+    ) -> None:
         self._counted = counted
+        self._words = words
         self.statistics = statistics
 
     @classmethod
@@ -84,6 +91,13 @@ class CountedBackground:
     def lexicon(self) -> Lexicon:
         """Every term, in sorted order."""
         return self._counted
+
+    def spell(self, terms: Sequence[str]) -> list[Term]:
+        """Some of its terms as the collection's words."""
+        if self._words is None:
+            return list(map(Term, terms))
+        words = self._words.take(self._lookup.find(Strings.of(terms)))
+        return list(map(SpeltTerm, words.tolist(), terms))
 
     @cached_property
     def _lookup(self) -> Lookup:

@@ -11,6 +11,7 @@ from ir_lm.language.unigram.background import Lexicon
 from ir_lm.language.unigram.model import UnigramModel
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.results.loans import Loan
+from ir_lm.ranking.view import IndexView
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.matrix import sorted_terms
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -21,8 +22,9 @@ from ir_lm.strings import Strings
 class IndexBackground:
     """The live documents of a snapshot as a background, which is read as it is needed."""
 
-    def __init__(self, snapshot: Loan[Snapshot]) -> None:
+    def __init__(self, snapshot: Loan[Snapshot], view: Loan[IndexView]) -> None:
         self._snapshot = snapshot
+        self._view = view
 
     @property
     def statistics(self) -> Statistics:
@@ -40,6 +42,10 @@ class IndexBackground:
         terms, df = sorted_terms(snapshot)
         return Lexicon(terms, df, snapshot.look_up(terms).cf)
 
+    def spell(self, terms: Sequence[str]) -> list[Term]:
+        """Some of its terms as the live documents' words."""
+        return self._view.value.spell(terms)
+
 
 def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> UnigramModel:
     """The model of some documents taken as one. If `ids` is None, it is the collection's."""
@@ -48,7 +54,7 @@ def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> Unig
     smoothing = prepared.scorer.model
     if prepared.stages:
         raise ParameterError("a document's model takes a smoothing method, without further stages")
-    background = IndexBackground(prepared.lender.lend(snapshot))
+    background = IndexBackground(prepared.lender.lend(snapshot), prepared.lender.lend(prepared.view))
     if ids is None:
         return UnigramModel({}, smoothing, analyzer, background)
     if not ids:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.stemmer import StoredTerms
-from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.analysis.terms import plain_terms, spare_term
 from ir_lm.arrays import BoolArray, Float64Array, Int64Array
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.language.model import LanguageModel, Prediction, TextScores, checked_count
@@ -172,7 +172,7 @@ class UnigramModel(LanguageModel):
         Parameters
         ----------
         word
-            A word, which is analysed as in a query, or a term that `top` listed, which is not.
+            A word, which is analysed as in a query, or one that `top` listed, which is not.
 
         Returns
         -------
@@ -197,11 +197,11 @@ class UnigramModel(LanguageModel):
         numpy.ndarray
             p(w|θ) of each.
         """
-        probabilities, _ = self._look_up(terms)
+        probabilities, _ = self._look_up(plain_terms(terms))
         return probabilities
 
     def top(self, n: int = 10) -> list[Prediction]:
-        """List the likeliest terms.
+        """List the likeliest words. Each stands for a term, which is its `stem`.
 
         Parameters
         ----------
@@ -211,12 +211,12 @@ class UnigramModel(LanguageModel):
         Returns
         -------
         list of Prediction
-            Pairs of a term and its probability, best first.
+            Pairs of a word and its probability, best first.
         """
         return self.predict("", n)
 
     def distinctive(self, n: int = 10) -> list[tuple[str, float]]:
-        """List the terms that set this model apart from the collection.
+        """List the words that set this model apart from the collection.
 
         Parameters
         ----------
@@ -226,7 +226,7 @@ class UnigramModel(LanguageModel):
         Returns
         -------
         list of tuple
-            Pairs of a term and p(w|θ) · log(p(w|θ) / p(w|C)), which is its part of the
+            Pairs of a word and p(w|θ) · log(p(w|θ) / p(w|C)), which is its part of the
             Kullback-Leibler divergence, highest first.
         """
         terms = sorted(self.counts)
@@ -237,7 +237,8 @@ class UnigramModel(LanguageModel):
         # Rounding must not make a term stand out.
         divergence[np.isclose(in_model, in_collection, rtol=1e-12, atol=0)] = 0
         best = largest(divergence, checked_count(n))
-        return [(Term(terms[i]), float(divergence[i])) for i in best]
+        words = self.background.spell([terms[number] for number in best])
+        return list(zip(words, divergence[best].tolist(), strict=True))
 
     # Scoring.
 
@@ -296,8 +297,8 @@ class UnigramModel(LanguageModel):
     def _predict(self, context: Text, n: int) -> list[Prediction]:
         terms, probabilities = self._distribution
         best = largest(probabilities, n)
-        best_terms = map(Term, terms.take(best).tolist())
-        return list(map(Prediction, best_terms, probabilities[best].tolist()))
+        words = self.background.spell(terms.take(best).tolist())
+        return list(map(Prediction, words, probabilities[best].tolist()))
 
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
         terms, probabilities = self._distribution
@@ -305,7 +306,7 @@ class UnigramModel(LanguageModel):
         # Each term is made once, however often it was drawn.
         distinct = np.flatnonzero(np.bincount(drawn))
         spelt = np.empty(len(terms), object)
-        spelt[distinct] = np.array(list(map(Term, terms.take(distinct).tolist())), object)
+        spelt[distinct] = np.array(self.background.spell(terms.take(distinct).tolist()), object)
         return list(spelt[drawn])
 
     # Files.
@@ -324,6 +325,9 @@ class UnigramModel(LanguageModel):
         }
         terms, df, cf = self.background.lexicon()
         arrays = {**Lookup.of(terms).arrays("terms"), "df": df, "cf": cf}
+        words = Strings.of(self.background.spell(terms.tolist()))
+        if words.to_bytes() != terms.to_bytes():
+            arrays["words"] = np.frombuffer(words.to_bytes(), np.uint8)
         # The smoothing's parameters are fixed by now, so the histograms are not needed.
         totals = {
             name: value
@@ -347,11 +351,12 @@ class UnigramModel(LanguageModel):
         settings = file.settings
         terms = Lookup.stored(file, "terms").strings
         counted = Lexicon(terms, file.read("df", np.int64), file.read("cf", np.int64))
+        words = Strings.from_bytes(file["words"].tobytes()) if "words" in file else None
         return cls(
             settings["counts"],
             MODELS[settings["smoothing"]](**settings["parameters"]),
             Analyzer.from_settings(settings["analyzer"], None, StoredTerms(lambda: [terms])),
-            CountedBackground(counted, Statistics(**settings["statistics"])),
+            CountedBackground(counted, Statistics(**settings["statistics"]), words),
             open_vocabulary=settings["open_vocabulary"],
         )
 

@@ -1,7 +1,8 @@
 """Why a document scored as it did: rows that add up to its score."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -20,13 +21,15 @@ from ir_lm.smoothing import Smoothing
 
 _COLUMNS = ("term", "kind", "weight", "count", "p(w|C)", "p(w|d)", "contribution")
 
+_PART_OF_LABEL = re.compile(r"[^ ()]+")
+
 
 @dataclass(frozen=True)
 class Row:
     """One part of a score. A figure that means nothing for it is None."""
 
     term: str
-    """The term or pattern, or a description of what a step did."""
+    """The word or pattern, or a description of what a step did."""
     kind: str
     """One of "word", "expansion", a kind of clause, or the kind of step that changed the score."""
     contribution: float
@@ -39,6 +42,8 @@ class Row:
     """Its probability in the collection, p(w|C)."""
     probability: float | None = None
     """Its smoothed probability in the document, p(w|d)."""
+    stem: str | None = None
+    """For a word, the term that the index holds for it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,10 +164,13 @@ def _word_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]
         values = _gains(function, counts, document)
 
     added = function.expansion.keys() - set(function.asked)
-    for row, (word, weight) in enumerate(function.bag.as_dict().items()):
+    weights = function.bag.as_dict()
+    for row, word in enumerate(function.index.spell(list(weights))):
+        weight = weights[word.stem]
         yield Row(
-            term=Term(word),
-            kind="expansion" if word in added else "word",
+            term=word,
+            stem=word.stem,
+            kind="expansion" if word.stem in added else "word",
             contribution=weight * float(values[row]),
             weight=weight,
             count=int(counts[row, 0]),
@@ -185,6 +193,9 @@ def _gains(function: ScoringFunction, counts: Int64Array, document: Int64Array) 
 
 
 def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+    if not function.clauses:
+        return
+    words: dict[str, str] = {word.stem: word for word in function.index.spell(function.terms)}
     for clause in function.clauses:
         if not clause.weight:
             continue
@@ -198,7 +209,7 @@ def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Ro
             background = math.exp(belief.constant)
             probability = math.exp(value)
         yield Row(
-            term=clause.label,
+            term=_in_words(clause.label, words),
             kind=clause.kind,
             contribution=clause.weight * value,
             weight=clause.weight,
@@ -206,6 +217,18 @@ def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Ro
             background=background,
             probability=probability,
         )
+
+
+def _in_words(label: str, words: Mapping[str, str]) -> str:
+    """A clause's label, such as `#od1(young peopl.title)`, with a word in place of each term."""
+
+    def spelt(part: re.Match[str]) -> str:
+        if part[0] in words:
+            return words[part[0]]
+        term, dot, field = part[0].rpartition(".")
+        return words.get(term, term) + dot + field
+
+    return _PART_OF_LABEL.sub(spelt, label)
 
 
 def _document_model_rows(

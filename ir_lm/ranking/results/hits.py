@@ -243,7 +243,7 @@ class Hits(Sequence[Hit]):
         if self._terms is None:
             # A stop word leaves an empty term in its place.
             asked = [Term(term) for term in self.function.asked if term]
-            added = islice(self.expansion, _EXPANSION_TERMS_HIGHLIGHTED)
+            added = map(Term, islice(self.function.expansion, _EXPANSION_TERMS_HIGHLIGHTED))
             self._terms = frozenset([*asked, *added])
         return self._terms
 
@@ -254,8 +254,12 @@ class Hits(Sequence[Hit]):
 
     @property
     def expansion(self) -> dict[str, float]:
-        """The terms that feedback chose and their shares, largest first."""
-        return {Term(term): share for term, share in self.function.expansion.items()}
+        """The words that feedback chose and their shares, largest first. Each has its `stem`."""
+        shares = self.function.expansion
+        if not shares:
+            return {}
+        words = self.function.index.spell(list(shares))
+        return dict(zip(words, shares.values(), strict=True))
 
     @property
     def notice(self) -> str | None:

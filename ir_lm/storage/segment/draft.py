@@ -11,9 +11,11 @@ numbers the rest from the shortest to the longest:
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from ir_lm.analysis.term_numbers import WordCounts
 from ir_lm.arrays import Int64Array, UInt32Array
 from ir_lm.storage.segment.fields import FieldRun, arrange
 from ir_lm.strings import Strings
@@ -37,6 +39,10 @@ class Draft:
     """All the rows in order, with the number of positions in each of their fields."""
     lengths: Int64Array
     """Each row's number of terms, which leaves out the gaps."""
+    words: WordCounts | None = None
+    """The words that gave the terms, if the rows have just been analysed."""
+    analysis: dict[str, Any] = field(default_factory=dict)
+    """The settings of the analyser that found those words."""
 
 
 @dataclass

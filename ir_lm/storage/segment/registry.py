@@ -10,6 +10,7 @@ from ir_lm.storage.segment.ids import IDS
 from ir_lm.storage.segment.metadata import METADATA
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.postings import POSTINGS
+from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 Components = tuple[Component[Any], ...]
@@ -21,6 +22,7 @@ COMPONENTS: Components = (
     POSITIONS,
     METADATA,
     STORED_TEXT,
+    SPELLINGS,
 )
 
 

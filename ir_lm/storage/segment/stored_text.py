@@ -113,15 +113,15 @@ class StoredTextReader(ComponentReader):
         self, documents: Int64Array, field_order: Sequence[str] = ()
     ) -> Iterator[StoredRow]:
         """The fields and metadata of documents that are given in their order of arrival."""
-        for number, rows in self._rows_by_chunk(documents):
+        for number, rows in self._rows_by_chunk(self.rows[documents]):
             yield from map(self._chunk(number, field_order).row, rows)
 
-    def read_in_groups(self, documents: Int64Array, group_bytes: int) -> Iterator[list[StoredRow]]:
-        """The same as `read_many`, in lists that each hold about so many bytes."""
+    def read_in_groups(self, rows: UInt32Array, group_bytes: int) -> Iterator[list[StoredRow]]:
+        """Some rows, which are given in order, in lists that each hold about so many bytes."""
         group: list[StoredRow] = []
         size = 0
-        for number, rows in self._rows_by_chunk(documents):
-            group += map(self._chunk(number, ()).row, rows)
+        for number, own_rows in self._rows_by_chunk(rows):
+            group += map(self._chunk(number, ()).row, own_rows)
             size += zstandard.frame_content_size(self._frame(number))
             if size >= group_bytes:
                 yield group
@@ -153,9 +153,8 @@ class StoredTextReader(ComponentReader):
             self._file.read("stored_first_rows", np.int64),
         )
 
-    def _rows_by_chunk(self, documents: Int64Array) -> Iterator[tuple[int, list[int]]]:
-        """Each chunk that holds some of the documents, and which of its own rows those are."""
-        rows = self.rows[documents].astype(np.int64)
+    def _rows_by_chunk(self, rows: UInt32Array) -> Iterator[tuple[int, list[int]]]:
+        """Each chunk that holds some of the rows, and which of its own rows those are."""
         first_rows = self._frames.first_rows
         for number, (start, stop) in enumerate(pairwise(rows.searchsorted(first_rows).tolist())):
             if start < stop:
@@ -198,7 +197,7 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
 
     def merge(self, source: StoredTextReader, documents: Int64Array) -> None:
         """Store these documents again, in new chunks that hold nothing of the deleted ones."""
-        for group in source.read_in_groups(documents, _MERGED_BYTES_AT_ONCE):
+        for group in source.read_in_groups(source.rows[documents], _MERGED_BYTES_AT_ONCE):
             names = dict.fromkeys(name for fields, _ in group for name in fields)
             columns = {name: [fields.get(name, "") for fields, _ in group] for name in names}
             metadata = [metadata for _, metadata in group]
