@@ -1,5 +1,6 @@
 # The public names. Type checkers read this list, and so does `__init__.py`.
 
+from .analysis.terms import SpeltTerm as SpeltTerm
 from .analysis.terms import Term as Term
 from .errors import ClosedError as ClosedError
 from .errors import ClusterError as ClusterError

@@ -15,10 +15,10 @@ from ir_lm.storage.segment.stored_text import StoredTextReader
 from ir_lm.strings import Strings
 from ir_lm.strings.order import sorted_distinct
 
-WORDS = (
-    "connect connects connected connecting connection connections people peoples study studies"
-    " studied generous generously acceleration accelerate harbour quay"
-).split()
+FAMILIES = """connect connects connected connecting connection connections people peoples study
+    studies studied generous generously acceleration accelerate harbour quay"""
+WORDS = FAMILIES.split()
+FORMS = "Wi-Fi wifi café Cafe cafés C++ l'école écoles ecole U.S. us people's générales"
 TEXTS = {
     "a": "Young people study accelerations. People's studies",
     "b": "people and their studies of acceleration, acceleration",
@@ -64,6 +64,20 @@ def test_words_depend_on_the_live_documents_alone(seed):
     index.verify()
 
 
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_joined_and_accented_words_survive_deletes_and_merges(language):
+    chance = random.Random(language)
+    texts = {f"d{n}": " ".join(chance.choices(FORMS.split(), k=3)) for n in range(24)}
+    options = {"language": language, "splitting": "full"}
+    index = Index.build(texts, **options)
+    for id in list(texts)[:-1]:
+        index.delete(id)
+        del texts[id]
+        assert spelt(index) == spelt(Index.build(texts, **options))
+        model = index.collection_model()
+        assert all(model.prob(str(word)) == model.prob(word) for word, _ in model.top(50))
+
+
 def test_a_deleted_word_is_gone_after_compacting(tmp_path):
     kept = {f"d{n}": "zorbling harbour" for n in range(9)}
     index = Index.build({"secret": "zorbled " * 20, **kept}, tmp_path)
@@ -102,7 +116,11 @@ def test_words_are_right_when_they_are_handed_back():
     index = Index.build(TEXTS)
     words = index.search("people", "auto+rm3").expansion
     stems = {word.stem: share for word, share in words.items()}
-    copies = [copy.deepcopy(words), pickle.loads(pickle.dumps(words)), json.loads(json.dumps(words))]
+    copies = [
+        copy.deepcopy(words),
+        pickle.loads(pickle.dumps(words)),
+        json.loads(json.dumps(words)),
+    ]
     for query in (words, *copies):
         assert index.search(query) == index.search(stems)
     assert index.search(list(words)) == index.search(list(stems))
@@ -115,10 +133,11 @@ def test_words_are_right_when_they_are_handed_back():
 
 
 def test_a_model_lists_words_and_keeps_them_when_saved(tmp_path):
-    model = Index.build(TEXTS).document_model("a")
+    model = Index.build(TEXTS).document_model("c")
     model.save(tmp_path / "model")
     for shown in (model, load_model(tmp_path / "model")):
-        assert "people" in dict(shown.distinctive(10))
+        assert {"people", "studies"} <= dict(shown.top(10)).keys()
+        assert "lights" in dict(shown.distinctive(10))
         for word, probability in shown.top(10):
             assert shown.prob(word) == shown.prob(str(word)) == pytest.approx(probability)
             assert shown.term_probabilities([word])[0] == shown.prob(word)

@@ -54,7 +54,9 @@ def documents_model(prepared: PreparedSearch, ids: Sequence[str] | None) -> Unig
     smoothing = prepared.scorer.model
     if prepared.stages:
         raise ParameterError("a document's model takes a smoothing method, without further stages")
-    background = IndexBackground(prepared.lender.lend(snapshot), prepared.lender.lend(prepared.view))
+    background = IndexBackground(
+        prepared.lender.lend(snapshot), prepared.lender.lend(prepared.view)
+    )
     if ids is None:
         return UnigramModel({}, smoothing, analyzer, background)
     if not ids:

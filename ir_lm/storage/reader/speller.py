@@ -4,8 +4,8 @@ It is the term's commonest word among the live documents. Of equally common word
 shortest, and then the first in sorted order. So it depends on nothing but the live documents.
 
 A segment's counts include its deleted documents, which must be read to be left out. That is seldom
-needed: if `tides` leads `tide` by 40, and the deleted documents have the term only 7 times, it leads
-among the live ones too.
+needed: if `tides` leads `tide` by 40, and the deleted documents have the term only 7 times, it
+leads among the live ones too.
 """
 
 from collections.abc import Iterator, Sequence

@@ -111,6 +111,7 @@ class _SegmentBuilder:
     ) -> None:
         self.rows = 0
         self._options = options
+        self._analyzer = analyzer
         self._encoder = TermEncoder(analyzer, workers)
         self._writer = SegmentWriter(components, options, workers)
         self._ids_by_batch: list[Strings] = []
@@ -154,7 +155,7 @@ class _SegmentBuilder:
 
     def _draft(self) -> Draft:
         # `sizes` has a row for each text: its number of positions, and its number of terms.
-        terms, tokens, sizes, _ = self._encoder.finish()
+        terms, tokens, sizes, words = self._encoder.finish()
         parts = []
         lengths = []
         start = 0
@@ -166,7 +167,10 @@ class _SegmentBuilder:
             start = stop
         columns, runs = align_fields(parts)
         all_ids = Strings.joined(self._ids_by_batch)
-        return Draft(all_ids, terms, tokens, columns, runs, np.concatenate(lengths))
+        analysis = self._analyzer.settings()
+        return Draft(
+            all_ids, terms, tokens, columns, runs, np.concatenate(lengths), words, analysis
+        )
 
 
 def _texts_row_by_row(batch: DocumentBatch) -> Sequence[Text]:
