@@ -175,7 +175,8 @@ def test_a_minimal_index_scores_the_same_and_says_what_it_lacks(index):
     hits = minimal.search("red apple")
     assert hits == index.search("red apple")
     assert hits[0].to_dict().keys() == {"rank", "id", "score"}
-    assert minimal.document_model("2").top(5) == index.document_model("2").top(5)
+    stems = [(word.stem, probability) for word, probability in index.document_model("2").top(5)]
+    assert minimal.document_model("2").top(5) == stems
     with pytest.raises(StorageError, match="minimal=True"):
         minimal.document("1")
 

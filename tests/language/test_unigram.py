@@ -40,8 +40,8 @@ def test_probabilities_by_hand(index):
 
 
 def test_distinctive_terms(index):
-    terms = index.document_model("coffee", "ml").distinctive()
-    assert terms[0] == ("bean", pytest.approx(0.4 * math.log(0.4 / (2 / 12))))
+    word, divergence = index.document_model("coffee", "ml").distinctive()[0]
+    assert (word.stem, divergence) == ("bean", pytest.approx(0.4 * math.log(0.4 / (2 / 12))))
     assert index.collection_model().distinctive() == []
 
 
@@ -54,7 +54,8 @@ def test_samples_follow_the_model_whatever_the_indexs_history(index):
     changed = Index.build({"gone": "zebra tea", "both": DOCUMENTS["both"]})
     changed.add({key: text for key, text in DOCUMENTS.items() if key != "both"})
     changed.delete("gone")
-    assert changed.document_model("tea", Dirichlet(mu=5)).sample(5000, seed=0) == samples
+    again = changed.document_model("tea", Dirichlet(mu=5)).sample(5000, seed=0)
+    assert [word.stem for word in again] == [word.stem for word in samples]
 
 
 def test_a_text_alone_gives_unknown_words_mass_unless_unsmoothed():

@@ -38,11 +38,11 @@ SOURCES = {
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_term_is_not_analysed_again(index, source):
     terms = set(SOURCES[source](index))
-    assert {"agre", "be"} <= terms <= TERMS
+    assert {"agre", "be"} <= {term.stem for term in terms} <= TERMS
     for term in terms:
-        cf = 2 if term == "acceler" else 1
+        cf = 2 if term.stem == "acceler" else 1
         expected = pytest.approx(math.log((1 + 4 * cf / 4) / (3 + 4)))
-        assert index.analyze(term) == [term]
+        assert index.analyze(term) == [term.stem]
         assert index.term_info(term)[0]["cf"] == cf
         assert index.collection_model().prob(term) == cf / 4
         assert index.document_model("a", Dirichlet(4)).logprob(term) == expected
@@ -60,7 +60,7 @@ def test_typed_words_are_analysed_beside_terms(index):
 
 def test_terms_are_marked_again_after_json(index):
     expansion = index.search("agreed", "rm3").expansion
-    saved = json.loads(json.dumps(expansion))
+    saved = json.loads(json.dumps({word.stem: share for word, share in expansion.items()}))
     marked = {Term(term): weight for term, weight in saved.items()}
     assert index.search(marked) == index.search(expansion)
 

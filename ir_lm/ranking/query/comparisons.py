@@ -103,9 +103,9 @@ def comparisons_for(condition: Condition, segments: Sequence[Segment]) -> list[V
         elif any(_as_dates(value)):
             dates.append(value)
     if numbers:
-        comparisons.append(_Numbers(condition._replace(values=tuple(numbers)), segments))
+        comparisons.append(_NumberComparison(condition._replace(values=tuple(numbers)), segments))
     if dates:
-        comparisons.append(_Dates(condition._replace(values=tuple(dates)), segments))
+        comparisons.append(_DateComparison(condition._replace(values=tuple(dates)), segments))
     return comparisons
 
 
@@ -114,9 +114,9 @@ def _kind_of_range(condition: Condition) -> type[ValueComparison]:
     if condition.reading == AS_TEXT:
         return _TextRange
     if all(map(_is_number, bounds)):
-        return _Numbers
+        return _NumberComparison
     if all(any(_as_dates(bound)) for bound in bounds):
-        return _Dates
+        return _DateComparison
     return _TextRange
 
 
@@ -251,7 +251,7 @@ class _ByConvention(ValueComparison, Generic[Value]):
         )
 
 
-class _Numbers(_ByConvention[np.float64]):
+class _NumberComparison(_ByConvention[np.float64]):
     """Equality with numbers, or a range of them."""
 
     _KIND = "numbers"
@@ -338,7 +338,7 @@ class _Numbers(_ByConvention[np.float64]):
             notices.warning(message, self._key, _shown(min(others)), self._read_as(AS_TEXT))
 
 
-class _Dates(_ByConvention[np.datetime64]):
+class _DateComparison(_ByConvention[np.datetime64]):
     """Falling within one of some periods, or a range of dates."""
 
     _KIND = "dates"
