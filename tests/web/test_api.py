@@ -89,7 +89,13 @@ def test_a_language_model_is_the_textbook_one():
     client = client_of(Index.build({"a": "cat cat dog", "b": "dog fish fish fish fish", "c": ""}))
     model = client.get("/api/language-model?id=a&model=dirichlet+rm3&mu=2&n=1").json()
     assert (model["length"], model["distinct_terms"], model["collection_share"]) == (3, 2, 0.4)
-    expected = {"term": "cat", "count": 2, "probability": 2.5 / 5, "from_collection": 0.5 / 5}
+    expected = {
+        "term": "cat",
+        "stem": "cat",
+        "count": 2,
+        "probability": 2.5 / 5,
+        "from_collection": 0.5 / 5,
+    }
     assert model["terms"] == [pytest.approx(expected)]
     empty = client.get("/api/language-model?id=c").json()
     assert (empty["collection_share"], empty["terms"]) == (1, [])
