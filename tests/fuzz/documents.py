@@ -1,6 +1,6 @@
 """Feeds mutated files to the document readers, which may raise only this package's errors.
 
-python tests/fuzz/documents.py SECONDS [--seed N] [SAMPLE...]
+python -m tests.fuzz.documents SECONDS [--seed N] [SAMPLE...]
 """
 
 import argparse
@@ -15,11 +15,21 @@ import zipfile
 from pathlib import Path
 
 import msgspec
+import ncompress
 
 from ir_lm.errors import IrLmError
 from ir_lm.formats.documents.source import read_documents
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.ids import MAX_ID_LENGTH
+from tests.formats.documents.made_files import (
+    PICTURE,
+    docx,
+    lines,
+    paragraph,
+    pdf,
+    response,
+    warc_record,
+)
 
 SAMPLES = {
     "a.jsonl": b'{"id": "a", "title": "T", "text": "one", "metadata": {"n": [1, 2.5]}}\n' * 3
@@ -35,6 +45,15 @@ SAMPLES = {
     "smart": b".I 01\n.T\na\n.W b\nc\n.A\nd\n.A\ne\n.X\n1 2\n.I 2\n.W\nf\n",
     "a.html": b"<html><title>a</title><script>x<y</script><!-- c --><p a='>'>b<i>&eacute;&#9;",
     "a.md": b"---\ntitle: a\ntags: [b, c]\nn:\n - 1\n---\n```\n# d\n```\n# e #\nf\n===\n[g](h)",
+    "b.html": b"<meta charset=koi8-r><h1>a<a href=#>#</a></h1><main><nav>b</nav><svg><title>c"
+    b"</title></svg><table><td hidden>\xe9<a>d</a><a>e</a></main><frameset>",
+    "a.xml": b'<?xml version="1.0" encoding="utf-8"?><a><title>b</title><![CDATA[c]]>&#9;</a>',
+    "a.rst": b"T\n=\n\n.. py:x:: a\n   :b:\n\n   :c:`~d.e` [1]_ |f|\n\n== ==\ng  h\n== ==\n",
+    "a.warc": warc_record("a", response(b"<p>a", "text/html; charset=utf-8"))
+    + warc_record("b", response(b"1\r\nb\r\n0\r\n\r\n", extra="Transfer-Encoding: chunked\r\n"))
+    + warc_record("c", b"c", "conversion", "WARC-TREC-ID: c\n", version="0.18", end="\n"),
+    "a.pdf": pdf(lines(b"\x01a-", b"b"), PICTURE, title=b"c"),
+    "a.docx": docx(paragraph("a", "b"), paragraph("c"), "d"),
 }
 PIECES = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"',;:<>&#[]{}\\/.-=\x1a\x85\xc3\xff"),
@@ -44,12 +63,14 @@ PIECES = [
 OPTIONS = [
     *[{}] * 8,
     {"numbered": True},
+    {"skip_broken": True},
     {"encoding": "cp1252"},
     {"encoding": "utf-16"},
     {"text_fields": ["title"], "metadata_fields": ["n"]},
     {"id_field": "text"},
     {"columns": ["id", "text"]},
     *({"format": name} for name in ("json", "csv", "tsv", "trec", "smart", "lines", "parquet")),
+    *({"format": name} for name in ("html", "markdown", "rst", "warc")),
 ]
 
 
@@ -70,6 +91,7 @@ def packed_samples():
         "a.zip": as_zip.getvalue(),
         "a.tar": as_tar.getvalue()[:4096],
         "a.jsonl.gz": gzip.compress(SAMPLES["a.jsonl"]),
+        "trec.0Z": ncompress.compress(SAMPLES["trec"]),
         "a.parquet": as_parquet.getvalue(),
     }
 

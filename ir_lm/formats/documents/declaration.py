@@ -7,13 +7,20 @@ user's options, check the values and make the batches.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.documents.values import warn_once
+from ir_lm.formats.io.parser_process import ContentError
 from ir_lm.formats.io.sources import ByteSource, TextSource
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 
+MAX_BINARY_PAGE_BYTES = 512 << 20
+"""The largest PDF or Word file. Most of such a file is pictures, so it may be larger than text."""
+
+Source = TypeVar("Source", TextSource, ByteSource)
 TextReader = Callable[[TextSource, KeyRules], Iterable[DocumentBatch]]
 BinaryReader = Callable[[ByteSource, KeyRules], Iterable[DocumentBatch]]
 
@@ -67,21 +74,8 @@ class BinaryFormat(_Declaration):
 DocumentFormat = TextFormat | BinaryFormat
 
 
-def page_reader(sections_of: Callable[[str], Mapping[str, object]]) -> TextReader:
-    """Make the reader of a format in which a file is one document.
-
-    `sections_of` turns the file's whole text into a `text`, perhaps a `title`, and any metadata.
-    """
-
-    def read(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
-        remedy = f"if it holds many documents, give its {option('format')}, such as tsv or lines"
-        yield rules.from_page(sections_of(source.text(remedy)), source.name)
-
-    return read
-
-
 class UnreadableFileError(InputError):
-    """A file that is one document, and whose text cannot be had, as that of an encrypted PDF."""
+    """A file that is one document and gives no text, such as an encrypted PDF."""
 
     def __init__(self, source: str, problem: str) -> None:
         super().__init__(source, problem)
@@ -90,3 +84,57 @@ class UnreadableFileError(InputError):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.problem}"
+
+
+class Page(NamedTuple):
+    """What a parser finds in a file that is one document."""
+
+    text: str
+    title: str = ""
+    metadata: Mapping[str, object] | None = None
+    notice: str = ""
+    """Anything that the user should know, in words that can follow the file's name."""
+
+    def sections(self) -> dict[str, object]:
+        """Give the keys and values of the document's record."""
+        title = {"title": " ".join(self.title.split())} if self.title else {}
+        return {**(self.metadata or {}), **title, "text": self.text}
+
+
+def page_reader(
+    page_of: Callable[[Source], Page],
+) -> Callable[[Source, KeyRules], Iterator[DocumentBatch]]:
+    """Make the reader of a format in which a file is one document.
+
+    `page_of` parses a source, and raises a `ContentError` if it cannot.
+    """
+
+    def read(source: Source, rules: KeyRules) -> Iterator[DocumentBatch]:
+        try:
+            page = page_of(source)
+        except ContentError as error:
+            raise UnreadableFileError(source.name, str(error)) from None
+        if page.notice:
+            message = f"{source.name}: {page.notice}"
+            warn_once(rules.findings.warned, message, message)
+        yield rules.from_page(page.sections(), source.name)
+
+    return read
+
+
+def whole_text(source: TextSource) -> str:
+    """Read all of a text file that is one document."""
+    return source.text(if_many_documents())
+
+
+def if_many_documents() -> str:
+    """Say what to do about a text file that is too large to be one document."""
+    return f"if it holds many documents, give its {option('format')}, such as tsv or lines"
+
+
+def whole_bytes(source: ByteSource) -> bytes:
+    """Read all of a binary file that is one document."""
+    data = source.whole(MAX_BINARY_PAGE_BYTES)
+    if data is None:
+        raise ContentError(f"is over the limit of {MAX_BINARY_PAGE_BYTES >> 20} MiB")
+    return data

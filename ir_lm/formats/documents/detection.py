@@ -1,28 +1,27 @@
 """Telling what a file is from its name and its first bytes."""
 
 import codecs
-import re
 
 from ir_lm.formats.documents import registry
 from ir_lm.formats.documents.declaration import BinaryFormat, DocumentFormat, TextFormat
 from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
+from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import TAR_SUFFIXES, ArchiveKind, archive_kind
 from ir_lm.formats.io.sources import HEAD_BYTES, suffix_of
 
 START_BYTES = 1024
 """How much of a file is looked at before it is known to be text."""
-COMPRESS_SIGNATURE = b"\x1f\x9d"
-"""The first bytes of a file that the Unix program `compress` has packed."""
 
 _FOREIGN = """
-    bmp class css dll doc docx eps epub exe gif ico jar jpeg jpg js map mov mp3 mp4 npy npz odp ods
-    odt otf pdf pickle pkl png ppt pptx ps pyc rtf so svg tif tiff ttf wav webp woff woff2 xls xlsx
+    bmp class css dll doc eps epub exe gif ico jar jpeg jpg js map mov mp3 mp4 npy npz odp ods
+    odt otf pickle pkl png ppt pptx ps pyc rtf so svg tif tiff ttf wav webp woff woff2 xls xlsx
 """
 _FOREIGN_SUFFIXES = frozenset(_FOREIGN.split())
-# A NUL, or four of the rarest control codes close together.
-_CONTROL_BYTES = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
 _BYTES_PER_STRAY_NUL = 8
 """Text may have a NUL in this many bytes. UTF-16 has one in two, where its script is Latin."""
+_RARE_CODES = bytes([*range(0x0E, 0x1B), 0x02, 0x03, 0x05, 0x07])
+_BYTES_PER_RARE_CODE = 32
+"""Text has almost none of these control codes, and packed data has one in 15 bytes."""
 
 
 def is_foreign(name: str) -> bool:
@@ -36,18 +35,16 @@ def _is_familiar(suffix: str) -> bool:
 
 
 def binary_kind(name: str, start: bytes) -> BinaryFormat | ArchiveKind | None:
-    """Find the binary format or the kind of archive that a file is. Bytes count before names."""
+    """Find the binary format or the kind of archive that a file is."""
     # A format comes first because it may be built on zip, as Word's is.
     for format in registry.FORMATS:
         if isinstance(format, BinaryFormat) and _recognises(format, start[:START_BYTES]):
             return format
-    if kind := archive_kind(start):
-        return kind
     suffix = suffix_of(name)
     by_suffix = registry.format_with_suffix(suffix)
     if isinstance(by_suffix, BinaryFormat):
         return by_suffix
-    return "tar" if suffix in TAR_SUFFIXES else None
+    return archive_kind(start) or ("tar" if suffix in TAR_SUFFIXES else None)
 
 
 def text_format_of(name: str, head: bytes) -> TextFormat:
@@ -77,11 +74,10 @@ def is_unknown_binary(name: str, start: bytes) -> bool:
     # UTF-16 holds NULs too, but it is text that needs its encoding named, so is not passed over.
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
-    if _is_familiar(suffix_of(name)):
-        return False
-    if start.startswith((b"%PDF-", COMPRESS_SIGNATURE)):
-        return True
-    return _CONTROL_BYTES.search(start) is not None and text_format_of(name, start) is PLAIN_TEXT
+    if _is_familiar(suffix_of(name)):  # The name says text, so it takes more than a stray code.
+        rare_codes = len(start) - len(start.translate(None, _RARE_CODES))
+        return rare_codes > max(len(start), START_BYTES // 4) // _BYTES_PER_RARE_CODE
+    return sources.looks_binary(start) and text_format_of(name, start) is PLAIN_TEXT
 
 
 def is_full_of_nuls(head: bytes) -> bool:

@@ -58,6 +58,7 @@ class FileReader:
         self._collections = 0
         self._archives = 0
         self._first_page: str | None = None
+        self._was_given_plain_text = False
 
     @property
     def containers(self) -> int:
@@ -95,7 +96,7 @@ class FileReader:
             return
         if self._collections:
             remark = f"beside files of many documents; {_how_to_exclude()}"
-        elif len(files) == 1 and files[0].path == self._first_page and not files[0].found:
+        elif len(files) == 1 and files[0].path == self._first_page and self._was_given_plain_text:
             remark = f"as a whole; {option('format', 'lines')} makes each line a document"
         else:
             return
@@ -113,8 +114,9 @@ class FileReader:
             if not file.found or self._documents > documents_before or is_corpus(file.label):
                 raise
             self._first_refusal = self._first_refusal or error
-            is_unreadable = isinstance(error, UnreadableFileError)
-            reason = f"unreadable (it {error.problem})" if is_unreadable else NO_DOCUMENTS
+            reason = NO_DOCUMENTS
+            if isinstance(error, UnreadableFileError):
+                reason = f"unreadable (it {error.problem})"
             self._left_out.add(file.label, reason)
         is_named_already = len(self._left_out) > left_out_before
         if file.found and self._documents == documents_before and not is_named_already:
@@ -178,13 +180,10 @@ class FileReader:
 
     def _as_text(self, file: SourceFile, source: ByteSource, start: bytes) -> TextSource | None:
         """The file's text, or None if it proves to be binary."""
-        is_told_nothing = self._expects_utf8 and not self._named_format
-        if is_told_nothing and detection.is_unknown_binary(file.label, start):
-            if start.startswith(detection.COMPRESS_SIGNATURE):
-                problem = "is packed by `compress`; unpack it with gunzip"
-                raise InputError.at(file.path, None, problem)
-            return None
         text = TextSource(file.path, source.stream, self.options.encoding)
+        decoded = start if self._expects_utf8 else text.head[:START_BYTES]
+        if not self._named_format and detection.is_unknown_binary(file.label, decoded):
+            return None
         if not detection.is_full_of_nuls(text.head):
             return text
         if file.found and detection.is_unknown_binary(file.label, start):
@@ -245,6 +244,7 @@ class FileReader:
         for number, batch in enumerate(filter(None, batches)):
             if format.one_document:
                 self._first_page = self._first_page or file.path
+                self._was_given_plain_text |= format is PLAIN_TEXT and not file.found
             elif number == 0:
                 self._collections += 1
             yield batch

@@ -17,10 +17,15 @@ _READER_MODULES = (
     "parquet",
     "smart",
     "trec",
+    "warc",
     "lines",
     "text",
     "markdown",
+    "rst",
     "html",
+    "xml",
+    "pdf",
+    "docx",
 )
 
 FORMATS: list[DocumentFormat] = [

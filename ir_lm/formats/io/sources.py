@@ -13,13 +13,14 @@ A failure in any layer becomes an `InputError` that names the file.
 import codecs
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
@@ -34,6 +35,7 @@ Advance = Callable[[float], None]
 
 STANDARD_INPUT = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+"""The kinds of compression that can be written as well as read."""
 
 MAX_RECORD_BYTES = 64 << 20
 """The longest line, record or one-document file."""
@@ -49,6 +51,19 @@ _WORTH_NUMPY_BYTES = 1 << 17
 """From this size on, NumPy counts lines so much faster that importing it pays."""
 _SIGNATURE_BYTES = 4
 """Enough of a file's start to tell a compressed file from its content."""
+_LZW_SIGNATURE = b"\x1f\x9d"
+"""The first bytes of a file that the Unix program `compress` has packed."""
+_OTHER_PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
+"""Those of gzip, bzip2, xz and Zstandard."""
+# The TREC disks number the parts of a day's file as `.0Z`, `.1Z` and so on. `.7z` is another thing.
+_PACKED_SUFFIXES = (*COMPRESSION_SUFFIXES, ".z", *(f".{part}z" for part in range(7)))
+# A NUL, or four of the rarest control codes close together.
+_CONTROL_BYTES = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
+
+
+def looks_binary(start: bytes) -> bool:
+    """Whether the first bytes of something have control codes that text does not."""
+    return _CONTROL_BYTES.search(start) is not None
 
 
 def source_name(path: PathLike) -> str:
@@ -58,7 +73,7 @@ def source_name(path: PathLike) -> str:
 
 def without_compression(name: str) -> str:
     """Drop a suffix such as `.gz` from a file's name."""
-    if name.lower().endswith(COMPRESSION_SUFFIXES):
+    if name.lower().endswith(_PACKED_SUFFIXES):
         return name.rpartition(".")[0]
     return name
 
@@ -134,15 +149,22 @@ class _MeteredStream(io.RawIOBase):
 def decompressed(
     stream: IO[bytes], name: str, advance: Advance | None = None
 ) -> Iterator[io.BufferedReader]:
-    """Take off a stream's gzip, bzip2, xz or Zstandard layer, whatever its name says."""
-    from xopen import xopen
-
+    """Undo gzip, bzip2, xz, Zstandard or `compress`, whatever the stream's name says."""
     stored: io.BufferedReader = io.BufferedReader(_MeteredStream(stream, name, advance))
-    with xopen(stored, "rb", threads=0) as plain:
-        if plain is stored:
-            yield stored
-        else:
-            yield io.BufferedReader(_MeteredStream(plain, name, advance=None))
+    start = stored.peek(_SIGNATURE_BYTES)
+    if start.startswith(_LZW_SIGNATURE):
+        from ir_lm.formats.io.lzw import LzwReader
+
+        unpacker: IO[bytes] | LzwReader = LzwReader(stored)
+    elif start.startswith(_OTHER_PACKED_SIGNATURES):
+        from xopen import xopen
+
+        unpacker = xopen(stored, "rb", threads=0)
+    else:
+        yield stored
+        return
+    with unpacker:
+        yield io.BufferedReader(_MeteredStream(unpacker, name, advance=None))
 
 
 @contextmanager
@@ -193,6 +215,22 @@ class ByteSource:
             copy.seek(0)
             yield copy
 
+    def whole(self, limit: int) -> bytes | None:
+        """Read all the bytes, or give None if there are more than `limit`."""
+        return _joined(iter(partial(self.stream.read, BLOCK_BYTES), b""), limit)
+
+
+def _joined(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    """The chunks as one, or None as soon as they prove to hold more than `limit` bytes."""
+    kept = []
+    size = 0
+    for chunk in chunks:
+        kept.append(chunk)
+        size += len(chunk)
+        if size > limit:
+            return None
+    return b"".join(kept)
+
 
 def check_encoding(encoding: str) -> str:
     """Return an encoding's standard name, or refuse one that is unknown or not for text."""
@@ -220,7 +258,8 @@ def opening_lines(head: bytes) -> list[str]:
     return head[:_OPENING_BYTES].decode(errors="replace").split("\n")
 
 
-def _decode(data: bytes, source: str, first_line: int = 1) -> str:
+def decode_utf8(data: bytes, source: str, first_line: int = 1) -> str:
+    """Decode lines of a file, or say which of them is not UTF-8."""
     try:
         return data.decode()
     except UnicodeDecodeError as error:
@@ -238,7 +277,7 @@ class LineBlock(NamedTuple):
 
     def text(self) -> str:
         """Decode the lines, or say which of them is not UTF-8."""
-        text = _decode(self.data, self.source, self.lines.start)
+        text = decode_utf8(self.data, self.source, self.lines.start)
         # Files joined by `cat` keep their byte-order marks.
         if "\ufeff" in text:
             return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
@@ -265,8 +304,8 @@ class TextSource:
         self.name = name
         self._first_line = first_line
         self._next_size = FIRST_BLOCK_BYTES
-        as_utf8 = _as_utf8(name, self._read(stream), check_encoding(encoding))
-        self._unread = _with_line_feeds(as_utf8)
+        self.encoding = check_encoding(encoding)
+        self._unread = self._read(stream)
 
     def _read(self, stream: Readable) -> Iterator[bytes]:
         while chunk := stream.read(self._next_size):
@@ -281,13 +320,27 @@ class TextSource:
         self._next_size = max(self._next_size, min(size // 2, MAX_RECORD_BYTES - size))
 
     @cached_property
+    def _first_stored(self) -> bytes:
+        return next(self._unread, b"")
+
+    @cached_property
     def head(self) -> bytes:
-        """The first megabyte, for telling the format. Looking does not use it up."""
-        return next(self._unread, b"").removeprefix(codecs.BOM_UTF8)
+        """The first megabyte, for telling the format. Looking does not use it up.
+
+        Bytes that are not in the encoding are left for reading to report.
+        """
+        as_utf8 = _as_utf8(self.name, iter([self._first_stored]), self.encoding, errors="ignore")
+        return next(_with_line_feeds(as_utf8), b"").removeprefix(codecs.BOM_UTF8)
+
+    def stored(self, remedy: str = "") -> bytes:
+        """Read the whole file undecoded, for a format that declares its own encoding."""
+        return self._whole(chain([self._first_stored], self._unread), remedy)
 
     def chunks(self) -> Iterator[bytes]:
         """Read UTF-8 that is not yet checked, and that may be cut inside a character."""
-        return chain([self.head], self._unread)
+        stored = chain([self._first_stored], self._unread)
+        chunks = _with_line_feeds(_as_utf8(self.name, stored, self.encoding))
+        return chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
 
     def blocks(self) -> Iterator[LineBlock]:
         """Read whole lines, many at a time."""
@@ -316,21 +369,23 @@ class TextSource:
 
     def text(self, remedy: str = "") -> str:
         """Read the whole text. If it is too large, the message ends with the `remedy`."""
-        data = b""
-        for chunk in self.chunks():
-            data += chunk
-            self.holding(len(data))
-            if len(data) > MAX_RECORD_BYTES:
-                raise too_large(self.name, None, "the file", remedy)
-        return _decode(data, self.name, self._first_line)
+        return decode_utf8(self._whole(self.chunks(), remedy), self.name, self._first_line)
+
+    def _whole(self, chunks: Iterable[bytes], remedy: str) -> bytes:
+        data = _joined(chunks, MAX_RECORD_BYTES)
+        if data is None:
+            raise too_large(self.name, None, "the file", remedy)
+        return data
 
 
-def _as_utf8(name: str, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+def _as_utf8(
+    name: str, chunks: Iterator[bytes], encoding: str, errors: str = "strict"
+) -> Iterator[bytes]:
     if encoding == "utf-8":
         yield from chunks
         return
     try:
-        yield from map(str.encode, codecs.iterdecode(chunks, encoding))
+        yield from map(str.encode, codecs.iterdecode(chunks, encoding, errors))
     except UnicodeError:
         raise undecodable(name, None, encoding) from None
 

@@ -277,9 +277,7 @@ TWO_PAGES = tarred({"a.txt": b"one", "b.txt": b"two"})
         ("a.tgz", gzip.compress(TWO_PAGES)[:-4], "damaged or cut short"),
         ("a.zip", zipped(NOTES)[:-30], "damaged or cut short"),
         ("a.zip", zipped({"b": zipped({"c": zipped({"d": zipped(BEIR)})})}), "nested more than 3"),
-        ("a.docx", zipped({"word/document.xml": b"<p>x"}), "convert it"),
-        ("paper", b"%PDF-1.4 text", "convert it"),
-        ("old.Z", b"\x1f\x9d\x90abc", "gunzip"),
+        ("a.xlsx", zipped({"xl/workbook.xml": b"<p>x"}), "convert it"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

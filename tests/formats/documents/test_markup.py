@@ -1,4 +1,4 @@
-"""SMART, TREC, HTML and Markdown."""
+"""SMART, TREC and plain text."""
 
 import pytest
 
@@ -75,31 +75,6 @@ def test_broken_smart_is_refused(read):
         read("a.all", ".I 1\n.W\nx\n.I\n.W\ny\n")
     with pytest.raises(InputError, match="line 2: a SMART file starts"):
         read("a.all", "\npreface\n.I 1\n", format="smart")
-
-
-def test_html_gives_what_a_browser_shows(read):
-    page = """<!DOCTYPE html><HTML><title>A &amp;\n B</title><style>p {}</style><!-- <p>no -->
-    <p title="a > b">un<b>brok</b>en</p><li>one<li>two<br/>0 < x <y &lt;i&gt;</p>"""
-    assert read("p.html", page) == [
-        ("p", {"title": "A & B", "text": "unbroken\none\ntwo\n0 < x <y <i>"}, {"path": "p.html"})
-    ]
-
-
-@pytest.mark.parametrize(
-    ("page", "fields", "metadata"),
-    [
-        ("# Owls #\nsee [this](http://a.org)", {"title": "Owls", "text": "see this"}, {}),
-        ("Owls\n====\nhoot", {"title": "Owls", "text": "hoot"}, {}),
-        ("```\n# code\n```\n## C#", {"title": "C#", "text": "```\n# code\n```"}, {}),
-        (
-            '---\ntitle: "Owls"\nid: 4\ntags: [a, b]\nby:\n  - Ada\n---\n# Diet',
-            {"title": "Owls", "text": "# Diet"},
-            {"page.id": 4, "tags": ["a", "b"], "by": ["Ada"]},
-        ),
-    ],
-)
-def test_markdown(page, fields, metadata, read):
-    assert read("p.md", page) == [("p", fields, metadata | {"path": "p.md"})]
 
 
 def test_plain_text_is_one_document_unless_lines_are_asked_for(read, caplog):

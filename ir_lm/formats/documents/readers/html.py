@@ -1,54 +1,196 @@
-"""HTML, where a file is one document. XML that is in no other format is read the same way."""
+"""HTML, where a file is one document: its title, and the text that a reader has come for.
 
-import html
+The parser is Lexbor, which builds the same tree as a browser does, however broken the page is.
+"""
+
 import re
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from ir_lm.formats.documents.declaration import TextFormat, page_reader
+from ir_lm.formats.documents.declaration import Page, TextFormat, if_many_documents, page_reader
+from ir_lm.formats.io import sources
+from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
+from ir_lm.formats.io.sources import TextSource
 
-_START = re.compile(rb"\s*+<(?:!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
 
-# No pattern looks past the next "<", so each takes linear time and a bare "<" stays text.
-_TAG_REST = r"""(?:[^<>"']++|"[^"<]*+"|'[^'<]*+'|["'])*+>"""
-_TAG = re.compile(rf"<(?:/?[A-Za-z][\w:-]*+(?=[\s/>]){_TAG_REST}|[!?][^<>]*+>)")
-# These may stand inside a word, so they part none. Every other tag starts a new line.
-_INLINE_TAG = re.compile(
-    rf"</?(?i:a|abbr|b|code|em|font|i|mark|small|span|strong|tt|u|wbr)(?=[\s/>]){_TAG_REST}"
-)
-# Comments, scripts, styles and templates, with their contents.
-_UNSEEN = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|(script|style|template)(?=[\s>])(?![^<>]*/>).*?(?:</\1\s*>|\Z))",
+_INLINE_ELEMENTS = """
+    span a code em b i strong abbr acronym bdi bdo big cite data del dfn font ins kbd mark nobr rb
+    rp rt ruby s samp small strike sub sup time tspan tt u var wbr
+"""
+"""These may stand inside a word, as in `CO<sub>2</sub>`. Any other tag parts words."""
+
+MAX_DEPTH = 10_000
+"""How deep blocks such as `<div>` may lie. The parser's time is quadratic in their depth."""
+_BLOCK_TAG = re.compile(rb"<(/?)(?:div|blockquote|section|table|ul)[\s>]")
+
+_SECONDS_PER_MEGABYTE = 2
+_HARMLESS_TAGS = 500
+_HARMLESS_BYTES = 1 << 13
+"""So few tags in so few bytes are quickly parsed however they nest, and need no second process."""
+
+_START = re.compile(
+    rb"(?:\s++|<\?xml[^<>]*+>|<!--.*?-->){0,16}+<(?:!doctype\s+html|html[\s>])",
     re.IGNORECASE | re.DOTALL,
 )
-_TITLE = re.compile(r"<title(?:\s[^<>]*+)?>((?:[^<]++|<(?![/A-Za-z]))*+)</title\s*>", re.IGNORECASE)
-_LONG_NUMERIC_ENTITY = re.compile(r"&#(?=[0-9]{16})")
+
+# A tree's text comes out joined, so line feeds are put into the markup where words must part. That
+# is many times faster than visiting each element, and harmless in a comment, script or attribute.
+_PARTING_TAG = re.compile(
+    # The first three choices only find the commonest tags sooner than the last would.
+    rb"<(?=/?+(?:[hlp]|d[dilt]|t[dhr]|(?!(?:%s)[\s/>])[a-z]))"
+    % "|".join(_INLINE_ELEMENTS.split()).encode(),
+    re.IGNORECASE,
+)
+_LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
+_FOOTNOTE_LINK = re.compile(rb"<(?=sup[^<>]*+><a\s|a\s[^<>]*+><sup)")
+
+# These are taken out before parsing, except for the text in the group.
+_NEEDLESS = re.compile(
+    r"""<(?:
+        # Such spans only colour their text, yet in many pages they are most of the elements.
+        span[ ]class="[^"<>]*+"> ([^<]*+) </span>
+        # Generators put a mark beside a heading as a link to it, and one after a footnote.
+      | a\s[^<>]*+> (?:¶|&para;|&\#182;|§|\#|🔗|↩︎|↩) </a>
+        # XHTML lets these close themselves. In HTML they would take in the rest of the page.
+      | (?:script|style|title|textarea|iframe)\b [^<>]*+ (?<=/)>
+    )""".encode(),
+    re.VERBOSE,
+)
+_NEVER_TEXT = re.compile(
+    rb"<(script|style|title|nav|noscript|noframes|noembed|iframe|rp|rt|desc|metadata|annotation)\b"
+)
+_SELECTORS_BY_CLUE = {
+    b"role": (
+        "[role]:is([role=navigation], [role=search], [role=banner], [role=contentinfo],"
+        " [role=menu], [role=menubar])"
+    ),
+    b"hidden": "[hidden]:not([hidden=until-found]), [aria-hidden=true]:is(span, i, a, svg)",
+}
 
 
-def html_sections(page: str) -> dict[str, str]:
-    """Take the title, and the text that a browser shows."""
-    sections = {}
-    page = _UNSEEN.sub(" ", page)
-    if title := _TITLE.search(page):
-        sections["title"] = " ".join(_unescaped(title[1]).split())
-        page = f"{page[: title.start()]} {page[title.end() :]}"
-    without_tags = _TAG.sub("\n", _INLINE_TAG.sub("", page))
-    lines = map(str.strip, _unescaped(without_tags).split("\n"))
-    sections["text"] = "\n".join(filter(None, lines))
-    return sections
+def declared_encoding(stored: bytes, content_type: str | None = None) -> str | None:
+    """Find the encoding that a page's byte-order mark, HTTP header or `<meta>` declares."""
+    from w3lib import encoding
+
+    return (
+        encoding.read_bom(stored)[0]
+        or encoding.http_content_type_encoding(content_type)
+        or encoding.html_body_declared_encoding(stored)
+    )
 
 
-def _unescaped(text: str) -> str:
-    if "&" not in text:
-        return text
-    # html.unescape fails on a number of thousands of digits.
-    return html.unescape(_LONG_NUMERIC_ENTITY.sub("&amp;#", text))
+def html_page(markup: str) -> Page:
+    """Take a page's title and text, or raise a `ContentError`."""
+    encoded = markup.encode()
+    tags = encoded.count(b"<")
+    if len(encoded) <= _HARMLESS_BYTES and tags <= _HARMLESS_TAGS:
+        return parse_html(encoded)
+    # The limit on time would end these too, but the plainest cases need not wait for it.
+    if tags > MAX_DEPTH and _depth_of_blocks(encoded) > MAX_DEPTH:
+        raise ContentError(f"is nested over the limit of {MAX_DEPTH:,} deep")
+    return parse_within_limits(parse_html, encoded, seconds_per_megabyte=_SECONDS_PER_MEGABYTE)
+
+
+def _depth_of_blocks(markup: bytes) -> int:
+    steps = (-1 if closes else 1 for closes in _BLOCK_TAG.findall(markup))
+    return max(accumulate(steps), default=0)
+
+
+def parse_html(markup: bytes, *, titled_by_heading: bool = False) -> Page:
+    """Parse UTF-8, with no limit on time. The title is the `<title>`, or the first heading."""
+    from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+    markup = _prepared(markup)
+    # With its events, the parser takes quadratic time over a long menu.
+    tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
+    lowered = markup.lower()
+
+    element = None
+    if titled_by_heading:
+        element = tree.css_first("h1, h2, h3, h4, h5, h6")
+    elif b"<title" in lowered:
+        element = tree.css_first("title:not(svg *)")  # An icon has a title too.
+    title = ""
+    if element:
+        title = element.text().strip()
+        element.decompose(recursive=False)
+    body = tree.body
+    if body is None:  # A page of frames has none.
+        return Page("", title)
+    selector = _unwanted_selector(lowered)
+    main_parts = _main_parts(body) if b"main" in lowered else []
+    texts = [_text(part, selector) for part in main_parts]
+    # A script may have been meant to fill the main part, and then the rest is all there is.
+    if not any(text for part, text in zip(main_parts, texts, strict=True) if part.tag != "h1"):
+        texts = [_text(body, selector)]
+    return Page("\n".join(filter(None, texts)), title)
+
+
+def as_lines(text: str) -> str:
+    """Drop blank lines, and the white space around the others."""
+    return "\n".join(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _prepared(markup: bytes) -> bytes:
+    """The markup with less to parse, and with white space wherever words must part."""
+    markup = b"".join(filter(None, _NEEDLESS.split(markup)))
+    markup = _PARTING_TAG.sub(b"\n<", markup)
+    markup = _LINK_BEFORE_LINK.sub(b"</a> ", markup)
+    return _FOOTNOTE_LINK.sub(b" <", markup) if b"<sup" in markup else markup
+
+
+def _main_parts(body: "LexborNode") -> list["LexborNode"]:
+    """If the page marks its main content, that and any article or top heading outside it."""
+    found = body.css('main, [role="main"], article, h1')
+    if all(node.tag in ("article", "h1") and node.attrs.get("role") != "main" for node in found):
+        return []
+    parts = []
+    identities = {node.mem_id for node in found}
+    for node in found:
+        ancestor = node.parent
+        while ancestor and ancestor.mem_id not in identities:
+            ancestor = ancestor.parent
+        if ancestor is None:
+            parts.append(node)
+    return parts
+
+
+def _unwanted_selector(lowered: bytes) -> str:
+    """Select what is not the page's own text. Each part is slow, so the markup must hint at it."""
+    selectors = [name.decode() for name in set(_NEVER_TEXT.findall(lowered))]
+    selectors += [selector for clue, selector in _SELECTORS_BY_CLUE.items() if clue in lowered]
+    return ", ".join(selectors)
+
+
+def _text(part: "LexborNode", unwanted: str) -> str:
+    """An element's text, without that of what the selector finds inside it."""
+    for node in part.css(unwanted) if unwanted else []:
+        if node.mem_id != part.mem_id:
+            node.decompose(recursive=False)
+    return as_lines(part.text())
+
+
+def declared_text(source: TextSource) -> str:
+    """Read a file in the encoding that it declares or, if it declares none, in the user's."""
+    stored = source.stored(if_many_documents())
+    declared = declared_encoding(stored)
+    try:
+        return stored.decode(declared or source.encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = 1 + stored.count(b"\n", 0, getattr(error, "start", 0))
+        if declared:
+            problem = f"declares the encoding {declared}, but line {line} is not in it"
+            raise ContentError(f"{problem}; correct the declaration") from None
+        raise sources.undecodable(source.name, line, source.encoding) from None
 
 
 FORMAT = TextFormat(
     name="html",
     summary="HTML; the file is one document",
     suffixes=("html", "htm", "xhtml"),
-    weak_suffixes=("xml",),
     recognises=_START.match,
     one_document=True,
-    read=page_reader(html_sections),
+    read=page_reader(lambda source: html_page(declared_text(source))),
 )

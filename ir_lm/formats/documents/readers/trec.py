@@ -12,12 +12,12 @@ seldom well-formed XML, which is why no XML parser reads them.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules, named_keys
-from ir_lm.formats.documents.readers.html import html_sections
+from ir_lm.formats.documents.readers._crawl import Crawl
 from ir_lm.formats.io import sgml, sources
 from ir_lm.formats.io.records import FoundRecord
 from ir_lm.formats.io.sources import TextSource
@@ -52,14 +52,15 @@ _DOC_TAG = re.compile(r"<(/?)[Dd][Oo][Cc](\s[^<>]*+)?>")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _WEB_PAGE = re.compile(r"<(?:(?P<header>dochdr)>|html[\s>]|!doctype html)", re.IGNORECASE)
 _WEB_HEADER_END = re.compile(r"</dochdr>", re.IGNORECASE)
-_DOCNO = re.compile(r"<docno>([^<]*)</docno>", re.IGNORECASE)
+_CONTENT_TYPE = re.compile(r"^content-type:(.*)", re.IGNORECASE | re.MULTILINE)
+_DOCNO = re.compile(r"<docno>([^<\udc80-\udcff]*)</docno>", re.IGNORECASE)
 # An id and a text with no other markup, which is common and can be read in one step.
 _BARE_DOCUMENT = re.compile(
     r"\s*+<(DOCNO|docno)>(?P<id>[^<&]*+)</\1>\s*+"
     r"(?:<(TEXT|text)>(?P<tagged>[^<]*+)</\3>\s*+|(?P<untagged>[^<]*+))"
 )
-_END_OF_FILE_PADDING = "\0\x1a"
-"""What tapes and MS-DOS left at the end of a file."""
+_PADDING = "\0\x1a\ufeff \n"
+"""What tapes and MS-DOS left at the end of a file, and `cat` where it joined two."""
 
 
 def is_trec(head: bytes) -> bool:
@@ -77,8 +78,16 @@ def _records(source: TextSource, rules: KeyRules) -> Iterator[FoundRecord]:
     # An element that the user names is a key of its own, and so is taken out of the text.
     named = named_keys(options) | {(options.id_field or "docno").lower()}
     keys_by_tag = _KEYS_BY_TAG | {name: name for name in named}
-    for attributes, body, line in _doc_elements(source):
-        record = _record(body, keys_by_tag)
+    crawl = Crawl(source.name, rules)
+    for attributes, body, line in _doc_elements(source, rules):
+        try:
+            record = _record(body, keys_by_tag, crawl, source.encoding)
+        except UnicodeEncodeError as error:
+            line += body.count("\n", 0, error.start)
+            rules.broken(sources.undecodable(source.name, line))
+            continue
+        if record is None:
+            continue
         if attributes:
             for name, *values in _ATTRIBUTE.findall(attributes):
                 record.setdefault(name.lower(), sgml.unescape("".join(values)))
@@ -86,82 +95,124 @@ def _records(source: TextSource, rules: KeyRules) -> Iterator[FoundRecord]:
             if "id" in record and not options.id_field:  # The rules would prefer it to DOCNO.
                 record["doc.id"] = record.pop("id")
         elif rules.id_key(record) is None and not options.numbered:
-            raise InputError.at(source.name, line, "the document has no <DOCNO>...</DOCNO>")
+            rules.broken(InputError.at(source.name, line, "the document has no <DOCNO>...</DOCNO>"))
+            continue
         yield record, line, len(body)
+    crawl.finish()
 
 
-def _doc_elements(source: TextSource) -> Iterator[tuple[str | None, str, int]]:
-    """The attributes, contents and first line of each DOC element."""
+def _doc_elements(source: TextSource, rules: KeyRules) -> Iterator[tuple[str | None, str, int]]:
+    """The attributes, contents and first line of each DOC element.
+
+    A web page has an encoding of its own, so bytes that are not UTF-8 are kept, as surrogates.
+    """
+
+    def broken(line: int, problem: str) -> None:
+        rules.broken(InputError.at(source.name, line, problem))
+
     line = 1
     unfinished = ""  # The text after the last tag so far.
     opened_at = None  # The line of the <DOC> that is open, if one is.
     attributes = None
     for block in source.blocks():
         # Splitting gives, for each tag, the text before it and then the tag's two groups.
-        parts = _DOC_TAG.split(unfinished + block.text())
+        parts = _DOC_TAG.split(unfinished + block.data.decode(errors="surrogateescape"))
         unfinished = parts.pop()
         for text, closes, tag_attributes in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
             if opened_at is None and text != "\n":
-                _require_no_text(text, source.name, line)
+                _require_no_text(text, line, broken)
             line += text.count("\n")
-            if opened_at is None:
-                if closes:
-                    raise InputError.at(source.name, line, "this </DOC> has no <DOC>")
+            if not closes:
+                if opened_at is not None:
+                    problem = f"this <DOC> has no </DOC> before the next one, on line {line}"
+                    broken(opened_at, problem)
                 opened_at = line
                 attributes = tag_attributes
-            elif closes:
+            elif opened_at is None:
+                broken(line, "this </DOC> has no <DOC>")
+            else:
                 yield attributes, text, opened_at
                 opened_at = None
-            else:
-                problem = f"this <DOC> has no </DOC> before the next one, on line {line}"
-                raise InputError.at(source.name, opened_at, problem)
             if tag_attributes:
+                sources.decode_utf8(_stored(tag_attributes), source.name, line)
                 line += tag_attributes.count("\n")
         source.holding(len(unfinished))
         if len(unfinished) > sources.MAX_RECORD_BYTES:
             raise sources.too_large(source.name, line, "the document", "is a </DOC> missing?")
-    if opened_at is not None:
-        problem = "this <DOC> has no </DOC>; is the file cut short?"
-        raise InputError.at(source.name, opened_at, problem)
-    _require_no_text(unfinished, source.name, line)
+    if opened_at is None:
+        _require_no_text(unfinished, line, broken)
+    else:
+        broken(opened_at, "this <DOC> has no </DOC>; is the file cut short?")
 
 
-def _require_no_text(between: str, source: str, line: int) -> None:
+def _require_no_text(between: str, line: int, broken: Callable[[int, str], None]) -> None:
     """Between documents there may be comments and a root element, but no words to lose."""
-    words = sgml.plain_text(between).strip(_END_OF_FILE_PADDING).strip()
+    words = sgml.plain_text(between).strip(_PADDING).strip()
     if not words:
         return
     start = words.partition("\n")[0]
     position = max(between.find(start.split()[0]), 0)
     line += between.count("\n", 0, position)
-    raise InputError.at(source, line, f"the text {shown(start)} is outside any <DOC>...</DOC>")
+    readable = _stored(start).decode(errors="replace")
+    broken(line, f"the text {shown(readable)} is outside any <DOC>...</DOC>")
 
 
-def _record(body: str, keys_by_tag: dict[str, str]) -> dict[str, str]:
-    """The keys and texts of what lies between <DOC> and </DOC>."""
-    if bare := _BARE_DOCUMENT.fullmatch(body):
+def _stored(text: str, encoding: str = "utf-8") -> bytes:
+    """The bytes that the file has for some of its text."""
+    return text.encode(encoding, errors="surrogateescape")
+
+
+def _require_utf8(text: str) -> None:
+    """Raise a `UnicodeEncodeError` at the first byte that was kept as a surrogate."""
+    if not text.isascii():
+        text.encode()
+
+
+def _record(
+    body: str, keys_by_tag: dict[str, str], crawl: Crawl, encoding: str
+) -> dict[str, str] | None:
+    """The keys and texts of what lies between <DOC> and </DOC>, or None if it is left out.
+
+    Bytes that are not UTF-8, outside a web page, raise a `UnicodeEncodeError`.
+    """
+    bare = _BARE_DOCUMENT.fullmatch(body)
+    if not bare and (page := _WEB_PAGE.search(body)):
+        return _web_record(body, page, keys_by_tag, crawl, encoding)
+    _require_utf8(body)
+    if bare:
         _, identifier, _, tagged, untagged = bare.groups("")
         return {"docno": identifier.strip(), "text": sgml.unescape(tagged or untagged).strip()}
-    if page := _WEB_PAGE.search(body):
-        return _web_record(body, page, keys_by_tag)
     return _elements(body, keys_by_tag)
 
 
-def _web_record(body: str, page: re.Match[str], keys_by_tag: dict[str, str]) -> dict[str, str]:
+def _web_record(
+    body: str, start: re.Match[str], keys_by_tag: dict[str, str], crawl: Crawl, encoding: str
+) -> dict[str, str] | None:
     """A crawled page: TREC's own elements, perhaps a <DOCHDR> with its address, and then HTML."""
-    record = _elements(body[: page.start()], keys_by_tag)
-    markup = body[page.start() :]
-    header_end = _WEB_HEADER_END.search(body, page.start()) if page["header"] else None
+    elements = body[: start.start()]
+    _require_utf8(elements)
+    record = _elements(elements, keys_by_tag)
+    markup = body[start.start() :]
+    content_type = ""
+    header_end = _WEB_HEADER_END.search(body, start.start()) if start["header"] else None
     if header_end:
-        header = body[page.end() : header_end.start()].split()
-        if header and "://" in header[0]:
-            record["url"] = header[0]
-        markup = body[header_end.end() :]
+        header = _stored(body[start.end() : header_end.start()]).decode(errors="replace")
+        words = header.split()
+        if words and "://" in words[0]:
+            record["url"] = words[0]
+        if stated := _CONTENT_TYPE.search(header):
+            content_type = stated[1]
+        markup = body[header_end.end() :].lstrip()
     # DOCNO may follow the page's header, and is no part of its text.
     if docno := _DOCNO.search(markup):
         record.setdefault("docno", docno[1].strip())
         markup = f"{markup[: docno.start()]} {markup[docno.end() :]}"
-    for key, text in html_sections(markup).items():
+    # The header's type is not trusted: GOV2 has the text of a PDF under `application/pdf`.
+    name = record.get("docno", "a page")
+    page = crawl.page(name, _stored(markup, encoding), "text/html", content_type)
+    if page is None:
+        return None
+    for key, text in page.sections().items():
         record[key] = f"{record.get(key, '')}\n{text}".strip()
     return record
 

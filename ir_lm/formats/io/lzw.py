@@ -1,0 +1,86 @@
+"""Reading files that the Unix program `compress` has packed, as those of the TREC disks are.
+
+The library can only write all of its output to a stream. So that a file is never held whole, it
+runs on a thread of its own, which waits whenever it is a few chunks ahead of the reader.
+"""
+
+import io
+import sys
+import threading
+from queue import Queue
+from typing import IO, Any
+
+_CHUNK_BYTES = 256 << 10
+_CHUNKS_AHEAD = 2
+
+
+class LzwReader(io.RawIOBase):
+    """The unpacked bytes of a stream. It must be closed, which ends its thread."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        # An empty chunk marks the end, and an exception a failure.
+        self._chunks: Queue[bytes | Exception] = Queue(_CHUNKS_AHEAD)
+        self._chunk = io.BytesIO()
+        self._has_ended = False
+        self._output = _ChunkWriter(self._chunks)
+        threading.Thread(target=self._unpack, args=[packed], daemon=True).start()
+
+    def readable(self) -> bool:
+        """Say that it can be read."""
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        """Fill some of the buffer, and none only at the end."""
+        size = self._chunk.readinto(buffer)
+        if size or self._has_ended:
+            return size
+        chunk = self._take()
+        if isinstance(chunk, Exception):
+            raise chunk
+        self._chunk = io.BytesIO(chunk)
+        return self._chunk.readinto(buffer)
+
+    def close(self) -> None:
+        """Stop the thread, wherever it has got to."""
+        self._output.is_wanted = False
+        # While Python shuts down, other threads do not run, so there is none to wait for.
+        while not self._has_ended and not sys.is_finalizing():
+            self._take()
+        super().close()
+
+    def _take(self) -> bytes | Exception:
+        chunk = self._chunks.get()
+        self._has_ended = isinstance(chunk, Exception) or not chunk
+        return chunk
+
+    def _unpack(self, packed: IO[bytes]) -> None:
+        try:
+            import ncompress
+
+            ncompress.decompress(packed, self._output)
+            self._output.hand_over()
+        except Exception as error:
+            self._chunks.put(error)
+        else:
+            self._chunks.put(b"")
+
+
+class _ChunkWriter:
+    """Joins the library's small writes into chunks, since each change of thread takes time."""
+
+    def __init__(self, chunks: Queue[bytes | Exception]) -> None:
+        self.is_wanted = True
+        self._chunks = chunks
+        self._gathered = bytearray()
+
+    def write(self, data: bytes) -> None:
+        if not self.is_wanted:
+            raise BrokenPipeError
+        self._gathered += data
+        if len(self._gathered) >= _CHUNK_BYTES:
+            self.hand_over()
+
+    def hand_over(self) -> None:
+        if self._gathered:
+            self._chunks.put(bytes(self._gathered))
+            self._gathered.clear()
