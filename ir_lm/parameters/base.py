@@ -1,6 +1,7 @@
 """The base of every model and stage: a named set of parameters."""
 
 import copy
+from abc import ABCMeta
 from typing import Any, ClassVar, Self
 
 from ir_lm.errors import ParameterError
@@ -9,6 +10,7 @@ from ir_lm.parameters.declarations import (
     constructor_arguments,
     constructor_signature,
     declarations,
+    has_dataclass_init,
 )
 from ir_lm.parameters.ranges import checked
 from ir_lm.parameters.values import write_value
@@ -16,6 +18,7 @@ from ir_lm.parameters.values import write_value
 # Where an instance whose `__init__` was written by hand notes how to make another like it.
 _ARGUMENTS = "_arguments_given"
 _CHANGED_FIELDS = "_fields_changed"
+_SET_LATER = "_attributes_set_later"
 
 
 class _NameOfClass(str):
@@ -25,7 +28,19 @@ class _NameOfClass(str):
         return owner.__name__.lower()
 
 
-class Parameters:
+class _NotingArguments(ABCMeta):
+    """Notes the arguments of a hand-written `__init__`, which may keep them under any name."""
+
+    def __call__(cls, /, *positional: object, **named: object) -> Any:
+        instance = super().__call__(*positional, **named)
+        if not has_dataclass_init(cls):
+            call = constructor_signature(cls).bind(*positional, **named)
+            vars(instance)[_ARGUMENTS] = call.arguments
+            instance.__post_init__()
+        return instance
+
+
+class Parameters(metaclass=_NotingArguments):
     """A named set of parameters that refuses bad values as it is made.
 
     A subclass is a dataclass, or has an `__init__` whose arguments are its parameters.
@@ -34,20 +49,18 @@ class Parameters:
     name: ClassVar[str] = _NameOfClass()
     """What tables call it, and the prefix of a stage's parameters, as in `rm3.terms`."""
     optional: ClassVar[tuple[str, ...]] = ()
-    """The numbers that may be None, to be estimated or done without."""
-
-    def __new__(cls, /, *positional: Any, **named: Any) -> Self:
-        """Note the arguments of a hand-written `__init__`, which may keep them under any name."""
-        instance = super().__new__(cls)
-        if (positional or named) and constructor_arguments(cls):
-            call = constructor_signature(cls).bind_partial(*positional, **named)
-            vars(instance)[_ARGUMENTS] = call.arguments
-        return instance
+    """The numbers that may be None, to be estimated or done without, whatever their default."""
 
     def __setattr__(self, name: str, value: object) -> None:
-        """Setting an attribute again, as in `model.mu = 5`, changes the argument of its name."""
-        if name in vars(self) and name in constructor_arguments(type(self)):
-            vars(self)[_ARGUMENTS] = self._arguments | {name: value}
+        """Note what is set after a hand-written `__init__`, which `changed` would run again."""
+        notes = vars(self)
+        if _ARGUMENTS in notes and not name.startswith("_"):
+            if name in constructor_arguments(type(self)):
+                notes[_ARGUMENTS] = self._arguments | {name: value}
+            elif any(declared.attribute == name for declared in declarations(type(self))):
+                notes[_CHANGED_FIELDS] = notes.get(_CHANGED_FIELDS, {}) | {name: value}
+            else:
+                notes[_SET_LATER] = (*self._set_later, name)
         super().__setattr__(name, value)
 
     def __post_init__(self) -> None:
@@ -97,12 +110,28 @@ class Parameters:
             is_unset = value is None or value is False
             if declared.required or not (is_unset and value is declared.default):
                 settings.append(f"{declared.name}={write_value(value)}")
+        # What no spelling can give is still shown, so that the text is not taken for this object.
+        settings += [f"{name}=<given in Python>" for name in self._unspellable()]
         name = printed_name(type(self))
         return f"{name}({', '.join(settings)})" if settings else name
 
     @property
     def _arguments(self) -> dict[str, object]:
         return dict(vars(self).get(_ARGUMENTS, {}))
+
+    @property
+    def _set_later(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(vars(self).get(_SET_LATER, ())))
+
+    def _unspellable(self) -> list[str]:
+        """What makes this instance what it is, and yet is none of its parameters."""
+        declared = {declaration.attribute for declaration in declarations(type(self))}
+        names = list(self._set_later)
+        for name, value in self._arguments.items():
+            # An argument that is not declared is the `*args` or the `**kwargs`.
+            if name not in declared:
+                names += value if isinstance(value, dict) else [name]
+        return [name for name in names if name not in declared]
 
     def _value(self, declared: Declaration) -> object:
         """An argument counts as it was given, as an attribute of its name may be worked from it."""
@@ -117,13 +146,19 @@ class Parameters:
             raise ParameterError.unknown(declared.name, value, declared.choices)
         if isinstance(declared.default, bool) and value not in (True, False):
             raise ParameterError(f"{declared.name} must be true or false, not {value!r}")
-        is_left_out = value is None and declared.attribute in self.optional
+        may_be_none = declared.default is None or declared.attribute in self.optional
+        is_left_out = value is None and may_be_none
         if declared.range and not is_left_out:
             value = checked(declared.name, value, *declared.range, whole=declared.whole)
             object.__setattr__(self, declared.attribute, value)
 
     def _made_again(self, values: dict[str, object]) -> Self:
         """A new instance, from the arguments that made this one and these in their place."""
+        if self._set_later:
+            raise ParameterError(
+                f"{self._set_later[0]} was set on this {type(self).__name__} after it was made, and"
+                " would be lost in a copy with other parameters; give it through `__init__`"
+            )
         arguments = constructor_arguments(type(self))
         replaced = {name: value for name, value in values.items() if name in arguments}
         call = constructor_signature(type(self)).bind_partial()

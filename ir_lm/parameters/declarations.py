@@ -11,6 +11,7 @@ from dataclasses import MISSING, dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from ir_lm.errors import ParameterError
 from ir_lm.parameters.ranges import LARGEST, SMALLEST
 from ir_lm.parameters.values import read_value
 
@@ -33,7 +34,7 @@ def number(
     Parameters
     ----------
     default
-        The value when none is given.
+        The value when none is given. None leaves the parameter for `resolve` to estimate.
     low, high
         The least and the greatest value allowed. By default it is any number above 0.
     grid
@@ -103,7 +104,11 @@ class Declaration:
         """The value that the text gives this parameter."""
         if text.lower() in self.choices and text not in self.choices:
             return text.lower()
-        return read_value(text, is_text=self.is_text)
+        value = read_value(text, is_text=self.is_text)
+        # A parameter with a range has a fuller message of its own.
+        if isinstance(value, str) and type(self.default) in (int, float) and not self.range:
+            raise ParameterError(f"{self.name} must be a number, not {value!r}")
+        return value
 
 
 def _once_for_each_class(find: Callable[[type], _Found]) -> Callable[[type], _Found]:
@@ -114,6 +119,10 @@ def _once_for_each_class(find: Callable[[type], _Found]) -> Callable[[type], _Fo
 @_once_for_each_class
 def declarations(kind: type) -> tuple[Declaration, ...]:
     """The parameters of a class of model or stage, in the order in which they print."""
+    if any(isinstance(value, dataclasses.Field) for value in vars(kind).values()):
+        raise ParameterError(
+            f"{kind.__name__} declares a parameter, so it needs @dataclass(frozen=True) above it"
+        )
     found = {}
     if dataclasses.is_dataclass(kind):
         for declared in dataclasses.fields(kind):
@@ -149,6 +158,7 @@ def constructor_signature(kind: type) -> inspect.Signature:
     return signature.replace(parameters=arguments)
 
 
+@_once_for_each_class
 def has_dataclass_init(kind: type) -> bool:
     """Whether the class's `__init__` is a dataclass's, and so takes all its fields."""
     author = next(base for base in kind.__mro__ if "__init__" in vars(base))

@@ -306,7 +306,8 @@ def test_untrusted_text_imports_nothing(own, text):
         ("own_parts.Stage", "must define apply"),
         ("own_parts.Required", "Required:mu=VALUE"),
         ("own_parts.Plain:k=1", r"no parameter k \(it has mu\)"),
-        ("own_parts.Plain:mu=much", "cannot make own_parts.Plain"),
+        ("own_parts.Plain:mu=much", "mu must be a number"),
+        ("own_parts.Plain:mu=auto", "cannot make own_parts.Plain"),
     ],
 )
 def test_a_class_that_cannot_be_used_is_refused(own, text, message):

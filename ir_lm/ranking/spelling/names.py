@@ -50,6 +50,8 @@ def _is_class_path(name: str) -> bool:
 
 
 def _import_class(path: str) -> PartClass:
+    if path.endswith(".py"):
+        raise ParameterError(f"name the class and not its file, as in {path[:-3]}.MyClass")
     sys.path.extend(folder for folder in _further_folders if folder not in sys.path)
     try:
         found = pkgutil.resolve_name(path)

@@ -88,9 +88,10 @@ def as_pipeline(
         )
     if preset is None:
         return pipeline
-    if preset not in PRESETS:
+    stages = PRESETS.get(str(preset).lower())
+    if stages is None:
         raise ParameterError.unknown("preset", preset, PRESETS)
-    return pipeline.with_stages(PRESETS[preset])
+    return pipeline.with_stages(stages)
 
 
 def as_ranking(
