@@ -1,6 +1,7 @@
 """Reading one file, whatever it is: choosing its reader, or going through it as an archive."""
 
 import logging
+import re
 import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -31,11 +32,12 @@ from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveKind, open_archive
 from ir_lm.formats.io.sources import STANDARD_INPUT, Advance, ByteSource, TextSource
 from ir_lm.options import option
-from ir_lm.records import DocumentBatch
+from ir_lm.records import DocumentBatch, as_string
 
 MAX_ARCHIVE_DEPTH = 3
 """How deep archives may lie inside each other. An archive can be made to hold itself."""
 
+_LETTER = re.compile(r"[^\W\d_]")
 _TABS_WORTH_A_NOTICE = 10
 """A page with fewer tabs than this is too unlike a table to trouble the user about."""
 
@@ -196,7 +198,10 @@ class FileReader:
         rules = self._rules(file)
         format = self._text_format(file, source.head, rules)
         try:
-            yield from self._counting(file, format, format.read(source, rules))
+            batches = format.read(source, rules)
+            if file.found and format in (CSV, TSV) and not self._named_format:
+                batches = _unless_only_numbers(batches, file, format)
+            yield from self._counting(file, format, batches)
         except (NoDocumentsError, UnreadableFileError):
             raise
         except InputError as error:
@@ -248,6 +253,18 @@ class FileReader:
             elif number == 0:
                 self._collections += 1
             yield batch
+
+
+def _unless_only_numbers(
+    batches: Iterable[DocumentBatch], file: SourceFile, format: TextFormat
+) -> Iterator[DocumentBatch]:
+    """Refuse a table of measurements, which without a header would pass for ids and texts."""
+    for number, batch in enumerate(batches):
+        texts = (as_string(text) for column in batch.fields.values() for text in column)
+        if number == 0 and batch and not any(map(_LETTER.search, texts)):
+            remedy = f"to read it all the same, give {option('format', format.name)}"
+            raise NoDocumentsError.at(file.path, None, f"has no words in its first rows; {remedy}")
+        yield batch
 
 
 def is_collection(file: SourceFile, options: ReadOptions) -> bool:

@@ -28,6 +28,7 @@ _TOOLS_FILE = re.compile(
     r"""(?:
         (?:package|composer|npm-shrinkwrap|[jt]sconfig(?:\..*)?|datasets?_infos?)\.json
       | .*[.-]lock(?:\.json|\.ya?ml)? | go\.sum | _SUCCESS
+      | .*\.(?:ipynb|geojson|har|webmanifest|code-workspace|tfstate|jsonc|json5)
     )""",
     re.VERBOSE,
 )

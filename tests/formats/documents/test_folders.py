@@ -148,6 +148,8 @@ def test_whatever_is_left_out_of_a_project_is_named(pack, caplog):
         ".cache/page.md": b"old",
         "logo.png": b"\x89PNG",
         "empty.json": b"",
+        "points.csv": b"1.5,2.5\n3.5,4.5\n",
+        "study.ipynb": b'{"cells": [{"source": ["a few words that look much like prose to me"]}]}',
         "settings.json": b'{"indent": 4, "name": "mine"}',
         "numbers.json": b"[1, 2, 3]",
         "costs.csv": b"month,sum\n1,20\n2,30\n",
