@@ -14,12 +14,14 @@ from ir_lm.errors import InputError
 from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.query.queries import Query, analyse, check_k, naming_query, pinned_query
+from ir_lm.ranking.query.queries import Query, check_k, naming_query, pinned_query
+from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.batch import rank_bags
+from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import (
     NO_WORDS,
@@ -60,7 +62,7 @@ _BATCHES_PER_THREAD = 16
 class PreparedSearch:
     """A ranking, a filter and options, bound to one snapshot. Threads may share it."""
 
-    analyzer: Analyzer
+    reader: QueryReader
     view: IndexView
     scorer: IndexScorer
     document_filter: DocumentFilter
@@ -75,7 +77,7 @@ class PreparedSearch:
         """How results hold this search. It lends a copy, as a cycle would outlive the index."""
         # Spelt out, as `replace` would take a twentieth of a short filtered search.
         copy = PreparedSearch(
-            self.analyzer,
+            self.reader,
             self.view,
             self.scorer,
             self.document_filter,
@@ -90,6 +92,11 @@ class PreparedSearch:
     def with_operators(self) -> "PreparedSearch":
         """The same search, reading the query language."""
         return replace(self, operators=True)
+
+    @property
+    def analyzer(self) -> Analyzer:
+        """What turns text into terms."""
+        return self.reader.analyzer
 
     @property
     def snapshot(self) -> Snapshot:
@@ -118,29 +125,41 @@ class PreparedSearch:
     ) -> ScoringFunction:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
-        setting = (query, self.view, self.scorer, scanner, collection, self.document_filter)
+        setting = (
+            query,
+            self.view,
+            self.scorer,
+            scanner,
+            collection,
+            self.document_filter,
+            self.reader.function_terms,
+        )
         if self.operators and isinstance(query, str):
             # Imported here, so that a plain search need not wait for the parser's library.
             from ir_lm.ranking.operators.compiler import compile_query
 
             blank = ScoringFunction(*setting, NO_WORDS, skipped, self.exhaustive)
-            return compile_query(query, self.analyzer, blank)
+            return compile_query(query, self.reader, blank)
 
-        ((positions, weights),) = analyse(self.analyzer, [query])
+        positions, weights, collocations, has_parts = self.reader.read(query)
         bag = Bags.of(self.snapshot, [weights]).whole
         is_weighted = isinstance(query, dict)
         if is_weighted:
             bag = Bag(bag.words, bag.weights / bag.weights.sum(), bag.terms)
         known = set(bag.words)
-        return ScoringFunction(
+        unknown = tuple(word for word in weights if word not in known)
+        function = ScoringFunction(
             *setting,
             bag,
             skipped,
             self.exhaustive,
             asked=tuple(positions),
             ordered=not is_weighted,
-            unknown=tuple(word for word in weights if word not in known),
+            unknown=unknown,
+            left_out=self.reader.left_out(query, unknown),
+            has_parts=has_parts,
         )
+        return with_collocations(function, collocations)
 
     def is_plain(self, queries: Iterable[Query]) -> bool:
         """Whether the top-k kernel alone answers these queries."""
@@ -282,24 +301,31 @@ class PreparedSearch:
         return reorderings
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
-        bags = Bags.of(self.snapshot, [query.weights for query in analyse(self.analyzer, queries)])
+        weights, collocations = self.reader.read_many(queries)
+        for number in collocations:
+            weights[number] = {}
+        bags = Bags.of(self.snapshot, weights)
         found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
         addresses = found.addresses
         ids = found.packed_ids.data
         rows = pairwise(found.starts.tolist())
         id_bytes = pairwise(found.id_starts.tolist())
         loan = self.loan
-        return [
+        results = [
             Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:last]))
             for query, (start, stop), (first, last) in zip(queries, rows, id_bytes, strict=False)
         ]
+        for number in collocations:
+            function = self.function(queries[number], int(skipped[number]))
+            results[number] = self.finish(function, best_scanned(function, k), k)
+        return results
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""
         if self.stages or self.exhaustive or not (self.operators and self.snapshot.has(POSITIONS)):
             return [None] * len(queries)
         self.scorer.require_smoothed()
-        return score_phrases(queries, self.analyzer, self.scorer)
+        return score_phrases(queries, self.reader, self.scorer)
 
     def _search_phrase(self, query: Query, phrase: PhraseTotals, k: int, skipped: int) -> Hits:
         snapshot = self.snapshot

@@ -14,6 +14,7 @@ from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.conditions import Condition, Where, parse_conditions
 from ir_lm.ranking.query.exclusion import excluded_by
 from ir_lm.ranking.query.queries import id_list
+from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
@@ -60,12 +61,13 @@ class Searcher:
         self.analyzer = analyzer
         self.lender = lender
         self.view = IndexView(snapshot, analyzer)
+        self.reader = QueryReader(analyzer, snapshot)
         self._gone_without: set[str] = set()
 
         # The caches hold no reference to `self`: a cycle would keep the index's files open.
         self._filter_for = lru_cache(_REMEMBERED)(partial(_new_filter, snapshot))
         self._new_search = partial(
-            _new_search, snapshot, analyzer, self.view, lender, self._filter_for
+            _new_search, snapshot, self.reader, self.view, lender, self._filter_for
         )
         self._remembered_search = lru_cache(_REMEMBERED)(self._new_search)
 
@@ -85,7 +87,7 @@ class Searcher:
         pipeline = as_pipeline(model, options.get("preset"))
         document_filter = self._filter(options.get("where"), options.get("ids"))
         return PreparedSearch(
-            self.analyzer,
+            self.reader,
             self.view,
             self._simple_search(pipeline.model, None).scorer,
             document_filter,
@@ -137,11 +139,11 @@ def _new_filter(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> Docume
 
 def _new_search(
     snapshot: Snapshot,
-    analyzer: Analyzer,
+    reader: QueryReader,
     view: IndexView,
     lender: Lender,
     filter_for: Callable[[tuple[Condition, ...]], DocumentFilter],
     model: Model,
 ) -> PreparedSearch:
     scorer = IndexScorer(snapshot, model.resolve(snapshot.statistics))
-    return PreparedSearch(analyzer, view, scorer, filter_for(()), lender)
+    return PreparedSearch(reader, view, scorer, filter_for(()), lender)

@@ -62,6 +62,7 @@ class HitAnswer(TypedDict):
     snippet: NotRequired[str]
     highlights: NotRequired[list[tuple[int, int]]]
     metadata: NotRequired[dict[str, Any]]
+    left_out: NotRequired[list[str]]
 
 
 @_published_as("Results")
@@ -73,6 +74,7 @@ class ResultsAnswer:
     model: str
     parameters: dict[str, Any]
     notice: str | None
+    left_out: list[str]
     expansion: list[tuple[str, float]]
     documents: int
     milliseconds: float
@@ -131,6 +133,7 @@ def results(index: Index, request: SearchRequest, *, at_once: bool = False) -> R
         model=str(model),
         parameters=model.parameters,
         notice=hits.notice,
+        left_out=list(hits.left_out),
         expansion=list(hits.expansion.items()),
         documents=hits.prepared.snapshot.statistics.documents,
         milliseconds=(time.perf_counter() - start) * 1000,

@@ -21,7 +21,8 @@ from ir_lm.integrations.cluster.worker import Contribution, Question, SearchJob
 from ir_lm.jit.workers import MAX_THREADS, Workers
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.prepared import PreparedSearch
-from ir_lm.ranking.query.queries import Query, analyse, check_k, id_list, naming_query
+from ir_lm.ranking.query.queries import Query, check_k, id_list, naming_query
+from ir_lm.ranking.query.reader import QueryReader, ReadBatch
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.scorer.retrieval import OneMachine
 from ir_lm.ranking.scorer.scanner import SnapshotScanner
@@ -79,7 +80,9 @@ class Search:
         is_plain = replace(prepared, stages=job.pipeline.stages).is_plain(queries.values())
         size = shards.batch_size(len(questions), _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE)
         batches = [questions[start : start + size] for start in range(0, len(questions), size)]
-        search = shards.search_plain if is_plain else shards.search_in_rounds
+        search = (
+            partial(shards.search_plain, prepared.reader) if is_plain else shards.search_in_rounds
+        )
         with Workers(shards.width) as threads, progress.task("Searching", len(queries)) as advance:
             for batch, rankings in zip(batches, threads.map(search, batches), strict=True):
                 for question, ranking in zip(batch, rankings, strict=True):
@@ -157,15 +160,22 @@ class _Shards:
         tasks = [partial(task, *arguments, segments) for segments in self._runs]
         return run_all(self._client, tasks, self._sent_job, homes=self._homes)
 
-    def search_plain(self, batch: list[Question]) -> list[MergedRanking]:
+    def search_plain(self, reader: QueryReader, batch: list[Question]) -> list[MergedRanking]:
         """One round sums the words' frequencies, and the next searches with the sums."""
-        words = self._words(batch)
+        bags, collocations = _read(reader, batch)
+        # The few queries with collocations go the general way, and here are left empty.
+        for number in collocations:
+            bags[number] = {}
+        words = Strings.of(list(set(chain.from_iterable(bags))))
         df, cf = np.sum(self.ask(worker.count_words, words), axis=0)
         frequencies = WordFrequencies(Lookup.of(words), df, cf)
-        queries = [question.query for question in batch]
         skipped = np.array([question.skipped for question in batch])
-        rankings = self.ask(worker.search_plain, queries, skipped, frequencies)
-        return list(merge(rankings, [self._job.k] * len(batch)))
+        by_shard = self.ask(worker.search_plain, bags, skipped, frequencies)
+        rankings = list(merge(by_shard, [self._job.k] * len(batch)))
+        others = self.search_in_rounds([batch[number] for number in collocations])
+        for number, ranking in zip(collocations, others, strict=True):
+            rankings[number] = ranking
+        return rankings
 
     def search_in_rounds(self, batch: list[Question]) -> list[MergedRanking]:
         """Ask again and again, sharing what the shards find, until every query has its results."""
@@ -186,18 +196,19 @@ class _Shards:
             waiting = [question for question in waiting if question.name not in finished]
         return [finished[question.name] for question in batch]
 
-    def _words(self, batch: list[Question]) -> Strings:
-        """The different terms of a batch's queries."""
-        analyzer = self._job.analyzer
-        try:
-            analysed = analyse(analyzer, [question.query for question in batch])
-            return Strings.of(list(set(chain.from_iterable(query.weights for query in analysed))))
-        except InputError:
-            # One by one, to say which query is at fault.
-            for question in batch:
-                with naming_query(question.name):
-                    Strings.of(analyse(analyzer, [question.query])[0].positions)
-            raise
+
+def _read(reader: QueryReader, batch: list[Question]) -> ReadBatch:
+    """Read a batch's queries, and refuse any that has a term which cannot be looked up."""
+    try:
+        read = reader.read_many([question.query for question in batch])
+        Strings.of(list(chain.from_iterable(read.weights)))
+    except InputError:
+        # One by one, to say which query is at fault.
+        for question in batch:
+            with naming_query(question.name):
+                Strings.of(reader.read(question.query).positions)
+        raise
+    return read
 
 
 def _share_frequencies(parts: Sequence[Contribution], answers: SharedAnswers) -> None:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.integrations.cluster.results import Rankings
@@ -88,6 +90,12 @@ class ShardScanner:
     def postings(self, term_numbers: Int64Array) -> Matches:
         """The shard's documents that hold a term."""
         addresses, counts = self._scanner.postings(term_numbers[self._columns])
+        return Matches(addresses + self._first_address, counts)
+
+    def phrase(self, terms: Terms, offsets: Int64Array) -> Matches:
+        """The shard's documents that hold a phrase."""
+        numbers = np.ascontiguousarray(terms.numbers[:, self._columns])
+        addresses, counts = self._scanner.phrase(terms._replace(numbers=numbers), offsets)
         return Matches(addresses + self._first_address, counts)
 
     def top(self, query: WordQuery, k: int) -> Totals:

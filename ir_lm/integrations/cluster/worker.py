@@ -30,7 +30,7 @@ from ir_lm.integrations.cluster.shard import (
     SharedAnswers,
     WordFrequencies,
 )
-from ir_lm.ranking.query.queries import Query, analyse, naming_query
+from ir_lm.ranking.query.queries import Query, naming_query
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.retrieval import best_scanned
@@ -161,15 +161,14 @@ def count_words(words: Strings, segments: range, job: SearchJob) -> Int64Array:
 
 
 def search_plain(
-    queries: Sequence[Query],
+    bags: Sequence[dict[str, float]],
     skipped: Int64Array,
     frequencies: WordFrequencies,
     segments: range,
     job: SearchJob,
 ) -> Rankings:
-    """A shard's best documents for queries that have no stages or operators."""
+    """A shard's best documents for queries that are only terms with weights."""
     search = _shard_search(job, segments)
-    bags = [query.weights for query in analyse(job.analyzer, queries)]
     document_filter = search.prepared.document_filter
     return search.scanner.rank_plain(bags, frequencies, document_filter, skipped, job.k)
 

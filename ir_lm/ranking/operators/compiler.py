@@ -5,23 +5,29 @@ Weights multiply down the tree, which leaves a flat sum of *leaves*. For example
 """
 
 import math
+import re
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.analysis import GAP, Analyzer
+from ir_lm.analysis import GAP
 from ir_lm.errors import ParameterError
 from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import Filtered, Node, Pattern, Weighted, Word, words_in
-from ir_lm.ranking.operators.parser import parse
+from ir_lm.ranking.operators.parser import ParsedQuery, parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
+from ir_lm.ranking.query.reader import QueryReader
+from ir_lm.ranking.query.reading import LeftOut
 from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.smoothing import Smoothing
 from ir_lm.storage.segment.positions import POSITIONS
+
+_PRINTED_TERM = re.compile(r"(?<![#.\w])\w+")
 
 
 class _Leaf(NamedTuple):
@@ -33,22 +39,29 @@ class _Leaf(NamedTuple):
     """None for a plain word, which the kernel scores."""
 
 
-def compile_query(text: str, analyzer: Analyzer, blank: ScoringFunction) -> ScoringFunction:
+def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> ScoringFunction:
     """The scoring function of a structured query, made from one that has no words yet."""
     snapshot = blank.scorer.snapshot
-    parts = parse(text, analyzer, snapshot.fields if snapshot.has(POSITIONS) else None)
-    mentioned = [word for _, node in parts for word in words_in(node, rejected=True)]
+    parsed = parse(text, reader, snapshot.fields if snapshot.has(POSITIONS) else None)
+    parts = parsed.parts
+    mentioned = [word for part in parts for word in words_in(part.node, rejected=True)]
     check_length(len(mentioned), MAX_DISTINCT_TERMS, "words with operators on")
+    plain_terms = [scored for part in parts for scored in part.terms or ()]
+    mentioned += [term for term, _ in plain_terms]
 
     compiler = _Compiler(blank, Matcher(snapshot, blank.scanner, mentioned))
     leaves = []
     asked = []
-    for sign, node in parts:
+    for sign, node, terms in parts:
         if sign and isinstance(node, Pattern):
             compiler.restrict(node, required=sign == "+")
-        if sign != "-":
+        if sign == "-":
+            continue
+        asked += words_in(node)
+        if terms is None:
             leaves += compiler.leaves(node)
-            asked += words_in(node)
+        for term, weight in terms or ():
+            leaves += [leaf._replace(weight=weight) for leaf in compiler.leaves(Word(term))]
 
     weights: dict[str, float] = {}
     clauses = []
@@ -57,15 +70,30 @@ def compile_query(text: str, analyzer: Analyzer, blank: ScoringFunction) -> Scor
             weights[str(node)] = weights.get(str(node), 0.0) + weight
         else:
             clauses.append(Clause(str(node), "operator", weight, belief))
-    return replace(
+    function = replace(
         blank,
         document_filter=compiler.document_filter,
         bag=blank.bag_of(weights),
         asked=tuple(asked),
-        ordered=all(isinstance(node, Word) for _, node in parts),
+        ordered=all(isinstance(part.node, Word) for part in parts),
         unknown=tuple(dict.fromkeys(compiler.unknown)),
+        left_out=_left_out(parsed, compiler.unknown),
+        has_parts=any(weight < 1 for _, weight in plain_terms),
         clauses=(*clauses, *compiler.conditions),
     )
+    return with_collocations(function, parsed.collocations)
+
+
+def _left_out(parsed: ParsedQuery, unknown: list[str]) -> LeftOut:
+    """What is not scored, as it was typed. `unknown` has the nodes that occur nowhere, printed."""
+    typed = parsed.typed
+    names = []
+    for printed in unknown:
+        if printed in typed:
+            names.append(typed[printed])
+        else:
+            names.append(_PRINTED_TERM.sub(lambda term: typed.get(term[0]) or term[0], printed))
+    return LeftOut(tuple(dict.fromkeys(parsed.dropped)), tuple(dict.fromkeys(filter(None, names))))
 
 
 class _Compiler:

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from lark import Token
 
-from ir_lm.analysis import GAP, Analyzer
+from ir_lm.analysis import GAP
+from ir_lm.analysis.function_words import QueryWord
 from ir_lm.errors import QuerySyntaxError
 from ir_lm.options import option
 from ir_lm.ranking.operators.grammar import OPERATORS, Item, Operation, read_items, without_phrases
@@ -28,6 +30,8 @@ from ir_lm.ranking.operators.nodes import (
 )
 from ir_lm.ranking.operators.unsupported import CONNECTIVES, check_supported, connective_places
 from ir_lm.ranking.query.queries import MAX_CHARACTERS, check_length
+from ir_lm.ranking.query.reader import QueryReader
+from ir_lm.ranking.query.reading import Collocation, Reading
 
 MAX_DEPTH = 32
 """How deep operators may be nested. Everything that walks a tree does so by recursion."""
@@ -41,37 +45,108 @@ class SignedNode(NamedTuple):
 
     sign: str
     node: Node
+    terms: Sequence[tuple[str, float]] | None = None
+    """For a word of plain text, what is scored in its place: terms with their weights."""
 
 
-def parse(text: str, analyzer: Analyzer, fields: Sequence[str] | None) -> list[SignedNode]:
-    """The parts of a query. `fields` are those of the index, or None if it keeps none."""
+class ParsedQuery(NamedTuple):
+    """The parts of a query, and what is known of how it was typed."""
+
+    parts: list[SignedNode]
+    collocations: Sequence[Collocation]
+    """Among its words of plain text."""
+    dropped: list[str]
+    """The function words and stop words that no part holds."""
+    typed: dict[str, str]
+    """How terms and phrases were typed, by how their nodes print."""
+
+
+def parse(text: str, reader: QueryReader, fields: Sequence[str] | None) -> ParsedQuery:
+    """Read a query. `fields` are those of the index, or None if it keeps none."""
     check_length(len(text), MAX_CHARACTERS, "characters")
     unquoted = without_phrases(text)
     check_supported(text, unquoted, fields or ())
-    return _TreeMaker(text, analyzer, fields).parts(read_items(text, unquoted))
+    return _TreeMaker(text, reader, fields).query(read_items(text, unquoted))
 
 
 class _TreeMaker:
     """Analyses the words of one query's items, and checks what each operator is given.
 
     An item gives a list of nodes, because a stop word gives none and a hyphenated word several.
+
+    Bare words, at the top level or in #combine, are read as plain text is. Every other word was
+    put in its place on purpose, so it is kept even if it is a function word.
     """
 
-    def __init__(self, text: str, analyzer: Analyzer, fields: Sequence[str] | None) -> None:
+    def __init__(self, text: str, reader: QueryReader, fields: Sequence[str] | None) -> None:
         self._text = text
-        self._analyzer = analyzer
+        self._reader = reader
         self._fields = fields
+        self._dropped: list[str] = []
+        self._typed: dict[str, str] = {}
 
-    def parts(self, items: list[Item]) -> list[SignedNode]:
-        self._check_connectives(items)
+    def query(self, items: list[Item]) -> ParsedQuery:
+        reading, places_by_item = self._read_bare_words(items)
         parts = []
-        for item in items:
+        for item, places in zip(items, places_by_item, strict=True):
+            if places is not None:
+                for place in places:
+                    word = Word(reading.positions[place])
+                    parts.append(SignedNode("", word, reading.scored_at(place)))
+                continue
             nodes: Sequence[Node] = self._nodes(item, depth=0, spread=not item.sign)
             if item.sign:
                 problem = "+ and - apply to words, phrases, windows, #syn and #band"
                 nodes = self._patterns(nodes, item, problem)
             parts += [SignedNode(str(item.sign or ""), node) for node in nodes]
-        return parts
+        return ParsedQuery(parts, reading.collocations, self._dropped, self._typed)
+
+    def _read_bare_words(self, items: list[Item]) -> tuple[Reading, list[range | None]]:
+        """Read the bare words among some items together. Gives the places of each, if it is one."""
+        connectives = self._harmless_connectives(items)
+        words: list[QueryWord] = []
+        places_by_item: list[range | None] = []
+        for number, item in enumerate(items):
+            start = len(words)
+            if self._is_bare(item):
+                # In small letters, OR is not taken for a word that capitals mark.
+                text = "or" if number in connectives else str(item.body)
+                words += self._reader.words(text)
+                places_by_item.append(range(start, len(words)))
+            else:
+                # To the rules it is one more word, which is nobody's neighbour.
+                words.append(QueryWord(str(item.body_token), GAP))
+                places_by_item.append(None)
+        reading = self._reader.reading_of(words)
+        for place in chain.from_iterable(filter(None, places_by_item)):
+            if reading.is_part(place):
+                # Its joined form is searched for, so it is never named as left out.
+                self._typed.setdefault(words[place].term, "")
+            else:
+                self._note(words[place].typed, reading.positions[place])
+        return reading, places_by_item
+
+    def _is_bare(self, item: Item) -> bool:
+        """Whether the item is a word with no sign and no field."""
+        sign, prefix, body, suffix = item
+        if sign or prefix or suffix or isinstance(body, Operation) or body.type == "PHRASE":
+            return False
+        return self._without_field(body)[1] is None
+
+    def _without_field(self, body: str) -> tuple[str, str | None]:
+        """A word, and the field after its last dot if there is one."""
+        # The grammar cannot tell moon.title from example.org, but the index's fields can.
+        word, _, last = body.rpartition(".")
+        if word and last.lower() in (self._fields or ()):
+            return word, last.lower()
+        return str(body), None
+
+    def _note(self, typed: str, term: str) -> None:
+        """Remember how a word was typed, to name it if it is left out."""
+        if term == GAP:
+            self._dropped.append(typed)
+        else:
+            self._typed[term] = typed
 
     def _nodes(
         self, item: Item, depth: int, *, spread: bool = False, keep_gaps: bool = False
@@ -89,12 +164,9 @@ class _TreeMaker:
         elif body.type == "PHRASE":
             nodes = self._words(body[1:-1], spread=False, keep_gaps=keep_gaps)
         else:
-            # The grammar cannot tell moon.title from example.org, but the index's fields can.
-            word, _, last = body.rpartition(".")
-            if word and last.lower() in (self._fields or ()):
-                fields.append(last.lower())
-            else:
-                word = str(body)
+            word, field = self._without_field(body)
+            if field:
+                fields.append(field)
             nodes = self._words(word, spread=spread, keep_gaps=keep_gaps)
 
         if not fields:
@@ -105,11 +177,16 @@ class _TreeMaker:
         return located
 
     def _words(self, text: str, *, spread: bool, keep_gaps: bool) -> Sequence[Located]:
-        terms = self._analyzer.positions(text)
-        words = [Word(term) for term in terms]
-        if spread or (keep_gaps and not any(terms)):
-            return words
-        return _window(Ordered, 1, words)
+        words = self._reader.words(text)
+        for word in words:
+            self._note(word.typed, word.term)
+        nodes = _spellings(words)
+        if spread or (keep_gaps and not without_gaps(nodes)):
+            return nodes
+        phrases = _window(Ordered, 1, nodes)
+        for phrase in phrases:
+            self._typed.setdefault(str(phrase), text)
+        return phrases
 
     def _operation(self, operation: Operation, depth: int) -> Sequence[Node]:
         name = operation.name
@@ -172,21 +249,29 @@ class _TreeMaker:
         return [Filtered(required, conditions[0], scored[0] if scored else Word(GAP))]
 
     def _combined(self, operation: Operation, depth: int) -> list[Node]:
-        self._check_connectives(operation.items)
+        reading, places_by_item = self._read_bare_words(operation.items)
+        weights = []
         children: list[Node] = []
-        for item in operation.items:
-            children += without_gaps(self._nodes(item, depth, spread=True))
-        return [Weighted((1.0,) * len(children), tuple(children))] if children else []
+        for item, places in zip(operation.items, places_by_item, strict=True):
+            if places is None:
+                nodes = without_gaps(self._nodes(item, depth, spread=True))
+                weights += [1.0] * len(nodes)
+                children += nodes
+            else:
+                for term, weight in chain.from_iterable(map(reading.scored_at, places)):
+                    weights.append(weight)
+                    children.append(Word(term))
+        return [Weighted(tuple(weights), tuple(children))] if children else []
 
     def _synonyms(self, operation: Operation, depth: int) -> list[Node]:
-        self._check_connectives(operation.items)
-        children = self._located_children(operation, depth, keep_gaps=False)
+        children = self._located_children(
+            self._without_connectives(operation), depth, keep_gaps=False
+        )
         return [Synonyms(tuple(children))] if children else []
 
     def _all_of(self, operation: Operation, depth: int) -> list[Node]:
-        self._check_connectives(operation.items)
         children = []
-        for item in operation.items:
+        for item in self._without_connectives(operation).items:
             nodes = self._nodes(item, depth)
             children += self._patterns(nodes, item, "#band holds words, phrases, windows and #syn")
         return [AllOf(tuple(children))] if children else []
@@ -210,16 +295,23 @@ class _TreeMaker:
             children += self._located(self._nodes(item, depth, keep_gaps=keep_gaps), item, problem)
         return children
 
-    def _check_connectives(self, items: list[Item]) -> None:
-        """Stop at Lucene's AND, OR and NOT among these neighbours."""
+    def _harmless_connectives(self, items: list[Item]) -> set[int]:
+        """Which of these neighbours are Lucene's OR. Stops at its other connectives."""
         words = [str(item.body) if isinstance(item.body, Token) else "#operator" for item in items]
-        for place in connective_places(words):
+        places = connective_places(words)
+        for place in places:
             word = words[place]
-            # Words are alternatives anyway, so OR does what is meant wherever it is a stop word.
-            is_harmless = word == "OR" and not any(self._analyzer.positions(word))
-            if not is_harmless:
+            # Words are alternatives anyway, so OR does what is meant wherever it can be dropped.
+            can_drop = all(one.is_function_word or not one.term for one in self._reader.words(word))
+            if word != "OR" or not can_drop:
                 problem = f"there is no {word}; {CONNECTIVES[word]}; as a word, write it in quotes"
                 raise self._error(items[place].body_token, problem)
+        return set(places)
+
+    def _without_connectives(self, operation: Operation) -> Operation:
+        places = self._harmless_connectives(operation.items)
+        items = [item for place, item in enumerate(operation.items) if place not in places]
+        return operation._replace(items=items)
 
     def _signed_number(self, sign: Token, body: Token | Operation) -> Token:
         """Inside an operator, a sign can only belong to a number, as in Indri."""
@@ -260,6 +352,24 @@ class _TreeMaker:
 
     def _error(self, token: Token, problem: str) -> QuerySyntaxError:
         return QuerySyntaxError(self._text, token.start_pos or 0, problem)
+
+
+def _spellings(words: Sequence[QueryWord]) -> list[Located]:
+    """A node for each word, and one for all the parts of a joined form, in either spelling."""
+    nodes: list[Located] = []
+    place = 0
+    while place < len(words):
+        joined = words[place].joined
+        stop = place + (joined.parts if joined else 1)
+        parts = [Word(word.term) for word in words[place:stop]]
+        if joined is None:
+            nodes += parts
+        elif joined.is_exact or not without_gaps(parts):
+            nodes.append(Word(joined.term))
+        else:
+            nodes.append(Synonyms((Word(joined.term), *_window(Ordered, 1, parts))))
+        place = stop
+    return nodes
 
 
 def _weight(item: Item) -> float:

@@ -67,9 +67,7 @@ def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[AnalysedQuery]
         else:
             weights = _term_weights(analyzer, query)
             positions = list(weights)
-        if len(positions) > MAX_DISTINCT_TERMS:
-            check_length(len(positions), MAX_TERMS, "words")
-            check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
+        check_word_counts(positions, weights)
         analysed.append(AnalysedQuery(positions, weights))
     return analysed
 
@@ -109,6 +107,13 @@ def check_length(size: int, limit: int, unit: str) -> None:
     """Refuse a query that has more than `limit` of something."""
     if size > limit:
         raise InputError(f"a query may have {limit:,} {unit}, and this one has {size:,}")
+
+
+def check_word_counts(positions: Sequence[str], weights: Mapping[str, float]) -> None:
+    """Refuse a query that has too many words, or too many different ones."""
+    if len(positions) > MAX_DISTINCT_TERMS:
+        check_length(len(positions), MAX_TERMS, "words")
+        check_length(len(weights), MAX_DISTINCT_TERMS, "different words")
 
 
 def check_weights(weights: Mapping[str, float]) -> None:

@@ -74,15 +74,17 @@ class Explanation:
     """What was left out of the query, because it is nowhere in the collection."""
     notes: tuple[str, ...] = ()
     """A sentence for each step that took the score off the scale of log P(q|d)."""
+    left_out: tuple[str, ...] = ()
+    """The words that were left out of the query, for any reason, as they were typed."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
     def __repr__(self) -> str:
-        return "\n".join([text_table(_COLUMNS, self._cells()), *map(printable, self.notes)])
+        return "\n".join([text_table(_COLUMNS, self._cells()), *map(printable, self._remarks)])
 
     def _repr_html_(self) -> str:
-        caption = "; ".join([f"{self.id} under {self.model}", *self.notes])
+        caption = "; ".join([f"{self.id} under {self.model}", *self._remarks])
         return html_table(_COLUMNS, self._cells(), caption)
 
     def to_dict(self) -> dict[str, object]:
@@ -94,6 +96,12 @@ class Explanation:
             Its attributes by name, with a dict for each row.
         """
         return asdict(self)
+
+    @property
+    def _remarks(self) -> list[str]:
+        if not self.left_out:
+            return list(self.notes)
+        return [f"left out of the query: {', '.join(self.left_out)}", *self.notes]
 
     def _cells(self) -> list[list[object]]:
         cells: list[list[object]] = []
@@ -135,7 +143,8 @@ def explain(
         rows.append(Row(reordering.name, kind, change))
         score = new_score
 
-    off_scale = [feature.name for feature in function.features]
+    off_scale = ["the parts of a joined form sharing its weight"] if function.has_parts else []
+    off_scale += [feature.name for feature in function.features]
     off_scale += [reordering.name for reordering in reorderings]
     return Explanation(
         id=scorer.snapshot.id_of(address),
@@ -145,6 +154,7 @@ def explain(
         rows=rows,
         unknown_terms=tuple(map(Term, function.unknown)),
         notes=tuple(f"with {name}, scores leave the scale of log P(q|d)" for name in off_scale),
+        left_out=function.left_out.words,
     )
 
 
@@ -204,7 +214,9 @@ def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Ro
         count = background = probability = None
         if belief.counts is not None:
             count = int(values_at(belief.addresses, belief.counts, document)[0])
-        if isinstance(function.scorer.model, Smoothing) and not clause.is_correction:
+        if clause.is_correction:
+            value += belief.constant
+        elif isinstance(function.scorer.model, Smoothing):
             value += belief.constant + float(function.scorer.document_factors(document).baseline[0])
             background = math.exp(belief.constant)
             probability = math.exp(value)

@@ -129,7 +129,8 @@ class Hit:
         -------
         dict
             Its `rank`, `id` and `score`. If the index stores text, there are also the `title`,
-            the `snippet`, the snippet's `highlights` and the `metadata`.
+            the `snippet`, the snippet's `highlights` and the `metadata`. If words were left out of
+            the query, `left_out` has them.
         """
         return self._as_dict(self.snippet if self._hits._has_text else None)
 
@@ -157,6 +158,8 @@ class Hit:
             values["snippet"] = snippet.text
             values["highlights"] = snippet.highlights
             values["metadata"] = self.document.metadata
+        if self._hits._has_open_index and self._hits.left_out:
+            values["left_out"] = list(self._hits.left_out)
         return values
 
 
@@ -253,6 +256,11 @@ class Hits(Sequence[Hit]):
         return tuple(map(Term, self.function.unknown))
 
     @property
+    def left_out(self) -> tuple[str, ...]:
+        """The words that were left out of the query, for any reason, as they were typed."""
+        return self.function.left_out.words
+
+    @property
     def expansion(self) -> dict[str, float]:
         """The words that feedback chose and their shares, largest first. Each has its `stem`."""
         shares = self.function.expansion
@@ -266,14 +274,8 @@ class Hits(Sequence[Hit]):
         """What the user should know of how the query was read, if there is anything."""
         if self._whole is not None:
             return self._whole.notice
-        prepared = self.prepared
-        return notice_for(
-            self.query,
-            self.function,
-            prepared.analyzer,
-            found=bool(self),
-            operators=bool(prepared.operators),
-        )
+        operators = bool(self.prepared.operators)
+        return notice_for(self.query, self.function, found=bool(self), operators=operators)
 
     @property
     def prepared(self) -> SourceOfHits:

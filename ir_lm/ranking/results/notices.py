@@ -1,26 +1,38 @@
 """Telling users what was left out of a query, or why it found nothing."""
 
-from ir_lm.analysis import Analyzer
 from ir_lm.options import option
 from ir_lm.ranking.operators.detection import plain_notice
 from ir_lm.ranking.query.queries import Query
+from ir_lm.ranking.query.reading import LeftOut
 from ir_lm.ranking.scorer.function import ScoringFunction
 
 _MOST_WORDS_NAMED = 20
 
 
 def notice_for(
-    query: Query, function: ScoringFunction, analyzer: Analyzer, *, found: bool, operators: bool
+    query: Query, function: ScoringFunction, *, found: bool, operators: bool
 ) -> str | None:
-    """One line on how the query was read, or None if it was read as anyone would expect."""
+    """One line on how the query was read, or None if it was read just as it was typed."""
     remarks = []
     if not operators:
         remarks.append(plain_notice(query))
-    if function.unknown:
-        remarks.append(_left_out(query, function.unknown, analyzer))
+    remarks += remarks_on(function.left_out)
     if not found:
         remarks.append(_why_nothing(function))
     return "; ".join(remark for remark in remarks if remark) or None
+
+
+def remarks_on(left_out: LeftOut) -> list[str]:
+    """For each reason for which words were left out, a remark that names them."""
+    by_reason = {"not in the collection": left_out.unknown, "too common": left_out.common}
+    return [
+        f"{reason}, so left out: {_listed(words)}" for reason, words in by_reason.items() if words
+    ]
+
+
+def _listed(words: tuple[str, ...]) -> str:
+    more = ["…"] if len(words) > _MOST_WORDS_NAMED else []
+    return ", ".join([*words[:_MOST_WORDS_NAMED], *more])
 
 
 def _why_nothing(function: ScoringFunction) -> str | None:
@@ -34,16 +46,3 @@ def _why_nothing(function: ScoringFunction) -> str | None:
         keep_all = option("stopwords", "none")
         return f"the query holds only stop words; to search for them, index with {keep_all}"
     return "the query holds no words to search for"
-
-
-def _left_out(query: Query, terms: tuple[str, ...], analyzer: Analyzer) -> str:
-    """Name the unknown words as they were typed, rather than by their stems."""
-    named = terms[:_MOST_WORDS_NAMED]
-    typed = {}
-    if isinstance(query, str):
-        for start, end, term in analyzer.find(query, frozenset(named)):
-            typed[term] = query[start:end]
-    words = list(dict.fromkeys(typed.get(term, term) for term in named))
-    if len(terms) > len(named):
-        words.append("…")
-    return f"not in the collection, so left out: {', '.join(words)}"

@@ -21,6 +21,7 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.ranking.query.queries import Query, check_k, check_weights, packed_terms
+from ir_lm.ranking.query.reading import LeftOut
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
@@ -79,15 +80,21 @@ class ScoringFunction:
     scanner: PostingsScanner
     collection: WholeCollection
     document_filter: DocumentFilter
+    # The index's function words, which feedback and neighbours pass over.
+    function_terms: Terms | None
     bag: Bag
     # One more document to leave out, for a query that is itself a document of the collection.
     skipped: int = NO_ADDRESS
     exhaustive: bool = False
-    # The terms as the user gave them, with the gaps of stop words, and whether their order counts.
+    # The terms as the user gave them, with a gap for each word dropped, and whether their order counts.
     asked: tuple[str, ...] = ()
     ordered: bool = True
     # The terms and patterns that were left out, because no document has them.
     unknown: tuple[str, ...] = ()
+    # The same as they were typed, with the words that were left out for other reasons.
+    left_out: LeftOut = field(default_factory=LeftOut)
+    # Whether the parts of a joined form share a word's weight.
+    has_parts: bool = False
     clauses: tuple[Clause, ...] = ()
     document_model: DocumentModel | None = None
     features: tuple[Feature, ...] = ()
@@ -96,7 +103,7 @@ class ScoringFunction:
 
     @property
     def terms(self) -> tuple[str, ...]:
-        """The terms that were typed, in order, without stop words. No stage changes them."""
+        """The terms that were typed, in order, without those dropped. No stage changes them."""
         return tuple(Term(term) for term in self.asked if term != GAP)
 
     @property

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
 from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.ranking.query.queries import Query
+from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.topk.gains import GainCurve, fixed, gain
 from ir_lm.ranking.topk.inputs import DocumentTables, row_of
@@ -31,10 +31,10 @@ class PhraseTotals(NamedTuple):
 
 
 def score_phrases(
-    queries: Sequence[Query], analyzer: Analyzer, scorer: IndexScorer
+    queries: Sequence[Query], reader: QueryReader, scorer: IndexScorer
 ) -> Iterator[PhraseTotals | None]:
     """The matches of each query that is one phrase of several terms, and None for the others."""
-    phrases = analyzer.positions_of_many([_quoted_text(query) for query in queries])
+    phrases = reader.simple_phrases([_quoted_text(query) for query in queries])
     # The words of the whole batch are looked up at once. A stop word leaves an empty string.
     words = [word for phrase in phrases for word in phrase if word]
     numbers, df, cf = scorer.snapshot.look_up(Strings.of(words))

@@ -10,6 +10,8 @@ from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.smoothing.base import TermFactors
+from ir_lm.storage.reader.phrases import find_phrase
+from ir_lm.storage.reader.vocabulary import Terms
 
 
 class Totals(NamedTuple):
@@ -38,6 +40,9 @@ class PostingsScanner(Protocol):
     def postings(self, term_numbers: Int64Array) -> Matches:
         """Its documents that hold a term, given the term's number in each segment."""
 
+    def phrase(self, terms: Terms, offsets: Int64Array) -> Matches:
+        """Its documents that hold these terms, each at its offset from the first."""
+
     def top(self, query: WordQuery, k: int) -> Totals:
         """Its k best documents for a query's words, best first."""
 
@@ -54,6 +59,10 @@ class SnapshotScanner:
     def postings(self, term_numbers: Int64Array) -> Matches:
         """The documents that hold a term."""
         return Matches(*self._scorer.snapshot.term_postings(term_numbers))
+
+    def phrase(self, terms: Terms, offsets: Int64Array) -> Matches:
+        """The documents that hold a phrase."""
+        return Matches(*find_phrase(self._scorer.snapshot, terms, offsets))
 
     def top(self, query: WordQuery, k: int) -> Totals:
         """The k best documents, found by the kernel as a batch of one."""

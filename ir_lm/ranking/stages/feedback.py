@@ -67,7 +67,7 @@ class Feedback(Stage):
             if self.exclude:
                 narrowed = function.document_filter.without(addresses)
                 function = replace(function, document_filter=narrowed)
-        counts = DocumentTerms(snapshot, addresses)
+        counts = DocumentTerms(snapshot, addresses, without=function.function_terms)
         if not len(counts.words):
             return function
         return self._mixed(function, self._choose(counts, self.estimate(counts, weights)))

@@ -53,7 +53,7 @@ class Neighbours(Stage):
         if not len(pool):
             return function
         snapshot = function.scorer.snapshot
-        counts = DocumentTerms(snapshot, pool)
+        counts = DocumentTerms(snapshot, pool, without=function.function_terms)
         rows, cosines = nearest(counts, snapshot.statistics.documents, self.count)
         closeness = cosines**2
         totals = closeness.sum(axis=1, keepdims=True)

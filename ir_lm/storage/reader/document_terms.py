@@ -22,6 +22,7 @@ from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.strings import Interner, Strings
+from ir_lm.strings.lookup import ABSENT
 from ir_lm.strings.packed import HASH_MULTIPLIER
 
 _GAP_TERM = 0
@@ -45,6 +46,8 @@ class _ColumnTable(NamedTuple):
 class DocumentTerms:
     """The counts of the documents at some addresses, which are its rows in that order.
 
+    The terms in `without` are passed over, as if neither the documents nor the collection had them.
+
     Attributes
     ----------
     words
@@ -57,11 +60,18 @@ class DocumentTerms:
         |C|, the number of tokens in the whole collection.
     """
 
-    def __init__(self, snapshot: Snapshot, addresses: Int64Array) -> None:
+    def __init__(
+        self, snapshot: Snapshot, addresses: Int64Array, without: Terms | None = None
+    ) -> None:
         self._snapshot = snapshot
         self.collection_length = snapshot.statistics.tokens
+        passed_over = np.empty(0, np.int64)
+        if without is not None:
+            self.collection_length -= int(without.cf.sum())
+            rows, segments = np.nonzero(without.numbers != ABSENT)
+            passed_over = address_of(segments, without.numbers[rows, segments])
         _, distinct = snapshot.sizes(addresses)
-        entries = int(distinct.sum())
+        entries = int(distinct.sum()) + len(passed_over)
         check_limit(entries, MAX_INT32, "term counts at once", "use fewer documents")
         table = _ColumnTable(
             slots=np.zeros(2 << entries.bit_length(), np.uint32),
@@ -69,13 +79,14 @@ class DocumentTerms:
             last_entries=np.empty(entries, np.int64),
         )
         self.starts = np.zeros(len(addresses) + 1, np.int64)
-        self.counts = np.empty(entries, np.int64)
+        counts = np.empty(entries, np.int64)
         columns = np.empty(entries, np.int64)
         key_count = _count_terms(
-            snapshot.forward_index, addresses, table, self.starts, columns, self.counts
+            snapshot.forward_index, addresses, passed_over, table, self.starts, columns, counts
         )
-        self.words, column_of_key = self._spell(table.keys[:key_count])
-        self.columns: Int64Array = column_of_key[columns]
+        self.counts = counts[: self.starts[-1]]
+        self.words, column_of_key = self._spell(table.keys[len(passed_over) : key_count])
+        self.columns: Int64Array = column_of_key[columns[: self.starts[-1]]]
 
     @cached_property
     def terms(self) -> Terms:
@@ -122,13 +133,21 @@ def _slot_of(table: _ColumnTable, key: int) -> int:
 def _count_terms(
     forward: Bundle[ForwardIndex],
     addresses: Int64Array,
+    passed_over: Int64Array,
     table: _ColumnTable,
     starts: Int64Array,
     columns: Int64Array,
     counts: Int64Array,
 ) -> int:
-    """Fill the matrix, with a column for each key. Returns how many keys there are."""
+    """Fill the matrix, with a column for each key. Returns how many keys there are.
+
+    The keys that are passed over come first in the table, and the matrix has no columns for them.
+    """
     key_count = 0
+    for key in passed_over:
+        table.keys[key_count] = key
+        key_count += 1
+        table.slots[_slot_of(table, key)] = key_count
     entries = 0
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
@@ -146,9 +165,11 @@ def _count_terms(
                 key_count += 1
                 table.slots[slot] = key_count
             column = table.slots[slot] - 1
+            if column < len(passed_over):
+                continue
             if table.last_entries[column] < starts[row]:
                 # Its first occurrence in this document.
-                columns[entries] = column
+                columns[entries] = column - len(passed_over)
                 counts[entries] = 0
                 table.last_entries[column] = entries
                 entries += 1

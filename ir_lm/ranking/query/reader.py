@@ -1,0 +1,253 @@
+"""From a query, in any of its forms, to the terms that are searched for.
+
+Most texts need no decision: their function words are dropped, and the rest are counted. The reader
+remembers what each piece of text between spaces gives, so such a text costs a look-up for each
+piece. Any other goes through the rules of `function_words.py`, and becomes a `Reading`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Container, Mapping, Sequence
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+from ir_lm.analysis import GAP, Analyzer, TypedWord
+from ir_lm.analysis.forms import spaced_pieces
+from ir_lm.analysis.function_words import (
+    QueryWord,
+    keeps_function_word,
+    kept_words,
+    may_be_kept,
+    roles_in,
+)
+from ir_lm.analysis.terms import Term, spare_term
+from ir_lm.ranking.query.queries import (
+    MAX_CHARACTERS,
+    Query,
+    analyse,
+    check_length,
+    check_word_counts,
+)
+from ir_lm.ranking.query.reading import Collocation, LeftOut, Reading
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.vocabulary import Terms
+from ir_lm.strings import Strings
+
+_QUOTATION_MARKS = '"“”„«»`'
+_MARK_SET = frozenset(_QUOTATION_MARKS)
+# A mark after a digit means inches, and opens nothing.
+_QUOTATION = re.compile(
+    rf"(?<!\d)[{_QUOTATION_MARKS}]([^{_QUOTATION_MARKS}]*+)[{_QUOTATION_MARKS}]"
+)
+_ENDINGS = (".", "?", "!", ":", ";")
+
+_QUICK_CHARACTERS = 2000
+"""A text of so many characters cannot have too many words, whatever they expand to."""
+
+_MOST_CACHED_CHARACTERS = 1_000_000
+"""Enough for the words of many thousands of queries, in a few tens of megabytes."""
+
+# Markers among a piece's terms. No term has a NUL.
+_NEEDS_READING = "\0read"
+_MAY_BE_KEPT = "\0function word"
+
+
+class ReadQuery(NamedTuple):
+    """All that a scoring function needs to know of a query without operators."""
+
+    positions: list[str]
+    """The terms in order, with `GAP` for each word that is dropped."""
+    weights: dict[str, float]
+    collocations: Sequence[Collocation] = ()
+    has_parts: bool = False
+    """Whether the parts of a joined form share a word's weight."""
+
+
+class ReadBatch(NamedTuple):
+    """All that the top-k kernel's way needs to know of some queries."""
+
+    weights: list[dict[str, float]]
+    collocations: dict[int, Sequence[Collocation]]
+    """Of the few queries that have any, by their numbers."""
+
+
+class _Pieces:
+    """What each piece of text that was met lately gives."""
+
+    def __init__(self) -> None:
+        self.words: dict[str, tuple[QueryWord, ...]] = {}
+        self.terms: dict[str, tuple[str, ...]] = {}
+        """With markers. It is filled last, so what is here is in `words` too."""
+        self.characters = 0
+
+
+class QueryReader:
+    """Reads queries for one snapshot, which tells it the joined forms. Threads may share it."""
+
+    def __init__(self, analyzer: Analyzer, snapshot: Snapshot) -> None:
+        self.analyzer = analyzer
+        self._snapshot = snapshot
+        self._roles = roles_in(analyzer.language)
+        self._pieces = _Pieces()
+
+    @cached_property
+    def function_terms(self) -> Terms | None:
+        """The terms of the function words, if the index holds them."""
+        terms = sorted(self.analyzer.function_terms)
+        return self._snapshot.look_up(Strings.of(terms)) if terms else None
+
+    def read(self, query: Query) -> ReadQuery:
+        """Read one query. Tokens and weighted words are all kept, since the user chose each."""
+        if not isinstance(query, str) or self.analyzer.tokenizer_name:
+            return ReadQuery(*analyse(self.analyzer, [query])[0])
+        reading = self.reading_of(self.words(query))
+        weights = reading.weights()
+        check_word_counts(reading.positions, weights)
+        has_parts = any(weight % 1 for weight in weights.values())
+        return ReadQuery(reading.positions, weights, reading.collocations, has_parts)
+
+    def read_many(self, queries: Sequence[Query]) -> ReadBatch:
+        """What `read` gives for each query, faster."""
+        texts = [query for query in queries if isinstance(query, str)]
+        if self.analyzer.tokenizer_name or not texts:
+            return ReadBatch([query.weights for query in analyse(self.analyzer, queries)], {})
+        check_length(max(map(len, texts)), MAX_CHARACTERS, "characters")
+        spaced = [spaced_pieces(query) if isinstance(query, str) else [] for query in queries]
+        known = self._recall(spaced)
+        batch = ReadBatch([], {})
+        for query, pieces in zip(queries, spaced, strict=True):
+            weights = (
+                self._counted(pieces, known) if pieces and len(query) <= _QUICK_CHARACTERS else None
+            )
+            if not weights:
+                _, weights, collocations, _ = self.read(query)
+                if collocations:
+                    batch.collocations[len(batch.weights)] = collocations
+            batch.weights.append(weights)
+        return batch
+
+    def words(self, text: str) -> list[QueryWord]:
+        """A text's words, one for each position."""
+        if self.analyzer.tokenizer_name:
+            return [QueryWord(token, token) for token in self.analyzer.positions(text)]
+        check_length(len(text), MAX_CHARACTERS, "characters")
+        # The stretches are outside and inside quotation marks in turn.
+        stretches = _QUOTATION.split(text) if self.analyzer.function_words else [text]
+        spaced = list(map(spaced_pieces, stretches))
+        words_of = self._recall(spaced).words
+        words = []
+        for number, pieces in enumerate(spaced):
+            found = [word for piece in pieces for word in words_of[piece]]
+            words += [word._replace(quotation=number) for word in found] if number % 2 else found
+        return words
+
+    def simple_phrases(self, texts: Sequence[str]) -> list[list[str]]:
+        """The terms of each text in order, or none if a joined form gives it other spellings."""
+        if self.analyzer.tokenizer_name:
+            return self.analyzer.positions_of_many(texts)
+        spaced = list(map(spaced_pieces, texts))
+        words_of = self._recall(spaced).words
+        phrases = []
+        for pieces in spaced:
+            words = [word for piece in pieces for word in words_of[piece]]
+            is_simple = not any(word.joined for word in words)
+            phrases.append([word.term for word in words] if is_simple else [])
+        return phrases
+
+    def reading_of(self, words: Sequence[QueryWord]) -> Reading:
+        """Decide which of these words are kept."""
+        return Reading(words, kept_words(words, self._roles))
+
+    def left_out(self, query: Query, unknown: Collection[str]) -> LeftOut:
+        """The words of a query that are not scored, given its terms that no document has."""
+        if isinstance(query, str) and not self.analyzer.tokenizer_name:
+            common, absent = self.reading_of(self.words(query)).left_out(frozenset(unknown))
+            return LeftOut(common, (*absent, *self._symbols_in(query)))
+        if isinstance(query, Mapping):
+            words = [word for key in query if query[key] for word in self._words_of_key(key)]
+            return Reading(words, [True] * len(words)).left_out(frozenset(unknown))
+        typed = {}
+        if isinstance(query, str) and unknown:
+            found = self.analyzer.find(query, frozenset(unknown))
+            typed = {term: query[start:end] for start, end, term in found}
+        return LeftOut((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
+
+    def _symbols_in(self, text: str) -> list[str]:
+        """The pieces of a text that hold a symbol, such as € or an emoji, and give no word."""
+        pieces = [piece for piece in spaced_pieces(text) if not piece.isalnum()]
+        words_of = self._recall([pieces]).words
+        return [
+            piece
+            for piece in dict.fromkeys(pieces)
+            if not words_of[piece] and any(unicodedata.category(sign)[0] == "S" for sign in piece)
+        ]
+
+    def _words_of_key(self, key: str) -> list[QueryWord]:
+        if isinstance(key, Term):
+            return [QueryWord(key, term) for term in spare_term(key)]
+        return [word._replace(joined=None, quotation=0) for word in self.words(key)]
+
+    def _counted(self, pieces: list[str], known: _Pieces) -> dict[str, float] | None:
+        """The counts of a text's terms without its function words, unless it needs a `Reading`."""
+        terms_of = known.terms
+        counts: dict[str, float] = {}
+        for piece in pieces:
+            for term in terms_of[piece]:
+                counts[term] = counts.get(term, 0) + 1
+        if _NEEDS_READING in counts:
+            return None
+        has_function_words = counts.pop(GAP, 0)
+        # Beside a single other word, any function word may be kept.
+        if counts.pop(_MAY_BE_KEPT, 0) or (has_function_words == len(counts) == 1):
+            words = [word for piece in pieces for word in known.words[piece]]
+            if keeps_function_word(words, self._roles):
+                return None
+        return counts
+
+    def _recall(self, spaced: Sequence[list[str]]) -> _Pieces:
+        """What these pieces give, and more. Those that are new are analysed in one call."""
+        # A full cache is replaced, never emptied, since another thread may be reading it.
+        if self._pieces.characters > _MOST_CACHED_CHARACTERS:
+            self._pieces = _Pieces()
+        known = self._pieces
+        new = list(set().union(*spaced).difference(known.terms))
+        if not new:
+            return known
+        analysed = self.analyzer.typed_words_of_many(new)
+        joined = [word.joined.term for words in analysed for word in words if word.joined]
+        df = self._snapshot.look_up(Strings.of(joined)).df.tolist() if joined else []
+        known_joined = set(compress(joined, df))
+        for piece, typed_words in zip(new, analysed, strict=True):
+            words = _query_words(piece, typed_words, known_joined)
+            known.words[piece] = words
+            known.terms[piece] = self._terms_to_count(piece, words)
+        known.characters += sum(map(len, new))
+        return known
+
+    def _terms_to_count(self, piece: str, words: tuple[QueryWord, ...]) -> tuple[str, ...]:
+        """A piece's terms, with a marker in place of each that cannot simply be counted."""
+        if self.analyzer.function_words and not _MARK_SET.isdisjoint(piece):
+            return (_NEEDS_READING,)
+        terms = []
+        for word in words:
+            if word.joined:
+                return (_NEEDS_READING,)
+            if word.is_function_word:
+                terms.append(_MAY_BE_KEPT if may_be_kept(word, self._roles) else GAP)
+            else:
+                terms.append(word.term)
+        return tuple(terms)
+
+
+def _query_words(
+    piece: str, typed_words: list[TypedWord], known_joined: Container[str]
+) -> tuple[QueryWord, ...]:
+    """The words of a piece. A joined form that no document has is forgotten."""
+    words = []
+    for start, end, term, is_function_word, joined in typed_words:
+        known = joined if joined and joined.term in known_joined else None
+        words.append(QueryWord(piece[start:end], term, is_function_word, known))
+    if words and piece.endswith(_ENDINGS):
+        words[-1] = words[-1]._replace(ending=piece[-1])
+    return tuple(words)
