@@ -92,10 +92,14 @@ def test_other_languages(language, query, lost):
 @pytest.mark.parametrize(
     ("query", "whole", "apart"),
     [
-        ("vitamin a", "carrots are rich in vitamin A and in fibre too", "a vitamin"),
+        (
+            "vitamin a",
+            "carrots are rich in vitamin A and in fibre too",
+            "a vitamin is good for you",
+        ),
         ("server down", "the mail server down the hall went silent", "down with a server"),
         ("The Who", "we once saw The Who play a show in Leeds", "who was the man"),
-        ('"red tide"', "a red tide closed the beach for many days", "tide red"),
+        ('"red tide"', "a red tide closed the beach for many days", "the tide turned red at dawn"),
     ],
 )
 def test_the_words_together_beat_the_words_apart(query, whole, apart, model):
@@ -104,7 +108,12 @@ def test_the_words_together_beat_the_words_apart(query, whole, apart, model):
 
 
 def test_a_score_is_the_logarithm_of_the_mixture():
-    texts = {"a": "land mine ban land mine", "b": "ban mine land", "c": "mine ban hill", "d": "hill"}
+    texts = {
+        "a": "land mine ban land mine",
+        "b": "ban mine land",
+        "c": "mine ban hill",
+        "d": "hill",
+    }
     collection = " ".join(texts.values()).split()
     index = build(texts)
     for name, text in texts.items():

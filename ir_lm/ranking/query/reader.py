@@ -120,7 +120,7 @@ class QueryReader:
             weights = (
                 self._counted(pieces, known) if pieces and len(query) <= _QUICK_CHARACTERS else None
             )
-            if not weights:
+            if weights is None:
                 _, weights, collocations, _ = self.read(query)
                 if collocations:
                     batch.collocations[len(batch.weights)] = collocations
@@ -197,9 +197,12 @@ class QueryReader:
                 counts[term] = counts.get(term, 0) + 1
         if _NEEDS_READING in counts:
             return None
-        has_function_words = counts.pop(GAP, 0)
+        may_keep = counts.pop(_MAY_BE_KEPT, 0)
+        dropped = counts.pop(GAP, 0)
+        if not counts:
+            return None
         # Beside a single other word, any function word may be kept.
-        if counts.pop(_MAY_BE_KEPT, 0) or (has_function_words == len(counts) == 1):
+        if may_keep or dropped == len(counts) == 1:
             words = [word for piece in pieces for word in known.words[piece]]
             if keeps_function_word(words, self._roles):
                 return None

@@ -3,7 +3,7 @@
 On an index that holds every word, "the Wi-Fi in Down syndrome clinics" is read as
 
     positions      _ wi fi _ down syndrom clinic
-    weights        wifi 1, wi ½, fi ½, down 1, syndrom 1, clinic 1
+    weights        wifi ¾, wi ½, fi ½, down 1, syndrom 1, clinic 1
     collocations   down syndrom
     dropped        the, in
 """
@@ -19,6 +19,9 @@ from ir_lm.analysis.function_words import QueryWord
 # even if it lacks the query's other words.
 _QUOTED_ODDS = 100.0
 _NEIGHBOUR_ODDS = 0.1
+
+_JOINED_WEIGHT = 0.75
+"""Above the half that any one part may have. More would slight documents that part the word."""
 
 _FURTHEST_NEIGHBOUR = 2
 """How many places away a neighbour may be, as in "symptoms of Down"."""
@@ -76,7 +79,7 @@ class Reading:
         for place, word in enumerate(words):
             if word.joined:
                 parts = range(place, place + word.joined.parts)
-                self._shares.update(dict.fromkeys(parts, 1 / len(parts)))
+                self._shares.update(dict.fromkeys(parts, 1 / max(len(parts), 2)))
         self._parts = set(self._shares)
         for collocation in self.collocations if self._shares else ():
             for place in range(collocation.start, collocation.stop):
@@ -85,13 +88,13 @@ class Reading:
     def scored_at(self, place: int) -> list[tuple[str, float]]:
         """The terms that the word at a place adds to the query, with their weights.
 
-        A joined form counts as a word, and its parts together as one more. So a document that has
-        the whole, however it is spelt, gains more than one that has only a part.
+        The parts of a joined form share one word's weight, and the form has more than any of them.
+        So a document that has the whole, however it is spelt, gains more than one with only a part.
         """
         scored = []
         joined = self.words[place].joined
         if joined:
-            scored.append((joined.term, 1.0))
+            scored.append((joined.term, _JOINED_WEIGHT))
         if self.positions[place] != GAP:
             scored.append((self.positions[place], self._shares.get(place, 1.0)))
         return scored

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ir_lm.analysis import GAP
-from ir_lm.analysis.terms import Term
+from ir_lm.analysis.terms import Term, plain_terms
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.ranking.query.queries import Query, check_k, check_weights, packed_terms
@@ -147,6 +147,7 @@ class ScoringFunction:
             A new function.
         """
         check_weights(weights)
+        weights = dict(zip(plain_terms(list(weights)), weights.values(), strict=True))
         packed_terms(list(weights))  # Refuses what cannot be a term.
         bag = self.bag_of(weights)
         old_words = set(self.bag.words)
