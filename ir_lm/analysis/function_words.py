@@ -14,14 +14,15 @@ words are left out of it. These are kept:
 The rules read only the query, so they cost no look-up in the index.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from ir_lm.analysis.occurrences import Joined
 
-_SHORT_QUERY = 3
-"""The most other words that a short query has. With more, a function word is likelier grammar."""
+# The size of a short query. In a longer one, a function word is likelier to be mere grammar.
+_MOST_KEYWORDS = 3
+_MOST_FUNCTION_WORDS = 2
 
 
 class QueryWord(NamedTuple):
@@ -30,6 +31,8 @@ class QueryWord(NamedTuple):
     typed: str
     term: str
     is_function_word: bool = False
+    may_be_kept: bool = False
+    """What the function of that name says of a function word."""
     joined: Joined | None = None
     """The joined form that starts here, such as `wifi` at `Wi`."""
     ending: str = ""
@@ -45,6 +48,8 @@ class Roles(NamedTuple):
     """Function words that people seldom type unless they mean them."""
     nouns: frozenset[str] = frozenset()
     """Function words that are also common nouns or names."""
+    names: frozenset[str] = frozenset()
+    """Function words that are nouns or names so seldom that it takes more than a short query."""
     qualifiers: frozenset[str] = frozenset()
     """Function words that change the sense of the word beside them."""
     articles: frozenset[str] = frozenset()
@@ -52,6 +57,8 @@ class Roles(NamedTuple):
     question_words: frozenset[str] = frozenset()
     labelled: frozenset[str] = frozenset()
     """Ordinary nouns whose kinds are told apart by a letter."""
+    meaningful: frozenset[str] = frozenset()
+    """Those of the first four kinds together."""
 
 
 _ROLES = {
@@ -70,10 +77,9 @@ _ROLES = {
     },
     "en": {
         "telling": "down mine",
-        "nouns": "am being can it may might must till who will",
-        "qualifiers": "above after against before behind below beyond else except few inside least"
-        " less like more never no nobody none not nothing nowhere off once out outside over own"
-        " same still together under until up while within without",
+        "nouns": "being can it may might must till will",
+        "names": "am who",
+        "qualifiers": "else inside less no not off out outside over up while without",
         "articles": "a an my our the their your",
         "question_words": "am are can could did do does has have how is should was were what"
         " what's when where which who who's whom whose why will would",
@@ -149,18 +155,16 @@ _ROLES = {
 def roles_in(language: str) -> Roles:
     """The roles of a language's words, given its code."""
     listed = _ROLES.get(language, {})
-    return Roles(**{role: frozenset(words.split()) for role, words in listed.items()})
+    roles = Roles(**{role: frozenset(words.split()) for role, words in listed.items()})
+    return roles._replace(meaningful=roles.telling | roles.nouns | roles.names | roles.qualifiers)
 
 
-def may_be_kept(word: QueryWord, roles: Roles) -> bool:
+def may_be_kept(typed: str, roles: Roles) -> bool:
     """Whether a function word could be kept outside quotation marks, beside several other words.
 
     Most cannot, so most queries need not be looked at any more closely.
     """
-    if len(word.typed) == 1 or word.typed.isupper():
-        return True
-    lower = word.typed.lower()
-    return lower in roles.telling or lower in roles.nouns or lower in roles.qualifiers
+    return len(typed) == 1 or typed.isupper() or typed.lower() in roles.meaningful
 
 
 def kept_words(words: Sequence[QueryWord], roles: Roles) -> list[bool]:
@@ -175,7 +179,7 @@ def kept_words(words: Sequence[QueryWord], roles: Roles) -> list[bool]:
 
 def keeps_function_word(words: Sequence[QueryWord], roles: Roles) -> bool:
     """Whether a query without quotations, which has other words too, keeps any function word."""
-    return any(True for _ in _Query(words, roles).meaningful_places())
+    return bool(_Query(words, roles).meaningful_places())
 
 
 class _Query:
@@ -185,35 +189,41 @@ class _Query:
         self._words = words
         self._roles = roles
 
-    def meaningful_places(self) -> Iterator[int]:
+    def meaningful_places(self) -> list[int]:
         """Where the function words that carry meaning stand."""
+        places = []
+        is_pair = len(self._words) == 2
         for place, word in enumerate(self._words):
-            if not word.is_function_word:
+            if not (word.may_be_kept or (is_pair and word.is_function_word)):
                 continue
-            if self._is_noun_after_article(place):
+            lower = word.typed.lower()
+            if self._is_noun_after_article(place, lower):
                 # The article tells "a will" from the verb in documents too.
-                yield from (place - 1, place)
-            elif self._carries_meaning(place):
-                yield place
+                places += [place - 1, place]
+            elif self._carries_meaning(place, lower):
+                places.append(place)
+        return places
 
-    def _carries_meaning(self, place: int) -> bool:
+    def _carries_meaning(self, place: int, word: str) -> bool:
         roles = self._roles
-        word = self._lower(place)
         if self._words[place].typed != word and self._is_marked_by_capitals(place):
             return True
-        if word in roles.telling or self._is_label(place):
+        if word in roles.telling or (len(word) == 1 and self._is_label(place)):
             return True
-        if word in roles.nouns or word in roles.qualifiers:
-            return not self._is_question and self._is_short
-        # Nobody adds mere grammar to a single word, unless it is an article or asks something.
-        is_grammar = word in roles.articles or word in roles.question_words
-        return len(self._words) == 2 and not is_grammar
+        if len(self._words) == 2:
+            # Nobody adds mere grammar to a single word, unless it is an article or asks something.
+            is_grammar = word in roles.articles or word in roles.question_words
+            return word in roles.meaningful or not is_grammar
+        return (word in roles.nouns or word in roles.qualifiers) and self._is_short()
 
-    def _is_noun_after_article(self, place: int) -> bool:
-        if self._lower(place) not in self._roles.nouns or self._starts_sentence(place):
+    def _is_noun_after_article(self, place: int, word: str) -> bool:
+        if not self._is_noun(word) or self._starts_sentence(place):
             return False
         # A label is no article, as in "vitamin a can harm".
         return self._lower(place - 1) in self._roles.articles and not self._is_label(place - 1)
+
+    def _is_noun(self, word: str) -> bool:
+        return word in self._roles.nouns or word in self._roles.names
 
     def _is_marked_by_capitals(self, place: int) -> bool:
         """Whether it has capitals that neither grammar nor the rest of the query accounts for."""
@@ -226,37 +236,38 @@ class _Query:
             return False
         if len(typed) == 1:
             return not self._capitalises_function_words
-        return self._lower(place) in self._roles.nouns and not self._is_title
+        return self._is_noun(typed.lower()) and not self._is_title
 
     def _is_label(self, place: int) -> bool:
         """Whether a letter names a kind of the thing before it."""
         if len(self._words[place].typed) > 1 or self._starts_sentence(place):
             return False
-        if self._words[place - 1].is_function_word:
+        before = self._words[place - 1]
+        if before.is_function_word or len(before.typed) == 1:
             return False
         is_last = place + 1 == len(self._words) or bool(self._words[place].ending)
         return is_last or self._lower(place - 1) in self._roles.labelled
 
-    @property
-    def _is_question(self) -> bool:
+    def _is_short(self) -> bool:
+        """Whether the query is a few keywords, rather than a sentence or a question."""
         words = self._words
-        if words[-1].ending == "?":
-            return True
-        if self._lower(0) not in self._roles.question_words or len(words) == 2:
+        if len(words) > _MOST_KEYWORDS + _MOST_FUNCTION_WORDS or words[-1].ending == "?":
             return False
-        # "will smith films" starts with a name, and "will it rain" with a verb.
-        may_be_name = self._lower(0) in self._roles.nouns and not words[1].is_function_word
-        return len(words) > 3 or not may_be_name
+        function_words = [word.typed.lower() for word in words if word.is_function_word]
+        keywords = len(words) - len(function_words)
+        if keywords > _MOST_KEYWORDS or len(function_words) > _MOST_FUNCTION_WORDS:
+            return False
+        roles = self._roles
+        if any(word in roles.question_words and word not in roles.nouns for word in function_words):
+            return False
+        # "will smith films" starts with a name, but "will it rain" and "can dogs eat grapes" ask.
+        return self._lower(0) not in roles.question_words or len(words) == keywords + 1 == 3
 
     def _starts_sentence(self, place: int) -> bool:
         return place == 0 or bool(self._words[place - 1].ending)
 
     def _lower(self, place: int) -> str:
         return self._words[place].typed.lower()
-
-    @cached_property
-    def _is_short(self) -> bool:
-        return sum(not word.is_function_word for word in self._words) <= _SHORT_QUERY
 
     @cached_property
     def _has_small_letters(self) -> bool:

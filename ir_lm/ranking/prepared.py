@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,7 +15,7 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.queries import Query, check_k, naming_query, pinned_query
-from ir_lm.ranking.query.reader import QueryReader
+from ir_lm.ranking.query.reader import QueryReader, ReadQuery
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
@@ -125,21 +125,12 @@ class PreparedSearch:
     ) -> ScoringFunction:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
-        setting = (
-            query,
-            self.view,
-            self.scorer,
-            scanner,
-            collection,
-            self.document_filter,
-            self.reader.function_terms,
-        )
+        make = self._function_maker(query, skipped, scanner, collection)
         if self.operators and isinstance(query, str):
             # Imported here, so that a plain search need not wait for the parser's library.
             from ir_lm.ranking.operators.compiler import compile_query
 
-            blank = ScoringFunction(*setting, NO_WORDS, skipped, self.exhaustive)
-            return compile_query(query, self.reader, blank)
+            return compile_query(query, self.reader, make())
 
         positions, weights, collocations, has_parts = self.reader.read(query)
         bag = Bags.of(self.snapshot, [weights]).whole
@@ -148,11 +139,8 @@ class PreparedSearch:
             bag = Bag(bag.words, bag.weights / bag.weights.sum(), bag.terms)
         known = set(bag.words)
         unknown = tuple(word for word in weights if word not in known)
-        function = ScoringFunction(
-            *setting,
-            bag,
-            skipped,
-            self.exhaustive,
+        function = make(
+            bag=bag,
             asked=tuple(positions),
             ordered=not is_weighted,
             unknown=unknown,
@@ -292,6 +280,24 @@ class PreparedSearch:
             reorderings=reorderings,
         )
 
+    def _function_maker(
+        self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection
+    ) -> "partial[ScoringFunction]":
+        """What makes a query's function, given its other fields. Without any, it has no words."""
+        return partial(
+            ScoringFunction,
+            query=query,
+            index=self.view,
+            scorer=self.scorer,
+            scanner=scanner,
+            collection=collection,
+            document_filter=self.document_filter,
+            function_terms=self.reader.function_terms,
+            bag=NO_WORDS,
+            skipped=skipped,
+            exhaustive=self.exhaustive,
+        )
+
     def _reorderings(self, function: ScoringFunction) -> tuple[Reordering, ...]:
         """What the rescorers do in a search with this function."""
         if not self.rescorers:
@@ -301,9 +307,7 @@ class PreparedSearch:
         return reorderings
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
-        weights, collocations = self.reader.read_many(queries)
-        for number in collocations:
-            weights[number] = {}
+        weights, collocated = self.reader.read_many(queries)
         bags = Bags.of(self.snapshot, weights)
         found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
         addresses = found.addresses
@@ -315,10 +319,18 @@ class PreparedSearch:
             Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:last]))
             for query, (start, stop), (first, last) in zip(queries, rows, id_bytes, strict=False)
         ]
-        for number in collocations:
-            function = self.function(queries[number], int(skipped[number]))
-            results[number] = self.finish(function, best_scanned(function, k), k)
+        for number, read in collocated.items():
+            results[number] = self._search_collocated(
+                queries[number], read, k, int(skipped[number])
+            )
         return results
+
+    def _search_collocated(self, query: Query, read: ReadQuery, k: int, skipped: int) -> Hits:
+        """Search with only those parts of the query's function that decide its scores."""
+        make = self._function_maker(query, skipped, SnapshotScanner(self.scorer), OneMachine())
+        function = make(bag=Bags.of(self.snapshot, [read.weights]).whole)
+        function = with_collocations(function, read.collocations)
+        return self.finish(function, best_scanned(function, k), k)
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""

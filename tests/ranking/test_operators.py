@@ -232,7 +232,7 @@ def test_operators_are_opt_in_and_change_nothing_for_plain_words(books):
 def test_a_phrase_that_occurs_nowhere_is_left_out_and_the_result_says_so(books):
     hits = books.search('money "england bank"', operators=True)
     assert hits == books.search("money")
-    assert "#od1(england bank)" in hits.notice
+    assert "left out: england bank" in hits.notice
 
 
 @pytest.mark.parametrize(

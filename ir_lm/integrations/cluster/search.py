@@ -162,18 +162,16 @@ class _Shards:
 
     def search_plain(self, reader: QueryReader, batch: list[Question]) -> list[MergedRanking]:
         """One round sums the words' frequencies, and the next searches with the sums."""
-        bags, collocations = _read(reader, batch)
-        # The few queries with collocations go the general way, and here are left empty.
-        for number in collocations:
-            bags[number] = {}
+        bags, collocated = _read(reader, batch)
         words = Strings.of(list(set(chain.from_iterable(bags))))
         df, cf = np.sum(self.ask(worker.count_words, words), axis=0)
         frequencies = WordFrequencies(Lookup.of(words), df, cf)
         skipped = np.array([question.skipped for question in batch])
         by_shard = self.ask(worker.search_plain, bags, skipped, frequencies)
         rankings = list(merge(by_shard, [self._job.k] * len(batch)))
-        others = self.search_in_rounds([batch[number] for number in collocations])
-        for number, ranking in zip(collocations, others, strict=True):
+        # The few queries with collocations were left empty, and go the general way.
+        others = self.search_in_rounds([batch[number] for number in collocated])
+        for number, ranking in zip(collocated, others, strict=True):
             rankings[number] = ranking
         return rankings
 

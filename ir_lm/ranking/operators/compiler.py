@@ -19,7 +19,7 @@ from ir_lm.ranking.operators.nodes import Filtered, Node, Pattern, Weighted, Wor
 from ir_lm.ranking.operators.parser import ParsedQuery, parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
 from ir_lm.ranking.query.reader import QueryReader
-from ir_lm.ranking.query.reading import LeftOut
+from ir_lm.ranking.query.reading import OmittedWords
 from ir_lm.ranking.scorer.clauses import Belief, Clause
 from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.function import ScoringFunction
@@ -84,7 +84,7 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
     return with_collocations(function, parsed.collocations)
 
 
-def _left_out(parsed: ParsedQuery, unknown: list[str]) -> LeftOut:
+def _left_out(parsed: ParsedQuery, unknown: list[str]) -> OmittedWords:
     """What is not scored, as it was typed. `unknown` has the nodes that occur nowhere, printed."""
     typed = parsed.typed
     names = []
@@ -93,7 +93,9 @@ def _left_out(parsed: ParsedQuery, unknown: list[str]) -> LeftOut:
             names.append(typed[printed])
         else:
             names.append(_PRINTED_TERM.sub(lambda term: typed.get(term[0]) or term[0], printed))
-    return LeftOut(tuple(dict.fromkeys(parsed.dropped)), tuple(dict.fromkeys(filter(None, names))))
+    return OmittedWords(
+        tuple(dict.fromkeys(parsed.dropped)), tuple(dict.fromkeys(filter(None, names)))
+    )
 
 
 class _Compiler:

@@ -16,6 +16,7 @@ from ir_lm.analysis import GAP, Analyzer, TypedWord
 from ir_lm.analysis.forms import spaced_pieces
 from ir_lm.analysis.function_words import (
     QueryWord,
+    Roles,
     keeps_function_word,
     kept_words,
     may_be_kept,
@@ -29,7 +30,7 @@ from ir_lm.ranking.query.queries import (
     check_length,
     check_word_counts,
 )
-from ir_lm.ranking.query.reading import Collocation, LeftOut, Reading
+from ir_lm.ranking.query.reading import Collocation, OmittedWords, Reading
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Strings
@@ -68,8 +69,8 @@ class ReadBatch(NamedTuple):
     """All that the top-k kernel's way needs to know of some queries."""
 
     weights: list[dict[str, float]]
-    collocations: dict[int, Sequence[Collocation]]
-    """Of the few queries that have any, by their numbers."""
+    collocated: dict[int, ReadQuery]
+    """By their numbers, the few that have collocations. Their `weights` above are empty."""
 
 
 class _Pieces:
@@ -121,9 +122,11 @@ class QueryReader:
                 self._counted(pieces, known) if pieces and len(query) <= _QUICK_CHARACTERS else None
             )
             if weights is None:
-                _, weights, collocations, _ = self.read(query)
-                if collocations:
-                    batch.collocations[len(batch.weights)] = collocations
+                read = self.read(query)
+                weights = read.weights
+                if read.collocations:
+                    batch.collocated[len(batch.weights)] = read
+                    weights = {}
             batch.weights.append(weights)
         return batch
 
@@ -159,11 +162,11 @@ class QueryReader:
         """Decide which of these words are kept."""
         return Reading(words, kept_words(words, self._roles))
 
-    def left_out(self, query: Query, unknown: Collection[str]) -> LeftOut:
+    def left_out(self, query: Query, unknown: Collection[str]) -> OmittedWords:
         """The words of a query that are not scored, given its terms that no document has."""
         if isinstance(query, str) and not self.analyzer.tokenizer_name:
             common, absent = self.reading_of(self.words(query)).left_out(frozenset(unknown))
-            return LeftOut(common, (*absent, *self._symbols_in(query)))
+            return OmittedWords(common, (*absent, *self._symbols_in(query)))
         if isinstance(query, Mapping):
             words = [word for key in query if query[key] for word in self._words_of_key(key)]
             return Reading(words, [True] * len(words)).left_out(frozenset(unknown))
@@ -171,7 +174,7 @@ class QueryReader:
         if isinstance(query, str) and unknown:
             found = self.analyzer.find(query, frozenset(unknown))
             typed = {term: query[start:end] for start, end, term in found}
-        return LeftOut((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
+        return OmittedWords((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
 
     def _symbols_in(self, text: str) -> list[str]:
         """The pieces of a text that hold a symbol, such as € or an emoji, and give no word."""
@@ -222,7 +225,7 @@ class QueryReader:
         df = self._snapshot.look_up(Strings.of(joined)).df.tolist() if joined else []
         known_joined = set(compress(joined, df))
         for piece, typed_words in zip(new, analysed, strict=True):
-            words = _query_words(piece, typed_words, known_joined)
+            words = _query_words(piece, typed_words, known_joined, self._roles)
             known.words[piece] = words
             known.terms[piece] = self._terms_to_count(piece, words)
         known.characters += sum(map(len, new))
@@ -237,20 +240,22 @@ class QueryReader:
             if word.joined:
                 return (_NEEDS_READING,)
             if word.is_function_word:
-                terms.append(_MAY_BE_KEPT if may_be_kept(word, self._roles) else GAP)
+                terms.append(_MAY_BE_KEPT if word.may_be_kept else GAP)
             else:
                 terms.append(word.term)
         return tuple(terms)
 
 
 def _query_words(
-    piece: str, typed_words: list[TypedWord], known_joined: Container[str]
+    piece: str, typed_words: list[TypedWord], known_joined: Container[str], roles: Roles
 ) -> tuple[QueryWord, ...]:
     """The words of a piece. A joined form that no document has is forgotten."""
     words = []
     for start, end, term, is_function_word, joined in typed_words:
         known = joined if joined and joined.term in known_joined else None
-        words.append(QueryWord(piece[start:end], term, is_function_word, known))
+        typed = piece[start:end]
+        is_candidate = is_function_word and may_be_kept(typed, roles)
+        words.append(QueryWord(typed, term, is_function_word, is_candidate, known))
     if words and piece.endswith(_ENDINGS):
         words[-1] = words[-1]._replace(ending=piece[-1])
     return tuple(words)

@@ -48,7 +48,7 @@ class Collocation(NamedTuple):
         return " ".join(term or "_" for term in self.terms)
 
 
-class LeftOut(NamedTuple):
+class OmittedWords(NamedTuple):
     """The words of a query that are not scored, as they were typed."""
 
     common: tuple[str, ...] = ()
@@ -114,7 +114,7 @@ class Reading:
         """Whether a word is searched for within a joined form, and so is never left out."""
         return place in self._parts
 
-    def left_out(self, unknown: Container[str]) -> LeftOut:
+    def left_out(self, unknown: Container[str]) -> OmittedWords:
         """The words that are dropped, and those that give one of the unknown terms."""
         common = []
         absent = []
@@ -125,7 +125,7 @@ class Reading:
                 common.append(word.typed)
             elif term in unknown:
                 absent.append(word.typed)
-        return LeftOut(tuple(dict.fromkeys(common)), tuple(dict.fromkeys(absent)))
+        return OmittedWords(tuple(dict.fromkeys(common)), tuple(dict.fromkeys(absent)))
 
     def _find_collocations(self) -> list[Collocation]:
         words = self.words
@@ -134,7 +134,14 @@ class Reading:
         if all(word.is_function_word for word in words):
             return self._collocations_at([(0, len(words), _QUOTED_ODDS)])
         spans = []
-        for (quotation, is_kept), group in groupby(range(len(words)), self._kind_at):
+        kinds = [
+            (word.quotation, not word.quotation and word.is_function_word and term != GAP)
+            for word, term in zip(words, self.positions, strict=True)
+        ]
+        if not any(map(any, kinds)):
+            return []
+        # Each group is one quotation, a run of function words that are kept, or neither.
+        for (quotation, is_kept), group in groupby(range(len(words)), kinds.__getitem__):
             places = list(group)
             start = places[0]
             stop = places[-1] + 1
@@ -143,12 +150,6 @@ class Reading:
             elif is_kept or (quotation and words[start].is_function_word):
                 spans += [(*span, _NEIGHBOUR_ODDS) for span in self._with_neighbours(start, stop)]
         return self._collocations_at(spans)
-
-    def _kind_at(self, place: int) -> tuple[int, bool]:
-        """The quotation that a word is in, or else whether it is a function word that is kept."""
-        word = self.words[place]
-        is_kept = word.is_function_word and self.positions[place] != GAP
-        return word.quotation, is_kept and not word.quotation
 
     def _with_neighbours(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         """The spans that a run of kept function words makes: alone, and with its neighbours."""

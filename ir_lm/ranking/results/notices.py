@@ -3,7 +3,7 @@
 from ir_lm.options import option
 from ir_lm.ranking.operators.detection import plain_notice
 from ir_lm.ranking.query.queries import Query
-from ir_lm.ranking.query.reading import LeftOut
+from ir_lm.ranking.query.reading import OmittedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
 
 _MOST_WORDS_NAMED = 20
@@ -22,7 +22,7 @@ def notice_for(
     return "; ".join(remark for remark in remarks if remark) or None
 
 
-def remarks_on(left_out: LeftOut) -> list[str]:
+def remarks_on(left_out: OmittedWords) -> list[str]:
     """For each reason for which words were left out, a remark that names them."""
     by_reason = {"not in the collection": left_out.unknown, "too common": left_out.common}
     return [

@@ -21,7 +21,7 @@ from ir_lm.analysis.terms import Term, plain_terms
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.ranking.query.queries import Query, check_k, check_weights, packed_terms
-from ir_lm.ranking.query.reading import LeftOut
+from ir_lm.ranking.query.reading import OmittedWords
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
@@ -80,7 +80,7 @@ class ScoringFunction:
     scanner: PostingsScanner
     collection: WholeCollection
     document_filter: DocumentFilter
-    # The index's function words, which feedback and neighbours pass over.
+    # The function words, which feedback and neighbours pass over.
     function_terms: Terms | None
     bag: Bag
     # One more document to leave out, for a query that is itself a document of the collection.
@@ -92,7 +92,7 @@ class ScoringFunction:
     # The terms and patterns that were left out, because no document has them.
     unknown: tuple[str, ...] = ()
     # The same as they were typed, with the words that were left out for other reasons.
-    left_out: LeftOut = field(default_factory=LeftOut)
+    left_out: OmittedWords = field(default_factory=OmittedWords)
     # Whether the parts of a joined form share a word's weight.
     has_parts: bool = False
     clauses: tuple[Clause, ...] = ()
