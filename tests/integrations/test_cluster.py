@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import os
+import random
 import shutil
 import signal
 import ssl
@@ -181,6 +182,24 @@ def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
         cluster.search_many(sharded, {"bad": "#uw(a"}, operators=True)
     with pytest.raises(InputError, match="query big: a query may have"):
         cluster.search_many(sharded, {"fine": "w1", "big": "x" * 1_000_001})
+
+
+@pytest.mark.parametrize("model", ["auto", "bm25", "best"])
+def test_kept_function_words_and_joined_forms(cluster, exactly, tmp_path, model):
+    rng = random.Random(3)
+    words = "the a will down mine sea hill sea-hill seahill vitamin".split()
+    lines = [
+        json.dumps({"id": str(number), "text": " ".join(rng.choices(words, k=rng.randint(1, 12)))})
+        for number in range(400)
+    ]
+    (tmp_path / "corpus.jsonl").write_text("\n".join(lines))
+    divided = cluster.build(
+        tmp_path / "corpus.jsonl", tmp_path / "index", shards=3, splitting="full"
+    )
+    whole = Index.build(tmp_path / "corpus.jsonl", splitting="full")
+    queries = ["sea mine hill", "the sea", "vitamin a", '"the sea"', "sea-hill", "the will", "hill"]
+    expected = whole.search_many(queries, model, k=20)
+    assert exactly(cluster.search_many(divided, queries, model, k=20)) == exactly(expected)
 
 
 def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):

@@ -86,7 +86,7 @@ class ScoringFunction:
     # One more document to leave out, for a query that is itself a document of the collection.
     skipped: int = NO_ADDRESS
     exhaustive: bool = False
-    # The terms as the user gave them, with a gap for each word dropped, and whether their order counts.
+    # The terms as given, with a gap for each word dropped, and whether their order counts.
     asked: tuple[str, ...] = ()
     ordered: bool = True
     # The terms and patterns that were left out, because no document has them.
