@@ -49,5 +49,6 @@ def _bytes_at(strings: Strings, numbers: Int64Array, depth: int, width: int) -> 
     word_at = np.ndarray(len(blob) - WORD_BYTES + 1, ">u8", blob, strides=(1,))
     starts = strings.starts[numbers] + depth
     kept = np.minimum(strings.starts[numbers + 1] - starts, width).astype(np.uint64)
-    words: UInt64Array = word_at[starts].astype(np.uint64)
-    return (words >> (8 * (WORD_BYTES - kept))) << (8 * (width - kept))
+    first_bytes = word_at[starts].astype(np.uint64) >> (8 * (WORD_BYTES - kept))
+    padded: UInt64Array = first_bytes << (8 * (width - kept))
+    return padded

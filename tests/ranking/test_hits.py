@@ -65,3 +65,10 @@ def test_score_rerank_and_explain_agree_under_a_filter(index, model):
         explanation = index.explain("oak", id, model, where=where)
         assert explanation.score == score
         assert sum(row.contribution for row in explanation) == pytest.approx(score)
+
+
+def test_a_backwards_slice_is_a_list_since_hits_are_best_first():
+    hits = Index.build({"a": "sea", "b": "blue sea", "c": "deep blue sea"}).search("sea", "jm")
+    assert type(hits[::-1]) is list
+    assert [(hit.rank, hit.id) for hit in hits[::-1]] == [(3, "c"), (2, "b"), (1, "a")]
+    assert hits[::2].ids == ["a", "c"]

@@ -166,8 +166,9 @@ class Hit:
 class Hits(Sequence[Hit]):
     """One query's results, best first: a sequence of `Hit`.
 
-    A slice is `Hits` too, and keeps its ranks. Ids, scores and ranks are all that is left after
-    pickling or once the index is closed, and all that a run made from a dict or table has.
+    A slice is `Hits` too, and keeps its ranks, but one that runs backwards is a list. Ids, scores
+    and ranks are all that is left after pickling or once the index is closed, and all that a run
+    made from a dict or table has.
 
     Attributes
     ----------
@@ -383,11 +384,16 @@ class Hits(Sequence[Hit]):
     def __getitem__(self, chosen: int) -> Hit: ...
 
     @overload
-    def __getitem__(self, chosen: slice) -> "Hits": ...
+    def __getitem__(self, chosen: "slice[Any, Any, None]") -> "Hits": ...
 
-    def __getitem__(self, chosen: int | slice) -> "Hit | Hits":
+    @overload
+    def __getitem__(self, chosen: slice) -> "Hits | list[Hit]": ...
+
+    def __getitem__(self, chosen: int | slice) -> "Hit | Hits | list[Hit]":
         if isinstance(chosen, slice):
-            return self._slice(chosen)
+            # `Hits` are always best first, which writing and evaluating a run rely on.
+            is_backwards = chosen.step is not None and chosen.step < 0
+            return list(self)[chosen] if is_backwards else self._slice(chosen)
         # The range counts a negative place from the end, and refuses one that is out of bounds.
         place = range(len(self))[chosen]
         id = self._packed_between(place, place + 1)[:-1].decode()

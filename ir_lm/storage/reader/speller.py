@@ -43,17 +43,19 @@ class Speller:
 
     def spell(self, terms: Sequence[str]) -> list[Term]:
         """Each term as its commonest word, or as it is if the index has no word for it."""
-        words: dict[str, str] = {}
-        if terms and self._snapshot.segments and self._snapshot.has(SPELLINGS):
-            words = self._words_of(list(dict.fromkeys(terms)))
+        if not (terms and self._snapshot.segments and self._snapshot.has(SPELLINGS)):
+            return list(map(Term, terms))
+        words = self._words_of(list(dict.fromkeys(terms)))
         # A ready-made token has no word, and may read as another term's. The two must stay apart.
-        taken = {""} | {term for term in terms if not words.get(term)}
-        return [
-            Term(term) if words.get(term, "") in taken else SpeltTerm(words[term], term)
-            for term in terms
-        ]
+        taken = {""} | {term for term, word in words.items() if not word}
+        spelt = []
+        for term in terms:
+            word = words[term]
+            spelt.append(Term(term) if word == term or word in taken else SpeltTerm(word, term))
+        return spelt
 
     def _words_of(self, terms: list[str]) -> dict[str, str]:
+        """The word for each of some distinct terms, which is empty if it has none."""
         numbers = self._snapshot.look_up(Strings.of(terms)).numbers
         leaders, leads = _leaders(list(self._votes(numbers, recount=False)), len(terms))
         words = dict(zip(terms, leaders, strict=True))
