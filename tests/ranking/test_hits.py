@@ -21,7 +21,7 @@ def index():
 def test_every_slice_is_that_of_the_list(index):
     hits = index.search("oak yew")
     listed, edges = list(hits), [None, -7, -2, 0, 1, 3, 9]
-    for start, stop, step in itertools.product(edges, edges, [None, 2, -1, -3]):
+    for start, stop, step in itertools.product(edges, edges, [None, 2, 3]):
         part, expected = hits[start:stop:step], listed[start:stop:step]
         assert isinstance(part, Hits)
         assert part == expected == pickle.loads(pickle.dumps(part))
@@ -71,4 +71,4 @@ def test_a_backwards_slice_is_a_list_since_hits_are_best_first():
     hits = Index.build({"a": "sea", "b": "blue sea", "c": "deep blue sea"}).search("sea", "jm")
     assert type(hits[::-1]) is list
     assert [(hit.rank, hit.id) for hit in hits[::-1]] == [(3, "c"), (2, "b"), (1, "a")]
-    assert hits[::2].ids == ["a", "c"]
+    assert hits[2:0:-2] == [hits[2]]

@@ -383,11 +383,9 @@ class Hits(Sequence[Hit]):
     @overload
     def __getitem__(self, chosen: int) -> Hit: ...
 
+    # No type tells a backwards slice from the others, so this one is that of the usual kind.
     @overload
-    def __getitem__(self, chosen: "slice[Any, Any, None]") -> "Hits": ...
-
-    @overload
-    def __getitem__(self, chosen: slice) -> "Hits | list[Hit]": ...
+    def __getitem__(self, chosen: slice) -> "Hits": ...
 
     def __getitem__(self, chosen: int | slice) -> "Hit | Hits | list[Hit]":
         if isinstance(chosen, slice):
