@@ -50,7 +50,9 @@ _MAY_BE_READ = re.compile(f"{BEGINNING_OF_NUMBER.pattern}|{BEGINNING_OF_DATE.pat
 
 # A text's *mould* has a 9 for each digit. A key has few moulds, so each is matched only once.
 _TO_MOULD = bytes.maketrans(b"012345678", b"999999999")
-_ISO_MOULD = re.compile(rb"(9999-99-99(?:[T ]99:99(?::99(?:\.9{1,6})?)?)?)(?:(?<!-99)(?:Z|[-+]99:99))?")
+_ISO_MOULD = re.compile(
+    rb"(9999-99-99(?:[T ]99:99(?::99(?:\.9{1,6})?)?)?)(?:(?<!-99)(?:Z|[-+]99:99))?"
+)
 _ISO_DAY_LETTERS = len("2019-07-23")
 
 
