@@ -61,6 +61,7 @@ class BuiltShard(NamedTuple):
     segments: list[NewSegment]
     warnings: list[str]
     findings: Findings
+    receipts: Receipts
 
 
 def build_in_shards(
