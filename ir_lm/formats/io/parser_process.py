@@ -10,16 +10,17 @@ pipes, and ends when this one does.
 """
 
 import atexit
-import faulthandler
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 Content = TypeVar("Content", str, bytes)
 Result = TypeVar("Result")
@@ -46,7 +47,7 @@ class _ParserProcess:
     def forget(self) -> None:
         """Have no process, as at first and after a fork, which must not share its parent's."""
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
 
     def ask(self, request: object) -> Any:
         """Send a request and wait for the answer, which is None if the process dies over it."""
@@ -70,6 +71,8 @@ class _ParserProcess:
             self._process = None
 
     def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
+        import subprocess
+
         is_new = self._process is None or self._process.poll() is not None
         if is_new:
             self.stop()
@@ -151,6 +154,8 @@ def _answer(
 
 def _end_process_after(seconds: float) -> None:
     """Set an alarm that works inside compiled code too, or with 0 take it off."""
+    import faulthandler
+
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, seconds)  # It does not run while others do.
     elif seconds:

@@ -20,7 +20,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
@@ -55,8 +55,8 @@ _LZW_SIGNATURE = b"\x1f\x9d"
 """The first bytes of a file that the Unix program `compress` has packed."""
 _OTHER_PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 """Those of gzip, bzip2, xz and Zstandard."""
-# The TREC disks number the parts of a day's file as `.0Z`, `.1Z` and so on. `.7z` is another thing.
-_PACKED_SUFFIXES = (*COMPRESSION_SUFFIXES, ".z", *(f".{part}z" for part in range(7)))
+# The TREC disks' `.0Z` and `.1Z` are not here, since only they tell the parts of a file apart.
+_PACKED_SUFFIXES = (*COMPRESSION_SUFFIXES, ".z")
 # A NUL, or four of the rarest control codes close together.
 _CONTROL_BYTES = re.compile(rb"\0|(?:[\x01-\x07][^\x01-\x07]{0,8}){4}")
 
@@ -78,6 +78,7 @@ def without_compression(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=16)  # Telling what one file is asks many times.
 def suffix_of(name: str) -> str:
     """Return the suffix that tells a file's format: `csv` for both `a.CSV` and `a.csv.gz`."""
     file_name = without_compression(name.rpartition("/")[2])

@@ -22,8 +22,8 @@ _INLINE_ELEMENTS = """
 """These may stand inside a word, as in `CO<sub>2</sub>`. Any other tag parts words."""
 
 MAX_DEPTH = 10_000
-"""How deep blocks such as `<div>` may lie. The parser's time is quadratic in their depth."""
-_BLOCK_TAG = re.compile(rb"<(/?)(?:div|blockquote|section|table|ul)[\s>]")
+"""How deep `<div>` elements may lie. The parser's time is quadratic in their depth."""
+_DIV_TAG = re.compile(rb"<(/?)div[\s>]")
 
 _SECONDS_PER_MEGABYTE = 2
 _HARMLESS_TAGS = 500
@@ -84,17 +84,16 @@ def declared_encoding(stored: bytes, content_type: str | None = None) -> str | N
 def html_page(markup: str) -> Page:
     """Take a page's title and text, or raise a `ContentError`."""
     encoded = markup.encode()
-    tags = encoded.count(b"<")
-    if len(encoded) <= _HARMLESS_BYTES and tags <= _HARMLESS_TAGS:
+    if len(encoded) <= _HARMLESS_BYTES and encoded.count(b"<") <= _HARMLESS_TAGS:
         return parse_html(encoded)
-    # The limit on time would end these too, but the plainest cases need not wait for it.
-    if tags > MAX_DEPTH and _depth_of_blocks(encoded) > MAX_DEPTH:
+    # The limit on time would end this too, but the plainest case need not wait for it.
+    if encoded.count(b"<div") > MAX_DEPTH and _depth_of_divs(encoded) > MAX_DEPTH:
         raise ContentError(f"is nested over the limit of {MAX_DEPTH:,} deep")
     return parse_within_limits(parse_html, encoded, seconds_per_megabyte=_SECONDS_PER_MEGABYTE)
 
 
-def _depth_of_blocks(markup: bytes) -> int:
-    steps = (-1 if closes else 1 for closes in _BLOCK_TAG.findall(markup))
+def _depth_of_divs(markup: bytes) -> int:
+    steps = (-1 if closes else 1 for closes in _DIV_TAG.findall(markup))
     return max(accumulate(steps), default=0)
 
 
