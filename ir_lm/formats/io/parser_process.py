@@ -32,6 +32,8 @@ MAX_MEMORY_BYTES = 4 << 30
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _READY = "ready"
+_KEEP_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(32 << 20)}
+"""Has glibc reuse one page's memory for the next, which is faster than asking the system again."""
 
 
 class ContentError(Exception):
@@ -81,6 +83,7 @@ class _ParserProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
+                env=os.environ | _KEEP_FREED_MEMORY,
             )
         assert self._process and self._process.stdin and self._process.stdout
         # Reading lines passes over anything that a site's own start-up code prints.

@@ -49,6 +49,7 @@ def test_html_gives_what_a_browser_shows(read):
         ("<p hidden>no</p><i aria-hidden=true>menu</i>a", "a"),
         ("<h2>Diet<a href=#diet>&para;</a></h2>C# ¶", "Diet C# ¶"),
         ("<header>no<h1>Owls</h1></header><main>a<article>b</article></main>no", "Owls a b"),
+        ("<html><pre>a\n\n b</pre>c</html>", "a b c"),
         ("<main> </main><p>outside", "outside"),
         ("<ruby>東<rt>とう</rt></ruby>京", "東京"),
         ("<font>" * 3000 + "deep", "deep"),

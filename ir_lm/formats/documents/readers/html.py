@@ -30,6 +30,7 @@ _HARMLESS_TAGS = 500
 _HARMLESS_BYTES = 1 << 13
 """So few tags in so few bytes are quickly parsed however they nest, and need no second process."""
 
+_WRAPPING_TAG = re.compile("</?(?:html|body|pre)>")
 _START = re.compile(
     rb"(?:\s++|<\?xml[^<>]*+>|<!--.*?-->){0,16}+<(?:!doctype\s+html|html[\s>])",
     re.IGNORECASE | re.DOTALL,
@@ -83,6 +84,10 @@ def declared_encoding(stored: bytes, content_type: str | None = None) -> str | N
 
 def html_page(markup: str) -> Page:
     """Take a page's title and text, or raise a `ContentError`."""
+    if "&" not in markup:
+        text = _WRAPPING_TAG.sub("\n", markup)
+        if "<" not in text and "\r" not in text and "\0" not in text:
+            return Page(as_lines(text))  # It is plain text, perhaps wrapped, as in many crawls.
     encoded = markup.encode()
     if len(encoded) <= _HARMLESS_BYTES and encoded.count(b"<") <= _HARMLESS_TAGS:
         return parse_html(encoded)

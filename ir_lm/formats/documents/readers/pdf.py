@@ -79,8 +79,8 @@ def _mended(text: str) -> str:
 
 
 def _accented_letter(pair: re.Match[str]) -> str:
-    accent, letter = pair[0].translate(_COMBINING_ACCENTS)
-    return unicodedata.normalize("NFC", letter + accent)
+    letter_then_accent = pair[0][::-1].translate(_COMBINING_ACCENTS)
+    return unicodedata.normalize("NFC", letter_then_accent)
 
 
 FORMAT = BinaryFormat(
