@@ -2,8 +2,8 @@ import pytest
 
 from ir_lm import read_qrels, read_topics
 from ir_lm.errors import InputError
+from ir_lm.evaluation.measures.agreement import check_documents, judged_topics, match_queries
 from ir_lm.formats.judgements import cranfield
-from ir_lm.formats.judgements.agreement import check_documents, judged_topics, match_queries
 
 GAPPED = [str(number) for number in cranfield.NUMBERS]
 POSITIONS = [str(number) for number in range(1, 226)]

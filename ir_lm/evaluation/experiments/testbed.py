@@ -9,10 +9,10 @@ from itertools import compress
 from typing import Protocol, TypedDict, Unpack, cast, runtime_checkable
 
 from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.evaluation.measures.agreement import check_documents, judged_topics
 from ir_lm.evaluation.measures.evaluation import Evaluation
 from ir_lm.evaluation.measures.judging import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.measures.names import Measure
-from ir_lm.formats.judgements.agreement import check_documents, judged_topics
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels, judged_documents
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList
 from ir_lm.formats.judgements.topics import TopicIds, read_topics

@@ -5,9 +5,9 @@ from math import inf
 from numbers import Real
 
 from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.evaluation.measures.agreement import match_queries
 from ir_lm.evaluation.measures.formulas import JudgedList
 from ir_lm.formats.io.spreadsheets import may_be_changed, spreadsheet_remark
-from ir_lm.formats.judgements.agreement import match_queries
 from ir_lm.formats.judgements.qrels import Qrels, judged_documents
 from ir_lm.formats.judgements.ranked_lists import RankedIds, pack_ids, unpack_ids
 from ir_lm.formats.judgements.runs import as_run
@@ -55,7 +55,7 @@ def judge(run: Mapping[str, RankedIds], qrels: Qrels, name: str) -> dict[str, Ju
     if not any(results.ranks for results in judged.values()):
         _report_no_judged_document(run, qrels, name, remark)
     elif remark:
-        notices.warning(f"some judged documents are missed only for their ids: {remark}")
+        notices.warning(f"the figures may be too low, as {remark}")
     return judged
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from ir_lm.errors import InputError, ParameterError
@@ -97,7 +97,9 @@ class PairReader:
         name = table.source
         first, table = peeked(table)
         if table.are_records and all(isinstance(cell, dict) for cell in first):
-            yield from self._nested_pairs(table)
+            for line, cells in table.rows:
+                record = zip(table.names, cells, strict=True)
+                yield from nested_pairs(record, self._value_roles[0], name, line)
             return
         query, document, role, value = self._positions(table)
         needed = max(query, document, value) + 1
@@ -110,16 +112,6 @@ class PairReader:
             if not (table.separator and all(ids)):
                 ids = as_id(ids[0], name, line), as_id(ids[1], name, line)
             yield line, ids[0], ids[1], role, cells[value]
-
-    def _nested_pairs(self, table: InputTable) -> Iterator[Pair]:
-        name = table.source
-        for line, cells in table.rows:
-            for key, values in zip(table.names, cells, strict=True):
-                query = as_id(key, name, line)
-                if not isinstance(values, dict):
-                    raise InputError.at(name, line, f"query {query} needs an object")
-                for document, value in values.items():
-                    yield line, query, as_id(document, name, line), self._value_roles[0], value
 
     def _positions(self, table: InputTable) -> tuple[int, int, str | None, int]:
         """Where the query and the document are, the role of the value, and where that is."""
@@ -150,6 +142,24 @@ class PairReader:
             return table.usual(self._names[role], spelt_option)
         column = self.picked[role]
         return None if column is None else table.chosen(column, spelt_option)
+
+
+def nested_pairs(
+    by_query: Iterable[tuple[object, object]], role: str, source: str, line: int | None = None
+) -> Iterator[Pair]:
+    """The pairs of each query's `{document: value}`, or of its relevant documents."""
+    for key, values in by_query:
+        query = as_id(key, source, line)
+        # What has scores is a run, given in the place of the judgements.
+        if isinstance(values, str) or not isinstance(values, Iterable) or hasattr(values, "scores"):
+            problem = f"query {key} needs a dict of {role}s or a list of relevant ids"
+            raise InputError.at(
+                source, line, f"{problem}; the run comes first, then the judgements"
+            )
+        items = values.items() if isinstance(values, Mapping) else zip(values, repeat(None))
+        given_role = role if isinstance(values, Mapping) else None
+        for document, value in items:
+            yield line, query, as_id(document, source, line), given_role, value
 
 
 def _all_names(usual: UsualNames) -> list[str]:

@@ -5,22 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.smart import smart_id
 from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.io.splitting import unquoted
 from ir_lm.formats.io.spreadsheets import spreadsheet_remark
-from ir_lm.formats.judgements import cranfield
+from ir_lm.formats.judgements import cranfield, pairs
 from ir_lm.formats.judgements.columns import InputTable, Row, open_tables
 from ir_lm.formats.judgements.folders import files_of
-from ir_lm.formats.judgements.pairs import (
-    ITERATIONS,
-    Columns,
-    Pair,
-    PairReader,
-    as_number,
-    text_table,
-)
+from ir_lm.formats.judgements.pairs import ITERATIONS, Columns, Pair, PairReader
 from ir_lm.options import option, options_of
 
 Qrels = dict[str, dict[str, float]]
@@ -83,14 +75,14 @@ def read_qrels(
     reader = PairReader({"grade": _GRADE_NAMES}, columns)
     name = _THE_JUDGEMENTS
     if isinstance(source, Mapping):
-        pairs = _mapping_pairs(source)
+        found = pairs.nested_pairs(source.items(), "grade", name)
     elif isinstance(source, str | os.PathLike):
         files = files_of("judgements", source, split)
         name = source_name(files[0] if len(files) == 1 else source)
-        pairs = (pair for file in files for pair in _pairs(file, reader, encoding))
+        found = (pair for file in files for pair in _pairs(file, reader, encoding))
     else:
-        pairs = _pairs(source, reader, encoding)
-    qrels = _collect(pairs, name)
+        found = _pairs(source, reader, encoding)
+    qrels = _collect(found, name)
     if grades == "cranfield" or (grades == "auto" and _has_cranfield_codes(qrels, name)):
         return _from_cranfield_codes(qrels, name)
     return qrels
@@ -107,27 +99,11 @@ def judged_documents(qrels: Qrels) -> list[str]:
     return list(dict.fromkeys(document for grades in qrels.values() for document in grades))
 
 
-def _mapping_pairs(given: Mapping[object, object]) -> Iterator[Pair]:
-    for key, judged in given.items():
-        # What has scores is a run, given in the place of the judgements.
-        if isinstance(judged, str) or not isinstance(judged, Iterable) or hasattr(judged, "scores"):
-            raise InputError.at(
-                _THE_JUDGEMENTS,
-                None,
-                f"query {key} needs a dict of grades or a list of relevant ids; the run comes"
-                " first, then the judgements",
-            )
-        query = as_id(key, _THE_JUDGEMENTS, None)
-        grades = judged if isinstance(judged, Mapping) else dict.fromkeys(judged, 1)
-        for document, grade in grades.items():
-            yield None, query, as_id(document, _THE_JUDGEMENTS, None), "grade", grade
-
-
 def _pairs(given: object, reader: PairReader, encoding: str) -> Iterator[Pair]:
     with open_tables(given, encoding, _THE_JUDGEMENTS, _NAMES_BY_WIDTH[3]) as tables:
         if isinstance(tables, TextSource):
             layout = reader.layout(tables.head)
-            table = text_table(tables, layout)
+            table = pairs.text_table(tables, layout)
             is_named = reader.picked or (layout and layout.names)
             tables = [table if is_named else _named(table)] if table.names else []
         for table in tables:
@@ -156,10 +132,7 @@ def _checked_width(rows: list[Row], source: str) -> int:
         problem = f"expected 'query 0 document grade', but {finding}"
         return InputError.at(source, first_line, f"{problem}; {option('columns')} names others")
 
-    has_ranks = width == 4 and all(
-        cells[2:3] == [str(n)] for n, (_, cells) in enumerate(rows[:3], 1)
-    )
-    is_colbert = has_ranks and first[1] not in ITERATIONS and "." in first[3]
+    is_colbert = width == 4 and first[1] not in ITERATIONS and first[2] == "1" and "." in first[3]
     if is_colbert or (width >= 6 and first[1].upper() in ITERATIONS):
         raise InputError.at(source, first_line, "this looks like a run; the judgements come first")
     if width not in _NAMES_BY_WIDTH:
@@ -185,24 +158,23 @@ def _is_smart(rows: list[Row]) -> bool:
     return any(cells[1].strip("0") for _, cells in rows)
 
 
-def _collect(pairs: Iterable[Pair], source: str) -> Qrels:
+def _collect(found: Iterable[Pair], source: str) -> Qrels:
     """Gather the rows by query. A row without a value is relevant."""
     qrels: Qrels = {}
-    for line, query, document, column, value in pairs:
+    for line, query, document, column, value in found:
         grade = _grade(value, source, line) if column else 1
         earlier = qrels.setdefault(query, {}).setdefault(document, grade)
         if earlier != grade:
             problem = f"document {document} is judged both {earlier} and {grade} for query {query}"
-            raise InputError.at(
-                source, line, f"{problem}; {spreadsheet_remark([query, document]) or 'keep one'}"
-            )
+            cure = spreadsheet_remark([query, document]) or "keep one"
+            raise InputError.at(source, line, f"{problem}; {cure}")
     if not qrels:
         raise InputError.at(source, None, "holds no judgements")
     return qrels
 
 
 def _grade(value: object, source: str, line: int | None) -> float:
-    number = as_number(value)
+    number = pairs.as_number(value)
     if abs(number) <= _HIGHEST_GRADE:
         return int(number) if number.is_integer() else number
     problem = f"a grade must be a small number, written like 2 or 0.5, not {value!r:.40}"

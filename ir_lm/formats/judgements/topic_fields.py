@@ -43,7 +43,7 @@ def asked_fields(field: str) -> list[str]:
     return ["title", "description"] if field == "both" else re.split(r"[+,]", field)
 
 
-def query_texts(topics: Sequence[RawTopic], field: str | None, source: str) -> list[str]:
+def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str]:
     """Each topic's query: the fields that were asked for, or else the evident one."""
     records = [
         {_standard_name(name): text.strip() for name, text in topic.fields.items()}

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.ids import as_id
@@ -16,14 +17,15 @@ from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_
 from ir_lm.messages import shown
 from ir_lm.options import option
 
-_ID_COLUMNS = (QUERY_COLUMNS, ("questionid",), ("id",), ("number", "num", "no", "nr"), ("topic",))
+_ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "no"], ["topic"])
 """The names that the id's column may have, in lists from the surest to the vaguest."""
+_OTHER_ID = re.compile(r".([ _-]id|Id|ID)\Z")
 _REMARK = "# "
 """Without the space, it could be an operator such as #combine."""
-_JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?\s*")
+_JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?")
 _LIST_NUMBER = re.compile(r"[0-9]+[.)]")
-# Without a tab, only a digit tells an id from a query's first word. An operator is no id.
 _ID_FIRST = re.compile(r'\s*+"?+(?!#\w*+[(\[])[^\s:,;|]*[0-9]')
+"""Without a tab, only a digit tells an id from a query's first word. An operator is no id."""
 _PRIORITY = re.compile(r"[^:]*:[0-9]+:")
 """The Million Query track writes `id:priority:query`."""
 
@@ -32,150 +34,149 @@ _PRIORITY = re.compile(r"[^:]*:[0-9]+:")
 class TopicReader:
     """Finds each topic's id and texts, with the options of `read_topics`."""
 
-    field: str | None
+    field: str
     id_field: Column | None
     by_position: bool
 
     def from_text(self, source: TextSource) -> Iterator[RawTopic]:
         """The topics of a table, or of lines."""
         lines = [line for line in first_rows(source.head).values() if not line.startswith(_REMARK)]
-        if lines and all(map(_JUDGEMENT_OR_RESULT.fullmatch, lines)):
+        if not lines:
+            return iter([])
+        if all(map(_JUDGEMENT_OR_RESULT.fullmatch, lines)):
             raise InputError.at(source.name, None, "looks like judgements or a run, not topics")
-        first = lines[0] if lines else ""
-        layout = find_layout(source.head, lambda row: self._is_header(row, first), SEPARATORS + " ")
-        # Queries hold spaces, so spaces can part only an id from a single text.
-        if layout.names and (layout.separator != BLANKS or len(layout.names) == 2):
-            rows = _rows(source, layout)
-            if len(layout.names) == 2 and not find_keys(layout.names[:1], TEXT_COLUMNS):
-                rows = _rejoined(rows, layout.separator, source.name)
-            return self.from_table(InputTable(source.name, layout.names, rows, layout.separator))
-        return self._without_header(source, lines)
+        layout = self._header(source.head, lines[0])
+        if layout is None:
+            return self.from_table(self._without_header(source, lines))
+        rows = _rows(source, layout)
+        if len(layout.names) == 2 and not self._text_names(layout.names[:1]):
+            rows = _rejoined(rows, layout.separator, source.name)
+        return self.from_table(InputTable(source.name, layout.names, rows))
 
-    def _is_header(self, cells: list[str], first_line: str) -> bool:
-        asked = [name for name in asked_fields(self.field or "") if name and not name.isdigit()]
-        texts = find_keys(cells, [*TEXT_COLUMNS, *asked])
-        # A query may hold such names as words, but then its own id comes first.
-        if not texts or re.search("[0-9]", cells[0]):
-            return False
-        if find_keys(
-            cells, [*(name for names in _ID_COLUMNS for name in names), str(self.id_field)]
-        ):
-            return True
-        # Without a known id, only the first line will do, and only if spaces do not part it.
-        is_first = all(cell in first_line for cell in cells)
-        return is_first and (
-            len(cells) == 1 or re.search(f"[{SEPARATORS}]", first_line) is not None
+    def _header(self, head: bytes, first_line: str) -> Layout | None:
+        def names_text(cells: list[str]) -> bool:
+            # A query may hold such names as words, but then its own id comes first.
+            return bool(self._text_names(cells)) and not _ID_FIRST.match(cells[0])
+
+        def names_both(cells: list[str]) -> bool:
+            ids = find_keys(cells, [*chain(*_ID_COLUMNS), str(self.id_field)])
+            return bool(ids) and names_text(cells)
+
+        layouts = (
+            find_layout(head, names_both),
+            # Queries hold spaces, so spaces can part only an id from a single text.
+            find_layout(head, lambda cells: len(cells) == 2 and names_both(cells), BLANKS),
+            # Without a known id, only the first line is sure not to be a topic.
+            find_layout(head, lambda row: names_text(row) and all(n in first_line for n in row)),
         )
+        return next((layout for layout in layouts if layout.names), None)
 
-    def _without_header(self, source: TextSource, lines: list[str]) -> Iterator[RawTopic]:
-        """The id is the first cell, unless that may be the query or the user says otherwise."""
-        name = source.name
+    def _text_names(self, names: Sequence[str]) -> list[str]:
+        asked = [name for name in asked_fields(self.field) if name and not name.isdigit()]
+        return find_keys(names, [*TEXT_COLUMNS, *asked])
+
+    def _without_header(self, source: TextSource, lines: list[str]) -> InputTable:
+        """The id is the first cell, unless the user says otherwise."""
         separator = find_layout("\n".join(lines).encode(), lambda _: False, "\t,;|: ").separator
         has_ids = sum(_ID_FIRST.match(line) is not None for line in lines) > len(lines) / 2
-        if lines and "\t" in lines[0].strip():
+        has_numbers = self.id_field is not None or self.field[:1].isdigit()
+        if "\t" in lines[0]:
             separator = "\t"
-        elif not (has_ids or self.id_field or (self.field or "").isdigit()):
-            separator = "," if suffix_of(name) == "csv" and not self.by_position else ""
-        rows = [
-            row for row in _rows(source, Layout(separator)) if not row[1][0].startswith(_REMARK)
-        ]
-        if separator == ":" and len(rows) > 1 and all(map(_PRIORITY.match, lines)):
-            rows = [(line, [cells[0], *":".join(cells[1:]).split(":", 1)]) for line, cells in rows]
-        elif separator == BLANKS or any(len(cells) == 2 for _, cells in rows):
-            rows = list(_rejoined(rows, separator, name))
-        width = max((len(cells) for _, cells in rows), default=1)
-        if self.id_field is not None:
-            return self.from_table(InputTable(name, numbered(width), rows, separator))
-        if self.by_position and (not separator or self.field == "1"):
-            return self.from_table(InputTable(name, numbered(width), rows, separator))
-        rows = [(line, [self._first_id(cells, name, line), *cells[1:]]) for line, cells in rows]
-        if (
-            len(rows) > 2
-            and rows[0][1][0].isalpha()
-            and all(row[0].isdigit() for _, row in rows[1:])
-        ):
-            cure = f"name its columns with {option('id_field')} and {option('field')}"
-            raise InputError.at(name, rows[0][0], f"seems to be a header; {cure}")
-        return self.from_table(InputTable(name, ["id", *numbered(width)[1:]], rows, separator))
+        elif not (has_ids or has_numbers):
+            separator = "," if suffix_of(source.name) == "csv" and not self.by_position else ""
+        has_priorities = separator == ":" and len(lines) > 1 and all(map(_PRIORITY.match, lines))
+        rows = list(_rows(source, Layout(separator), most_cells=3 if has_priorities else 2))
+        # A table's rows are all as wide as each other, so a short one shows typed lines.
+        if any(len(cells) == 2 for _, cells in rows):
+            rows = list(_rejoined(rows, separator, source.name))
+        names = numbered(max(map(_filled_width, rows), default=1))
+        is_query_first = self.by_position and (not separator or self.field == "1")
+        if self.id_field is None and not is_query_first:
+            names[0] = "id"
+            rows = self._with_checked_ids(rows, source.name)
+        if not has_numbers and len(set(names) - {"id"}) == 1:
+            names[-1] = "text"
+        return InputTable(source.name, names, rows)
 
-    def _first_id(self, cells: Sequence[str], source: str, line: int | None) -> str:
-        identifier = cells[0].strip()
-        needs_digit = self.by_position or len(cells) == 1
-        if len(identifier.split()) > 1 or (needs_digit and not _ID_FIRST.match(identifier)):
-            cure = f"if no line has an id, {option('ids', 'position')} numbers them from 1"
-            if len(cells) > 1:
-                cure += f" and {option('field', '1')} takes this for the query; else name the"
-                cure += f" id's column with {option('id_field')}"
-            problem = f"expected an id, a tab and a query, but found {shown(identifier)}"
-            raise InputError.at(source, line, f"{problem}; {cure}")
-        return identifier[:-1] if _LIST_NUMBER.fullmatch(identifier) else identifier
+    def _with_checked_ids(self, rows: list[Row], source: str) -> list[Row]:
+        """The rows, once it is known that their first cells are no queries and no header."""
+        ids = [cells[0] for _, cells in rows]
+        if len(ids) > 2 and ids[0].isalpha() and all(map(str.isdigit, ids[1:])):
+            cure = f"name its columns with {option('id_field')} and {option('field')}"
+            raise InputError.at(source, rows[0][0], f"seems to be a header; {cure}")
+        checked: list[Row] = []
+        for line, (first, *others) in rows:
+            needs_digit = self.by_position or not others
+            if len(first.split()) > 1 or (needs_digit and not _ID_FIRST.match(first)):
+                problem = f"expected an id, a tab and a query, but found {shown(first)}"
+                cure = f"if no line has an id, {option('ids', 'position')} numbers them from 1"
+                if others:
+                    cure += f", and {option('field', '1')} makes this the query"
+                    cure += f"; else give the id's column to {option('id_field')}"
+                raise InputError.at(source, line, f"{problem}; {cure}")
+            checked.append(
+                (line, [first[:-1] if _LIST_NUMBER.fullmatch(first) else first, *others])
+            )
+        return checked
 
     def from_table(self, table: InputTable) -> Iterator[RawTopic]:
         """The topics of a table, or of a record that maps ids to queries or to their fields."""
         id_name = self._id_column(table)
-        text_names = find_keys(table.names, [*TEXT_COLUMNS, *asked_fields(self.field or "text")])
+        is_mapping = table.are_records and not (id_name or self._text_names(table.names))
+        if not (id_name or is_mapping or self.by_position):
+            problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
+            raise table.refusal(problem, option("id_field"))
         for line, cells in table.rows:
             if any(cells[len(table.names) :]):
                 problem = f"has {len(cells)} columns, but the header names {len(table.names)}"
                 raise InputError.at(table.source, line, problem)
             record = dict(zip(table.names, cells, strict=False))
-            if id_name:
-                identifier = as_id(record.pop(id_name, None), table.source, line)
-                yield RawTopic(line, identifier, self._texts(record, table))
-            elif table.are_records and not text_names:
+            if is_mapping:
                 for key, value in record.items():
                     fields = value if isinstance(value, dict) else {"text": value}
-                    yield RawTopic(line, as_id(key, table.source, line), self._texts(fields, table))
-            elif self.by_position:
-                yield RawTopic(line, "", self._texts(record, table))
+                    yield RawTopic(line, as_id(key, table.source, line), _texts(fields))
             else:
-                problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
-                raise table.refusal(problem, option("id_field"))
+                identifier = as_id(record.pop(id_name, None), table.source, line) if id_name else ""
+                yield RawTopic(line, identifier, _texts(record))
 
     def _id_column(self, table: InputTable) -> str | None:
         if self.id_field is not None:
             return table.chosen(self.id_field, option("id_field"))
         usual = table.usual(_ID_COLUMNS, option("id_field"))
         # Beside `request_id`, say, a plain `id` may be only the number of the row.
-        others = [name for name in table.names if re.search(r"(?:[ _-]id|Id|ID)\Z", name[1:])]
-        if usual and folded(usual) == "id" and set(others) - {usual} and not self.by_position:
+        is_plain = usual != "_id" and folded(usual) == "id"
+        if is_plain and any(map(_OTHER_ID.search, table.names)) and not self.by_position:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
         return usual
 
-    def _texts(self, record: Mapping[str, object], table: InputTable) -> dict[str, str]:
-        """The values as text. One that is missing, or is a list or the like, is empty."""
-        texts = {}
-        for name, value in record.items():
-            # NaN is how a table's empty cell is often written.
-            is_missing = isinstance(value, float) and math.isnan(value)
-            is_text = isinstance(value, str) or (type(value) in (int, float) and not is_missing)
-            texts[name] = str(value) if is_text else ""
-        # A lone column without a name answers to the usual ones.
-        if len(texts) == 1 and table.separator and name.isdigit() and self.field != name:
-            return {"text": texts[name]}
-        return texts
+
+def _filled_width(row: Row) -> int:
+    return max(number for number, cell in enumerate(row[1], 1) if cell)
 
 
-def _rows(source: TextSource, layout: Layout) -> Iterable[Row]:
-    """The cells of each row, without blanks round them and without empty ones at the end."""
+def _texts(record: Mapping[str, object]) -> dict[str, str]:
+    """The values as text. One that is missing, or is a list or the like, is empty."""
+    texts = {}
+    for name, value in record.items():
+        # NaN is how a table's empty cell is often written.
+        is_number = type(value) is int or (isinstance(value, float) and not math.isnan(value))
+        texts[name] = str(value) if is_number or isinstance(value, str) else ""
+    return texts
+
+
+def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> Iterator[Row]:
+    """The trimmed cells of each row. Spaces and colons part a line into `most_cells` at most."""
     separator = layout.separator
-    if separator and separator in SEPARATORS:
+    if separator in set(SEPARATORS):
         rows: Iterable[Row] = read_rows(source, layout, keep_quotes=True)
     else:
-        lines = ((number, line) for number, line in source.lines() if number > layout.header_line)
-        rows = ((number, _parted(line, separator)) for number, line in lines if line.strip())
+        rows = ((line, [text]) for line, text in source.lines() if line > layout.header_line)
     for line, cells in rows:
-        cells = [cell.replace("\n", " ") if separator == "\t" else cell for cell in cells]
-        while len(cells) > 2 and not cells[-1].strip() and separator == "\t":
-            cells.pop()
-        yield line, [cell.strip() for cell in cells]
-
-
-def _parted(line: str, separator: str) -> list[str]:
-    """An id and the rest of its line, or else the whole line."""
-    if not separator or not _ID_FIRST.match(line):
-        return [line]
-    return line.split(None if separator == BLANKS else separator, maxsplit=1)
+        if not "".join(cells).strip() or (cells[0].startswith(_REMARK) and not layout.names):
+            continue
+        if separator in (BLANKS, ":") and _ID_FIRST.match(cells[0]):
+            cells = cells[0].split(separator.strip() or None, most_cells - 1)
+        yield line, [cell.replace("\n", " ").strip() for cell in cells]
 
 
 def _rejoined(rows: Iterable[Row], separator: str, source: str) -> Iterator[Row]:

@@ -67,7 +67,7 @@ def read_topics(
     {'7': 'spring tides', '8': 'salt marsh'}
     """
     check_topic_ids(ids)
-    field = None if field is None else str(field)
+    field = "" if field is None else str(field)
     reader = TopicReader(field, id_field, by_position=ids == "position")
     name = "the topics"
     parts: Iterable[object] = [[source] if isinstance(source, Mapping) else source]

@@ -114,14 +114,12 @@ def _counted_rows(table: InputTable) -> Iterator[Row]:
         rank = last_ranks.get(cells[0], 0) + 1
         is_judgement = len(cells) == 4 and cells[1] in ITERATIONS and "." not in cells[3]
         if len(cells) < 3 or cells[2] != str(rank) or (is_judgement and not last_ranks):
-            hint = "; this looks like judgements, which come first" if is_judgement else ""
-            raise InputError.at(
-                table.source,
-                line,
-                f"{_EXPECTED}, or 'query document rank' with ranks counting from 1{hint}. Else add"
-                " the header 'query_id doc_id score', or name the columns, as in"
-                f" {option('columns', {'query': 1, 'document': 2, 'score': 3})}",
-            )
+            problem = f"{_EXPECTED}, or 'query document rank' with ranks counting from 1"
+            named = option("columns", {"query": 1, "document": 2, "score": 3})
+            cure = f"add the header 'query_id doc_id score', or name the columns, as in {named}"
+            if is_judgement:
+                cure = "this looks like judgements, which come first"
+            raise InputError.at(table.source, line, f"{problem}; {cure}")
         last_ranks[cells[0]] = rank
         yield line, cells
 

@@ -156,5 +156,5 @@ def check_documents(qrels: Qrels, collection: Container[str]) -> None:
     if absent:
         notices.warning(
             f"judged documents missing from the collection cannot be found: {len(absent):,} of"
-            f" {len(judged):,} ({_listed(absent)})"
+            f" {len(judged):,} ({examples(absent)})"
         )
