@@ -136,7 +136,7 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
     assert list(read_qrels(tmp_path)) == ["test"]
     assert list(read_qrels(tmp_path, split="dev")) == ["dev"]
     with pytest.raises(
-        InputError, match="choose a split=, or name one of 'qrels/dev.tsv', 'qrels/test"
+        InputError, match=r"choose a split=, or name one of 'qrels/dev.tsv', 'qrels/test"
     ):
         read_qrels(tmp_path, split="train")
     with pytest.raises(ParameterError, match="is a file"):

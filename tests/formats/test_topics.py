@@ -84,11 +84,11 @@ def test_topics_without_titles_use_their_descriptions(read):
 
 
 def test_ids_and_quotation_marks_in_tsv_are_kept(read):
-    assert read('007\t"spring tide"\n#é\t"neap\n') == {"007": '"spring tide"', "#é": '"neap'}
+    assert read('007\t"spring tide"\né#\t"neap\n') == {"007": '"spring tide"', "é#": '"neap'}
 
 
-def test_a_quoted_line_break_in_tsv_is_a_space(read):
-    assert read('1\t"neap\n2\t"salt\n\nsea"\n') == {"1": '"neap', "2": "salt  sea"}
+def test_a_quoted_cell_of_tsv_may_hold_a_line_break(read):
+    assert read('1\t"neap\n2\t"salt\n\nsea"\n') == {"1": '"neap', "2": "salt\n\nsea"}
     assert read('1\t"salt\tsea"\n') == {"1": "salt\tsea"}
 
 
@@ -112,6 +112,8 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
     ("content", "cause"),
     [
         ("", "holds no topics"),
+        ("id,query,answer\n1,,moon\n", "not clear which field is the query"),
+        ("id\tquery\n1\twhy are there\ntwo tides\n", "line 3: has 1 columns"),
         ("spring tide\nneap tide\n", "line 1: expected an id.*ids='position'"),
         ("1\ttide\nsalt water\n", "line 2: expected an id"),
         ("1\ttide\n2\tsalt\n1\tsea\n", "line 3: topic '1' was already given on line 1"),
@@ -252,3 +254,22 @@ def test_parquet_folders_and_tables_in_memory(tmp_path):
     assert read_topics(tmp_path) == {"007": "test"}
     assert read_topics(tmp_path, split="dev") == read_topics(table) == {"007": "dev"}
     assert read_topics([{"key": 1, "a": "x", "b": "y"}], "b", id_field="key") == {"1": "y"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1\ttide\n#2\tmoon\n",
+        "#2:moon\n1:tide\n",
+        "id\tquery\n1\ttide\n#2\tmoon\n",
+        "#x\n1,tide\n2,",
+    ],
+)
+def test_a_line_that_is_commented_out_is_no_topic(read, text):
+    assert [topic for topic in read(text).items() if topic[1]] == [("1", "tide")]
+
+
+def test_a_query_that_starts_with_a_hash_is_no_comment(read):
+    assert read("query\tid\n#tides\t1\n") == read("#tides\n", ids="position") == {"1": "#tides"}
+    with pytest.raises(InputError, match="line 3: starts with #"):
+        read("id,query\n1,tide\n#2,moon\n")

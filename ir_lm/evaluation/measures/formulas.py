@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, count
-from math import log2
+from math import log2, pow
 
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 
@@ -123,7 +123,7 @@ def ndcg(outcome: Outcome, cutoff: int | None = None, dcg: str = "log2") -> floa
             return grade
         # Dividing every gain by 2^highest keeps them finite, and leaves the ratio as it is.
         highest = ideal_grades[0]
-        return 2.0 ** (grade - highest) - 2.0**-highest
+        return pow(2, grade - highest) - pow(2, -highest)
 
     def discounted_gain(ranks_and_grades: Iterable[tuple[int, float]]) -> float:
         return sum(

@@ -19,8 +19,10 @@ from ir_lm.options import option
 _TELLING_RESULTS = 1000
 _TELLING_QUERIES = 10
 
+# The search for ids that a spreadsheet changed stops at these, so that a large run stays quick.
+_QUERIES_COMPARED = 200
 _IDS_COMPARED = 20_000
-"""How many ids that a spreadsheet may have changed are looked at. Changes are seldom rare."""
+
 _FEW_JUDGEMENTS = 8
 """Up to this many, looking for each judged document is quicker than looking up each result."""
 
@@ -64,9 +66,9 @@ def _changed_ids(
 ) -> str:
     """A remark on judged documents that the run seems to have under a changed id, if any."""
     compared = 0
-    for query, ranked in run.items():
-        if len(judged[query].ranks) == len(qrels[query]):
-            continue
+    incomplete = [query for query in run if len(judged[query].ranks) < len(qrels[query])]
+    for query in incomplete[:_QUERIES_COMPARED]:
+        ranked = run[query]
         packed_ids = bytes(getattr(ranked, "packed_ids", None) or pack_ids(ranked.ids))
         if not may_be_changed(pack_ids(list(qrels[query])), packed_ids):
             continue

@@ -75,7 +75,7 @@ def _shown(
     documents: list[str],
     contents: Contents,
     grades: Mapping[str, float],
-    ranks_by_system: Mapping[str, Mapping[str, float]],
+    ranks_by_system: Mapping[str, Mapping[str, int]],
 ) -> list[ShownDocument]:
     return [
         ShownDocument(

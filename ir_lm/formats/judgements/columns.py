@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ir_lm.errors import InputError
 from ir_lm.formats.io.keys import find_keys
+from ir_lm.formats.io.layout import Layout
 from ir_lm.formats.io.parquet import is_parquet, parquet_columns
 from ir_lm.formats.io.records import is_json, read_records
 from ir_lm.formats.io.sources import ByteSource, TextSource, open_bytes, source_name
@@ -18,6 +19,8 @@ Column = str | int
 Row = tuple[int | None, Sequence[Any]]
 """The line on which a row starts, if it has one, and its cells."""
 
+COMMENT = "#"
+"""As in trec_eval, a line that starts with this is passed over."""
 QUERY_COLUMNS = (
     *("queryid", "qid", "topicid", "qno", "queryno", "topicno"),
     *("querynum", "querynumber", "topicnum", "topicnumber"),
@@ -64,6 +67,29 @@ class InputTable(NamedTuple):
 def numbered(width: int) -> list[str]:
     """The names of columns that have no header."""
     return [str(number) for number in range(1, width + 1)]
+
+
+def uncommented(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]:
+    """The rows that are no comments, trimmed of blanks and of a spreadsheet's empty last cells."""
+    width = len(layout.names)
+    marked_line = None
+    has_other_rows = False
+    for line, untrimmed in rows:
+        cells = list(map(str.strip, untrimmed))
+        if not cells[0].startswith(COMMENT):
+            has_other_rows = True
+        elif layout.is_csv and len(cells) == width and cells[-1]:
+            # CSV has no comments, so a whole row that starts with # may hold an id such as `#7`.
+            marked_line = line
+        else:
+            continue
+        if marked_line and has_other_rows:
+            problem = "starts with #, which in CSV could mark a comment or belong to an id"
+            cure = "delete the line, or put a column without # first"
+            raise InputError.at(source, marked_line, f"{problem}; {cure}")
+        while not cells[-1] and len(cells) > max(width, 2):
+            cells.pop()
+        yield line, cells
 
 
 @contextmanager

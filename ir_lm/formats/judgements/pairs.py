@@ -12,11 +12,17 @@ from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout
 from ir_lm.formats.io.sources import TextSource, opening_lines
 from ir_lm.formats.io.tables import read_rows, with_decimal_point
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, InputTable, Row, numbered
+from ir_lm.formats.judgements.columns import (
+    COMMENT,
+    QUERY_COLUMNS,
+    Column,
+    InputTable,
+    Row,
+    numbered,
+    uncommented,
+)
 from ir_lm.options import option
 
-COMMENT = "#"
-"""As in trec_eval, a line that starts with this is passed over."""
 ITERATIONS = ("Q0", "0")
 """What TREC's lines have in their second column."""
 
@@ -44,10 +50,8 @@ _NEVER_IDS = ("", "unnamed:0", "iter", "iteration", "q0", "rank", "tag", "run", 
 
 def as_number(value: Any) -> float:
     """A grade or score, or NaN if the value is no number."""
-    if isinstance(value, str):
-        value = value.replace("\N{MINUS SIGN}", "-")
     try:
-        return float(value)
+        return float(value.replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -104,7 +108,8 @@ class PairReader:
         query, document, role, value = self._positions(table)
         needed = max(query, document, value) + 1
         width = len(table.names)
-        rows = _with_decimal_points(table.rows, value) if table.separator == ";" else table.rows
+        is_from_sheet = table.separator in (";", "\t")
+        rows = _with_decimal_points(table.rows, value) if is_from_sheet and role else table.rows
         for line, cells in rows:
             if len(cells) != width and (len(cells) < needed or any(cells[width:])):
                 raise InputError.at(name, line, f"has {len(cells)} columns, but needs {width}")
@@ -176,7 +181,11 @@ def peeked(table: InputTable) -> tuple[Sequence[Any], InputTable]:
 
 def text_table(source: TextSource, layout: Layout | None) -> InputTable:
     """The rows of a text file, without comments, and without blanks round their cells."""
-    rows = _trimmed_rows(source, layout) if layout else word_rows(source.lines())
+    rows = (
+        uncommented(read_rows(source, layout), layout, source.name)
+        if layout
+        else word_rows(source.lines())
+    )
     layout = layout or Layout(BLANKS)
     first, table = peeked(InputTable(source.name, layout.names, rows, layout.separator))
     return table._replace(names=layout.names or numbered(len(first)))
@@ -196,34 +205,12 @@ def word_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
         yield number, words
 
 
-def _trimmed_rows(source: TextSource, layout: Layout) -> Iterator[Row]:
-    # CSV has no comments, so a whole row that starts with # may hold an id such as `#7`.
-    ids_may_be_marked = bool(layout.names) and layout.is_csv
-    marked_line = None
-    has_other_rows = False
-    for line, cells in read_rows(source, layout):
-        cells = [cell.strip() for cell in cells]
-        if not cells[0].startswith(COMMENT):
-            has_other_rows = True
-        elif ids_may_be_marked and len(cells) == len(layout.names) and cells[-1]:
-            marked_line = line
-        else:
-            continue
-        if marked_line and has_other_rows:
-            problem = "starts with #, which in CSV could mark a comment or belong to an id"
-            cure = "delete the line, or put a column without # first"
-            raise InputError.at(source.name, marked_line, f"{problem}; {cure}")
-        while not (layout.names or cells[-1]):
-            cells.pop()
-        yield line, cells
-
-
 def _with_decimal_points(rows: Iterable[Row], column: int) -> Iterator[Row]:
     """Read `2,5` as 2.5 and, once a cell like that has shown what a comma means, `2,125` too."""
     has_decimal_commas = False
     for line, cells in rows:
-        cell = cells[column] if column < len(cells) else ""
-        has_decimal_commas |= with_decimal_point(cell) != cell
-        if has_decimal_commas and "," in cell:
-            cells = [*cells[:column], cell.replace(",", "."), *cells[column + 1 :]]
+        if column < len(cells) and "," in cells[column]:
+            has_decimal_commas |= with_decimal_point(cells[column]) != cells[column]
+            if has_decimal_commas:
+                cells = [*cells[:column], cells[column].replace(",", "."), *cells[column + 1 :]]
         yield line, cells

@@ -26,6 +26,8 @@ _GRADE_NAMES = [
     ("score",),
 ]
 _NAMES_BY_WIDTH = {2: ("qid", "docno"), 3: ("qid", "docno", "rel"), 4: ("qid", "", "docno", "rel")}
+_USUAL_GRADES = {str(grade): grade for grade in range(5)}
+"""These are looked up, which is quicker than parsing them."""
 _HIGHEST_GRADE = 10**9
 _THE_JUDGEMENTS = "the judgements"
 """What messages call judgements that have no file."""
@@ -174,6 +176,8 @@ def _collect(found: Iterable[Pair], source: str) -> Qrels:
 
 
 def _grade(value: object, source: str, line: int | None) -> float:
+    if type(value) is str and value in _USUAL_GRADES:
+        return _USUAL_GRADES[value]
     number = pairs.as_number(value)
     if abs(number) <= _HIGHEST_GRADE:
         return int(number) if number.is_integer() else number

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ir_lm.errors import InputError, notices
@@ -81,20 +82,23 @@ def _default_names(records: list[dict[str, str]], filled: list[str]) -> list[str
     if "query" in filled:
         return ["query"]
     # Beside a question, a title is as likely that of the page that answers it.
-    short = [name for name in ("text", "title") if name in filled][:1]
+    short: list[str] = [name for name in ("text", "title") if name in filled][:1]
     short += [name for name in ("content", "question") if name in filled]
     if short:
         return short
     # A field that holds only numbers is a priority or the like.
     worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]
-    return unknown + [name for name in ("description", "summary") if name in filled][:1]
+    longer: list[str] = [name for name in ("description", "summary") if name in filled][:1]
+    # Where the query's own field is there but empty, no unknown one takes its place.
+    return longer if _STAND_INS.keys() & records[0].keys() and not longer else unknown + longer
 
 
 def _has_letter(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
+@lru_cache(maxsize=1024)
 def _standard_name(name: str) -> str:
     key = folded(name)
     return _SYNONYMS.get(key, key)
@@ -102,5 +106,9 @@ def _standard_name(name: str) -> str:
 
 def _joined(record: dict[str, str], choices: list[list[str]]) -> str:
     """From each list of names, the first text that the topic has. A shared text comes once."""
-    texts = [next((record[name] for name in names if name in record), "") for names in choices]
-    return " ".join(filter(None, dict.fromkeys(texts)))
+    texts = []
+    for names in choices:
+        text = record.get(next(filter(record.__contains__, names), ""))
+        if text and text not in texts:
+            texts.append(text)
+    return " ".join(texts)

@@ -12,7 +12,14 @@ from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout, first_rows
 from ir_lm.formats.io.sources import TextSource, suffix_of
 from ir_lm.formats.io.tables import read_rows
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, Column, InputTable, Row, numbered
+from ir_lm.formats.judgements.columns import (
+    QUERY_COLUMNS,
+    Column,
+    InputTable,
+    Row,
+    numbered,
+    uncommented,
+)
 from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
 from ir_lm.messages import shown
 from ir_lm.options import option
@@ -21,7 +28,7 @@ _ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "
 """The names that the id's column may have, in lists from the surest to the vaguest."""
 _OTHER_ID = re.compile(r".([ _-]id|Id|ID)\Z")
 _REMARK = "# "
-"""Without the space, it could be an operator such as #combine."""
+"""What starts a comment where a query may start a line."""
 _JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?")
 _LIST_NUMBER = re.compile(r"[0-9]+[.)]")
 _ID_FIRST = re.compile(r'\s*+"?+(?!#\w*+[(\[])[^\s:,;|]*[0-9]')
@@ -48,10 +55,11 @@ class TopicReader:
         layout = self._header(source.head, lines[0])
         if layout is None:
             return self.from_table(self._without_header(source, lines))
-        rows = _rows(source, layout)
-        if len(layout.names) == 2 and not self._text_names(layout.names[:1]):
+        is_query_first = bool(self._text_names(layout.names[:1]))
+        rows = _rows(source, layout, is_query_first=is_query_first)
+        if len(layout.names) == 2 and not is_query_first:
             rows = _rejoined(rows, layout.separator, source.name)
-        return self.from_table(InputTable(source.name, layout.names, rows))
+        return self.from_table(InputTable(source.name, layout.names, rows, layout.separator))
 
     def _header(self, head: bytes, first_line: str) -> Layout | None:
         def names_text(cells: list[str]) -> bool:
@@ -84,40 +92,40 @@ class TopicReader:
             separator = "\t"
         elif not (has_ids or has_numbers):
             separator = "," if suffix_of(source.name) == "csv" and not self.by_position else ""
+        is_query_first = not separator or self.field == "1"
         has_priorities = separator == ":" and len(lines) > 1 and all(map(_PRIORITY.match, lines))
-        rows = list(_rows(source, Layout(separator), most_cells=3 if has_priorities else 2))
+        most_cells = 3 if has_priorities else 2
+        rows = list(_rows(source, Layout(separator), most_cells, is_query_first=is_query_first))
+        widths = {len(cells) for _, cells in rows}
         # A table's rows are all as wide as each other, so a short one shows typed lines.
-        if any(len(cells) == 2 for _, cells in rows):
+        if min(widths, default=2) == 2 < max(widths, default=2) and separator != "\t":
             rows = list(_rejoined(rows, separator, source.name))
-        names = numbered(max(map(_filled_width, rows), default=1))
-        is_query_first = self.by_position and (not separator or self.field == "1")
-        if self.id_field is None and not is_query_first:
+            widths = {2}
+        names = numbered(max(widths, default=1))
+        if self.id_field is None and not (is_query_first and self.by_position):
             names[0] = "id"
-            rows = self._with_checked_ids(rows, source.name)
+            self._check_ids(rows, source.name)
+            if _LIST_NUMBER.fullmatch(lines[0].split()[0]):
+                rows = [(line, [first.rstrip(".)"), *others]) for line, (first, *others) in rows]
         if not has_numbers and len(set(names) - {"id"}) == 1:
             names[-1] = "text"
-        return InputTable(source.name, names, rows)
+        return InputTable(source.name, names, rows, separator)
 
-    def _with_checked_ids(self, rows: list[Row], source: str) -> list[Row]:
-        """The rows, once it is known that their first cells are no queries and no header."""
+    def _check_ids(self, rows: list[Row], source: str) -> None:
+        """Refuse first cells that may be queries, or a header."""
         ids = [cells[0] for _, cells in rows]
         if len(ids) > 2 and ids[0].isalpha() and all(map(str.isdigit, ids[1:])):
             cure = f"name its columns with {option('id_field')} and {option('field')}"
             raise InputError.at(source, rows[0][0], f"seems to be a header; {cure}")
-        checked: list[Row] = []
-        for line, (first, *others) in rows:
-            needs_digit = self.by_position or not others
-            if len(first.split()) > 1 or (needs_digit and not _ID_FIRST.match(first)):
+        for first, (line, cells) in zip(ids, rows, strict=True):
+            needs_digit = self.by_position or len(cells) == 1
+            if len(first.split()) > 1 or (needs_digit and not _may_be_id(first)):
                 problem = f"expected an id, a tab and a query, but found {shown(first)}"
                 cure = f"if no line has an id, {option('ids', 'position')} numbers them from 1"
-                if others:
+                if len(cells) > 1:
                     cure += f", and {option('field', '1')} makes this the query"
                     cure += f"; else give the id's column to {option('id_field')}"
                 raise InputError.at(source, line, f"{problem}; {cure}")
-            checked.append(
-                (line, [first[:-1] if _LIST_NUMBER.fullmatch(first) else first, *others])
-            )
-        return checked
 
     def from_table(self, table: InputTable) -> Iterator[RawTopic]:
         """The topics of a table, or of a record that maps ids to queries or to their fields."""
@@ -126,9 +134,11 @@ class TopicReader:
         if not (id_name or is_mapping or self.by_position):
             problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
             raise table.refusal(problem, option("id_field"))
+        width = len(table.names)
         for line, cells in table.rows:
-            if any(cells[len(table.names) :]):
-                problem = f"has {len(cells)} columns, but the header names {len(table.names)}"
+            is_stray = len(cells) == 1 < width and not _may_be_id(cells[0])
+            if is_stray or any(cells[width:]):
+                problem = f"has {len(cells)} columns, but the header names {width}"
                 raise InputError.at(table.source, line, problem)
             record = dict(zip(table.names, cells, strict=False))
             if is_mapping:
@@ -137,7 +147,7 @@ class TopicReader:
                     yield RawTopic(line, as_id(key, table.source, line), _texts(fields))
             else:
                 identifier = as_id(record.pop(id_name, None), table.source, line) if id_name else ""
-                yield RawTopic(line, identifier, _texts(record))
+                yield RawTopic(line, identifier, record if table.separator else _texts(record))
 
     def _id_column(self, table: InputTable) -> str | None:
         if self.id_field is not None:
@@ -150,8 +160,8 @@ class TopicReader:
         return usual
 
 
-def _filled_width(row: Row) -> int:
-    return max(number for number, cell in enumerate(row[1], 1) if cell)
+def _may_be_id(cell: str) -> bool:
+    return len(cell.split()) == 1 and _ID_FIRST.match(cell) is not None
 
 
 def _texts(record: Mapping[str, object]) -> dict[str, str]:
@@ -164,19 +174,30 @@ def _texts(record: Mapping[str, object]) -> dict[str, str]:
     return texts
 
 
-def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> Iterator[Row]:
+def _rows(
+    source: TextSource, layout: Layout, most_cells: int = 2, *, is_query_first: bool
+) -> Iterator[Row]:
     """The trimmed cells of each row. Spaces and colons part a line into `most_cells` at most."""
-    separator = layout.separator
-    if separator in set(SEPARATORS):
-        rows: Iterable[Row] = read_rows(source, layout, keep_quotes=True)
+    rows: Iterable[Row]
+    if layout.separator in set(SEPARATORS):
+        rows = read_rows(source, layout, keep_quotes=True)
     else:
-        rows = ((line, [text]) for line, text in source.lines() if line > layout.header_line)
-    for line, cells in rows:
-        if not "".join(cells).strip() or (cells[0].startswith(_REMARK) and not layout.names):
-            continue
-        if separator in (BLANKS, ":") and _ID_FIRST.match(cells[0]):
-            cells = cells[0].split(separator.strip() or None, most_cells - 1)
-        yield line, [cell.replace("\n", " ").strip() for cell in cells]
+        rows = (
+            (line, _parted(text, layout.separator, most_cells))
+            for line, text in source.lines()
+            if text.strip() and line > layout.header_line
+        )
+    if not is_query_first:
+        return uncommented(rows, layout, source.name)
+    # A query may start with #, as an operator or a hashtag does.
+    kept = (row for row in rows if not row[1][0].startswith(_REMARK))
+    return ((line, list(map(str.strip, cells))) for line, cells in kept)
+
+
+def _parted(line: str, separator: str, most_cells: int) -> list[str]:
+    if not separator or not _ID_FIRST.match(line):
+        return [line]
+    return line.split(separator.strip() or None, most_cells - 1)
 
 
 def _rejoined(rows: Iterable[Row], separator: str, source: str) -> Iterator[Row]:

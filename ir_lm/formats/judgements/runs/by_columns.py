@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt8Array
-from ir_lm.formats.judgements.pairs import COMMENT
+from ir_lm.formats.judgements.columns import COMMENT
 from ir_lm.formats.judgements.ranked_lists import RunBuilder
 
 _COLUMNS = 6

@@ -22,11 +22,11 @@ from ir_lm.formats.judgements.pairs import (
     text_table,
     word_rows,
 )
-from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
+from ir_lm.formats.judgements.ranked_lists import LineNumbers, RankedIds, RankedList, RunBuilder
 from ir_lm.formats.judgements.runs.by_columns import add_regular_lines
 from ir_lm.options import option, options_of
 
-_VALUE_NAMES = {"score": [("score",), ("sim", "similarity")], "rank": [("rank",)]}
+_VALUE_NAMES = {"score": [["score"], ["sim", "similarity"]], "rank": [["rank"]]}
 _TREC_NAMES = ("qid", "", "docno", "rank", "score")
 _RANKED_NAMES = ("qid", "docno", "rank", "score", "")
 """The columns of ColBERT, whose last is a label, if it is there. MS MARCO has the first three."""
@@ -162,19 +162,23 @@ def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:
         lines, _, ids, columns, values = zip(*rows, strict=True)
         if None in columns:
             raise InputError.at(source, lines[0], "needs a column named score or rank")
-        scores = [_score(value, source, line) for value, line in zip(values, lines, strict=True)]
+        scores = _scores(values, source, lines)
         if columns[0] == "rank":
             # A low rank is a high score.
             scores = [-rank for rank in scores]
         run.add(query, ids, scores, lines)
 
 
-def _score(value: object, source: str, line: int | None) -> float:
-    score = as_number(value)
-    if math.isnan(score):
-        problem = f"a score must be a number, written like -12.5, not {value!r:.40}"
-        raise InputError.at(source, line, problem)
-    return score
+def _scores(values: Sequence[Any], source: str, lines: LineNumbers) -> list[float]:
+    try:
+        scores = list(map(float, values))
+    except (TypeError, ValueError, OverflowError):
+        scores = list(map(as_number, values))
+    if any(map(math.isnan, scores)):
+        row = list(map(math.isnan, scores)).index(True)
+        problem = f"a score must be a number, written like -12.5, not {values[row]!r:.40}"
+        raise InputError.at(source, lines[row], problem)
+    return scores
 
 
 def as_run(given: object) -> Mapping[str, RankedIds]:
@@ -208,7 +212,7 @@ def _ranked_list(query: str, results: object) -> RankedList:
     items: list[Any] = list(results.items() if isinstance(results, Mapping) else results)
     if all(map(is_pair, items)):
         documents = [document for document, _ in items]
-        scores = [_score(score, name, None) for _, score in items]
+        scores = _scores([score for _, score in items], name, [None] * len(items))
     else:
         documents = items
         scores = list(range(len(items), 0, -1))
