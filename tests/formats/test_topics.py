@@ -209,6 +209,8 @@ def test_only_the_query_is_searched(read, text):
         ("spring tides\t1\n", "field='1'", {"field": "1", "id_field": 2}),
         ("spring tides\t['moon']\n", "field='1'", {"field": "1", "ids": "position"}),
         ("question,answer\ntides,moon\n", "ids='position'", {"ids": "position"}),
+        ('{"ask_id": 1, "prompt": "tides"}', "id_field=", {"id_field": "ask_id"}),
+        ("qid,words,remark\n1,tides,moon\n", "field=", {"field": "words"}),
         ("key,query\n1,tides\n", "id_field=", {"id_field": "key"}),
         ("id,request_id,query\n0,1,tides\n", "id_field=", {"id_field": "request_id"}),
         ("qid,topic_id,query\n0,1,tides\n", "id_field=", {"id_field": "topic_id"}),
@@ -273,3 +275,11 @@ def test_a_query_that_starts_with_a_hash_is_no_comment(read):
     assert read("query\tid\n#tides\t1\n") == read("#tides\n", ids="position") == {"1": "#tides"}
     with pytest.raises(InputError, match="line 3: starts with #"):
         read("id,query\n1,tide\n#2,moon\n")
+
+
+def test_a_csv_file_without_ids_may_have_answers_too(tmp_path):
+    path = tmp_path / "topics.csv"
+    path.write_text('"tides, why",moon\nsalt\n')
+    with pytest.raises(InputError, match="choose field= from 1, 2"):
+        read_topics(path, ids="position")
+    assert read_topics(path, "1", ids="position") == {"1": "tides, why", "2": "salt"}

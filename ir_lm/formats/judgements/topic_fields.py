@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.ids import has_surrogate
-from ir_lm.formats.io.keys import folded
+from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.options import option
 
 _SYNONYMS = {
@@ -82,14 +82,14 @@ def _default_names(records: list[dict[str, str]], filled: list[str]) -> list[str
     if "query" in filled:
         return ["query"]
     # Beside a question, a title is as likely that of the page that answers it.
-    short: list[str] = [name for name in ("text", "title") if name in filled][:1]
-    short += [name for name in ("content", "question") if name in filled]
+    short = find_keys(filled, ["text", "title"])[:1]
+    short += find_keys(filled, ["content", "question"])
     if short:
         return short
     # A field that holds only numbers is a priority or the like.
     worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]
-    longer: list[str] = [name for name in ("description", "summary") if name in filled][:1]
+    longer = find_keys(filled, ["description", "summary"])[:1]
     # Where the query's own field is there but empty, no unknown one takes its place.
     return longer if _STAND_INS.keys() & records[0].keys() and not longer else unknown + longer
 

@@ -26,7 +26,7 @@ from ir_lm.options import option
 
 _ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "no"], ["topic"])
 """The names that the id's column may have, in lists from the surest to the vaguest."""
-_OTHER_ID = re.compile(r".([ _-]id|Id|ID)\Z")
+_OTHER_ID = re.compile(r"[a-z]([ _-]id|Id|[ _-]?ID)\Z")
 _REMARK = "# "
 """What starts a comment where a query may start a line."""
 _JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?")
@@ -70,12 +70,16 @@ class TopicReader:
             ids = find_keys(cells, [*chain(*_ID_COLUMNS), str(self.id_field)])
             return bool(ids) and names_text(cells)
 
+        def opens_file(cells: list[str]) -> bool:
+            names_id = len(cells) > 1 and bool(find_keys(cells[:1], [*QUERY_COLUMNS, "id"]))
+            return (names_id or names_text(cells)) and all(cell in first_line for cell in cells)
+
         layouts = (
             find_layout(head, names_both),
             # Queries hold spaces, so spaces can part only an id from a single text.
             find_layout(head, lambda cells: len(cells) == 2 and names_both(cells), BLANKS),
-            # Without a known id, only the first line is sure not to be a topic.
-            find_layout(head, lambda row: names_text(row) and all(n in first_line for n in row)),
+            # With only one known name, only the first line is sure not to be a topic.
+            find_layout(head, opens_file),
         )
         return next((layout for layout in layouts if layout.names), None)
 
@@ -88,17 +92,18 @@ class TopicReader:
         separator = find_layout("\n".join(lines).encode(), lambda _: False, "\t,;|: ").separator
         has_ids = sum(_ID_FIRST.match(line) is not None for line in lines) > len(lines) / 2
         has_numbers = self.id_field is not None or self.field[:1].isdigit()
+        is_query_first = self.field == "1"
         if "\t" in lines[0]:
             separator = "\t"
         elif not (has_ids or has_numbers):
-            separator = "," if suffix_of(source.name) == "csv" and not self.by_position else ""
-        is_query_first = not separator or self.field == "1"
+            separator = "," if suffix_of(source.name) == "csv" else ""
+            is_query_first = self.by_position or not separator
         has_priorities = separator == ":" and len(lines) > 1 and all(map(_PRIORITY.match, lines))
         most_cells = 3 if has_priorities else 2
         rows = list(_rows(source, Layout(separator), most_cells, is_query_first=is_query_first))
         widths = {len(cells) for _, cells in rows}
         # A table's rows are all as wide as each other, so a short one shows typed lines.
-        if min(widths, default=2) == 2 < max(widths, default=2) and separator != "\t":
+        if {2} < widths - {1} and separator != "\t" and not is_query_first:
             rows = list(_rejoined(rows, separator, source.name))
             widths = {2}
         names = numbered(max(widths, default=1))
@@ -130,14 +135,16 @@ class TopicReader:
     def from_table(self, table: InputTable) -> Iterator[RawTopic]:
         """The topics of a table, or of a record that maps ids to queries or to their fields."""
         id_name = self._id_column(table)
-        is_mapping = table.are_records and not (id_name or self._text_names(table.names))
+        rows = list(table.rows)
+        has_names = id_name or self._text_names(table.names) or _names_other_id(table)
+        is_mapping = table.are_records and len(rows) == 1 and not has_names
         if not (id_name or is_mapping or self.by_position):
             problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
             raise table.refusal(problem, option("id_field"))
         width = len(table.names)
-        for line, cells in table.rows:
-            is_stray = len(cells) == 1 < width and not _may_be_id(cells[0])
-            if is_stray or any(cells[width:]):
+        for line, cells in rows:
+            is_stray = len(cells) == 1 < width and table.names[0] != "1"
+            if (is_stray and not _may_be_id(cells[0])) or any(cells[width:]):
                 problem = f"has {len(cells)} columns, but the header names {width}"
                 raise InputError.at(table.source, line, problem)
             record = dict(zip(table.names, cells, strict=False))
@@ -155,9 +162,13 @@ class TopicReader:
         usual = table.usual(_ID_COLUMNS, option("id_field"))
         # Beside `request_id`, say, a plain `id` may be only the number of the row.
         is_plain = usual != "_id" and folded(usual) == "id"
-        if is_plain and any(map(_OTHER_ID.search, table.names)) and not self.by_position:
+        if is_plain and _names_other_id(table) and not self.by_position:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
         return usual
+
+
+def _names_other_id(table: InputTable) -> bool:
+    return any(map(_OTHER_ID.search, table.names))
 
 
 def _may_be_id(cell: str) -> bool:

@@ -110,17 +110,22 @@ def _is_trec(cells: Sequence[str]) -> bool:
 def _counted_rows(table: InputTable) -> Iterator[Row]:
     """Rows of `query document rank …`. Only counting up tells ranks from scores or grades."""
     last_ranks: dict[str, int] = {}
+    above: Sequence[str] = []
     for line, cells in table.rows:
         rank = last_ranks.get(cells[0], 0) + 1
         is_judgement = len(cells) == 4 and cells[1] in ITERATIONS and "." not in cells[3]
-        if len(cells) < 3 or cells[2] != str(rank) or (is_judgement and not last_ranks):
-            problem = f"{_EXPECTED}, or 'query document rank' with ranks counting from 1"
+        follows = len(cells) == len(above) > 3 and cells[0] == above[0]
+        # A fourth column that grows with the rank is no score.
+        rises = follows and as_number(cells[3]) > as_number(above[3])
+        if cells[2:3] != [str(rank)] or rises or (is_judgement and not above):
+            problem = f"{_EXPECTED}, or 'query document rank', best first and ranked from 1"
             named = option("columns", {"query": 1, "document": 2, "score": 3})
             cure = f"add the header 'query_id doc_id score', or name the columns, as in {named}"
             if is_judgement:
                 cure = "this looks like judgements, which come first"
             raise InputError.at(table.source, line, f"{problem}; {cure}")
         last_ranks[cells[0]] = rank
+        above = cells
         yield line, cells
 
 
