@@ -1,5 +1,6 @@
 """Reading one file, whatever it is: choosing its reader, or going through it as an archive."""
 
+import io
 import logging
 import re
 import threading
@@ -26,7 +27,7 @@ from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers.csv import FORMAT as CSV
 from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
 from ir_lm.formats.documents.readers.tsv import FORMAT as TSV
-from ir_lm.formats.documents.receipts import Receipt, Receipts
+from ir_lm.formats.documents.receipts import Receipt, Receipts, hash_file
 from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveKind, open_archive
@@ -76,11 +77,18 @@ class FileReader:
                 file = replace(file, path=sources.source_name(STANDARD_INPUT))
             yield from self._read(file, ByteSource(file.path, stream, path, self._advance), depth=0)
 
+    def read_with_receipt(self, file: SourceFile, receipts: Receipts) -> Iterator[DocumentBatch]:
+        """Read a file as `read` does, and leave a receipt for it."""
+        if file.folder is None:  # Only its ids matter, and it may be a pipe.
+            return self.noting(Receipt(file), self.read(file), receipts)
+        stamp, digest, content = hash_file(file.path)
+        batches = self.read(file) if content is None else self._read_content(file, content)
+        return self.noting(Receipt(file, stamp, digest), batches, receipts)
+
     def noting(
-        self, file: SourceFile, batches: Iterable[DocumentBatch], receipts: Receipts
+        self, receipt: Receipt, batches: Iterable[DocumentBatch], receipts: Receipts
     ) -> Iterator[DocumentBatch]:
-        """Pass on what is read from a file, and leave a receipt for it."""
-        receipt = Receipt.before_reading(file)
+        """Pass on what is read from a file, and fill in its receipt and leave it."""
         containers_before = self.containers
         yield from receipt.noting(batches)
         receipt.is_collection = self.containers > containers_before
@@ -103,6 +111,10 @@ class FileReader:
         else:
             return
         warn_once(warned, "page", f"{self._first_page} is read as one document, {remark}")
+
+    def _read_content(self, file: SourceFile, content: bytes) -> Iterator[DocumentBatch]:
+        with sources.decompressed(io.BytesIO(content), file.path, self._advance) as stream:
+            yield from self._read(file, ByteSource(file.path, stream), depth=0)
 
     def _read(self, file: SourceFile, source: ByteSource, depth: int) -> Iterator[DocumentBatch]:
         """Read an open file that lies inside `depth` archives, or leave it out if it is a stray."""

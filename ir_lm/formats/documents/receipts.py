@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 
 from xxhash import xxh3_64
 
@@ -36,13 +37,6 @@ class Receipt:
     documents: int = 0
     ids: bytearray = field(default_factory=bytearray)
     """In UTF-8, each followed by NUL."""
-
-    @classmethod
-    def before_reading(cls, file: SourceFile) -> "Receipt":
-        """Start the receipt of a file. One that is in no folder has only its ids taken down."""
-        if file.folder is None:
-            return cls(file)
-        return cls(file, *stamp_and_digest(file.path))
 
     def noting(self, batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
         """Pass on the file's documents, and take down their ids."""
@@ -76,17 +70,29 @@ class Receipts:
         return cls(passes[0].options, files) if files else cls()
 
 
-def stamp_and_digest(path: str) -> tuple[Stamp, int]:
+class HashedFile(NamedTuple):
+    """A file at one moment."""
+
+    stamp: Stamp
+    digest: int
+    content: bytes | None = None
+    """Its bytes, if they are so few that keeping them is cheaper than reading them again."""
+
+
+def hash_file(path: str) -> HashedFile:
     """Stamp and hash a file. Any edit after this call gives it another stamp."""
-    with sources.unpacking(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (quicker)
+    with sources.unpacking(path), open(path, "rb") as file:  # noqa: PTH123 (a Path is slower)
         stamp = Stamp.of(os.fstat(file.fileno()))
         _wait_for_next_tick(stamp)
         if stamp.size > _MOST_DIGESTED_BYTES:
-            return stamp, NO_DIGEST
-        hasher = xxh3_64()
-        for start in range(0, stamp.size, sources.BLOCK_BYTES):
-            hasher.update(file.read(min(stamp.size - start, sources.BLOCK_BYTES)))
-    return stamp, hasher.intdigest()
+            return HashedFile(stamp, NO_DIGEST)
+        start = file.read(min(stamp.size + 1, sources.BLOCK_BYTES))
+        hasher = xxh3_64(start)
+        if len(start) == stamp.size:
+            return HashedFile(stamp, hasher.intdigest(), start)
+        while block := file.read(sources.BLOCK_BYTES):
+            hasher.update(block)
+    return HashedFile(stamp, hasher.intdigest())
 
 
 def _wait_for_next_tick(stamp: Stamp) -> None:

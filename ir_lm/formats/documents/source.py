@@ -110,8 +110,7 @@ class DocumentSource:
             reader = FileReader(self.options, findings, advance)
 
             def read(file: SourceFile) -> Iterator[DocumentBatch]:
-                batches = reader.read(file)
-                return reader.noting(file, batches, receipts) if receipts else batches
+                return reader.read_with_receipt(file, receipts) if receipts else reader.read(file)
 
             yield from evened(chain.from_iterable(map(read, self._entries)))
         reader.finish(self._entries if is_whole else ())

@@ -28,7 +28,7 @@ from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.readers import jsonl
-from ir_lm.formats.documents.receipts import Receipts
+from ir_lm.formats.documents.receipts import Receipt, Receipts, hash_file
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.sources import TextSource
@@ -80,10 +80,10 @@ class FileShare:
         reader = FileReader(self.options, findings)
 
         def read_piece(piece: FilePiece) -> Iterator[DocumentBatch]:
-            batches = _read(piece, reader)
-            if receipts and self.is_recorded:
-                return reader.noting(piece.file, batches, receipts)
-            return batches
+            if not (receipts and self.is_recorded):
+                return _read(piece, reader)
+            stamp, digest, _ = hash_file(piece.file.path)
+            return reader.noting(Receipt(piece.file, stamp, digest), _read(piece, reader), receipts)
 
         yield from evened(chain.from_iterable(map(read_piece, self.pieces)))
         reader.finish()

@@ -12,7 +12,7 @@ from ir_lm.formats.documents.left_out import BROKEN_LINKS, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
 from ir_lm.formats.documents.naming import SourceFile, page_ids, short_id
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.documents.receipts import NO_DIGEST, stamp_and_digest
+from ir_lm.formats.documents.receipts import NO_DIGEST, hash_file
 from ir_lm.options import option
 from ir_lm.storage.folder_record import FileRows
 from ir_lm.storage.writer.bookkeeping import recorded_page_ids
@@ -108,7 +108,7 @@ class FolderComparison:
 
     def _has_digest(self, file: ListedFile, row: int) -> bool:
         digest = int(self.rows.digests[row])
-        return digest != NO_DIGEST and stamp_and_digest(file.path) == (file.stamp, digest)
+        return digest != NO_DIGEST and hash_file(file.path).digest == digest
 
     def _holds_many(self, file: ListedFile) -> bool:
         row = self._row_of.get(file.label)
@@ -125,7 +125,7 @@ class FolderComparison:
         # A file that is too large to have a digest is known by its size and time.
         times = {(size, modified) for size, modified, _ in self.rows.stamps[gone].tolist()}
         return any(
-            file.stamp[:2] in times or stamp_and_digest(file.path)[1] in digests
+            file.stamp[:2] in times or hash_file(file.path).digest in digests
             for file in new
             if file.stamp.size in sizes
         )
