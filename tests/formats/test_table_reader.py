@@ -62,7 +62,7 @@ def outcome(text, layout):
 CELLS = st.sampled_from(
     ["a", "é", "b c"] * 12
     + ['"a"', '"a,\tb"', '"a\nb"', '"a ""b"""', '""'] * 3
-    + ["", " ", " a", ' "a"', '"a" ', '"a', 'a"', '"a" b', "a\rb", "\ufeffa", "\udcff", "\n", "id"]
+    + ["", " ", " a", ' "a"', '"a" ', '"a', 'a"', '"a" b', 'a""', 'a"b"', '"a"b"c"', "a\rb", "\ufeffa", "\udcff", "\n", "id"]
 )
 
 
@@ -73,7 +73,7 @@ def test_both_parsers_agree_wherever_blocks_are_cut(monkeypatch, rows, separator
     layout = Layout(separator, 1, ("id", "a"))
     expected = outcome(text, layout)
     with monkeypatch.context() as patch:
-        patch.setattr(tables, "_WORTH_PYARROW_BYTES", 0)
+        patch.setattr(tables, "_WORTH_KERNEL_BYTES", 0)
         patch.setattr(sources, "FIRST_BLOCK_BYTES", block_bytes)
         patch.setattr(sources, "BLOCK_BYTES", block_bytes)
         assert outcome(text, layout) == expected

@@ -90,10 +90,13 @@ def in_groups(
         yield group
 
 
-def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
+def evened(
+    batches: Iterable[DocumentBatch], *, may_have_tokens: bool = False
+) -> Iterator[DocumentBatch]:
     """Join small batches, drop empty ones, and check the number of fields.
 
     In each batch `title` comes first, and the other fields in the order of their first appearance.
+    Text is quicker to measure unless it `may_have_tokens`, as only a program's own can.
     """
     field_names: dict[str, None] = {}  # A set that keeps its order.
     waiting: list[DocumentBatch] = []
@@ -104,7 +107,7 @@ def evened(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
         field_names.update(dict.fromkeys(batch.fields))
         check_field_count(field_names, batch.origin)
         waiting.append(_with_packed_lines(batch))
-        size += _size(batch)
+        size += _size(batch, may_have_tokens)
         if size >= BATCH_SIZE * _FULL_ENOUGH:
             yield joined(waiting, field_names)
             waiting = []
@@ -127,8 +130,10 @@ def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
     return replace(batch, origin=Origin(batch.origin.source, array("q", batch.origin.lines)))
 
 
-def _size(batch: DocumentBatch) -> int:
-    text_size = sum(sum(text_sizes(texts)) for texts in batch.fields.values())
+def _size(batch: DocumentBatch, may_have_tokens: bool) -> int:
+    text_size = 0
+    for texts in batch.fields.values():
+        text_size += sum(text_sizes(texts) if may_have_tokens else map(len, texts))
     metadata_size = len(msgspec.json.encode(batch.metadata))
     return _BATCH_OVERHEAD + DOCUMENT_OVERHEAD * len(batch) + text_size + metadata_size
 

@@ -45,7 +45,7 @@ class HeldDocuments:
         """Check the documents, and make batches of a few megabytes."""
         findings = Findings(missing=named_keys(self.options))
         rules = KeyRules(self.options, findings, label="row")
-        yield from evened(_object_batches(self.documents, rules))
+        yield from evened(_object_batches(self.documents, rules), may_have_tokens=True)
         findings.finish()
 
 

@@ -13,7 +13,7 @@ from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout, find_layout, first_rows
 from ir_lm.formats.io.sources import TextSource
-from ir_lm.formats.io.tables import read_columns
+from ir_lm.formats.io.tables import column_names, read_columns
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin
@@ -38,12 +38,13 @@ _ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator[DocumentBatch]:
     """Read each row as a document. A header may show another separator than the format's own."""
     layout = _layout(source.head, rules, is_tsv)
+    names = column_names(layout, source.name)
+    id_keys = rules.id_keys(names)
+    text_keys = rules.text_keys(names)
     for lines, cells in read_columns(source, layout, rules.broken):
         origin = Origin(source.name, lines)
         if layout.last_takes_rest and rules.count == 0 and not rules.options.numbered:
             _check_has_no_header(cells, origin, layout.separator, rules)
-        text_keys = rules.text_keys(cells)
-        id_keys = rules.id_keys(cells)
         columns: dict[str, list[Any]] = {}
         for name, column in cells.items():
             if name in id_keys:

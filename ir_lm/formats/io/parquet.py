@@ -1,9 +1,13 @@
-"""Opening Parquet files, for documents, topics, judgements and runs alike."""
+"""Opening Parquet files, for documents, topics, judgements and runs alike.
+
+It needs the extra `parquet`.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ir_lm.errors import require
 from ir_lm.formats.io.sources import ByteSource, unpacking
 
 _SIGNATURE = b"PAR1\x15"
@@ -20,10 +24,9 @@ def is_parquet(start: bytes) -> bool:
 @contextmanager
 def open_parquet(source: ByteSource) -> Iterator[Any]:
     """Open a file as pyarrow's `ParquetFile`, and blame it for any failure inside the block."""
-    from pyarrow.parquet import ParquetFile
-
+    parquet = require("pyarrow.parquet", "parquet")
     with source.seekable() as stream, unpacking(source.name):
-        yield ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        yield parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
 
 
 def parquet_columns(source: ByteSource) -> Iterator[tuple[range, dict[str, list[Any]]]]:

@@ -49,6 +49,7 @@ _OPENING_BYTES = 100_000
 """How much of a file is looked at to find a table's header."""
 _WORTH_NUMPY_BYTES = 1 << 17
 """From this size on, NumPy counts lines so much faster that importing it pays."""
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _SIGNATURE_BYTES = 4
 """Enough of a file's start to tell a compressed file from its content."""
 _LZW_SIGNATURE = b"\x1f\x9d"
@@ -404,12 +405,19 @@ def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
             if chunk.endswith(b"\r"):  # Its line feed may open the next chunk.
                 chunk = chunk[:-1]
                 held_return = b"\r"
-            chunk = chunk.replace(b"\r\n", b"\n")
+            chunk = _without_crlf(chunk)
             if returns_end_lines:
                 chunk = chunk.replace(b"\r", b"\n")
         yield chunk
     if held_return:
         yield b"\n"
+
+
+def _without_crlf(chunk: bytes) -> bytes:
+    """Deleting one byte is ten times quicker than replacing two, but would take lone ones too."""
+    if _LONE_RETURN.search(chunk):
+        return chunk.replace(b"\r\n", b"\n")
+    return chunk.replace(b"\r", b"")
 
 
 @contextmanager

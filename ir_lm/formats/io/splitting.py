@@ -6,6 +6,8 @@ unless a pair of them encloses a whole cell.
 
 import csv
 import re
+from collections.abc import Iterable, Iterator
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from ir_lm.errors import InputError, OnBroken, stop
@@ -20,10 +22,10 @@ if TYPE_CHECKING:
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
-OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
+_OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
 """A cell whose quotation mark is not closed, and which may therefore go on."""
 
-_QUOTED_CELL = re.compile(rf'{OPEN_CELL.pattern}"')
+_QUOTED_CELL = re.compile(rf'{_OPEN_CELL.pattern}"')
 _LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
 _CUT_SHORT = "unexpected end of data"
 """What the `csv` module says if the lines end inside a quoted cell."""
@@ -36,31 +38,49 @@ def split_rows(
     *,
     keep_quotes: bool = False,
     broken: OnBroken = stop,
-) -> tuple[list[Row], int]:
+) -> tuple[Iterator[Row], int]:
     """Return the rows that are neither empty nor the header, and the number of lines used.
 
     If the file `may_go_on`, the lines of a last row whose quoted cell is open are left unused.
     """
     # Bytes that are not UTF-8 become lone surrogates, which show the rows that hold them.
     text = block.data.decode(errors="surrogateescape")
-    # Files joined by `cat` keep their byte-order marks.
-    lines = [line.removeprefix("\ufeff") for line in text.split("\n")[:-1]]
-    if layout.is_csv:
-        rows, used = _split_csv(lines, block, may_go_on, layout.separator, broken)
+    lines = text.split("\n")[:-1]
+    if "\ufeff" in text:  # Files joined by `cat` keep their byte-order marks.
+        lines = [line.removeprefix("\ufeff") for line in lines]
+    separator = layout.separator
+    rows: Iterable[Row]
+    if '"' not in text and "\r" not in text:
+        # Each line is a row. Made one at a time, they give the garbage collector no work.
+        split = methodcaller("split", None if separator == BLANKS else separator)
+        cells = _parser(lines, 0, separator) if layout.is_csv else map(split, lines)
+        rows = zip(block.lines, cells, strict=True)
+        used = len(lines)
+    elif layout.is_csv:
+        rows, used = _split_csv(lines, block, may_go_on, separator, broken)
     else:
-        rows, used = _split_tsv(lines, block.lines, may_go_on, layout.separator, keep_quotes)
-    has_bad_bytes = has_surrogate(text)
-    first_name = layout.names[0] if layout.header_line else None
-    kept = []
+        rows, used = _split_tsv(lines, block.lines, may_go_on, separator, keep_quotes)
+    if has_surrogate(text):
+        rows = _decodable(rows, block.source, broken)
+    return _filled(rows, layout), used
+
+
+def _decodable(rows: Iterable[Row], source: str, broken: OnBroken) -> Iterator[Row]:
     for line, cells in rows:
+        if any(map(has_surrogate, cells)):
+            broken(sources.undecodable(source, line))
+        else:
+            yield line, cells
+
+
+def _filled(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    first_name = layout.names[0] if layout.header_line else None
+    for row in rows:
+        cells = row[1]
         first_cell = cells[0].strip() if cells else ""
-        if has_bad_bytes and any(map(has_surrogate, cells)):
-            broken(sources.undecodable(block.source, line))
-        elif first_cell == first_name and tuple(map(str.strip, cells)) == layout.names:
-            continue
-        elif first_cell or any(map(str.strip, cells)):
-            kept.append((line, cells))
-    return kept, used
+        is_header = first_cell == first_name and tuple(map(str.strip, cells)) == layout.names
+        if not is_header and (first_cell or any(map(str.strip, cells))):
+            yield row
 
 
 def unquoted(cell: str) -> str:
@@ -107,7 +127,7 @@ def _split_tsv(
         cells = lines[used].split(None if separator == BLANKS else separator)
         height = 1
         if '"' in lines[used]:
-            is_open = separator != BLANKS and any(map(OPEN_CELL.fullmatch, cells))
+            is_open = separator != BLANKS and any(map(_OPEN_CELL.fullmatch, cells))
             cells = _without_quotes(cells, keep_quotes)
             if is_open and used >= tried_until:
                 parser = _parser(lines, used, separator)

@@ -5,11 +5,11 @@ are dropped, and so is the header where files that were joined repeat it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ir_lm.errors import InputError, OnBroken, notices, stop
 from ir_lm.formats.io import sources
@@ -18,12 +18,15 @@ from ir_lm.formats.io.sources import LineBlock, TextSource
 from ir_lm.formats.io.splitting import Row, split_rows
 from ir_lm.messages import listed, shown
 
+if TYPE_CHECKING:
+    from ir_lm.formats.io.regular_rows import Split
+
 MAX_COLUMNS = 4096
 
 _MOST_PADDING = 16
 """A short row is filled up to at most this many times its cells, which bounds the memory."""
-_WORTH_PYARROW_BYTES = 3 << 18
-"""A smaller table is read sooner than pyarrow is imported."""
+_WORTH_KERNEL_BYTES = 3 << 18
+"""A smaller table is read in a few milliseconds, and is not worth importing Numba for."""
 # Before three digits, a comma may also mark thousands.
 _DECIMAL_COMMA = re.compile(r"-?[0-9]{1,15},(?:[0-9]{1,2}|[0-9]{4,})")
 
@@ -43,15 +46,11 @@ def read_columns(source: TextSource, layout: Layout, broken: OnBroken = stop) ->
 
     A row may leave out empty last cells. One that has too many or far too few is `broken`.
     """
-    names = _column_names(layout, source.name)
-    is_large = len(source.head) >= _WORTH_PYARROW_BYTES and layout.separator != BLANKS
+    names = column_names(layout, source.name)
+    is_large = len(source.head) >= _WORTH_KERNEL_BYTES and layout.separator != BLANKS
 
     def split(block: LineBlock, may_go_on: bool) -> tuple[Columns, int]:
-        regular = None
-        if is_large:
-            from ir_lm.formats.io.regular_rows import split_regular
-
-            regular = split_regular(block, layout)
+        regular = _split_regular(block, layout) if is_large and may_go_on else None
         if regular:
             lines, columns, used = regular
         else:
@@ -65,6 +64,24 @@ def read_columns(source: TextSource, layout: Layout, broken: OnBroken = stop) ->
 def with_decimal_point(cell: str) -> str:
     """Turn `2,5` into `2.5`. Spreadsheets that part cells by semicolons write numbers so."""
     return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
+
+
+def _split_regular(block: LineBlock, layout: Layout) -> "Split | None":
+    """The quick way to split a block, if its rows are regular and fit the layout."""
+    from ir_lm.formats.io.regular_rows import split_regular
+
+    split = split_regular(block, layout)
+    if split is None:
+        return None
+    last = len(layout.names) - 1
+    if layout.last_takes_rest and len(split.columns) > last + 1:
+        rests = zip(*split.columns[last:], strict=True)
+        split.columns[last:] = [[_rejoined(cells, layout.separator) for cells in rests]]
+    return split if len(split.columns) == len(layout.names) else None
+
+
+def _rejoined(cells: Sequence[str], separator: str) -> str:
+    return separator.join(cells).rstrip(separator)
 
 
 def _split_blocks(
@@ -98,7 +115,8 @@ def _from_line(block: LineBlock, line: int) -> bytes:
     return block.data.split(b"\n", max(line - block.lines.start, 0))[-1]
 
 
-def _column_names(layout: Layout, source: str) -> list[str]:
+def column_names(layout: Layout, source: str) -> list[str]:
+    """Give each column a name of its own, such as `column 3` if the header has none for it."""
     line = layout.header_line or None
     if len(layout.names) > MAX_COLUMNS:
         raise InputError.at(source, line, f"the table has more than {MAX_COLUMNS:,} columns")
@@ -112,7 +130,7 @@ def _column_names(layout: Layout, source: str) -> list[str]:
 
 
 def _as_columns(
-    rows: list[Row], layout: Layout, source: str, broken: OnBroken
+    rows: Iterable[Row], layout: Layout, source: str, broken: OnBroken
 ) -> tuple[list[int], list[list[str]]]:
     width = len(layout.names)
     fewest_cells = max(min(2, width), width // _MOST_PADDING)
@@ -120,9 +138,7 @@ def _as_columns(
     fitting = []
     for line, cells in rows:
         if len(cells) > width and layout.last_takes_rest:
-            cells[width - 1 :] = [
-                layout.separator.join(cells[width - 1 :]).rstrip(layout.separator)
-            ]
+            cells[width - 1 :] = [_rejoined(cells[width - 1 :], layout.separator)]
         if len(cells) != width:
             if len(cells) < fewest_cells or any(map(str.strip, cells[width:])):
                 problem = (

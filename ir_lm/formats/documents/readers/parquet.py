@@ -26,9 +26,9 @@ def read_parquet(source: ByteSource, rules: KeyRules) -> Iterator[DocumentBatch]
 
 def _record_batches(source: ByteSource) -> Iterator[Any]:
     """The file's rows, in tables or record batches of a megabyte or so."""
-    import pyarrow as arrow
-
     with open_parquet(source) as file:
+        import pyarrow as arrow
+
         for row_group in range(file.num_row_groups):
             pieces = _decoded_pieces(file, row_group)
             for group in in_groups(pieces, arrow.RecordBatch.get_total_buffer_size, _GROUP_SHARE):
