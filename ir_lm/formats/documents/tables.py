@@ -12,7 +12,7 @@ from ir_lm.formats.documents.roles import counts_rows, prose_keys, word_count
 from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout, find_layout, first_rows
-from ir_lm.formats.io.sources import TextSource
+from ir_lm.formats.io.sources import TextSource, opening_lines
 from ir_lm.formats.io.tables import column_names, read_columns
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
@@ -23,7 +23,7 @@ _CSV_SEPARATORS = ",;\t|"
 _TSV_SEPARATORS = "\t,;|"
 
 _ROWS_SAMPLED = 20
-_ID_AND_TAB = re.compile(r"[^\t]{1,256}\t")
+_ID_AND_TAB = re.compile(r"\S[^\t]{0,255}\t")
 _USUAL_NAMES = """
     answer article author category code comment date document file filename key label link message
     name number question review sentence sku subject topic tweet url value
@@ -38,6 +38,15 @@ _ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator[DocumentBatch]:
     """Read each row as a document. A header may show another separator than the format's own."""
     layout = _layout(source.head, rules, is_tsv)
+    rows = first_rows(source.head)
+    needs_two_cells = layout.last_takes_rest and not rules.options.numbered
+    if needs_two_cells and rows and layout.separator.encode() not in source.head:
+        raise InputError.at(
+            source.name,
+            min(rows),
+            f"expected an id, {layout.separator!r} and the text, but each row has one cell;"
+            f" for one document a line without ids, use {option('format', 'lines')}",
+        )
     names = column_names(layout, source.name)
     id_keys = rules.id_keys(names)
     text_keys = rules.text_keys(names)
@@ -69,7 +78,7 @@ def evident_separator(head: bytes, rules: KeyRules) -> str | None:
 
 def has_tab_rows(head: bytes) -> bool:
     """Whether most of the first lines start with something short, like an id, and a tab."""
-    rows = first_rows(head).values()
+    rows = [line for line in opening_lines(head)[:_ROWS_SAMPLED] if line.strip()]
     return sum(bool(_ID_AND_TAB.match(row)) for row in rows) > len(rows) / 2
 
 

@@ -51,7 +51,7 @@ def split_regular(block: LineBlock, layout: Layout) -> Split | None:
         return None
     try:
         cells = _decode_cells(packed[:size].data)
-    except UnicodeDecodeError:
+    except (UnicodeDecodeError, msgspec.DecodeError):  # Which it is depends on the release.
         return None
     width = len(cells) // rows
     columns = [cells[column::width] for column in range(width)]

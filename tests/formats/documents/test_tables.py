@@ -87,6 +87,7 @@ def test_numbers_in_metadata(cell, value, read, caplog):
         ("a.csv", "id,text\n1,a\n2,one, two\n", "line 3: expected 2 cells.*found 3.*quotation"),
         ("a.csv", 'id,text\n1,a\n2,"open\n3,c\n', "line 3: the row is not valid CSV"),
         ("a.tsv", "1\ta\nbroken line\n", "line 2: expected 2 cells.*found 1"),
+        ("a.tsv", "one line\nanother\n", "line 1: expected an id.*format='lines'"),
         ("a.csv", "id,text,Text\n1,a,b\n", "line 1: two columns are called"),
         ("a.csv", "id,text\n1,a\n,b\n", "line 3: an id is empty"),
         ("a.csv", "sku,blurb\nA1,a\n", "line 1: .*looks like a header.*id_field="),
