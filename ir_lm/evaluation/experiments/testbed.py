@@ -196,10 +196,10 @@ class Testbed:
 
 
 def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
-    if isinstance(given, str | os.PathLike):
+    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         with options_of("read_topics"):
             return read_topics(given, ids=ids)
-    if not (isinstance(given, Mapping) or hasattr(given, "columns")):
+    if not isinstance(given, Mapping):
         raise InputError(
             "the topics must be a path, a dict from ids to queries, or a DataFrame with the"
             " columns qid and query and a row for each id"
