@@ -132,7 +132,7 @@ class PreparedSearch:
 
             return compile_query(query, self.reader, make())
 
-        positions, weights, collocations, has_parts = self.reader.read(query)
+        positions, weights, collocations, joined = self.reader.read(query)
         bag = Bags.of(self.snapshot, [weights]).whole
         is_weighted = isinstance(query, dict)
         if is_weighted:
@@ -145,7 +145,7 @@ class PreparedSearch:
             ordered=not is_weighted,
             unknown=unknown,
             left_out=self.reader.left_out(query, unknown),
-            has_parts=has_parts,
+            joined=joined,
         )
         return with_collocations(function, collocations)
 

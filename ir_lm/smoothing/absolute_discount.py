@@ -42,7 +42,7 @@ class AbsoluteDiscount(Smoothing):
     background: str = choice("cf", "df")
 
     @property
-    def discount(self) -> float:
+    def discount(self) -> float:  # type: ignore[override]
         """δ."""
         return self.delta
 

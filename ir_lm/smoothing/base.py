@@ -112,10 +112,8 @@ class FactoredModel(Model):
 
     curve: ClassVar[CurveKind] = CurveKind.LOG_ODDS
 
-    @property
-    def discount(self) -> float:
-        """What is taken from each count before it is used."""
-        return 0.0
+    discount: float = 0.0
+    """What is taken from each count before it is used."""
 
     def resolve(self, statistics: Statistics) -> "FactoredModel":
         """The model itself. Override it to estimate a parameter from the collection."""

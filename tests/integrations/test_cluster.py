@@ -187,7 +187,7 @@ def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
 @pytest.mark.parametrize("model", ["auto", "bm25", "best"])
 def test_kept_function_words_and_joined_forms(cluster, exactly, tmp_path, model):
     rng = random.Random(3)
-    words = "the a will down mine sea hill sea-hill seahill vitamin".split()
+    words = ["the", "a", "will", "down", "mine", "sea", "hill", "sea-hill", "seahill", "vitamin"]
     lines = [
         json.dumps({"id": str(number), "text": " ".join(rng.choices(words, k=rng.randint(1, 12)))})
         for number in range(400)

@@ -15,7 +15,9 @@ def build(documents, **options):
 
 def dropped(query, language="en"):
     """The function words that a query loses."""
-    return list(build({"a": "x"}, language=language).search(query).function.left_out.common)
+    return list(
+        build({"a": "state of the art"}, language=language).search(query).function.left_out.common
+    )
 
 
 @pytest.mark.parametrize("case", [str, str.lower, str.upper, str.title])
@@ -43,6 +45,7 @@ def test_function_words_that_carry_the_meaning_are_kept(query, case):
         ("where can i find out my blood type", "where can i out my"),
         ("the beatles", "the"),
         ("history of art", "of"),
+        ('"art of the state" parsers', "of the"),
         ("what is down syndrome", "what is"),
         ("what foods are rich in vitamin a", "what are in"),
         ("vitamin a can harm unborn children", "can"),
@@ -134,8 +137,8 @@ def test_a_score_is_the_logarithm_of_the_mixture():
 
 
 def test_the_probabilities_of_all_pairs_sum_to_one_with_the_pair_at_the_end():
-    index = build({"a": "sea down hill sea", "b": "hill the"})
-    pairs = itertools.product(["sea", "down", "hill", "the"], repeat=2)
+    index = build({"a": "sea moon hill sea", "b": "hill tide"})
+    pairs = itertools.product(["sea", "moon", "hill", "tide"], repeat=2)
     total = sum(math.exp(index.score(f'"{one} {other}"', ["a"])[0]) for one, other in pairs)
     # One of the document's four places is followed by its end, which no query can ask for.
     assert total + 100 / 101 / 4 == pytest.approx(1)
@@ -144,7 +147,21 @@ def test_the_probabilities_of_all_pairs_sum_to_one_with_the_pair_at_the_end():
 @pytest.mark.parametrize("model", ["auto", "jm", "absolute", "bm25", "tfidf", "best"])
 def test_every_way_of_searching_agrees(model):
     rng = random.Random(5)
-    words = "the a will down mine up sea hill tide moon sea-hill seahill vitamin".split()
+    words = [
+        "the",
+        "a",
+        "will",
+        "down",
+        "mine",
+        "up",
+        "sea",
+        "hill",
+        "tide",
+        "moon",
+        "sea-hill",
+        "seahill",
+        "vitamin",
+    ]
     texts = [" ".join(rng.choices(words, k=rng.randint(1, 14))) for _ in range(300)]
     documents = [{"id": str(n), "text": text, "odd": n % 2} for n, text in enumerate(texts)]
     index = build(documents[:200])
@@ -199,6 +216,18 @@ def test_shared_weights_are_said_to_leave_the_scale():
     # No document has the joined form, so these are simply two words.
     assert index.search("red-hat") == index.search("red hat")
     assert index.explain("red-hat", "b").notes == ()
+
+
+def test_a_joined_form_is_highlighted_and_is_no_expansion():
+    hit = build({"a": "free wifi", "b": "hill"}).search("Wi-Fi", "rm3")[0]
+    assert "[wifi]" in hit.snippet.marked("[", "]")
+    assert {row.term: row.kind for row in hit.explain()} == {"wifi": "word", "free": "expansion"}
+
+
+def test_in_the_pool_of_neighbours_function_words_do_not_lengthen_a_document():
+    index = build({"prose": "the tide of the sea", "title": "tide sea", "other": "hill"})
+    prose, title = index.score("tide", ["prose", "title"], "neighbours:weight=0")
+    assert prose == pytest.approx(title)
 
 
 @pytest.mark.parametrize("stage", ["rm3", "mixture"])

@@ -386,3 +386,9 @@ def test_many_threads_give_the_same_results(collections):
     run = index.search_many(queries, threads=8, operators=True)
     assert run == index.search_many(queries, threads=1, operators=True)
     assert all(run.values())
+
+
+@pytest.mark.parametrize("query", ['"moon tide" ~3', "+-moon", "tide -+moon"])
+def test_syntax_that_would_be_misread_is_refused(query):
+    with pytest.raises(QuerySyntaxError):
+        Index.build({"a": "moon tide"}).search(query, operators=True)

@@ -14,6 +14,7 @@ from ir_lm import (
     InputError,
     ParameterError,
     Rescorer,
+    Smoothing,
     Stage,
     experiment,
 )
@@ -261,3 +262,28 @@ def test_an_empty_index_finds_nothing(ranking, operators):
             assert hits.notice
         assert index.rerank("oak", [], ranking).ids == []
         assert len(index.score("oak", [], ranking)) == 0
+
+
+def test_a_plain_init_may_set_the_depth_or_the_discount():
+    class Shallow(Rescorer):
+        def __init__(self, depth=1):
+            self.depth = depth
+
+        def rescore(self, shortlist):
+            return shortlist.index.lengths(shortlist.ids)
+
+    class Discounting(Smoothing):
+        def __init__(self, delta=0.5):
+            self.discount = delta
+
+        def unseen_share(self, sizes, statistics):
+            return self.discount * sizes.distinct / sizes.length
+
+        def boost(self, sizes, statistics):
+            return 1 / (self.discount * sizes.distinct)
+
+    index = Index.build({"a": "sea", "b": "deep blue sea"})
+    assert index.search("sea", Shallow(1)).ids == ["a", "b"]
+    assert index.search("sea", Shallow(2)).ids == ["b", "a"]
+    expected = index.search("sea", "absolute:delta=0.3").scores
+    assert index.search("sea", Discounting(0.3)).scores == pytest.approx(expected)

@@ -46,8 +46,7 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
     parts = parsed.parts
     mentioned = [word for part in parts for word in words_in(part.node, rejected=True)]
     check_length(len(mentioned), MAX_DISTINCT_TERMS, "words with operators on")
-    plain_terms = [scored for part in parts for scored in part.terms or ()]
-    mentioned += [term for term, _ in plain_terms]
+    mentioned += parsed.joined
 
     compiler = _Compiler(blank, Matcher(snapshot, blank.scanner, mentioned))
     leaves = []
@@ -78,7 +77,7 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
         ordered=all(isinstance(part.node, Word) for part in parts),
         unknown=tuple(dict.fromkeys(compiler.unknown)),
         left_out=_left_out(parsed, compiler.unknown),
-        has_parts=any(weight < 1 for _, weight in plain_terms),
+        joined=tuple(parsed.joined),
         clauses=(*clauses, *compiler.conditions),
     )
     return with_collocations(function, parsed.collocations)

@@ -55,6 +55,8 @@ class ParsedQuery(NamedTuple):
     parts: list[SignedNode]
     collocations: Sequence[Collocation]
     """Among its words of plain text."""
+    joined: list[str]
+    """The terms of their joined forms."""
     dropped: list[str]
     """The function words and stop words that no part holds."""
     typed: dict[str, str]
@@ -99,7 +101,8 @@ class _TreeMaker:
                 problem = "+ and - apply to words, phrases, windows, #syn and #band"
                 nodes = self._patterns(nodes, item, problem)
             parts += [SignedNode(str(item.sign or ""), node) for node in nodes]
-        return ParsedQuery(parts, reading.collocations, self._dropped, self._typed)
+        joined = [word.joined.term for word in reading.words if word.joined]
+        return ParsedQuery(parts, reading.collocations, joined, self._dropped, self._typed)
 
     def _read_bare_words(self, items: list[Item]) -> tuple[Reading, list[range | None]]:
         """Read the bare words among some items together. Gives the places of each, if it is one."""

@@ -11,6 +11,7 @@ _AS_TEXT = "; if it is text, put it in quotation marks"
 _END = r"(?![^\s)}>,;])"
 """Matches at the end of a word."""
 _CONTEXT = "a field cannot be a context or a unit of retrieval; word.field counts a word in a field"
+_NEARNESS = "there is no ~ for nearness; write #od3(a b) in order, or #uw8(a b) in any"
 _RANGE = "a range is a filter, such as {where}"
 _WILDCARD = f"there are no wildcards; list the words, as in #syn(color colour){_AS_TEXT}"
 
@@ -30,8 +31,11 @@ _PROBLEMS = {
     rf"\^(?<!\b10\^)(?<!\b\d\^)(?<!\\\^)\.?\d[\d.]*+{_END}": (
         f"there is no ^ for weights; write #weight(2 a 1 b){_AS_TEXT}"
     ),
-    # "moon tide"~5
-    r"~(?<=[\"“”)]~)": "there is no ~ for nearness; write #od3(a b) in order, or #uw8(a b) in any",
+    # "moon tide"~5, with or without a space
+    r"~(?<=[\"“”)]~)": _NEARNESS,
+    r"[\"“”]\s++~\d": _NEARNESS,
+    # +-moon
+    r"(?<![^\s(])(?:\+-|-\+)(?=[^\W\d]|[\"“„#])": f"write either + or -, not both{_AS_TEXT}",
     # colour~ and colour~2
     rf"~(?<=[^\W\d]~)[\d.]*+{_END}": (
         f"there is no ~ for similar spellings; list them, as in #syn(color colour){_AS_TEXT}"

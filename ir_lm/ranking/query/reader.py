@@ -12,6 +12,8 @@ from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from ir_lm.analysis import GAP, Analyzer, TypedWord
 from ir_lm.analysis.forms import spaced_pieces
 from ir_lm.analysis.function_words import (
@@ -30,9 +32,11 @@ from ir_lm.ranking.query.queries import (
     check_length,
     check_word_counts,
 )
-from ir_lm.ranking.query.reading import Collocation, OmittedWords, Reading
+from ir_lm.ranking.query.reading import LONGEST_TYPED, Collocation, OmittedWords, Reading
+from ir_lm.storage.reader.phrases import find_phrase
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
+from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.strings import Strings
 
 _QUOTATION_MARKS = '"“”„«»`'
@@ -61,8 +65,8 @@ class ReadQuery(NamedTuple):
     """The terms in order, with `GAP` for each word that is dropped."""
     weights: dict[str, float]
     collocations: Sequence[Collocation] = ()
-    has_parts: bool = False
-    """Whether the parts of a joined form share a word's weight."""
+    joined: tuple[str, ...] = ()
+    """The terms of its joined forms."""
 
 
 class ReadBatch(NamedTuple):
@@ -94,9 +98,10 @@ class QueryReader:
 
     @cached_property
     def function_terms(self) -> Terms | None:
-        """The terms of the function words, if the index holds them."""
+        """The terms of the function words that the index holds, if it holds any."""
         terms = sorted(self.analyzer.function_terms)
-        return self._snapshot.look_up(Strings.of(terms)) if terms else None
+        found = self._snapshot.look_up(Strings.of(terms))
+        return found.take(found.df.nonzero()[0]) if found.df.any() else None
 
     def read(self, query: Query) -> ReadQuery:
         """Read one query. Tokens and weighted words are all kept, since the user chose each."""
@@ -105,8 +110,8 @@ class QueryReader:
         reading = self.reading_of(self.words(query))
         weights = reading.weights()
         check_word_counts(reading.positions, weights)
-        has_parts = any(weight % 1 for weight in weights.values())
-        return ReadQuery(reading.positions, weights, reading.collocations, has_parts)
+        joined = tuple(word.joined.term for word in reading.words if word.joined)
+        return ReadQuery(reading.positions, weights, reading.collocations, joined)
 
     def read_many(self, queries: Sequence[Query]) -> ReadBatch:
         """What `read` gives for each query, faster."""
@@ -139,10 +144,14 @@ class QueryReader:
         stretches = _QUOTATION.split(text) if self.analyzer.function_words else [text]
         spaced = list(map(spaced_pieces, stretches))
         words_of = self._recall(spaced).words
+        by_stretch = [[word for piece in pieces for word in words_of[piece]] for pieces in spaced]
+        is_pasted = sum(map(len, by_stretch)) > LONGEST_TYPED
         words = []
-        for number, pieces in enumerate(spaced):
-            found = [word for piece in pieces for word in words_of[piece]]
-            words += [word._replace(quotation=number) for word in found] if number % 2 else found
+        for number, found in enumerate(by_stretch):
+            if number % 2 and not is_pasted and not self._is_absent_phrase(found):
+                words += [word._replace(quotation=number) for word in found]
+            else:
+                words += found
         return words
 
     def simple_phrases(self, texts: Sequence[str]) -> list[list[str]]:
@@ -175,6 +184,15 @@ class QueryReader:
             found = self.analyzer.find(query, frozenset(unknown))
             typed = {term: query[start:end] for start, end, term in found}
         return OmittedWords((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
+
+    def _is_absent_phrase(self, words: list[QueryWord]) -> bool:
+        """Whether a quotation has function words, and no document has it. They are then noise."""
+        has_function_words = any(word.is_function_word for word in words)
+        if len(words) < 2 or not has_function_words or not self._snapshot.has(POSITIONS):
+            return False
+        terms = self._snapshot.look_up(Strings.of([word.term for word in words]))
+        addresses, _ = find_phrase(self._snapshot, terms, np.arange(len(words)))
+        return not len(addresses)
 
     def _symbols_in(self, text: str) -> list[str]:
         """The pieces of a text that hold a symbol, such as € or an emoji, and give no word."""

@@ -26,7 +26,7 @@ _JOINED_WEIGHT = 0.75
 _FURTHEST_NEIGHBOUR = 2
 """How many places away a neighbour may be, as in "symptoms of Down"."""
 
-_LONGEST_TYPED = 50
+LONGEST_TYPED = 50
 """A query of more words is a pasted text. Its collocations would cost much and tell little."""
 
 
@@ -129,7 +129,7 @@ class Reading:
 
     def _find_collocations(self) -> list[Collocation]:
         words = self.words
-        if len(words) > _LONGEST_TYPED:
+        if len(words) > LONGEST_TYPED:
             return []
         if all(word.is_function_word for word in words):
             return self._collocations_at([(0, len(words), _QUOTED_ODDS)])

@@ -143,7 +143,7 @@ def explain(
         rows.append(Row(reordering.name, kind, change))
         score = new_score
 
-    off_scale = ["the parts of a joined form sharing its weight"] if function.has_parts else []
+    off_scale = ["the parts of a joined form sharing its weight"] if function.joined else []
     off_scale += [feature.name for feature in function.features]
     off_scale += [reordering.name for reordering in reorderings]
     return Explanation(
@@ -173,7 +173,7 @@ def _word_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]
     else:
         values = _gains(function, counts, document)
 
-    added = function.expansion.keys() - set(function.asked)
+    added = function.expansion.keys() - {*function.asked, *function.joined}
     weights = function.bag.as_dict()
     for row, word in enumerate(function.index.spell(list(weights))):
         weight = weights[word.stem]

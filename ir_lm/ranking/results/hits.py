@@ -246,7 +246,7 @@ class Hits(Sequence[Hit]):
         """What snippets highlight: the query's terms, and the strongest of an expansion."""
         if self._terms is None:
             # A stop word leaves an empty term in its place.
-            asked = [Term(term) for term in self.function.asked if term]
+            asked = [Term(term) for term in (*self.function.asked, *self.function.joined) if term]
             added = map(Term, islice(self.function.expansion, _EXPANSION_TERMS_HIGHLIGHTED))
             self._terms = frozenset([*asked, *added])
         return self._terms

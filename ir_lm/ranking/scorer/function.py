@@ -93,8 +93,8 @@ class ScoringFunction:
     unknown: tuple[str, ...] = ()
     # The same as they were typed, with the words that were left out for other reasons.
     left_out: OmittedWords = field(default_factory=OmittedWords)
-    # Whether the parts of a joined form share a word's weight.
-    has_parts: bool = False
+    # The joined forms, such as wifi for Wi-Fi, that share their weight with the parts in `asked`.
+    joined: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
     document_model: DocumentModel | None = None
     features: tuple[Feature, ...] = ()

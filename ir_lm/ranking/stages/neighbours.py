@@ -13,8 +13,10 @@ from ir_lm.ranking.scorer.sets import union, values_at
 from ir_lm.ranking.stages.feedback import RM3
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.ranking.stages.similarity import nearest
+from ir_lm.smoothing import DocumentSizes
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.vocabulary import Terms
 
 _NAMED_IN_EXPLANATIONS = 3
 
@@ -62,10 +64,32 @@ class Neighbours(Stage):
         # So far the pool is in order of rank, which settles ties. Searching needs it by address.
         order = np.argsort(pool)
         new_rows = np.argsort(order)
+        lengths = None
+        if function.function_terms is not None and function.document_model is None:
+            lengths = _usual_lengths(counts, function.function_terms, function.words)[order]
         model = _Neighbourhoods(
-            snapshot, pool[order], new_rows[rows[order]], shares[order], function.document_model
+            snapshot,
+            pool[order],
+            new_rows[rows[order]],
+            shares[order],
+            lengths,
+            function.document_model,
         )
         return replace(function, document_model=model)
+
+
+def _usual_lengths(
+    counts: DocumentTerms, function_terms: Terms, words: SmoothedWords
+) -> Float64Array:
+    """How long each document would be if function words had their share of p(w|C) in it.
+
+    Prose has more of them than a title or a list has, and is no less about its subject for that.
+    """
+    other_words = np.bincount(counts.rows, counts.counts, len(counts.starts) - 1)
+    _, df, cf = function_terms
+    share = words.smoothing.background_probability(df, cf, words.scorer.statistics).sum()
+    # In a collection of function words alone, the share is 1 and nothing is left to scale.
+    return other_words / (1 - float(share)) if other_words.any() else other_words
 
 
 @dataclass(frozen=True)
@@ -81,6 +105,8 @@ class _Neighbourhoods:
     """A row for each of them: the places in the pool of its nearest."""
     shares: Float64Array
     """What it takes from each of those."""
+    lengths: Float64Array | None
+    """The length that it is smoothed with, unless that is its own."""
     inner: DocumentModel | None
 
     @property
@@ -91,10 +117,23 @@ class _Neighbourhoods:
         # Addresses start from 0, so one is added to tell the pool's first from those outside it.
         is_outside = values_at(self.pool, self.pool + 1, addresses) == 0
         needed = union([self.pool, np.sort(addresses[is_outside])])
-        by_document = words.probabilities(self.inner, needed).T.copy()
         pooled = needed.searchsorted(self.pool)
+        by_document = self._unmixed(words, needed, pooled).T.copy()
         by_document[pooled] = _mix(by_document[pooled], self.neighbours, self.shares)
         return by_document[needed.searchsorted(addresses)].T
+
+    def _unmixed(
+        self, words: SmoothedWords, needed: Int64Array, pooled: Int64Array
+    ) -> Float64Array:
+        """The documents' own models. `pooled` says which of them are the pool."""
+        if self.lengths is None:
+            return words.probabilities(self.inner, needed)
+        own_lengths, distinct = words.scorer.sizes(needed)
+        lengths = own_lengths.astype(np.float64)
+        # A document that has only function words keeps its length.
+        lengths[pooled] = np.where(self.lengths > 0, self.lengths, lengths[pooled])
+        sizes = DocumentSizes(lengths, np.minimum(distinct, lengths))
+        return words.smoothed(words.counts(needed), sizes)
 
     def describe(self, address: int) -> str:
         row = self.pool == address

@@ -106,6 +106,10 @@ class Rescorer(Step):
         """
 
 
+# A subclass with a plain `__init__` must be able to set `self.depth`, which freezing would refuse.
+del Rescorer.__setattr__
+
+
 class Reordering(NamedTuple):
     """What one rescorer did for one query. Results keep it, to explain themselves."""
 
