@@ -21,7 +21,7 @@ from typing import NamedTuple
 from ir_lm.analysis.occurrences import Joined
 
 # The size of a short query. In a longer one, a function word is likelier to be mere grammar.
-_MOST_KEYWORDS = 3
+MOST_KEYWORDS = 3
 _MOST_FUNCTION_WORDS = 2
 
 
@@ -236,7 +236,11 @@ class _Query:
             return False
         if len(typed) == 1:
             return not self._capitalises_function_words
-        return self._is_noun(typed.lower()) and not self._is_title
+        if typed.lower() in self._roles.names:
+            # The rest of a long query says enough, and the name would only outweigh it.
+            keywords = sum(not word.is_function_word for word in self._words)
+            return keywords <= MOST_KEYWORDS and not self._is_title
+        return typed.lower() in self._roles.nouns and not self._is_title
 
     def _is_label(self, place: int) -> bool:
         """Whether a letter names a kind of the thing before it."""
@@ -251,11 +255,11 @@ class _Query:
     def _is_short(self) -> bool:
         """Whether the query is a few keywords, rather than a sentence or a question."""
         words = self._words
-        if len(words) > _MOST_KEYWORDS + _MOST_FUNCTION_WORDS or words[-1].ending == "?":
+        if len(words) > MOST_KEYWORDS + _MOST_FUNCTION_WORDS or words[-1].ending == "?":
             return False
         function_words = [word.typed.lower() for word in words if word.is_function_word]
         keywords = len(words) - len(function_words)
-        if keywords > _MOST_KEYWORDS or len(function_words) > _MOST_FUNCTION_WORDS:
+        if keywords > MOST_KEYWORDS or len(function_words) > _MOST_FUNCTION_WORDS:
             return False
         roles = self._roles
         if any(word in roles.question_words and word not in roles.nouns for word in function_words):

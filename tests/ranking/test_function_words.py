@@ -64,6 +64,7 @@ def test_mere_grammar_is_dropped(query, lost, case):
         ("general elections held in May across rural districts", ["in", "across"]),
         ("Prices rose. May wages rise faster next year", ["May"]),
         ("kidney damage from cyclosporin A in transplant patients", ["from", "in"]),
+        ("episodes of Doctor Who", ["of"]),
         ("books I read last summer holiday", ["I"]),
     ],
 )

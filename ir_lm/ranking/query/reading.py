@@ -13,12 +13,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ir_lm.analysis import GAP
-from ir_lm.analysis.function_words import QueryWord
+from ir_lm.analysis.function_words import MOST_KEYWORDS, QueryWord
 
 # The odds that a collocation was meant as one. With more, a document that has it outranks others
 # even if it lacks the query's other words.
 _QUOTED_ODDS = 100.0
 _NEIGHBOUR_ODDS = 0.1
+_NEIGHBOUR_ODDS_IN_LONG_QUERY = 0.001
+"""There the pair is only one of the things asked about, and must not outweigh the rest."""
 
 _JOINED_WEIGHT = 0.75
 """Above the half that any one part may have. More would slight documents that part the word."""
@@ -140,6 +142,8 @@ class Reading:
         ]
         if not any(map(any, kinds)):
             return []
+        is_long = sum(not word.is_function_word for word in words) > MOST_KEYWORDS
+        odds = _NEIGHBOUR_ODDS_IN_LONG_QUERY if is_long else _NEIGHBOUR_ODDS
         # Each group is one quotation, a run of function words that are kept, or neither.
         for (quotation, is_kept), group in groupby(range(len(words)), kinds.__getitem__):
             places = list(group)
@@ -148,7 +152,7 @@ class Reading:
             if quotation and len(places) > 1:
                 spans.append((start, stop, _QUOTED_ODDS))
             elif is_kept or (quotation and words[start].is_function_word):
-                spans += [(*span, _NEIGHBOUR_ODDS) for span in self._with_neighbours(start, stop)]
+                spans += [(*span, odds) for span in self._with_neighbours(start, stop)]
         return self._collocations_at(spans)
 
     def _with_neighbours(self, start: int, stop: int) -> Iterator[tuple[int, int]]:

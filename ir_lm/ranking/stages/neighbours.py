@@ -85,7 +85,7 @@ def _usual_lengths(
 
     Prose has more of them than a title or a list has, and is no less about its subject for that.
     """
-    other_words = np.bincount(counts.rows, counts.counts, len(counts.starts) - 1)
+    other_words = np.bincount(counts.rows, counts.counts, len(counts.starts) - 1).astype(np.float64)
     _, df, cf = function_terms
     share = words.smoothing.background_probability(df, cf, words.scorer.statistics).sum()
     # In a collection of function words alone, the share is 1 and nothing is left to scale.
