@@ -1,4 +1,3 @@
-import pyarrow.parquet
 import pytest
 
 from ir_lm import evaluate, read_qrels
@@ -208,12 +207,14 @@ def test_a_decimal_comma_is_read_in_grades_but_not_in_ids(read):
 
 @pytest.mark.parametrize("folder", ["qrels", "data"])
 def test_the_shards_of_a_hugging_face_folder_are_joined(tmp_path, folder):
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
     (tmp_path / "queries").mkdir()
     (tmp_path / folder).mkdir()
     shards = {"test-00000-of-00002": "a", "test-00001-of-00002": "b", "dev-00000-of-00001": "c"}
     for name, document in shards.items():
         table = pyarrow.table({"query-id": [7], "corpus-id": [document], "score": [1.0]})
-        pyarrow.parquet.write_table(table, tmp_path / folder / f"{name}.parquet")
+        parquet.write_table(table, tmp_path / folder / f"{name}.parquet")
     assert read_qrels(tmp_path) == {"7": {"a": 1, "b": 1}}
     assert read_qrels(tmp_path, split="dev") == {"7": {"c": 1}}
 

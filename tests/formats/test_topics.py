@@ -1,6 +1,5 @@
 import gzip
 
-import pyarrow.parquet
 import pytest
 
 from ir_lm import read_topics
@@ -249,10 +248,12 @@ def test_only_trecs_numbers_lose_their_zeros(read):
 
 
 def test_parquet_folders_and_tables_in_memory(tmp_path):
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
     (tmp_path / "queries").mkdir()
     for split in ("test", "dev"):
         table = pyarrow.table({"_id": ["007"], "title": [None], "text": [split]})
-        pyarrow.parquet.write_table(table, tmp_path / f"queries/{split}-00000-of-00001.parquet")
+        parquet.write_table(table, tmp_path / f"queries/{split}-00000-of-00001.parquet")
     assert read_topics(tmp_path) == {"007": "test"}
     assert read_topics(tmp_path, split="dev") == read_topics(table) == {"007": "dev"}
     assert read_topics([{"key": 1, "a": "x", "b": "y"}], "b", id_field="key") == {"1": "y"}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.formats.io.layout import BLANKS
 from ir_lm.formats.io.smart import smart_id
 from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.io.splitting import unquoted
@@ -119,7 +120,11 @@ def _named(table: InputTable) -> InputTable:
     if width == 4 and _is_smart(rows):
         width = 2
         rows = [(line, [smart_id(cells[0]), smart_id(cells[1])]) for line, cells in rows]
-    elif width == 4 and all(cells[2].startswith('"') for _, cells in rows):
+    elif (
+        width == 4
+        and table.separator == BLANKS
+        and all(cells[2].startswith('"') for _, cells in rows)
+    ):
         # R, for one, puts quotation marks around all text and no number.
         rows = [(line, list(map(unquoted, cells))) for line, cells in rows]
     return table._replace(names=_NAMES_BY_WIDTH[width], rows=rows)
