@@ -253,3 +253,10 @@ def test_an_explicit_list_of_stop_words_leaves_plain_counting():
 def test_without_positions_the_words_are_kept_alone():
     index = build({"a": "server down", "b": "server up"}, minimal=True)
     assert index.search("server down") == index.search(["server", "down"])
+
+
+@pytest.mark.parametrize("language", ["en", "de", "tr"])
+def test_a_query_has_the_terms_that_a_document_would(language):
+    text = "Running IL6 ISPARTA 1000 several Cafés cafes dont " + "x" * 300
+    reader = build({"a": "x"}, language=language).searcher.reader
+    assert [word.term for word in reader.words(text)] == reader.analyzer.positions(text)

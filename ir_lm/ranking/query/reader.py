@@ -235,19 +235,37 @@ class QueryReader:
         if self._pieces.characters > _MOST_CACHED_CHARACTERS:
             self._pieces = _Pieces()
         known = self._pieces
-        new = list(set().union(*spaced).difference(known.terms))
-        if not new:
-            return known
-        analysed = self.analyzer.typed_words_of_many(new)
+        new = set().union(*spaced).difference(known.terms)
+        if new:
+            bare = [piece for piece in new if self._is_bare_word(piece)]
+            self._learn_bare_words(bare, known)
+            self._learn(list(new.difference(bare)), known)
+            known.characters += sum(map(len, new))
+        return known
+
+    def _is_bare_word(self, piece: str) -> bool:
+        """Whether a piece is one word that needs only stemming, as most new ones are."""
+        # Turkish has its own small letter for I.
+        is_plain = piece.isascii() and piece.isalnum() and "I" not in piece
+        return is_plain and piece.lower() not in self.analyzer.function_words
+
+    def _learn_bare_words(self, pieces: list[str], known: _Pieces) -> None:
+        terms = self.analyzer.terms_of_words([piece.lower() for piece in pieces])
+        for piece, term in zip(pieces, terms, strict=True):
+            known.words[piece] = (QueryWord(piece, term),)
+            known.terms[piece] = (term,)
+
+    def _learn(self, pieces: list[str], known: _Pieces) -> None:
+        if not pieces:
+            return
+        analysed = self.analyzer.typed_words_of_many(pieces)
         joined = [word.joined.term for words in analysed for word in words if word.joined]
         df = self._snapshot.look_up(Strings.of(joined)).df.tolist() if joined else []
         known_joined = set(compress(joined, df))
-        for piece, typed_words in zip(new, analysed, strict=True):
+        for piece, typed_words in zip(pieces, analysed, strict=True):
             words = _query_words(piece, typed_words, known_joined, self._roles)
             known.words[piece] = words
             known.terms[piece] = self._terms_to_count(piece, words)
-        known.characters += sum(map(len, new))
-        return known
 
     def _terms_to_count(self, piece: str, words: tuple[QueryWord, ...]) -> tuple[str, ...]:
         """A piece's terms, with a marker in place of each that cannot simply be counted."""
