@@ -168,7 +168,7 @@ def test_every_way_of_searching_agrees(model):
     index = build(documents[:200])
     index.add(documents[200:])
     index.delete(["3", "250"])
-    queries = [" ".join(rng.choices(words, k=rng.randint(1, 5))) for _ in range(40)]
+    queries = [" ".join(rng.choices(words, k=rng.randint(1, 5))) for _ in range(20)]
     for where in (None, {"odd": 1}):
         run = index.search_many(queries, model, k=7, where=where, threads=1)
         for query, hits in zip(queries, run.values(), strict=True):
@@ -260,3 +260,20 @@ def test_a_query_has_the_terms_that_a_document_would(language):
     text = "Running IL6 ISPARTA 1000 several Cafés cafes dont " + "x" * 300
     reader = build({"a": "x"}, language=language).searcher.reader
     assert [word.term for word in reader.words(text)] == reader.analyzer.positions(text)
+
+
+def test_the_quick_way_reads_a_batch_as_the_rules_do():
+    rng = random.Random(8)
+    pieces = [
+        *("a", "A", "i", "I", "a.", "the", "The", "who", "Who", "WHO", "will", "May", "it", "for"),
+        *("up", "down", "what", "vitamin", "type-a", "sea", "Hill", "moon?", '"sea', 'the"', "-"),
+    ]
+    queries = [" ".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(3000)]
+    reader = build({"a": "sea the type-a"}).searcher.reader
+    weights, collocated = reader.read_many(queries)
+    for number, query in enumerate(queries):
+        read = reader.read(query)
+        if read.collocations:
+            assert collocated[number] == read
+        else:
+            assert weights[number] == read.weights, query

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Container, Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -115,24 +115,24 @@ class QueryReader:
 
     def read_many(self, queries: Sequence[Query]) -> ReadBatch:
         """What `read` gives for each query, faster."""
-        texts = [query for query in queries if isinstance(query, str)]
-        if self.analyzer.tokenizer_name or not texts:
+        if self.analyzer.tokenizer_name or not any(map(isinstance, queries, repeat(str))):
             return ReadBatch([query.weights for query in analyse(self.analyzer, queries)], {})
-        check_length(max(map(len, texts)), MAX_CHARACTERS, "characters")
-        spaced = [spaced_pieces(query) if isinstance(query, str) else [] for query in queries]
-        known = self._recall(spaced)
-        batch = ReadBatch([], {})
-        for query, pieces in zip(queries, spaced, strict=True):
-            weights = (
-                self._counted(pieces, known) if pieces and len(query) <= _QUICK_CHARACTERS else None
-            )
-            if weights is None:
-                read = self.read(query)
-                weights = read.weights
+        spaced = [
+            spaced_pieces(query) if type(query) is str and len(query) <= _QUICK_CHARACTERS else []
+            for query in queries
+        ]
+        try:
+            counted = list(map(self._counted, spaced, repeat(self._pieces)))
+        except KeyError:
+            counted = list(map(self._counted, spaced, repeat(self._recall(spaced))))
+        batch = ReadBatch(counted, {})
+        for number, counts in enumerate(counted):
+            if not counts:
+                read = self.read(queries[number])
                 if read.collocations:
-                    batch.collocated[len(batch.weights)] = read
-                    weights = {}
-            batch.weights.append(weights)
+                    batch.collocated[number] = read
+                else:
+                    counts.update(read.weights)
         return batch
 
     def words(self, text: str) -> list[QueryWord]:
@@ -209,24 +209,25 @@ class QueryReader:
             return [QueryWord(key, term) for term in spare_term(key)]
         return [word._replace(joined=None, quotation=0) for word in self.words(key)]
 
-    def _counted(self, pieces: list[str], known: _Pieces) -> dict[str, float] | None:
-        """The counts of a text's terms without its function words, unless it needs a `Reading`."""
+    def _counted(self, pieces: list[str], known: _Pieces) -> dict[str, float]:
+        """The counts of a text's terms without its function words, or none if it must be read.
+
+        Raises `KeyError` at a piece that is not yet known.
+        """
         terms_of = known.terms
         counts: dict[str, float] = {}
         for piece in pieces:
             for term in terms_of[piece]:
                 counts[term] = counts.get(term, 0) + 1
-        if _NEEDS_READING in counts:
-            return None
         may_keep = counts.pop(_MAY_BE_KEPT, 0)
         dropped = counts.pop(GAP, 0)
-        if not counts:
-            return None
-        # Beside a single other word, any function word may be kept.
-        if may_keep or dropped == len(counts) == 1:
+        if not counts or _NEEDS_READING in counts:
+            return {}
+        # A last letter may be a label, and beside one other word any function word may be kept.
+        if may_keep or (dropped and (len(pieces[-1]) == 1 or dropped == len(counts) == 1)):
             words = [word for piece in pieces for word in known.words[piece]]
             if keeps_function_word(words, self._roles):
-                return None
+                return {}
         return counts
 
     def _recall(self, spaced: Sequence[list[str]]) -> _Pieces:
@@ -247,7 +248,9 @@ class QueryReader:
         """Whether a piece is one word that needs only stemming, as most new ones are."""
         # Turkish has its own small letter for I.
         is_plain = piece.isascii() and piece.isalnum() and "I" not in piece
-        return is_plain and piece.lower() not in self.analyzer.function_words
+        word = piece.lower()
+        is_special = word in self.analyzer.function_words or word in self._roles.labelled
+        return is_plain and not is_special
 
     def _learn_bare_words(self, pieces: list[str], known: _Pieces) -> None:
         terms = self.analyzer.terms_of_words([piece.lower() for piece in pieces])
@@ -268,17 +271,19 @@ class QueryReader:
             known.terms[piece] = self._terms_to_count(piece, words)
 
     def _terms_to_count(self, piece: str, words: tuple[QueryWord, ...]) -> tuple[str, ...]:
-        """A piece's terms, with a marker in place of each that cannot simply be counted."""
+        """A piece's terms, with gaps for function words, and markers if counting may not do."""
         if self.analyzer.function_words and not _MARK_SET.isdisjoint(piece):
             return (_NEEDS_READING,)
         terms = []
         for word in words:
             if word.joined:
                 return (_NEEDS_READING,)
-            if word.is_function_word:
-                terms.append(_MAY_BE_KEPT if word.may_be_kept else GAP)
-            else:
-                terms.append(word.term)
+            terms.append(GAP if word.is_function_word else word.term)
+            # Most questions have "a" or "i". So the marker is on the few nouns that they can label.
+            is_lone_letter = len(piece) == 1 and (piece.islower() or piece == "I")
+            is_labelled = word.typed.lower() in self._roles.labelled
+            if is_labelled or (word.may_be_kept and not is_lone_letter):
+                terms.append(_MAY_BE_KEPT)
         return tuple(terms)
 
 
