@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.analysis.terms import Term
+from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import ClosedError, InputError, ParameterError
 from ir_lm.formats.documents.source import with_options
@@ -20,7 +20,6 @@ from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
 from ir_lm.ranking.spelling import Ranking, RankingLike
-from ir_lm.ranking.view import IndexView
 from ir_lm.records import Document, Text
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
@@ -503,12 +502,12 @@ class Index:
         Returns
         -------
         list of Term
-            Its terms in order, without stop words.
+            Its terms in order. A joined form comes before its parts, and stop words are removed.
 
         Examples
         --------
-        >>> Index.build({"a": "moon"}).analyze("The rising tides")
-        ['rise', 'tide']
+        >>> Index.build({"a": "moon"}).analyze("The rising cafés' Wi-Fi")
+        ['the', 'rise', 'cafe', 'wifi', 'wi', 'fi']
         """
         return self.searcher.view.analyze(text)
 
@@ -581,7 +580,7 @@ class Index:
         {'a': 1, 'b': 2}
         """
         view = self.searcher.view
-        analysed = _one_term(view, term)
+        analysed = _one_term(self.searcher.analyzer, term)
         return {} if analysed is None else view.postings(analysed)
 
     def positions(self, term: str, id: str) -> list[int]:
@@ -606,7 +605,7 @@ class Index:
         [0, 3]
         """
         view = self.searcher.view
-        analysed = _one_term(view, term)
+        analysed = _one_term(self.searcher.analyzer, term)
         if analysed is None:
             # Nothing is looked for, but an unknown id or a minimal index is still refused.
             view.positions_in([], [id])
@@ -629,7 +628,7 @@ class Index:
         Examples
         --------
         >>> Index.build({"a": "the tides of the moon's tide"}).term_counts("a")
-        {'moon': 1, 'tide': 2}
+        {'moon': 1, 'of': 1, 'the': 2, 'tide': 2}
         """
         return self.searcher.view.term_counts(id)
 
@@ -644,12 +643,12 @@ class Index:
         Returns
         -------
         int
-            How many terms it has, counting repeats but not stop words.
+            How many terms it has, counting repeats and joined forms, but not removed stop words.
 
         Examples
         --------
         >>> Index.build({"a": "the tides of the moon's tide"}).length("a")
-        3
+        6
         """
         return self.searcher.view.length(id)
 
@@ -925,11 +924,11 @@ def _open(folder: Folder, tokenizer: Tokenizer | None) -> Index:
     return index
 
 
-def _one_term(view: IndexView, word: str) -> str | None:
+def _one_term(analyzer: Analyzer, word: str) -> str | None:
     """The term that a word gives, or None if it gives none, as a stop word does."""
     if not isinstance(word, str):
         raise InputError(f"expected one word, not {word!r:.60}")
-    terms = view.analyze(word)
+    terms = analyzer.terms_named_by(spare_term(word))
     if len(terms) > 1:
         raise InputError(f"{word!r:.60} gives several terms, {terms!r:.60}; ask for one at a time")
     return terms[0] if terms else None

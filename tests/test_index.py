@@ -18,7 +18,7 @@ DOCUMENTS = {"1": "red apples", "2": "green apples and red pears", "3": "plums"}
 
 @pytest.fixture(scope="module")
 def index():
-    return Index.build(DOCUMENTS)
+    return Index.build(DOCUMENTS, stopwords="function-words")
 
 
 def test_hits_are_a_sequence(index):
@@ -171,7 +171,7 @@ def test_opening_what_is_no_index_creates_nothing(tmp_path):
 
 
 def test_a_minimal_index_scores_the_same_and_says_what_it_lacks(index):
-    minimal = Index.build(DOCUMENTS, minimal=True)
+    minimal = Index.build(DOCUMENTS, minimal=True, stopwords="function-words")
     hits = minimal.search("red apple")
     assert hits == index.search("red apple")
     assert hits[0].to_dict().keys() == {"rank", "id", "score"}
@@ -182,7 +182,10 @@ def test_a_minimal_index_scores_the_same_and_says_what_it_lacks(index):
 
 
 def test_a_researcher_reads_counts_by_word_or_by_term():
-    index = Index.build({"a": "The acceleration of wings", "b": "wing after wing", "c": "wing"})
+    index = Index.build(
+        {"a": "The acceleration of wings", "b": "wing after wing", "c": "wing"},
+        stopwords="function-words",
+    )
     index.delete("c")
     assert index.postings("Wings") == {"a": 1, "b": 2}
     assert index.positions("wings", "b") == [0, 2]

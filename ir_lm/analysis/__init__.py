@@ -4,8 +4,9 @@
 collection, and gives the numbers that `tokens.py` describes.
 """
 
-from ir_lm.analysis.analyzer import GAP, Analyzer
+from ir_lm.analysis.analyzer import Analyzer
 from ir_lm.analysis.occurrences import Joined, TypedWord
+from ir_lm.analysis.reduction import GAP
 from ir_lm.analysis.tokenizers import Tokenizer
 
 __all__ = ["GAP", "Analyzer", "Joined", "Tokenizer", "TypedWord"]

@@ -48,8 +48,9 @@ _FIRST_CYRILLIC = "\u0400"
 class _Folding(dict[int, str]):
     """A table for `str.translate`, which works out each character when it first meets it."""
 
-    def __init__(self, own_letters: str) -> None:
+    def __init__(self, own_letters: str, keeps_length: bool) -> None:
         super().__init__((ord(letter), letter) for letter in own_letters)
+        self._keeps_length = keeps_length
 
     def __missing__(self, code: int) -> str:
         base = unicodedata.normalize("NFD", chr(code))[0]
@@ -57,13 +58,14 @@ class _Folding(dict[int, str]):
             base = chr(code)
         elif unicodedata.combining(base):
             base = ""
-        self[code] = _PLAIN_LETTERS.get(base, base)
+        plain = _PLAIN_LETTERS.get(base, base)
+        self[code] = chr(code) if self._keeps_length and len(plain) != 1 else plain
         return self[code]
 
 
 @cache
-def _folding(language: str) -> _Folding:
-    return _Folding(_OWN_LETTERS.get(language, ""))
+def _folding(language: str, *, keeps_length: bool) -> _Folding:
+    return _Folding(_OWN_LETTERS.get(language, ""), keeps_length)
 
 
 def without_accents(words: list[str], language: str) -> list[str]:
@@ -72,5 +74,10 @@ def without_accents(words: list[str], language: str) -> list[str]:
     >>> without_accents(["école", "smörgås"], "en"), without_accents(["idé", "smörgås"], "sv")
     (['ecole', 'smorgas'], ['ide', 'smörgås'])
     """
-    folding = _folding(language)
+    folding = _folding(language, keeps_length=False)
     return [word if word.isascii() else word.translate(folding) for word in words]
+
+
+def aligned_without_accents(text: str, language: str) -> str:
+    """A text without accents, as far as each character can keep its place: æ does not become ae."""
+    return text if text.isascii() else text.translate(_folding(language, keeps_length=True))

@@ -6,7 +6,7 @@ Text becomes terms in four steps:
     forms   the, cafÉ’s, wi-fi         cut at spaces and punctuation (`forms.py`)
     tidy    the, café, wi-fi           normalised and case-folded (`tidying.py`)
     words   the, café, wi-fi, wi, fi   parts, and the joined forms over them (`compounds.py`)
-    terms   the, cafe, wifi, wi, fi    closed up, stemmed and without accents (`accents.py`)
+    terms   the, cafe, wifi, wi, fi    closed up, stemmed and without accents (`reduction.py`)
 
 A stop word's term is a gap. Plain splitting gives no joined forms and keeps accents. A user's
 tokenizer replaces all the steps.
@@ -15,16 +15,13 @@ tokenizer replaces all the steps.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import chain, compress, pairwise
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from ir_lm.analysis import languages, tokenizers
-from ir_lm.analysis.accents import without_accents
-from ir_lm.analysis.compounds import closed_up, find_words
-from ir_lm.analysis.forms import Alphabet, alphabet, in_characters, locate, spaced_pieces, split
-from ir_lm.analysis.occurrences import Occurrence, TypedWord, as_typed_words
+from ir_lm.analysis.forms import Alphabet, alphabet, locate, spaced_pieces, split
+from ir_lm.analysis.occurrences import Occurrence, TypedWord, as_typed_words, occurrences_in
+from ir_lm.analysis.reduction import GAP, Reducer
 from ir_lm.analysis.stemmer import (
     StoredTerms,
     doubt_about,
@@ -34,15 +31,11 @@ from ir_lm.analysis.stemmer import (
     stem,
 )
 from ir_lm.analysis.terms import plain_terms
-from ir_lm.analysis.tidying import INNER_APOSTROPHE, Tidier, without_points
+from ir_lm.analysis.tidying import Tidier, without_points
 from ir_lm.analysis.tokenizers import Tokenizer
 from ir_lm.analysis.words import fold_turkish, words_of
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.records import Text
-from ir_lm.strings import Strings
-
-GAP = ""
-"""Holds the position of a stop word."""
 
 SPLITTINGS = ("full", "plain")
 
@@ -130,11 +123,11 @@ class Analyzer:
             return cls("en", frozenset(), "none", name, tokenizer, digest)
         code = languages.language_code(language or "en")
         stemmer = languages.stemmer_name(stemmer, code)
-        splitting = splitting or "plain"
+        splitting = splitting or "full"
         if splitting not in SPLITTINGS:
             raise ParameterError.unknown("way of splitting", splitting, SPLITTINGS)
         listed = _as_words(languages.stopword_entries(stopwords, code), code, splitting)
-        are_indexed = stopwords is None and splitting == "full"
+        are_indexed = stopwords is None
         return cls(
             language=code,
             stopwords=frozenset() if are_indexed else listed,
@@ -212,9 +205,20 @@ class Analyzer:
         return Tidier(self.language, self.stemmer, whole_words, is_plain=self.is_plain)
 
     @cached_property
+    def reducer(self) -> Reducer:
+        """What gives each word its term."""
+        return Reducer(
+            self.stopwords,
+            self.function_words,
+            self._stems,
+            folded_language=None if self.is_plain else self.language,
+            stem_needs_accents=self.stemmer not in _SIMPLE_STEMMERS,
+        )
+
+    @cached_property
     def function_terms(self) -> frozenset[str]:
         """The terms of the function words."""
-        return frozenset(self.terms_of_words(list(self.function_words)))
+        return frozenset(self.reducer.terms(list(self.function_words)))
 
     def terms(self, text: Text) -> list[str]:
         """Every term that the text would count as a document, in order, joined forms too."""
@@ -222,18 +226,28 @@ class Analyzer:
 
     def terms_of_many(self, texts: Sequence[Text]) -> list[list[str]]:
         """The `terms` of each text."""
-        is_split = [isinstance(text, str) and not self.tokenizer_name for text in texts]
-        forms_by_text = self._split(list(compress(texts, is_split)))
-        in_form = self._by_form.recall(set().union(*forms_by_text), self._analyse_forms)
-        remaining = iter(forms_by_text)
+        if self.tokenizer_name:
+            return [list(filter(None, self._tokens(text))) for text in texts]
+        forms_by_text = self._split([text if isinstance(text, str) else "" for text in texts])
+        in_form = self._occurrences(set().union(*forms_by_text))
         terms = []
-        for text, has_forms in zip(texts, is_split, strict=True):
-            if has_forms:
-                found = [found.term for form in next(remaining) for found in in_form[form]]
+        for text, forms in zip(texts, forms_by_text, strict=True):
+            if isinstance(text, str):
+                with_gaps = [found.term for form in forms for found in in_form[form]]
             else:
-                found = self._tokens(text)
-            terms.append([term for term in found if term != GAP])
+                with_gaps = self._tokens(text)
+            terms.append([term for term in with_gaps if term != GAP])
         return terms
+
+    def terms_named_by(self, word: Text) -> list[str]:
+        """The terms of what is meant as one word. `Wi-Fi` names its joined form alone."""
+        positions = self.positions(word)
+        if positions and isinstance(word, str) and not self.is_plain:
+            joined = self.typed_words(word)[0].joined
+            # Beside a single part, only symbols make another word; a lack of accents does not.
+            if joined and joined.parts == len(positions) and (joined.parts > 1 or joined.is_exact):
+                return [joined.term]
+        return [term for term in positions if term != GAP]
 
     def positions(self, text: Text) -> list[str]:
         """The term at each position: a GAP for a stop word, and the parts of a joined form."""
@@ -263,7 +277,7 @@ class Analyzer:
             return [list(as_typed_words(self._tokenized(text), 0)) for text in texts]
         places_by_text = [list(places) for places in self._locate(texts)]
         forms = {form for places in places_by_text for _, form in places}
-        in_form = self._by_form.recall(forms, self._analyse_forms)
+        in_form = self._occurrences(forms)
         return [
             [word for start, form in places for word in as_typed_words(in_form[form], start)]
             for places in places_by_text
@@ -275,7 +289,7 @@ class Analyzer:
             return sorted({found[:3] for found in self._tokenized(text) if found.term in terms})
         places = self._possible_places(text, terms)
         forms = {form for _, form in places}
-        in_form = self._by_form.recall(forms, self._analyse_forms)
+        in_form = self._occurrences(forms)
         matches: dict[bytes, list[Occurrence]] = {}
         for form in forms:
             for found in in_form[form]:
@@ -288,40 +302,6 @@ class Analyzer:
             for found in matches[form]
         )
 
-    def words_to_stem(self, spellings: Strings) -> list[str]:
-        """The words that `find_words` gave, closed up, as `terms_of_words` takes them."""
-        return closed_up(spellings).replace(INNER_APOSTROPHE, "'").split("\0")[:-1]
-
-    def terms_of_words(self, words: list[str]) -> list[str]:
-        """The term of each word: its stem without accents, or a GAP for a stop word."""
-        if not self.stopwords.isdisjoint(words):
-            words = [GAP if word in self.stopwords else word for word in words]
-        if self.is_plain:
-            return self._stems(words)
-        # Folded first, résumé is stemmed as resume is. Other stemmers know suffixes by accents.
-        if self.stemmer in _SIMPLE_STEMMERS:
-            return self._stems(self._as_typed_hastily(words))
-        return self._as_typed_hastily(self._stems(words))
-
-    def unaccented_variants(self, words: list[str], terms: list[str]) -> dict[int, str]:
-        """Those of the words that get another term if typed without accents, so typed, by index.
-
-        French `généralité` has the stem `général`, but `generalite` has `generalit`. A text gives
-        both terms for such a word, so that either spelling finds the other.
-        """
-        if self.is_plain or self.stemmer in _SIMPLE_STEMMERS:
-            return {}
-        variants = {}
-        for index, variant in enumerate(without_accents(words, self.language)):
-            if variant != words[index] and terms[index] != GAP:
-                variants[index] = variant
-        their_terms = self.terms_of_words(list(variants.values()))
-        return {
-            index: variant
-            for (index, variant), term in zip(variants.items(), their_terms, strict=True)
-            if term not in (GAP, terms[index])
-        }
-
     @cached_property
     def _release_of_stems(self) -> str | None:
         """The release of PyStemmer that makes the stored terms, as far as can be told."""
@@ -332,31 +312,13 @@ class Analyzer:
             self.stored_terms, self.stemmer, self.stemmer_version, installed.terms_of_many
         )
 
-    @cached_property
-    def _unstemmed_words(self) -> frozenset[str]:
-        """Stemmed, function words would fall in with others, as `several` does with `severe`."""
-        if self.is_plain:
-            return self.function_words
-        return self.function_words.union(self._as_typed_hastily(list(self.function_words)))
-
-    def _as_typed_hastily(self, words: list[str]) -> list[str]:
-        """The words without their accents, and without the apostrophe of a word like don't."""
-        text = "\0".join(words)
-        if "n't" in text:
-            words = text.replace("n't", "nt").split("\0")
-        return words if text.isascii() else without_accents(words, self.language)
-
     def _stems(self, words: list[str]) -> list[str]:
         if self.stemmer == "none":
             return words
         doubt = doubt_about(self.stemmer, self.stemmer_version)
         if doubt and any(word.startswith(doubt.words) for word in words):
             require_same_stems(self.stemmer, self._release_of_stems)
-        stems = stem(words, self.stemmer)
-        unstemmed = self._unstemmed_words
-        if unstemmed.isdisjoint(words):
-            return stems
-        return [word if word in unstemmed else its for word, its in zip(words, stems, strict=True)]
+        return stem(words, self.stemmer)
 
     def _split(self, texts: Sequence[str]) -> list[list[bytes]]:
         try:
@@ -373,61 +335,17 @@ class Analyzer:
     def _analyse_pieces(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
         """The term at each position of each piece."""
         forms_by_piece = self._split(pieces)
-        in_form = self._by_form.recall(set().union(*forms_by_piece), self._analyse_forms)
+        in_form = self._occurrences(set().union(*forms_by_piece))
         for forms in forms_by_piece:
             yield tuple(
                 [found.term for form in forms for found in in_form[form] if not found.covers]
             )
 
-    def _analyse_forms(self, forms: list[bytes]) -> Iterator[tuple[Occurrence, ...]]:
-        """The terms of each form."""
-        # A form of ASCII letters and digits is its own word, and most queries have no other.
-        simple = [form.decode() for form in forms if _is_simple(form)]
-        simple_terms = zip(simple, self.terms_of_words(simple), strict=True)
-        others = self._analyse_other_forms([form for form in forms if not _is_simple(form)])
-        for form in forms:
-            if _is_simple(form):
-                word, term = next(simple_terms)
-                yield (Occurrence(0, len(word), term, 0, word in self.function_words),)
-            else:
-                yield next(others)
-
-    def _analyse_other_forms(self, forms: list[bytes]) -> Iterator[tuple[Occurrence, ...]]:
-        tidy = self.tidier.tidy(Strings.from_bytes(b"\0".join([*forms, b""])))
-        found = find_words(tidy)
-        words = self.words_to_stem(found.spellings)
-        terms = self.terms_of_words(words)
-        variants = self.unaccented_variants(words, terms)
-        variant_terms = dict(
-            zip(variants, self.terms_of_words(list(variants.values())), strict=True)
+    def _occurrences(self, forms: set[bytes]) -> Mapping[bytes, tuple[Occurrence, ...]]:
+        """The terms of these forms and more."""
+        return self._by_form.recall(
+            forms, lambda new: occurrences_in(new, self.tidier, self.reducer)
         )
-
-        edges = in_characters(found.edges, tidy.blob).tolist()
-        form_starts = in_characters(tidy.starts.astype(np.int64), tidy.blob).tolist()
-        covers = found.covers.tolist()
-        for form, (first, stop), (offset, next_offset) in zip(
-            forms, pairwise([0, *found.ends.tolist()]), pairwise(form_starts), strict=True
-        ):
-            length = len(form.decode())
-            # Where tidying has changed the length, a word's own characters cannot be told.
-            is_aligned = length == next_offset - offset - 1 and not self.is_plain
-            occurrences = []
-            for index in range(first, stop):
-                start, end = [edge - offset for edge in edges[index]] if is_aligned else (0, length)
-                if index in variants and not covers[index]:
-                    occurrences.append(Occurrence(start, end, variant_terms[index], covers=1))
-                is_function_word = not covers[index] and words[index] in self.function_words
-                occurrences.append(
-                    Occurrence(
-                        start,
-                        end,
-                        terms[index],
-                        covers[index],
-                        is_function_word,
-                        covers[index] == 1,
-                    )
-                )
-            yield tuple(occurrences)
 
     def _tokens(self, text: Text) -> list[str]:
         """Ready-made tokens as they are, or those that the user's tokenizer makes of a text."""
@@ -452,7 +370,9 @@ class Analyzer:
             return list(places)
         # Most forms are plain ASCII and start as no term does, so they need no analysis.
         initials = {ord(term[0]) for term in terms if term}
-        return [place for place in places if place[1][0] in initials or not place[1].isalnum()]
+        return [
+            (start, form) for start, form in places if form[0] in initials or not form.isalnum()
+        ]
 
     def _tokenized(self, text: str) -> Iterator[Occurrence]:
         """A user's tokenizer gives no offsets, so each word between spaces is tried alone."""
@@ -469,11 +389,6 @@ def _as_words(entries: list[str], language: str, splitting: str) -> frozenset[st
     folded = map(fold_turkish if language == "tr" else str.lower, entries)
     words = chain.from_iterable(map(words_of, folded))
     return frozenset(words if splitting == "plain" else map(without_points, words))
-
-
-def _is_simple(form: bytes) -> bool:
-    # The scan leaves a capital I to Turkish.
-    return form.isalnum() and b"I" not in form
 
 
 def _not_unicode(error: UnicodeEncodeError) -> InputError:

@@ -1,7 +1,16 @@
 """Where a text has its terms, for those who need more than the terms: queries and snippets."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
+
+from ir_lm.analysis.compounds import find_words
+from ir_lm.analysis.forms import in_characters
+from ir_lm.analysis.reduction import Reducer, as_reducible
+from ir_lm.analysis.tidying import Tidier
+from ir_lm.strings import Strings
+
+_CAPITAL_I = ord("I")
 
 
 class Occurrence(NamedTuple):
@@ -38,6 +47,57 @@ class TypedWord(NamedTuple):
     is_function_word: bool
     joined: Joined | None
     """The longest joined form that starts with this word. No two of them overlap."""
+
+
+def occurrences_in(
+    forms: list[bytes], tidier: Tidier, reducer: Reducer
+) -> Iterator[tuple[Occurrence, ...]]:
+    """The terms of each form."""
+    # A form of ASCII letters and digits is its own word, and most queries have no other. The scan
+    # leaves a capital I to Turkish.
+    simple = [form for form in forms if form.isalnum() and _CAPITAL_I not in form]
+    words = list(map(bytes.decode, simple))
+    in_form: dict[bytes, tuple[Occurrence, ...]] = {}
+    for form, word, term in zip(simple, words, reducer.terms(words), strict=True):
+        in_form[form] = (Occurrence(0, len(word), term, 0, word in reducer.function_words),)
+    if len(simple) < len(forms):
+        others = [form for form in forms if form not in in_form]
+        in_form.update(zip(others, _by_all_steps(others, tidier, reducer), strict=True))
+    return map(in_form.__getitem__, forms)
+
+
+def _by_all_steps(
+    forms: list[bytes], tidier: Tidier, reducer: Reducer
+) -> Iterator[tuple[Occurrence, ...]]:
+    written = b"\0".join([*forms, b""]).decode()
+    tidy = tidier.tidy_text(written)
+    packed = Strings.from_bytes(tidy.encode())
+    found = find_words(packed)
+    words = as_reducible(found.spellings)
+    terms = reducer.terms(words)
+    variants = reducer.variants(words, terms)
+    edges = (found.edges if tidy.isascii() else in_characters(found.edges, packed.blob)).tolist()
+    all_covers = found.covers.tolist()
+
+    offset = 0
+    spans = pairwise([0, *found.ends.tolist()])
+    for form, tidy_form, span in zip(written.split("\0"), tidy.split("\0"), spans, strict=False):
+        # Where tidying has changed the length, a word's own characters cannot be told.
+        is_aligned = len(form) == len(tidy_form) and not tidier.is_plain
+        occurrences = []
+        for index in range(*span):
+            start = edges[index][0] - offset if is_aligned else 0
+            end = edges[index][1] - offset if is_aligned else len(form)
+            covers = all_covers[index]
+            if index in variants and not covers:
+                occurrences.append(Occurrence(start, end, variants[index].term, covers=1))
+            is_function_word = not covers and words[index] in reducer.function_words
+            has_symbols = covers == 1
+            occurrences.append(
+                Occurrence(start, end, terms[index], covers, is_function_word, has_symbols)
+            )
+        yield tuple(occurrences)
+        offset += len(tidy_form) + 1
 
 
 def as_typed_words(occurrences: Iterable[Occurrence], offset: int) -> Iterator[TypedWord]:

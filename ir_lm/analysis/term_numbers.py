@@ -20,9 +20,10 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.analysis.analyzer import GAP, Analyzer
+from ir_lm.analysis.analyzer import Analyzer
 from ir_lm.analysis.compounds import find_words
 from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.analysis.reduction import GAP, as_reducible
 from ir_lm.analysis.tokens import MAX_TERMS, term_of, token_of
 from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
 from ir_lm.errors import InputError
@@ -65,7 +66,7 @@ class EncodedTexts(NamedTuple):
     """Ready-made tokens, and those of a user's tokenizer, have none."""
 
 
-class _Numbers:
+class _GrowingArray:
     """A growing array of 32-bit numbers. It is kept as bytes, since those grow in place."""
 
     def __init__(self, *numbers: int) -> None:
@@ -104,13 +105,13 @@ class _Lexicon:
         self._words = Interner()
         self.terms = Interner()
         self.terms.add(Strings.of([GAP]))
-        self._term_of_word = _Numbers()
-        self._variant_of_word = _Numbers()
+        self._term_of_word = _GrowingArray()
+        self._variant_of_word = _GrowingArray()
         # The first form is the end of a text, which means no token.
-        self._by_form = _Numbers(_NOT_ONE_TOKEN, 0)
-        self._starts = _Numbers(0, 0)
-        self._tokens = _Numbers()
-        self._word_of_token = _Numbers()
+        self._by_form = _GrowingArray(_NOT_ONE_TOKEN, 0)
+        self._starts = _GrowingArray(0, 0)
+        self._tokens = _GrowingArray()
+        self._word_of_token = _GrowingArray()
 
     @property
     def forms(self) -> int:
@@ -153,10 +154,10 @@ class _Lexicon:
         variants = self._variant_of_word.view()[words]
         varying = np.flatnonzero((variants != _NO_VARIANT) & (found.covers == 0))
         words = np.insert(words, varying, variants[varying])
-        covers = np.insert(found.covers, varying, 1).astype(np.uint32)
+        covers = np.insert(found.covers, varying, 1)
         ends = found.ends + varying.searchsorted(found.ends)
 
-        tokens = token_of(self._term_of_word.view()[words], covers)
+        tokens = token_of(self._term_of_word.view()[words].astype(np.int64), covers)
         is_one_token = np.diff(ends, prepend=0) == 1
         by_form = np.zeros((len(forms), 2), np.uint32)
         by_form[:, 0] = _NOT_ONE_TOKEN
@@ -170,13 +171,13 @@ class _Lexicon:
         """The number of each word. Those that are new get their terms."""
         known = len(self._words)
         numbers = self._words.add(spellings)
-        words = self._analyzer.words_to_stem(_strings_from(self._words, known))
-        terms = self._analyzer.terms_of_words(words)
+        words = as_reducible(_strings_from(self._words, known))
+        terms = self._analyzer.reducer.terms(words)
         self._term_of_word.extend(self.number_terms(terms))
         self._variant_of_word.extend(np.full(len(words), _NO_VARIANT))
-        variants = self._analyzer.unaccented_variants(words, terms)
+        variants = self._analyzer.reducer.variants(words, terms)
         if variants:
-            their_numbers = self._number_words(Strings.of(list(variants.values())))
+            their_numbers = self._number_words(Strings.of([word for word, _ in variants.values()]))
             self._variant_of_word.view()[known + np.array(list(variants))] = their_numbers
         return numbers
 
@@ -205,8 +206,8 @@ class TermEncoder:
         self._forms = Interner()
         self._forms.add(Strings.from_bytes(END_OF_TEXT + b"\0"))
         self._lexicon = _Lexicon(analyzer)
-        self._tokens = _Numbers()
-        self._sizes = _Numbers()
+        self._tokens = _GrowingArray()
+        self._sizes = _GrowingArray()
 
     @property
     def positions(self) -> int:

@@ -12,7 +12,7 @@ their apostrophes and their numbers seen to. There are two ways to do that:
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -51,18 +51,18 @@ _POINTS = re.compile(
 )
 
 
-class _Patterns(NamedTuple):
+class _TidyingPatterns(NamedTuple):
     outside_words: "Pattern[str]"
     with_apostrophe: "Pattern[str]"
 
 
 @cache
-def _patterns() -> _Patterns:
+def _patterns() -> _TidyingPatterns:
     # Imported late, since a query of plain ASCII words needs neither.
     import regex
 
     letter = r"[\p{L}\p{N}\p{M}]"
-    return _Patterns(
+    return _TidyingPatterns(
         outside_words=regex.compile(rf"[^\p{{L}}\p{{N}}\p{{M}}\0-\x7f]|(?<!{letter})\p{{M}}+"),
         with_apostrophe=regex.compile(f"(?<!{letter}){letter}++(?:'{letter}++)+"),
     )
@@ -82,7 +82,7 @@ class Tidier:
         self._language = language
         self._drops_possessives = stemmer in languages.ENGLISH_STEMMERS
         self._whole_words = whole_words
-        self._is_plain = is_plain
+        self.is_plain = is_plain
         self._has_decimal_comma = language not in languages.WITH_DECIMAL_POINT
         # The scan leaves a capital I to Turkish, and a line break only after a hyphen.
         untidy = b"',I\n." if self._has_decimal_comma else b"',I\n"
@@ -90,51 +90,60 @@ class Tidier:
         self._is_untidy[list(untidy)] = True
 
     def tidy(self, forms: Strings) -> Strings:
-        """The tidy spelling of each form."""
+        """The tidy spelling of each of many forms. Only those that need it are decoded."""
         untidy_bytes = self._is_untidy.take(forms.blob[: forms.starts[-1]]).nonzero()[0]
         if not len(untidy_bytes):
             return forms
         is_untidy = np.zeros(len(forms), np.bool_)
         is_untidy[forms.starts.searchsorted(untidy_bytes.astype(np.uint32), "right") - 1] = True
         untidy = is_untidy.nonzero()[0]
-        # They are tidied as one text, since a pattern costs more to start than a form to read.
-        text = forms.take(untidy).to_bytes().decode()
-        if self._language == "tr":
-            text = fold_turkish(text)
-        text = self._plainly(text) if self._is_plain else self._fully(text)
+        tidied = self.tidy_text(forms.take(untidy).to_bytes().decode())
 
         sources = np.arange(len(forms))
         sources[untidy] = len(forms) + np.arange(len(untidy))
-        return Strings.from_bytes(forms.to_bytes() + text.encode()).take(sources)
+        return Strings.from_bytes(forms.to_bytes() + tidied.encode()).take(sources)
+
+    def tidy_text(self, forms: str) -> str:
+        """The tidy spelling of forms that each end in NUL.
+
+        They come as one text, since a pattern costs more to start than a form costs to read.
+        """
+        if self._language == "tr":
+            forms = fold_turkish(forms)
+        return self._plainly(forms) if self.is_plain else self._fully(forms)
 
     def _plainly(self, text: str) -> str:
         forms = [" ".join(words_of(form)) for form in text.split("\0")]
         return self._with_apostrophes_mended("\0".join(forms))
 
     def _fully(self, text: str) -> str:
-        text = _LINE_BREAK.sub("", text)
+        if "\n" in text:
+            text = _LINE_BREAK.sub("", text)
         if not text.isascii():
             text = _in_one_spelling(text)
         if self._has_decimal_comma:
             text = _GROUPED_BY_DOTS.sub(lambda number: number[0].replace(".", ""), text)
             text = _DECIMAL_COMMA.sub(r"\1.\2", text)
-        else:
+        elif "," in text:
             text = _GROUPED_BY_COMMAS.sub(lambda number: number[0].replace(",", ""), text)
         return self._with_apostrophes_mended(text)
 
     def _with_apostrophes_mended(self, text: str) -> str:
-        return _patterns().with_apostrophe.sub(self._mended, text) if "'" in text else text
+        if "'" not in text:
+            return text
+        mend = partial(_patterns().with_apostrophe.sub, self._mended)
+        return "\0".join([mend(form) if "'" in form else form for form in text.split("\0")])
 
     def _mended(self, match: "Match[str]") -> str:
         """A word that has an apostrophe, with a space wherever that parts it for good."""
         word = match[0]
         # Closed up, we'll and she'd would be other words.
         is_contraction = self._language == "en" and word.endswith(_CONTRACTIONS)
-        if word in self._whole_words or (is_contraction and not self._is_plain):
+        if word in self._whole_words or (is_contraction and not self.is_plain):
             return word.replace("'", INNER_APOSTROPHE)
         if self._drops_possessives:
             word = word.removesuffix("'s")
-        if self._is_plain:
+        if self.is_plain:
             return word.replace("'", " ")
         return _ELISION.sub(r"\1 ", word) if self._language in _ELIDING_LANGUAGES else word
 

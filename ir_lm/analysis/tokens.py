@@ -14,7 +14,7 @@ the text's length, which keeps the text's model summing to 1.
 
 from typing import TypeVar
 
-from ir_lm.arrays import UInt32Array
+from ir_lm.arrays import Int64Array, UInt32Array
 from ir_lm.jit import portable
 
 TERM_BITS = 29
@@ -24,7 +24,7 @@ MAX_TERMS = 1 << TERM_BITS
 MOST_COVERED = (1 << (32 - TERM_BITS)) - 1
 """The most parts that a joined form can cover."""
 
-Numbers = TypeVar("Numbers", int, UInt32Array)
+Numbers = TypeVar("Numbers", int, Int64Array)
 
 
 @portable

@@ -53,6 +53,11 @@ class IndexView:
         """The collection's `documents`, `tokens`, `vocabulary` and `average_length`."""
         return self._snapshot.statistics
 
+    @property
+    def function_terms(self) -> frozenset[str]:
+        """The terms of words such as "the", which are indexed but say little of a subject."""
+        return self._analyzer.function_terms
+
     def analyze(self, text: Text) -> list[str]:
         """Turn text into terms, as the documents were.
 

@@ -35,9 +35,6 @@ from ir_lm.suggestions.sampler import STOP_WORD, Sampler
 _CONTEXT_WORDS = 4
 """The longest context. A longer one is seldom found, and each word costs a round of backing off."""
 
-_ADDED_WORDS = 4
-"""The longest ending."""
-
 # The size of a sample. A larger one finds rarer endings and ranks them better, and takes longer.
 _TOKENS_SCANNED = 150_000
 _DOCUMENTS_READ = 160
@@ -57,7 +54,6 @@ _LONGEST_SUFFIX = 8
 
 _SHORTEST_STEM = 2
 
-_NEXT_WORDS = regex.compile(f"(?:{surface.JOINER}?({surface.WORD})){{1,{_ADDED_WORDS}}}", regex.V1)
 _COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 
 Ending = tuple[str, ...]
@@ -78,7 +74,7 @@ _ANY_TERM = _TermPool(None, 1.0)
 
 def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[str]:
     """At most `n` completions of the text, from the longest context that has any."""
-    words = _last_phrase(text)
+    words = _last_phrase(text, surface.patterns_of(analyzer))
     if not words:
         return []
     # In a script without spaces, each character is a finished word.
@@ -96,12 +92,13 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
     return []
 
 
-def _last_phrase(text: str) -> list[regex.Match[str]]:
+def _last_phrase(text: str, patterns: surface.Patterns) -> list[regex.Match[str]]:
     """The words after the last punctuation mark."""
     phrase = []
     next_start = len(text)
-    for word in reversed(list(surface.WORD_PATTERN.finditer(text))):
-        if not surface.JOINER_PATTERN.fullmatch(text, word.end(), next_start):
+    for word in reversed(list(patterns.word.finditer(text))):
+        joiner = patterns.joiner.match(text, word.end())
+        if not joiner or joiner.end() != next_start:
             break
         phrase.append(word)
         next_start = word.start()
@@ -114,6 +111,8 @@ class _Completer:
     def __init__(self, sampler: Sampler, analyzer: Analyzer, typed_prefix: str) -> None:
         self._sampler = sampler
         self._analyzer = analyzer
+        self._patterns = surface.patterns_of(analyzer)
+        self._minor_words = analyzer.stopwords | analyzer.function_words
         self._typed_prefix = typed_prefix
         self._prefix = surface.folded(typed_prefix, analyzer)
 
@@ -126,7 +125,7 @@ class _Completer:
         required = self._sampler.term_numbers(self._analyzer.positions(required_text))
         if ABSENT in required:
             return []
-        content_terms = np.unique(required[required != STOP_WORD])
+        content_terms = np.unique(required[~self._sampler.are_widespread(required)])
         candidates = self._sampler.holders_of_all(content_terms) if len(content_terms) else None
         sequence = required if in_a_row else required[:0]
         pools = self._pools if in_a_row else [_ANY_TERM]
@@ -155,6 +154,7 @@ class _Completer:
             return [_ANY_TERM]
         unaccented = _COMBINING_ACCENT.sub("", normalize("NFD", self._prefix))
         spellings = {self._prefix, self._prefix.casefold(), unaccented, self._typed_prefix}
+        spellings.add(surface.as_compared(self._prefix, self._analyzer))
         longer = self._longer_terms(spellings)
         shorter = self._shorter_stems(spellings, longer)
 
@@ -168,7 +168,7 @@ class _Completer:
     def _longer_terms(self, spellings: set[str]) -> Int64Array:
         """The terms that begin with a spelling of the prefix, and its own if it is a whole word."""
         found = [self._sampler.terms_starting_with(spelling) for spelling in spellings]
-        as_whole_word = self._sampler.term_numbers(self._analyzer.terms(self._typed_prefix)[:1])
+        as_whole_word = self._sampler.term_numbers(self._analyzer.positions(self._typed_prefix)[:1])
         found.append(as_whole_word[as_whole_word > STOP_WORD])
         return np.unique(np.concatenate(found))
 
@@ -183,6 +183,7 @@ class _Completer:
         stems_in_i = [stem[:-1] + "i" for stem in stems if stem.endswith("y")]
         found = self._sampler.term_numbers([*stems, *stems_in_i])
         others = np.setdiff1d(found[found > STOP_WORD], longer)
+        others = others[~self._sampler.are_widespread(others)]
         return self._sampler.commonest(others, _SHORTER_STEMS)
 
     def _sample_matches(
@@ -196,8 +197,12 @@ class _Completer:
         terms = pool.terms
         if terms is not None and candidates is None:
             # Nothing else narrows the search, so the pool must be cut until its postings can.
-            terms = sampler.commonest(terms[terms != STOP_WORD], _PREFIX_TERMS)
-        if terms is not None and len(terms) <= _PREFIX_TERMS and STOP_WORD not in terms:
+            terms = sampler.commonest(terms[~sampler.are_widespread(terms)], _PREFIX_TERMS)
+        if (
+            terms is not None
+            and len(terms) <= _PREFIX_TERMS
+            and not sampler.are_widespread(terms).any()
+        ):
             holders = union(sampler.holders(terms))
             if candidates is not None:
                 holders = np.intersect1d(candidates, holders, assume_unique=True)
@@ -225,20 +230,22 @@ class _Completer:
 
     def _count_endings(self, context: str, texts: list[str]) -> Counter[Ending]:
         """In how many of the texts each ending follows the context."""
-        context_words = surface.WORD_PATTERN.findall(surface.folded(context, self._analyzer))
-        phrase = [*context_words, self._prefix]
+        analyzer = self._analyzer
+        words = [*self._patterns.word.findall(surface.folded(context, analyzer)), self._prefix]
+        phrase = [surface.as_compared(word, analyzer) for word in words]
         counts = Counter[Ending]()
         for stored_text in texts:
-            text = surface.folded(stored_text, self._analyzer)
+            text = surface.folded(stored_text, analyzer)
+            ends = surface.find_phrase(surface.as_compared(text, analyzer), phrase, self._patterns)
             endings: set[Ending] = set()
-            for end in islice(surface.find_phrase(text, phrase), _MATCHES_PER_DOCUMENT):
+            for end in islice(ends, _MATCHES_PER_DOCUMENT):
                 endings.update(self._endings_from(text, end - len(self._prefix)))
             counts.update(endings)
         return counts
 
     def _endings_from(self, text: str, position: int) -> Iterator[Ending]:
-        """The text's next word, next two words and so on, but none that ends in a stop word."""
-        next_words = _NEXT_WORDS.match(text, position)
+        """The text's next word, next two words and so on, but none that ends in a minor word."""
+        next_words = self._patterns.next_words.match(text, position)
         if next_words is None:
             return
         ending: Ending = ()
@@ -250,7 +257,7 @@ class _Completer:
             ending = (*ending, joiner + word)
             position = end
             # The prefix alone would add nothing to what has been typed.
-            if word not in self._analyzer.stopwords and ending != (self._prefix,):
+            if word not in self._minor_words and ending != (self._prefix,):
                 yield ending
 
 

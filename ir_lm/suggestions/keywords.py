@@ -47,7 +47,7 @@ Keys = tuple[int, ...]
 class _TypedWord(NamedTuple):
     spelling: str
     terms: list[str]
-    """Empty for a stop word. A word is a keyword if it has exactly one."""
+    """Empty for a stop word or function word. A word is a keyword if it has exactly one."""
 
 
 def group(sampler: Sampler, analyzer: Analyzer, text: str) -> list[str]:
@@ -63,29 +63,27 @@ def group(sampler: Sampler, analyzer: Analyzer, text: str) -> list[str]:
         phrase = _as_written(sampler, analyzer, terms, examples)
         if phrase:
             phrases.append(phrase)
-            unused = _left_over(unused, phrase, terms)
+            unused = _left_over(unused, surface.patterns_of(analyzer).word.findall(phrase), terms)
     return phrases + [word.spelling for word in unused]
 
 
 def _typed_words(analyzer: Analyzer, text: str) -> list[_TypedWord]:
     """The text's words, sorted, so that the order in which they were typed does not matter."""
-    spellings = sorted(surface.KEYWORD_PATTERN.findall(text))
-    words = []
-    for spelling, positions in zip(spellings, analyzer.positions_of_many(spellings), strict=True):
-        words.append(_TypedWord(spelling, [term for term in positions if term]))
-    return words
+    spellings = sorted(surface.patterns_of(analyzer).keyword.findall(text))
+    return [
+        _TypedWord(spelling, surface.content_terms(spelling, analyzer)) for spelling in spellings
+    ]
 
 
 def _count_keywords(words: list[_TypedWord]) -> Counter[str]:
     return Counter(word.terms[0] for word in words if len(word.terms) == 1)
 
 
-def _left_over(words: list[_TypedWord], phrase: str, terms: list[str]) -> list[_TypedWord]:
+def _left_over(words: list[_TypedWord], in_phrase: list[str], terms: list[str]) -> list[_TypedWord]:
     """The words without one for each of the phrase's terms, and without its stop words."""
     left = list(words)
     for term in terms:
         left.remove(next(word for word in left if word.terms == [term]))
-    in_phrase = surface.WORD_PATTERN.findall(phrase)
     return [word for word in left if word.terms or word.spelling.lower() not in in_phrase]
 
 
@@ -109,6 +107,9 @@ def _candidate_phrases(sampler: Sampler, keywords: Int64Array) -> Iterator[tuple
     weights = set_sizes[sampled_sets] / sampled_sizes[sampled_sets]
 
     tokens, owners = sampler.tokens(sample)
+    # A keyword may share its term with a function word, as `mines` does with `mine`.
+    passed_over = np.setdiff1d(sampler.function_terms, keywords)
+    tokens[np.isin(tokens, passed_over, kind="table")] = STOP_WORD
     ranked = []
     for keys, phrase_owners in _keyword_runs(tokens, owners, keywords).items():
         examples = sorted(phrase_owners)
@@ -186,7 +187,7 @@ def _as_written(
 
 def _spellings_in(text: str, analyzer: Analyzer, terms: list[str]) -> Iterator[str]:
     """Each stretch of the text that has just these terms, in order and with no punctuation."""
-    matches = list(analyzer.find(text, frozenset(terms)))
+    matches = analyzer.find(text, frozenset(terms))
     matched_terms = [term for _, _, term in matches]
     for first in range(len(matches) - len(terms) + 1):
         if matched_terms[first : first + len(terms)] != terms:
@@ -196,5 +197,6 @@ def _spellings_in(text: str, analyzer: Analyzer, terms: list[str]) -> Iterator[s
         if end - start >= _MOST_CHARACTERS_PER_TERM * len(terms):
             continue
         phrase = text[start:end]
-        if surface.PHRASE_PATTERN.fullmatch(phrase) and analyzer.terms(phrase) == terms:
+        is_unbroken = surface.patterns_of(analyzer).phrase.fullmatch(phrase)
+        if is_unbroken and surface.content_terms(phrase, analyzer) == terms:
             yield surface.on_one_line(surface.folded(phrase, analyzer))

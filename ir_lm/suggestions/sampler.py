@@ -13,8 +13,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ir_lm.analysis import GAP
 from ir_lm.analysis.tokens import parts_covered
-from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt64Array
+from ir_lm.arrays import BoolArray, Float64Array, Int32Array, Int64Array, UInt64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.records import as_string
 from ir_lm.storage.addresses import address_of, segment_of
@@ -43,6 +44,10 @@ _CHARACTERS_PER_DOCUMENT = 2000
 """The average length above which fewer texts are read. More is slower on long documents."""
 
 
+_WIDESPREAD_SHARE = 0.1
+"""A function word in more of the documents has long postings, which narrow a search little."""
+
+
 class _SamplingTables(NamedTuple):
     """What is worked out once for each snapshot."""
 
@@ -50,12 +55,14 @@ class _SamplingTables(NamedTuple):
     """The first bytes of each term, as a big-endian integer, which sorts as the bytes do."""
     lots: list[Float64Array]
     """For each segment, the lots of its documents."""
+    function_terms: Int64Array
+    """The numbers of the function words' terms, and `STOP_WORD`."""
 
 
 _TABLES = WeakKeyDictionary[Snapshot, _SamplingTables]()
 
 
-def _make_tables(snapshot: Snapshot) -> _SamplingTables:
+def _make_tables(snapshot: Snapshot, function_terms: frozenset[str]) -> _SamplingTables:
     terms = snapshot.vocabulary.terms
     first_bytes = sliding_window_view(terms.blob, _HEAD_BYTES)[terms.starts[:-1]]
     heads = first_bytes.view(">u8")[:, 0].astype(np.uint64)
@@ -63,7 +70,17 @@ def _make_tables(snapshot: Snapshot) -> _SamplingTables:
     for segment in snapshot.segments:
         hashes = segment.ids.strings.hashes()
         lots.append((hashes >> (64 - _MANTISSA_BITS)) / 2**_MANTISSA_BITS)
-    return _SamplingTables(heads, lots)
+    numbers = _term_numbers(snapshot, [GAP, *function_terms])
+    return _SamplingTables(heads, lots, numbers[numbers != ABSENT])
+
+
+def _term_numbers(snapshot: Snapshot, terms: Sequence[str]) -> Int64Array:
+    numbers = np.array([ABSENT if term else STOP_WORD for term in terms], np.int64)
+    by_segment = snapshot.look_up(Strings.of(terms)).numbers.T
+    for in_segment, to_vocabulary in zip(by_segment, snapshot.vocabulary.numbers, strict=True):
+        is_found = in_segment != ABSENT
+        numbers[is_found] = to_vocabulary[in_segment[is_found]]
+    return numbers
 
 
 class Sampler:
@@ -72,21 +89,28 @@ class Sampler:
     A term is given by its number in the snapshot's vocabulary, and a document by its address.
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, function_terms: frozenset[str]) -> None:
         if snapshot not in _TABLES:
-            _TABLES[snapshot] = _make_tables(snapshot)
+            _TABLES[snapshot] = _make_tables(snapshot, function_terms)
         self._snapshot = snapshot
         self._vocabulary = snapshot.vocabulary
         self._tables = _TABLES[snapshot]
 
     def term_numbers(self, terms: Sequence[str]) -> Int64Array:
         """Each term's number: `STOP_WORD` if it is empty, and `ABSENT` if no document has it."""
-        numbers = np.array([ABSENT if term else STOP_WORD for term in terms], np.int64)
-        by_segment = self._snapshot.look_up(Strings.of(terms)).numbers.T
-        for in_segment, to_vocabulary in zip(by_segment, self._vocabulary.numbers, strict=True):
-            is_found = in_segment != ABSENT
-            numbers[is_found] = to_vocabulary[in_segment[is_found]]
-        return numbers
+        return _term_numbers(self._snapshot, terms)
+
+    @property
+    def function_terms(self) -> Int64Array:
+        """The terms of the function words, and `STOP_WORD`."""
+        return self._tables.function_terms
+
+    def are_widespread(self, terms: Int64Array) -> BoolArray:
+        """Whether each term is a stop word, or a function word too common to narrow a search."""
+        most = _WIDESPREAD_SHARE * self._snapshot.statistics.documents
+        is_common: BoolArray = (self.document_frequencies(terms) > most) | (terms == STOP_WORD)
+        is_function_term: BoolArray = np.isin(terms, self.function_terms)
+        return is_function_term & is_common
 
     def document_frequencies(self, terms: Int64Array) -> Int64Array:
         """How many live documents hold each term."""

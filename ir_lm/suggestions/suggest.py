@@ -45,12 +45,12 @@ def group_keywords(searcher: Searcher, text: str) -> list[str]:
 
 def _regrouped(sampler: Sampler, analyzer: Analyzer, text: str) -> str | None:
     """The text's keywords as the collection groups them, if that makes a phrase not yet typed."""
-    terms = analyzer.terms(text)
+    terms = surface.content_terms(text, analyzer)
     if not 1 < len(terms) <= _MOST_TERMS_REGROUPED or surface.is_cut_into_ngrams(text):
         return None
     groups = keywords.group(sampler, analyzer, text)
     for group in groups:
-        group_terms = analyzer.terms(group)
+        group_terms = surface.content_terms(group, analyzer)
         if len(group_terms) > 1 and _between_spaces(group_terms) not in _between_spaces(terms):
             return " ".join(groups)
     return None
@@ -68,5 +68,7 @@ def _checked_sampler(searcher: Searcher, text: str) -> Sampler | None:
     snapshot.require(STORED_TEXT, "suggesting")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the text is over the limit of {MAX_CHARACTERS:,} characters to complete")
-    searcher.analyzer.terms(text)  # Refuses text that is not valid Unicode.
-    return Sampler(snapshot) if snapshot.statistics.tokens else None
+    searcher.analyzer.positions(text)  # Refuses text that is not valid Unicode.
+    if not snapshot.statistics.tokens:
+        return None
+    return Sampler(snapshot, searcher.analyzer.function_terms)

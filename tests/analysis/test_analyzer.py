@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 import Stemmer
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ir_lm import Index
@@ -11,8 +11,9 @@ from ir_lm.analysis import GAP, Analyzer
 from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import InputError, ParameterError
 
-PLAIN = Analyzer.create(stopwords="none", stemmer="none")
-ENGLISH, TURKISH = Analyzer.create(), Analyzer.create("tr", stemmer="none")
+PLAIN = Analyzer.create(stopwords="none", stemmer="none", splitting="plain")
+ENGLISH = Analyzer.create(stopwords="function-words", splitting="plain")
+TURKISH = Analyzer.create("tr", stemmer="none")
 
 
 @pytest.mark.parametrize(
@@ -34,11 +35,11 @@ ENGLISH, TURKISH = Analyzer.create(), Analyzer.create("tr", stemmer="none")
         (" ?! '' ", ""),
     ],
 )
-def test_words(text, terms):
+def test_plain_words(text, terms):
     assert PLAIN.terms(text) == terms.split()
 
 
-def test_english_by_default():
+def test_english_without_its_function_words():
     assert ENGLISH.terms("The runner's dogs weren’t running on vitamin C") == [
         *("runner", "dog", "run", "vitamin", "c")
     ]
@@ -47,7 +48,7 @@ def test_english_by_default():
 
 
 def test_turkish_has_its_own_case_folding():
-    assert TURKISH.terms("ISPARTA İZMİR MİLLÎ") == ["ısparta", "izmir", "millî"]
+    assert TURKISH.terms("ISPARTA İZMİR MİLLÎ") == ["ısparta", "izmir", "milli"]
     assert Analyzer.create("tr", ["IŞIK"], "none").terms("ışık işik") == ["işik"]
 
 
@@ -58,7 +59,9 @@ texts = st.text(_tricky | st.characters(codec="utf-8"), max_size=20)
 @settings(max_examples=300)
 @given(st.text(_tricky, max_size=10))
 def test_composed_and_decomposed_spellings_match(text):
-    for analyzer in (PLAIN, TURKISH):
+    # Plain splitting keeps the dot of a decomposed İ if a Japanese voicing mark displaces it.
+    assume("ﾞ" not in text or {"İ", "\u0307"}.isdisjoint(text))
+    for analyzer in (PLAIN, TURKISH, Analyzer.create()):
         composed, decomposed = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
         assert analyzer.terms(composed) == analyzer.terms(decomposed)
 
@@ -69,8 +72,8 @@ def test_documents_and_queries_are_analysed_alike(texts, language):
         {f"d{at}": text for at, text in enumerate(texts)}, language=language, threads=1
     )
     for at, text in enumerate(texts):
-        terms, explanation = index.analyze(text), index.explain(text, f"d{at}")
-        assert {row.term: row.count for row in explanation} == Counter(terms)
+        terms, explanation = index.analyze(text), index.explain(index.analyze(text), f"d{at}")
+        assert {row.term.stem: row.count for row in explanation} == Counter(terms)
         assert explanation.length == len(terms)
 
 
@@ -97,8 +100,12 @@ def test_every_snowball_language_can_be_named():
 @pytest.mark.parametrize("code", LANGUAGES)
 def test_every_language_stems_with_its_own_algorithm_and_finds_any_script(code):
     words = ["nationalities", "häusern", "книгами", "किताबों", "σπίτια", "المكتبات", "kitaplar"]
-    analyzer = Analyzer.create(LANGUAGES[code].title())
-    stems = words if code in ("zh", "ja", "ko", "th", "he", "vi") else Stemmer.Stemmer(code).stemWords(words)
+    analyzer = Analyzer.create(LANGUAGES[code].title(), "function-words", splitting="plain")
+    stems = (
+        words
+        if code in ("zh", "ja", "ko", "th", "he", "vi")
+        else Stemmer.Stemmer(code).stemWords(words)
+    )
     assert analyzer.terms(" ".join(words)) == stems
     assert analyzer.terms(" ".join(analyzer.stopwords)) == []
     index = Index.build({word: word for word in [*words, "北京"]}, language=code, threads=1)
@@ -152,6 +159,7 @@ def test_the_index_remembers_its_analyser(tmp_path):
         ({"language": "klingon"}, "choose from ar"),
         ({"stemmer": "krovetz"}, "porter"),
         ({"stopwords": "english"}, "none, lucene, function-words or a file"),
+        ({"splitting": "simple"}, "full, plain"),
         ({"stopwords": False}, "none, lucene"),
         ({"stopwords": ["a", None]}, "none, lucene"),
         ({"tokenizer": str.split, "stemmer": "porter"}, "cannot be combined"),

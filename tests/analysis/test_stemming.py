@@ -205,4 +205,4 @@ def test_a_saved_model_carries_the_release(build, install, tmp_path, old, new):
 def test_a_word_too_long_to_stem_is_its_own_term():
     longest = "ha" * (stemming.LONGEST_STEMMED_WORD // 2 - 1) + "ts"
     terms = Analyzer.create().terms(f"{longest} c{longest} the cats")
-    assert terms == [longest[:-1], f"c{longest}", "cat"]
+    assert terms == [longest[:-1], f"c{longest}", "the", "cat"]

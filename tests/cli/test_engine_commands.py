@@ -29,7 +29,7 @@ def files(tmp_path_factory):
     (folder / "foreign.run").write_text("1 Q0 zzz 1 9 x\n")
     (folder / "stray.run").write_text("9 Q0 b 1 9 x\n")
     (folder / "nothing.jsonl").write_text("")
-    Index.build(folder / "docs.jsonl", folder / "index")
+    Index.build(folder / "docs.jsonl", folder / "index", stopwords="function-words")
     return folder
 
 
@@ -56,7 +56,8 @@ def test_demo(cli):
 
 
 def test_index_takes_analysis_options_and_info_shows_them(cli):
-    flags = "--language german --stopwords none --stemmer none --minimal --threads 1 --memory 8MB"
+    flags = "--language german --stopwords none --splitting plain --stemmer none --minimal"
+    flags += " --threads 1 --memory 8MB"
     built = cli("index", "docs.jsonl", "--index", "new", *flags.split())
     assert built.out.startswith("indexed 4 documents")
     facts = json.loads(cli("info", "new", "--json", "--term", "Apples").out)

@@ -50,7 +50,7 @@ def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):
     (tmp_path / "file").touch()
     nowhere = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file")}
     finished = python("-c", MAIN, "analyze", tmp_path / "index", "The apples", env=nowhere)
-    assert (finished.returncode, finished.stdout) == (0, "appl\n")
+    assert (finished.returncode, finished.stdout) == (0, "the appl\n")
     assert finished.stderr.count("NUMBA_CACHE_DIR") == 1
     assert finished.stderr.count("compiling") == 1
 

@@ -62,7 +62,24 @@ def outcome(text, layout):
 CELLS = st.sampled_from(
     ["a", "é", "b c"] * 12
     + ['"a"', '"a,\tb"', '"a\nb"', '"a ""b"""', '""'] * 3
-    + ["", " ", " a", ' "a"', '"a" ', '"a', 'a"', '"a" b', 'a""', 'a"b"', '"a"b"c"', "a\rb", "\ufeffa", "\udcff", "\n", "id"]
+    + [
+        "",
+        " ",
+        " a",
+        ' "a"',
+        '"a" ',
+        '"a',
+        'a"',
+        '"a" b',
+        'a""',
+        'a"b"',
+        '"a"b"c"',
+        "a\rb",
+        "\ufeffa",
+        "\udcff",
+        "\n",
+        "id",
+    ]
 )
 
 

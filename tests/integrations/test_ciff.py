@@ -101,7 +101,7 @@ def test_the_toy_file_from_anserini(real_data, cli, tmp_path):
 @pytest.mark.parametrize("stemmer", ["porter", "english", "none"])
 @pytest.mark.parametrize("stopwords", ["lucene", "none"])
 def test_the_analysis_of_a_foreign_file_is_told_from_its_terms(write, exactly, stemmer, stopwords):
-    ours = Index.build("data/corpus.jsonl", stemmer=stemmer, stopwords=stopwords)
+    ours = Index.build("data/corpus.jsonl", stemmer=stemmer, stopwords=stopwords, splitting="plain")
     theirs = import_ciff(write(messages({it.id: ours.analyze(it.text) for it in ours.documents()})))
     queries = {it.id: it.text for it in ours.documents()}
     assert exactly(theirs.search_many(queries, k=5)) == exactly(ours.search_many(queries, k=5))
@@ -118,8 +118,9 @@ def test_stemming_is_told_in_other_languages(real_data, write, language, stemmer
 
 def test_the_recorded_analysis_comes_back_and_flags_override_it(tmp_path):
     export_ciff(Index.build({"d": "die Häuser"}, language="de"), tmp_path / "x")
-    assert import_ciff(tmp_path / "x").analyze("die Häuser") == ["haus"]
-    assert import_ciff(tmp_path / "x", stemmer="none").analyze("die Häuser") == ["häuser"]
+    assert import_ciff(tmp_path / "x").analyze("die Häuser") == ["die", "haus"]
+    assert import_ciff(tmp_path / "x", stemmer="none").analyze("Häuser") == ["hauser"]
+    assert import_ciff(tmp_path / "x", stemmer="none", splitting="plain").analyze("Öl") == ["öl"]
     assert import_ciff(tmp_path / "x", tokenizer=str.split).analyze("A ##b") == ["A", "##b"]
     with pytest.raises(ParameterError, match="cannot be combined"):
         import_ciff(tmp_path / "x", tokenizer=str.split, stemmer="porter")

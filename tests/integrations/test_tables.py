@@ -53,7 +53,7 @@ def test_the_counts_as_a_sparse_matrix(changed, texts):
 
 
 def test_the_matrix_of_next_to_nothing():
-    index = Index.build({"a": "", "b": "the"})
+    index = Index.build({"a": "", "b": "the"}, stopwords="lucene")
     assert index.count_matrix().counts.shape == (2, 0)
     index.delete(["a", "b"])
     assert index.count_matrix().counts.shape == (0, 0)

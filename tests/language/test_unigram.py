@@ -18,7 +18,7 @@ SMOOTHED = [name for name in MODELS if name not in ("bm25", "tfidf")]
 
 @pytest.fixture(scope="module", params=[False, True], ids=["full", "minimal"])
 def index(request):
-    return Index.build(DOCUMENTS, minimal=request.param)
+    return Index.build(DOCUMENTS, minimal=request.param, stopwords="function-words")
 
 
 @pytest.mark.parametrize("name", SMOOTHED)
@@ -51,7 +51,9 @@ def test_samples_follow_the_model_whatever_the_indexs_history(index):
     assert {term: n / 5000 for term, n in drawn.items()} == pytest.approx(
         dict(model.top(99)), abs=0.02
     )
-    changed = Index.build({"gone": "zebra tea", "both": DOCUMENTS["both"]})
+    changed = Index.build(
+        {"gone": "zebra tea", "both": DOCUMENTS["both"]}, stopwords="function-words"
+    )
     changed.add({key: text for key, text in DOCUMENTS.items() if key != "both"})
     changed.delete("gone")
     again = changed.document_model("tea", Dirichlet(mu=5)).sample(5000, seed=0)

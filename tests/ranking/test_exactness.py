@@ -210,5 +210,6 @@ def test_real_collections(real_data, name):
         for k in (10, 200):
             for id, hits in index.search_many(topics, model, k=k, threads=1).items():
                 assert naive.results(hits) == naive.results(exhaustive[id])[:k]
-        expected = oracle.search(index.resolve(model), index.analyze(query))
-        naive.assert_ranks(index.search(query, model, 1000), expected, 1000)
+        terms = index.analyze(query)
+        expected = oracle.search(index.resolve(model), terms)
+        naive.assert_ranks(index.search(terms, model, 1000), expected, 1000)

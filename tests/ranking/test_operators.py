@@ -170,7 +170,8 @@ def books():
             {"id": "river", "title": "River banks", "text": "England has rivers; mail is slow"},
             {"id": "close", "title": "Money", "text": "A bank, England and rates of interest"},
             {"id": "split", "title": "The bank", "text": "England"},
-        ]
+        ],
+        stopwords="function-words",
     )
 
 

@@ -216,7 +216,8 @@ def test_word_order_keeps_the_places_of_stop_words_and_stays_inside_a_field(stag
             Document("0 gap", {"text": "bank in england"}),
             Document("1 adjacent", {"text": "bank england"}),
             Document("2 fields", {"title": "bank of", "text": "england"}),
-        ]
+        ],
+        stopwords="function-words",
     )
     hits = index.search("bank of england", stage)
     assert hits.ids[0] == "0 gap"

@@ -16,7 +16,7 @@ TERMS = {"acceler", "agre", "be"}
 
 @pytest.fixture(scope="module")
 def index():
-    return Index.build({"a": TEXT, "b": "acceleration"})
+    return Index.build({"a": TEXT, "b": "acceleration"}, stopwords="function-words")
 
 
 SOURCES = {

@@ -60,7 +60,8 @@ def test_documents_in_bulk(collection, size, monkeypatch):
 
 
 def test_positions_count_stop_words_and_run_through_the_fields():
-    view = Index.build([{"id": "a", "text": "the tides turn", "title": "Tides"}]).searcher.view
+    records = [{"id": "a", "text": "the tides turn", "title": "Tides"}]
+    view = Index.build(records, stopwords="function-words").searcher.view
     (term,) = view.analyze("the Tides")
     assert isinstance(term, Term)
     assert view.positions(term, "a") == [0, 2]

@@ -121,7 +121,7 @@ def assert_answers_from_its_text(index):
     for name in ("title", "f0", "f17", "f30"):
         holders = [each.id for each in documents if "oak" in each.fields.get(name, "")]
         assert sorted(index.search(f"{name}:oak", k=999, operators=True).ids) == sorted(holders)
-    fresh = Index.build(documents)
+    fresh = Index.build(documents, splitting="plain", stopwords="function-words")
     for query in ('"oak elm"', "#uw3(ash fir yew)", "#od2(elm oak).f9"):
         found, expected = (each.search(query, k=999, operators=True) for each in (index, fresh))
         assert len(found) > 0

@@ -242,7 +242,7 @@ def test_openapi_describes_every_route(client):
     assert {"/api/search", "/api/explain", "/api/document", "/api/suggest"} < {*described["paths"]}
     search = described["paths"]["/api/search"]["get"]
     assert [it["name"] for it in search["parameters"] if it["required"]] == ["q"]
-    hit = client.get("/api/search?q=tides").json()[0]
+    hit = client.get("/api/search?q=the+tides").json()[0]
     assert described["components"]["schemas"]["Hit"]["properties"].keys() == hit.keys()
     assert {"Results", "DocumentModel", "Term", "Choice"} < {*described["components"]["schemas"]}
 

@@ -140,7 +140,7 @@ def test_two_models_side_by_side_live_in_the_address(page, index):
 def test_the_picture_shows_what_each_word_adds(page):
     page.goto("/?q=mercury+quagga&model=jm&open=why:1:astral")
     rows = page.locator(".panel.why tbody tr")
-    expect(rows.locator("th")).to_have_text(["quagga", "mercuri"])
+    expect(rows.locator("th")).to_have_text(["quagga", "mercury"])
     # A word that the document lacks has λ times its probability in the collection: log 0.7.
     expect(rows.nth(1).get_by_role("img")).to_have_accessible_name("−0.357")
     gain, loss = (rows.nth(at).locator(".bar").bounding_box() for at in (0, 1))

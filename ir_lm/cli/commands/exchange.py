@@ -27,7 +27,10 @@ class QueryAnalysisOptions:
     """The terms' language. By default the one that the file records, or else en."""
 
     stopwords: str | None = None
-    """none, lucene, or a file of words."""
+    """none, lucene, function-words, or a file of words."""
+
+    splitting: str | None = None
+    """full or plain. By default the one that the file records, or else plain."""
 
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default it is told from the terms."""

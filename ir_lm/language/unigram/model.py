@@ -179,12 +179,8 @@ class UnigramModel(LanguageModel):
         float
             p(w|θ). A stop word has 0.
         """
-        [terms] = _terms_of_each([word], self.analyzer)
+        terms = self.analyzer.terms_named_by(spare_term(word))
         if len(terms) > 1:
-            joined = self.analyzer.typed_words(word)[0].joined if isinstance(word, str) else None
-            # A form such as "wi-fi" has a term of its own, beside those of its parts.
-            if joined and joined.parts == len(self.analyzer.positions(word)):
-                return float(self.term_probabilities([joined.term])[0])
             raise ParameterError(f"{word!r} is {len(terms)} terms; use logprob for a text")
         return float(self.term_probabilities(terms).sum())
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ir_lm.analysis import Analyzer
+from ir_lm.analysis.forms import unbroken
 from ir_lm.records import Document, as_string
 
 WIDTH = 220
@@ -86,9 +87,9 @@ def make_snippets(
     documents: Sequence[Document], terms: frozenset[str], analyzer: Analyzer
 ) -> Iterator[Snippet]:
     """A snippet of each document, highlighting these terms."""
-    texts = [_body(document) for document in documents]
+    texts = [_body(document, analyzer) for document in documents]
     # The texts are searched as one, since a search costs more to start than a passage to read.
-    matches = list(analyzer.find(" ".join(texts), terms))
+    matches = analyzer.find(" ".join(texts), terms)
     text_start = 0
     for text in texts:
         text_end = text_start + len(text)
@@ -101,11 +102,14 @@ def make_snippets(
         text_start = text_end + len(" ")
 
 
-def _body(document: Document) -> str:
+def _body(document: Document, analyzer: Analyzer) -> str:
     """The text on one line, without the title unless there is nothing else."""
     fields = [as_string(text) for name, text in document.fields.items() if name != "title"]
-    text = " ".join(fields or [document.title])
-    return " ".join(text[:_CHARACTERS_SEARCHED].split())
+    text = " ".join(fields or [document.title])[:_CHARACTERS_SEARCHED]
+    if not analyzer.is_plain and "\n" in text:
+        # With a space for its line break, a broken word would be two words.
+        text = unbroken(text)
+    return " ".join(text.split())
 
 
 def _snippet(text: str, matches: list[_Match]) -> Snippet:

@@ -98,7 +98,8 @@ class PositionsReader(ComponentReader):
         tokens = self._file.read("tokens", np.uint32)
         bounds = self._bounds
         for start in range(0, len(tokens), _CHECKED_AT_ONCE):
-            yield "tokens", all_below(term_of(tokens[start : start + _CHECKED_AT_ONCE]), terms)
+            stretch = tokens[start : start + _CHECKED_AT_ONCE].astype(np.int64)
+            yield "tokens", all_below(term_of(stretch), terms)
         yield "fields", len(self.fields) <= MAX_COLUMNS
         yield "fields", bounds.shape == (documents, len(self.fields) + 1)
         yield "fields", bool((bounds[:, :-1] <= bounds[:, 1:]).all())
