@@ -253,7 +253,7 @@ class QueryReader:
         return is_plain and not is_special
 
     def _learn_bare_words(self, pieces: list[str], known: _Pieces) -> None:
-        terms = self.analyzer.terms_of_words([piece.lower() for piece in pieces])
+        terms = self.analyzer.reducer.terms([piece.lower() for piece in pieces])
         for piece, term in zip(pieces, terms, strict=True):
             known.words[piece] = (QueryWord(piece, term),)
             known.terms[piece] = (term,)
