@@ -6,6 +6,7 @@ also given with them. Here is what some forms give, with the number of parts tha
 
     wi-fi           wi-fi (2), wi, fi
     os.path.join    os.path.join (3), os.path (2), os, path.join (2), path, join
+    u.s.a           u.s.a (3), u, s, a
     __init__        __init__ (1), init
     .net            .net (1), net
     c++             c++                     C is another language, so it is no part of this
@@ -170,10 +171,12 @@ def _add_compound(text: UInt8Array, start: int, rows: Int64Array, count: int) ->
         parts += 1
     if 2 < parts <= MOST_COVERED:
         count = _add_word(rows, count, start, end, parts)
+    # Two letters from within an acronym mean nothing, whereas 1.2 is part of the version 1.2.3.
+    is_acronym = parts > 2 and end - start == 2 * parts - 1 and not _IS_DIGIT[text[end - 1]]
 
     while start < end:
         stop = _end_of_part(text, start)
-        if stop < end:
+        if stop < end and not is_acronym:
             count = _add_word(rows, count, start, _end_of_part(text, stop + 1), 2)
         first, last = _with_symbols(text, start, stop)
         if first < start or last > stop:
