@@ -23,6 +23,7 @@ from ir_lm.analysis.occurrences import Joined
 # The size of a short query. In a longer one, a function word is likelier to be mere grammar.
 MOST_KEYWORDS = 3
 _MOST_FUNCTION_WORDS = 2
+_MOST_WORDS = MOST_KEYWORDS + _MOST_FUNCTION_WORDS
 
 
 class QueryWord(NamedTuple):
@@ -198,8 +199,9 @@ class _Query:
                 continue
             lower = word.typed.lower()
             if self._is_noun_after_article(place, lower):
-                # The article tells "a will" from the verb in documents too.
-                places += [place - 1, place]
+                # The article tells "a will" from the verb in documents too. But it is slow to
+                # match, and a long query does well without it.
+                places += [place - 1, place] if len(self._words) <= _MOST_WORDS else [place]
             elif self._carries_meaning(place, lower):
                 places.append(place)
         return places
@@ -208,13 +210,22 @@ class _Query:
         roles = self._roles
         if self._words[place].typed != word and self._is_marked_by_capitals(place):
             return True
-        if word in roles.telling or (len(word) == 1 and self._is_label(place)):
+        if self._is_telling(place, word) or (len(word) == 1 and self._is_label(place)):
             return True
         if len(self._words) == 2:
-            # Nobody adds mere grammar to a single word, unless it is an article or asks something.
-            is_grammar = word in roles.articles or word in roles.question_words
+            # Nobody puts mere grammar before a single word, unless it is an article or asks.
+            is_grammar = place > 0 or word in roles.articles or word in roles.question_words
             return word in roles.meaningful or not is_grammar
-        return (word in roles.nouns or word in roles.qualifiers) and self._is_short()
+        if word in roles.qualifiers:
+            return len(self._words) <= MOST_KEYWORDS and self._is_short()
+        return word in roles.nouns and self._is_short()
+
+    def _is_telling(self, place: int, word: str) -> bool:
+        """Whether it is seldom mere grammar, and is no preposition here as in "down the hill"."""
+        is_last = place + 1 == len(self._words)
+        if word not in self._roles.telling:
+            return False
+        return is_last or self._lower(place + 1) not in self._roles.articles
 
     def _is_noun_after_article(self, place: int, word: str) -> bool:
         if not self._is_noun(word) or self._starts_sentence(place):
@@ -255,7 +266,7 @@ class _Query:
     def _is_short(self) -> bool:
         """Whether the query is a few keywords, rather than a sentence or a question."""
         words = self._words
-        if len(words) > MOST_KEYWORDS + _MOST_FUNCTION_WORDS or words[-1].ending == "?":
+        if len(words) > _MOST_WORDS or words[-1].ending == "?":
             return False
         function_words = [word.typed.lower() for word in words if word.is_function_word]
         keywords = len(words) - len(function_words)

@@ -193,10 +193,8 @@ def test_kept_function_words_and_joined_forms(cluster, exactly, tmp_path, model)
         for number in range(400)
     ]
     (tmp_path / "corpus.jsonl").write_text("\n".join(lines))
-    divided = cluster.build(
-        tmp_path / "corpus.jsonl", tmp_path / "index", shards=3, splitting="full"
-    )
-    whole = Index.build(tmp_path / "corpus.jsonl", splitting="full")
+    divided = cluster.build(tmp_path / "corpus.jsonl", tmp_path / "index", shards=3)
+    whole = Index.build(tmp_path / "corpus.jsonl")
     queries = ["sea mine hill", "the sea", "vitamin a", '"the sea"', "sea-hill", "the will", "hill"]
     expected = whole.search_many(queries, model, k=20)
     assert exactly(cluster.search_many(divided, queries, model, k=20)) == exactly(expected)

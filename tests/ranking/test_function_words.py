@@ -9,14 +9,12 @@ import pytest
 from ir_lm import Dirichlet, Index
 
 
-def build(documents, **options):
-    return Index.build(documents, splitting="full", **options)
-
-
 def dropped(query, language="en"):
     """The function words that a query loses."""
     return list(
-        build({"a": "state of the art"}, language=language).search(query).function.left_out.common
+        Index.build({"a": "state of the art"}, language=language)
+        .search(query)
+        .function.left_out.common
     )
 
 
@@ -60,7 +58,7 @@ def test_mere_grammar_is_dropped(query, lost, case):
 @pytest.mark.parametrize(
     ("query", "lost"),
     [
-        ("what does the WHO say about malaria nets", ["what", "does", "about"]),
+        ("what does the WHO say about malaria nets", ["what", "does", "the", "about"]),
         ("general elections held in May across rural districts", ["in", "across"]),
         ("Prices rose. May wages rise faster next year", ["May"]),
         ("kidney damage from cyclosporin A in transplant patients", ["from", "in"]),
@@ -108,7 +106,10 @@ def test_other_languages(language, query, lost):
 )
 def test_the_words_together_beat_the_words_apart(query, whole, apart, model):
     filler = {f"f{number}": f"plain filler text number {number}" for number in range(30)}
-    assert build({"whole": whole, "apart": apart} | filler).search(query, model).ids[0] == "whole"
+    assert (
+        Index.build({"whole": whole, "apart": apart} | filler).search(query, model).ids[0]
+        == "whole"
+    )
 
 
 def test_a_score_is_the_logarithm_of_the_mixture():
@@ -119,7 +120,7 @@ def test_a_score_is_the_logarithm_of_the_mixture():
         "d": "hill",
     }
     collection = " ".join(texts.values()).split()
-    index = build(texts)
+    index = Index.build(texts)
     for name, text in texts.items():
         words = text.split()
         p = {
@@ -138,7 +139,7 @@ def test_a_score_is_the_logarithm_of_the_mixture():
 
 
 def test_the_probabilities_of_all_pairs_sum_to_one_with_the_pair_at_the_end():
-    index = build({"a": "sea moon hill sea", "b": "hill tide"})
+    index = Index.build({"a": "sea moon hill sea", "b": "hill tide"})
     pairs = itertools.product(["sea", "moon", "hill", "tide"], repeat=2)
     total = sum(math.exp(index.score(f'"{one} {other}"', ["a"])[0]) for one, other in pairs)
     # One of the document's four places is followed by its end, which no query can ask for.
@@ -165,7 +166,7 @@ def test_every_way_of_searching_agrees(model):
     ]
     texts = [" ".join(rng.choices(words, k=rng.randint(1, 14))) for _ in range(300)]
     documents = [{"id": str(n), "text": text, "odd": n % 2} for n, text in enumerate(texts)]
-    index = build(documents[:200])
+    index = Index.build(documents[:200])
     index.add(documents[200:])
     index.delete(["3", "250"])
     queries = [" ".join(rng.choices(words, k=rng.randint(1, 5))) for _ in range(20)]
@@ -199,19 +200,19 @@ CODE = [
     ],
 )
 def test_operators_keep_function_words(query, ids):
-    assert set(build(CODE).search(query, operators=True).ids) == ids
+    assert set(Index.build(CODE).search(query, operators=True).ids) == ids
 
 
 @pytest.mark.parametrize("query", ["e-mail", "email", "+e-mail", '"send e-mail"'])
 def test_a_joined_form_is_found_in_either_spelling_before_a_part(query):
-    index = build({"solid": "send email", "parted": "send e-mail", "part": "send mail"})
+    index = Index.build({"solid": "send email", "parted": "send e-mail", "part": "send mail"})
     hits = index.search(query, operators=True)
     assert set(hits.ids[:2]) == {"solid", "parted"}
     assert hits.left_out == ()
 
 
 def test_shared_weights_are_said_to_leave_the_scale():
-    index = build({"a": "tshirt", "b": "red hat"})
+    index = Index.build({"a": "tshirt", "b": "red hat"})
     assert "leave the scale" in index.explain("t-shirt", "a").notes[0]
     assert index.search("t-shirt").notice is None
     # No document has the joined form, so these are simply two words.
@@ -220,45 +221,45 @@ def test_shared_weights_are_said_to_leave_the_scale():
 
 
 def test_a_joined_form_is_highlighted_and_is_no_expansion():
-    hit = build({"a": "free wifi", "b": "hill"}).search("Wi-Fi", "rm3")[0]
+    hit = Index.build({"a": "free wifi", "b": "hill"}).search("Wi-Fi", "rm3")[0]
     assert "[wifi]" in hit.snippet.marked("[", "]")
     assert {row.term: row.kind for row in hit.explain()} == {"wifi": "word", "free": "expansion"}
 
 
 def test_in_the_pool_of_neighbours_function_words_do_not_lengthen_a_document():
-    index = build({"prose": "the tide of the sea", "title": "tide sea", "other": "hill"})
+    index = Index.build({"prose": "the tide of the sea", "title": "tide sea", "other": "hill"})
     prose, title = index.score("tide", ["prose", "title"], "neighbours:weight=0")
     assert prose == pytest.approx(title)
 
 
 @pytest.mark.parametrize("stage", ["rm3", "mixture"])
 def test_feedback_passes_over_function_words(stage):
-    index = build({"a": "the tide of the moon", "b": "of the", "c": "a hill", "d": "hill"})
+    index = Index.build({"a": "the tide of the moon", "b": "of the", "c": "a hill", "d": "hill"})
     assert set(index.search("tide", stage).expansion) == {"tide", "moon"}
 
 
 def test_function_words_make_no_neighbours():
-    index = build({"a": "tide of the", "b": "moon of the", "c": "hill"})
+    index = Index.build({"a": "tide of the", "b": "moon of the", "c": "hill"})
     rows = index.explain("tide moon", "a", "neighbours").rows
     assert [row.term for row in rows if row.kind == "neighbours"] == ["none"]
 
 
 def test_an_explicit_list_of_stop_words_leaves_plain_counting():
     texts = {"a": "vitamin a pills", "b": "a vitamin pill"}
-    index = build(texts, stopwords="none")
+    index = Index.build(texts, stopwords="none")
     assert index.search('the "vitamin a"') == index.search(["vitamin", "a"])
-    assert build(texts, stopwords="lucene").search("vitamin A").left_out == ("A",)
+    assert Index.build(texts, stopwords="lucene").search("vitamin A").left_out == ("A",)
 
 
 def test_without_positions_the_words_are_kept_alone():
-    index = build({"a": "server down", "b": "server up"}, minimal=True)
+    index = Index.build({"a": "server down", "b": "server up"}, minimal=True)
     assert index.search("server down") == index.search(["server", "down"])
 
 
 @pytest.mark.parametrize("language", ["en", "de", "tr"])
 def test_a_query_has_the_terms_that_a_document_would(language):
     text = "Running IL6 ISPARTA 1000 several Cafés cafes dont " + "x" * 300
-    reader = build({"a": "x"}, language=language).searcher.reader
+    reader = Index.build({"a": "x"}, language=language).searcher.reader
     assert [word.term for word in reader.words(text)] == reader.analyzer.positions(text)
 
 
@@ -269,7 +270,7 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
         *("up", "down", "what", "vitamin", "type-a", "sea", "Hill", "moon?", '"sea', 'the"', "-"),
     ]
     queries = [" ".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(3000)]
-    reader = build({"a": "sea the type-a"}).searcher.reader
+    reader = Index.build({"a": "sea the type-a"}).searcher.reader
     weights, collocated = reader.read_many(queries)
     for number, query in enumerate(queries):
         read = reader.read(query)
