@@ -16,7 +16,7 @@ A model supplies the factors. They come in three levels:
 
 import copy
 from abc import ABC, abstractmethod
-from enum import IntEnum
+from enum import Enum
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -35,7 +35,7 @@ SHARE_GRID = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 """The values that tuning tries for a parameter between 0 and 1."""
 
 
-class CurveKind(IntEnum):
+class CurveKind(Enum):
     """How a gain grows with a count c and a boost b. Pruning needs it never to fall with either."""
 
     LOG_ODDS = 0

@@ -11,7 +11,7 @@ from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.document_tables import tables_by_document, tables_by_shape
 from ir_lm.ranking.scorer.norms import document_norms, segment_norms, unit_term_weights
-from ir_lm.ranking.topk.gains import add_gains, check_part
+from ir_lm.ranking.topk.gains import CURVE_CODES, add_gains, check_part
 from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
@@ -47,7 +47,7 @@ class IndexScorer:
         if not self.is_built_in:
             checked_values(model, "discount", model.discount, 1)
         self.discount = float(model.discount)
-        self.curve_kind = int(model.curve)
+        self.curve_code = CURVE_CODES[model.curve]
         self._cosine = model if isinstance(model, CosineModel) else None
 
     def query_factors(self, bags: Bags) -> TermFactors:
@@ -97,7 +97,7 @@ class IndexScorer:
     ) -> Int64Array:
         """For each document (a column of counts), the fixed-point sum of its terms' gains."""
         totals = np.zeros(len(boosts), np.int64)
-        add_gains(totals, counts, boosts, weights, term_boosts, self.discount, self.curve_kind)
+        add_gains(totals, counts, boosts, weights, term_boosts, self.discount, self.curve_code)
         return totals
 
     def top(
@@ -122,7 +122,7 @@ class IndexScorer:
             self.tables,
             document_filter.bundle,
             self.discount,
-            self.curve_kind,
+            self.curve_code,
             bags.starts,
             np.ascontiguousarray(bags.whole.terms.numbers),
             bags.whole.weights * factors.weight,

@@ -7,7 +7,7 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.jit import Bundle, borrow, kernel, unsigned
 from ir_lm.ranking.scorer.bags import Bags
-from ir_lm.ranking.topk.gains import UNIT, GainCurve, fixed, gain
+from ir_lm.ranking.topk.gains import CURVE_CODES, UNIT, CurveCode, GainCurve, fixed, gain
 from ir_lm.smoothing.base import CosineModel
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -30,7 +30,7 @@ def segment_norms(snapshot: Snapshot, number: int) -> Float64Array:
     norms = _norms_by_segment.get(segment)
     if norms is None:
         squares = np.zeros(segment.size, np.int64)
-        _add_squared_weights(snapshot.postings, number, int(CosineModel.curve), squares)
+        _add_squared_weights(snapshot.postings, number, CURVE_CODES[CosineModel.curve], squares)
         norms = np.sqrt(np.maximum(squares / (UNIT * _SCALE), 1))
         _norms_by_segment[segment] = norms
     return norms
@@ -58,11 +58,11 @@ def unit_term_weights(model: CosineModel, bags: Bags, term_weights: Float64Array
 
 @kernel
 def _add_squared_weights(
-    postings: Bundle[Postings], segment: int, curve_kind: int, squares: Int64Array
+    postings: Bundle[Postings], segment: int, curve_code: CurveCode, squares: Int64Array
 ) -> None:
     """Sum each document's in fixed point, since segments keep their terms in different orders."""
     index = borrow(postings, segment, Postings)
-    curve = GainCurve(0.0, curve_kind)
+    curve = GainCurve(0.0, curve_code)
     documents = np.empty(len(squares), np.int64)
     counts = np.empty(len(squares), np.int64)
     for term in range(len(index.term_starts) - 1):

@@ -11,7 +11,7 @@ from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
-from ir_lm.ranking.topk.gains import GainCurve, fixed, gain
+from ir_lm.ranking.topk.gains import CurveCode, GainCurve, fixed, gain
 from ir_lm.ranking.topk.inputs import DocumentTables, row_of
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.phrases import find_phrase
@@ -71,7 +71,7 @@ def _score_matches(addresses: Int64Array, counts: Int64Array, scorer: IndexScore
         factors.weight[0],
         factors.term_boost[0],
         scorer.discount,
-        scorer.curve_kind,
+        scorer.curve_code,
         totals,
     )
     return PhraseTotals(addresses, totals, factors.constant[0])
@@ -85,11 +85,11 @@ def _fill_totals(
     weight: float,
     term_boost: float,
     discount: float,
-    curve_kind: int,
+    curve_code: CurveCode,
     totals: Int64Array,
 ) -> None:
     """Write each match's gain plus its baseline."""
-    curve = GainCurve(discount, curve_kind)
+    curve = GainCurve(discount, curve_code)
     for match in range(len(addresses)):
         tables = borrow(bundle, segment_of(addresses[match]), DocumentTables)
         row = row_of(tables, document_of(addresses[match]))

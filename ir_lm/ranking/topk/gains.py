@@ -26,9 +26,18 @@ In fixed point that is 2⁵⁹, which leaves room in 64 bits for the kernel's su
 LOWEST = -(2**62)
 """Below every fixed-point score, yet far enough from the end of 64 bits to subtract from."""
 
-# Plain integers, since Numba is slow to take an enum as an argument.
-_SATURATING = int(CurveKind.SATURATING)
-_LOG_COUNT = int(CurveKind.LOG_COUNT)
+CurveCode = bool | None
+"""A `CurveKind` as kernels take it: whether it saturates, or None for a cosine's.
+
+None is a type of its own to Numba, which compiles a second kernel for it. So the other models pay
+nothing for a third curve, which would otherwise cost each of their searches a few per cent.
+"""
+
+CURVE_CODES: dict[CurveKind, CurveCode] = {
+    CurveKind.LOG_ODDS: False,
+    CurveKind.SATURATING: True,
+    CurveKind.LOG_COUNT: None,
+}
 
 _MANTISSA_BITS = 52
 _BITS_OF_SQRT_HALF = 0x3FE6A09E667F3BCD
@@ -39,8 +48,7 @@ class GainCurve(NamedTuple):
     """How a model's gain grows with the count."""
 
     discount: float
-    kind: int
-    """The value of a `CurveKind`."""
+    saturates: CurveCode
 
 
 @inline
@@ -53,15 +61,11 @@ def fixed(value: float) -> int:
 def gain(curve: GainCurve, count: float, weight: float, term_boost: float, boost: float) -> int:
     """What a term adds to the score of a document that has it `count` times."""
     discounted = max(count - curve.discount, 0.0)
+    if curve.saturates is None:
+        log_count = min(discounted, 1.0) + _log(max(discounted, 1.0))
+        return fixed(weight * (log_count * term_boost * boost))
     odds = discounted * term_boost * boost
-    if curve.kind == _SATURATING:
-        return fixed(weight * (odds / (1 + odds)))
-    # The other two curves share one logarithm, since a loop on vectors may work out both.
-    is_log_count = curve.kind == _LOG_COUNT
-    value = _log(max(discounted, 1.0) if is_log_count else 1 + odds)
-    if is_log_count:
-        value = (min(discounted, 1.0) + value) * term_boost * boost
-    return fixed(weight * value)
+    return fixed(weight * (odds / (1 + odds) if curve.saturates else _log(1 + odds)))
 
 
 @inline
@@ -99,10 +103,10 @@ def add_gains(
     weights: Float64Array,
     term_boosts: Float64Array,
     discount: float,
-    curve_kind: int,
+    curve_code: CurveCode,
 ) -> None:
     """Add the gains of `counts`, which has a row for each term and a column for each document."""
-    curve = GainCurve(discount, curve_kind)
+    curve = GainCurve(discount, curve_code)
     for term in range(len(counts)):
         for document in range(len(totals)):
             count = counts[term, document]

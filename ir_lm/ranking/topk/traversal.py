@@ -14,7 +14,7 @@ from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed
 from ir_lm.ranking.topk.block import Scratch, new_scratch
 from ir_lm.ranking.topk.collector import TOO_FEW, Collector, finish, new_collector, reset
-from ir_lm.ranking.topk.gains import GainCurve
+from ir_lm.ranking.topk.gains import CurveCode, GainCurve
 from ir_lm.ranking.topk.inputs import DocumentTables, KernelQuery, SegmentFilter
 from ir_lm.ranking.topk.result_ids import append_ids
 from ir_lm.ranking.topk.segment_search import PASS_PERIOD, search_segment
@@ -53,7 +53,7 @@ def search_batch(
     tables: Bundle[DocumentTables],
     filters: Bundle[SegmentFilter],
     discount: float,
-    curve_kind: int,
+    curve_code: CurveCode,
     term_starts: Int64Array,
     term_numbers: Int64Array,
     weights: Float64Array,
@@ -97,7 +97,7 @@ def search_batch(
         start = term_starts[number]
         stop = term_starts[number + 1]
         query = KernelQuery(
-            GainCurve(discount, curve_kind),
+            GainCurve(discount, curve_code),
             part(weights, start, stop),
             part(term_boosts, start, stop),
             length_weights[number],
