@@ -24,12 +24,10 @@ from ir_lm.analysis.analyzer import Analyzer
 from ir_lm.analysis.compounds import find_words
 from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
 from ir_lm.analysis.reduction import GAP, as_reducible
-from ir_lm.analysis.tokens import MAX_TERMS, term_of, token_of
+from ir_lm.analysis.tokens import term_of, token_of
 from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
-from ir_lm.errors import InputError
 from ir_lm.jit import kernel, signed, unsigned
 from ir_lm.jit.workers import Workers
-from ir_lm.options import option
 from ir_lm.records import Text
 from ir_lm.strings import Interner, Strings
 from ir_lm.strings.interner import GROUP, InternTable, intern_group
@@ -138,12 +136,7 @@ class _Lexicon:
 
     def number_terms(self, terms: list[str]) -> UInt32Array:
         """The number of each term."""
-        numbers = self.terms.add(Strings.of(terms))
-        if len(self.terms) > MAX_TERMS:
-            raise InputError(
-                f"one segment has over {MAX_TERMS:,} terms; use a smaller {option('memory')}"
-            )
-        return numbers
+        return self.terms.add(Strings.of(terms))
 
     def add_forms(self, forms: Strings) -> None:
         """Analyse the next forms, and note what each one means."""

@@ -91,7 +91,7 @@ def test_sample_is_seeded(cli, story):
 
 
 def test_unigram_and_suggest_read_an_index(cli):
-    Index.build(dict(enumerate(STORY)), "index")
+    Index.build(dict(enumerate(STORY)), "index", stopwords="function-words")
     listed = cli("lm", "unigram", "index", "0", "1", "--model", "ml", "-n", 1, "--json", "-o", "m")
     assert json.loads(listed.out) == {"sat": pytest.approx(1 / 3)}
     assert float(cli("lm", "score", "m", "cats").out) == pytest.approx(math.log(1 / 6))

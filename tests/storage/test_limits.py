@@ -42,11 +42,11 @@ def test_what_a_segment_holds(monkeypatch, limit, make, most, what):
     assert index.search("word") == before
 
 
-def test_the_lists_of_words_that_give_several_terms(monkeypatch):
-    monkeypatch.setattr("ir_lm.analysis.term_numbers._MAX_LIST_START", 1)
-    assert len(Index.build({"a": "½"})) == 1
-    with pytest.raises(InputError, match="give over 1 terms"):
-        Index.build({"a": "½ ¾"})
+def test_the_terms_that_a_token_can_number(monkeypatch):
+    monkeypatch.setattr("ir_lm.storage.writer.assembly.MAX_TERMS", 3)
+    assert len(Index.build({"a": "oak elm"})) == 1
+    with pytest.raises(InputError, match="4 terms in one segment"):
+        Index.build({"a": "oak elm ash"})
 
 
 @pytest.mark.parametrize(

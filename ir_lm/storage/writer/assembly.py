@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ir_lm.analysis.tokens import MAX_TERMS
 from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch
@@ -69,6 +70,7 @@ def _check_limits(draft: Draft) -> None:
     fewer = "give fewer documents in a batch"
     check_limit(len(draft.ids), MAX_DOCUMENTS, "documents in one segment", fewer)
     check_limit(len(draft.tokens), limits.MAX_SEGMENT_POSITIONS, "words in one segment", fewer)
+    check_limit(len(draft.terms), MAX_TERMS, "terms in one segment", fewer)
     check_limit(len(draft.fields), limits.MAX_COLUMNS, "text fields", "make the rest metadata")
     if len(draft.tokens) > limits.MAX_DOCUMENT_POSITIONS:
         longest = max(int(run.sizes.sum(axis=1).max(initial=0)) for run in draft.runs)
