@@ -94,6 +94,12 @@ ROWS: dict[str, Row] = {
     "readers": Task(tasks.readers, peers=("pyarrow",)),
     "index": Indexing("Indexing passages, counts only", peers=WITH_POSITIONS),
     "index-full": Indexing("Indexing passages in full", settings=FULL, peers=WITH_POSITIONS),
+    "index-default": Indexing(
+        "Indexing passages with no option, and so every word",
+        rounds=3,
+        settings=FULL | {"stopwords": "default"},
+        peers=("tantivy",),
+    ),
     "index-articles": Indexing("Indexing articles, counts only", "articles", peers=WITH_POSITIONS),
     "index-articles-full": Indexing(
         "Indexing articles in full", "articles", settings=FULL, peers=WITH_POSITIONS

@@ -61,7 +61,8 @@ class Workload:
     queries: str
     """A file of one query a line."""
     language: str = "en"
-    stopwords: Literal["lucene", "none"] = "lucene"
+    stopwords: Literal["lucene", "none", "default"] = "lucene"
+    """With "default", every engine indexes every word, and ir-lm drops some from each query."""
     full: bool = False
     """Index positions and stored text as well as counts."""
     index_threads: int = 2

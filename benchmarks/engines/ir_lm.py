@@ -41,7 +41,8 @@ class IrLm(PythonEngine):
         workload = self.workload
         return [
             *(COMMAND, "index", workload.corpus, "--index", str(self.index), "--overwrite"),
-            *("--language", workload.language, "--stopwords", workload.stopwords),
+            *("--language", workload.language),
+            *(() if workload.stopwords == "default" else ("--stopwords", workload.stopwords)),
             *("--threads", str(workload.index_threads)),
             *(() if workload.full or workload.filter else ("--minimal",)),
         ]
