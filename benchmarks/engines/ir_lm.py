@@ -42,10 +42,16 @@ class IrLm(PythonEngine):
         return [
             *(COMMAND, "index", workload.corpus, "--index", str(self.index), "--overwrite"),
             *("--language", workload.language),
-            *(() if workload.stopwords == "default" else ("--stopwords", workload.stopwords)),
+            *(f"--{name}={value}" for name, value in self._analysis().items()),
             *("--threads", str(workload.index_threads)),
             *(() if workload.full or workload.filter else ("--minimal",)),
         ]
+
+    def _analysis(self) -> dict[str, Any]:
+        """The peers index no joined forms, so nor do we, unless it is our default that is timed."""
+        if self.workload.stopwords == "default":
+            return {}
+        return {"stopwords": self.workload.stopwords, "splitting": "plain"}
 
     def open(self) -> Search:
         from ir_lm import Index
@@ -88,7 +94,7 @@ class Fragmented(IrLm):
         with patch(
             "ir_lm.storage.writer.merge.MERGE_FACTOR", SEGMENTS + 1
         ):  # Or they would be joined.
-            index = Index.build(first, self.index, stopwords=self.workload.stopwords, minimal=True)
+            index = Index.build(first, self.index, minimal=True, **self._analysis())
             for part in rest:
                 index.add(part)
             index.delete(random.Random(0).sample(list(documents), int(DELETED_SHARE * len(index))))
