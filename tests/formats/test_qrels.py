@@ -237,3 +237,22 @@ def test_a_message_names_the_function_that_has_the_option(tmp_path):
     with pytest.raises(InputError, match=r"read_qrels\(…, columns={'document'"):
         evaluate({"1": ["a"]}, records)
     assert read_qrels(records, columns={"document": "sku"}) == {"1": {"a": 1}}
+
+
+def test_booleans_are_grades(read):
+    assert read("qid,docno,relevant\n1,a,True\n1,b,FALSE\n") == {"1": {"a": 1, "b": 0}}
+
+
+def test_labels_are_refused_with_the_cure(read):
+    with pytest.raises(InputError, match="replace labels by their grades"):
+        read("qid,docno,label\n1,a,Exact\n")
+
+
+def test_records_under_one_key(read):
+    assert read('{"qrels": [{"qid": 1, "docno": "a", "rel": 2}]}') == {"1": {"a": 2}}
+
+
+def test_a_frames_named_index_is_read():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"qid": [1], "docno": ["a"], "label": [2]})
+    assert read_qrels(frame.set_index(["qid", "docno"])) == {"1": {"a": 2}}

@@ -284,3 +284,9 @@ def test_a_csv_file_without_ids_may_have_answers_too(tmp_path):
     with pytest.raises(InputError, match="choose field= from 1, 2"):
         read_topics(path, ids="position")
     assert read_topics(path, "1", ids="position") == {"1": "tides, why", "2": "salt"}
+
+
+def test_topics_under_one_key(tmp_path):
+    path = tmp_path / "topics.json"
+    path.write_text('{"questions": [{"id": "a", "query": "owls"}, {"id": "b", "query": "tides"}]}')
+    assert read_topics(path) == {"a": "owls", "b": "tides"}

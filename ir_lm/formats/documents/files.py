@@ -43,6 +43,10 @@ _TABS_WORTH_A_NOTICE = 10
 """A page with fewer tabs than this is too unlike a table to trouble the user about."""
 
 
+class _StrayFileError(InputError):
+    """A file of a folder failed before its first document, and so may be there by accident."""
+
+
 class FileReader:
     """One pass over the files of a source: `read` each of them, and then `finish`."""
 
@@ -119,7 +123,7 @@ class FileReader:
     def _read(self, file: SourceFile, source: ByteSource, depth: int) -> Iterator[DocumentBatch]:
         """Read an open file that lies inside `depth` archives, or leave it out if it is a stray."""
         documents_before = self._documents
-        left_out_before = len(self._left_out)
+        named_before = len(self._left_out) + self.findings.skipped
         try:
             for batch in self._read_any(file, source, depth):
                 self._documents += len(batch)
@@ -132,7 +136,12 @@ class FileReader:
             if isinstance(error, UnreadableFileError):
                 reason = f"unreadable (it {error.problem})"
             self._left_out.add(file.label, reason)
-        is_named_already = len(self._left_out) > left_out_before
+        except InputError as error:
+            is_at_start = self._documents == documents_before
+            if file.found and is_at_start and not isinstance(error, _StrayFileError):
+                raise _StrayFileError(f"{error} ({_how_to_exclude()})") from error
+            raise
+        is_named_already = len(self._left_out) + self.findings.skipped > named_before
         if file.found and self._documents == documents_before and not is_named_already:
             self._left_out.add(file.label, NO_DOCUMENTS)
 
@@ -151,7 +160,12 @@ class FileReader:
         elif isinstance(self._named_format, BinaryFormat):
             yield from self._read_binary(file, source, self._named_format)
         else:
-            text = self._as_text(file, source, start)
+            try:
+                text = self._as_text(file, source, start)
+            except InputError as error:
+                format = self._named_format or detection.text_format_of(file.label, b"")
+                self._skip_page(file, format, error)
+                return
             if text is None:
                 self._pass_over(file)
             else:
@@ -217,13 +231,13 @@ class FileReader:
         except (NoDocumentsError, UnreadableFileError):
             raise
         except InputError as error:
-            if file.found and format.one_document:
-                rules.broken(error)  # Among a folder's pages, it is one broken record.
-            elif file.found and rules.count == 0:
-                # A file of a folder that fails before its first document may be there by accident.
-                raise InputError(f"{error} ({_how_to_exclude()})") from error
-            else:
-                raise
+            self._skip_page(file, format, error)
+
+    def _skip_page(self, file: SourceFile, format: DocumentFormat, error: InputError) -> None:
+        """Treat a folder's page as one broken record. The error of any other file stops all."""
+        if not (file.found and format.one_document):
+            raise error
+        self.findings.broken(error, self.options)
 
     def _text_format(self, file: SourceFile, head: bytes, rules: KeyRules) -> TextFormat:
         if isinstance(self._named_format, TextFormat):

@@ -198,6 +198,8 @@ class KeyRules:
         if self.count == 0 and not self.text_keys(self._known):
             self._refuse_without_text(columns, origin)
         id_key = self._choose_id(columns, origin)
+        if id_key is not None and self.count == 0:
+            _refuse_objects_as_ids(id_key, columns[id_key], origin)
         other_keys = [key for key in columns if key != id_key and key not in text_keys]
         choice = _Choice(list(columns), id_key, text_keys, other_keys)
         self._tell_user(choice, columns, origin)
@@ -218,7 +220,8 @@ class KeyRules:
     def _choose_id(self, columns: RecordColumns, origin: Origin) -> Any:
         """The key of the id. Among several, the first records that have them must show which."""
         keys = self.id_keys(columns)
-        if not keys and not self.options.numbered and self.id_key(self._known) is None:
+        has_none = not keys and not self.options.numbered and self.id_key(self._known) is None
+        if has_none or self._has_only_empty_ids(columns, keys):
             raise origin.error(
                 0,
                 f"found no id under {listed(self._id_names)}; with {option('id_field')}, name one"
@@ -236,6 +239,13 @@ class KeyRules:
                 raise origin.error(0, f"the id could be {' or '.join(choices)}; {remedy}")
             self.findings.evident_ids[rivals] = possible[0]
         return self.findings.evident_ids[rivals]
+
+    def _has_only_empty_ids(self, columns: RecordColumns, keys: list[Any]) -> bool:
+        """Whether the first records all leave their id blank, so that skipping them is no cure."""
+        ids = [value for key in keys for value in columns[key]]
+        if self.count or self.options.skip_broken or len(ids) < 2:
+            return False
+        return all(value is None or (isinstance(value, str) and not value) for value in ids)
 
     def _tell_user(self, choice: _Choice, columns: RecordColumns, origin: Origin) -> None:
         """Note the choice for the summary, and warn of prose that was probably to be searched."""
@@ -257,6 +267,14 @@ class KeyRules:
                     f" search it, give {option('text_fields', [*choice.text_keys, name])}"
                 )
                 values.warn_once(findings.warned, f"prose {name}", message)
+
+
+def _refuse_objects_as_ids(key: Any, ids: list[Any], origin: Origin) -> None:
+    """MongoDB, for one, writes every id as `{"$oid": "5f3a"}`."""
+    if all(isinstance(value, Mapping) and value for value in ids):
+        inner_keys = listed(dotted_keys({key: ids[0]}))
+        remedy = f"with {option('id_field')}, name the id in it: {inner_keys}"
+        raise origin.error(0, f"an id must be text or a whole number, not an object; {remedy}")
 
 
 def _keys_here(columns: RecordColumns) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from ir_lm.formats.documents.nested import leaves
@@ -74,7 +75,8 @@ def counts_rows(values: Sequence[object]) -> bool:
 def prose_keys(key: object, column: list[Any]) -> list[str]:
     """Name the key if its values look like prose, or else the dotted keys of any prose inside."""
     texts: dict[str, list[str]] = {}
-    for value in column[:_PROSE_SAMPLE]:
+    present = (value for value in column if value is not None)
+    for value in islice(present, _PROSE_SAMPLE):
         for path, leaf in leaves(str(key).strip(), value):
             if isinstance(leaf, str) and leaf:
                 texts.setdefault(path, []).append(leaf)

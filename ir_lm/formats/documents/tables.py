@@ -61,8 +61,7 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
             elif name in text_keys:
                 columns[name] = column
             else:
-                warned = rules.findings.warned
-                columns[name] = typed_cells(name, column, layout.separator, origin, warned)
+                columns[name] = typed_cells(column, layout.separator)
         batch = rules.from_columns(columns, origin)
         _notice_changed_ids(batch, rules.findings.warned)
         yield batch
@@ -121,7 +120,7 @@ def _check_has_no_header(
     error_type = InputError
     if rules.options.id_field or rules.options.text_fields:
         problem = f"found no header with the names given; the first row is {listed(first_row)}"
-    elif could_be_names and _differs_from_rows(first_row, ids[1:]):
+    elif could_be_names and _differs_from_rows(first_row, ids[1:], separator):
         error_type = InputError if prose_keys("text", texts[1:]) else NoDocumentsError
         problem = (
             f"the first row ({listed(first_row)}) looks like a header with unfamiliar names;"
@@ -149,12 +148,13 @@ def _check_has_no_header(
     )
 
 
-def _differs_from_rows(first_row: list[str], other_ids: list[str]) -> bool:
-    """Whether a row of words has a column's usual name, or stands over ids that all have digits."""
+def _differs_from_rows(first_row: list[str], other_ids: list[str], separator: str) -> bool:
+    """Whether a row of words is likelier to be a header than an id and a text like those below."""
     if not other_ids:
         return False
+    is_wide_csv = separator != "\t" and len(first_row) > 2
     has_usual_name = bool(find_keys(first_row, _USUAL_NAMES.split()))
-    return has_usual_name or all(re.search(r"\d", other) for other in other_ids)
+    return is_wide_csv or has_usual_name or all(re.search(r"\d", other) for other in other_ids)
 
 
 def _is_text_before_id(first: str, rest: str) -> bool:

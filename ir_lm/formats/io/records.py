@@ -29,6 +29,11 @@ def is_json(head: bytes) -> bool:
     return _START.match(head) is not None
 
 
+def holds_records(value: object) -> bool:
+    """Whether a value is a list of objects, and of nothing else."""
+    return isinstance(value, list) and set(map(type, value)) == {dict}
+
+
 def read_records(source: TextSource) -> Iterator[FoundRecord]:
     """Read each object that stands alone or in an outermost array."""
     return Scanner(source, source.chunks()).records()

@@ -10,7 +10,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout
 from ir_lm.formats.io.parquet import is_parquet, parquet_columns
-from ir_lm.formats.io.records import is_json, read_records
+from ir_lm.formats.io.records import holds_records, is_json, read_records
 from ir_lm.formats.io.sources import ByteSource, TextSource, open_bytes, source_name
 from ir_lm.messages import listed, shown
 
@@ -110,7 +110,7 @@ def open_tables(
                 yield (_from_columns(columns, name) for _, columns in blocks)
             else:
                 text = TextSource(name, stream, encoding)
-                yield _from_records(read_records(text), name) if is_json(text.head) else text
+                yield _from_records(_unwrapped(text), name) if is_json(text.head) else text
     elif isinstance(given, Iterable):
         yield _from_records(((_as_record(row, usual_names, name), None) for row in given), name)
     else:
@@ -118,14 +118,28 @@ def open_tables(
 
 
 def frame_columns(frame: Any) -> dict[str, list[Any]]:
-    """The values of each column of a DataFrame or an Arrow table."""
+    """The values of each column of an Arrow table, or of a DataFrame and its named index."""
     if hasattr(frame, "to_pydict"):
         return dict(frame.to_pydict())
-    return {str(name): frame[name].to_list() for name in frame.columns}
+    columns = {str(name): frame[name].to_list() for name in frame.columns}
+    for name in frame.index.names if hasattr(frame, "index") else ():
+        if name is not None:
+            columns.setdefault(str(name), frame.index.get_level_values(name).to_list())
+    return columns
 
 
 def _from_columns(columns: Mapping[str, Sequence[object]], name: str) -> InputTable:
     return InputTable(name, list(columns), zip(repeat(None), zip(*columns.values(), strict=True)))
+
+
+def _unwrapped(source: TextSource) -> Iterator[tuple[Mapping[str, Any], int]]:
+    """The records of a JSON file and their lines, with `{"queries": [...]}` opened up."""
+    for record, line, _ in read_records(source):
+        inner = next(iter(record.values())) if len(record) == 1 else None
+        if holds_records(inner):
+            yield from zip(inner or (), repeat(line))
+        else:
+            yield record, line
 
 
 def _from_records(records: Iterable[Sequence[Any]], name: str) -> Iterator[InputTable]:

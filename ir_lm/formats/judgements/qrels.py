@@ -29,6 +29,8 @@ _GRADE_NAMES = [
 _NAMES_BY_WIDTH = {2: ("qid", "docno"), 3: ("qid", "docno", "rel"), 4: ("qid", "", "docno", "rel")}
 _USUAL_GRADES = {str(grade): grade for grade in range(5)}
 """These are looked up, which is quicker than parsing them."""
+_TRUTH_VALUES = {"true": 1, "false": 0}
+"""A column of booleans, as pandas, R and spreadsheets write it, in any case."""
 _HIGHEST_GRADE = 10**9
 _THE_JUDGEMENTS = "the judgements"
 """What messages call judgements that have no file."""
@@ -183,11 +185,14 @@ def _collect(found: Iterable[Pair], source: str) -> Qrels:
 def _grade(value: object, source: str, line: int | None) -> float:
     if type(value) is str and value in _USUAL_GRADES:
         return _USUAL_GRADES[value]
+    if isinstance(value, str) and value.lower() in _TRUTH_VALUES:
+        return _TRUTH_VALUES[value.lower()]
     number = pairs.as_number(value)
     if abs(number) <= _HIGHEST_GRADE:
         return int(number) if number.is_integer() else number
     problem = f"a grade must be a small number, written like 2 or 0.5, not {value!r:.40}"
-    raise InputError.at(source, line, problem)
+    cure = f"replace labels by their grades, or choose another column with {option('columns')}"
+    raise InputError.at(source, line, f"{problem}; {cure}")
 
 
 def _has_cranfield_codes(qrels: Qrels, source: str) -> bool:

@@ -293,3 +293,23 @@ def test_a_missing_path_or_empty_folder_is_refused_at_once(tmp_path):
         read_documents(tmp_path / "absent")
     with pytest.raises(InputError, match="holds no files"):
         read_documents(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_page_in_another_encoding_is_one_broken_record(encoding, write, caplog):
+    folder = write("box/good.txt", "fine").parent
+    write("box/old.txt", "café au lait".encode(encoding))
+    with pytest.raises(InputError, match="skip_broken=True"):
+        list(read_documents(folder))
+    assert [page.id for page in read_documents(folder, skip_broken=True)] == ["good"]
+    assert "old.txt" in caplog.text
+    assert "holding no documents" not in caplog.text
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.zip", b"PK\3\4cut"), ("a.gz", b"\x1f\x8b\x08")])
+def test_a_damaged_download_can_be_excluded(name, content, write):
+    folder = write("box/good.txt", "fine").parent
+    write(f"box/{name}", content)
+    with pytest.raises(InputError, match="exclude='PATTERN'"):
+        list(read_documents(folder))
+    assert [page.id for page in read_documents(folder, exclude=[name])] == ["good"]

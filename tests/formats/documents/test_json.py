@@ -163,3 +163,28 @@ def test_an_object_of_texts_by_id(read):
     ]
     with pytest.raises(InputError, match="found no text"):
         read("a.json", '{"sku": "a1", "blurb": "one record"}')
+
+
+def test_an_id_inside_an_object_is_pointed_out(read):
+    export = lines({"_id": {"$oid": "5f"}, "text": "x"}, {"_id": {"$oid": "6a"}, "text": "y"})
+    with pytest.raises(InputError, match=r"id_field=, name the id in it: '_id\.\$oid'"):
+        read("a.jsonl", export)
+    assert [found[0] for found in read("a.jsonl", export, id_field="_id.$oid")] == ["5f", "6a"]
+
+
+def test_ids_that_are_all_blank_are_no_ids(read):
+    export = lines({"id": None, "text": "x"}, {"id": None, "text": "y"})
+    with pytest.raises(InputError, match="numbered=True"):
+        read("a.jsonl", export)
+    assert len(read("a.jsonl", export, numbered=True)) == 2
+
+
+def test_a_table_saved_by_columns_names_the_cure(read):
+    with pytest.raises(InputError, match='orient="records"'):
+        read("a.json", lines({"id": {"0": "a", "1": "b"}, "text": {"0": "x", "1": "y"}}))
+
+
+def test_prose_that_only_late_records_have_is_noticed(read, caplog):
+    early = [{"id": number, "text": "x"} for number in range(300)]
+    read("a.jsonl", lines(*early, {"id": "z", "story": "a long tale of the sea and its tides"}))
+    assert "'story' looks like prose" in caplog.text

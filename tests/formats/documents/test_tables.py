@@ -78,7 +78,7 @@ def test_columns_can_be_named(read):
 )
 def test_numbers_in_metadata(cell, value, read, caplog):
     assert read("a.csv", f"id;text;n\nd;x;{cell}\n")[0][2] == {"n": value}
-    assert ("kept as text" in caplog.text) == (cell in ("1,234", "$5", "(3.5)", "3.5-", "１２．５"))
+    assert not caplog.text  # A filter reads numbers that are stored as text.
 
 
 @pytest.mark.parametrize(
@@ -116,3 +116,11 @@ def test_parquet(tmp_path, read):
     parquet.write_table(table, path, row_group_size=2)
     with pytest.raises(InputError, match=r"a\.parquet, row 3: the id is missing"):
         list(read_documents(path))
+
+
+def test_a_wide_row_of_words_is_not_taken_for_a_document(read):
+    contacts = "Given Name,Surname,Town\nAda,Byron,London\n"
+    with pytest.raises(InputError, match="looks like a header"):
+        read("a.csv", contacts)
+    assert read("a.csv", contacts, id_field="surname", text_fields=["town"])[0][0] == "Byron"
+    assert len(read("a.csv", contacts, columns=["id", "text", "town"])) == 2

@@ -18,7 +18,7 @@ from ir_lm.errors import InputError, NoDocumentsError, notices
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import MAX_SPARSE_KEYS, KeyRules, Record
 from ir_lm.formats.documents.nested import with_nested
-from ir_lm.formats.io.records import FoundRecord, Scanner, is_json, read_records
+from ir_lm.formats.io.records import FoundRecord, Scanner, holds_records, is_json, read_records
 from ir_lm.formats.io.sources import LineBlock, TextSource
 from ir_lm.messages import listed, shown
 from ir_lm.records import DocumentBatch, Origin
@@ -164,12 +164,16 @@ def _read_lone_object(found: FoundRecord, source: str, rules: KeyRules) -> Itera
 
 def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]:
     """Open up `{"documents": [...]}`, `{"d1": {...}}` or `{"d1": "text"}`, and nothing else."""
-    array_keys = [key for key, value in whole.items() if _holds_records(value)]
+    array_keys = [key for key, value in whole.items() if holds_records(value)]
     # A collection may have a title or a description of its own, but then it has no id.
     is_titled_collection = not rules.id_keys(whole) and any(
         rules.id_keys(whole[key][0]) and rules.text_keys(whole[key][0]) for key in array_keys
     )
     columns = with_nested({key: [value] for key, value in whole.items()}, rules.options.text_fields)
+    if rules.text_keys(whole) and _holds_columns(whole):
+        problem = "holds a table column by column; save it row by row"
+        remedy = 'as pandas does with to_json(orient="records")'
+        raise InputError.at(source, None, f"{problem}, {remedy}")
     if rules.text_keys(columns) and not is_titled_collection:
         return [whole]
     if len(array_keys) == 1:
@@ -178,7 +182,7 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
         if others:
             notices.warning("%s: read %s and left out %s", source, shown(array_key), listed(others))
         return list(whole[array_key])
-    if _holds_records(list(whole.values())):
+    if holds_records(list(whole.values())):
         return [
             record if rules.id_key(record) else {"id": key, **record}
             for key, record in whole.items()
@@ -195,8 +199,12 @@ def _holds_texts_by_id(whole: Record, rules: KeyRules) -> bool:
     return all(type(text) is str and any(map(str.isdigit, key)) for key, text in whole.items())
 
 
-def _holds_records(value: object) -> bool:
-    return isinstance(value, list) and set(map(type, value)) == {dict}
+def _holds_columns(whole: Record) -> bool:
+    """Whether each key maps the same row numbers to values, as in `{"text": {"0": "..."}}`."""
+    if not holds_records(list(whole.values())):
+        return False
+    rows, *other_rows = (column.keys() for column in whole.values())
+    return bool(rows) and all(map(str.isdigit, rows)) and all(rows == other for other in other_rows)
 
 
 FORMAT = TextFormat(
