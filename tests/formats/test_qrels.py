@@ -256,3 +256,9 @@ def test_a_frames_named_index_is_read():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"qid": [1], "docno": ["a"], "label": [2]})
     assert read_qrels(frame.set_index(["qid", "docno"])) == {"1": {"a": 2}}
+
+
+def test_json_lists_of_relevant_documents(read):
+    assert read('{"1": ["a", 7], "2": ["b"]}') == {"1": {"a": 1, "7": 1}, "2": {"b": 1}}
+    with pytest.raises(InputError):
+        read('{"qid": [1], "docno": ["a"], "label": [2]}')

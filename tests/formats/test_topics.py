@@ -290,3 +290,22 @@ def test_topics_under_one_key(tmp_path):
     path = tmp_path / "topics.json"
     path.write_text('{"questions": [{"id": "a", "query": "owls"}, {"id": "b", "query": "tides"}]}')
     assert read_topics(path) == {"a": "owls", "b": "tides"}
+
+
+@pytest.mark.parametrize(
+    ("queries", "field"),
+    [(["10 best owls", "how tides work", "5 moons"], ""), (["10 best owls", "3:10 to Yuma"], "1")],
+)
+def test_queries_that_start_with_numbers_stay_whole(queries, field, tmp_path):
+    path = tmp_path / "queries.txt"
+    path.write_text("\n".join(queries))
+    assert list(read_topics(path, field, ids="position").values()) == queries
+
+
+@pytest.mark.parametrize("header", [("Thema", "Anfrage"), ("Request No", "Search Term")])
+def test_a_header_of_unknown_names_is_no_topic(header, tmp_path):
+    path = tmp_path / "topics.tsv"
+    path.write_text("\t".join(header) + "\nq1\towls\nq2\ttides\n")
+    with pytest.raises(InputError, match="seems to be a header"):
+        read_topics(path)
+    assert read_topics(path, header[1], id_field=header[0]) == {"q1": "owls", "q2": "tides"}

@@ -100,7 +100,9 @@ class PairReader:
         """The pairs of a table, or of records of the form `{query: {document: value}}`."""
         name = table.source
         first, table = peeked(table)
-        if table.are_records and all(isinstance(cell, dict) for cell in first):
+        # Lists under the usual names are a table's columns, and not each query's documents.
+        nested = dict if find_keys(table.names, _all_names(_ID_NAMES)) else (dict, list)
+        if table.are_records and all(isinstance(cell, nested) for cell in first):
             for line, cells in table.rows:
                 record = zip(table.names, cells, strict=True)
                 yield from nested_pairs(record, self._value_roles[0], name, line)

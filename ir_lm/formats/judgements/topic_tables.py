@@ -90,11 +90,15 @@ class TopicReader:
     def _without_header(self, source: TextSource, lines: list[str]) -> InputTable:
         """The id is the first cell, unless the user says otherwise."""
         separator = find_layout("\n".join(lines).encode(), lambda _: False, "\t,;|: ").separator
-        has_ids = sum(_ID_FIRST.match(line) is not None for line in lines) > len(lines) / 2
+        with_id = sum(_ID_FIRST.match(line) is not None for line in lines)
+        # Queries that are to be numbered have ids to drop only if every one has.
+        has_ids = with_id == len(lines) if self.by_position else with_id > len(lines) / 2
         has_numbers = self.id_field is not None or self.field[:1].isdigit()
         is_query_first = self.field == "1"
         if "\t" in lines[0]:
             separator = "\t"
+        elif is_query_first and separator not in set(SEPARATORS):
+            separator = ""  # A space or a colon belongs to the query.
         elif not (has_ids or has_numbers):
             separator = "," if suffix_of(source.name) == "csv" else ""
             is_query_first = self.by_position or not separator
@@ -119,7 +123,8 @@ class TopicReader:
     def _check_ids(self, rows: list[Row], source: str) -> None:
         """Refuse first cells that may be queries, or a header."""
         ids = [cells[0] for _, cells in rows]
-        if len(ids) > 2 and ids[0].isalpha() and all(map(str.isdigit, ids[1:])):
+        is_name = len(rows) > 2 and len(rows[0][1]) > 1 and not any(map(str.isdigit, ids[0]))
+        if is_name and all(map(_may_be_id, ids[1:])):
             cure = f"name its columns with {option('id_field')} and {option('field')}"
             raise InputError.at(source, rows[0][0], f"seems to be a header; {cure}")
         for first, (line, cells) in zip(ids, rows, strict=True):
