@@ -77,13 +77,26 @@ class ReadBatch(NamedTuple):
     """By their numbers, the few that have collocations. Their `weights` above are empty."""
 
 
+class _WordsOfPieces(dict[str, tuple[QueryWord, ...]]):
+    """The words of each piece. A bare word's is made when asked for, which most never are."""
+
+    def __init__(self, terms: Mapping[str, tuple[str, ...]]) -> None:
+        self._terms = terms
+
+    def __missing__(self, piece: str) -> tuple[QueryWord, ...]:
+        (term,) = self._terms[piece]
+        typed = piece.removesuffix("?")
+        self[piece] = (QueryWord(typed, term, ending=piece[len(typed) :]),)
+        return self[piece]
+
+
 class _Pieces:
     """What each piece of text that was met lately gives."""
 
     def __init__(self) -> None:
-        self.words: dict[str, tuple[QueryWord, ...]] = {}
         self.terms: dict[str, tuple[str, ...]] = {}
-        """With markers. It is filled last, so what is here is in `words` too."""
+        """With markers. It is filled last, so `words` can give whatever is here."""
+        self.words = _WordsOfPieces(self.terms)
         self.characters = 0
 
 
@@ -94,6 +107,7 @@ class QueryReader:
         self.analyzer = analyzer
         self._snapshot = snapshot
         self._roles = roles_in(analyzer.language)
+        self._special_words = analyzer.function_words | self._roles.labelled
         self._pieces = _Pieces()
 
     @cached_property
@@ -238,25 +252,26 @@ class QueryReader:
         known = self._pieces
         new = set().union(*spaced).difference(known.terms)
         if new:
-            bare = [piece for piece in new if self._is_bare_word(piece)]
+            bare = self._bare_words_among(new)
             self._learn_bare_words(bare, known)
             self._learn(list(new.difference(bare)), known)
             known.characters += sum(map(len, new))
         return known
 
-    def _is_bare_word(self, piece: str) -> bool:
-        """Whether a piece is one word that needs only stemming, as most new ones are."""
-        # Turkish has its own small letter for I.
-        is_plain = piece.isascii() and piece.isalnum() and "I" not in piece
-        word = piece.lower()
-        is_special = word in self.analyzer.function_words or word in self._roles.labelled
-        return is_plain and not is_special
+    def _bare_words_among(self, pieces: set[str]) -> dict[str, str]:
+        """The word of each piece that needs only stemming, with or without a question mark."""
+        bare = {}
+        for piece in pieces:
+            word = piece.removesuffix("?").lower()
+            # Turkish has its own small letter for I.
+            is_plain = piece.isascii() and word.isalnum() and "I" not in piece
+            if is_plain and word not in self._special_words:
+                bare[piece] = word
+        return bare
 
-    def _learn_bare_words(self, pieces: list[str], known: _Pieces) -> None:
-        terms = self.analyzer.reducer.terms([piece.lower() for piece in pieces])
-        for piece, term in zip(pieces, terms, strict=True):
-            known.words[piece] = (QueryWord(piece, term),)
-            known.terms[piece] = (term,)
+    def _learn_bare_words(self, words: dict[str, str], known: _Pieces) -> None:
+        terms = self.analyzer.reducer.terms(list(words.values()))
+        known.terms.update({piece: (term,) for piece, term in zip(words, terms, strict=True)})
 
     def _learn(self, pieces: list[str], known: _Pieces) -> None:
         if not pieces:
