@@ -8,22 +8,31 @@ words are left out of it. These are kept:
     in capitals among small letters     IT jobs, elections in May
     a letter that names something       vitamin a deficiency, cyclosporin a
     a noun after an article             how to write a will
+    in an abbreviation                  at&t shares, i/o error
+    in a set phrase                     how to end a for loop
     seldom mere grammar                 screening for down syndrome
-    meaningful in a short query         can opener, sign up form, for loop
+    meaningful in a short query         can opener, sign up form, take that
 
 The rules read only the query, so they cost no look-up in the index.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
+from ir_lm.analysis.languages import stopword_entries
 from ir_lm.analysis.occurrences import Joined
 
 # The size of a short query. In a longer one, a function word is likelier to be mere grammar.
 MOST_KEYWORDS = 3
 _MOST_FUNCTION_WORDS = 2
 _MOST_WORDS = MOST_KEYWORDS + _MOST_FUNCTION_WORDS
+
+_ABBREVIATION = re.compile(r"\W*([a-z]{1,2}&[a-z]|[a-z]/[a-z])(\Ws)?\W*", re.IGNORECASE)
+_IN_ABBREVIATION = -1
+"""The number of the quotation that an abbreviation is read as. No typed quotation has it."""
 
 
 class QueryWord(NamedTuple):
@@ -58,8 +67,12 @@ class Roles(NamedTuple):
     question_words: frozenset[str] = frozenset()
     labelled: frozenset[str] = frozenset()
     """Ordinary nouns whose kinds are told apart by a letter."""
+    phrases: frozenset[str] = frozenset()
+    """Pairs such as `for_loop`, in which a function word is seldom mere grammar."""
     meaningful: frozenset[str] = frozenset()
     """Those of the first four kinds together."""
+    cues: frozenset[str] = frozenset()
+    """The words beside which any function word needs a closer look."""
 
 
 _ROLES = {
@@ -80,13 +93,15 @@ _ROLES = {
         "telling": "down mine",
         "nouns": "being can it may might must till will",
         "names": "am who",
-        "qualifiers": "else inside less no not off out outside over up while without",
+        "qualifiers": "else if inside less no not off out outside over up while without",
         "articles": "a an my our the their your",
         "question_words": "am are can could did do does has have how is should was were what"
         " what's when where which who who's whom whose why will would",
         "labelled": "annex appendix category class complex exhibit factor grade group haemophilia"
         " hemophilia hep hepatitis influenza level part phase protein section series stage"
         " subtype type vit vitamin vitamins war zone",
+        "phrases": "for_loop for_loops if_else if_statement if_statements log_in sign_in"
+        " while_loop while_loops with_statement",
     },
     "es": {
         "nouns": "ante contra era este haber ser sobre son",
@@ -157,7 +172,12 @@ def roles_in(language: str) -> Roles:
     """The roles of a language's words, given its code."""
     listed = _ROLES.get(language, {})
     roles = Roles(**{role: frozenset(words.split()) for role, words in listed.items()})
-    return roles._replace(meaningful=roles.telling | roles.nouns | roles.names | roles.qualifiers)
+    paired = {word for phrase in roles.phrases for word in phrase.split("_")}
+    function_words = set(stopword_entries(None, language))
+    return roles._replace(
+        meaningful=roles.telling | roles.nouns | roles.names | roles.qualifiers,
+        cues=roles.labelled | (paired - function_words),
+    )
 
 
 def may_be_kept(typed: str, roles: Roles) -> bool:
@@ -166,6 +186,13 @@ def may_be_kept(typed: str, roles: Roles) -> bool:
     Most cannot, so most queries need not be looked at any more closely.
     """
     return len(typed) == 1 or typed.isupper() or typed.lower() in roles.meaningful
+
+
+def quoted_if_abbreviation(piece: str, words: tuple[QueryWord, ...]) -> tuple[QueryWord, ...]:
+    """The words of a piece of text. Those of AT&T or I/O mean nothing apart, so they are quoted."""
+    if not _ABBREVIATION.fullmatch(piece):
+        return words
+    return tuple(word._replace(quotation=_IN_ABBREVIATION) for word in words)
 
 
 def kept_words(words: Sequence[QueryWord], roles: Roles) -> list[bool]:
@@ -204,6 +231,15 @@ class _Query:
                 places += [place - 1, place] if len(self._words) <= _MOST_WORDS else [place]
             elif self._carries_meaning(place, lower):
                 places.append(place)
+        return places + self._places_in_phrases()
+
+    def _places_in_phrases(self) -> list[int]:
+        """Where the words of set phrases stand."""
+        places = []
+        lower = [word.typed.lower() for word in self._words]
+        for place, pair in enumerate(map("_".join, pairwise(lower))):
+            if pair in self._roles.phrases and not self._words[place].ending:
+                places += [place, place + 1]
         return places
 
     def _carries_meaning(self, place: int, word: str) -> bool:
@@ -213,8 +249,8 @@ class _Query:
         if self._is_telling(place, word) or (len(word) == 1 and self._is_label(place)):
             return True
         if len(self._words) == 2:
-            # Nobody puts mere grammar before a single word, unless it is an article or asks.
-            is_grammar = place > 0 or word in roles.articles or word in roles.question_words
+            # Nobody puts mere grammar beside a single word, unless it is an article or asks.
+            is_grammar = word in roles.articles or word in roles.question_words
             return word in roles.meaningful or not is_grammar
         if word in roles.qualifiers:
             return len(self._words) <= MOST_KEYWORDS and self._is_short()

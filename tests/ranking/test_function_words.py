@@ -43,6 +43,8 @@ def test_function_words_that_carry_the_meaning_are_kept(query, case):
         ("where can i find out my blood type", "where can i out my"),
         ("the beatles", "the"),
         ("history of art", "of"),
+        ("yarn for knitting loop stitches", "for"),
+        ("tea and/or coffee prices", "and or"),
         ('"art of the state" parsers', "of the"),
         ("what is down syndrome", "what is"),
         ("what foods are rich in vitamin a", "what are in"),
@@ -110,6 +112,31 @@ def test_the_words_together_beat_the_words_apart(query, whole, apart, model):
         Index.build({"whole": whole, "apart": apart} | filler).search(query, model).ids[0]
         == "whole"
     )
+
+
+@pytest.mark.parametrize(
+    ("query", "whole", "part"),
+    [
+        ("Wi-Fi", "wifi", "fi"),
+        ("O'Brien", "obrien", "Brien"),
+        ("IL-6", "IL6", "6"),
+        ("U.S.A.", "USA", "S"),
+        (".NET", ".NET", "net"),
+        ("__init__", "__init__", "init"),
+        ("e-mail security", "email security", "mail security"),
+        ("vitamin A", "vitamin A", "a vitamin"),
+    ],
+)
+def test_the_whole_beats_a_part_in_a_shorter_document_that_repeats_it(query, whole, part):
+    texts = {
+        "whole": f"this page covers {whole} among several other topics that readers ask about",
+        "short": f"{part} notes",
+        "repeated": f"{part} here, {part} there",
+    }
+    hits = Index.build(texts).search(query)
+    assert hits.ids[0] == "whole"
+    assert len(hits) == 3
+    assert sum(row.contribution for row in hits[0].explain()) == pytest.approx(hits[0].score)
 
 
 def test_a_score_is_the_logarithm_of_the_mixture():
@@ -223,7 +250,8 @@ def test_shared_weights_are_said_to_leave_the_scale():
 def test_a_joined_form_is_highlighted_and_is_no_expansion():
     hit = Index.build({"a": "free wifi", "b": "hill"}).search("Wi-Fi", "rm3")[0]
     assert "[wifi]" in hit.snippet.marked("[", "]")
-    assert {row.term: row.kind for row in hit.explain()} == {"wifi": "word", "free": "expansion"}
+    kinds = {(row.term, row.kind) for row in hit.explain()}
+    assert kinds == {("wifi", "word"), ("wifi", "phrase"), ("free", "expansion")}
 
 
 def test_in_the_pool_of_neighbours_function_words_do_not_lengthen_a_document():

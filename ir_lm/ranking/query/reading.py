@@ -10,6 +10,7 @@ On an index that holds every word, "the Wi-Fi in Down syndrome clinics" is read 
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from ir_lm.analysis import GAP
@@ -22,6 +23,9 @@ _NEIGHBOUR_ODDS = 0.1
 _NEIGHBOUR_ODDS_IN_LONG_QUERY = 0.001
 """There the pair is only one of the things asked about, and must not outweigh the rest."""
 
+_JOINED_ODDS = 10.0
+"""In a short query, these lift a document that has the whole form above short ones with a part."""
+
 _JOINED_WEIGHT = 0.75
 """Above the half that any one part may have. More would slight documents that part the word."""
 
@@ -33,7 +37,7 @@ LONGEST_TYPED = 50
 
 
 class Collocation(NamedTuple):
-    """Some adjacent words of a query that are scored together, as well as one by one."""
+    """Some adjacent words of a query, or their joined form, scored as a whole too."""
 
     start: int
     """Its first position in the query."""
@@ -73,8 +77,7 @@ class Reading:
             word.term if is_kept else GAP for word, is_kept in zip(words, kept, strict=True)
         ]
         """The terms in order, with `GAP` for each word that is dropped."""
-        self.collocations = self._find_collocations()
-        """In the order of their ends."""
+        phrases = self._find_phrases()
 
         # The weight of each word that is only a part of a joined form.
         self._shares: dict[int, float] = {}
@@ -83,9 +86,12 @@ class Reading:
                 parts = range(place, place + word.joined.parts)
                 self._shares.update(dict.fromkeys(parts, 1 / max(len(parts), 2)))
         self._parts = set(self._shares)
-        for collocation in self.collocations if self._shares else ():
-            for place in range(collocation.start, collocation.stop):
+        for phrase in phrases if self._shares else ():
+            for place in range(phrase.start, phrase.stop):
                 self._shares.pop(place, None)
+
+        self.collocations = sorted(phrases + self._whole_forms(), key=attrgetter("stop"))
+        """In the order of their ends."""
 
     def scored_at(self, place: int) -> list[tuple[str, float]]:
         """The terms that the word at a place adds to the query, with their weights.
@@ -129,7 +135,19 @@ class Reading:
                 absent.append(word.typed)
         return OmittedWords(tuple(dict.fromkeys(common)), tuple(dict.fromkeys(absent)))
 
-    def _find_collocations(self) -> list[Collocation]:
+    def _whole_forms(self) -> list[Collocation]:
+        """The joined forms of a short query, each as a collocation of its one term."""
+        if not self._parts:
+            return []
+        forms = [(place, word.joined) for place, word in enumerate(self.words) if word.joined]
+        others = len(self.words) - len(self._parts)
+        if len(forms) + others > MOST_KEYWORDS:
+            return []
+        odds = _JOINED_ODDS if len(forms) + others > 1 else _QUOTED_ODDS
+        return [Collocation(place, (joined.term,), odds) for place, joined in forms]
+
+    def _find_phrases(self) -> list[Collocation]:
+        """The quotations, and the function words that are kept, with their neighbours."""
         words = self.words
         if len(words) > LONGEST_TYPED:
             return []
@@ -152,7 +170,9 @@ class Reading:
             if quotation and len(places) > 1:
                 spans.append((start, stop, _QUOTED_ODDS))
             elif is_kept or (quotation and words[start].is_function_word):
-                spans += [(*span, odds) for span in self._with_neighbours(start, stop)]
+                for span in self._with_neighbours(start, stop):
+                    # Where it is the whole query, there are no other words for it to outweigh.
+                    spans.append((*span, _QUOTED_ODDS if span == (0, len(words)) else odds))
         return self._collocations_at(spans)
 
     def _with_neighbours(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -178,9 +198,8 @@ class Reading:
         return are_kept and not any(word.ending for word in self.words[first:last])
 
     def _collocations_at(self, spans: list[tuple[int, int, float]]) -> list[Collocation]:
-        collocations = [
+        return [
             Collocation(start, tuple(self.positions[start:stop]), odds)
             for start, stop, odds in dict.fromkeys(spans)
             if stop - start > 1
         ]
-        return sorted(collocations, key=lambda collocation: collocation.stop)
