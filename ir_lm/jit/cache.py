@@ -16,6 +16,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 from xxhash import xxh3_64_digest
@@ -34,7 +35,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, argument_types: object, context: Any) -> Any:
         """The kernel compiled for these types, or None if no folder has a sound copy."""
-        context.refresh()
+        # Compiled code needs only Numba's runtime. Numba's own cache also imports all that the
+        # compiler knows, with SciPy's linear algebra, which is much of a short command's time.
+        rtsys.initialize(context)
         name = self._file_name(argument_types, context.codegen())
         for folder in cache_folders():
             if compiled := _read_checked(folder / name):

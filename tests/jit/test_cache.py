@@ -183,3 +183,8 @@ def test_an_upgrade_that_changes_only_a_function_that_kernels_call_takes_effect(
     assert list((installed / "__pycache__").glob("search_batch-*.nbc"))
     edit(installed / "ranking" / "topk" / "gains.py", "fixed(weight * ", "fixed(2 * weight * ")
     assert scores() == pytest.approx([2 * searched, 2 * searched])
+
+
+def test_loading_a_kernel_does_not_import_the_compilers_library(warm_toy):
+    program = RUN_TOY + "import sys; print('numba.np.arraymath' in sys.modules)"
+    assert python(program, warm_toy).split() == ["111", "loaded", "False"]
