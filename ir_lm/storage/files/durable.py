@@ -3,18 +3,31 @@
 import os
 import secrets
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Pieces = Iterable[bytes | memoryview]
 """The content of a file, in order."""
 
+_STRETCH_BYTES = 2**25
+"""How much of a large piece is written before the disk is asked to take it."""
+
 
 def write_new(path: Path, pieces: Pieces) -> None:
     """Write a file that must not exist yet, and wait until its bytes are on disk."""
-    with path.open("xb") as file:
+    with path.open("xb") as file, ThreadPoolExecutor(1) as waiter:
+        syncs = []
         for piece in pieces:
-            file.write(piece)
+            rest = memoryview(piece)
+            while len(rest) > _STRETCH_BYTES:
+                file.write(rest[:_STRETCH_BYTES])
+                rest = rest[_STRETCH_BYTES:]
+                # The disk takes this stretch while the next is written, and not all at the end.
+                syncs.append(waiter.submit(os.fsync, file.fileno()))
+            file.write(rest)
         file.flush()
+        for sync in syncs:
+            sync.result()  # The system may report a failure only once.
         os.fsync(file.fileno())
 
 
