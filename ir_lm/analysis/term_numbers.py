@@ -1,4 +1,4 @@
-"""Turning a stream of texts into term numbers, with the scan on a second thread.
+"""Turning a stream of texts into term numbers, with the kernels on a second thread.
 
 Analysis is slow, so it is done once for each distinct form, and stemming once for each distinct
 word. A kernel numbers the forms of a batch, those that are new are analysed, and a second kernel
@@ -95,6 +95,13 @@ class _Meanings(NamedTuple):
     tokens: UInt32Array
 
 
+class _Tokens(NamedTuple):
+    """One batch's share of `EncodedTexts`."""
+
+    tokens: UInt32Array
+    sizes: UInt32Array
+
+
 class _Lexicon:
     """The distinct words and terms that have been met, and what each form means."""
 
@@ -124,9 +131,17 @@ class _Lexicon:
         arrays = sum(numbers.view().nbytes for numbers in (*by_word, *by_form))
         return arrays + self._words.nbytes + self.terms.nbytes
 
-    def meanings(self) -> _Meanings:
-        """The meanings so far. They must be let go before more forms are added."""
-        return _Meanings(self._by_form.view(), self._starts.view(), self._tokens.view())
+    def replace_forms(self, forms: UInt32Array, text_count: int) -> _Tokens:
+        """Count the forms of some texts, and give their tokens. No form may be added meanwhile."""
+        meanings = _Meanings(self._by_form.view(), self._starts.view(), self._tokens.view())
+        sizes = np.empty((text_count, 2), np.uint32)
+        room = len(forms)
+        written = _NO_ROOM
+        while written == _NO_ROOM:
+            room *= 2
+            tokens = np.empty(room, np.uint32)
+            written = _replace_forms(forms, meanings, tokens, sizes)
+        return _Tokens(tokens[:written], sizes)
 
     def word_counts(self) -> WordCounts:
         """The words, with the counts of the forms that have them."""
@@ -189,13 +204,25 @@ class _Scan(NamedTuple):
     text_count: int
 
 
+class _Replacement(NamedTuple):
+    """A batch whose forms another thread is replacing by their tokens."""
+
+    tokens: Future[_Tokens]
+    form_count: int
+
+
 class TermEncoder:
-    """Takes batches of texts, and gives them all back as term numbers."""
+    """Takes batches of texts, and gives them all back as term numbers.
+
+    A batch takes three steps, of which only the middle one needs Python and the calling thread:
+    its forms are numbered, the new ones are analysed, and each is replaced by its tokens.
+    """
 
     def __init__(self, analyzer: Analyzer, workers: Workers) -> None:
         self._analyzer = analyzer
         self._workers = workers
         self._scan: _Scan | None = None
+        self._replacement: _Replacement | None = None
         self._forms = Interner()
         self._forms.add(Strings.from_bytes(END_OF_TEXT + b"\0"))
         self._lexicon = _Lexicon(analyzer)
@@ -204,8 +231,8 @@ class TermEncoder:
 
     @property
     def positions(self) -> int:
-        """How many tokens there are so far, without those of the batch being scanned."""
-        return len(self._tokens)
+        """About how many tokens there are so far, without those of the batch being scanned."""
+        return len(self._tokens) + (self._replacement.form_count if self._replacement else 0)
 
     @property
     def terms(self) -> int:
@@ -215,7 +242,7 @@ class TermEncoder:
     @property
     def nbytes(self) -> int:
         """The memory that it holds."""
-        arrays = self._tokens.view().nbytes + self._sizes.view().nbytes
+        arrays = (self.positions + len(self._sizes)) * np.uint32().nbytes
         return arrays + self._forms.nbytes + self._lexicon.nbytes
 
     def add(self, texts: Sequence[Text]) -> None:
@@ -237,7 +264,7 @@ class TermEncoder:
         return EncodedTexts(terms, self._tokens.view(), sizes, self._lexicon.word_counts())
 
     def _advance(self, batch: _PackedTexts | None) -> None:
-        """Start to scan this batch, and meanwhile turn the last scan's forms into terms."""
+        """Start to scan this batch, and take the earlier ones a step on. With None, finish them."""
         last = self._scan
         self._scan = None
         if last:
@@ -247,9 +274,12 @@ class TermEncoder:
         if batch:
             forms = self._workers.start(self._number_forms, batch.data)
             self._scan = _Scan(forms, batch.text_count)
+        self._collect_tokens()
         if last:
             self._lexicon.add_forms(new_forms)
-            self._add_forms(last.forms.result(), last.text_count)
+            self._start_replacing(last.forms.result(), last.text_count)
+        if not batch:
+            self._collect_tokens()
 
     def _number_forms(self, data: UInt8Array) -> UInt32Array:
         forms = np.empty(len(data), np.uint32)
@@ -264,16 +294,18 @@ class TermEncoder:
                 return forms[:found]
             self._forms.grow()
 
-    def _add_forms(self, forms: UInt32Array, text_count: int) -> None:
-        sizes = np.empty((text_count, 2), np.uint32)
-        room = len(forms)
-        written = _NO_ROOM
-        while written == _NO_ROOM:
-            room *= 2
-            tokens = np.empty(room, np.uint32)
-            written = _replace_forms(forms, self._lexicon.meanings(), tokens, sizes)
-        self._tokens.extend(tokens[:written])
+    def _start_replacing(self, forms: UInt32Array, text_count: int) -> None:
+        tokens = self._workers.start(self._lexicon.replace_forms, forms, text_count)
+        self._replacement = _Replacement(tokens, len(forms))
+
+    def _collect_tokens(self) -> None:
+        """Wait for the batch whose forms are being replaced, and append its tokens."""
+        if self._replacement is None:
+            return
+        tokens, sizes = self._replacement.tokens.result()
+        self._tokens.extend(tokens)
         self._sizes.extend(sizes)
+        self._replacement = None
 
     def _add_tokens(self, texts: list[list[str]]) -> None:
         self._tokens.extend(self._lexicon.number_terms(list(chain.from_iterable(texts))))
