@@ -26,6 +26,8 @@ def dropped(query, language="en"):
         *("hepatitis a", "hepatitis a vaccine", "IT jobs", "WHO", "less", "if else", "The Who"),
         *("to be or not to be", "May election", "can opener", "for loop", "world war I"),
         *("Will Smith films", "sign up form", '"state of the art" parsers'),
+        *("take that", "python for loop", "if else statement", "AT&T share price history"),
+        *("disk I/O error rates", "Q&A session notes", "admin page log in fails"),
     ],
 )
 def test_function_words_that_carry_the_meaning_are_kept(query, case):
@@ -124,6 +126,7 @@ def test_the_words_together_beat_the_words_apart(query, whole, apart, model):
         (".NET", ".NET", "net"),
         ("__init__", "__init__", "init"),
         ("e-mail security", "email security", "mail security"),
+        ("R&D", "R&D", "R"),
         ("vitamin A", "vitamin A", "a vitamin"),
     ],
 )
@@ -296,6 +299,7 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
     pieces = [
         *("a", "A", "i", "I", "a.", "the", "The", "who", "Who", "WHO", "will", "May", "it", "for"),
         *("up", "down", "what", "vitamin", "type-a", "sea", "Hill", "moon?", '"sea', 'the"', "-"),
+        *("loop", "log", "in", "if", "q&a", "R&D,", "i/o"),
     ]
     queries = [" ".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(3000)]
     reader = Index.build({"a": "sea the type-a"}).searcher.reader

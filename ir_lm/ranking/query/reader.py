@@ -22,6 +22,7 @@ from ir_lm.analysis.function_words import (
     keeps_function_word,
     kept_words,
     may_be_kept,
+    quoted_if_abbreviation,
     roles_in,
 )
 from ir_lm.analysis.terms import Term, spare_term
@@ -107,7 +108,7 @@ class QueryReader:
         self.analyzer = analyzer
         self._snapshot = snapshot
         self._roles = roles_in(analyzer.language)
-        self._special_words = analyzer.function_words | self._roles.labelled
+        self._special_words = analyzer.function_words | self._roles.cues
         self._pieces = _Pieces()
 
     @cached_property
@@ -282,6 +283,8 @@ class QueryReader:
         known_joined = set(compress(joined, df))
         for piece, typed_words in zip(pieces, analysed, strict=True):
             words = _query_words(piece, typed_words, known_joined, self._roles)
+            if self.analyzer.function_words:
+                words = quoted_if_abbreviation(piece, words)
             known.words[piece] = words
             known.terms[piece] = self._terms_to_count(piece, words)
 
@@ -291,13 +294,13 @@ class QueryReader:
             return (_NEEDS_READING,)
         terms = []
         for word in words:
-            if word.joined:
+            if word.joined or word.quotation:
                 return (_NEEDS_READING,)
             terms.append(GAP if word.is_function_word else word.term)
-            # Most questions have "a" or "i". So the marker is on the few nouns that they can label.
+            # Most questions have "a" or "i". So the marker is on the few words that they go with.
             is_lone_letter = len(piece) == 1 and (piece.islower() or piece == "I")
-            is_labelled = word.typed.lower() in self._roles.labelled
-            if is_labelled or (word.may_be_kept and not is_lone_letter):
+            is_cue = word.typed.lower() in self._roles.cues
+            if is_cue or (word.may_be_kept and not is_lone_letter):
                 terms.append(_MAY_BE_KEPT)
         return tuple(terms)
 
