@@ -19,7 +19,6 @@ The rules read only the query, so they cost no look-up in the index.
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 from ir_lm.analysis.languages import stopword_entries
@@ -71,6 +70,8 @@ class Roles(NamedTuple):
     """Pairs such as `for_loop`, in which a function word is seldom mere grammar."""
     meaningful: frozenset[str] = frozenset()
     """Those of the first four kinds together."""
+    first_words: frozenset[str] = frozenset()
+    """Those of the phrases. Each must be its own term."""
     cues: frozenset[str] = frozenset()
     """The words beside which any function word needs a closer look."""
 
@@ -176,6 +177,7 @@ def roles_in(language: str) -> Roles:
     function_words = set(stopword_entries(None, language))
     return roles._replace(
         meaningful=roles.telling | roles.nouns | roles.names | roles.qualifiers,
+        first_words=frozenset(phrase.partition("_")[0] for phrase in roles.phrases),
         cues=roles.labelled | (paired - function_words),
     )
 
@@ -221,7 +223,10 @@ class _Query:
         """Where the function words that carry meaning stand."""
         places = []
         is_pair = len(self._words) == 2
+        first_words = self._roles.first_words
         for place, word in enumerate(self._words):
+            if word.term in first_words and self._starts_phrase(place):
+                places += [place, place + 1]
             if not (word.may_be_kept or (is_pair and word.is_function_word)):
                 continue
             lower = word.typed.lower()
@@ -231,16 +236,13 @@ class _Query:
                 places += [place - 1, place] if len(self._words) <= _MOST_WORDS else [place]
             elif self._carries_meaning(place, lower):
                 places.append(place)
-        return places + self._places_in_phrases()
-
-    def _places_in_phrases(self) -> list[int]:
-        """Where the words of set phrases stand."""
-        places = []
-        lower = [word.typed.lower() for word in self._words]
-        for place, pair in enumerate(map("_".join, pairwise(lower))):
-            if pair in self._roles.phrases and not self._words[place].ending:
-                places += [place, place + 1]
         return places
+
+    def _starts_phrase(self, place: int) -> bool:
+        """Whether this word and the next are a set phrase."""
+        if place + 1 == len(self._words) or self._words[place].ending:
+            return False
+        return f"{self._lower(place)}_{self._lower(place + 1)}" in self._roles.phrases
 
     def _carries_meaning(self, place: int, word: str) -> bool:
         roles = self._roles
