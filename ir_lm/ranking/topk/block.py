@@ -38,7 +38,7 @@ Probing more would save postings, but would let too many candidates through.
 """
 
 _POSTINGS_PER_CACHE_LINE = 32
-_LINES_PREFETCHED = 6
+_LINES_PREFETCHED = 12
 """Enough to hide the wait for memory until the processor's own prefetching takes over."""
 
 _HIGHEST_ZERO = 2**61

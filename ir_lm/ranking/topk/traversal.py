@@ -31,7 +31,7 @@ _REST = _EVERY_BLOCK - _SAMPLE
 _MIN_K_TO_GUESS = 200
 _MIN_BLOCKS_TO_GUESS = 48
 
-_STANDARD_DEVIATIONS = 6
+_STANDARD_DEVIATIONS = 4
 """The guess's margin of safety. A wider one prunes less, and a narrower one starts again more."""
 
 _USUAL_ID_BYTES = 16
