@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -31,8 +32,10 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     topics, qrels = read_topics(arguments.topics), read_qrels(arguments.qrels)
-    stopped = Index.build(arguments.documents, minimal=True)
-    whole = Index.build(arguments.documents, minimal=True, stopwords="none")
+    # With a fixed list and no joined forms, a query's length is simply its number of terms.
+    build = partial(Index.build, arguments.documents, minimal=True, splitting="plain")
+    stopped = build(stopwords="function-words")
+    whole = build(stopwords="none")
     short = {query: keywords(stopped, text) for query, text in topics.items()}
     versions = {
         f"{KEYWORDS} keywords": (stopped, short),
