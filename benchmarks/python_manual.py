@@ -21,7 +21,7 @@ Judgements = dict[str, dict[str, int]]
 
 
 def read_judgements() -> Judgements:
-    """The grade of each page for each query: 2 for the best pages, and 1 for other relevant ones."""
+    """The grades of each query's pages: 2 for the best ones, and 1 for other relevant ones."""
     with Path(__file__).with_suffix(".tsv").open(encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file, delimiter="\t")
     return {

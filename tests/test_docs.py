@@ -25,7 +25,8 @@ def test_an_example_with_wrong_or_missing_output_is_noticed(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
 def test_links_lead_somewhere(page):
-    for name, anchor in LINK.findall(page.read_text("utf-8")):
+    prose = EXAMPLE.sub("", page.read_text("utf-8"))
+    for name, anchor in LINK.findall(prose):
         target = page.parent / name if name else page
         assert target.exists(), name
         if anchor:

@@ -33,7 +33,8 @@ _LONGEST_PATH_SHOWN = 300
 def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFile]:
     """List the files that a user named, and those to read in the folders that they named."""
     files: list[SourceFile] = []
-    for path in _without_named_companions(list(map(os.fspath, paths)), options):
+    named = [os.fspath(path) for path in paths]
+    for path in _without_named_companions(named, options):
         if path == STANDARD_INPUT:
             files.append(SourceFile(path, "stdin", "stdin", found=False))
         elif not os.path.exists(path):  # noqa: PTH110 (Path raises on a very long name)

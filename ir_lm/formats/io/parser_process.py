@@ -131,8 +131,11 @@ def serve() -> None:
     print(f"\n{_READY}", flush=True)
     answers = sys.stdout.buffer
     sys.stdout = sys.stderr  # What a parser prints must not get among the answers.
-    while sys.stdin.buffer.peek():
-        parse, content, seconds = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            parse, content, seconds = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         _end_process_after(seconds)
         answer = _answer(parse, content)
         _end_process_after(0)
