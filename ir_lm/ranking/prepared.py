@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -153,7 +153,7 @@ class PreparedSearch:
         """Whether the top-k kernel alone answers these queries."""
         if self.stages or self.operators or self.exhaustive:
             return False
-        return all(isinstance(query, (str, list)) for query in queries)
+        return all(map(isinstance, queries, repeat((str, list))))
 
     def check_batch(self, queries: Iterable[tuple[object, Query]]) -> None:
         """Stop at (id, query) pairs that have operators, unless told how to read them."""

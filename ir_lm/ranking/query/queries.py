@@ -45,6 +45,8 @@ class AnalysedQuery(NamedTuple):
 
 def pinned_query(query: Query) -> Query:
     """The query as it is at this moment, whatever later happens to the user's list or dict."""
+    if type(query) is str:  # Nearly every query is, and this is the quickest test.
+        return query
     if isinstance(query, str):
         return spare_term(query)
     if isinstance(query, _MAPPINGS):
