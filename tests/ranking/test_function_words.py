@@ -299,7 +299,7 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
     pieces = [
         *("a", "A", "i", "I", "a.", "the", "The", "who", "Who", "WHO", "will", "May", "it", "for"),
         *("up", "down", "what", "vitamin", "type-a", "sea", "Hill", "moon?", '"sea', 'the"', "-"),
-        *("loop", "log", "in", "if", "q&a", "R&D,", "i/o"),
+        *("loop", "log", "in", "if", "q&a", "R&D,", "i/o", "?!", "."),
     ]
     queries = [" ".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(3000)]
     reader = Index.build({"a": "sea the type-a"}).searcher.reader

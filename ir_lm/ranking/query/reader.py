@@ -238,8 +238,11 @@ class QueryReader:
         dropped = counts.pop(GAP, 0)
         if not counts or _NEEDS_READING in counts:
             return {}
+        last = -1
+        while not terms_of[pieces[last]]:  # Such a piece is punctuation.
+            last -= 1
         # A last letter may be a label, and beside one other word any function word may be kept.
-        if may_keep or (dropped and (len(pieces[-1]) == 1 or dropped == len(counts) == 1)):
+        if may_keep or (dropped and (len(pieces[last]) == 1 or dropped == len(counts) == 1)):
             words = [word for piece in pieces for word in known.words[piece]]
             if keeps_function_word(words, self._roles):
                 return {}
