@@ -144,7 +144,7 @@ class PreparedSearch:
             asked=tuple(positions),
             ordered=not is_weighted,
             unknown=unknown,
-            left_out=self.reader.left_out(query, unknown),
+            find_left_out=partial(self.reader.left_out, query, unknown),
             joined=joined,
         )
         return with_collocations(function, collocations)

@@ -7,7 +7,7 @@ Weights multiply down the tree, which leaves a flat sum of *leaves*. For example
 import math
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
         asked=tuple(asked),
         ordered=all(isinstance(part.node, Word) for part in parts),
         unknown=tuple(dict.fromkeys(compiler.unknown)),
-        left_out=_left_out(parsed, compiler.unknown),
+        find_left_out=partial(_left_out, parsed, compiler.unknown),
         joined=tuple(parsed.joined),
         clauses=(*clauses, *compiler.conditions),
     )

@@ -91,8 +91,8 @@ class ScoringFunction:
     ordered: bool = True
     # The terms and patterns that were left out, because no document has them.
     unknown: tuple[str, ...] = ()
-    # The same as they were typed, with the words that were left out for other reasons.
-    left_out: OmittedWords = field(default_factory=OmittedWords)
+    # Makes `left_out`. That reads the query again, so it waits until somebody asks.
+    find_left_out: Callable[[], OmittedWords] = OmittedWords
     # The joined forms, such as wifi for Wi-Fi, that share their weight with the parts in `asked`.
     joined: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
@@ -100,6 +100,11 @@ class ScoringFunction:
     features: tuple[Feature, ...] = ()
     # The share of each word in what a stage mixed into the query, largest first.
     expansion: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def left_out(self) -> OmittedWords:
+        """The words that are not scored, as they were typed, by the reason."""
+        return self.find_left_out()
 
     @property
     def terms(self) -> tuple[str, ...]:
