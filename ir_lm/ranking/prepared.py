@@ -178,11 +178,11 @@ class PreparedSearch:
         results = []
         depth = needed_depth(self.rescorers, k) if self.stages else k
         phrases = self._lone_phrases(queries)
-        for query, left_out, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
+        for query, address, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
             if phrase is not None:
-                results.append(self._search_phrase(query, phrase, k, left_out))
+                results.append(self._search_phrase(query, phrase, k, address))
             else:
-                function = self.function(query, left_out)
+                function = self.function(query, address)
                 ranked = best_scanned(function, depth)
                 # A function can be large, so a batch's are dropped, and made again if asked for.
                 results.append(self.finish(function, ranked, k, keep_function=len(queries) == 1))
