@@ -8,15 +8,15 @@ import csv
 import html
 import io
 import re
+import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count, islice, product
 from typing import Literal
 
 from ir_lm.display import aligned, html_frame, one_line
 
 TableFormat = Literal["text", "markdown", "csv", "latex"]
-Mark = Literal["", "+", "-"]
-"""Whether a figure is significantly above the baseline's, below it, or neither."""
 
 _LATEX_ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -37,11 +37,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 @dataclass(frozen=True)
 class Marked:
-    """A figure that may be its column's best, or differ significantly from the baseline."""
+    """A figure that may be its column's best, or differ significantly from others."""
 
     value: float
     is_best: bool = False
-    mark: Mark = ""
+    mark: str = ""
+    """`+` or `-` against a baseline, or the letters of the rows that the figure is better than."""
 
 
 Cell = str | float | Marked | None
@@ -60,18 +61,18 @@ class Table:
     """The cells of each row. The first names the row, and None is an empty cell."""
     note: str = ""
     """A line that goes under the table."""
+    letters: Sequence[str] = ()
+    """A letter for each row, if the marks refer to the rows by them."""
 
     def to_text(self) -> str:
         """The table as aligned columns."""
         texts = self._written(str, best="{}", mark="{}")
-        marked_columns = {
-            column for row in self.rows for column, cell in enumerate(row) if _has_mark(cell)
-        }
-        # A space stands in for a missing mark, so that the digits line up.
-        for row_texts, row in zip(texts, (self.header, *self.rows), strict=True):
-            for column in marked_columns:
-                if not _has_mark(row[column]):
-                    row_texts[column] += " "
+        marks = [[_mark(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*marks, strict=True)]
+        # Spaces fill up the shorter marks, so that the digits line up.
+        for row_texts, row_marks in zip(texts, marks, strict=True):
+            for column, mark in enumerate(row_marks):
+                row_texts[column] += " " * (widths[column] - len(mark))
         lines = [aligned(texts)]
         if self.note:
             lines.append(_plain(self.note))
@@ -80,7 +81,7 @@ class Table:
     def to_markdown(self) -> str:
         """The table in GitHub's Markdown, with each column's best in bold."""
         header, *rows = self._written(_escape_markdown, best="**{}**", mark="<sup>{}</sup>")
-        alignments = [":--"] + ["--:"] * (len(header) - 1)
+        alignments = [":--" if is_left else "--:" for is_left in self._flush_left()]
         lines = [f"| {' | '.join(row)} |" for row in (header, alignments, *rows)]
         if self.note:
             lines += ["", _escape_markdown(_plain(self.note))]
@@ -88,9 +89,11 @@ class Table:
 
     def to_latex(self) -> str:
         """The table as a `tabular`, which needs the booktabs package."""
-        texts = self._written(_escape_latex, best=r"\textbf{{{}}}", mark=r"\rlap{{$^{}$}}")
+        # A sign hangs into the gap after its column. Letters need room, so they are set flush left.
+        mark = r"\textsuperscript{{{}}}" if self.letters else r"\rlap{{$^{}$}}"
+        texts = self._written(_escape_latex, best=r"\textbf{{{}}}", mark=mark)
         header, *rows = (" & ".join(row) + r" \\" for row in texts)
-        alignments = "l" + "r" * (len(self.header) - 1)
+        alignments = "".join("l" if is_left else "r" for is_left in self._flush_left())
         lines = [
             rf"\begin{{tabular}}{{{alignments}}}",
             r"\toprule",
@@ -105,21 +108,51 @@ class Table:
         return _joined(lines)
 
     def to_csv(self) -> str:
-        """The table as CSV, with every digit, and without the marks and the note."""
+        """The table as CSV, with every digit, and without the signs and the note.
+
+        Letters go into further columns at the right, so that the figures stay numbers.
+        """
+        rows = [list(row) for row in (self.header, *self.rows)]
+        if self.letters:
+            columns = self._lettered_columns()
+            rows[0] += ["letter", *(f"{self.header[column]} better than" for column in columns)]
+            for row, letter in zip(rows[1:], self.letters, strict=True):
+                row += [letter, *(_mark(row[column]) for column in columns)]
         output = io.StringIO()
         writer = csv.writer(output, lineterminator="\n")
-        for row in (self.header, *self.rows):
+        for row in rows:
             writer.writerow(map(_csv_value, row))
         return output.getvalue()
 
     def to_html(self) -> str:
         """The table as an HTML element, with each column's best in bold."""
         header, *rows = self._written(html.escape, best="<b>{}</b>", mark="<sup>{}</sup>")
-        head = "".join(f"<th>{text}</th>" for text in header)
+        left = ' style="text-align:left"'
+        styles = [
+            left if column in self._lettered_columns() else "" for column in range(len(header))
+        ]
+        head = "".join(
+            f"<th{style}>{text}</th>" for style, text in zip(styles, header, strict=True)
+        )
         body = []
         for name, *figures in rows:
-            body.append(f"<th>{name}</th>" + "".join(f"<td>{text}</td>" for text in figures))
+            cells = (
+                f"<td{style}>{text}</td>" for style, text in zip(styles[1:], figures, strict=True)
+            )
+            body.append(f"<th>{name}</th>{''.join(cells)}")
         return html_frame(head, body, self.note)
+
+    def _lettered_columns(self) -> list[int]:
+        """The columns whose figures may be followed by letters."""
+        if not self.letters:
+            return []
+        columns = enumerate(zip(*self.rows, strict=True))
+        return [number for number, cells in columns if any(isinstance(c, Marked) for c in cells)]
+
+    def _flush_left(self) -> list[bool]:
+        """For each column, whether it lines up at the left, as names and lettered figures do."""
+        columns = {0, *self._lettered_columns()}
+        return [column in columns for column in range(len(self.header))]
 
     def _written(self, escape: Callable[[str], str], *, best: str, mark: str) -> list[list[str]]:
         """The header and the rows as text. `best` and `mark` are templates for `str.format`."""
@@ -132,13 +165,26 @@ class Table:
                 text += mark.format(cell.mark)
             return text
 
-        return [[written(cell) for cell in row] for row in (self.header, *self.rows)]
+        texts = [[written(cell) for cell in row] for row in (self.header, *self.rows)]
+        for row, letter in zip(texts[1:], self.letters, strict=False):
+            row[0] = f"({letter}) {row[0]}"
+        return texts
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()
 
     def _repr_html_(self) -> str:
         return self.to_html()
+
+
+def row_letters(rows: int) -> list[str]:
+    """A letter for each of so many rows: a to z, and then aa, ab and so on."""
+    spellings = (
+        "".join(letters)
+        for length in count(1)
+        for letters in product(string.ascii_lowercase, repeat=length)
+    )
+    return list(islice(spellings, rows))
 
 
 def _plain(cell: Cell) -> str:
@@ -152,8 +198,8 @@ def _plain(cell: Cell) -> str:
     return f"{cell:.4f}" if isinstance(cell, float) else str(cell)
 
 
-def _has_mark(cell: Cell) -> bool:
-    return isinstance(cell, Marked) and cell.mark != ""
+def _mark(cell: Cell) -> str:
+    return cell.mark if isinstance(cell, Marked) else ""
 
 
 def _csv_value(cell: Cell) -> str | float | None:

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from ir_lm.evaluation.statistics import significance
+from ir_lm.evaluation.statistics.corrections import corrected
 
 
 def paired(size, shift=0.05):
@@ -46,9 +47,39 @@ def test_systems_that_differ_by_rounding_alone_do_not_differ():
 def test_one_query_shows_nothing():
     assert significance.t_test(np.array([0.5])) == 1
     assert significance.randomization_test(np.array([0.5])) == 1
+    assert significance.wilcoxon_test(np.array([0.5])) == 1
     assert significance.confidence_interval([0.5]) is None
 
 
-def test_holm_steps_down_and_never_reorders():
-    assert significance.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-    assert significance.holm([0.9, 0.6]) == [1, 1]
+@pytest.mark.parametrize("size", [2, 9, 40, 300])
+def test_wilcoxon_is_scipys(size):
+    values, baseline = paired(size)
+    values[30:35] = baseline[30:35]
+    changes = significance.differences(values, baseline)
+    expected = stats.wilcoxon(values, baseline).pvalue
+    assert significance.p_value(changes, "wilcoxon") == pytest.approx(expected)
+
+
+def test_wilcoxon_gives_equal_changes_of_precision_equal_ranks():
+    found, baseline = np.random.default_rng(0).integers(0, 11, (2, 80))
+    changes = significance.differences(found / 10, baseline / 10)
+    expected = stats.wilcoxon(found, baseline).pvalue
+    assert significance.wilcoxon_test(changes) == pytest.approx(expected)
+
+
+def test_wilcoxon_names_no_winner_against_the_mean():
+    changes = np.array([-0.01] * 30 + [0.9])
+    assert significance.wilcoxon_test(changes) < 0.001
+    assert significance.direction(changes, "t") == 1
+    assert significance.direction(changes, "wilcoxon") == 0
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("holm", "holm"), ("bonferroni", "bonferroni"), ("fdr", "fdr_bh")]
+)
+def test_corrections_are_those_of_statsmodels(ours, theirs):
+    multitest = pytest.importorskip("statsmodels.stats.multitest")
+    for size in (1, 3, 45):
+        p_values = (np.random.default_rng(size).random(size) ** 4).round(3)  # With ties and zeros.
+        expected = multitest.multipletests(p_values, method=theirs)[1]
+        assert corrected(p_values.tolist(), ours) == pytest.approx(expected.tolist())

@@ -93,7 +93,13 @@ def experiment(
         from ir_lm.integrations.whoosh import WhooshBaseline
     run_files = _named_run_files(run, taken=systems)
     experiment.check_comparison(
-        [*systems, *run_files], tests.baseline, tests.test, tests.significance, tests.seed
+        [*systems, *run_files],
+        tests.baseline,
+        tests.test,
+        tests.significance,
+        tests.seed,
+        tests.correction,
+        tests.pairs,
     )
     chosen_measures = parse_measures(measures) if measures else None
     topic_options = topic_options.for_split(collection.topics or "", judgements.split)
@@ -132,6 +138,8 @@ def experiment(
             chosen_measures,
             baseline=tests.baseline,
             test=tests.test,
+            correction=tests.correction,
+            pairs=tests.pairs,
             alpha=tests.significance,
             seed=tests.seed,
             **options,

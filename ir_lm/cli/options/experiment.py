@@ -110,8 +110,15 @@ class SignificanceOptions:
     baseline: str | None = None
     """The system that the others are tested against. By default, the first."""
 
-    test: Literal["t", "randomization"] = "t"
-    """Which paired test marks the figures. Both p-values are shown for the first measure."""
+    test: Literal["t", "randomization", "wilcoxon"] = "t"
+    """Which paired test marks the figures."""
+
+    correction: Literal["holm", "bonferroni", "fdr", "none"] = "holm"
+    """How p-values allow for there being several; fdr is Benjamini and Hochberg's method."""
+
+    pairs: Literal["baseline", "all"] = "baseline"
+    """Test each system against the baseline, or all against all. With all, each figure gets the
+    letters of the systems that it is better than."""
 
     significance: float = 0.05
     """The level of the tests; intervals have one minus this confidence."""
@@ -131,6 +138,9 @@ class OutputOptions:
     per_query: Flag = False
     """Print every query's values."""
 
+    time: Flag = False
+    """Add the milliseconds that a query took to the table."""
+
     report: Path | None = None
     """Write one self-contained HTML file with the tables, the plots and the worst queries."""
 
@@ -142,7 +152,7 @@ class OutputOptions:
     """Add the plots to the --output folder, in this format."""
 
     no_sensitivity: Flag = False
-    """Leave out the plot of sensitivity to smoothing, which takes a dozen more runs a parameter."""
+    """Leave out the plot of sensitivity, which takes a dozen more runs for each parameter."""
 
     def check(self, inputs: FilesByRole) -> None:
         """Refuse, before any work is done, an output that cannot be written or that is an input."""
@@ -175,8 +185,9 @@ class OutputOptions:
         elif self.per_query:
             print_figures(result.query_table(), self.style)
         else:
-            print_figures(result.table(), self.style)
+            print_figures(result.table(times=self.time), self.style)
             # A CSV file can hold only one table.
             if self.style != "csv":
                 print()
-                print_figures(result.comparison_table(), self.style)
+                details = result.pair_table() if result.letters else result.comparison_table()
+                print_figures(details, self.style)

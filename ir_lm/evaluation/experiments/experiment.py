@@ -19,7 +19,8 @@ from ir_lm.evaluation.reports.contents import Contents
 from ir_lm.evaluation.reports.folder import check_folder, write_folder
 from ir_lm.evaluation.reports.plots import Curve
 from ir_lm.evaluation.reports.report import check_report, write_report
-from ir_lm.evaluation.statistics.comparison import Comparison, check_test
+from ir_lm.evaluation.statistics.comparison import Comparison, Pairs, check_tests
+from ir_lm.evaluation.statistics.corrections import Correction
 from ir_lm.evaluation.statistics.significance import Test, check_seed
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.formats.judgements.ranked_lists import RankedIds
@@ -77,6 +78,8 @@ class Experiment(Comparison):
                 "operators": bool(options["operators"]),
                 "baseline": self.baseline,
                 "test": self.test,
+                "correction": self.correction,
+                "pairs": self.pairs,
                 "alpha": self.alpha,
                 "seed": self.seed,
             },
@@ -178,11 +181,13 @@ def experiment(
     *,
     baseline: str | None = None,
     test: Test = "t",
+    correction: Correction = "holm",
+    pairs: Pairs = "baseline",
     alpha: float = 0.05,
     seed: int = 0,
     **options: Unpack[ExperimentOptions],
 ) -> Experiment:
-    """Run several systems on the judged topics, and test each against a baseline.
+    """Run several systems on the judged topics, and test their differences.
 
     Parameters
     ----------
@@ -202,7 +207,12 @@ def experiment(
     baseline
         The name of the system that the others are tested against. The default is the first.
     test
-        The paired test that marks the table: `"t"` or `"randomization"`.
+        The paired test that marks the table: `"t"`, `"randomization"` or `"wilcoxon"`.
+    correction
+        How p-values allow for there being several: `"holm"`, `"bonferroni"`, `"fdr"` or `"none"`.
+    pairs
+        `"baseline"` marks the table with + and -. `"all"` tests every pair, and marks each figure
+        with the letters of the systems that it is better than.
     alpha
         The significance level.
     seed
@@ -226,7 +236,7 @@ def experiment(
     {'dirichlet:mu=10': {'RR': 0.75}, 'bm25': {'RR': 0.75}}
     """
     by_name = named_systems(systems)
-    baseline = check_comparison(list(by_name), baseline, test, alpha, seed)
+    baseline = check_comparison(list(by_name), baseline, test, alpha, seed, correction, pairs)
     runs: dict[str, Mapping[str, RankedIds]] = {}
     models = {}
     results = {}
@@ -249,6 +259,8 @@ def experiment(
         measures=parsed_measures,
         baseline=baseline,
         test=test,
+        correction=correction,
+        pairs=pairs,
         alpha=alpha,
         seed=seed,
         testbed=testbed,
@@ -263,10 +275,16 @@ def experiment(
 
 
 def check_comparison(
-    names: Sequence[str], baseline: str | None, test: Test, alpha: float, seed: int
+    names: Sequence[str],
+    baseline: str | None,
+    test: Test,
+    alpha: float,
+    seed: int,
+    correction: Correction,
+    pairs: Pairs,
 ) -> str:
     """The baseline's name, once the settings of the tests are known to be good."""
-    check_test(test)
+    check_tests(test, correction, pairs)
     checked("the significance level", alpha, 1e-12, 0.5)
     check_seed(seed)
     if baseline is None:

@@ -3,13 +3,14 @@
 record.json                          the settings, versions, checksums and figures
 results.csv, results.md, results.tex the main table
 statistics.csv                       the intervals and tests of every measure
+pairs.csv                            the tests between all pairs, on every measure
 per-query.csv                        every query's values
 runs/SYSTEM.run                      each system's run
 PLOT.png                             each plot, if an image format is named
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -68,15 +69,16 @@ def _text_files(contents: Contents) -> dict[str, str]:
         _RESULTS: table.to_csv(),
         "results.md": table.to_markdown(),
         "results.tex": table.to_latex(),
-        "statistics.csv": _statistics_table(comparison).to_csv(),
+        "statistics.csv": _of_every_measure(comparison.statistics, comparison).to_csv(),
+        "pairs.csv": _of_every_measure(comparison.pair_statistics, comparison).to_csv(),
         "per-query.csv": comparison.query_table().to_csv(),
     }
 
 
-def _statistics_table(comparison: Comparison) -> Table:
-    records: list[Mapping[str, Any]] = []
-    for measure in comparison.measures:
-        records += comparison.statistics(measure)
+def _of_every_measure(
+    records_of: Callable[[object], Iterable[Mapping[str, Any]]], comparison: Comparison
+) -> Table:
+    records = [record for measure in comparison.measures for record in records_of(measure)]
     # The baseline's records lack the keys that compare a system with it.
     keys = list(dict.fromkeys(key for record in records for key in record))
     return Table(keys, [[record.get(key) for key in keys] for record in records])

@@ -12,12 +12,18 @@ import numpy as np
 from ir_lm.arrays import Float64Array, UInt8Array
 from ir_lm.parameters import checked
 
-Test = Literal["t", "randomization"]
+Test = Literal["t", "randomization", "wilcoxon"]
 Values = Sequence[float] | Float64Array
 
+TEST_NAMES = {
+    "t": "paired t-test",
+    "randomization": "randomisation test",
+    "wilcoxon": "Wilcoxon signed-rank test",
+}
 RESAMPLES = 10_000
 """How many patterns of signs the randomisation test tries. More give a finer p-value, slowly."""
-TIE = 1e-12
+_PLACES = 12
+TIE = 10.0**-_PLACES
 """Values this close differ by rounding alone."""
 _SIGNS_AT_ONCE = 1 << 20
 """How many random signs are drawn together. More take more memory, and fewer more calls."""
@@ -57,6 +63,29 @@ def _standard_error(values: Values) -> float:
     return float(np.std(values, ddof=1) / np.sqrt(len(values)))
 
 
+def p_value(changes: Float64Array, test: Test, seed: int = 0) -> float:
+    """The two-sided p-value of the named test."""
+    if test == "randomization":
+        return randomization_test(changes, seed)
+    return wilcoxon_test(changes) if test == "wilcoxon" else t_test(changes)
+
+
+def direction(changes: Float64Array, test: Test) -> int:
+    """1 if the changes are gains on the whole, −1 if they are losses, and 0 if that is in doubt.
+
+    Wilcoxon's test weighs ranks, so many small losses can outweigh the few large gains that raise
+    the mean. Its p-value then supports neither system's being called the better.
+    """
+    by_mean = int(np.sign(changes.sum()))
+    if test != "wilcoxon":
+        return by_mean
+    from scipy import stats
+
+    untied = changes[changes != 0].round(_PLACES)
+    by_ranks = np.sign(np.sign(untied) @ stats.rankdata(np.abs(untied)))
+    return by_mean if by_ranks == by_mean else 0
+
+
 def t_test(changes: Float64Array) -> float:
     """The two-sided p-value of the paired t-test."""
     from scipy import stats
@@ -67,6 +96,16 @@ def t_test(changes: Float64Array) -> float:
         # Every query changes by the same amount, so t is infinite.
         return 0.0
     return float(stats.ttest_1samp(changes, 0).pvalue)
+
+
+def wilcoxon_test(changes: Float64Array) -> float:
+    """The two-sided p-value of Wilcoxon's signed-rank test, which leaves out changes of 0."""
+    from scipy import stats
+
+    if len(changes) < 2 or not changes.any():
+        return 1.0
+    # 0.3 − 0.2 and 0.2 − 0.1 must share a rank, though as floats they differ in the last digit.
+    return float(stats.wilcoxon(changes.round(_PLACES)).pvalue)
 
 
 def randomization_test(changes: Float64Array, seed: int = 0) -> float:
@@ -103,16 +142,3 @@ def _count_as_extreme(changes: Float64Array, flips: UInt8Array) -> int:
     rounding = TIE * max(1.0, np.abs(changes).sum())
     flipped_totals = total - 2 * (flips * changes).sum(axis=1)
     return int(np.count_nonzero(np.abs(flipped_totals) >= abs(total) - rounding))
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """The p-values corrected for there being several, by Holm's method.
-
-    Of n values, the smallest is multiplied by n, the next by n − 1, and so on. None may then be
-    below the one before it, or above 1.
-    """
-    order = np.argsort(p_values)
-    scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
-    corrected = np.empty(len(order))
-    corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return [float(value) for value in corrected]
