@@ -29,6 +29,7 @@ from ir_lm.ranking.operators.nodes import (
     without_gaps,
 )
 from ir_lm.ranking.operators.unsupported import CONNECTIVES, check_supported, connective_places
+from ir_lm.ranking.operators.words import spellings_of, window_of
 from ir_lm.ranking.query.queries import MAX_CHARACTERS, check_length
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query.reading import Collocation, Reading
@@ -183,10 +184,10 @@ class _TreeMaker:
         words = self._reader.words(text)
         for word in words:
             self._note(word.typed, word.term)
-        nodes = _spellings(words)
+        nodes = spellings_of(words)
         if spread or (keep_gaps and not without_gaps(nodes)):
             return nodes
-        phrases = _window(Ordered, 1, nodes)
+        phrases = window_of(Ordered, 1, nodes)
         for phrase in phrases:
             self._typed.setdefault(str(phrase), text)
         return phrases
@@ -289,7 +290,7 @@ class _TreeMaker:
         width = min(int(window["width"] or MAX_WIDTH), MAX_WIDTH)
         if not width:
             raise self._error(operation.opening, "a window's width must be 1 or more")
-        return _window(Ordered if is_ordered else Unordered, width, children)
+        return window_of(Ordered if is_ordered else Unordered, width, children)
 
     def _located_children(self, operation: Operation, depth: int, keep_gaps: bool) -> list[Located]:
         problem = f"#{operation.name} holds words, phrases, windows and #syn"
@@ -357,24 +358,6 @@ class _TreeMaker:
         return QuerySyntaxError(self._text, token.start_pos or 0, problem)
 
 
-def _spellings(words: Sequence[QueryWord]) -> list[Located]:
-    """A node for each word, and one for all the parts of a joined form, in either spelling."""
-    nodes: list[Located] = []
-    place = 0
-    while place < len(words):
-        joined = words[place].joined
-        stop = place + (joined.parts if joined else 1)
-        parts = [Word(word.term) for word in words[place:stop]]
-        if joined is None:
-            nodes += parts
-        elif joined.is_exact or not without_gaps(parts):
-            nodes.append(Word(joined.term))
-        else:
-            nodes.append(Synonyms((Word(joined.term), *_window(Ordered, 1, parts))))
-        place = stop
-    return nodes
-
-
 def _weight(item: Item) -> float:
     """The number that the item is, or else NaN."""
     if item.prefix or isinstance(item.body, Operation):
@@ -383,12 +366,3 @@ def _weight(item: Item) -> float:
         return float((item.sign or "") + item.body)
     except ValueError:
         return math.nan
-
-
-def _window(
-    kind: type[Ordered | Unordered], width: int, children: Sequence[Located]
-) -> Sequence[Located]:
-    """A window, or its only child. Stop words keep their places inside, but not at its ends."""
-    places = [place for place, child in enumerate(children) if child != Word(GAP)]
-    inner = children[places[0] : places[-1] + 1] if places else []
-    return [kind(width, tuple(inner))] if len(inner) > 1 else inner
