@@ -37,6 +37,7 @@ from .language.unigram.model import UnigramModel as UnigramModel
 from .parameters import choice as choice
 from .parameters import number as number
 from .ranking.results.explanation import Explanation as Explanation
+from .ranking.results.fused_runs import fuse as fuse
 from .ranking.results.hits import Hit as Hit
 from .ranking.results.hits import Hits as Hits
 from .ranking.results.runs import Run as Run

@@ -34,6 +34,7 @@ COMMANDS = {
         "search": "search:search",
         "run": "search:run",
         "rerank": "search:rerank",
+        "fuse": "fuse:fuse",
         "suggest": "search:suggest",
         "serve": "serve:serve",
         "models": "listings:models",
