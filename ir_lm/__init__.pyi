@@ -53,6 +53,9 @@ from .ranking.stages import Prior as Prior
 from .ranking.stages import SequentialDependence as SequentialDependence
 from .ranking.stages.pipeline import Pipeline as Pipeline
 from .ranking.stages.pipeline import Stage as Stage
+from .ranking.stages.rerank import CrossEncoder as CrossEncoder
+from .ranking.stages.rerank import NeuralQueryLikelihood as NeuralQueryLikelihood
+from .ranking.stages.rerank import Rerank as Rerank
 from .ranking.stages.rescorer import Rescorer as Rescorer
 from .ranking.stages.rescorer import Shortlist as Shortlist
 from .ranking.view import IndexView as IndexView

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ir_lm.parameters import Declaration
 from ir_lm.ranking.spelling import as_pipeline, declared_parameters
-from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages import PRESETS, RERANKERS, STAGES
 from ir_lm.smoothing import MODELS
 
 
@@ -30,7 +30,7 @@ class Choice:
     """One name that a ranking may hold, with its parameters."""
 
     name: str
-    kind: Literal["model", "stage", "preset"]
+    kind: Literal["model", "stage", "preset", "reranker"]
     description: str
     parameters: list[Setting]
 
@@ -48,9 +48,18 @@ def choices() -> list[Choice]:
     return listed
 
 
+def rerankers() -> list[Choice]:
+    """The rerankers, which a server does not offer. NAME stands for a pretrained model's."""
+    return [
+        Choice(name, "reranker", _summary(reranker), _settings(f"{name}:model=NAME"))
+        for name, reranker in RERANKERS.items()
+    ]
+
+
 def is_setting(declared: Declaration) -> bool:
     """Whether the parameter is a number, a choice or a text, and not such as marked documents."""
-    return bool(declared.range or declared.choices) or isinstance(declared.default, str)
+    is_text = isinstance(declared.default, str) or (declared.required and declared.is_text)
+    return bool(declared.range or declared.choices) or is_text
 
 
 def _summary(kind: type) -> str:

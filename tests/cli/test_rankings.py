@@ -12,7 +12,7 @@ import pytest
 from ir_lm import Dirichlet, Index, __version__
 from ir_lm.formats.documents.registry import format_names
 from ir_lm.parameters import number
-from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages import PRESETS, RERANKERS, STAGES
 from ir_lm.smoothing import MODELS
 
 DATA = Path(__file__).parents[2] / "data"
@@ -96,7 +96,7 @@ def test_models_lists_whatever_is_registered(cli, monkeypatch):
 
     monkeypatch.setitem(MODELS, "added", Added)
     listed = json.loads(cli("models", "--json").out)
-    assert [choice["name"] for choice in listed] == [*MODELS, *STAGES, *PRESETS]
+    assert [choice["name"] for choice in listed] == [*MODELS, *STAGES, *PRESETS, *RERANKERS]
     assert re.search(r"added +A model that no command has heard of.\s+mu=12, ", cli("models").out)
 
 

@@ -19,14 +19,14 @@ _MOST_COLUMNS = 100
 
 
 def models(*, as_json: JsonOption = False) -> None:
-    """List the models, stages and presets, with their parameters."""
+    """List the models, stages, presets and rerankers, with their parameters."""
     from ir_lm.ranking import menu
 
-    choices = menu.choices()
+    choices = menu.choices() + menu.rerankers()
     if as_json:
         print_json(choices)
         return
-    for kind in ("model", "stage", "preset"):
+    for kind in ("model", "stage", "preset", "reranker"):
         print(f"{kind.capitalize()}s")
         for choice in choices:
             if choice.kind == kind:

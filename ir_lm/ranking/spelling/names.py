@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import printed_name
-from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages import PRESETS, RERANKERS, STAGES
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.smoothing import MODELS, Model
 
@@ -34,15 +34,22 @@ def is_built_in(name: str) -> bool:
 def find_class(name: str, *, is_first: bool, trusted: bool) -> PartClass:
     """The model or stage of this name. Only the first part of a ranking may be a model."""
     found: PartClass | None = MODELS.get(name.lower()) or STAGES.get(name.lower())
+    if name.lower() in RERANKERS:
+        if not trusted:
+            raise ParameterError(
+                f"{name} loads a model, so only the command line or a program may ask for it"
+            )
+        found = RERANKERS[name.lower()]
     if found is None and trusted:
         found = _import_class(name) if _is_class_path(name) else _defined_in_main(name)
     if found is not None and (is_first or issubclass(found, Step)):
         return found
     if found is not None:
         raise ParameterError(f"unknown stage {name!r}; it is a model, which must come first")
+    steps = [*STAGES, *PRESETS, *(RERANKERS if trusted else ())]
     if is_first:
-        raise ParameterError.unknown("model", name, [*MODELS, *STAGES, *PRESETS])
-    raise ParameterError.unknown("stage", name, [*STAGES, *PRESETS])
+        raise ParameterError.unknown("model", name, [*MODELS, *steps])
+    raise ParameterError.unknown("stage", name, steps)
 
 
 def _is_class_path(name: str) -> bool:

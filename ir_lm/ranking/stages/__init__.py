@@ -9,6 +9,7 @@ from ir_lm.ranking.stages.fields import Fields as Fields
 from ir_lm.ranking.stages.neighbours import Neighbours as Neighbours
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.stages.priors import Prior as Prior
+from ir_lm.ranking.stages.rerank import CrossEncoder, NeuralQueryLikelihood
 from ir_lm.ranking.stages.word_order import Bigram as Bigram
 from ir_lm.ranking.stages.word_order import SequentialDependence as SequentialDependence
 
@@ -25,6 +26,11 @@ STAGES: dict[str, type[Step]] = {
     )
 }
 """The built-in steps of both kinds, by the names that they have in a ranking's spelling."""
+
+RERANKERS: dict[str, type[Step]] = {
+    step.name: step for step in (CrossEncoder, NeuralQueryLikelihood)
+}
+"""The steps that load a model by its name. Only a trusted spelling may have them."""
 
 PRESETS: dict[str, tuple[Step, ...]] = {
     # A preset must work on any index, so it can do without positions.
