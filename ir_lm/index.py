@@ -222,8 +222,11 @@ class Index:
             Conditions on metadata, such as `{"year": {">=": 2000}}`.
         ids : iterable of str
             The only documents that may be returned.
-        operators : bool
-            Whether to read the query language, rather than plain text.
+        operators : bool or "lenient"
+            True reads the query language, rather than plain text. "lenient" is for a search box:
+            it reads the everyday operators, takes anything else as text, and never raises.
+        synonyms : SynonymList, list, dict or path
+            Words and phrases to take for one another, such as `[["nyc", "new york"]]`.
         exhaustive : bool
             Whether to score every candidate. It is slower, and gives the same results.
 

@@ -1,6 +1,6 @@
 """A search with everything settled but its queries, and the ways to run queries on it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise, repeat
@@ -13,8 +13,10 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import InputError
 from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
+from ir_lm.ranking.box.compiler import BoxQuery, SearchBox
+from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.query.queries import Query, check_k, naming_query, pinned_query
+from ir_lm.ranking.query.queries import Operators, Query, check_k, naming_query, pinned_query
 from ir_lm.ranking.query.reader import QueryReader, ReadQuery
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
@@ -69,8 +71,9 @@ class PreparedSearch:
     lender: Lender
     stages: tuple[Step, ...] = ()
     """The steps of both kinds, as in a `Pipeline`."""
-    operators: bool | None = None
+    operators: Operators = None
     exhaustive: bool = False
+    synonyms: SynonymList | None = None
 
     @cached_property
     def loan(self) -> Loan["PreparedSearch"]:
@@ -85,6 +88,7 @@ class PreparedSearch:
             self.stages,
             self.operators,
             self.exhaustive,
+            self.synonyms,
         )
         return self.lender.lend(copy)
 
@@ -92,6 +96,16 @@ class PreparedSearch:
     def with_operators(self) -> "PreparedSearch":
         """The same search, reading the query language."""
         return replace(self, operators=True)
+
+    @cached_property
+    def lenient(self) -> "PreparedSearch":
+        """The same search, reading text as a search box does."""
+        return replace(self, operators="lenient")
+
+    @cached_property
+    def box(self) -> SearchBox:
+        """What reads the lenient syntax and finds synonyms, if the search has either."""
+        return SearchBox(self.reader, self.snapshot, self.operators == "lenient", self.synonyms)
 
     @property
     def analyzer(self) -> Analyzer:
@@ -126,7 +140,10 @@ class PreparedSearch:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
         make = self._function_maker(query, skipped, scanner, collection)
-        if self.operators and isinstance(query, str):
+        boxed = self._boxed(query)
+        if boxed:
+            return self.box.compile(boxed, make())
+        if self.operators is True and isinstance(query, str):
             # Imported here, so that a plain search need not wait for the parser's library.
             from ir_lm.ranking.operators.compiler import compile_query
 
@@ -149,9 +166,11 @@ class PreparedSearch:
         )
         return with_collocations(function, collocations)
 
-    def is_plain(self, queries: Iterable[Query]) -> bool:
+    def is_plain(self, queries: Collection[Query]) -> bool:
         """Whether the top-k kernel alone answers these queries."""
-        if self.stages or self.operators or self.exhaustive:
+        if self.stages or self.operators is True or self.exhaustive:
+            return False
+        if (self.operators or self.synonyms) and any(map(self._boxed, queries)):
             return False
         return all(map(isinstance, queries, repeat((str, list))))
 
@@ -181,6 +200,8 @@ class PreparedSearch:
         for query, address, phrase in zip(queries, skipped.tolist(), phrases, strict=True):
             if phrase is not None:
                 results.append(self._search_phrase(query, phrase, k, address))
+            elif len(queries) > 1 and self.is_plain([query]):
+                results += self._search_plain([query], k, np.array([address]))
             else:
                 function = self.function(query, address)
                 ranked = best_scanned(function, depth)
@@ -279,6 +300,11 @@ class PreparedSearch:
             self.lender.lend(function) if keep_function else None,
             reorderings=reorderings,
         )
+
+    def _boxed(self, query: Query) -> BoxQuery | None:
+        """The query's tree, if lenient operators or synonyms make it more than plain text."""
+        is_in_box = self.operators == "lenient" or self.synonyms is not None
+        return self.box.read(query) if is_in_box and isinstance(query, str) else None
 
     def _function_maker(
         self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection

@@ -10,10 +10,11 @@ import numpy as np
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import ParameterError, notices
 from ir_lm.options import option
+from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.conditions import Condition, Where, parse_conditions
 from ir_lm.ranking.query.exclusion import excluded_by
-from ir_lm.ranking.query.queries import id_list
+from ir_lm.ranking.query.queries import Operators, id_list
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
@@ -37,11 +38,13 @@ class ScoreOptions(TypedDict, total=False):
     """The name of a preset, such as "best", whose stages are added to the model."""
     where: Where | None
     """Conditions that a document's metadata must meet."""
-    operators: bool | None
-    """Read the query language, rather than plain text.
+    operators: Operators
+    """True reads the query language, and "lenient" what people type into a search box.
 
     Left out or None, text is plain, and a batch evidently written with operators is refused.
     """
+    synonyms: SynonymsLike | None
+    """Words and phrases to take for one another."""
 
 
 class Options(ScoreOptions, total=False):
@@ -93,11 +96,12 @@ class Searcher:
             document_filter,
             self.lender,
             stages=tuple(step.pinned() for step in pipeline.stages if self._can_run(step)),
-            operators=options.get("operators"),
+            operators=_checked_operators(options.get("operators")),
+            synonyms=_synonyms_among(options),
             exhaustive=options.get("exhaustive", False),
         )
 
-    def _simple_search(self, model: Model, operators: bool | None) -> PreparedSearch:
+    def _simple_search(self, model: Model, operators: Operators) -> PreparedSearch:
         """The search with this model, and with no steps or filters."""
         if type(model) in BUILT_IN:
             search = self._remembered_search(model)
@@ -106,6 +110,8 @@ class Searcher:
             search = self._new_search(model.pinned())
         if operators is None:
             return search
+        if _checked_operators(operators) == "lenient":
+            return search.lenient
         return search.with_operators if operators else replace(search, operators=False)
 
     def _filter(self, where: Where | None, ids: Iterable[str] | None) -> DocumentFilter:
@@ -131,6 +137,26 @@ class Searcher:
             message = "going without %s, since a %s index has no positions"
             notices.warning(message, step.name, option("minimal", True))
         return False
+
+
+def _checked_operators(operators: Operators) -> Operators:
+    if not isinstance(operators, str):
+        return None if operators is None else bool(operators)
+    if operators != "lenient":
+        raise ParameterError(f'operators must be True, False or "lenient", not {operators!r:.60}')
+    return operators
+
+
+def _synonyms_among(options: Options) -> SynonymList | None:
+    synonyms = options.get("synonyms")
+    if synonyms is None:
+        return None
+    if _checked_operators(options.get("operators")) is True:
+        raise ParameterError(
+            f"synonyms go with plain text or {option('operators', 'lenient')}; "
+            f"with {option('operators', True)}, write them as #syn(tv television)"
+        )
+    return as_synonym_list(synonyms)
 
 
 def _new_filter(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> DocumentFilter:

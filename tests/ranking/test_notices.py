@@ -13,7 +13,7 @@ def test_unknown_words_are_named_as_typed():
 
 def test_a_filter_that_leaves_nothing_is_named():
     assert "filters leave no" in INDEX.search("oil", where={"kind": "A"}).notice
-    assert "filters leave no" in INDEX.search("well -oil", operators=True).notice
+    assert "that it excludes" in INDEX.search("well -oil", operators=True).notice
     assert INDEX.search("oil", where={"kind": "a"}).notice is None
 
 

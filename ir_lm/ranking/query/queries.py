@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from ir_lm.strings import Strings
 
 Query = Text | Mapping[str, float]
 """Text; ready-made tokens; or words with weights, which are ranked by cross-entropy."""
+
+Operators = bool | Literal["lenient"] | None
+"""How text is read: in the query language, leniently as in a search box, or as plain words."""
 
 MAX_K = 10**9
 MAX_CHARACTERS = 1_000_000

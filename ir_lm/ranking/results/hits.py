@@ -19,12 +19,13 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
-from ir_lm.ranking.query.queries import Query
+from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
 from ir_lm.ranking.results.snippets import Snippet, make_snippets
+from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.spelling import Ranking
 from ir_lm.ranking.stages.rescorer import Reordering
@@ -62,8 +63,12 @@ class SourceOfHits(Protocol):
         """The ranking, with its parameters resolved."""
 
     @property
-    def operators(self) -> bool | None:
-        """Whether queries were read in the query language."""
+    def operators(self) -> Operators:
+        """How the text of queries was read."""
+
+    @property
+    def document_filter(self) -> DocumentFilter:
+        """Which documents could be returned, whatever the query."""
 
     @property
     def lender(self) -> Lender:
@@ -245,10 +250,11 @@ class Hits(Sequence[Hit]):
     def terms(self) -> frozenset[str]:
         """What snippets highlight: the query's terms, and the strongest of an expansion."""
         if self._terms is None:
+            function = self.function
+            added = islice(function.expansion, _EXPANSION_TERMS_HIGHLIGHTED)
+            terms = [*function.asked, *function.joined, *function.marked, *added]
             # A stop word leaves an empty term in its place.
-            asked = [Term(term) for term in (*self.function.asked, *self.function.joined) if term]
-            added = map(Term, islice(self.function.expansion, _EXPANSION_TERMS_HIGHLIGHTED))
-            self._terms = frozenset([*asked, *added])
+            self._terms = frozenset(map(Term, filter(None, terms)))
         return self._terms
 
     @property
@@ -275,8 +281,13 @@ class Hits(Sequence[Hit]):
         """What the user should know of how the query was read, if there is anything."""
         if self._whole is not None:
             return self._whole.notice
-        operators = bool(self.prepared.operators)
-        return notice_for(self.query, self.function, found=bool(self), operators=operators)
+        return notice_for(
+            self.query,
+            self.function,
+            found=bool(self),
+            operators=bool(self.prepared.operators),
+            is_filtered=self.prepared.document_filter.is_narrowed,
+        )
 
     @property
     def prepared(self) -> SourceOfHits:

@@ -10,15 +10,15 @@ _MOST_WORDS_NAMED = 20
 
 
 def notice_for(
-    query: Query, function: ScoringFunction, *, found: bool, operators: bool
+    query: Query, function: ScoringFunction, *, found: bool, operators: bool, is_filtered: bool
 ) -> str | None:
     """One line on how the query was read, or None if it was read just as it was typed."""
-    remarks = []
+    remarks: list[str | None] = [*function.remarks]
     if not operators:
         remarks.append(plain_notice(query))
     remarks += remarks_on(function.left_out)
     if not found:
-        remarks.append(_why_nothing(function))
+        remarks.append(_why_nothing(function, is_filtered))
     return "; ".join(remark for remark in remarks if remark) or None
 
 
@@ -35,10 +35,12 @@ def _listed(words: tuple[str, ...]) -> str:
     return ", ".join([*words[:_MOST_WORDS_NAMED], *more])
 
 
-def _why_nothing(function: ScoringFunction) -> str | None:
+def _why_nothing(function: ScoringFunction, is_filtered: bool) -> str | None:
     """Why a query found nothing, unless its unknown words say so already."""
     if function.bag.words or function.clauses:
-        return "the filters leave no document that matches"
+        if is_filtered or not function.document_filter.is_narrowed:
+            return "the filters leave no document that matches"
+        return "no document has all that the query requires, and nothing that it excludes"
     if function.unknown or any(function.asked):
         return None
     # A stop word leaves an empty term in its place.

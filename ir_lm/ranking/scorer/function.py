@@ -86,6 +86,8 @@ class ScoringFunction:
     # One more document to leave out, for a query that is itself a document of the collection.
     skipped: int = NO_ADDRESS
     exhaustive: bool = False
+    # Whether a document must have every part of the query.
+    match_all: bool = False
     # The terms as given, with a gap for each word dropped, and whether their order counts.
     asked: tuple[str, ...] = ()
     ordered: bool = True
@@ -95,6 +97,10 @@ class ScoringFunction:
     find_left_out: Callable[[], OmittedWords] = OmittedWords
     # The joined forms, such as wifi for Wi-Fi, that share their weight with the parts in `asked`.
     joined: tuple[str, ...] = ()
+    # Further terms to highlight, such as those of a prefix or of synonyms.
+    marked: tuple[str, ...] = ()
+    # What else the user should know of how the query was read.
+    remarks: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
     document_model: DocumentModel | None = None
     features: tuple[Feature, ...] = ()

@@ -19,7 +19,8 @@ from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Strings
 
 # A longer phrase goes the general way, which holds it to the limits on a query.
-_PHRASE = re.compile(r'\s*"([^"“”]{1,1000})"\s*')
+# So does one with a character that no index can hold.
+_PHRASE = re.compile(r'\s*"([^"“”\x00\ud800-\udfff]{1,1000})"\s*')
 
 
 class PhraseTotals(NamedTuple):
