@@ -69,7 +69,7 @@ def _summary(kind: type) -> str:
 
 
 def _settings(choice: str) -> list[Setting]:
-    pipeline = as_pipeline(choice)
+    pipeline = as_pipeline(choice, trusted=True)
     defaults = pipeline.parameters
     settings = []
     for name, declared in declared_parameters(pipeline).items():
