@@ -13,6 +13,7 @@ from ir_lm.arrays import Float64Array
 from ir_lm.errors import ClosedError, InputError, ParameterError
 from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
+from ir_lm.neural.encoders import EncoderChoice
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
@@ -26,6 +27,7 @@ from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
 from ir_lm.storage.files.folder import DiskFolder, Folder
 from ir_lm.storage.reader import reports
 from ir_lm.storage.reader.analysis_check import analyzer_of, require_own_tokenizer
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer import changes
@@ -54,10 +56,16 @@ class Index:
     (2, True)
     """
 
-    def __init__(self, snapshot: Snapshot, tokenizer: Tokenizer | None = None) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        tokenizer: Tokenizer | None = None,
+        encoder: IndexEncoder | None = None,
+    ) -> None:
         if not isinstance(snapshot, Snapshot):
             raise ParameterError("get an index from Index.open(path) or Index.build(documents)")
         self._tokenizer = tokenizer
+        self._encoder = encoder or IndexEncoder()
         self._path = snapshot.folder.path
         self._following = threading.Lock()
         self._lender = Lender()
@@ -77,6 +85,10 @@ class Index:
         stemmer: str | None = None,
         tokenizer: Tokenizer | None = None,
         minimal: bool = False,
+        encoder: EncoderChoice | None = None,
+        query_prompt: str | None = None,
+        document_prompt: str | None = None,
+        vector_field: str | None = None,
         overwrite: bool = False,
         duplicates: DuplicatePolicy = BuildOptions.duplicates,
         memory: int | str = BuildOptions.memory,
@@ -109,6 +121,14 @@ class Index:
             A function from a text to its terms, to use in place of the built-in analysis.
         minimal
             Whether to keep counts only, with no positions, fields, stored text or metadata.
+        encoder
+            What gives each document a vector: a Sentence Transformers model, by its name on Hugging
+            Face or its folder, or any object with the method `encode(texts)`.
+        query_prompt, document_prompt
+            What the encoder wants before each query and each document, such as "query: ". By
+            default it is what the model's own settings say.
+        vector_field
+            In place of an encoder, the key or column that holds each document's ready-made vector.
         overwrite
             Whether to replace an index that is already in the folder.
         duplicates
@@ -140,15 +160,27 @@ class Index:
             stemmer=stemmer,
             tokenizer=tokenizer,
             minimal=minimal,
+            encoder=encoder,
+            query_prompt=query_prompt,
+            document_prompt=document_prompt,
+            vector_field=vector_field,
             overwrite=overwrite,
             duplicates=duplicates,
             memory=memory,
             threads=threads,
         )
-        return cls(changes.build(with_options(documents, reading), path, options), tokenizer)
+        index_encoder = IndexEncoder(encoder)
+        snapshot = changes.build(with_options(documents, reading), path, options, index_encoder)
+        return cls(snapshot, tokenizer, index_encoder)
 
     @classmethod
-    def open(cls, path: PathLike, *, tokenizer: Tokenizer | None = None) -> "Index":
+    def open(
+        cls,
+        path: PathLike,
+        *,
+        tokenizer: Tokenizer | None = None,
+        encoder: EncoderChoice | None = None,
+    ) -> "Index":
         """Open an index at its latest commit.
 
         Parameters
@@ -157,6 +189,9 @@ class Index:
             The index's folder.
         tokenizer
             The function that it was built with, if it was built with one.
+        encoder
+            The encoder that it was built with, if that was an object, has moved or is yet to be
+            downloaded. Any other is refused. A model that is on this machine is found without it.
 
         Returns
         -------
@@ -170,7 +205,10 @@ class Index:
         ...     index.ids()
         ['a']
         """
-        return _open(DiskFolder(Path(path)), tokenizer)
+        index = _open(DiskFolder(Path(path)), tokenizer, IndexEncoder(encoder))
+        if encoder is not None:
+            index._encoder.of_index(index.snapshot)
+        return index
 
     def close(self) -> None:
         """Release the index's files. Closing again does nothing.
@@ -755,7 +793,9 @@ class Index:
         """
         options = BuildOptions(duplicates=duplicates, memory=memory, threads=threads)
         documents = with_options(documents, reading)
-        snapshot, added = changes.add(self.snapshot, documents, self._tokenizer, options)
+        snapshot, added = changes.add(
+            self.snapshot, documents, self._tokenizer, self._encoder, options
+        )
         self._follow(snapshot)
         return added
 
@@ -804,7 +844,7 @@ class Index:
         """
         options = BuildOptions(duplicates=duplicates or "error", memory=memory, threads=threads)
         request = SyncRequest(folder, reading, duplicates, force)
-        snapshot, synced = sync(self.snapshot, request, self._tokenizer, options)
+        snapshot, synced = sync(self.snapshot, request, self._tokenizer, self._encoder, options)
         self._follow(snapshot)
         return synced
 
@@ -903,7 +943,7 @@ class Index:
         return f"Index({contents}, {self.path or 'in memory'})"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _open, (self.snapshot.folder, self._tokenizer)
+        return _open, (self.snapshot.folder, self._tokenizer, self._encoder)
 
     def _follow(self, known: Snapshot) -> None:
         """Move to the folder's latest commit, reusing the files that `known` has open."""
@@ -918,11 +958,13 @@ class Index:
         analyzer = analyzer_of(snapshot, self._tokenizer)
         if last_analyzer and analyzer == last_analyzer:
             analyzer = last_analyzer  # It remembers the words that it has analysed.
-        self._searcher = self._lender.lend(Searcher(snapshot, analyzer, self._lender))
+        self._searcher = self._lender.lend(
+            Searcher(snapshot, analyzer, self._lender, self._encoder)
+        )
 
 
-def _open(folder: Folder, tokenizer: Tokenizer | None) -> Index:
-    index = Index(Snapshot.latest(folder), tokenizer)
+def _open(folder: Folder, tokenizer: Tokenizer | None, encoder: IndexEncoder) -> Index:
+    index = Index(Snapshot.latest(folder), tokenizer, encoder)
     require_own_tokenizer(index.snapshot, index.searcher.analyzer)
     return index
 

@@ -99,6 +99,8 @@ class DocumentBatch:
     fields: Mapping[str, Sequence[Text]]
     metadata: Sequence[Mapping[str, Any]] | None
     origin: Origin
+    vectors: Any = None
+    """Each document's vector, in a list or as the rows of an array, if they have any."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -113,7 +115,8 @@ class DocumentBatch:
         """Return a batch of some of the documents."""
         fields = {name: texts[rows] for name, texts in self.fields.items()}
         metadata = self.metadata[rows] if self.metadata else None
-        return DocumentBatch(self.ids[rows], fields, metadata, self.origin.part(rows))
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return DocumentBatch(self.ids[rows], fields, metadata, self.origin.part(rows), vectors)
 
 
 def text_sizes(texts: Sequence[Text]) -> list[int]:

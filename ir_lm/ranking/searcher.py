@@ -24,6 +24,7 @@ from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.view import IndexView
 from ir_lm.smoothing import BUILT_IN, Model
 from ir_lm.storage.addresses import NO_ADDRESS
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 
@@ -59,7 +60,14 @@ class Options(ScoreOptions, total=False):
 class Searcher:
     """A snapshot, with the tables of the models and filters that were last used on it."""
 
-    def __init__(self, snapshot: Snapshot, analyzer: Analyzer, lender: Lender) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        analyzer: Analyzer,
+        lender: Lender,
+        encoder: IndexEncoder | None = None,
+    ) -> None:
+        self.encoder = encoder or IndexEncoder()
         self.snapshot = snapshot
         self.analyzer = analyzer
         self.lender = lender

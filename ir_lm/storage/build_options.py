@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
 
 from ir_lm.errors import ParameterError
+from ir_lm.options import option
 
 if TYPE_CHECKING:
     from ir_lm.analysis import Tokenizer
     from ir_lm.analysis.languages import StopwordChoice
+    from ir_lm.neural.encoders import EncoderChoice
 
 DuplicatePolicy = Literal["error", "skip", "replace"]
 """What to do with an id that is already there: stop, keep the old document, or keep the new."""
@@ -52,6 +54,10 @@ class BuildKeywords(ImportKeywords, total=False):
     stemmer: str | None
     tokenizer: "Tokenizer | None"
     minimal: bool
+    encoder: "EncoderChoice | None"
+    query_prompt: str | None
+    document_prompt: str | None
+    vector_field: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +92,14 @@ class BuildOptions:
         A function from a text to its terms, to use in place of the built-in analysis.
     minimal
         Whether to keep counts only, with no positions, fields, stored text or metadata.
+    encoder
+        What gives each document a vector: a Sentence Transformers model, by its name on Hugging
+        Face or its folder, or any object with the method `encode(texts)`.
+    query_prompt, document_prompt
+        What the encoder wants before each query and each document, such as "query: ". By
+        default it is what the model's own settings say.
+    vector_field
+        In place of an encoder, the key or column that holds each document's ready-made vector.
     """
 
     memory: int | str = "1GB"
@@ -98,6 +112,10 @@ class BuildOptions:
     stemmer: str | None = None
     tokenizer: "Tokenizer | None" = None
     minimal: bool = False
+    encoder: "EncoderChoice | None" = None
+    query_prompt: str | None = None
+    document_prompt: str | None = None
+    vector_field: str | None = None
 
     def __post_init__(self) -> None:
         policies = get_args(DuplicatePolicy)
@@ -107,6 +125,14 @@ class BuildOptions:
             raise ParameterError(
                 f"memory must be a size of 1MB or more, such as 500MB or 2GB, not {self.memory!r}"
             )
+        if self.encoder is not None and self.vector_field is not None:
+            raise ParameterError(
+                f"give either {option('encoder')} or {option('vector_field')}, not both"
+            )
+        for name in ("query_prompt", "document_prompt"):
+            prompt = getattr(self, name)
+            if prompt is not None and (self.encoder is None or not isinstance(prompt, str)):
+                raise ParameterError(f"{option(name)} takes a text, and needs {option('encoder')}")
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], accepted: type[CompactKeywords]) -> Self:

@@ -22,7 +22,7 @@ from ir_lm.storage.build_options import (
 @Parameter(name="*", group="Analysis")
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions:
-    """How the text of a new index becomes terms."""
+    """How the text of a new index becomes terms, and vectors."""
 
     language: str | None = None
     """A code or name, such as de or german: any Snowball language, or he, ja, ko, th, vi, zh. It
@@ -41,6 +41,17 @@ class AnalysisOptions:
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default, the language's."""
 
+    encoder: str | None = None
+    """A Sentence Transformers model, by its name on Hugging Face or its folder, which gives each
+    document a vector for --preset semantic. It needs the extra neural."""
+
+    query_prompt: str | None = None
+    """What the encoder wants before each query, such as 'query: '. By default, what the model's
+    own settings say."""
+
+    document_prompt: str | None = None
+    """What the encoder wants before each document, such as 'passage: '."""
+
     def as_keywords(self, documents: object) -> BuildKeywords:
         """For `Index.build` of these documents, which know their language if a data set does."""
         return {
@@ -48,6 +59,9 @@ class AnalysisOptions:
             "stopwords": self.stopwords,
             "splitting": self.splitting,
             "stemmer": self.stemmer,
+            "encoder": self.encoder,
+            "query_prompt": self.query_prompt,
+            "document_prompt": self.document_prompt,
         }
 
 

@@ -135,7 +135,9 @@ def _size(batch: DocumentBatch, may_have_tokens: bool) -> int:
     for texts in batch.fields.values():
         text_size += sum(text_sizes(texts) if may_have_tokens else map(len, texts))
     metadata_size = len(msgspec.json.encode(batch.metadata))
-    return _BATCH_OVERHEAD + DOCUMENT_OVERHEAD * len(batch) + text_size + metadata_size
+    vectors_size = 0 if batch.vectors is None else sum(vector.nbytes for vector in batch.vectors)
+    overhead = _BATCH_OVERHEAD + DOCUMENT_OVERHEAD * len(batch)
+    return overhead + text_size + metadata_size + vectors_size
 
 
 def joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> DocumentBatch:
@@ -155,7 +157,8 @@ def joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> Document
             texts += batch.fields.get(name) or [""] * len(batch)
         if has_metadata:
             metadata += batch.metadata or [{} for _ in batch.ids]
-    return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches))
+    vectors = [vector for batch in batches for vector in batch.vectors or ()]
+    return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches), vectors or None)
 
 
 def numbered_origin(prefix: str, done: int, count: int) -> Origin:

@@ -10,6 +10,7 @@ from ir_lm.options import option
 
 ID = "id"
 SEARCHED = "searched"
+VECTOR = "vector"
 STORED = "only stored"
 LEFT_OUT = "left out"
 
@@ -62,7 +63,7 @@ class Findings:
                 f"no document has {listed(sorted(self.missing))};"
                 f" check the spelling of {option('text_fields')} and {option('metadata_fields')}"
             )
-        uses = [use for use in (ID, SEARCHED, STORED, LEFT_OUT) if self.uses.get(use)]
+        uses = [use for use in (ID, SEARCHED, VECTOR, STORED, LEFT_OUT) if self.uses.get(use)]
         if uses:
             notices.info("%s", "; ".join(f"{use}: {listed(self.uses[use])}" for use in uses))
         if self.skipped:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents import roles, values
 from ir_lm.formats.documents.batches import in_groups, joined
-from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, Findings
+from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, VECTOR, Findings
 from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
 from ir_lm.formats.documents.nested import dotted_keys, with_nested
 from ir_lm.formats.documents.options import ReadOptions
@@ -157,6 +157,9 @@ class KeyRules:
         options = self.options
         named = [options.id_field or "", *options.text_fields, *(options.metadata_fields or ())]
         columns = with_nested(columns, named)
+        vectors = None
+        if options.vector_field is not None:
+            columns, vectors = self._without_vectors(columns, size, origin)
         if self._choice is None or self._choice.keys != list(columns):
             self._choice = self._choose(columns, origin)
         _, id_key, text_keys, other_keys = self._choice
@@ -171,7 +174,25 @@ class KeyRules:
         if missing := self.findings.missing:
             present = {*columns, *chain.from_iterable(metadata or ())}
             missing -= {name for name in missing if find_keys(present, [name])}
-        return self._without_broken(DocumentBatch(ids, texts, metadata, origin), plain)
+        return self._without_broken(DocumentBatch(ids, texts, metadata, origin, vectors), plain)
+
+    def _without_vectors(
+        self, columns: RecordColumns, size: int, origin: Origin
+    ) -> tuple[RecordColumns, list[Any]]:
+        """Take out the column of ready-made vectors, so that it is neither text nor metadata."""
+        name = self.options.vector_field or ""
+        columns = with_nested(columns, [name])
+        key = find_key(columns, [name])
+        if key is not None:
+            self.findings.note(VECTOR, [key])
+            return {other: columns[other] for other in columns if other != key}, columns[key]
+        if VECTOR in self.findings.uses or self.options.skip_broken:
+            return columns, [None] * size
+        raise origin.error(
+            0,
+            f"found no vector under {shown(name)}; with {option('vector_field')}, name one of the"
+            f" keys here: {_keys_here(columns)}",
+        )
 
     def _without_broken(self, raw: DocumentBatch, plain: bool) -> DocumentBatch:
         """The valid documents of a batch. Only if it has a fault are they tried one by one."""

@@ -229,7 +229,7 @@ def _are_all(wanted: type, items: Iterable[object]) -> bool:
 
 def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
     """A batch that holds a user's values as they were given, made valid or refused."""
-    if rules.options != _NO_OPTIONS:
+    if replace(rules.options, vector_field=None) != _NO_OPTIONS:
         raise ParameterError(
             f"options such as {option('text_fields')} are for files, records and tables, not for"
             " ids with their texts or for Documents"
@@ -241,11 +241,15 @@ def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
         raise InputError("every column of a DocumentBatch must be as long as its ids")
     warned = rules.findings.warned
     fields = _checked_fields(batch.fields, batch.origin, warned)
-    metadata = None
-    if batch.metadata and any(batch.metadata):
-        metadata = values.as_json(batch.metadata, batch.origin, warned)
     ids = as_ids(list(batch.ids), batch.origin)
-    return DocumentBatch(ids, fields, metadata, batch.origin)
+    rows = batch.metadata or ()
+    vectors = None
+    if key := rules.options.vector_field:
+        found = [row.get(key) for row in rows] or [None] * len(ids)
+        vectors = values.as_vectors(found, ids, batch.origin)
+        rows = [{name: row[name] for name in row if name != key} for row in rows]
+    metadata = values.as_json(rows, batch.origin, warned) if any(rows) else None
+    return DocumentBatch(ids, fields, metadata, batch.origin, vectors)
 
 
 def _checked_fields(

@@ -25,12 +25,15 @@ class ReadOptions:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     keep_suffixes: bool = False
+    vector_field: str | None = None
 
     def __post_init__(self) -> None:
         if self.numbered and self.id_field:
             raise ParameterError(
                 f"give either {option('numbered', True)} or {option('id_field')}, not both"
             )
+        if not isinstance(self.vector_field, str | None) or self.vector_field == "":
+            raise ParameterError(f"{option('vector_field')} takes the name of a key or column")
         check_encoding(self.encoding)
         for attribute in _LISTS_OF_NAMES:
             names = getattr(self, attribute)

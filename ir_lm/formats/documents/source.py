@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import fields
+from copy import copy
+from dataclasses import fields, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -167,6 +168,8 @@ def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
         Patterns for files of a folder or archive that are left out.
     keep_suffixes : bool
         Give a file that is one document its whole path for an id, as in `birds/owl.md`.
+    vector_field : str
+        The key or column that holds each document's ready-made vector, as a list of numbers.
 
     Returns
     -------
@@ -235,6 +238,24 @@ def with_options(documents: Any, options: Mapping[str, Any]) -> Any:
             raise ParameterError(f"{option(name)} is only for files")
     is_empty = isinstance(documents, Sized) and len(documents) == 0
     return documents if is_empty else HeldDocuments(documents, settings)
+
+
+def options_of_reading(documents: Any) -> ReadOptions:
+    """The options that are attached to some documents, or else the defaults."""
+    has_options = isinstance(documents, DocumentSource | HeldDocuments)
+    return documents.options if has_options else ReadOptions()
+
+
+def with_vector_field(documents: Any, name: str) -> Any:
+    """The same documents, whose vectors are read from this key unless they name another."""
+    options = options_of_reading(documents)
+    options = replace(options, vector_field=options.vector_field or name)
+    if isinstance(documents, DocumentSource):
+        source = copy(documents)
+        source.options = options
+        return source
+    held = documents.documents if isinstance(documents, HeldDocuments) else documents
+    return HeldDocuments(held, options)
 
 
 def with_files_found(documents: Any, **options: Any) -> Any:

@@ -13,13 +13,15 @@ from typing import Any
 
 import msgspec
 
-from ir_lm.errors import notices
+from ir_lm.arrays import Float64Array
+from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents.nested import dotted_keys
 from ir_lm.formats.io.ids import as_ids, has_surrogate
 from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin, Text
+from ir_lm.vectors import as_vector
 
 _DEEPEST_LIST = 3
 """A text may be a list of sections, each a list of paragraphs, each a list of sentences."""
@@ -56,7 +58,19 @@ def as_valid(raw: DocumentBatch, *, plain: bool, warned: set[str]) -> DocumentBa
         _check_nesting(metadata, origin)
     elif metadata:
         metadata = as_json(metadata, origin, warned)
-    return DocumentBatch(ids, fields, metadata, origin)
+    vectors = None if raw.vectors is None else as_vectors(raw.vectors, ids, origin)
+    return DocumentBatch(ids, fields, metadata, origin, vectors)
+
+
+def as_vectors(values: Sequence[object], ids: Sequence[str], origin: Origin) -> list[Float64Array]:
+    """Check ready-made vectors. Only the index knows whether they are of the right size."""
+    vectors = []
+    for row, value in enumerate(values):
+        try:
+            vectors.append(as_vector(value, f"the vector of {shown(ids[row])}"))
+        except InputError as error:
+            raise origin.error(row, str(error)) from None
+    return vectors
 
 
 def _as_texts(values: Sequence[Any], key: str, origin: Origin) -> Sequence[str]:

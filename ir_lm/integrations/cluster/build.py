@@ -39,6 +39,7 @@ from ir_lm.storage.writer import changes
 from ir_lm.storage.writer.bookkeeping import record_files
 from ir_lm.storage.writer.builder import NewSegment, build_segments
 from ir_lm.storage.writer.transaction import creating
+from ir_lm.storage.writer.vectors import VectorSource
 
 MAX_SHARDS = 100_000
 """More is surely a mistake, since every reader keeps a file open for each segment."""
@@ -77,17 +78,19 @@ def build_in_shards(
     if changes.is_empty_collection(documents):
         return changes.build(documents, path, options)
     analyzer = changes.chosen_analyzer(options) or Analyzer.create()
+    folder = DiskFolder(Path(path))
+    documents = _as_source(documents)
+    options = changes.with_vector_field_of(documents, options)
     # The analyser holds the stop words, which may have been given in a form that cannot be sent.
     task_options = replace(options, stopwords=None)
     if options.threads is None:
         task_options = replace(task_options, threads=1)
-    folder = DiskFolder(Path(path))
-    divide_into = _divider(documents)
     with creating(folder, options) as transaction:
+        divide_into = _divider(transaction.vectors.reading(documents))
         client = connect()
         count = shards or sum(worker_threads(client).values())
         shares = divide_into(count, partial(run_all, client))
-        build_share = partial(build_shard, folder.path, analyzer, task_options)
+        build_share = partial(build_shard, folder.path, analyzer, task_options, transaction.vectors)
         with progress.task("Building shards", len(shares)) as advance:
             tasks = [partial(build_share, share) for share in shares]
             built = run_all(client, tasks, advance=advance)
@@ -98,7 +101,9 @@ def build_in_shards(
         return transaction.commit(analyzer.settings())
 
 
-def build_shard(path: Path, analyzer: Analyzer, options: BuildOptions, share: Share) -> BuiltShard:
+def build_shard(
+    path: Path, analyzer: Analyzer, options: BuildOptions, vectors: VectorSource, share: Share
+) -> BuiltShard:
     """On a worker: write the segments of one share into the index's folder."""
     # The client holds the lock, so its file is there for every machine that shares the folder.
     if not (path / LOCK_NAME).exists():
@@ -114,15 +119,13 @@ def build_shard(path: Path, analyzer: Analyzer, options: BuildOptions, share: Sh
             batches = share.read(findings, receipts)
         else:
             batches = share.read(findings)
-        segments = list(build_segments(DiskFolder(path), batches, analyzer, components, options))
+        folder = DiskFolder(path)
+        maker = vectors.maker()
+        segments = list(build_segments(folder, batches, analyzer, components, options, maker))
     return BuiltShard(segments, warnings, findings, receipts)
 
 
-def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:
-    """A function that divides the documents into so many shares, with the workers' help."""
-    if isinstance(documents, DatasetDocuments):
-        dataset = documents
-        return lambda count, run: run([partial(dataset.shares, count)])[0]
+def _as_source(documents: object) -> DocumentSource:
     paths = documents if isinstance(documents, list | tuple) else [documents]
     if all(isinstance(path, str | os.PathLike) for path in paths):
         documents = read_documents(*paths)
@@ -131,6 +134,14 @@ def _divider(documents: object) -> Callable[[int, RunAll], Sequence[Share]]:
             "the workers read the documents, so give paths, read_documents(...) or a data set's"
             f" documents(), not a {type(documents).__name__}"
         )
+    return documents
+
+
+def _divider(documents: DocumentSource) -> Callable[[int, RunAll], Sequence[Share]]:
+    """A function that divides the documents into so many shares, with the workers' help."""
+    if isinstance(documents, DatasetDocuments):
+        dataset = documents
+        return lambda count, run: run([partial(dataset.shares, count)])[0]
     return partial(divide, documents, file_sizes(documents))
 
 

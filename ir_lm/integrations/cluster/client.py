@@ -17,6 +17,7 @@ from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.searcher import Options
 from ir_lm.ranking.spelling import RankingLike
 from ir_lm.storage.build_options import BuildKeywords, BuildOptions
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 
 
 class Cluster:
@@ -94,7 +95,7 @@ class Cluster:
         """
         chosen = BuildOptions.of(options, BuildKeywords)
         snapshot = build_in_shards(self.client, documents, path, shards, chosen)
-        return Index(snapshot, chosen.tokenizer)
+        return Index(snapshot, chosen.tokenizer, IndexEncoder(chosen.encoder))
 
     def search_many(
         self,

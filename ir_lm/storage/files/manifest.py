@@ -34,6 +34,20 @@ class SegmentEntry(msgspec.Struct, frozen=True):
     deletions: FileEntry | None = None
 
 
+class EncoderRecord(msgspec.Struct, frozen=True):
+    """The encoder that made the index's vectors."""
+
+    name: str
+    is_named: bool
+    """Whether `name` is that of a model or its folder, and not of an object's class."""
+    query_prompt: str
+    document_prompt: str
+    probe: list[int]
+    """Its vector for a fixed sentence, or nothing if stored documents are to identify it."""
+    stamp: str
+    """A random name, so that a reader checks its encoder once and not after every commit."""
+
+
 class FileListing(msgspec.Struct, frozen=True, kw_only=True):
     """The part of a manifest that names files, as every version can be read."""
 
@@ -52,6 +66,9 @@ class Manifest(FileListing, frozen=True):
     """The names of the components that each segment holds."""
     field_order: list[str]
     """The order in which the fields of a stored document come back."""
+    encoder: EncoderRecord | None = None
+    vector_field: str | None = None
+    """The key from which ready-made vectors are read, if the index has those."""
 
 
 class _Envelope(msgspec.Struct):

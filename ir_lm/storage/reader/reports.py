@@ -8,6 +8,7 @@ from ir_lm.storage.files.arrayfile import damaged
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
+from ir_lm.storage.segment.vectors import VECTORS
 from ir_lm.strings import Strings
 
 
@@ -32,10 +33,25 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "minimal": not snapshot.has(POSITIONS),
         "fields": snapshot.fields,
         "metadata_keys": snapshot.metadata_keys,
+        **_describe_vectors(snapshot),
         "segments": len(snapshot.segments),
         "deleted_documents": sum(segment.size - segment.live for segment in snapshot.segments),
         "bytes": sum(file.nbytes for file in snapshot.files()),
         "format_version": max(file.version for file in snapshot.files()),
+    }
+
+
+def _describe_vectors(snapshot: Snapshot) -> dict[str, Any]:
+    if not snapshot.has(VECTORS):
+        return {}
+    facts: dict[str, Any] = {"dimensions": snapshot.vectors.dimensions}
+    encoder = snapshot.manifest.encoder
+    if encoder is None:
+        return facts | {"vector_field": snapshot.manifest.vector_field}
+    return facts | {
+        "encoder": encoder.name,
+        "query_prompt": encoder.query_prompt,
+        "document_prompt": encoder.document_prompt,
     }
 
 

@@ -16,6 +16,7 @@ from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment
 from ir_lm.storage.files.arrayfile import ArrayFile, damaged
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.reader.totals import read_statistics
+from ir_lm.storage.reader.vectors import CollectionVectors
 from ir_lm.storage.reader.vocabulary import (
     TermDictionary,
     Terms,
@@ -31,6 +32,7 @@ from ir_lm.storage.segment.postings.layout import Postings, count_in_documents
 from ir_lm.storage.segment.registry import components_named
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.vectors import VECTORS
 from ir_lm.storage.upgrade import load_segment, read_manifest
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
@@ -109,6 +111,12 @@ class Snapshot:
     def metadata_keys(self) -> list[str]:
         """The keys under which a live document has a value, in order."""
         return sorted({key for segment in self.segments for key in segment.live_metadata_keys})
+
+    @cached_property
+    def vectors(self) -> CollectionVectors:
+        """The documents' vectors, which the index must have."""
+        self.require(VECTORS, "ranking by meaning")
+        return CollectionVectors(self.segments)
 
     def files(self) -> list[ArrayFile]:
         """The files of the statistics, the folders' records, the segments and their deletions."""

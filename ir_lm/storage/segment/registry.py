@@ -12,6 +12,7 @@ from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.postings import POSTINGS
 from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.vectors import VECTORS
 
 Components = tuple[Component[Any], ...]
 """Components with readers of any kind, in the order of `COMPONENTS`."""
@@ -23,6 +24,7 @@ COMPONENTS: Components = (
     METADATA,
     STORED_TEXT,
     SPELLINGS,
+    VECTORS,
 )
 
 

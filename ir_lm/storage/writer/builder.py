@@ -25,6 +25,7 @@ from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
 from ir_lm.storage.segment.registry import Components
 from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter, working_memory
 from ir_lm.storage.writer.duplicates import superseded
+from ir_lm.storage.writer.vectors import VectorMaker
 from ir_lm.strings import Strings
 
 _READING_MEMORY = 48 * 2**20
@@ -73,8 +74,11 @@ def build_segments(
     analyzer: Analyzer,
     components: Components,
     options: BuildOptions,
+    vectors: VectorMaker | None,
 ) -> Iterator[NewSegment]:
     """Write the documents to as few segments as the memory allows, in the order given."""
+    if vectors:
+        batches = vectors.completing(batches)
     with Workers(options.threads) as workers:
         builder = _SegmentBuilder(analyzer, components, options, workers)
         for batch in filter(None, batches):

@@ -1,6 +1,7 @@
 """Building, adding, deleting and compacting. Each is one transaction, and returns its snapshot."""
 
 from collections.abc import Iterator, Sequence, Sized
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -8,31 +9,43 @@ import numpy as np
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.errors import notices
 from ir_lm.formats.documents.receipts import Receipts
-from ir_lm.formats.documents.source import DocumentSource, as_batches, with_files_found
+from ir_lm.formats.documents.source import (
+    DocumentSource,
+    as_batches,
+    options_of_reading,
+    with_files_found,
+)
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.records import DocumentBatch
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import folder_at
 from ir_lm.storage.reader.analysis_check import analyzer_of
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer.bookkeeping import as_in_their_folders, record_files
-from ir_lm.storage.writer.builder import build_segments
 from ir_lm.storage.writer.transaction import Added, Transaction, changing, creating
 
 
-def build(documents: object, path: PathLike | None, options: BuildOptions) -> Snapshot:
+def build(
+    documents: object,
+    path: PathLike | None,
+    options: BuildOptions,
+    encoder: IndexEncoder | None = None,
+) -> Snapshot:
     """Make a new index in a folder, or in memory if there is no path.
 
     Only an empty collection, such as `[]`, makes an empty index. Files or an iterator that turn out
     to hold no documents are more likely a mistake, and must not replace an index.
     """
     analyzer = chosen_analyzer(options)
-    with creating(folder_at(path), options) as transaction:
+    options = with_vector_field_of(documents, options)
+    with creating(folder_at(path), options, encoder) as transaction:
         if is_empty_collection(documents):
             return transaction.commit((analyzer or Analyzer.create()).settings())
         receipts = Receipts()
-        batches = transaction.reading(_batches(with_files_found(documents), receipts))
+        documents = transaction.vectors.reading(with_files_found(documents))
+        batches = transaction.reading(_batches(documents, receipts))
         if analyzer is None:
             first = list(islice(batches, 1))
             analyzer = _default_analyzer(first)
@@ -42,10 +55,14 @@ def build(documents: object, path: PathLike | None, options: BuildOptions) -> Sn
 
 
 def add(
-    known: Snapshot, documents: object, tokenizer: Tokenizer | None, options: BuildOptions
+    known: Snapshot,
+    documents: object,
+    tokenizer: Tokenizer | None,
+    encoder: IndexEncoder,
+    options: BuildOptions,
 ) -> tuple[Snapshot, Added]:
     """Add documents. An empty collection or iterator changes nothing; empty files are an error."""
-    with changing(known, options) as (transaction, base):
+    with changing(known, options, encoder) as (transaction, base):
         if isinstance(documents, Iterator) and not hasattr(documents, "schema"):
             first = list(islice(transaction.reading(documents), 1))
             documents = chain(first, documents) if first else []
@@ -56,6 +73,7 @@ def add(
         edited: list[str] = []
         if isinstance(documents, DocumentSource):
             documents, edited = as_in_their_folders(transaction, documents)
+        documents = transaction.vectors.reading(documents)
         receipts = Receipts()
         batches = transaction.reading(_batches(documents, receipts))
         added = _add_batches(transaction, batches, analyzer, receipts, edited)
@@ -97,6 +115,12 @@ def chosen_analyzer(options: BuildOptions) -> Analyzer | None:
     return Analyzer.create(*choices)
 
 
+def with_vector_field_of(documents: object, options: BuildOptions) -> BuildOptions:
+    """The options of a new index, with any vector field that was given to `read_documents`."""
+    name = options.vector_field or options_of_reading(documents).vector_field
+    return replace(options, vector_field=name)
+
+
 def is_empty_collection(documents: object) -> bool:
     """Whether this is a list, a mapping or a table with nothing in it. An empty path is not."""
     if isinstance(documents, str | bytes):
@@ -126,9 +150,7 @@ def _add_batches(
 ) -> Added:
     """Index the batches. `edited` are the ids of pages whose own files are being read again."""
     options = transaction.options
-    segments = list(
-        build_segments(transaction.folder, batches, analyzer, transaction.components, options)
-    )
+    segments = transaction.write(batches, analyzer)
     replaced = 0
     if transaction.base and edited and options.duplicates == "error":
         # A file that has become unreadable is left out, and must not lose its document.

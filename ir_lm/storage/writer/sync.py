@@ -26,9 +26,10 @@ from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
 from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, place_of
 from ir_lm.storage.reader.analysis_check import analyzer_of
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.writer.bookkeeping import owning_what_stayed, taken_ids
-from ir_lm.storage.writer.builder import NewSegment, build_segments
+from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.comparison import FolderComparison
 from ir_lm.storage.writer.transaction import Transaction, changing
 
@@ -65,12 +66,16 @@ class SyncRequest(NamedTuple):
 
 
 def sync(
-    known: Snapshot, request: SyncRequest, tokenizer: Tokenizer | None, options: BuildOptions
+    known: Snapshot,
+    request: SyncRequest,
+    tokenizer: Tokenizer | None,
+    encoder: IndexEncoder,
+    options: BuildOptions,
 ) -> tuple[Snapshot, Synced]:
     """Make the index's documents from a folder those that a fresh index of it would have."""
     if not isinstance(request.folder, str | os.PathLike) or not Path(request.folder).is_dir():
         raise InputError(f"there is no folder {request.folder}; nothing was changed")
-    with changing(known, options) as (transaction, base):
+    with changing(known, options, encoder) as (transaction, base):
         record, comparison = _recognised(transaction.records, base, request)
         comparison.left_out.report(os.fspath(request.folder))
         settings = _settings(record, request)
@@ -188,12 +193,8 @@ def _read_stale(
 def _write(
     transaction: Transaction, files: list[SourceFile], analyzer: Analyzer, receipts: Receipts
 ) -> list[NewSegment]:
-    batches = DocumentSource(files, receipts.options).recorded_batches(receipts, is_whole=False)
-    return list(
-        build_segments(
-            transaction.folder, batches, analyzer, transaction.components, transaction.options
-        )
-    )
+    source = transaction.vectors.reading(DocumentSource(files, receipts.options))
+    return transaction.write(source.recorded_batches(receipts, is_whole=False), analyzer)
 
 
 def _apply(

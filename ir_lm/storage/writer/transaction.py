@@ -7,24 +7,27 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError, StorageError, notices
 from ir_lm.jit.workers import Workers
 from ir_lm.options import option
-from ir_lm.records import MAX_FIELDS
+from ir_lm.records import MAX_FIELDS, DocumentBatch
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry, Manifest, SegmentEntry, encode_manifest
 from ir_lm.storage.folder_record import FolderRecord
+from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot, extended_field_order
 from ir_lm.storage.reader.totals import save_statistics
 from ir_lm.storage.segment.registry import components_chosen_by
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.writer.assembly import SegmentWriter
-from ir_lm.storage.writer.builder import NewSegment
+from ir_lm.storage.writer.builder import NewSegment, build_segments
 from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.storage.writer.merge import due_for_compacting, due_for_merging, merge
+from ir_lm.storage.writer.vectors import VectorSource
 from ir_lm.strings import Strings
 
 Item = TypeVar("Item")
@@ -54,7 +57,13 @@ class Transaction:
     Until `commit`, it only writes files that no manifest names, so failing changes nothing.
     """
 
-    def __init__(self, folder: Folder, base: Snapshot | None, options: BuildOptions) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        base: Snapshot | None,
+        options: BuildOptions,
+        encoder: IndexEncoder | None,
+    ) -> None:
         self.folder = folder
         self.options = options
         self.components = base.components if base else components_chosen_by(options)
@@ -62,6 +71,7 @@ class Transaction:
         self.base = base
         self.records = _records_of(base) if base else []
         """What the index knows of each folder that it has documents from."""
+        self.vectors = VectorSource(base, options, encoder)
         self._field_order = base.field_order if base else []
         self._process = os.getpid()
 
@@ -71,6 +81,13 @@ class Transaction:
             self._require_own_process()
             yield item
         self._require_own_process()
+
+    def write(self, batches: Iterable[DocumentBatch], analyzer: Analyzer) -> list[NewSegment]:
+        """Write segments of new documents, for `adopt`."""
+        vectors = self.vectors.maker()
+        return list(
+            build_segments(self.folder, batches, analyzer, self.components, self.options, vectors)
+        )
 
     def adopt(self, written: Iterable[NewSegment]) -> Added:
         """Take in one or more new segments, given in the order that their documents were read."""
@@ -121,6 +138,8 @@ class Transaction:
             analyzer=dict(analyzer_settings),
             components=[component.name for component in self.components],
             field_order=self._field_order,
+            encoder=self.vectors.record,
+            vector_field=self.vectors.field,
         )
         encoded = encode_manifest(manifest)
         # It is opened first, so that a commit which could not be opened is never made.
@@ -206,23 +225,27 @@ def _records_of(snapshot: Snapshot) -> list[FolderRecord]:
 
 
 @contextmanager
-def creating(folder: Folder, options: BuildOptions) -> Iterator[Transaction]:
+def creating(
+    folder: Folder, options: BuildOptions, encoder: IndexEncoder | None = None
+) -> Iterator[Transaction]:
     """A transaction that makes a new index. Any old one stays whole until the commit."""
     # Once before the lock's file is put there, and again in case another writer has just finished.
     folder.check_free(overwrite=options.overwrite)
     with folder.writing(), _tidying(folder):
         folder.check_free(overwrite=options.overwrite)
-        yield Transaction(folder, None, options)
+        yield Transaction(folder, None, options, encoder)
 
 
 @contextmanager
-def changing(known: Snapshot, options: BuildOptions) -> Iterator[tuple[Transaction, Snapshot]]:
+def changing(
+    known: Snapshot, options: BuildOptions, encoder: IndexEncoder | None = None
+) -> Iterator[tuple[Transaction, Snapshot]]:
     """A transaction on the latest commit, which may be newer than the one that the caller knows."""
     with known.folder.writing():
         # Before tidying, which would take every file of a lost manifest for a leftover.
         base = Snapshot.latest(known.folder, known)
         with _tidying(known.folder):
-            yield Transaction(known.folder, base, options), base
+            yield Transaction(known.folder, base, options, encoder), base
 
 
 @contextmanager

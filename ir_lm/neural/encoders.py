@@ -1,0 +1,117 @@
+"""Turning texts into vectors, with a Sentence Transformers model or with a user's own object."""
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.messages import shown
+from ir_lm.neural.loading import ONLY_DATA, ONLY_SAFETENSORS, device, library, loading, model_folder
+from ir_lm.options import option
+
+Role = Literal["query", "document"]
+
+_GPU_BATCH = 64
+_PROMPT_NAMES = {"query": ["query"], "document": ["document", "passage", "corpus"]}
+"""The names under which models' configurations keep their prompts."""
+
+
+class EncodesTexts(Protocol):
+    """A user's own encoder."""
+
+    def encode(self, texts: list[str], /) -> Any:
+        """A vector for each text, as the rows of an array or a list of lists."""
+
+
+EncoderChoice = str | os.PathLike[str] | EncodesTexts
+"""A model's name on Hugging Face, a model's folder, or an object."""
+
+
+class Encoder:
+    """A model or an object, with the prompt that goes before each query and each document.
+
+    A prompt that is None is the model's own. Only a name that the user gave may `download`.
+    """
+
+    def __init__(
+        self,
+        choice: EncoderChoice,
+        query_prompt: str | None = None,
+        document_prompt: str | None = None,
+        *,
+        download: bool = True,
+    ) -> None:
+        self.is_named = isinstance(choice, str | os.PathLike)
+        """Whether `name` is enough to load it again."""
+        self.name = name_of(choice)
+        self._model: Any = _load(self.name, download) if self.is_named else choice
+        self.is_pretrained = any(
+            kind.__module__.startswith("sentence_transformers.")
+            for kind in type(self._model).__mro__
+        )
+        """Whether it is a Sentence Transformers model, named or not."""
+        self.prompts: dict[Role, str] = {
+            "query": self._prompt("query", query_prompt),
+            "document": self._prompt("document", document_prompt),
+        }
+        # A model's tokeniser fails if two threads use it at once.
+        self._lock = threading.Lock()
+
+    def encode(self, texts: Sequence[str], role: Role) -> Any:
+        """A row for each text, whose values have not been checked."""
+        with self._lock:
+            rows = self._encode(list(texts), role)
+        if hasattr(rows, "cpu"):  # A tensor, which may be on a GPU.
+            rows = rows.detach().cpu().double().numpy()
+        if not hasattr(rows, "__len__") or len(rows) != len(texts):
+            raise InputError(
+                f"the encoder must give a vector for each text, but for {len(texts):,} it gave"
+                f" {shown(rows)}"
+            )
+        return rows
+
+    def _encode(self, texts: list[str], role: Role) -> Any:
+        encode = getattr(self._model, f"encode_{role}", self._model.encode)
+        prompt = self.prompts[role]
+        if not self.is_pretrained:
+            return encode([prompt + text for text in texts])
+        # Padding a text to the longest of its batch changes the last bits of its vector. A
+        # processor is as fast with one text at a time, so only a GPU is given batches.
+        size = 1 if self._model.device.type == "cpu" else _GPU_BATCH
+        return encode(texts, prompt=prompt, batch_size=size, show_progress_bar=False)
+
+    def _prompt(self, role: Role, given: str | None) -> str:
+        if given is not None or not self.is_pretrained:
+            return given or ""
+        names = [*_PROMPT_NAMES[role], self._model.default_prompt_name]
+        return next(filter(None, map(self._model.prompts.get, names)), "")
+
+
+def name_of(choice: EncoderChoice) -> str:
+    """A folder's whole path, a model's whole name, or the name of an object's class."""
+    if not isinstance(choice, str | os.PathLike):
+        if isinstance(choice, type | bytes) or not callable(getattr(choice, "encode", None)):
+            raise ParameterError(
+                f"{option('encoder')} takes a model's name or folder, or an object with the method"
+                f" encode(texts), not {shown(choice)}"
+            )
+        return type(choice).__qualname__
+    name = os.fspath(choice)
+    if not name:
+        raise ParameterError(f"{option('encoder')} needs a model's name or folder")
+    path = Path(name).expanduser()
+    if not isinstance(choice, str) or path.is_dir():
+        return str(path.absolute())
+    # Sentence Transformers' own models are known by their short names.
+    return name if "/" in name else f"sentence-transformers/{name}"
+
+
+def _load(name: str, download: bool) -> Any:
+    folder = model_folder(name, download=download)
+    model_class = library("sentence_transformers").SentenceTransformer
+    with loading(name):
+        return model_class(
+            str(folder), device=device(), model_kwargs=dict(ONLY_SAFETENSORS), **ONLY_DATA
+        )

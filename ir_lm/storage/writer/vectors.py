@@ -1,0 +1,126 @@
+"""Giving each new document its vector: the one that came with it, or one from the encoder."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ir_lm import progress
+from ir_lm.arrays import Float64Array
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.documents.source import options_of_reading, with_vector_field
+from ir_lm.messages import shown
+from ir_lm.neural.encoders import Encoder
+from ir_lm.options import option
+from ir_lm.records import DocumentBatch
+from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.reader.index_encoder import IndexEncoder, is_void, text_to_encode
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.vectors import as_vector, in_fixed_point
+
+_DOCUMENTS_AT_ONCE = 512
+"""A batch of short texts has vectors hundreds of times its size, so it is taken in parts."""
+_ENCODED_AT_ONCE = 128
+"""A processor takes a few seconds for so many, after which the progress is shown."""
+
+
+class VectorMaker:
+    """Puts checked vectors, in fixed point, into batches. Without an encoder they must have some.
+
+    `dimensions` is the size of the index's vectors. If it has none yet, the first sets the size.
+    """
+
+    def __init__(self, encoder: Encoder | None, dimensions: int | None) -> None:
+        self._encoder = encoder
+        self._dimensions = dimensions
+
+    def completing(self, batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
+        """The same documents in smaller batches, with their vectors."""
+        for batch in batches:
+            if self._encoder is None:
+                yield from self._with_own(batch)
+            else:
+                yield from self._with_encoded(batch, self._encoder)
+
+    def _with_own(self, batch: DocumentBatch) -> Iterator[DocumentBatch]:
+        for part in _parts(batch):
+            rows = [None] * len(part) if part.vectors is None else part.vectors
+            vectors = [self._checked(part, row, value) for row, value in enumerate(rows)]
+            yield replace(part, vectors=in_fixed_point(vectors))
+
+    def _with_encoded(self, batch: DocumentBatch, encoder: Encoder) -> Iterator[DocumentBatch]:
+        with progress.task(f"Encoding {len(batch):,} documents", len(batch)) as advance:
+            for part in _parts(batch):
+                texts = [text_to_encode(document.fields) for document in part]
+                rows: list[Any] = []
+                for start in range(0, len(texts), _ENCODED_AT_ONCE):
+                    some = texts[start : start + _ENCODED_AT_ONCE]
+                    rows.extend(encoder.encode(some, "document"))
+                    advance(len(some))
+                vectors = [
+                    self._checked(part, row, value, is_blank=not texts[row].strip())
+                    for row, value in enumerate(rows)
+                ]
+                yield replace(part, vectors=in_fixed_point(vectors))
+
+    def _checked(
+        self, batch: DocumentBatch, row: int, value: Any, *, is_blank: bool = False
+    ) -> Float64Array:
+        # An encoder cannot be blamed for finding no direction in a document without text.
+        if is_blank and is_void(value):
+            self._dimensions = self._dimensions or len(value)
+            return np.zeros(self._dimensions)
+        try:
+            vector = as_vector(value, "", self._dimensions)
+        except InputError as error:
+            whose = "the encoder's vector for" if self._encoder else "the vector of"
+            raise batch.origin.error(row, f"{whose} {shown(batch.ids[row])}{error}") from None
+        self._dimensions = len(vector)
+        return vector
+
+
+class VectorSource:
+    """Where one transaction's vectors come from: as the index records, or a new one's options say.
+
+    An index without vectors has neither a `field` nor a `record`.
+    """
+
+    def __init__(
+        self, base: Snapshot | None, options: BuildOptions, encoder: IndexEncoder | None
+    ) -> None:
+        self._base = base
+        self._encoder = encoder or IndexEncoder(options.encoder)
+        self.field = base.manifest.vector_field if base else options.vector_field
+        self.record = base.manifest.encoder if base else None
+        if base is None and options.encoder is not None:
+            self.record = self._encoder.new_record(options)
+
+    def reading(self, documents: object) -> Any:
+        """The documents, set to be read with their vectors if the index takes ready-made ones."""
+        if self.field is not None:
+            return with_vector_field(documents, self.field)
+        if options_of_reading(documents).vector_field is not None:
+            built = f"with {option('encoder')}" if self.record else "without vectors"
+            raise ParameterError(
+                f"an index that was built {built} takes no {option('vector_field')}"
+            )
+        return documents
+
+    def maker(self) -> VectorMaker | None:
+        """What gives the new documents their vectors, if the index has any."""
+        base = self._base
+        if self.record is None and self.field is None:
+            return None
+        dimensions = base.vectors.dimensions if base else None
+        if self.record is None:
+            return VectorMaker(None, dimensions)
+        if base and not base.segments and not self.record.probe:
+            # Nothing is left to tell the encoder by, so this one becomes the index's.
+            self.record = self._encoder.renewed(self.record)
+        return VectorMaker(self._encoder.of(self.record, base), dimensions)
+
+
+def _parts(batch: DocumentBatch) -> Iterator[DocumentBatch]:
+    for start in range(0, len(batch), _DOCUMENTS_AT_ONCE):
+        yield batch.part(slice(start, start + _DOCUMENTS_AT_ONCE))
