@@ -21,6 +21,8 @@ from .evaluation.experiments.testbed import ExperimentOptions as ExperimentOptio
 from .evaluation.measures.evaluation import Evaluation as Evaluation
 from .evaluation.measures.evaluation import evaluate as evaluate
 from .evaluation.measures.evaluation import evaluate_queries as evaluate_queries
+from .evaluation.reports.rank_by_rank import RankByRank as RankByRank
+from .evaluation.reports.rank_by_rank import rank_by_rank as rank_by_rank
 from .formats.documents.source import read_documents as read_documents
 from .formats.judgements.qrels import read_qrels as read_qrels
 from .formats.judgements.runs import read_run as read_run

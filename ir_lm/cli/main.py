@@ -41,6 +41,7 @@ COMMANDS = {
     },
     "Evaluate": {
         "evaluate": "evaluate:evaluate",
+        "ranks": "ranks:ranks",
         "experiment": "experiment:experiment",
         "tune": "tune:tune",
     },

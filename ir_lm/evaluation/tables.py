@@ -126,7 +126,7 @@ class Table:
 
     def to_html(self) -> str:
         """The table as an HTML element, with each column's best in bold."""
-        header, *rows = self._written(html.escape, best="<b>{}</b>", mark="<sup>{}</sup>")
+        header, *rows = self.html_cells()
         left = ' style="text-align:left"'
         styles = [
             left if column in self._lettered_columns() else "" for column in range(len(header))
@@ -141,6 +141,10 @@ class Table:
             )
             body.append(f"<th>{name}</th>{''.join(cells)}")
         return html_frame(head, body, self.note)
+
+    def html_cells(self) -> list[list[str]]:
+        """The header and the rows, with each cell as HTML, for a page that lays them out itself."""
+        return self._written(html.escape, best="<b>{}</b>", mark="<sup>{}</sup>")
 
     def _lettered_columns(self) -> list[int]:
         """The columns whose figures may be followed by letters."""

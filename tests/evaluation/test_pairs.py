@@ -88,7 +88,7 @@ def test_the_verdict_on_equal_systems():
 
 def test_times_and_fitted_systems_are_shown():
     result = replace(compare(), milliseconds={"top": 1.234}, fitted=["top"])
-    table = result.table(times=True)
+    table = result.table()
     assert (table.rows[1][0], table.rows[1][-1], table.rows[0][-1]) == ("top†", "1.23", None)
     assert "†: fitted on these topics" in table.note
 

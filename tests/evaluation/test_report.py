@@ -34,7 +34,7 @@ def test_report_is_self_contained_and_users_text_stays_text(tmp_path):
     experiment(index, topics, qrels, {MARKUP: "jm", "b": "bm25"}).write_report(tmp_path / "r.html")
     page = Page(tmp_path / "r.html")
     assert not page.tags & {"script", "iframe", "i", "link"}
-    assert len(page.links) == 4
+    assert len(page.links) >= 5
     for link in page.links:
         image = base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"))
         assert ElementTree.fromstring(image).tag.endswith("svg")
@@ -76,7 +76,7 @@ def test_plots_and_report_go_into_a_new_output_folder(cli, bundled, tmp_path):
     flags = ["--model", "jm", "--no-sensitivity", "--plots", "svg", "--report", out / "r.html"]
     assert cli("experiment", *bundled.flags, "--output", out, *flags).status == 0
     assert {path.stem for path in out.glob("*.svg")} == {"precision-recall", "depth"}
-    assert len(Page(out / "r.html").links) == 2
+    assert len(Page(out / "r.html").links) == 3
 
 
 def test_a_missing_extra_is_named_before_any_work(cli, bundled, tmp_path, monkeypatch):

@@ -185,7 +185,7 @@ class OutputOptions:
         elif self.per_query:
             print_figures(result.query_table(), self.style)
         else:
-            print_figures(result.table(times=self.time), self.style)
+            print_figures(result.table(), self.style)
             # A CSV file can hold only one table.
             if self.style != "csv":
                 print()

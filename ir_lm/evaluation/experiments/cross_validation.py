@@ -187,15 +187,20 @@ class Tuning:
             curves.append(Curve(self.start.name, parameter, label, figures, best[parameter]))
         return curves
 
-    def plot(self) -> "Figure":
+    def plot(self, *, ax: plots.GivenAxes = None) -> "Figure":
         """Draw the `curves`. It needs the extra `plot`.
+
+        Parameters
+        ----------
+        ax
+            Matplotlib's axes to draw on, with one for each panel. By default a figure is made.
 
         Returns
         -------
         matplotlib.figure.Figure
             A panel for each parameter, in which a ring marks the best value.
         """
-        return plots.sensitivity(self.curves())
+        return plots.sensitivity(self.curves(), ax=ax)
 
     def _trials(self) -> list[tuple[Setting, float]]:
         """Each setting with its fitted figure."""

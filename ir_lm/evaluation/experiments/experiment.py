@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from ir_lm import progress
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.experiments import provenance
+from ir_lm.evaluation.experiments.query_words import query_words
 from ir_lm.evaluation.experiments.sweeps import sensitivity_curves
 from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS, OWN_SYSTEMS, named_systems
 from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed, each_notice_once
@@ -97,7 +98,9 @@ class Experiment(Comparison):
         checksums["judgements as read"] = provenance.content_checksum(self.testbed.qrels)
         return checksums
 
-    def plot(self, kind: str = "precision-recall", measure: object = None) -> "Figure":
+    def plot(
+        self, kind: str = "precision-recall", measure: object = None, *, ax: plots.GivenAxes = None
+    ) -> "Figure":
         """Draw the results. It needs the extra `plot`.
 
         Parameters
@@ -108,6 +111,8 @@ class Experiment(Comparison):
             `"sensitivity"` for the curves of that attribute.
         measure
             The measure of the differences.
+        ax
+            Matplotlib's axes to draw on, with one for each panel. By default a figure is made.
 
         Returns
         -------
@@ -115,12 +120,12 @@ class Experiment(Comparison):
             A notebook shows it, and its `savefig` writes it.
         """
         drawings = {
-            "precision-recall": lambda: plots.precision_recall(self.results),
-            "depth": lambda: plots.by_depth(self.results),
+            "precision-recall": lambda: plots.precision_recall(self.results, ax=ax),
+            "depth": lambda: plots.by_depth(self.results, ax=ax),
             "differences": lambda: plots.query_differences(
-                self.results, self.baseline, self._measure(measure).name
+                self.results, self.baseline, self._measure(measure).name, ax=ax
             ),
-            "sensitivity": lambda: plots.sensitivity(self.sensitivity, list(self.results)),
+            "sensitivity": lambda: plots.sensitivity(self.sensitivity, list(self.results), ax=ax),
         }
         if kind not in drawings:
             raise ParameterError.unknown("plot", kind, drawings)
@@ -166,6 +171,7 @@ class Experiment(Comparison):
             topics=self.testbed.topics,
             qrels=self.testbed.qrels,
             document_text=self.testbed.document_text,
+            query_words=partial(query_words, self.testbed),
             record=self.record,
             curves=self.sensitivity if with_sensitivity else [],
             curve_topics=min(len(self.queries), _MOST_SENSITIVITY_TOPICS),

@@ -1,10 +1,11 @@
 """The queries on which a system does worst, with the documents that it missed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 from ir_lm.evaluation.reports.contents import Contents
+from ir_lm.evaluation.statistics.significance import TIE
 from ir_lm.formats.judgements.ranked_lists import RankedIds
 
 TOP_RANKS = 10
@@ -16,14 +17,17 @@ _EXCERPT_CHARACTERS = 180
 
 @dataclass(frozen=True)
 class ShownDocument:
-    """A document in the table of a failure."""
+    """A document in the account of a failure."""
 
     id: str
     excerpt: str
     grade: float | None
     """None if it is not judged."""
-    ranks: list[int | None]
+    ranks: dict[str, int | None]
     """Its rank under each system, or None where it was not retrieved."""
+    has: dict[str, int]
+    """The query's words that it has, with their counts."""
+    lacks: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,7 @@ class Failure:
 def failures(contents: Contents, system: str) -> Iterator[Failure]:
     """The system's failures, from the query with the lowest value in the first measure."""
     result = contents.comparison.results[system]
-    values = result.values(contents.comparison.measures[0])
-    for value, query in sorted(zip(values, result.judged_lists, strict=True)):
+    for query, value in _worst_first(contents, system).items():
         grades = contents.qrels[query]
         ranks = {name: _ranks(run.get(query)) for name, run in contents.runs.items()}
         top = list(islice(ranks[system], TOP_RANKS))
@@ -59,9 +62,31 @@ def failures(contents: Contents, system: str) -> Iterator[Failure]:
                 value=value,
                 relevant=len(relevant),
                 missed=len(missed),
-                missed_documents=_shown(missed[:_MISSED_SHOWN], contents, grades, ranks),
-                first_documents=_shown(top[:_FIRST_SHOWN], contents, grades, ranks),
+                missed_documents=_shown(missed[:_MISSED_SHOWN], contents, query, ranks),
+                first_documents=_shown(top[:_FIRST_SHOWN], contents, query, ranks),
             )
+
+
+def ties(contents: Contents, system: str, shown: Iterable[Failure]) -> dict[float, list[str]]:
+    """For each value of the failures shown that several queries share, all those queries."""
+    values = _worst_first(contents, system)
+    sharing = {
+        failure.value: [query for query, value in values.items() if value == failure.value]
+        for failure in shown
+    }
+    return {value: queries for value, queries in sharing.items() if len(queries) > 1}
+
+
+def _worst_first(contents: Contents, system: str) -> dict[str, float]:
+    """The first measure of each query that the system was run on. The others show nothing of it."""
+    result = contents.comparison.results[system]
+    values = result.values(contents.comparison.measures[0])
+    answered = {
+        query: round(value / TIE) * TIE
+        for query, value in zip(result.judged_lists, values, strict=True)
+        if query in contents.runs[system]
+    }
+    return dict(sorted(answered.items(), key=lambda item: item[1]))
 
 
 def _ranks(ranked: RankedIds | None) -> dict[str, int]:
@@ -74,18 +99,23 @@ def _ranks(ranked: RankedIds | None) -> dict[str, int]:
 def _shown(
     documents: list[str],
     contents: Contents,
-    grades: Mapping[str, float],
+    query: str,
     ranks_by_system: Mapping[str, Mapping[str, int]],
 ) -> list[ShownDocument]:
-    return [
-        ShownDocument(
-            id=document,
-            excerpt=_excerpt(contents.document_text(document)),
-            grade=grades.get(document),
-            ranks=[ranks.get(document) for ranks in ranks_by_system.values()],
+    shown = []
+    for document in documents:
+        counts = contents.query_words(query, document)
+        shown.append(
+            ShownDocument(
+                id=document,
+                excerpt=_excerpt(contents.document_text(document)),
+                grade=contents.qrels[query].get(document),
+                ranks={system: ranks.get(document) for system, ranks in ranks_by_system.items()},
+                has={word: count for word, count in counts.items() if count},
+                lacks=[word for word, count in counts.items() if not count],
+            )
         )
-        for document in documents
-    ]
+    return shown
 
 
 def _excerpt(text: str) -> str:

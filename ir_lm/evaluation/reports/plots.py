@@ -1,16 +1,17 @@
 """Plots of experiments and sweeps, as Matplotlib figures that need no display.
 
-Matplotlib is an optional extra, so it is imported only when a plot is made.
+Matplotlib is an optional extra, so it is imported only when a plot is made. Each plot takes `ax`,
+the axes to draw on, with one for each of its panels. Without it, a plot makes its own figure.
 """
 
 import io
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -27,12 +28,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+GivenAxes: TypeAlias = "Axes | Sequence[Axes] | None"
+
 IMAGE_FORMATS = ("png", "svg", "pdf")
 
 # Okabe and Ito's colours, with markers that also tell the lines apart in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 _MARKERS = "os^DvPX<"
+# A system's name is text, even if it holds $ or \.
+_LITERAL_TEXT = {"text.parse_math": False, "text.usetex": False}
 _STYLE = {
+    **_LITERAL_TEXT,
     "axes.axisbelow": True,
     "axes.grid": True,
     "axes.spines.right": False,
@@ -45,19 +51,19 @@ _STYLE = {
     "pdf.fonttype": 42,
     # Without a fixed salt, the ids in an SVG file are random.
     "svg.hashsalt": "ir-lm",
-    # A system's name is text, even if it holds $ or \.
-    "text.parse_math": False,
-    "text.usetex": False,
 }
 _WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PANEL_INCHES = (4.8, 3.6)
 _LONE_PANEL_INCHES = (6.4, 4.2)
+_SMALL_PANEL_INCHES = (4.0, 3.1)
+"""At the width of a phone, a panel of this size keeps its text readable."""
 _MOST_COLUMNS = 3
 _DEPTHS = tuple(step * 10**power for power in range(7) for step in (1, 2, 5))
 _GREEK = {"mu": "μ", "lambda": "λ", "delta": "δ", "alpha": "α"}
 _LONGEST_LABEL = 44
 _LONGEST_QUERY_LABEL = 12
-_MOST_LABELLED_QUERIES = 30
+_MOST_LABELLED_QUERIES = 20
+_EXTREMES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -73,47 +79,77 @@ class Curve:
     """The value that is in use, or None if the parameter is not set."""
 
 
-def precision_recall(results: Mapping[str, Evaluation]) -> "Figure":
+class Extremes(NamedTuple):
+    """The queries that change the most, each with its change, the greatest first."""
+
+    gains: dict[str, float]
+    losses: dict[str, float]
+
+    @classmethod
+    def of(cls, changes: Float64Array, queries: Sequence[str]) -> "Extremes":
+        """Pick a few of each kind."""
+
+        def greatest(sizes: Float64Array) -> dict[str, float]:
+            places = np.argsort(-sizes, kind="stable")[:_EXTREMES_NAMED]
+            return {queries[place]: float(changes[place]) for place in places if sizes[place] > 0}
+
+        return cls(greatest(changes), greatest(-changes))
+
+
+def precision_recall(results: Mapping[str, Evaluation], *, ax: GivenAxes = None) -> "Figure":
     """The 11-point interpolated precision-recall curve of each system."""
-    with _figure(1, _LONE_PANEL_INCHES) as (figure, (axes,)):
+    with panels(1, ax, inches=_LONE_PANEL_INCHES) as (figure, (axes,)):
         for number, result in enumerate(results.values()):
             precision = [result.mean(f"IPrec@{level}") for level in RECALL_LEVELS]
-            axes.plot(RECALL_LEVELS, precision, clip_on=False, **_line_style(number))
+            axes.plot(RECALL_LEVELS, precision, clip_on=False, **line_style(number))
         axes.set(xlabel="Recall", ylabel="Interpolated precision", xlim=(0, 1), ylim=(0, None))
         _add_legend(axes, list(results))
     return figure
 
 
-def by_depth(results: Mapping[str, Evaluation]) -> "Figure":
+def by_depth(results: Mapping[str, Evaluation], *, ax: GivenAxes = None) -> "Figure":
     """Precision and recall in the first k results, as k grows."""
     deepest = max(
         judged.length for result in results.values() for judged in result.judged_lists.values()
     )
     depths = [depth for depth in _DEPTHS if depth < deepest]
     depths.append(max(deepest, 1))
-    with _figure(2) as (figure, (left, right)):
-        for axes, family, label in [(left, "P", "Precision"), (right, "R", "Recall")]:
+    with panels(2, ax) as (figure, (left, right)):
+        for axes, family, title in [(left, "P", "Precision"), (right, "R", "Recall")]:
             for number, result in enumerate(results.values()):
                 values = [result.mean(f"{family}@{depth}") for depth in depths]
-                axes.plot(depths, values, **_line_style(number))
+                axes.plot(depths, values, **line_style(number))
             if deepest >= 10:
                 _use_log_scale(axes)
-            axes.set(xlabel="Depth k", ylabel=f"{label} at k", ylim=(0, None))
-        _add_legend(left, list(results))
+            axes.set(xlabel="Depth k", ylabel=f"{title} at k", ylim=(0, None))
+            _add_legend(axes, list(results))
     return figure
 
 
-def query_differences(results: Mapping[str, Evaluation], baseline: str, measure: str) -> "Figure":
+def changes_by_system(
+    results: Mapping[str, Evaluation], baseline: str, measure: str
+) -> dict[str, Float64Array]:
+    """For each other system, each query's value minus the baseline's."""
+    reference = results[baseline].values(measure)
+    return {
+        name: differences(result.values(measure), reference)
+        for name, result in results.items()
+        if name != baseline
+    }
+
+
+def query_differences(
+    results: Mapping[str, Evaluation], baseline: str, measure: str, *, ax: GivenAxes = None
+) -> "Figure":
     """How much each system gains or loses against the baseline, query by query."""
-    others = [name for name in results if name != baseline]
+    others = changes_by_system(results, baseline, measure)
     if not others:
         raise ParameterError("differences need two systems or more")
     queries = list(results[baseline].judged_lists)
-    reference = results[baseline].values(measure)
-    with _figure(len(others), share_y=True) as (figure, panels):
-        for axes, name in zip(panels, others, strict=True):
-            _draw_changes(axes, differences(results[name].values(measure), reference), queries)
-            axes.set_title(f"{_label(name)}\nagainst {_label(baseline)}")
+    with panels(len(others), ax, share_y=True) as (figure, grid):
+        for axes, name in zip(grid, others, strict=True):
+            _draw_changes(axes, others[name], queries)
+            axes.set_title(f"{label(name)}\nagainst {label(baseline)}")
             axes.set_ylabel(f"Difference in {measure}")
     return figure
 
@@ -127,13 +163,29 @@ def _draw_changes(axes: "Axes", changes: Float64Array, queries: Sequence[str]) -
     axes.stairs(np.minimum(changes[order], 0), edges, fill=True, color=_COLOURS[1])
     axes.axhline(0, color="black", linewidth=0.6)
     if len(order) <= _MOST_LABELLED_QUERIES:
-        labels = [_label(queries[number], _LONGEST_QUERY_LABEL) for number in order]
-        axes.set_xticks(edges[1:] - 0.5, labels, rotation=90, fontsize="x-small")
+        labels = [label(queries[number], _LONGEST_QUERY_LABEL) for number in order]
+        axes.set_xticks(edges[1:] - 0.5, labels, rotation=90, fontsize="small")
+    else:
+        # The bars fall from the upper left to the lower right, which leaves these corners free.
+        extremes = Extremes.of(changes, queries)
+        _name_queries(axes, "Greatest gains", extremes.gains, (0.98, 0.97), ha="right", va="top")
+        _name_queries(axes, "Greatest losses", extremes.losses, (0.02, 0.03), ha="left")
     axes.set_xlabel(f"Queries: {(changes > 0).sum():,} better, {(changes < 0).sum():,} worse")
     axes.set_xlim(edges[0], edges[-1])
 
 
-def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
+def _name_queries(
+    axes: "Axes", title: str, queries: Iterable[str], corner: tuple[float, float], **alignment: Any
+) -> None:
+    names = ", ".join(label(query, _LONGEST_QUERY_LABEL) for query in queries)
+    if names:
+        text = f"{title}:\n{names}"
+        axes.text(*corner, text, transform=axes.transAxes, fontsize="small", **alignment)
+
+
+def sensitivity(
+    curves: Sequence[Curve], order: Sequence[str] = (), *, ax: GivenAxes = None
+) -> "Figure":
     """A measure against each parameter, in a panel for each. A ring marks the value in use.
 
     `order` lists the systems of other plots, so that each keeps its colour.
@@ -142,8 +194,8 @@ def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
     if not parameters:
         raise ParameterError("none of the systems has a parameter to vary")
     systems = list(dict.fromkeys([*order, *(curve.system for curve in curves)]))
-    with _figure(len(parameters), share_y=True) as (figure, panels):
-        for axes, parameter in zip(panels, parameters, strict=True):
+    with panels(len(parameters), ax, share_y=True) as (figure, grid):
+        for axes, parameter in zip(grid, parameters, strict=True):
             shown = [curve for curve in curves if curve.parameter == parameter]
             for curve in shown:
                 _draw_curve(axes, curve, systems.index(curve.system))
@@ -155,7 +207,7 @@ def sensitivity(curves: Sequence[Curve], order: Sequence[str] = ()) -> "Figure":
 
 
 def _draw_curve(axes: "Axes", curve: Curve, system_number: int) -> None:
-    style = _line_style(system_number)
+    style = line_style(system_number)
     axes.plot(list(curve.figures), list(curve.figures.values()), **style)
     if curve.chosen is not None:
         height = curve.figures[curve.chosen]
@@ -196,38 +248,68 @@ def render(figure: "Figure", image_format: str) -> bytes:
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
+def _styled(style: Mapping[str, object] = _STYLE) -> Iterator[None]:
     """Use our style inside the block, and leave the user's own as it is."""
-    with require("matplotlib", "plot").rc_context(_STYLE), warnings.catch_warnings():
+    with require("matplotlib", "plot").rc_context(style), warnings.catch_warnings():
         # Names may be in a script that the font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
 @contextmanager
-def _figure(
-    panels: int, panel_inches: tuple[float, float] = _PANEL_INCHES, *, share_y: bool = False
+def panels(
+    count: int,
+    ax: GivenAxes = None,
+    *,
+    inches: tuple[float, float] = _PANEL_INCHES,
+    share_y: bool = False,
 ) -> Iterator[tuple["Figure", list["Axes"]]]:
-    """A new figure and its panels, to be drawn on inside the block."""
+    """A figure and its panels, to be drawn on inside the block. They are new unless `ax` is given.
+
+    `inches` is the size of a new panel. With `share_y`, all the panels end with one scale.
+    """
+    with _styled(_STYLE if ax is None else _LITERAL_TEXT):
+        grid = _new_panels(count, inches) if ax is None else _given_panels(count, ax)
+        yield cast("Figure", grid[0].figure.figure), grid
+        if share_y:
+            lows, highs = zip(*(axes.get_ylim() for axes in grid), strict=True)
+            for axes in grid:
+                axes.set_ylim(min(lows), max(highs))
+
+
+def separate_panels(count: int) -> list["Axes"]:
+    """Small panels, each in a figure of its own, for a page to lay out as its width allows."""
     with _styled():
-        from matplotlib.figure import Figure
-
-        # Four panels look better as a square than as a row and one more.
-        columns = 2 if panels == 4 else min(panels, _MOST_COLUMNS)
-        rows = math.ceil(panels / columns)
-        width, height = panel_inches
-        if columns == _MOST_COLUMNS:
-            width *= 0.8
-        figure = Figure((width * columns, height * rows), layout="constrained")
-        # Jupyter shows figures by itself only once pyplot is in use.
-        figure._repr_png_ = lambda: render(figure, "png")  # type: ignore[attr-defined]
-        grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
-        for spare in grid[panels:]:
-            spare.remove()
-        yield figure, grid[:panels]
+        return [_new_panels(1, _SMALL_PANEL_INCHES)[0] for _ in range(count)]
 
 
-def _line_style(system_number: int) -> dict[str, Any]:
+def _given_panels(count: int, ax: GivenAxes) -> list["Axes"]:
+    from matplotlib.axes import Axes
+
+    grid = list(np.ravel(np.array(ax, dtype=object)))
+    if len(grid) != count or not all(isinstance(axes, Axes) for axes in grid):
+        wanted = "one Axes" if count == 1 else f"{count} Axes, one for each panel of this plot"
+        raise ParameterError(f"ax must be {wanted}, as plt.subplots({count}) gives")
+    return grid
+
+
+def _new_panels(count: int, inches: tuple[float, float]) -> list["Axes"]:
+    from matplotlib.figure import Figure
+
+    # Four panels look better as a square than as a row and one more.
+    columns = 2 if count == 4 else min(count, _MOST_COLUMNS)
+    rows = math.ceil(count / columns)
+    width, height = inches
+    if columns == _MOST_COLUMNS:
+        width *= 0.8
+    figure = Figure((width * columns, height * rows), layout="constrained")
+    # Jupyter shows figures by itself only once pyplot is in use.
+    figure._repr_png_ = lambda: render(figure, "png")  # type: ignore[attr-defined]
+    return [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+
+
+def line_style(system_number: int) -> dict[str, Any]:
+    """The colour and the marker of a system's line."""
     return {
         "color": _COLOURS[system_number % len(_COLOURS)],
         "marker": _MARKERS[system_number % len(_MARKERS)],
@@ -235,10 +317,16 @@ def _line_style(system_number: int) -> dict[str, Any]:
 
 
 def _add_legend(axes: "Axes", names: list[str]) -> None:
-    axes.legend(axes.lines, [_label(name) for name in names], fontsize="small")
+    """Name the lines that were drawn last, and keep the entries of any that the axes had."""
+    ours = list(axes.lines)[-len(names) :]
+    handles, texts = axes.get_legend_handles_labels()
+    for line, name in zip(ours, names, strict=True):
+        line.set_label(label(name))
+    # Left to find the lines itself, Matplotlib would skip a name that starts with _.
+    axes.legend([*handles, *ours], [*texts, *map(label, names)], fontsize="small")
 
 
-def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
+def label(name: str, longest: int = _LONGEST_LABEL) -> str:
     """A name on one line. A long one loses its middle, as names often differ only at the end."""
     text = one_line(name)
     if len(text) <= longest:

@@ -1,18 +1,18 @@
 """A report as one HTML file, which holds every table and plot and needs nothing else."""
 
-import base64
 from collections.abc import Iterable
-from importlib.resources import files
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from ir_lm.errors import require
-from ir_lm.evaluation.reports import plots
+from ir_lm.evaluation.reports import page, plots
 from ir_lm.evaluation.reports.contents import Contents
-from ir_lm.evaluation.reports.failures import TOP_RANKS, failures
+from ir_lm.evaluation.reports.failures import TOP_RANKS, failures, ties
 from ir_lm.evaluation.statistics.comparison import Comparison
+from ir_lm.evaluation.statistics.corrections import CORRECTION_NAMES
 from ir_lm.evaluation.tables import Table
-from ir_lm.formats.io.output import check_output, check_same_kind, replacing
+from ir_lm.formats.io.output import check_output, check_same_kind
 from ir_lm.formats.io.sources import PathLike
 
 _FAILURES_SHOWN = 10
@@ -38,34 +38,41 @@ def _looks_like_html(head: bytes) -> bool:
 
 def write_report(contents: Contents, path: PathLike) -> None:
     """Write the report to a path that has passed `check_report`."""
-    jinja = require("jinja2", "plot")
-    environment = jinja.Environment(
-        autoescape=True, undefined=jinja.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = files(__package__).joinpath("templates/report.html").read_text("utf-8")
+    page.write_page("report.html", path, view=view_of(contents))
+
+
+def view_of(contents: Contents) -> dict[str, object]:
+    """What the macro `sections` of `experiment.html` shows of one experiment."""
     comparison = contents.comparison
+    queries = comparison.queries
     measure = comparison.measures[0].name
-    best_system = max(comparison.results, key=lambda name: comparison.means[name][measure])
-    images = {
-        kind: base64.b64encode(plots.render(figure, "svg")).decode()
-        for kind, figure in contents.figures()
+    best = comparison.ranked()[0]
+    worst = list(islice(failures(contents, best), _FAILURES_SHOWN))
+    changes = plots.changes_by_system(comparison.results, comparison.baseline, measure)
+    answered = set().union(*contents.runs.values())
+    return {
+        "contents": contents,
+        "comparison": comparison,
+        "measure": measure,
+        "correction": CORRECTION_NAMES[comparison.correction],
+        # Signs against a baseline would not tell the reader whether the best leads the next.
+        "lettered": replace(comparison, pairs="all").table(),
+        "never_run": [query for query in queries if query not in answered],
+        "images": {
+            kind: [page.image(figure) for figure in figures]
+            for kind, figures in contents.separate_figures()
+        },
+        "changes": {name: plots.Extremes.of(changes[name], queries) for name in changes},
+        "best": best,
+        "unanswered": [query for query in queries if query not in contents.runs[best]],
+        "failures": worst,
+        "ties": ties(contents, best, worst),
+        "top_ranks": TOP_RANKS,
+        "by_query": _first_measure_by_query(comparison),
     }
-    page = environment.from_string(template).render(
-        comparison=comparison,
-        record=contents.record,
-        measure=measure,
-        best_system=best_system,
-        images=images,
-        curve_topics=contents.curve_topics,
-        failures=list(islice(failures(contents, best_system), _FAILURES_SHOWN)),
-        top_ranks=TOP_RANKS,
-        by_query=_first_measure_by_query(comparison),
-    )
-    with replacing(path) as file:
-        file.write(page.encode(errors="replace"))
 
 
 def _first_measure_by_query(comparison: Comparison) -> Table:
     columns = [result.values(comparison.measures[0]) for result in comparison.results.values()]
     rows = zip(comparison.queries, *columns, strict=True)
-    return Table(["query", *comparison.results], list(rows))
+    return Table(["query", *comparison.labels], list(rows))

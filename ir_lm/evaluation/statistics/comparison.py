@@ -17,6 +17,7 @@ from ir_lm.evaluation.tables import Cell, Marked, Table, row_letters
 Pairs = Literal["baseline", "all"]
 """Which systems are tested: each against the baseline, or each against every other."""
 
+TIME_COLUMN = "ms/query"
 _FITTED_SIGN = "†"
 _SMALLEST_SHOWN_P = 0.0001
 
@@ -127,16 +128,18 @@ class Comparison:
         return f"{TEST_NAMES[self.test]}, {CORRECTION_NAMES[self.correction]}"
 
     @property
+    def legend(self) -> str:
+        """What a sign or a letter after a figure means."""
+        signs = f"+/-: better/worse than {self.baseline}"
+        meaning = "Letters: better than those systems" if self.letters else signs
+        return f"{meaning} at p < {self.alpha:g}"
+
+    @property
     def note(self) -> str:
-        """What the marks in the table mean."""
+        """The line under the table, which explains all its marks."""
         parts = []
         if len(self.results) > 1:
-            meaning = f"+/-: better/worse than {self.baseline}"
-            if self.letters:
-                meaning = "Letters: better than those systems"
-            parts.append(
-                f"{meaning} at p < {self.alpha:g} ({self.method}, {len(self.queries):,} topics)"
-            )
+            parts.append(f"{self.legend} ({self.method}, {len(self.queries):,} topics)")
         if self.fitted:
             parts.append(f"{_FITTED_SIGN}: fitted on these topics, so its figures flatter it")
         return ". ".join(parts)
@@ -282,24 +285,19 @@ class Comparison:
             return None, None
         return significance.confidence_interval(values, 1 - self.alpha) or (None, None)
 
-    def table(self, *, times: bool = False) -> Table:
+    def table(self) -> Table:
         """Tabulate every measure of every system, with significant differences marked.
-
-        Parameters
-        ----------
-        times
-            Whether to add a column with the milliseconds that a query took.
 
         Returns
         -------
         Table
-            A row for each system and a column for each measure.
+            A row for each system, a column for each measure, and one for any times.
         """
         header = ["system", *(measure.name for measure in self.measures)]
         columns = [self.marked_figures(measure) for measure in self.measures]
-        if times and self.milliseconds:
-            header.append("ms/query")
-            columns.append([_time_cell(self.milliseconds.get(name)) for name in self.results])
+        if self.milliseconds:
+            header.append(TIME_COLUMN)
+            columns.append([time_cell(self.milliseconds.get(name)) for name in self.results])
         rows = list(zip(self.labels, *columns, strict=True))
         return Table(header, rows, self.note, self.letters)
 
@@ -396,7 +394,11 @@ class Comparison:
         figure = f"{chosen.name}, {self.results[best].mean(chosen):.4f}"
         pairs = self.pair_statistics(chosen)
         if not pairs:
-            return f"{best} is the only system, with its {figure}."
+            return (
+                f"The only system, {best}, has {chosen.name} {self.results[best].mean(chosen):.4f}."
+            )
+        if chosen.average == "sum":
+            return f"{best} has the highest {chosen.name}, but a higher count is not a better one."
         leads = [pair for pair in pairs if pair["system"] == best]
         lead, *later = leads
         if lead["difference"] <= significance.TIE:
@@ -514,7 +516,8 @@ def _tally(changes: Float64Array) -> tuple[int, int, int]:
     return int((changes > 0).sum()), int((changes == 0).sum()), int((changes < 0).sum())
 
 
-def _time_cell(milliseconds: float | None) -> Cell:
+def time_cell(milliseconds: float | None) -> Cell:
+    """A time as tables show it, or an empty cell for a system that was not timed."""
     return None if milliseconds is None else f"{milliseconds:.2f}"
 
 
