@@ -11,7 +11,7 @@ from ir_lm.display import printable, printable_json, text_table
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.tables import Table, TableFormat
-    from ir_lm.ranking.results.hits import Hits
+    from ir_lm.ranking.results.hits import Hit, Hits
 
 _BOLD = "\x1b[1m"
 _PLAIN = "\x1b[0m"
@@ -40,6 +40,12 @@ def print_figures(table: "Table", style: "TableFormat") -> None:
     """Print a table of evaluation figures in the style that `--table` names."""
     write = getattr(table, f"to_{style}")
     print(write(), end="")
+
+
+def explained(hit: "Hit") -> dict[str, object]:
+    """A hit for JSON, with the rows of its explanation and, beside them, the rest of that."""
+    working = hit.explain().to_dict()
+    return hit.to_dict() | {"explanation": working.pop("rows"), "working": working}
 
 
 def print_hits(hits: "Hits", *, explain: bool = False) -> None:

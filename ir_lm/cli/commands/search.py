@@ -12,7 +12,7 @@ from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeate
 from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
-from ir_lm.cli.output import print_hits, print_json, print_lines
+from ir_lm.cli.output import explained, print_hits, print_json, print_lines
 from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def search(
     k
         How many results.
     explain
-        Show what each word adds to each score.
+        Show what each word adds to each score, and the model's formula with its numbers.
     relevant
         Expand the query from this document, which you found relevant. Repeat it for more.
     like
@@ -65,7 +65,7 @@ def search(
     if not as_json:
         print_hits(hits, explain=explain)
     elif explain:
-        print_json([hit.to_dict() | {"explanation": hit.explain().rows} for hit in hits])
+        print_json(list(map(explained, hits)))
     else:
         print_json(hits.to_dicts())
 

@@ -1,15 +1,17 @@
 """Why a document scored as it did: rows that add up to its score."""
 
+import html
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import html_table, printable, text_table
+from ir_lm.ranking.results.working import Factor, Worksheet, likelihood_of
 from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.retrieval import filtered_scores
@@ -19,7 +21,7 @@ from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.smoothing import Smoothing
 
-_COLUMNS = ("term", "kind", "weight", "count", "p(w|C)", "p(w|d)", "contribution")
+_COLUMNS = ("term", "kind", "weight", "count", "c/|d|", "p(w|C)", "p(w|d)", "contribution")
 
 _PART_OF_LABEL = re.compile(r"[^ ()]+")
 
@@ -44,20 +46,36 @@ class Row:
     """Its smoothed probability in the document, p(w|d)."""
     stem: str | None = None
     """For a word, the term that the index holds for it."""
+    share: str | None = None
+    """Its share of the document, c/|d|, as a fraction such as `1/7`."""
+    df: int | None = None
+    """How many documents have it."""
+    cf: float | None = None
+    """How often the collection has it."""
+    working: str | None = None
+    """The sum that gives its probability, or else its contribution. An expansion has none."""
+    fraction: str | None = None
+    """Its probability in lowest terms, if that is exact and short enough to read."""
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """The working of one document's score. It prints as a table, and iterates over its rows.
+    """The working of one document's score. It iterates over its rows.
+
+    It prints as a table, and below that as the model's formula with the numbers filled in.
 
     Examples
     --------
     >>> from ir_lm import Dirichlet, Index
     >>> index = Index.build({"a": "moon tide", "b": "tide falls"})
     >>> index.explain("moon", "a", Dirichlet(mu=2))
-    term   kind  weight  count  p(w|C)  p(w|d)  contribution
-    moon   word       1      1    0.25   0.375       -0.9808
-    total                                            -0.9808
+    term   kind  weight  count  c/|d|  p(w|C)  p(w|d)  contribution
+    moon   word       1      1    1/2    0.25   0.375       -0.9808
+    total                                                   -0.9808
+    p(w|d) = (c + mu * cf/|C|) / (|d| + mu)
+    where mu = 2, |C| = 4, |d| = 2
+      moon: (1 + 2 * 1/4) / (2 + 2) = 3/8
+    P(q|d) = 3/8 = 0.375
     """
 
     id: str
@@ -76,16 +94,29 @@ class Explanation:
     """A sentence for each step that took the score off the scale of log P(q|d)."""
     left_out: tuple[str, ...] = ()
     """The words that were left out of the query, for any reason, as they were typed."""
+    formula: str | None = None
+    """The model's formula for one word, in symbols. Each row's `working` fills it in."""
+    quantities: dict[str, float] = field(default_factory=dict)
+    """The values of the symbols that are the same for every word, such as `|C|`."""
+    likelihood: str | None = None
+    """P(q|d) under a language model, without any prior, feature or rescorer.
+
+    It is text, such as `2.5e-412`, since a float may be unable to hold it. `Decimal` reads it.
+    """
+    likelihood_working: str | None = None
+    """The product that gives it, with each factor and the result as a fraction where it can be."""
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
     def __repr__(self) -> str:
-        return "\n".join([text_table(_COLUMNS, self._cells()), *map(printable, self._remarks)])
+        lines = map(printable, [*self._working, *self._remarks])
+        return "\n".join([text_table(_COLUMNS, self._cells()), *lines])
 
     def _repr_html_(self) -> str:
         caption = "; ".join([f"{self.id} under {self.model}", *self._remarks])
-        return html_table(_COLUMNS, self._cells(), caption)
+        working = html.escape("\n".join(map(printable, self._working)))
+        return f"{html_table(_COLUMNS, self._cells(), caption)}<pre>{working}</pre>"
 
     def to_dict(self) -> dict[str, object]:
         """Convert it for JSON.
@@ -98,6 +129,17 @@ class Explanation:
         return asdict(self)
 
     @property
+    def _working(self) -> list[str]:
+        lines = []
+        if self.formula:
+            values = (f"{name} = {value:.15g}" for name, value in self.quantities.items())
+            lines += [self.formula, f"where {', '.join(values)}"]
+        lines += [f"  {row.term}: {row.working}" for row in self.rows if row.working]
+        if self.likelihood_working:
+            lines.append(self.likelihood_working)
+        return lines
+
+    @property
     def _remarks(self) -> list[str]:
         if not self.left_out:
             return list(self.notes)
@@ -106,12 +148,12 @@ class Explanation:
     def _cells(self) -> list[list[object]]:
         cells: list[list[object]] = []
         for row in self.rows:
-            count = "" if row.count is None else row.count
+            counts = "" if row.count is None else row.count, row.share or ""
             probabilities = _brief(row.background), _brief(row.probability)
             cells.append(
-                [row.term, row.kind, _brief(row.weight), count, *probabilities, row.contribution]
+                [row.term, row.kind, _brief(row.weight), *counts, *probabilities, row.contribution]
             )
-        cells.append(["total", "", "", "", "", "", self.score])
+        cells.append(["total", *[""] * (len(_COLUMNS) - 2), self.score])
         return cells
 
 
@@ -125,12 +167,17 @@ def explain(
     """The working of a document's score under a function, and then under any rescorers."""
     scorer = function.scorer
     document = np.array([address])
+    sheet = Worksheet(function, document)
     rows = [
-        *_word_rows(function, document),
-        *_clause_rows(function, document),
+        *_word_rows(function, document, sheet),
+        *_clause_rows(function, document, sheet),
         *_document_model_rows(function, function.document_model, document),
-        *_prior_and_feature_rows(function, document),
     ]
+    likelihood = likelihood_working = None
+    if isinstance(scorer.model, Smoothing):
+        factors = [Factor(row.contribution, row.weight, row.fraction) for row in rows]
+        likelihood, likelihood_working = likelihood_of(factors)
+    rows += _prior_and_feature_rows(function, document)
     if not len(document[admitted(document, function.document_filter, function.skipped)]):
         rows.append(Row("ruled out", "filter", -math.inf))
 
@@ -149,16 +196,20 @@ def explain(
     return Explanation(
         id=scorer.snapshot.id_of(address),
         score=score,
-        length=int(scorer.sizes(document).length[0]),
+        length=sheet.length,
         model=str(scorer.model),
         rows=rows,
         unknown_terms=tuple(map(Term, function.unknown)),
         notes=tuple(f"with {name}, scores leave the scale of log P(q|d)" for name in off_scale),
         left_out=function.left_out.words,
+        formula=sheet.formula,
+        quantities=sheet.quantities,
+        likelihood=likelihood,
+        likelihood_working=likelihood_working,
     )
 
 
-def _word_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+def _word_rows(function: ScoringFunction, document: Int64Array, sheet: Worksheet) -> Iterator[Row]:
     """A row for each word, under the model alone. `document` holds one address."""
     words = function.words
     counts = words.counts(document)
@@ -186,6 +237,7 @@ def _word_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]
             count=int(counts[row, 0]),
             background=backgrounds[row],
             probability=probabilities[row],
+            **sheet.word(row, int(counts[row, 0]), is_typed=word.stem not in added),
         )
 
 
@@ -202,7 +254,9 @@ def _gains(function: ScoringFunction, counts: Int64Array, document: Int64Array) 
     return gains / UNIT
 
 
-def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
+def _clause_rows(
+    function: ScoringFunction, document: Int64Array, sheet: Worksheet
+) -> Iterator[Row]:
     if not function.clauses:
         return
     words: dict[str, str] = {word.stem: word for word in function.index.spell(function.terms)}
@@ -228,6 +282,7 @@ def _clause_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Ro
             count=count,
             background=background,
             probability=probability,
+            **sheet.clause(clause, count),
         )
 
 

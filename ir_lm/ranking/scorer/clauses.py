@@ -27,6 +27,8 @@ class Belief(NamedTuple):
     constant: float
     counts: Int64Array | None = None
     """How often each matches, for explanations. A mixture of patterns has no count."""
+    frequencies: tuple[int, float] | None = None
+    """For explanations, the df and cf of what was smoothed as a word."""
 
     @classmethod
     def of(cls, matches: Matches, df: int, cf: int, scorer: IndexScorer) -> "Belief":
@@ -35,7 +37,7 @@ class Belief(NamedTuple):
         factors = scorer.term_factors(np.array([df]), np.array([cf]))
         boosts = scorer.document_factors(addresses).boost
         gains = scorer.gains(counts[None], boosts, factors.weight, factors.term_boost) / UNIT
-        return cls(addresses, gains, float(factors.constant[0]), counts)
+        return cls(addresses, gains, float(factors.constant[0]), counts, (df, cf))
 
     def gains_at(self, addresses: Int64Array) -> Float64Array:
         """The gain of each of these documents, which is 0 for one that does not match."""
