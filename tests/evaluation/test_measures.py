@@ -1,11 +1,14 @@
+import shutil
+
 import ir_measures
 import pytest
 import pytrec_eval
+import pytrec_eval_ext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import evaluate, evaluate_queries
-from ir_lm.errors import ParameterError
+from ir_lm.errors import InputError, ParameterError
 from ir_lm.evaluation.measures.names import parse_measure, parse_measures
 
 DOCUMENTS = st.sampled_from([f"d{number}" for number in range(30)])
@@ -32,6 +35,36 @@ def test_parameters_mean_what_they_do_in_ir_measures(scores, grades):
         expected = measure.calc_aggregate({"q": grades}, {"q": scores})
         ours = evaluate({"q": scores}, {"q": grades}, [measure])
         assert ours == {str(measure): pytest.approx(expected)}
+
+
+@given(SCORES, GRADES)
+def test_trec_evals_own_parameters_mean_what_they_do_there(scores, grades):
+    # trec_eval misorders the ideal list where two gains are less than 1 apart.
+    names = ["utility.2,-1,-0.5,0", "set_F.0.5", "11pt_avg.0.2,0.5,0.8", "ndcg.1=4.5,2=9,4=0"]
+    for name in [*names, "G.1=5,2=9", "ndcg_rel.1=5,2=9", "Rndcg.1=5,2=9"]:
+        # The wrapper in Python would reorder the parameters, or drop them.
+        oracle = pytrec_eval_ext.RelevanceEvaluator({"q": grades}, {name})
+        (expected,) = oracle.evaluate({"q": scores})["q"].values()
+        ours = evaluate({"q": scores}, {"q": grades}, name)
+        assert list(ours.values()) == [pytest.approx(expected)], name
+
+
+@pytest.mark.skipif(not shutil.which("perl"), reason="gdeval is a Perl script")
+def test_err_agrees_with_gdeval():
+    run = {str(q): {f"d{n}": float(n * q % 7) for n in range(25)} for q in range(1, 9)}
+    qrels = {q: {f"d{n}": (n * n + int(q)) % 7 - 2 for n in range(0, 30, 2)} for q in run}
+    for measure in (ir_measures.ERR @ 3, ir_measures.ERR @ 20):
+        rows = ir_measures.gdeval.iter_calc([measure], qrels, run)
+        expected = {row.query_id: row.value for row in rows}
+        ours = dict(zip(qrels, evaluate_queries(run, qrels).values(measure), strict=True))
+        assert ours == pytest.approx(expected, abs=1e-5)
+
+
+def test_err_needs_to_know_the_top_of_a_longer_scale():
+    run, qrels = {"q": ["x", "a"]}, {"q": {"a": 5}}
+    with pytest.raises(InputError, match=r"ERR\(max_grade=5\)"):
+        evaluate(run, qrels, "ERR@20")
+    assert evaluate(run, qrels, "ERR(max_grade=5)") == {"ERR(max_grade=5)": 31 / 32 / 2}
 
 
 def trec_eval(name, ids, grades, level=1):
@@ -132,6 +165,9 @@ def test_every_measure_has_a_value_for_an_empty_ranking_and_for_no_relevant_docu
         ("P.5,10,11pt_avg", ["P@5", "P@10", "11pt_avg"]),
         ("mrr@10 NDCG f1@5", ["RR@10", "nDCG", "F@5"]),
         ("iprec_at_recall_0.10", ["IPrec@0.1"]),
+        ("ndcg.1=3.5,2=9.0 rbp.p=0.8", ["nDCG(gains={1:3.5,2:9})", "rbp(p=0.8)"]),
+        ("nDCG(gains={2: 9, 1: 3})@10", ["nDCG(gains={1:3,2:9})@10"]),
+        ("utility.2,-1,0,0,set_F.0.5", ["utility(weights=[2,-1,0,0])", "SetF(beta=0.5)"]),
         ("success", ["Success@1", "Success@5", "Success@10"]),
         ("P(rel=2, judged_only=True)@5", ["P(rel=2,judged_only=True)@5"]),
     ],
@@ -151,6 +187,9 @@ def test_spellings(written, names):
         ("AP(rel=0)", "rel must be"),
         ("SetF(beta=nan)", "beta must be"),
         ("AP(beta=2)", "not 'beta'"),
+        ("utility.1,-1,0,1", "the last 0"),
+        ("ndcg.1=-3", "gains must be"),
+        ("11pt_avg.0.5,2", "levels must be"),
         ("", "at least one"),
         ("P", "several measures"),
     ],

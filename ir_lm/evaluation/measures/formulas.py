@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import compress, count
 from math import log2, pow
 
+from ir_lm.errors import InputError
+
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 
 
@@ -42,6 +44,12 @@ class JudgedList:
         grades = [grade for grade in self.grades if grade >= 0]
         ranks = list(range(1, len(grades) + 1))
         return JudgedList(len(grades), ranks, grades, self.every_grade)
+
+    def regraded(self, gains: Mapping[float, float]) -> "JudgedList":
+        """The list with some grades replaced by their gains."""
+        grades = [gains.get(grade, grade) for grade in self.grades]
+        every_grade = [gains.get(grade, grade) for grade in self.every_grade]
+        return JudgedList(self.length, self.ranks, grades, every_grade)
 
 
 class Outcome:
@@ -96,6 +104,13 @@ def set_average_precision(outcome: Outcome) -> float:
     return precision(outcome) * recall(outcome)
 
 
+def utility(outcome: Outcome, weights: Sequence[float] = (1, -1, 0)) -> float:
+    """A weighted sum of the relevant results, the other results and the relevant ones missed."""
+    found = outcome.found()
+    counts = (found, outcome.results.length - found, outcome.relevant_count - found)
+    return float(sum(weight * number for weight, number in zip(weights, counts, strict=False)))
+
+
 def r_precision(outcome: Outcome) -> float:
     """The precision in as many ranks as there are relevant documents."""
     return precision(outcome, outcome.relevant_count) if outcome.relevant_count else 0.0
@@ -136,6 +151,29 @@ def ndcg(outcome: Outcome, cutoff: int | None = None, dcg: str = "log2") -> floa
     return _ratio(discounted_gain(outcome.ranks_and_grades), ideal)
 
 
+def expected_reciprocal_rank(
+    outcome: Outcome, cutoff: int | None = None, max_grade: float = 4
+) -> float:
+    """The mean of one over the rank at which a reader is satisfied, as gdeval has it.
+
+    A result satisfies with the probability (2^grade − 1) / 2^max_grade.
+    """
+    highest = max(outcome.results.every_grade, default=0)
+    if highest > max_grade:
+        raise InputError(
+            f"ERR takes grades up to {max_grade:g}, but the judgements have {highest:g};"
+            f" name the top of their scale, as in ERR(max_grade={highest:g})"
+        )
+    total = 0.0
+    still_reading = 1.0
+    for rank, grade in outcome.ranks_and_grades:
+        if grade > 0 and (cutoff is None or rank <= cutoff):
+            satisfied = pow(2, grade - max_grade) - pow(2, -max_grade)
+            total += still_reading * satisfied / rank
+            still_reading *= 1 - satisfied
+    return total
+
+
 def bpref(outcome: Outcome) -> float:
     """How seldom documents that were judged not relevant come before relevant ones."""
     relevant = outcome.relevant_count
@@ -158,10 +196,9 @@ def interpolated_precision(outcome: Outcome, recall_level: float) -> float:
     return max((found / rank for found, rank in enumerate(ranks, needed)), default=0.0)
 
 
-def eleven_point_average(outcome: Outcome) -> float:
-    """The mean interpolated precision at the recall levels 0, 0.1, … 1."""
-    precisions = (interpolated_precision(outcome, level) for level in RECALL_LEVELS)
-    return sum(precisions) / len(RECALL_LEVELS)
+def eleven_point_average(outcome: Outcome, levels: Sequence[float] = RECALL_LEVELS) -> float:
+    """The mean interpolated precision at some levels of recall, which are usually 0, 0.1, … 1."""
+    return sum(interpolated_precision(outcome, level) for level in levels) / len(levels)
 
 
 def judged_share(outcome: Outcome, cutoff: int | None = None) -> float:

@@ -8,12 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from math import exp, fsum, inf, log
-from typing import Any, Literal, NamedTuple
+from math import exp, fsum, log
+from typing import Any, Literal
 
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.measures import formulas
 from ir_lm.evaluation.measures.formulas import RECALL_LEVELS, Outcome
+from ir_lm.evaluation.measures.parameters import in_brackets, read_parameters, write_parameters
 from ir_lm.evaluation.measures.trec_eval import by_trec_eval
 
 DEFAULT_MEASURES = ("AP", "nDCG@10", "RR", "P@5", "P@10", "R@10", "R@100", "R@1000", "F@10")
@@ -66,12 +67,14 @@ class _Family:
 
 
 _WITH_BETA = ("rel", "judged_only", "beta")
+_WITH_GAINS = ("rel", "judged_only", "gains")
 _FAMILIES = {
     "AP": _Family(formulas.average_precision, "optional"),
     "P": _Family(formulas.precision, "rank"),
     "R": _Family(formulas.recall, "rank"),
     "F": _Family(formulas.f_measure, "rank", _WITH_BETA),
-    "nDCG": _Family(formulas.ndcg, "optional", ("dcg", "judged_only")),
+    "nDCG": _Family(formulas.ndcg, "optional", ("dcg", "gains", "judged_only")),
+    "ERR": _Family(formulas.expected_reciprocal_rank, "optional", ("max_grade", "judged_only")),
     "RR": _Family(formulas.reciprocal_rank, "optional"),
     "Rprec": _Family(formulas.r_precision),
     "Bpref": _Family(formulas.bpref),
@@ -88,19 +91,19 @@ _FAMILIES = {
     "NumRelRet": _Family(Outcome.found, average="sum"),
     "GMAP": _Family(formulas.average_precision, average="geometric"),
     "gm_bpref": _Family(formulas.bpref, average="geometric"),
-    "11pt_avg": _Family(formulas.eleven_point_average),
+    "11pt_avg": _Family(formulas.eleven_point_average, "none", ("rel", "judged_only", "levels")),
     "rbp": _Family(formulas.rank_biased_precision, parameters=("p",)),
     "rbp_resid": _Family(formulas.rank_biased_residual, parameters=("p",)),
     "unj": _Family(formulas.unjudged_share, "rank", ()),
+    "utility": _Family(formulas.utility, "none", ("rel", "judged_only", "weights")),
     "relative_P": _Family(partial(by_trec_eval, "relative_P"), "rank"),
     "Rprec_mult": _Family(partial(by_trec_eval, "Rprec_mult"), "recall"),
     "num_nonrel_judged_ret": _Family(partial(by_trec_eval, "num_nonrel_judged_ret"), average="sum"),
     "infAP": _Family(partial(by_trec_eval, "infAP")),
-    "utility": _Family(partial(by_trec_eval, "utility")),
     "binG": _Family(partial(by_trec_eval, "binG")),
-    "G": _Family(partial(by_trec_eval, "G")),
-    "ndcg_rel": _Family(partial(by_trec_eval, "ndcg_rel")),
-    "Rndcg": _Family(partial(by_trec_eval, "Rndcg")),
+    "G": _Family(partial(by_trec_eval, "G"), parameters=_WITH_GAINS),
+    "ndcg_rel": _Family(partial(by_trec_eval, "ndcg_rel"), parameters=_WITH_GAINS),
+    "Rndcg": _Family(partial(by_trec_eval, "Rndcg"), parameters=_WITH_GAINS),
     "set_relative_P": _Family(partial(by_trec_eval, "set_relative_P")),
 }
 # Each family by its name in lower case, and by the names that trec_eval and papers give it.
@@ -138,35 +141,9 @@ _CUTOFF_SPELLINGS = {"none": "", "optional": "[@k]", "rank": "@k", "recall": "@x
 _GROUPS = {
     "official": "NumQ NumRet NumRel NumRelRet AP GMAP Rprec Bpref RR IPrec P",
     "set": "NumQ NumRet NumRel NumRelRet utility SetP set_relative_P SetR SetAP SetF",
-    "all_trec": " ".join([*_FAMILIES, "map_cut", "ndcg_cut"]),
+    "all_trec": " ".join([*(name for name in _FAMILIES if name != "ERR"), "map_cut", "ndcg_cut"]),
 }
 
-
-class _ParameterRule(NamedTuple):
-    """How the value of a measure's parameter is read and checked."""
-
-    convert: Callable[[str], Any]
-    is_valid: Callable[[Any], bool]
-    wanted: str
-
-
-def _truth_value(text: str) -> bool | None:
-    return {"true": True, "false": False}.get(text.lower())
-
-
-def _grade(text: str) -> float:
-    """A whole one is an int, since it goes into the measure's name."""
-    grade = float(text)
-    return int(grade) if grade.is_integer() else grade
-
-
-_PARAMETERS = {
-    "rel": _ParameterRule(_grade, lambda level: 0 < level < inf, "above 0"),
-    "beta": _ParameterRule(float, lambda beta: 0 < beta < inf, "above 0"),
-    "p": _ParameterRule(float, lambda p: 0 < p < 1, "between 0 and 1"),
-    "dcg": _ParameterRule(str, lambda dcg: dcg in ("log2", "exp-log2"), "log2 or exp-log2"),
-    "judged_only": _ParameterRule(_truth_value, lambda flag: flag is not None, "True or False"),
-}
 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,12})?"
 _MEASURE = re.compile(
@@ -178,7 +155,7 @@ _MEASURE = re.compile(
 _WORD = re.compile(
     r"""(?:
         \([^()]*\)                  # Brackets may hold anything.
-        | ,(?=[0-9]+(?![0-9]*pt))   # A comma belongs to P.5,10, but not to AP,11pt_avg.
+        | ,(?=-?[0-9]+(?![0-9]*pt)) # A comma belongs to P.5,10, but not to AP,11pt_avg.
         | [^\s,]
     )+""",
     re.VERBOSE,
@@ -214,13 +191,13 @@ def _parse_word(word: str) -> list[Measure]:
     """The measures of one word, which names several if it is a group or has several cutoffs."""
     if word in _GROUPS:
         return parse_measures(_GROUPS[word])
-    match = _MEASURE.fullmatch(word)
+    match = _MEASURE.fullmatch(in_brackets(word))
     if match is None or match["family"].lower() not in _SPELLINGS:
         valid = [name + _CUTOFF_SPELLINGS[family.cutoff] for name, family in _FAMILIES.items()]
         raise ParameterError.unknown("measure", word, [*valid, *_GROUPS])
     spelling = match["family"].lower()
     name = _SPELLINGS[spelling]
-    parameters = _parse_parameters(word, name, match["parameters"] or "")
+    parameters = read_parameters(word, name, match["parameters"] or "", _FAMILIES[name].parameters)
     if match["cutoffs"]:
         cutoffs = [_parse_cutoff(word, name, text) for text in match["cutoffs"].split(",")]
     elif _FAMILIES[name].cutoff in ("rank", "recall") or spelling.endswith("_cut"):
@@ -243,43 +220,30 @@ def _parse_cutoff(word: str, name: str, text: str) -> float:
     return int(text)
 
 
-def _parse_parameters(word: str, name: str, written: str) -> dict[str, Any]:
-    allowed = _FAMILIES[name].parameters
-    parameters = {}
-    for setting in filter(str.strip, written.split(",")):
-        key, _, text = (part.strip(" '\"") for part in setting.partition("="))
-        if key not in allowed:
-            takes = ", ".join(allowed) or "no parameters"
-            raise ParameterError(f"measure {word!r}: {name} takes {takes}, not {key!r}")
-        rule = _PARAMETERS[key]
-        try:
-            value = rule.convert(text)
-        except ValueError:
-            value = None
-        if value is None or not rule.is_valid(value):
-            raise ParameterError(f"measure {word!r}: {key} must be {rule.wanted}")
-        parameters[key] = value
-    return parameters
-
-
 def _measure(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> Measure:
     """The member of a family that has these parameters and this cutoff."""
-    # These two decide which outcome the formula is given, and the rest are its own.
+    # These three decide which outcome the formula is given, and the rest are its own.
     keywords = dict(parameters)
     level = keywords.pop("rel", None)
     judged_only = keywords.pop("judged_only", False)
+    gains = keywords.pop("gains", None)
     family = _FAMILIES[name]
     if name == "NumRet" and level:
         # With a relevance level, ir_measures counts only the relevant documents retrieved.
         family = _FAMILIES["NumRelRet"]
     formula = partial(family.formula, **keywords)
-    of = formula if cutoff is None else lambda outcome: formula(outcome, cutoff)
+    cutoffs = () if cutoff is None else (cutoff,)
+
+    def of(outcome: Outcome) -> float:
+        if gains:
+            outcome = Outcome(outcome.results.regraded(gains), outcome.level)
+        return formula(outcome, *cutoffs)
+
     return Measure(_standard_name(name, parameters, cutoff), of, family.average, level, judged_only)
 
 
 def _standard_name(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> str:
     """The name as ir_measures writes it."""
     if parameters:
-        written = ",".join(f"{key}={value!r}" for key, value in parameters.items())
-        name += f"({written})"
+        name += f"({write_parameters(parameters)})"
     return name if cutoff is None else f"{name}@{cutoff}"
