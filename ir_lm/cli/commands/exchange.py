@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from ir_lm.cli.options.arguments import OUTPUT, Flag, Repeated, listed_names
+from ir_lm.cli.options.arguments import OUTPUT, Flag, Repeated
 from ir_lm.cli.options.build import ImportOptions
 from ir_lm.errors import ParameterError, notices
+from ir_lm.inputs.sources import listed_names
 
 if TYPE_CHECKING:
     from ir_lm.index import Index

@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Container, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -14,17 +14,12 @@ from cyclopts import Parameter
 from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
-from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, RunOptions
-from ir_lm.cli.options.experiment import (
-    CollectionOptions,
-    FilesByRole,
-    OutputOptions,
-    SignificanceOptions,
-)
+from ir_lm.cli.options.evaluation import FoldsOption, JudgementOptions, MeasuresOption, RunOptions
+from ir_lm.cli.options.experiment import CollectionOptions, OutputOptions, SignificanceOptions
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.errors import ParameterError, notices
-from ir_lm.messages import listed
+from ir_lm.inputs.collection import FilesByRole, without_inputs
 from ir_lm.storage.build_options import BuildKeywords
 
 if TYPE_CHECKING:
@@ -43,6 +38,7 @@ def experiment(
     preset: Repeated = (),
     run: Several = (),
     measures: Annotated[MeasuresOption, Parameter(consume_multiple=True)] = None,
+    folds: FoldsOption = 5,
     k: Annotated[int, DEPTH] = 1000,
     exclude_own_id: Flag = False,
     operators: OperatorsOption = None,
@@ -63,7 +59,8 @@ def experiment(
     model
         A system to run, such as jm, dirichlet:mu=500 or auto+rm3; `ir-lm models` lists the models
         and stages. Repeat it for more. By default, dirichlet, jm, auto and bm25. A flag such as
-        --mu goes to every model that has it. whoosh is that library's own BM25F, as a baseline.
+        --mu goes to every model that has it. With mu=tune, or tune for any other value, the system
+        is cross-validated. whoosh is that library's own BM25F, as a baseline.
     preset
         A preset to run as one more system.
     run
@@ -74,8 +71,9 @@ def experiment(
         Leave the document with a query's own id out of its results.
     """
     from ir_lm.evaluation.experiments import experiment
+    from ir_lm.evaluation.experiments.notices import each_notice_once
     from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS
-    from ir_lm.evaluation.experiments.testbed import Testbed, each_notice_once
+    from ir_lm.evaluation.experiments.testbed import Testbed
     from ir_lm.evaluation.measures.names import parse_measures
     from ir_lm.ranking.operators.detection import check_plain
 
@@ -92,25 +90,17 @@ def experiment(
             )
         from ir_lm.integrations.whoosh import WhooshBaseline
     run_files = _named_run_files(run, taken=systems)
-    experiment.check_comparison(
-        [*systems, *run_files],
-        tests.baseline,
-        tests.test,
-        tests.significance,
-        tests.seed,
-        tests.correction,
-        tests.pairs,
-    )
+    experiment.SignificanceSettings(**tests.given()).check([*systems, *run_files])
     chosen_measures = parse_measures(measures) if measures else None
     topic_options = topic_options.for_split(collection.topics or "", judgements.split)
     files: FilesByRole = {**collection.files(topic_options, judgements.split), "runs": list(run)}
-    documents = _without(reading.documents(collection.docs), files) if collection.docs else None
+    files["folds"] = [folds] if isinstance(folds, str) else []
+    documents = None
+    if collection.docs:
+        documents = without_inputs(reading.documents(collection.docs), files)
     files = {"documents": list(documents.files) if documents else [], **files}
     outputs.check(files)
 
-    queries = topic_options.read(collection.topics, reading.encoding) if collection.topics else None
-    judged = judgements.read(collection.qrels, reading.encoding)
-    systems.update(zip(run_files, run_options.read(list(run_files.values())), strict=True))
     options: ExperimentOptions = {
         "k": k,
         "relevance_level": judgements.relevance_level,
@@ -119,8 +109,12 @@ def experiment(
         "threads": writing.threads,
         "topic_ids": topic_options.topic_ids,
     }
-    with each_notice_once(), ExitStack() as stack:
+    with each_notice_once() as warnings, ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
+        topics = collection.topics
+        queries = topic_options.read(topics, reading.encoding) if topics else None
+        judged = judgements.read(collection.qrels, reading.encoding)
+        systems.update(zip(run_files, run_options.read(list(run_files.values())), strict=True))
         testbed = Testbed.checked(None, queries, judged, **options)
         if operators is None and collection.has_documents:
             check_plain(testbed.topics.items())
@@ -136,21 +130,19 @@ def experiment(
             judged,
             systems,
             chosen_measures,
-            baseline=tests.baseline,
-            test=tests.test,
-            correction=tests.correction,
-            pairs=tests.pairs,
-            alpha=tests.significance,
-            seed=tests.seed,
+            folds=folds,
+            timed=outputs.time,
+            **tests.given(),
             **options,
         )
-        for name, resolved in result.models.items():
-            notices.info("%s: %s", name, resolved)
+        for name, description in result.descriptions.items():
+            if name not in (*run_files, _WHOOSH):
+                notices.info("%s: %s", name, description)
         flags = asdict(topic_options) | asdict(judgements) | asdict(run_options)
         flags |= asdict(reading) | asdict(analysis)
         _record_inputs(result, files, flags)
         # The plots run more searches, so a temporary index must still be there.
-        outputs.write(result)
+        outputs.write(replace(result, notices=warnings))
 
 
 def _named_rankings(names: Sequence[str], parameters: ParameterOptions) -> dict[str, object]:
@@ -173,18 +165,6 @@ def _named_run_files(paths: Sequence[str], taken: Container[str]) -> dict[str, P
         return {}
     named = named_systems([Path(path) for path in paths])
     return {f"{name} (run)" if name in taken else name: path for name, path in named.items()}
-
-
-def _without(documents: "DocumentSource", inputs: FilesByRole) -> "DocumentSource":
-    """The documents, less the experiment's other files, which a folder or a wildcard may bring."""
-    others = {Path(path).resolve() for paths in inputs.values() for path in paths}
-    left_out = [file for file in documents.files if file.resolve() in others]
-    if not left_out:
-        return documents
-    if len(left_out) == len(documents.files):
-        raise ParameterError("--docs names only the experiment's own topics, judgements or runs")
-    notices.warning(f"left out of the documents, as other inputs: {listed(map(str, left_out))}")
-    return documents.only(set(documents.files).difference(left_out))
 
 
 def _build_or_open(

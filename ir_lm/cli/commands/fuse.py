@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Repeated, listed_names
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Repeated
 from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.errors import ParameterError
+from ir_lm.inputs.sources import listed_names
 
 
 def fuse(

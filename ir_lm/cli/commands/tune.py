@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, Flag, JsonOption, Repeated
-from ir_lm.cli.options.evaluation import JudgementOptions, TableOption
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
+from ir_lm.cli.options.evaluation import FoldsOption, JudgementOptions, TableOption
 from ir_lm.cli.options.ranking import OperatorsOption, find_classes_here
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
 from ir_lm.cli.output import print_figures, print_json
-from ir_lm.errors import notices
+from ir_lm.errors import ParameterError, notices
 from ir_lm.evaluation.tables import TableFormat
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ def tune(
     lambda_: Annotated[str | None, Parameter(name="--lambda")] = None,
     background: str | None = None,
     measure: Annotated[str, Parameter(alias="-m")] = "AP",
-    folds: int = 5,
+    folds: FoldsOption = 5,
     seed: int = 0,
     k: Annotated[int, DEPTH] = 1000,
     threads: int | None = None,
     exclude_own_id: Flag = False,
     operators: OperatorsOption = None,
+    output: Annotated[Path | None, OUTPUT] = None,
     plot: Path | None = None,
     as_json: JsonOption = False,
     style: TableOption = "text",
@@ -61,7 +62,8 @@ def tune(
         models and stages.
     sweep
         A parameter and its values: k1=0.9,1.2 for a list, mu=10..5000:20 for 20 in a range, or
-        just mu for the usual ones. Repeat it to try every combination.
+        just mu for the usual ones. A stage, such as rm3, stands for all its parameters. Repeat it
+        to try every combination.
     mu
         Short for --sweep mu=VALUES. A single value is held still.
     lambda_
@@ -70,27 +72,34 @@ def tune(
         The same for the collection model: cf, df or cf,df.
     measure
         The measure to maximise.
-    folds
-        Into how many parts the topics are split.
     seed
-        Of the split.
+        Of the split into folds.
     k
         How many results for each query.
     threads
         By default, one for each processor.
     exclude_own_id
         Leave the document with a query's own id out of its results.
+    output
+        Write the held-out run to this file.
     plot
         Draw the sweep in this .png, .svg or .pdf file.
     """
     from ir_lm.evaluation.experiments import cross_validation
     from ir_lm.evaluation.experiments.grids import written_grid
     from ir_lm.evaluation.reports import plots
+    from ir_lm.formats.io.output import check_output, check_same_kind
+    from ir_lm.formats.judgements.runs import looks_like_run
     from ir_lm.index import Index
 
     find_classes_here()
     if plot:
         plots.check_image_path(plot)
+    if output:
+        if str(output) == "-":
+            raise ParameterError("the tables go to standard output, so name a file for the run")
+        check_output(output, [topics, qrels, str(folds)])
+        check_same_kind(output, looks_like_run)
     short_flags = {"mu": mu, "lambda": lambda_, "background": background}
     short_sweeps = [f"{name}={values}" for name, values in short_flags.items() if values]
     grid = written_grid([*sweep, *short_sweeps])
@@ -114,6 +123,9 @@ def tune(
         print_json(result.to_dict())
     else:
         _print_tuning(result, style)
+    if output:
+        result.run.write(output, tag="held-out")
+        notices.info("wrote the held-out run to %s", output)
     if plot:
         plots.save(result.plot(), plot)
 

@@ -1,17 +1,12 @@
 """The kinds of argument that many commands take."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from ir_lm.errors import ParameterError
-from ir_lm.integrations import DATASET_PREFIX
-
-if TYPE_CHECKING:
-    from ir_lm.integrations.datasets import Dataset
 
 Flag = Annotated[bool, Parameter(show_default=False)]
 """A switch that is off unless it is given."""
@@ -30,12 +25,6 @@ DEPTH = Parameter(name=["--k", "-k"])
 OUTPUT = Parameter(alias="-o")
 
 
-def listed_names(values: Sequence[str]) -> list[str]:
-    """The names that a flag gives by being repeated, or between commas."""
-    names = [name.strip() for name in ",".join(values).split(",")]
-    return [name for name in names if name]
-
-
 def gather_ids(given: Sequence[str], path: Path | None) -> list[str]:
     """The ids that were typed, and then those in the file of `--ids-from`."""
     from ir_lm.formats.io.id_lists import read_ids
@@ -45,16 +34,3 @@ def gather_ids(given: Sequence[str], path: Path | None) -> list[str]:
     if not given:
         raise ParameterError("name at least one id, or a file of them with --ids-from")
     return list(given)
-
-
-def is_dataset(source: str | os.PathLike[str]) -> bool:
-    """Whether the argument is `irds:NAME`, which stands for a data set wherever a file may."""
-    return os.fspath(source).startswith(DATASET_PREFIX)
-
-
-def load_dataset(source: str | os.PathLike[str]) -> "Dataset":
-    """The data set of ir_datasets that `irds:NAME` names."""
-    from ir_lm.integrations.datasets import Dataset
-
-    # A Path on Windows has turned the name's slashes round.
-    return Dataset(os.fspath(source).replace(os.sep, "/"))

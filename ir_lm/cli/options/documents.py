@@ -1,15 +1,14 @@
 """The flags that say how documents are read, shared by the commands that read them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag, Repeated, is_dataset, listed_names, load_dataset
-from ir_lm.errors import ParameterError
+from ir_lm.cli.options.arguments import Flag, Repeated
+from ir_lm.inputs.sources import documents_of, listed_names
 
 if TYPE_CHECKING:
     from ir_lm.formats.documents.source import DocumentSource
@@ -57,16 +56,7 @@ class ReadingOptions:
 
     def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
         """The documents of these files, or of one data set. None is read until it is needed."""
-        from ir_lm.formats.documents.source import read_documents
-
-        read: Callable[..., DocumentSource]
-        if not any(map(is_dataset, sources)):
-            read = partial(read_documents, *sources)
-        elif len(sources) == 1:
-            read = load_dataset(sources[0]).documents
-        else:
-            raise ParameterError("give an irds: data set alone; `ir-lm add` adds more to it")
-        return read(**self.as_keywords())
+        return documents_of(sources, **self.as_keywords())
 
     def given(self) -> dict[str, Any]:
         """Those of the keywords that differ from their defaults."""

@@ -1,20 +1,13 @@
 """The flags that say how runs are judged, and how their figures are printed."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from ir_lm.cli.options.arguments import Repeated, is_dataset, load_dataset
-from ir_lm.cli.options.collection_files import flags_of, picked_columns
-from ir_lm.errors import ParameterError
+from ir_lm.cli.options.arguments import Repeated
 from ir_lm.evaluation.tables import TableFormat
-
-if TYPE_CHECKING:
-    from ir_lm.formats.judgements.ranked_lists import RankedList
+from ir_lm.inputs.judgements import JudgementInput, RunInput
 
 MeasuresOption = Annotated[
     list[str] | None,
@@ -24,76 +17,29 @@ MeasuresOption = Annotated[
         " P_10. Repeat it for more.",
     ),
 ]
+FoldsOption = Annotated[
+    int | str,
+    Parameter(
+        help="Into how many parts the topics are split for cross-validation, or a file of"
+        " published folds: JSON with each fold's topics, or a table of topic and fold."
+    ),
+]
 TableOption = Annotated[TableFormat, Parameter(name="--table", help="How to write tables.")]
 
 
 @Parameter(name="*", group=Group("Judgements"))
 @dataclass(frozen=True, kw_only=True)
-class JudgementOptions:
-    """How relevance judgements are read."""
+class JudgementOptions(JudgementInput):
+    """The flags for judgements."""
 
     relevance_level: Annotated[float, Parameter(alias="-l")] = 1
-    """The lowest grade that counts as relevant."""
-
-    split: str | None = None
-    """Which judgements of a folder to use; test by default."""
-
-    grades: Literal["auto", "given", "cranfield"] = "auto"
-    """Keep the grades as given, or read them as Cranfield's codes, where 1 is the best. With auto,
-    only Cranfield's own file is read so."""
-
     qrels_columns: Repeated = ()
-    """Which column of the judgements is the query, the document or the grade, by name or number,
-    as in document=sku,grade=3. With grade=none, every row is relevant."""
-
-    qrels_encoding: str | None = None
-    """The encoding of the judgements, if it is not that of --encoding."""
-
-    def read(self, source: str, encoding: str) -> dict[str, dict[str, float]]:
-        """For each query, the grade of each judged document, from a file or a data set."""
-        from ir_lm.formats.judgements.qrels import read_qrels
-
-        if is_dataset(source):
-            if self.split or self.grades == "cranfield" or self.qrels_columns:
-                raise ParameterError(
-                    f"--split and --grades are for files, as is --qrels-columns, not for {source}"
-                )
-            return load_dataset(source).qrels()
-        with flags_of("qrels", "columns", "encoding"):
-            return read_qrels(
-                source,
-                split=self.split,
-                grades=self.grades,
-                columns=picked_columns("--qrels-columns", self.qrels_columns),
-                encoding=self.qrels_encoding or encoding,
-            )
 
 
 @Parameter(name="*", group=Group("Reading runs"))
 @dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    """How run files are read."""
+class RunOptions(RunInput):
+    """The flags for run files."""
 
     run_columns: Repeated = ()
-    """Which column of a run is the query, the document, and the score or the rank, by name or
-    number, as in query=1,document=2,score=3."""
-
     run_encoding: Repeated = ()
-    """The encoding of the runs. Give it once for all, or once for each in their order."""
-
-    def read(
-        self, paths: Sequence[str | Path], encoding: str = "utf-8"
-    ) -> Iterator[dict[str, "RankedList"]]:
-        """Each run in its turn, so that only one need be held."""
-        from ir_lm.formats.judgements.runs import read_run
-
-        encodings = self.run_encoding or (encoding,)
-        if len(encodings) not in (1, len(paths)):
-            raise ParameterError("give --run-encoding once for all runs, or once for each")
-        columns = picked_columns("--run-columns", self.run_columns)
-
-        def read_one(path: str | Path, own_encoding: str) -> dict[str, "RankedList"]:
-            with flags_of("run", "columns", "encoding"):
-                return read_run(path, columns=columns, encoding=own_encoding)
-
-        return map(read_one, paths, cycle(encodings))

@@ -1,105 +1,29 @@
 """The flags of `ir-lm experiment` that name its collection, its tests and what it writes."""
 
-from dataclasses import dataclass, replace
-from os import PathLike
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from ir_lm.cli.options.arguments import Flag, JsonOption, Several, is_dataset
+from ir_lm.cli.options.arguments import Flag, JsonOption, Several
 from ir_lm.cli.options.evaluation import TableOption
-from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.cli.output import print_figures, print_json
 from ir_lm.errors import ParameterError, notices
-from ir_lm.formats.io.index_names import holds_index
-from ir_lm.integrations import DATASET_PREFIX
+from ir_lm.inputs.collection import CollectionInput, FilesByRole
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.experiments.experiment import Experiment
 
-FilesByRole = dict[str, list[str | PathLike[str]]]
-"""The files that an experiment reads, under headings such as "topics" and "runs"."""
-
 
 @Parameter(name="*", group=Group("Collection", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
-class CollectionOptions:
-    """Where the documents, topics and judgements are."""
-
-    dataset: str | None = None
-    """A data set of ir_datasets, such as beir/scifact/test. It gives the documents, topics and
-    judgements that other flags do not."""
+class CollectionOptions(CollectionInput):
+    """The flags that name a collection."""
 
     docs: Several = ()
-    """Files, folders or archives of documents. A collection's folder, such as BEIR's or MTEB's,
-    brings its topics and judgements."""
-
-    index: Path | None = None
-    """An index to use instead of --docs; with --docs, the folder to keep the new index in."""
-
-    topics: str | None = None
-    """A file of queries, or irds:NAME."""
-
     qrels: Annotated[str, Parameter(show_default=False)] = ""
-    """A file of judgements, or irds:NAME."""
-
     overwrite: Flag = False
-    """With --docs and --index, replace the index that is there."""
-
-    @property
-    def has_documents(self) -> bool:
-        """Whether there is anything to search, as there is not when only run files are compared."""
-        return bool(self.docs or self.index)
-
-    def completed(self, *, only_runs: bool) -> Self:
-        """A copy with the parts that a data set or a folder brings. None may be missing."""
-        from ir_lm.formats.judgements.folders import files_by_label
-
-        whole = self
-        if self.dataset:
-            dataset = DATASET_PREFIX + self.dataset.removeprefix(DATASET_PREFIX)
-            whole = whole._judged_by(dataset)
-            if not self.docs and self._must_build_index(only_runs=only_runs):
-                whole = replace(whole, docs=(dataset,))
-        if len(whole.docs) == 1 and Path(whole.docs[0]).is_dir():
-            folder = whole.docs[0]
-            if whole.topics is None and files_by_label("topics", Path(folder)):
-                whole = replace(whole, topics=folder)
-            if not whole.qrels and files_by_label("judgements", Path(folder)):
-                whole = replace(whole, qrels=folder)
-
-        if not (whole.has_documents or only_runs):
-            raise ParameterError(
-                "name the documents with --docs or --dataset, or an index with --index"
-            )
-        if not whole.qrels:
-            raise ParameterError("name the --qrels file")
-        if whole.has_documents and whole.topics is None:
-            raise ParameterError("name the --topics file")
-        return whole
-
-    def files(self, topic_options: TopicOptions, split: str | None) -> FilesByRole:
-        """The files that are read beside the documents."""
-        from ir_lm.formats.judgements.folders import files_of
-
-        files: FilesByRole = {"index": [], "topics": [], "judgements": []}
-        if self.index and not self.docs:
-            files["index"].extend(sorted(self.index.glob("*")))
-        if self.topics:
-            files["topics"] = topic_options.files(self.topics)
-        if not is_dataset(self.qrels):
-            files["judgements"] = files_of("judgements", self.qrels, split)
-        return files
-
-    def _judged_by(self, source: str) -> Self:
-        """A copy that takes from the source whichever of topics and judgements no flag names."""
-        return replace(self, topics=self.topics or source, qrels=self.qrels or source)
-
-    def _must_build_index(self, *, only_runs: bool) -> bool:
-        if self.index is None:
-            return not only_runs
-        return self.overwrite or not holds_index(self.index)
 
 
 @Parameter(name="*", group="Significance")
@@ -110,21 +34,28 @@ class SignificanceOptions:
     baseline: str | None = None
     """The system that the others are tested against. By default, the first."""
 
-    test: Literal["t", "randomization", "wilcoxon"] = "t"
-    """Which paired test marks the figures."""
+    test: Literal["t", "randomization", "wilcoxon"] | None = None
+    """Which paired test marks the figures. By default, t."""
 
-    correction: Literal["holm", "bonferroni", "fdr", "none"] = "holm"
-    """How p-values allow for there being several; fdr is Benjamini and Hochberg's method."""
+    correction: Literal["holm", "bonferroni", "fdr", "none"] | None = None
+    """How p-values allow for there being several. By default, holm; fdr is Benjamini and
+    Hochberg's method."""
 
-    pairs: Literal["baseline", "all"] = "baseline"
-    """Test each system against the baseline, or all against all. With all, each figure gets the
-    letters of the systems that it is better than."""
+    pairs: Literal["baseline", "all"] | None = None
+    """Test each system against the baseline, which is the default, or all against all. With all,
+    each figure gets the letters of the systems that it is better than."""
 
-    significance: float = 0.05
-    """The level of the tests; intervals have one minus this confidence."""
+    significance: float | None = None
+    """The level of the tests (0.05); intervals have one minus this confidence."""
 
-    seed: int = 0
-    """Of the randomisation test."""
+    seed: int | None = None
+    """Of the randomisation test, and of the folds (0)."""
+
+    def given(self) -> dict[str, Any]:
+        """The keywords of `experiment` for the flags that were given."""
+        keywords = asdict(self)
+        keywords["alpha"] = keywords.pop("significance")
+        return {name: value for name, value in keywords.items() if value is not None}
 
 
 @Parameter(name="*", group="Output")
@@ -139,7 +70,7 @@ class OutputOptions:
     """Print every query's values."""
 
     time: Flag = False
-    """Add the milliseconds that a query took to the table."""
+    """Measure the milliseconds that each system takes for a query, as a column of the table."""
 
     report: Path | None = None
     """Write one self-contained HTML file with the tables, the plots and the worst queries."""
@@ -181,7 +112,7 @@ class OutputOptions:
         if self.as_json and self.per_query:
             print_json({name: figures.per_query for name, figures in result.results.items()})
         elif self.as_json:
-            print_json(result.means)
+            print_json(result.to_dict())
         elif self.per_query:
             print_figures(result.query_table(), self.style)
         else:

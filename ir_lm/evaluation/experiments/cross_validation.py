@@ -1,21 +1,24 @@
 """Choosing parameters on some topics, and measuring the choice on the others.
 
-Every setting is run once on all topics, which gives a table of values with a row for each setting
-and a column for each topic. Cross-validation then needs no more searching: for each fold it picks
-the row with the best sum over the other folds' columns, and reads off the fold's own columns.
+Every setting is run once on all topics, and cross-validation needs no more searching. Each fold
+keeps its own topics' results under the setting that is best so far on the other folds' topics.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from numbers import Integral
+from dataclasses import asdict, dataclass, replace
+from math import inf
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ir_lm.errors import ParameterError, notices, require
+from ir_lm.errors import notices, require
+from ir_lm.evaluation.experiments.fitted import fitted
+from ir_lm.evaluation.experiments.folds import Folds, split_topics
 from ir_lm.evaluation.experiments.grids import Grid, Setting, checked_grid, is_number, settings_of
+from ir_lm.evaluation.experiments.notices import each_notice_once
 from ir_lm.evaluation.experiments.sweeps import sweep
-from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed, each_notice_once
+from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed
+from ir_lm.evaluation.experiments.tunable import Tunable
 from ir_lm.evaluation.measures.names import Measure, parse_measure
 from ir_lm.evaluation.reports import plots
 from ir_lm.evaluation.reports.plots import Curve
@@ -23,14 +26,9 @@ from ir_lm.evaluation.statistics import significance
 from ir_lm.evaluation.tables import Cell, Table
 from ir_lm.index import Index
 from ir_lm.parameters import write_value
-from ir_lm.ranking.spelling import (
-    Ranking,
-    RankingLike,
-    as_pipeline,
-    as_ranking,
-    with_parameters,
-    written_parameters,
-)
+from ir_lm.ranking.results.hits import Hits
+from ir_lm.ranking.results.runs import Run
+from ir_lm.ranking.spelling import Ranking, RankingLike, as_pipeline, as_ranking, with_parameters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,10 +59,19 @@ class Tuning:
     """Each fold's `queries`, the `setting` chosen without them, and its `held_out` figure."""
     per_query: dict[str, float]
     """Each query's value under the setting that was chosen without it."""
+    run: Run
+    """The held-out run, in which each query has its results under that setting."""
+    topics: Mapping[str, str]
+    """The judged topics."""
     start: Ranking
     """The ranking before it was tuned."""
     start_values: list[float]
     """Each query's value under that ranking."""
+
+    @property
+    def name(self) -> str:
+        """What an experiment calls the held-out run, when it is given this as a system."""
+        return f"{self.start.name} (cross-validated)"
 
     @property
     def held_out(self) -> float:
@@ -83,8 +90,8 @@ class Tuning:
 
     @property
     def best(self) -> Ranking:
-        """The ranking with the best setting, for use on new queries."""
-        return with_parameters(self.start, self.best_setting)
+        """The ranking with the best setting, for new queries. On these, tables mark it fitted."""
+        return fitted(self.start, self.best_setting, self.topics.values())
 
     @property
     def p_value(self) -> float:
@@ -180,11 +187,12 @@ class Tuning:
         for parameter in self.grid:
             others = [name for name in self.grid if name != parameter]
             figures = {
-                setting[parameter]: figure
+                _plotted(setting[parameter]): figure
                 for setting, figure in self._trials()
                 if all(setting[name] == best[name] for name in others)
             }
-            curves.append(Curve(self.start.name, parameter, label, figures, best[parameter]))
+            chosen = _plotted(best[parameter])
+            curves.append(Curve(self.start.name, parameter, label, figures, chosen))
         return curves
 
     def plot(self, *, ax: plots.GivenAxes = None) -> "Figure":
@@ -217,6 +225,11 @@ class Tuning:
         return Table(table.header, table.rows, ". ".join(self.summary())).to_html()
 
 
+def _plotted(value: object) -> object:
+    """A number as it is, and anything else as the text that labels its place on an axis."""
+    return value if is_number(value) else write_value(value)
+
+
 def _cells(setting: Setting) -> list[str]:
     """A setting as text, since a table would give every float four places."""
     return [write_value(value) for value in setting.values()]
@@ -230,7 +243,7 @@ def tune(
     grid: Mapping[str, object] | None = None,
     *,
     measure: object = "AP",
-    folds: int = 5,
+    folds: Folds = 5,
     seed: int = 0,
     **options: Unpack[ExperimentOptions],
 ) -> Tuning:
@@ -244,17 +257,20 @@ def tune(
         As for `experiment`.
     model
         The ranking, as an object or by its spelling. A parameter that the spelling sets, as in
-        `"two-stage:lambda=0.5"`, is left out of the usual grid.
+        `"two-stage:lambda=0.5"`, is left out of the usual grid. One that it sets to `tune` is
+        added to the grid.
     grid
         For each parameter, a list of values, text such as `"10..5000:20"`, or None for its usual
         values. Every combination is tried, and a single value is held still. If no parameter has
-        several values, the others are swept over their usual ones.
+        several values, the others are swept over their usual ones. A stage's name, with None,
+        stands for all its parameters.
     measure
         The measure to maximise.
     folds
-        Into how many parts the topics are split.
+        Into how many parts the topics are split at random. Or the topics of each part: lists of
+        their ids, or the path of a file of published folds.
     seed
-        The seed of that split.
+        The seed of a random split.
     **options
         `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids` and `operators`, which
         `ExperimentOptions` describes.
@@ -262,7 +278,7 @@ def tune(
     Returns
     -------
     Tuning
-        The held-out figure to report, and the best ranking to use.
+        The held-out figure to report, the run that gives it, and the best ranking to use.
 
     Examples
     --------
@@ -276,74 +292,90 @@ def tune(
     """
     target = parse_measure(measure)
     significance.check_seed(seed)
-    start, swept = _start_and_grid(index, model, grid)
-    settings = settings_of(swept)
+    if isinstance(model, str):
+        asked = Tunable.parse(model, trusted=True)
+    else:
+        asked = Tunable(as_ranking(model))
+    asked = replace(asked, grid={**asked.grid, **(grid or {})})
     with each_notice_once():
         testbed = Testbed.checked(index, topics, qrels, **options)
-        queries = list(testbed.qrels)
-        parts = _split(queries, folds, seed)
-        # The empty setting is the ranking as it was given.
-        *rows, start_values = sweep(testbed, start, [*settings, {}], target)
+        return cross_validate(testbed, asked, target, split_topics(testbed.qrels, folds, seed))
 
-    values = np.array(rows)
-    additive_values = np.array([target.additive(row) for row in rows])
-    held_out = np.empty(len(queries))
-    scored_folds = []
-    for columns in parts:
-        training_sums = np.delete(additive_values, columns, axis=1).sum(axis=1)
-        winner = int(np.argmax(training_sums))
-        held_out[columns] = values[winner, columns]
-        figure = target.summarize(held_out[columns].tolist())
-        scored_folds.append(Fold([queries[column] for column in columns], settings[winner], figure))
 
+class _Contest:
+    """One fold's search for the setting that is best on the topics of all the others."""
+
+    def __init__(self, queries: list[str], measure: Measure) -> None:
+        self.queries = queries
+        self.measure = measure
+        self.setting: Setting = {}
+        self.values: dict[str, float] = {}
+        self.results: dict[str, Hits] = {}
+        self._best_figure = -inf
+
+    def enter(self, setting: Setting, run: Run, values: Mapping[str, float]) -> None:
+        """Keep the setting if it beats all before it, with what it gives the fold's own queries."""
+        own = {query: values[query] for query in self.queries}
+        figure = self.measure.summarize(values[query] for query in values if query not in own)
+        if figure > self._best_figure:
+            self._best_figure = figure
+            self.setting = setting
+            self.values = own
+            self.results = {query: run[query] for query in own if query in run}
+
+    def fold(self) -> Fold:
+        """The outcome."""
+        return Fold(self.queries, self.setting, self.measure.summarize(self.values.values()))
+
+
+def cross_validate(
+    testbed: Testbed, asked: Tunable, measure: Measure, folds: Sequence[list[str]]
+) -> Tuning:
+    """Do the work of `tune`, on folds that hold each judged query once."""
+    start, grid = _start_and_grid(testbed, asked)
+    settings = settings_of(grid)
+    contests = [_Contest(queries, measure) for queries in folds]
+    figures = []
+    trials = sweep(testbed, start, settings, measure)
+    for setting, (run, values) in zip(settings, trials, strict=True):
+        figures.append(measure.summarize(values))
+        by_query = dict(zip(testbed.qrels, values, strict=True))
+        for contest in contests:
+            contest.enter(setting, run, by_query)
+
+    contest_of = {query: contest for contest in contests for query in contest.queries}
     tuning = Tuning(
-        measure=target,
-        grid=swept,
-        fitted=[target.summarize(row) for row in rows],
-        folds=scored_folds,
-        per_query=dict(zip(queries, held_out.tolist(), strict=True)),
+        measure=measure,
+        grid=grid,
+        fitted=figures,
+        folds=[contest.fold() for contest in contests],
+        per_query={query: contest_of[query].values[query] for query in testbed.qrels},
+        run=Run({query: contest_of[query].results[query] for query in testbed.topics}),
+        topics=testbed.topics,
         start=start,
-        start_values=start_values,
+        start_values=testbed.evaluate(testbed.search(start), [measure], start.name).values(measure),
     )
     _mention_poor_grid(tuning)
     return tuning
 
 
-def _start_and_grid(
-    index: Index, model: RankingLike, asked: Mapping[str, object] | None
-) -> tuple[Ranking, Grid]:
+def _start_and_grid(testbed: Testbed, asked: Tunable) -> tuple[Ranking, Grid]:
     """The ranking with the values that are held still, and the grid of those that vary."""
-    start = _tunable(index, as_ranking(model, trusted=True))
-    fixed = written_parameters(model, trusted=True) if isinstance(model, str) else ()
-    grid = checked_grid(start, asked, fixed)
+    start = tuned_start(testbed, asked.ranking)
+    grid = checked_grid(start, asked.grid, asked.fixed)
     held = {name: values[0] for name, values in grid.items() if len(values) == 1}
     swept = {name: values for name, values in grid.items() if name not in held}
     return with_parameters(start, held), swept
 
 
-def _tunable(index: Index, ranking: Ranking) -> Ranking:
+def tuned_start(testbed: Testbed, ranking: Ranking) -> Ranking:
     """The ranking as it is resolved on the index, which turns `auto` into a μ and a λ to tune.
 
     A user's model may resolve to another that lacks its parameters, and then stays as it is.
     """
-    resolved = index.resolve(ranking)
+    resolved = testbed.index_for(ranking).resolve(ranking)
     names = as_pipeline(ranking).model.parameters.keys()
     return resolved if names <= resolved.parameters.keys() else ranking
-
-
-def _split(queries: Sequence[str], folds: int, seed: int) -> list[list[int]]:
-    """The positions in `queries` of each fold's members."""
-    if len(queries) < 2:
-        raise ParameterError("cross-validation needs at least two judged topics")
-    if not isinstance(folds, Integral) or folds < 2:
-        raise ParameterError(f"the number of folds must be a whole number from 2, not {folds!r}")
-    if folds > len(queries):
-        notices.warning(f"{len(queries)} judged topics make only {len(queries)} folds")
-        folds = len(queries)
-    # Sorting by id first makes the folds independent of the order of the files.
-    by_id = sorted(range(len(queries)), key=queries.__getitem__)
-    shuffled = np.random.default_rng(seed).permutation(by_id).tolist()
-    return [sorted(shuffled[first::folds]) for first in range(folds)]
 
 
 def _mention_poor_grid(tuning: Tuning) -> None:

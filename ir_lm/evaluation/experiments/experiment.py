@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 from ir_lm import progress
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.experiments import provenance
+from ir_lm.evaluation.experiments.folds import Folds
+from ir_lm.evaluation.experiments.notices import each_notice_once
 from ir_lm.evaluation.experiments.query_words import query_words
+from ir_lm.evaluation.experiments.running import Runner
 from ir_lm.evaluation.experiments.sweeps import sensitivity_curves
 from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS, OWN_SYSTEMS, named_systems
-from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed, each_notice_once
-from ir_lm.evaluation.measures.names import MeasureNames, parse_measures
+from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed
+from ir_lm.evaluation.experiments.tunable import Tunable
+from ir_lm.evaluation.measures.names import Measure, MeasureNames, parse_measures
 from ir_lm.evaluation.reports import plots
 from ir_lm.evaluation.reports.contents import Contents
 from ir_lm.evaluation.reports.folder import check_folder, write_folder
 from ir_lm.evaluation.reports.plots import Curve
 from ir_lm.evaluation.reports.report import check_report, write_report
-from ir_lm.evaluation.statistics.comparison import Comparison, Pairs, check_tests
+from ir_lm.evaluation.statistics.comparison import TIME_COLUMN, Comparison, Pairs, check_tests
 from ir_lm.evaluation.statistics.corrections import Correction
 from ir_lm.evaluation.statistics.significance import Test, check_seed
 from ir_lm.formats.io.sources import PathLike
@@ -49,6 +53,12 @@ class Experiment(Comparison):
     """Each system's run, by its name."""
     models: Mapping[str, Ranking]
     """The systems that ran on the index, with every parameter as it was resolved."""
+    descriptions: Mapping[str, str]
+    """Each system in full. That of a cross-validated one has the values chosen for each fold."""
+    folds: Sequence[list[str]]
+    """The topics of each fold, if any system was cross-validated."""
+    notices: Sequence[str] = ()
+    """The warnings that were given on the way."""
     files: dict[str, list[PathLike]] = field(default_factory=dict)
     """The input files by role, whose checksums go into the record."""
     notes: dict[str, object] = field(default_factory=dict)
@@ -58,7 +68,7 @@ class Experiment(Comparison):
     def sensitivity(self) -> list[Curve]:
         """The first measure as one parameter at a time varies. It searches again for each value.
 
-        The parameters are μ and λ of the models without stages, and each one for which a model or
+        The parameters are those of every model without stages, and each one for which a model or
         stage of your own declares a grid.
         """
         with each_notice_once():
@@ -70,7 +80,7 @@ class Experiment(Comparison):
         """The settings, versions and checksums that it takes to repeat the experiment."""
         options = self.testbed.options
         return self.notes | {
-            "systems": {name: str(self.models.get(name, "outside run")) for name in self.results},
+            "systems": dict(self.descriptions),
             "settings": {
                 "measures": [measure.name for measure in self.measures],
                 "k": options["k"],
@@ -83,11 +93,25 @@ class Experiment(Comparison):
                 "pairs": self.pairs,
                 "alpha": self.alpha,
                 "seed": self.seed,
+                "fitted": list(self.fitted),
             },
             "collection": self.testbed.description(),
             "sha256": self._checksums(),
             "versions": provenance.versions(),
         }
+
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        """Give the figures as plain data, for JSON.
+
+        Returns
+        -------
+        dict
+            `{system: {measure: value}}`. A system that was timed also has `ms/query`.
+        """
+        figures = {name: dict(means) for name, means in self.means.items()}
+        for name, milliseconds in self.milliseconds.items():
+            figures[name][TIME_COLUMN] = milliseconds
+        return figures
 
     def _checksums(self) -> dict[str, str | None]:
         checksums = {}
@@ -96,6 +120,8 @@ class Experiment(Comparison):
                 checksums[f"{role}: {name}"] = checksum
         checksums["topics as read"] = provenance.content_checksum(dict(self.testbed.topics))
         checksums["judgements as read"] = provenance.content_checksum(self.testbed.qrels)
+        if self.folds:
+            checksums["folds as used"] = provenance.content_checksum(self.folds)
         return checksums
 
     def plot(
@@ -173,6 +199,7 @@ class Experiment(Comparison):
             document_text=self.testbed.document_text,
             query_words=partial(query_words, self.testbed),
             record=self.record,
+            notices=self.notices,
             curves=self.sensitivity if with_sensitivity else [],
             curve_topics=min(len(self.queries), _MOST_SENSITIVITY_TOPICS),
         )
@@ -191,6 +218,8 @@ def experiment(
     pairs: Pairs = "baseline",
     alpha: float = 0.05,
     seed: int = 0,
+    folds: Folds = 5,
+    timed: bool = False,
     **options: Unpack[ExperimentOptions],
 ) -> Experiment:
     """Run several systems on the judged topics, and test their differences.
@@ -207,7 +236,8 @@ def experiment(
     systems
         A list of systems, or a dict of them by name. A system is a ranking, as an object or spelt
         as in `"jm:lambda=0.2+rm3"`; a run or its path; or any object with a method
-        `search_many(queries, *, k)` that returns a run.
+        `search_many(queries, *, k)` that returns a run. A spelling such as `"dirichlet:mu=tune"`
+        is cross-validated for the first measure, and what `tune` returns gives its held-out run.
     measures
         As for `evaluate`. The default is AP, nDCG@10, RR, P@10, R@100 and R@k.
     baseline
@@ -222,7 +252,11 @@ def experiment(
     alpha
         The significance level.
     seed
-        The seed of the randomisation test.
+        The seed of the randomisation test, and of the folds.
+    folds
+        The folds of cross-validated systems, as for `tune`.
+    timed
+        Whether to measure how long each system takes for a query, which searches again.
     **options
         `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids` and `operators`, which
         `ExperimentOptions` describes.
@@ -242,68 +276,81 @@ def experiment(
     {'dirichlet:mu=10': {'RR': 0.75}, 'bm25': {'RR': 0.75}}
     """
     by_name = named_systems(systems)
-    baseline = check_comparison(list(by_name), baseline, test, alpha, seed, correction, pairs)
-    runs: dict[str, Mapping[str, RankedIds]] = {}
-    models = {}
-    results = {}
-    with each_notice_once(), progress.task("Running the systems", len(by_name)) as advance:
+    tests = SignificanceSettings(baseline, test, correction, pairs, alpha, seed)
+    tests.check(list(by_name))
+    with each_notice_once() as warnings:
         testbed = Testbed.checked(index, topics, qrels, **options)
-        if measures is None:
-            measures = _usual_measures(testbed.options["k"])
-        parsed_measures = parse_measures(measures)
-        for name, system in by_name.items():
-            if isinstance(system, OWN_SYSTEMS):
-                run = testbed.search(system)
-                runs[name] = run
-                models[name] = cast(Ranking, run.model)
-            else:
-                runs[name] = testbed.outside_run(system, name)
-            results[name] = testbed.evaluate(runs[name], parsed_measures, name)
+        chosen = measures_for(measures, testbed.options["k"])
+        runner = Runner(testbed, chosen[0], folds, seed)
+        result = compare(runner, by_name, chosen, tests, timed=timed)
+    files = {
+        "topics": _paths_among([topics]),
+        "judgements": _paths_among([qrels]),
+        "folds": _paths_among([folds]),
+        "runs": _paths_among(by_name.values()),
+    }
+    return replace(result, files=files, notices=warnings)
+
+
+@dataclass(frozen=True)
+class SignificanceSettings:
+    """How an experiment tests its systems. `experiment` describes each setting."""
+
+    baseline: str | None = None
+    test: Test = "t"
+    correction: Correction = "holm"
+    pairs: Pairs = "baseline"
+    alpha: float = 0.05
+    seed: int = 0
+
+    def check(self, systems: Sequence[str]) -> None:
+        """Refuse a setting that is wrong, or a baseline that is none of the systems."""
+        check_tests(self.test, self.correction, self.pairs)
+        checked("the significance level", self.alpha, 1e-12, 0.5)
+        check_seed(self.seed)
+        if self.baseline is not None and self.baseline not in systems:
+            raise ParameterError.unknown("baseline", self.baseline, systems)
+
+
+def compare(
+    runner: Runner,
+    systems: Mapping[str, object],
+    measures: Sequence[Measure],
+    tests: SignificanceSettings,
+    *,
+    timed: bool,
+) -> Experiment:
+    """Run and evaluate the systems, with settings that have been checked."""
+    runs = {}
+    results = {}
+    is_tuning = any(isinstance(system, Tunable) for system in systems.values())
+    # Bad folds are found before any system has been run.
+    folds = runner.fold_topics if is_tuning else []
+    with progress.task("Running the systems", len(systems)) as advance:
+        for name, system in systems.items():
+            runs[name] = runner.result(system, name).run
+            results[name] = runner.testbed.evaluate(runs[name], measures, name)
             advance(1)
+    own = {name: system for name, system in systems.items() if isinstance(system, OWN_SYSTEMS)}
     return Experiment(
         results=results,
-        measures=parsed_measures,
-        baseline=baseline,
-        test=test,
-        correction=correction,
-        pairs=pairs,
-        alpha=alpha,
-        seed=seed,
-        testbed=testbed,
+        measures=measures,
+        **asdict(tests) | {"baseline": tests.baseline or next(iter(systems))},
+        milliseconds=runner.times(systems) if timed else {},
+        fitted=[name for name, system in systems.items() if runner.is_fitted(system)],
+        testbed=runner.testbed,
         runs=runs,
-        models=models,
-        files={
-            "topics": _paths_among([topics]),
-            "judgements": _paths_among([qrels]),
-            "runs": _paths_among(by_name.values()),
-        },
+        models={name: runner.model(system, name) for name, system in own.items()},
+        descriptions={name: runner.description(system, name) for name, system in systems.items()},
+        folds=folds,
     )
 
 
-def check_comparison(
-    names: Sequence[str],
-    baseline: str | None,
-    test: Test,
-    alpha: float,
-    seed: int,
-    correction: Correction,
-    pairs: Pairs,
-) -> str:
-    """The baseline's name, once the settings of the tests are known to be good."""
-    check_tests(test, correction, pairs)
-    checked("the significance level", alpha, 1e-12, 0.5)
-    check_seed(seed)
-    if baseline is None:
-        return names[0]
-    if baseline not in names:
-        raise ParameterError.unknown("baseline", baseline, names)
-    return baseline
-
-
-def _usual_measures(k: int) -> list[str]:
-    """The default measures, with no cutoff deeper than the runs."""
+def measures_for(names: MeasureNames, k: int) -> list[Measure]:
+    """The named measures, or else the default ones, with no cutoff deeper than the runs."""
     top = min(k, 10)
-    return ["AP", f"nDCG@{top}", "RR", f"P@{top}", f"R@{min(k, 100)}", f"R@{k}"]
+    usual = ["AP", f"nDCG@{top}", "RR", f"P@{top}", f"R@{min(k, 100)}", f"R@{k}"]
+    return parse_measures(usual if names is None else names)
 
 
 def _paths_among(inputs: Iterable[object]) -> list[PathLike]:

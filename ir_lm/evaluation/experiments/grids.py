@@ -16,6 +16,7 @@ from ir_lm.errors import ParameterError, notices
 from ir_lm.options import option
 from ir_lm.parameters import Declaration, read_value
 from ir_lm.ranking.spelling import Ranking, declared_parameters, full_name, with_parameters
+from ir_lm.ranking.spelling.syntax import split_values
 
 Grid = dict[str, list[Any]]
 """The values to try, by the parameter's full name."""
@@ -65,8 +66,11 @@ def checked_grid(
     """
     grid = {}
     for written_name, values in (asked or {}).items():
-        name = full_name(ranking, written_name)
-        grid[name] = _checked_values(ranking, name, values)
+        if values is None and (of_stage := _stage_grid(ranking, written_name, fixed)):
+            grid = of_stage | grid
+        else:
+            name = full_name(ranking, written_name)
+            grid[name] = _checked_values(ranking, name, values)
     is_asked = any(len(values) > 1 for values in grid.values())
     if not is_asked:
         grid |= _affordable(ranking, usual_grid(ranking, [*fixed, *grid]))
@@ -84,6 +88,12 @@ def checked_grid(
             f" (at most {_MOST_SETTINGS:,})"
         )
     return grid
+
+
+def _stage_grid(ranking: Ranking, stage: str, fixed: Iterable[str]) -> Grid:
+    """The usual values of one stage's parameters. It is empty if no stage has that name."""
+    usual = usual_grid(ranking, fixed)
+    return {name: values for name, values in usual.items() if name.startswith(f"{stage}.")}
 
 
 def _example_grid(ranking: Ranking) -> Grid:
@@ -116,22 +126,29 @@ def _checked_values(ranking: Ranking, name: str, asked: object) -> list[Any]:
     declared = declared_parameters(ranking)[name]
     values: list[object] = []
     if asked is None:
-        values += declared.grid or declared.choices
+        is_switch = isinstance(declared.default, bool)
+        values += (False, True) if is_switch else declared.grid or declared.choices
     elif isinstance(asked, str):
-        for text in asked.split(","):
+        for text in split_values(asked):
             values += _written_values(text.strip(), declared)
-    elif isinstance(asked, Iterable):
+    elif isinstance(asked, Iterable) and not isinstance(asked, Mapping):
         values += asked
     else:
         values.append(asked)
     if not values or any(value is None for value in values):
-        raise ParameterError(f"give the values of {name} to try, as in {name}=1,2,3")
+        raise ParameterError(
+            f"give the values of {name} to try, as in {name}=1,2,3, or as in {name}=tune(1,2,3)"
+            " within a ranking"
+        )
     # The ranking refuses what it does not allow, and gives the rest their proper type.
-    accepted: set[Any] = set()
+    accepted: dict[str, Any] = {}
     for value in values:
         built_in = value.item() if isinstance(value, np.generic) else value
-        accepted.add(with_parameters(ranking, {name: built_in}).parameters[name])
-    return sorted(accepted)
+        typed = with_parameters(ranking, {name: built_in}).parameters[name]
+        accepted[repr(typed)] = typed
+    # Values such as the weights of fields have no order, and keep the one that they came in.
+    has_order = all(isinstance(value, int | float | str) for value in accepted.values())
+    return sorted(accepted.values()) if has_order else list(accepted.values())
 
 
 def _written_values(text: str, declared: Declaration) -> list[object]:

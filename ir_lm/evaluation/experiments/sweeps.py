@@ -1,29 +1,26 @@
 """Running one ranking with many settings of its parameters, on one index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ir_lm import progress
 from ir_lm.evaluation.experiments.grids import Grid, Setting, settings_of, usual_grid
 from ir_lm.evaluation.experiments.testbed import Testbed
 from ir_lm.evaluation.measures.names import Measure
 from ir_lm.evaluation.reports.plots import Curve
+from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.spelling import Ranking, as_pipeline, with_parameters
 from ir_lm.ranking.spelling.settings import parameters_of
-
-_SMOOTHING_PARAMETERS = ("mu", "lambda")
 
 
 def sweep(
     testbed: Testbed, ranking: Ranking, settings: Sequence[Setting], measure: Measure
-) -> list[list[float]]:
-    """For each setting, the measure's value on each judged query."""
-    rows = []
+) -> Iterator[tuple[Run, list[float]]]:
+    """For each setting, its run and the measure's value on each judged query."""
     with progress.task(f"Trying {ranking.name}", len(settings)) as advance:
         for setting in settings:
             run = testbed.search(with_parameters(ranking, setting))
-            rows.append(testbed.evaluate(run, [measure], ranking.name).values(measure))
+            yield run, testbed.evaluate(run, [measure], ranking.name).values(measure)
             advance(1)
-    return rows
 
 
 def sensitivity_curves(
@@ -38,8 +35,8 @@ def sensitivity_curves(
             if chosen is not None and chosen not in values:
                 values.append(chosen)
             values.sort()
-            rows = sweep(testbed, ranking, settings_of({parameter: values}), measure)
-            figures = dict(zip(values, map(measure.summarize, rows), strict=True))
+            trials = sweep(testbed, ranking, settings_of({parameter: values}), measure)
+            figures = dict(zip(values, (measure.summarize(row) for _, row in trials), strict=True))
             curves.append(Curve(name, parameter, measure.name, figures, chosen))
     return curves
 
@@ -47,12 +44,12 @@ def sensitivity_curves(
 def _sensitivity_grid(ranking: Ranking) -> Grid:
     """The parameters to vary, with their usual values.
 
-    Each value costs a run, so of our own rankings only the smoothing of a lone model is varied.
-    A user's class is what the experiment is about, so all its parameters with a grid are.
+    Each value costs a run, and a run with stages costs ten or more of a lone model's. So there
+    only a user's own classes are varied, which are what the experiment is about.
     """
     pipeline = as_pipeline(ranking)
-    varied = set() if pipeline.stages else set(_SMOOTHING_PARAMETERS)
+    varied: set[str] = set()
     for part in pipeline.parts:
-        if not type(part).__module__.startswith("ir_lm."):
+        if not pipeline.stages or not type(part).__module__.startswith("ir_lm."):
             varied.update(parameters_of(type(part)))
     return {name: values for name, values in usual_grid(ranking).items() if name in varied}

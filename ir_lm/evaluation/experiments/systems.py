@@ -2,13 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ir_lm.errors import ParameterError
+from ir_lm.evaluation.experiments.cross_validation import Tuning
+from ir_lm.evaluation.experiments.tunable import Tunable
+from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.options import option
-from ir_lm.ranking.spelling import Ranking, parse_ranking, with_parameters, written_parameters
+from ir_lm.ranking.results.fused_runs import fuse
+from ir_lm.ranking.spelling import Ranking, with_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline, Step
 from ir_lm.smoothing import Model
 
@@ -18,24 +23,44 @@ OWN_SYSTEMS = (Model, Pipeline, Step)
 DEFAULT_SYSTEMS = ("dirichlet", "jm", "auto", "bm25")
 
 
-def parse_models(texts: Iterable[str], shared: Mapping[str, object]) -> dict[str, Ranking]:
+@dataclass(frozen=True)
+class Fused:
+    """A system whose run is made of other systems' runs."""
+
+    parts: Mapping[str, object]
+    """Those systems, by name."""
+    options: Mapping[str, Any]
+    """The keywords of `fuse`."""
+
+    def of(self, runs: Sequence[Mapping[str, RankedIds]], k: int) -> Mapping[str, RankedIds]:
+        """Its run, given those of its parts."""
+        return fuse(runs, k=k, **self.options)
+
+    def __str__(self) -> str:
+        options = [f"{name}={value}" for name, value in self.options.items()]
+        return ", ".join([f"fusion of {' and '.join(self.parts)}", *options])
+
+
+def parse_models(
+    texts: Iterable[str], shared: Mapping[str, object]
+) -> dict[str, Ranking | Tunable]:
     """The ranking that each text spells, which may name a user's class.
 
-    A shared value goes to every ranking that has that parameter and does not set it.
+    A shared value goes to every ranking that has that parameter, and neither sets nor tunes it.
     """
-    rankings = {}
+    systems = {}
     used: set[str] = set()
     for text in texts:
-        ranking = parse_ranking(text, trusted=True)
-        free = ranking.parameters.keys() - written_parameters(text, trusted=True)
+        spelt = Tunable.parse(text, trusted=True)
+        free = spelt.ranking.parameters.keys() - {*spelt.fixed, *spelt.grid}
         taken = {name: value for name, value in shared.items() if name in free}
-        rankings[text] = with_parameters(ranking, taken)
+        systems[text] = _runnable(replace(spelt, ranking=with_parameters(spelt.ranking, taken)))
         used.update(taken)
     for name in shared:
         if name not in used:
-            listed = ", ".join(rankings) or "none"
+            listed = ", ".join(systems) or "none"
             raise ParameterError(f"{option(name)} applies to none of the models: {listed}")
-    return rankings
+    return systems
 
 
 def named_systems(systems: object) -> dict[str, Any]:
@@ -50,20 +75,33 @@ def named_systems(systems: object) -> dict[str, Any]:
         named = dict(zip(_distinct_names(listed), listed, strict=True))
     if not named:
         raise ParameterError("an experiment needs at least one model or run")
-    return {
-        name: _from_text(system) if isinstance(system, str) else system
-        for name, system in named.items()
-    }
+    return {name: _as_system(system) for name, system in named.items()}
 
 
-def _from_text(text: str) -> Ranking | Path:
+def _as_system(given: object) -> object:
+    if isinstance(given, str):
+        return system_from_text(given)
+    return given.run if isinstance(given, Tuning) else given
+
+
+def system_from_text(text: str, folder: Path = Path()) -> Ranking | Tunable | Path:
+    """The ranking that the text spells, or the run file that it names within the folder."""
     # A file comes before a class, so that `bm25.run` never imports a module called bm25.
     try:
-        return parse_ranking(text)
+        spelt = Tunable.parse(text, trusted=False)
     except ParameterError:
-        if os.path.isfile(text):  # noqa: PTH113 (it allows for text too long to be a path)
-            return Path(text)
-    return parse_ranking(text, trusted=True)
+        if os.path.isfile(folder / text):  # noqa: PTH113 (it allows for too long a path)
+            return folder / text
+        spelt = Tunable.parse(text, trusted=True)
+    return _runnable(spelt)
+
+
+def _runnable(spelt: Tunable) -> Ranking | Tunable:
+    """The ranking alone, if nothing in it is left to be tuned."""
+    if not spelt.grid:
+        return spelt.ranking
+    spelt.check()
+    return spelt
 
 
 def _distinct_names(systems: list[object]) -> list[str]:

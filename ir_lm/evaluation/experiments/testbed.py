@@ -1,9 +1,7 @@
 """An index with its topics and judgements, on which any system can be run and evaluated."""
 
-import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Protocol, TypedDict, Unpack, cast, runtime_checkable
@@ -61,6 +59,16 @@ _DEFAULT_OPTIONS = ExperimentOptions(
 )
 
 
+def with_defaults(given: ExperimentOptions) -> ExperimentOptions:
+    """Every option, once those that were given have been checked."""
+    unknown = [name for name in given if name not in _DEFAULT_OPTIONS]
+    if unknown:
+        raise ParameterError.unknown("option", unknown[0], _DEFAULT_OPTIONS)
+    options = _DEFAULT_OPTIONS | given
+    check_k(options["k"])
+    return options
+
+
 @runtime_checkable
 class OutsideSystem(Protocol):
     """Another engine, to be compared with ours."""
@@ -92,31 +100,45 @@ class Testbed:
         **given: Unpack[ExperimentOptions],
     ) -> "Testbed":
         """Read the topics and the judgements, and check them and the index against each other."""
-        unknown = [name for name in given if name not in _DEFAULT_OPTIONS]
-        if unknown:
-            raise ParameterError.unknown("option", unknown[0], _DEFAULT_OPTIONS)
+        options = with_defaults(given)
         if not isinstance(index, Index | None):
             raise ParameterError("the first argument must be an Index; make one with Index.build")
-        options = _DEFAULT_OPTIONS | given
-        check_k(options["k"])
 
         judgements = as_qrels(qrels)
         judged = {}
         if topics is not None:
             ids = options["topic_ids"]
             judged = judged_topics(_as_topics(topics, ids), judgements, ids)
-        if index is not None:
-            documents = judged_documents(judgements)
-            is_indexed = index.snapshot.find(documents) >= 0
-            check_documents(judgements, set(compress(documents, is_indexed)))
         check_relevance_level(options["relevance_level"], judgements)
-        return cls(index, judged, judgements, options)
+        return cls(None, judged, judgements, options).on(index)
 
-    def search(self, ranking: RankingLike) -> Run:
-        """The run of one of our rankings."""
+    def on(self, index: Index | None) -> "Testbed":
+        """The testbed with this index, which must hold some of the judged documents."""
+        if index is not None and self.qrels:
+            documents = judged_documents(self.qrels)
+            is_indexed = index.snapshot.find(documents) >= 0
+            check_documents(self.qrels, set(compress(documents, is_indexed)))
+        return replace(self, index=index)
+
+    def index_for(self, ranking: RankingLike) -> Index:
+        """The index, for a ranking that cannot do without it and the topics."""
         if self.index is None or not self.topics:
             raise ParameterError(f"running {ranking} needs documents and topics")
-        run = self.index.search_many(
+        return self.index
+
+    def search(self, ranking: RankingLike) -> Run:
+        """The run of one of our rankings, with a notice of any topics that find nothing."""
+        run = self.search_quietly(ranking)
+        empty = [query for query, hits in run.items() if len(hits) == 0]
+        if empty:
+            notices.warning(
+                f"topics that find no document count as 0: {len(empty):,} ({examples(empty)})"
+            )
+        return run
+
+    def search_quietly(self, ranking: RankingLike) -> Run:
+        """The same run, without the notice."""
+        return self.index_for(ranking).search_many(
             self.topics,
             model=ranking,
             k=self.options["k"],
@@ -124,12 +146,6 @@ class Testbed:
             exclude_own_id=self.options["exclude_own_id"],
             operators=self.options["operators"],
         )
-        empty = [query for query, hits in run.items() if len(hits) == 0]
-        if empty:
-            notices.warning(
-                f"topics that find no document count as 0: {len(empty):,} ({examples(empty)})"
-            )
-        return run
 
     def outside_run(self, system: object, name: str) -> Mapping[str, RankedIds]:
         """The run of an `OutsideSystem`, or a finished one, held to the same rules as ours."""
@@ -167,14 +183,16 @@ class Testbed:
         return Evaluation(judge(run, self.qrels, name), measures, self.options["relevance_level"])
 
     def sampled(self, most: int) -> "Testbed":
-        """The testbed with at most this many of its judged queries, evenly spaced."""
-        queries = list(self.qrels)
+        """The testbed with at most this many of its topics, evenly spaced."""
+        if max(len(self.topics), len(self.qrels)) <= most:
+            return self
+        queries = list(self.topics)
         count = min(most, len(queries))
         sample = [queries[number * len(queries) // count] for number in range(count)]
         return replace(
             self,
-            topics={query: self.topics[query] for query in sample if query in self.topics},
-            qrels={query: self.qrels[query] for query in sample},
+            topics={query: self.topics[query] for query in sample},
+            qrels={query: self.qrels[query] for query in sample if query in self.qrels},
         )
 
     def description(self) -> dict[str, object]:
@@ -205,22 +223,3 @@ def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
             " columns qid and query and a row for each id"
         )
     return cast(dict[str, str], query_mapping(given))
-
-
-@contextmanager
-def each_notice_once() -> Iterator[None]:
-    """Drop repeated notices inside the block, as every run of the same topics gives the same."""
-    seen: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        message = record.getMessage()
-        if message in seen:
-            return False
-        seen.add(message)
-        return True
-
-    notices.addFilter(is_new)
-    try:
-        yield
-    finally:
-        notices.removeFilter(is_new)

@@ -35,20 +35,21 @@ def match_queries(
         by_key = {query: query for query in queries}
 
     # `051` and `51.0` are `51`, unless an exact match has taken them.
-    by_number = {_as_number(key): query for key, query in by_key.items() if key not in qrels}
+    by_number = {as_number(key): query for key, query in by_key.items() if key not in qrels}
     matches = {}
     for judged in qrels:
         if judged in by_key:
             matches[judged] = by_key[judged]
-        elif _as_number(judged) in by_number:
-            matches[judged] = by_number.pop(_as_number(judged))
+        elif as_number(judged) in by_number:
+            matches[judged] = by_number.pop(as_number(judged))
     if not matches:
         matches = _by_track_number(queries, qrels, side)
     _report_unmatched(matches, queries, qrels, side)
     return matches
 
 
-def _as_number(query: str) -> str:
+def as_number(query: str) -> str:
+    """An id without its leading zeros, and without the `.0` that a spreadsheet adds."""
     whole = query.removesuffix(".0")
     return smart_id(whole) if whole.isdigit() else query
 

@@ -44,6 +44,11 @@ def split_setting(setting: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
+def split_values(text: str) -> list[str]:
+    """The values in a list such as `100,500`, in which one that holds commas is quoted."""
+    return _split(text, re.compile(","))
+
+
 def _read_part(text: str) -> WrittenPart:
     match = _PART.fullmatch(text)
     if match is None:
