@@ -17,7 +17,7 @@ MAX_DEPTH = 16
 REQUIRED = "+"
 EXCLUDED = "-"
 
-_CONNECTIVES = ("AND", "OR", "NOT")
+CONNECTIVES = ("AND", "OR", "NOT")
 
 _POSSIBLE_OPERATOR = re.compile(r'["*:]|[+-](?<![^\s(].)|AND|OR|NOT')
 _NOT_SPACE = re.compile(r"\S+")
@@ -170,7 +170,7 @@ class _Scanner:
         if sign or isinstance(body, Group) or body.kind != "text" or body.field != field:
             return None
         word = self._text[body.start : body.end]
-        return word if word in _CONNECTIVES else None
+        return word if word in CONNECTIVES else None
 
     def _is_punctuation(self, operand: Operand) -> bool:
         """Whether it is only what follows a phrase, such as a comma."""

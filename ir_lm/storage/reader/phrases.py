@@ -40,7 +40,7 @@ def find_phrase(
 
 
 @subroutine
-def _keep_holders(postings: Postings, term: int, documents: Int64Array, count: int) -> int:
+def keep_holders(postings: Postings, term: int, documents: Int64Array, count: int) -> int:
     """Of the first `count` documents, move those with the term to the front. Returns how many."""
     kept = 0
     block = -1
@@ -101,7 +101,7 @@ def _count_in_tokens(tokens: UInt32Array, terms: Int64Array, offsets: Int64Array
 
 
 @subroutine
-def _count_in_documents(
+def count_phrase_in(
     forward: Bundle[ForwardIndex],
     terms: Int64Array,
     offsets: Int64Array,
@@ -162,9 +162,9 @@ def _find_phrase(
         candidate_counts = part(counts, found, room)
         count = decode(postings, terms[rarest_first[0]], candidates, candidate_counts)
         for rank in range(1, len(terms)):
-            count = _keep_holders(postings, terms[rarest_first[rank]], candidates, count)
+            count = keep_holders(postings, terms[rarest_first[rank]], candidates, count)
         for index in range(count):
             candidates[index] = address_of(segment, candidates[index])
         survivors = part(candidates, 0, count)
-        found += _count_in_documents(forward, terms, offsets, survivors, candidate_counts)
+        found += count_phrase_in(forward, terms, offsets, survivors, candidate_counts)
     return addresses[:found], counts[:found]

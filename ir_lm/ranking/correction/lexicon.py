@@ -1,0 +1,255 @@
+"""The live documents' words with their counts, and those that are a slip or two from a typed one.
+
+Each word has a *signature*: a bit for each letter that it has, and another for each that it has
+twice. One slip sets at most one bit and clears at most one, so nearly all words are ruled out by
+their signatures alone. The words are kept on *shelves*, by length and then by the order of
+magnitude of their counts, so that a search reads only those that are long and common enough.
+
+All this takes one pass over the words, and nothing is stored with the index.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ir_lm.arrays import (
+    BoolArray,
+    Float64Array,
+    Int64Array,
+    UInt8Array,
+    UInt16Array,
+    UInt32Array,
+    frozen,
+)
+from ir_lm.jit import inline, kernel, part, signed, subroutine, unsigned
+from ir_lm.ranking.correction.slips import (
+    DEAREST_SLIP,
+    code_points,
+    like_letters,
+    plain_letter,
+    plain_letters,
+    slip_cost,
+)
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.words import live_counts
+from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.spellings import SPELLINGS
+from ir_lm.strings import Interner, Lookup, Strings
+from ir_lm.strings.lookup import ABSENT
+from ir_lm.strings.packed import span
+
+LONGEST = 40
+"""The most letters of a word that is mended or offered."""
+
+_MAGNITUDES = 16
+"""A count's magnitude is its number of binary digits, but never more than this less one."""
+
+_COMMON_WORDS = 5000
+_LETTER_BITS = 32
+_SMALL_A = ord("a")
+_SMALL_Z = ord("z")
+_APOSTROPHE = ord("’")
+
+
+class NearWord(NamedTuple):
+    """A word that may have been meant."""
+
+    word: str
+    occurrences: int
+    cost: float
+    """That of the slips which would have given the typed word."""
+
+
+class _Shelves(NamedTuple):
+    """The words that are all letters, in the order of their shelves."""
+
+    starts: Int64Array
+    """Where each shelf starts. Its number is `length * _MAGNITUDES + magnitude`."""
+    numbers: Int64Array
+    signatures: Int64Array
+
+
+class Lexicon:
+    """The words of one snapshot. `least_counts` raises the counts of some, and adds the missing."""
+
+    def __init__(self, snapshot: Snapshot, least_counts: Mapping[str, int]) -> None:
+        parts = [_words_of(segment) for segment in snapshot.segments]
+        raised = Strings.of(list(least_counts))
+        self._lookup, self._counts = _united(parts, raised)
+        numbers = self._lookup.find(raised)
+        floors = np.array(list(least_counts.values()), np.int64)
+        self._counts[numbers] = np.maximum(self._counts[numbers], floors)
+
+        words = self._lookup.strings
+        shelves = np.zeros(len(words), np.uint16)
+        signatures = np.zeros(len(words), np.int64)
+        _sign_all(words.blob, words.starts, self._counts, plain_letters(), shelves, signatures)
+        # What is never offered is on shelf 0, since no word has the length 0.
+        numbers = shelves.argsort(kind="stable")
+        sizes = np.bincount(shelves, minlength=(LONGEST + 1) * _MAGNITUDES)
+        self._shelves = _Shelves(np.append(0, sizes.cumsum()), numbers, signatures[numbers])
+
+    def counts(self, words: Sequence[str]) -> list[int]:
+        """How often each word occurs."""
+        numbers = self._lookup.find(Strings.of(words)).tolist()
+        return [0 if number == ABSENT else int(self._counts[number]) for number in numbers]
+
+    def near(self, typed: str, slips: int, least_count: int, most: int) -> list[NearWord]:
+        """The `most` likeliest other words within so many slips, of those as common as asked."""
+        words = self._lookup.strings
+        numbers, costs = _find_near(
+            words.blob,
+            words.starts,
+            *self._shelves,
+            code_points(typed),
+            slips,
+            min(least_count.bit_length(), _MAGNITUDES - 1),
+            like_letters(),
+            plain_letters(),
+        )
+        if not len(numbers):
+            return []
+        counts = self._counts[numbers]
+        merits = np.where(counts >= least_count, np.log(counts) - costs, -np.inf)
+        # Ties at the cut are all read, so that the choice does not depend on the words' numbers.
+        cut = np.partition(merits, -most)[-most] if len(merits) > most else -np.inf
+        found = [
+            (-merits[place], NearWord(words[numbers[place]], int(counts[place]), costs[place]))
+            for place in np.flatnonzero((merits >= cut) & (counts >= least_count)).tolist()
+        ]
+        return [near for _, near in sorted(found)[:most]]
+
+    @cached_property
+    def common_words(self) -> dict[str, int]:
+        """A few thousand of the commonest words, with their counts."""
+        counts = self._counts
+        cut = (
+            np.partition(counts, -_COMMON_WORDS)[-_COMMON_WORDS]
+            if len(counts) > _COMMON_WORDS
+            else 0
+        )
+        numbers = np.flatnonzero(counts > cut)
+        words = self._lookup.strings.take(numbers).tolist()
+        return dict(zip(words, counts[numbers].tolist(), strict=True))
+
+
+def _words_of(segment: Segment) -> tuple[Strings, Int64Array]:
+    """A segment's words and their live counts. Without stemming, its terms will do for words."""
+    if segment.has(SPELLINGS):
+        return segment.reader(SPELLINGS).words, live_counts(segment)
+    return segment.terms.strings, segment.frequencies[:, 1].astype(np.int64)
+
+
+def _united(
+    parts: Sequence[tuple[Strings, Int64Array]], further: Strings
+) -> tuple[Lookup, Int64Array]:
+    """The distinct words of all the parts and some further ones, with the sums of their counts."""
+    if len(parts) == 1:
+        words, counts = parts[0]
+        lookup = Lookup.of(words)
+        if ABSENT not in lookup.find(further):
+            return lookup, counts.copy()
+    interner = Interner(max((len(words) for words, _ in parts), default=0))
+    numbers = [interner.add(words) for words, _ in parts]
+    interner.add(further)
+    totals = np.zeros(len(interner), np.int64)
+    for united_numbers, (_, counts) in zip(numbers, parts, strict=True):
+        totals[united_numbers] += counts
+    words = interner.strings()
+    return Lookup.of(Strings(frozen(words.blob), frozen(words.starts))), totals
+
+
+@subroutine
+def _decode(blob: UInt8Array, starts: UInt32Array, number: int, letters: Int64Array) -> int:
+    """Write out a word's code points, and return how many. It is 0 unless all are letters."""
+    start, size = span(starts, number)
+    length = 0
+    for position in range(start, start + size):
+        byte = signed(blob[unsigned(position)])
+        if byte >> 6 == 0b10:
+            # In UTF-8, each byte of a character after its first adds six bits.
+            letters[length - 1] = (letters[length - 1] << 6) | (byte & 0x3F)
+            if letters[length - 1] == _APOSTROPHE:
+                return 0
+        elif length == LONGEST or not (_SMALL_A <= byte <= _SMALL_Z or byte > 127):
+            return 0
+        else:
+            # The first byte of a longer character starts with a 1 for each of its bytes.
+            bits = 7 if byte < 128 else 5 - (byte >= 0xE0) - (byte >= 0xF0)
+            letters[length] = byte & ((1 << bits) - 1)
+            length += 1
+    return length
+
+
+@inline
+def _signature(letters: Int64Array, length: int, plain: Int64Array) -> int:
+    """The signature of so many letters. The second bit of each lies above all the first ones."""
+    signature = 0
+    for place in range(length):
+        bit = 1 << (plain_letter(letters[place], plain) % _LETTER_BITS)
+        signature |= bit | ((signature & bit) << _LETTER_BITS)
+    return signature
+
+
+@inline
+def _has_at_most(bits: int, count: int) -> bool:
+    """Whether at most one bit is set, or at most two if `count` is 2."""
+    rest = bits & (bits - 1)
+    return (rest & (rest - 1) if count == 2 else rest) == 0
+
+
+@kernel
+def _sign_all(
+    blob: UInt8Array,
+    starts: UInt32Array,
+    counts: Int64Array,
+    plain: Int64Array,
+    shelves: UInt16Array,
+    signatures: Int64Array,
+) -> None:
+    """Fill in the shelf and the signature of each live word that is all letters."""
+    letters = np.empty(LONGEST, np.int64)
+    for number in range(len(counts)):
+        length = _decode(blob, starts, number, letters)
+        if length and counts[number] > 0:
+            magnitude = 1
+            while magnitude < _MAGNITUDES - 1 and counts[number] >> magnitude:
+                magnitude += 1
+            shelves[number] = length * _MAGNITUDES + magnitude
+            signatures[number] = _signature(letters, length, plain)
+
+
+@kernel
+def _find_near(
+    blob: UInt8Array,
+    starts: UInt32Array,
+    shelf_starts: Int64Array,
+    numbers: Int64Array,
+    signatures: Int64Array,
+    typed: Int64Array,
+    slips: int,
+    least_magnitude: int,
+    alike: BoolArray,
+    plain: Int64Array,
+) -> tuple[Int64Array, Float64Array]:
+    """The numbers and the costs of the other words that cost no more than one slip can, or two."""
+    letters = np.empty(LONGEST, np.int64)
+    table = np.empty((LONGEST + 1, LONGEST + 1), np.float64)
+    # Only what is written takes memory.
+    found = np.empty(len(numbers), np.int64)
+    costs = np.empty(len(numbers), np.float64)
+    count = 0
+    wanted = _signature(typed, len(typed), plain)
+    for length in range(max(len(typed) - slips, 1), min(len(typed) + slips, LONGEST) + 1):
+        first = shelf_starts[length * _MAGNITUDES + least_magnitude]
+        for place in range(first, shelf_starts[(length + 1) * _MAGNITUDES]):
+            signature = signatures[unsigned(place)]
+            gains_few = _has_at_most(signature & ~wanted, slips)
+            if gains_few & _has_at_most(wanted & ~signature, slips):
+                _decode(blob, starts, numbers[place], letters)
+                costs[count] = slip_cost(part(letters, 0, length), typed, alike, plain, table)
+                found[count] = numbers[place]
+                count += 0 < costs[count] <= slips * DEAREST_SLIP
+    return found[:count], costs[:count]
