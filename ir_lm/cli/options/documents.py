@@ -36,6 +36,9 @@ class ReadingOptions:
     metadata_field: Repeated = ()
     """The keys to keep as metadata, or none. By default, all that are not searched."""
 
+    vector_field: str | None = None
+    """The key or column that holds each document's ready-made vector, as a list of numbers."""
+
     columns: str | None = None
     """Names for the columns of a table that has no header, as in id,url,title,text."""
 
@@ -73,6 +76,7 @@ class ReadingOptions:
             "id_field": self.id_field,
             "text_fields": listed_names(self.text_field),
             "metadata_fields": self._metadata_fields(),
+            "vector_field": self.vector_field,
             "columns": listed_names([self.columns or ""]),
             "numbered": self.numbered,
             "skip_broken": self.skip_broken,
