@@ -199,7 +199,7 @@ def _plain(cell: Cell) -> str:
         return ""
     if isinstance(cell, str):
         return one_line(cell)
-    return f"{cell:.4f}" if isinstance(cell, float) else str(cell)
+    return f"{cell:z.4f}" if isinstance(cell, float) else str(cell)
 
 
 def _mark(cell: Cell) -> str:

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ir_lm import Dirichlet, Index, evaluate, experiment
+from ir_lm import Dirichlet, Index, ParameterError, evaluate, experiment
 
 pytest.importorskip("matplotlib")
 pytest.importorskip("jinja2")
@@ -84,3 +84,53 @@ def test_a_missing_extra_is_named_before_any_work(cli, bundled, tmp_path, monkey
     outcome = cli("experiment", *bundled.flags, "--report", tmp_path / "r.html")
     assert (outcome.status, outcome.out) == (1, "")
     assert "pip install '.[plot]'" in outcome.err
+
+
+@pytest.fixture(scope="module")
+def partial_report(tmp_path_factory):
+    """The text of a report on twelve equally bad topics, a good one, and one that has no query."""
+    index = Index.build({"wrong": "tides rise", "missed": "moon, moon and salt", "far": "sand"})
+    topics = {f"q{number}": "the rising tides of zzyzx" for number in range(12)}
+    topics["fair"] = "moon sand"
+    qrels = {query: ["missed"] for query in ["lost", *topics]} | {"fair": ["missed", "wrong"]}
+    topics["q0"] = "the rising tides of zzyzx moon"
+    qrels["q0"] = ["far"]
+    path = tmp_path_factory.mktemp("report") / "r.html"
+    experiment(index, topics, qrels, "jm").write_report(path, sensitivity=False)
+    return " ".join(Page(path).text.split())
+
+
+def test_report_says_which_words_a_document_has_and_lacks(partial_report):
+    assert "far sand has none of the query's words lacks rise, tides, moon, zzyzx" in partial_report
+    assert "salt has moon ×2 lacks rise, tides, zzyzx grade" in partial_report
+
+
+def test_report_names_ties_and_topics_that_were_not_run(partial_report):
+    assert "12 queries tie at 0.0000" in partial_report
+    assert "q9, q10, q11." in partial_report
+    assert "Only 13 of the topics were run" in partial_report
+    assert "that it was not run on: lost." in partial_report
+    assert "lost AP" not in partial_report
+
+
+def test_the_plot_of_differences_names_the_greatest_changes():
+    qrels = {f"q{number}": ["a"] for number in range(40)}
+    old = {query: ["x", "a"] for query in qrels}
+    new = old | {"q7": ["a"], "q30": ["x", "y", "a"], "q31": ["x"]}
+    (axes,) = experiment(None, None, qrels, {"old": old, "new": new}).plot("differences").axes
+    texts = [text.get_text() for text in axes.texts]
+    assert texts == ["Greatest gains:\nq7", "Greatest losses:\nq31, q30"]
+
+
+def test_plots_draw_on_the_users_axes(bundled):
+    from matplotlib.figure import Figure
+
+    result = experiment(bundled.index, bundled.topics, bundled.qrels, ["dirichlet", "bm25"])
+    figure = Figure()
+    first, *others = figure.subplots(1, 3)
+    first.plot([0, 1], [1, 0], label="mine")
+    assert result.plot(ax=first) is result.plot("depth", ax=others) is figure
+    assert [text.get_text() for text in first.get_legend().texts] == ["mine", "dirichlet", "bm25"]
+    assert [len(axes.lines) for axes in figure.axes] == [3, 2, 2]
+    with pytest.raises(ParameterError, match="2 Axes, one for each panel"):
+        result.plot("depth", ax=first)

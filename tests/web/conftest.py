@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,16 @@ AWKWARD = [
     {"id": "wide" * 60, "title": "W" * 300, "text": f"okapi {'x' * 500}"},
     {"id": "empty", "text": ""},
 ]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The page in a real browser."""
 
 import re
-import shutil
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
@@ -13,15 +12,6 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 # A first request may wait for kernels to be compiled.
 expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("chromium is not on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

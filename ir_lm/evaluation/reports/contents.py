@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from ir_lm.evaluation.reports import plots
 from ir_lm.evaluation.reports.plots import Curve
@@ -50,9 +50,7 @@ class Contents:
     def separate_figures(self) -> Iterator[tuple[str, list["Figure"]]]:
         """The same plots, with a figure for each panel."""
         for kind, count, draw in self._plots():
-            grid = plots.separate_panels(count)
-            draw(ax=grid)
-            yield kind, [cast("Figure", axes.figure) for axes in grid]
+            yield kind, plots.separately(count, draw)
 
     def _plots(self) -> Iterator[tuple[str, int, Callable[..., "Figure"]]]:
         """Each plot's name, its number of panels, and the function that draws it."""

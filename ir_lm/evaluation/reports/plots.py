@@ -7,7 +7,7 @@ the axes to draw on, with one for each of its panels. Without it, a plot makes i
 import io
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,12 +55,15 @@ _STYLE = {
 _WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PANEL_INCHES = (4.8, 3.6)
 _LONE_PANEL_INCHES = (6.4, 4.2)
-_SMALL_PANEL_INCHES = (4.0, 3.1)
+_SMALL_PANEL_INCHES = (4.0, 2.9)
 """At the width of a phone, a panel of this size keeps its text readable."""
+_LEGEND_ROW_INCHES = 0.18
+_LONGEST_PAIRED_LABEL = 18
 _MOST_COLUMNS = 3
 _DEPTHS = tuple(step * 10**power for power in range(7) for step in (1, 2, 5))
 _GREEK = {"mu": "μ", "lambda": "λ", "delta": "δ", "alpha": "α"}
 _LONGEST_LABEL = 44
+_LONGEST_TITLE = 30
 _LONGEST_QUERY_LABEL = 12
 _MOST_LABELLED_QUERIES = 20
 _EXTREMES_NAMED = 3
@@ -149,7 +152,8 @@ def query_differences(
     with panels(len(others), ax, share_y=True) as (figure, grid):
         for axes, name in zip(grid, others, strict=True):
             _draw_changes(axes, others[name], queries)
-            axes.set_title(f"{label(name)}\nagainst {label(baseline)}")
+            title = f"{label(name, _LONGEST_TITLE)}\nagainst {label(baseline, _LONGEST_TITLE)}"
+            axes.set_title(title)
             axes.set_ylabel(f"Difference in {measure}")
     return figure
 
@@ -281,6 +285,32 @@ def separate_panels(count: int) -> list["Axes"]:
     """Small panels, each in a figure of its own, for a page to lay out as its width allows."""
     with _styled():
         return [_new_panels(1, _SMALL_PANEL_INCHES)[0] for _ in range(count)]
+
+
+def separately(count: int, draw: Callable[..., object]) -> list["Figure"]:
+    """Draw a plot of so many panels on `separate_panels`. `draw` is called with `ax`."""
+    with _styled():
+        grid = separate_panels(count)
+        draw(ax=grid)
+        for axes in grid:
+            _move_legend_below(axes)
+    return [cast("Figure", axes.figure) for axes in grid]
+
+
+def _move_legend_below(axes: "Axes") -> None:
+    """In a small panel a legend would hide the lines, so the figure grows to hold it."""
+    legend = axes.get_legend()
+    if legend is None:
+        return
+    names = [text.get_text() for text in legend.get_texts()]
+    columns = 2 if max(map(len, names)) <= _LONGEST_PAIRED_LABEL else 1
+    figure = cast("Figure", axes.figure)
+    handles = [handle for handle in legend.legend_handles if handle]
+    figure.legend(handles, names, loc="outside lower center", ncols=columns, fontsize="small")
+    figure.set_figheight(
+        figure.get_figheight() + math.ceil(len(names) / columns) * _LEGEND_ROW_INCHES
+    )
+    legend.remove()
 
 
 def _given_panels(count: int, ax: GivenAxes) -> list["Axes"]:

@@ -360,7 +360,7 @@ class Comparison:
             correction.
         """
         chosen = self._measure(measure)
-        header = ["pair", f"{chosen.name} difference", "wins", "ties", "losses", "p", "corrected"]
+        header = ["pair", f"{chosen.name} lead", "wins", "ties", "losses", "p", "corrected"]
         rows: list[list[Cell]] = [
             [
                 f"{self._label(pair['system'])} vs {self._label(pair['other'])}",
