@@ -8,6 +8,7 @@ that passes them on as keywords. `Index` also names them, so that `help` and edi
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
 
 from ir_lm.errors import ParameterError
@@ -24,6 +25,7 @@ DuplicatePolicy = Literal["error", "skip", "replace"]
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
 _BYTES_PER_UNIT = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _LEAST_MEMORY = 2**20
+_MOST_PASSAGE_WORDS = 1_000_000
 
 
 class CompactKeywords(TypedDict, total=False):
@@ -54,6 +56,7 @@ class BuildKeywords(ImportKeywords, total=False):
     stemmer: str | None
     tokenizer: "Tokenizer | None"
     minimal: bool
+    passages: int | None
     encoder: "EncoderChoice | None"
     query_prompt: str | None
     document_prompt: str | None
@@ -92,6 +95,8 @@ class BuildOptions:
         A function from a text to its terms, to use in place of the built-in analysis.
     minimal
         Whether to keep counts only, with no positions, fields, stored text or metadata.
+    passages
+        Cut each document, at the ends of sentences, into passages of at most so many words.
     encoder
         What gives each document a vector: a Sentence Transformers model, by its name on Hugging
         Face or its folder, or any object with the method `encode(texts)`.
@@ -112,6 +117,7 @@ class BuildOptions:
     stemmer: str | None = None
     tokenizer: "Tokenizer | None" = None
     minimal: bool = False
+    passages: int | None = None
     encoder: "EncoderChoice | None" = None
     query_prompt: str | None = None
     document_prompt: str | None = None
@@ -129,10 +135,27 @@ class BuildOptions:
             raise ParameterError(
                 f"give either {option('encoder')} or {option('vector_field')}, not both"
             )
+        if self.passages is not None:
+            self._check_passages()
         for name in ("query_prompt", "document_prompt"):
             prompt = getattr(self, name)
             if prompt is not None and (self.encoder is None or not isinstance(prompt, str)):
                 raise ParameterError(f"{option(name)} takes a text, and needs {option('encoder')}")
+
+    def _check_passages(self) -> None:
+        words: Any = self.passages
+        is_whole = isinstance(words, Integral) and not isinstance(words, bool)
+        if not (is_whole and 1 <= words <= _MOST_PASSAGE_WORDS):
+            raise ParameterError(
+                f"{option('passages')} takes the most words that a passage may have, from 1 to"
+                f" {_MOST_PASSAGE_WORDS:,}, as in {option('passages', 200)}; not {words!r:.60}"
+            )
+        object.__setattr__(self, "passages", int(words))
+        if self.vector_field is not None:
+            raise ParameterError(
+                f"each passage needs its own vector, and {option('vector_field')} gives one for a"
+                f" whole document; with {option('passages')}, use {option('encoder')}"
+            )
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], accepted: type[CompactKeywords]) -> Self:

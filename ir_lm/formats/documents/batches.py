@@ -167,6 +167,16 @@ def numbered_origin(prefix: str, done: int, count: int) -> Origin:
     return Origin(_Descriptions(partial("{} {}".format, prefix), numbers))
 
 
+def origin_of_rows(origin: Origin, rows: Sequence[int]) -> Origin:
+    """The origin of a batch whose documents came from these rows of another."""
+    describe = partial(_describe_chosen, origin, array("q", rows))
+    return Origin(_Descriptions(describe, range(len(rows))))
+
+
+def _describe_chosen(origin: Origin, rows: Sequence[int], row: int) -> str:
+    return origin.describe(rows[row])
+
+
 def _joined_origin(batches: list[DocumentBatch]) -> Origin:
     origins = [batch.origin for batch in batches]
     starts = [0, *accumulate(map(len, batches))]

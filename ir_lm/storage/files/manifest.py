@@ -69,6 +69,8 @@ class Manifest(FileListing, frozen=True):
     encoder: EncoderRecord | None = None
     vector_field: str | None = None
     """The key from which ready-made vectors are read, if the index has those."""
+    passage_words: int | None = None
+    """The most words in a passage, if documents are cut into passages."""
 
 
 class _Envelope(msgspec.Struct):

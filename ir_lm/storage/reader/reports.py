@@ -19,6 +19,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
     lengths, documents = statistics.lengths.T
     return {
         "documents": statistics.documents,
+        **_describe_passages(snapshot),
         "empty_documents": int(documents[lengths == 0].sum()),
         "tokens": statistics.tokens,
         "terms": statistics.vocabulary,
@@ -38,6 +39,15 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "deleted_documents": sum(segment.size - segment.live for segment in snapshot.segments),
         "bytes": sum(file.nbytes for file in snapshot.files()),
         "format_version": max(file.version for file in snapshot.files()),
+    }
+
+
+def _describe_passages(snapshot: Snapshot) -> dict[str, Any]:
+    if not snapshot.has_passages:
+        return {}
+    return {
+        "whole_documents": sum(segment.live_documents for segment in snapshot.segments),
+        "passage_words": snapshot.manifest.passage_words,
     }
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ir_lm.arrays import Element, Int64Array
 from ir_lm.errors import StorageError, UnknownDocumentError
+from ir_lm.formats.documents.passages import document_id, passage_id
 from ir_lm.jit import Bundle, pack
 from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
@@ -27,6 +28,7 @@ from ir_lm.storage.reader.vocabulary import (
 )
 from ir_lm.storage.segment.component import Component
 from ir_lm.storage.segment.fields import in_column_order
+from ir_lm.storage.segment.passages import PASSAGES
 from ir_lm.storage.segment.positions import ForwardIndex
 from ir_lm.storage.segment.postings.layout import Postings, count_in_documents
 from ir_lm.storage.segment.registry import components_named
@@ -197,12 +199,25 @@ class Snapshot:
 
     def locate(self, ids: Sequence[str]) -> Int64Array:
         """The address of each id. Raises `UnknownDocumentError` if the index lacks one."""
-        addresses = self.find(ids)
+        return self._all_found(ids, self.find(ids))
+
+    def _all_found(self, ids: Sequence[str], addresses: Int64Array) -> Int64Array:
         missing = np.flatnonzero(addresses == NO_ADDRESS)
-        if len(missing):
-            others = f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
-            raise UnknownDocumentError(f"the index has no document {ids[missing[0]]!r}{others}")
-        return addresses
+        if not len(missing):
+            return addresses
+        first = ids[missing[0]]
+        if self.has_passages and self.find([first])[0] != NO_ADDRESS:
+            raise UnknownDocumentError(
+                f"{first!r} is a passage, where a whole document is needed;"
+                f" its document is {document_id(first)!r}"
+            )
+        if self.has_passages and self.find_documents([first])[0] != NO_ADDRESS:
+            raise UnknownDocumentError(
+                f"{first!r} is a whole document, where a passage is needed;"
+                f" its first passage is {passage_id(first, 1)!r}"
+            )
+        others = f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
+        raise UnknownDocumentError(f"the index has no document {first!r}{others}")
 
     def live_addresses(self) -> Int64Array:
         """The address of every live document, in order."""
@@ -268,6 +283,40 @@ class Snapshot:
         """How many bytes `document` would decompress. The index must have stored text."""
         stored_text = self.segments[segment_of(address)].reader(STORED_TEXT)
         return stored_text.bytes_to_read(document_of(address))
+
+    # Whole documents. If they are cut into passages, the methods above deal in passages, and here
+    # a document's address is its first passage's. If not, each is its own only passage.
+
+    @cached_property
+    def has_passages(self) -> bool:
+        """Whether documents are cut into passages."""
+        return self.has(PASSAGES)
+
+    def find_documents(self, ids: Sequence[str]) -> Int64Array:
+        """The address of each whole document, or `NO_ADDRESS`."""
+        return self.find([passage_id(id, 1) for id in ids] if self.has_passages else ids)
+
+    def locate_documents(self, ids: Sequence[str]) -> Int64Array:
+        """The address of each whole document, or else `UnknownDocumentError`."""
+        return self._all_found(ids, self.find_documents(ids))
+
+    def first_passages(self, addresses: Int64Array) -> Int64Array:
+        """For each passage, the address of its document."""
+        if not self.has_passages:
+            return addresses
+        firsts = [segment.reader(PASSAGES).firsts for segment in self.segments]
+        return address_of(segment_of(addresses), self.gather(addresses, firsts).astype(np.int64))
+
+    def all_passages(self, addresses: Int64Array) -> Int64Array:
+        """Every passage of the documents that these are passages of."""
+        if not self.has_passages:
+            return addresses
+        owners = segment_of(addresses)
+        parts = [np.empty(0, np.int64)]
+        for owner in np.unique(owners).tolist():
+            numbers = self.segments[owner].all_passages(document_of(addresses[owners == owner]))
+            parts.append(address_of(owner, np.asarray(numbers)))
+        return np.concatenate(parts)
 
     # For a cluster, whose workers each read only some of the segments
 

@@ -8,6 +8,7 @@ from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.segment.component import Component
 from ir_lm.storage.segment.ids import IDS
 from ir_lm.storage.segment.metadata import METADATA
+from ir_lm.storage.segment.passages import PASSAGES
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.postings import POSTINGS
 from ir_lm.storage.segment.spellings import SPELLINGS
@@ -20,6 +21,7 @@ Components = tuple[Component[Any], ...]
 COMPONENTS: Components = (
     POSTINGS,  # It is written first, because it gives the terms their numbers.
     IDS,
+    PASSAGES,
     POSITIONS,
     METADATA,
     STORED_TEXT,

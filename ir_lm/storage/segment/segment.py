@@ -14,6 +14,7 @@ from ir_lm.storage.files.manifest import SegmentEntry
 from ir_lm.storage.segment.component import Checks, Component, Reader
 from ir_lm.storage.segment.ids import IDS
 from ir_lm.storage.segment.metadata import METADATA, MetadataReader
+from ir_lm.storage.segment.passages import PASSAGES
 from ir_lm.storage.segment.positions import POSITIONS, ForwardIndex, derive_forward_index
 from ir_lm.storage.segment.postings import POSTINGS
 from ir_lm.storage.segment.postings.frequencies import read_frequencies, read_repeats
@@ -131,6 +132,25 @@ class Segment:
         if first_address:
             postings[0] += first_address
         return postings
+
+    # Passages. Where documents are not cut, each is its own first and only passage.
+
+    @cached_property
+    def live_documents(self) -> int:
+        """How many whole documents the live passages make."""
+        if not self.has(PASSAGES):
+            return self.live
+        is_first = self.reader(PASSAGES).firsts == np.arange(self.size)
+        return int(np.count_nonzero(is_first & ~self.dead))
+
+    def all_passages(self, numbers: Int64Array | list[int]) -> Int64Array | list[int]:
+        """The numbers of all the passages of the documents that these are passages of."""
+        if not (self.has(PASSAGES) and len(numbers)):
+            return numbers
+        firsts = self.reader(PASSAGES).firsts
+        is_chosen = np.zeros(self.size, np.bool_)
+        is_chosen[firsts[numbers]] = True
+        return np.flatnonzero(is_chosen[firsts])
 
     # Positions
 

@@ -65,7 +65,7 @@ def owning_what_stayed(
 
 def taken_ids(rows: FileRows, base: Snapshot, freed: Collection[str]) -> BoolArray:
     """For each id of the rows, whether the index has a document with it that is to stay."""
-    is_live = base.find(rows.ids.tolist()) != NO_ADDRESS
+    is_live = base.find_documents(rows.ids.tolist()) != NO_ADDRESS
     is_taken: BoolArray = is_live & ~rows.ids_among(Strings.of(list(freed)))
     return is_taken
 

@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -13,6 +14,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.analysis.term_numbers import TermEncoder
 from ir_lm.arrays import UInt32Array
 from ir_lm.errors import ParameterError
+from ir_lm.formats.documents.passages import cut_batch
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Origin, Text
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
@@ -21,6 +23,7 @@ from ir_lm.storage.files.manifest import FileEntry
 from ir_lm.storage.segment.draft import Draft
 from ir_lm.storage.segment.fields import align_fields
 from ir_lm.storage.segment.ids import memory_for_ids
+from ir_lm.storage.segment.passages import are_first
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
 from ir_lm.storage.segment.registry import Components
 from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter, working_memory
@@ -64,8 +67,8 @@ class NewSegment:
     rows: UInt32Array
     """Each document's row."""
     provenance: Provenance
-    rows_read: int
-    """How many rows there were, with those that were dropped for repeating an id."""
+    documents_read: int
+    """How many whole documents there were, with those that were dropped for repeating an id."""
 
 
 def build_segments(
@@ -77,6 +80,9 @@ def build_segments(
     vectors: VectorMaker | None,
 ) -> Iterator[NewSegment]:
     """Write the documents to as few segments as the memory allows, in the order given."""
+    if options.passages:
+        # A batch is never divided, so all the passages of a document come to one segment.
+        batches = map(partial(cut_batch, words=options.passages), batches)
     if vectors:
         batches = vectors.completing(batches)
     with Workers(options.threads) as workers:
@@ -96,15 +102,25 @@ def write_new_segment(
     draft: Draft,
     provenance: Provenance,
     duplicates: DuplicatePolicy,
+    *,
+    are_passages: bool = False,
 ) -> NewSegment:
     """Write a draft of new documents, of which only one with each id is kept."""
     rows = np.arange(len(draft.ids))
     (dropped,) = superseded(
-        [(draft.ids, rows)], duplicates, lambda _, row: provenance.describe(row)
+        [(draft.ids, rows)],
+        duplicates,
+        lambda _, row: provenance.describe(row),
+        are_passages=are_passages,
     )
-    rows = np.delete(rows, dropped)
-    file, row_of_document = writer.write(folder, draft, rows)
-    return NewSegment(file, row_of_document, provenance, len(draft.ids))
+    documents_read = len(rows)
+    if are_passages:
+        # A document's passages follow its first, and go with it.
+        owners = are_first(draft.ids).cumsum()
+        dropped = np.flatnonzero(np.isin(owners, owners[dropped])).tolist()
+        documents_read = int(owners[-1])
+    file, row_of_document = writer.write(folder, draft, np.delete(rows, dropped))
+    return NewSegment(file, row_of_document, provenance, documents_read)
 
 
 class _SegmentBuilder:
@@ -153,9 +169,14 @@ class _SegmentBuilder:
     def write(self, folder: Folder) -> NewSegment:
         """Write all that has been gathered."""
         with progress.task("Writing a segment"):
-            duplicates = self._options.duplicates
-            draft = self._draft()
-            return write_new_segment(folder, self._writer, draft, self._provenance, duplicates)
+            return write_new_segment(
+                folder,
+                self._writer,
+                self._draft(),
+                self._provenance,
+                self._options.duplicates,
+                are_passages=self._options.passages is not None,
+            )
 
     def _draft(self) -> Draft:
         # `sizes` has a row for each text: its number of positions, and its number of terms.

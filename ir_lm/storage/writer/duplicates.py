@@ -7,8 +7,10 @@ import numpy as np
 
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError
+from ir_lm.formats.documents.passages import document_id
 from ir_lm.options import option
 from ir_lm.storage.build_options import DuplicatePolicy
+from ir_lm.storage.segment.passages import are_first
 from ir_lm.strings import Strings
 
 IdPart = tuple[Strings, Int64Array]
@@ -21,13 +23,20 @@ class _IdOccurrence(NamedTuple):
 
 
 def superseded(
-    parts: Sequence[IdPart], policy: DuplicatePolicy, describe: Callable[[int, int], str]
+    parts: Sequence[IdPart],
+    policy: DuplicatePolicy,
+    describe: Callable[[int, int], str],
+    *,
+    are_passages: bool = False,
 ) -> list[list[int]]:
     """For each part, the numbers of the ids that give way to another occurrence.
 
     The parts come earliest first. `describe(part, number)` says where an id was read, for the
-    message if the policy is to stop.
+    message if the policy is to stop. If the ids `are_passages`, each document's first passage
+    stands for it, and no other is looked at.
     """
+    if are_passages:
+        parts = [(ids, numbers[are_first(ids)[numbers]]) for ids, numbers in parts]
     losers: list[list[int]] = [[] for _ in parts]
     holders: dict[str, _IdOccurrence] = {}
     for identifier, new in _suspects(parts):
@@ -35,8 +44,9 @@ def superseded(
         if old is new:
             continue
         if policy == "error":
+            typed = document_id(identifier) if are_passages else identifier
             raise InputError(
-                f"{describe(*new)}: the id {identifier!r} is already in {describe(*old)}; "
+                f"{describe(*new)}: the id {typed!r} is already in {describe(*old)}; "
                 f"keep the new one with {option('duplicates', 'replace')}, "
                 f"or the old with {option('duplicates', 'skip')}"
             )

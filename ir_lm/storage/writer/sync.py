@@ -84,7 +84,7 @@ def sync(
             is_stale[:] = True
         elif settings.duplicates != record.settings.duplicates:
             is_stale |= record.rows.having(~record.rows.is_own)
-        transaction.options = replace(options, duplicates=settings.duplicates)
+        transaction.options = replace(transaction.options, duplicates=settings.duplicates)
 
         analyzer_settings = base.manifest.analyzer
         receipts = Receipts(settings.options)
@@ -157,7 +157,7 @@ def _stale_rows(comparison: FolderComparison, base: Snapshot) -> BoolArray:
     # A document that was deleted by hand comes back, as it would be in a fresh index.
     disowned = np.flatnonzero(~rows.is_own)
     is_missing = np.zeros(len(rows.ids), np.bool_)
-    is_missing[disowned] = base.find(rows.ids.take(disowned).tolist()) == NO_ADDRESS
+    is_missing[disowned] = base.find_documents(rows.ids.take(disowned).tolist()) == NO_ADDRESS
     return ~comparison.is_current | comparison.with_other_id() | rows.having(is_missing)
 
 
@@ -213,7 +213,7 @@ def _apply(
         taken = read.ids.take(np.flatnonzero(taken_ids(read, base, old_ids))).tolist()
         if taken:
             raise _from_elsewhere(taken) if len(recorded) else _without_record()
-    transaction.delete(base.locate(old_ids))
+    transaction.delete(base.locate_documents(old_ids))
     if segments:
         transaction.adopt(segments)
     rows = recorded.only(~is_stale).followed_by(owning_what_stayed(read, transaction, old_ids))

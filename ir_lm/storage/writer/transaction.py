@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import InputError, StorageError, notices
+from ir_lm.formats.documents.passages import document_id
 from ir_lm.jit.workers import Workers
 from ir_lm.options import option
 from ir_lm.records import MAX_FIELDS, DocumentBatch
@@ -65,7 +67,7 @@ class Transaction:
         encoder: IndexEncoder | None,
     ) -> None:
         self.folder = folder
-        self.options = options
+        self.options = replace(options, passages=base.manifest.passage_words) if base else options
         self.components = base.components if base else components_chosen_by(options)
         self.segments = list(base.segments) if base else []
         self.base = base
@@ -101,13 +103,16 @@ class Transaction:
         if len(self.segments) > 1:
             self._delete_repeated_ids(new)
         gained = self._live() - live_before
-        repeated = sum(segment.rows_read for segment in new) - gained
+        repeated = sum(segment.documents_read for segment in new) - gained
         if self.options.duplicates == "skip":
             return Added(new=gained, replaced=0, skipped=repeated)
         return Added(new=gained, replaced=repeated, skipped=0)
 
     def delete(self, addresses: Int64Array) -> None:
-        """Delete documents. The addresses are those of `base`, so this must be the first step."""
+        """Delete documents. The addresses are those of `base`, so this must be the first step.
+
+        Any passage stands for its whole document.
+        """
         owners = segment_of(addresses)
         documents = document_of(addresses)
         by_segment = [documents[owners == number] for number in range(len(self.segments))]
@@ -140,6 +145,7 @@ class Transaction:
             field_order=self._field_order,
             encoder=self.vectors.record,
             vector_field=self.vectors.field,
+            passage_words=self.options.passages,
         )
         encoded = encode_manifest(manifest)
         # It is opened first, so that a commit which could not be opened is never made.
@@ -148,7 +154,7 @@ class Transaction:
         return snapshot
 
     def _live(self) -> int:
-        return sum(segment.live for segment in self.segments)
+        return sum(segment.live_documents for segment in self.segments)
 
     def _open(self, file: FileEntry) -> Segment:
         return Segment(SegmentEntry(file), self.components, self.folder.load(file))
@@ -182,7 +188,8 @@ class Transaction:
         candidates += [np.argsort(segment.rows) for segment in new]
         ids = [segment.ids.strings for segment in self.segments]
         parts = list(zip(ids, candidates, strict=True))
-        losers = superseded(parts, self.options.duplicates, describe)
+        are_passages = self.options.passages is not None
+        losers = superseded(parts, self.options.duplicates, describe, are_passages=are_passages)
         self._disown(losers[:first_new])
         self._delete(losers)
 
@@ -195,12 +202,15 @@ class Transaction:
             pairs = zip(self.segments, documents_by_segment, strict=False)
             parts = [segment.ids.strings.take(np.asarray(numbers)) for segment, numbers in pairs]
             ids = Strings.joined(parts)
+            if self.options.passages:
+                ids = Strings.of(list(set(map(document_id, ids.tolist()))))
             self.records = [record.disowning(ids) for record in self.records]
 
     def _delete(self, documents_by_segment: Sequence[Int64Array | list[int]]) -> None:
         """Delete these live documents, and drop each segment that is left with none."""
         remaining = []
-        for segment, documents in zip(self.segments, documents_by_segment, strict=True):
+        for segment, named in zip(self.segments, documents_by_segment, strict=True):
+            documents = segment.all_passages(named)
             if not len(documents):
                 remaining.append(segment)
             elif len(np.unique(documents)) < segment.live:

@@ -1,0 +1,35 @@
+"""Reading documents whole, whether or not the index has cut them into passages."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from ir_lm.formats.documents.passages import document_id, joined_passages, passage_id
+from ir_lm.records import Document
+from ir_lm.storage.reader.snapshot import Snapshot
+
+
+def whole_ids(snapshot: Snapshot) -> list[str]:
+    """The id of every live document, in the order of `whole_documents`."""
+    ids = snapshot.live_ids()
+    return list(dict.fromkeys(map(document_id, ids))) if snapshot.has_passages else ids
+
+
+def whole_document(snapshot: Snapshot, address: int) -> Document:
+    """The stored document that the passage at an address belongs to."""
+    if not snapshot.has_passages:
+        return snapshot.document(address)
+    id = document_id(snapshot.id_of(address))
+    count = len(snapshot.all_passages(np.array([address])))
+    in_order = snapshot.locate([passage_id(id, number) for number in range(1, count + 1)])
+    return joined_passages(list(map(snapshot.document, in_order.tolist())), snapshot.field_order)
+
+
+def whole_documents(snapshot: Snapshot) -> Iterator[Document]:
+    """Every live stored document. A document's passages are stored one after another."""
+    stored = snapshot.documents()
+    if not snapshot.has_passages:
+        return stored
+    groups = groupby(stored, key=lambda passage: document_id(passage.id))
+    return (joined_passages(list(passages), snapshot.field_order) for _, passages in groups)
