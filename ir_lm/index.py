@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -14,6 +15,10 @@ from ir_lm.errors import ClosedError, InputError, ParameterError
 from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.neural.encoders import EncoderChoice
+from ir_lm.options import option
+from ir_lm.ranking.paging import Sort, search_page
+from ir_lm.ranking.query.conditions import Where, parse_conditions
+from ir_lm.ranking.query.exclusion import chosen_for_deletion
 from ir_lm.ranking.query.queries import Query, id_list, query_mapping
 from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
@@ -235,7 +240,14 @@ class Index:
     # Searching and scoring
 
     def search(
-        self, query: Query, model: RankingLike = None, k: int = 10, **options: Unpack[Options]
+        self,
+        query: Query,
+        model: RankingLike = None,
+        k: int = 10,
+        *,
+        offset: int = 0,
+        sort: Sort | None = None,
+        **options: Unpack[Options],
     ) -> Hits:
         """Find the best documents for a query.
 
@@ -249,6 +261,11 @@ class Index:
             through `parse_ranking` first.
         k
             The most results to return.
+        offset
+            How many results to pass over first. The rest keep their ranks.
+        sort
+            A key to sort by, such as "year", or "-year" for the greatest first, or a list of keys.
+            Documents without a value come last, and ties go to the better score.
         **options
             Any of those below.
 
@@ -257,7 +274,10 @@ class Index:
         preset : str
             "best" adds its stages to the model.
         where : dict or list of str
-            Conditions on metadata, such as `{"year": {">=": 2000}}`.
+            Conditions on metadata, fields or ids, such as `{"year": {">=": 2000}}`. With these or
+            with `sort`, an empty query finds every document that passes.
+        match : str
+            "all" requires every word of the query that is not left out. The default is "any".
         ids : iterable of str
             The only documents that may be returned.
         operators : bool or "lenient"
@@ -279,7 +299,10 @@ class Index:
         >>> index.search("tide", "dirichlet:mu=2")
         Hits({'b': -0.2877, 'a': -0.6931})
         """
-        return self.searcher.prepare(model, **options).search([query], k)[0]
+        prepared = self.searcher.prepare(model, **options)
+        if offset == 0 and sort is None and "where" not in options:
+            return prepared.search([query], k)[0]
+        return search_page(prepared, query, k, offset, sort, options.get("where") is not None)
 
     def search_many(
         self,
@@ -307,7 +330,7 @@ class Index:
         exclude_own_id
             Whether to leave out the document whose id is the query's own.
         **options
-            Those of `search`.
+            The other parameters of `search`, but for `offset` and `sort`.
 
         Returns
         -------
@@ -848,13 +871,21 @@ class Index:
         self._follow(snapshot)
         return synced
 
-    def delete(self, ids: str | Iterable[str], *, ignore_missing: bool = False) -> int:
+    def delete(
+        self,
+        ids: str | Iterable[str] | None = None,
+        *,
+        where: Where | None = None,
+        ignore_missing: bool = False,
+    ) -> int:
         """Delete documents and commit that. They stop counting in every statistic at once.
 
         Parameters
         ----------
         ids
             One id, or several.
+        where
+            In place of ids, conditions as for `search`, which are applied to the latest commit.
         ignore_missing
             Whether to pass over an unknown id. Otherwise it is an error, and nothing is deleted.
 
@@ -867,8 +898,16 @@ class Index:
         --------
         >>> Index.build({"a": "moon", "b": "sea"}).delete(["a", "z"], ignore_missing=True)
         1
+        >>> Index.build({"a/1": "moon", "b/1": "sea"}).delete(where={"id": {"prefix": "a/"}})
+        1
         """
-        snapshot, deleted = changes.delete(self.snapshot, id_list(ids), ignore_missing)
+        if ids is not None and where is None:
+            snapshot, deleted = changes.delete(self.snapshot, id_list(ids), ignore_missing)
+        elif ids is None and where is not None:
+            choose = partial(chosen_for_deletion, conditions=parse_conditions(where))
+            snapshot, deleted = changes.delete_chosen(self.snapshot, choose)
+        else:
+            raise ParameterError(f"delete either by ids or by {option('where')}")
         self._follow(snapshot)
         return deleted
 

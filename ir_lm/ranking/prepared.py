@@ -15,6 +15,7 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
 from ir_lm.ranking.box.compiler import BoxQuery, SearchBox
 from ir_lm.ranking.box.synonyms import SynonymList
+from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.queries import Operators, Query, check_k, naming_query, pinned_query
 from ir_lm.ranking.query.reader import QueryReader, ReadQuery
@@ -74,6 +75,7 @@ class PreparedSearch:
     operators: Operators = None
     exhaustive: bool = False
     synonyms: SynonymList | None = None
+    match_all: bool = False
 
     @cached_property
     def loan(self) -> Loan["PreparedSearch"]:
@@ -89,6 +91,7 @@ class PreparedSearch:
             self.operators,
             self.exhaustive,
             self.synonyms,
+            self.match_all,
         )
         return self.lender.lend(copy)
 
@@ -164,11 +167,13 @@ class PreparedSearch:
             find_left_out=partial(self.reader.left_out, query, unknown),
             joined=joined,
         )
+        if self.match_all:
+            function = with_all_words(function, query, self.reader)
         return with_collocations(function, collocations)
 
     def is_plain(self, queries: Collection[Query]) -> bool:
         """Whether the top-k kernel alone answers these queries."""
-        if self.stages or self.operators is True or self.exhaustive:
+        if self.stages or self.operators is True or self.exhaustive or self.match_all:
             return False
         if (self.operators or self.synonyms) and any(map(self._boxed, queries)):
             return False
@@ -256,7 +261,7 @@ class PreparedSearch:
         """These documents, matching or not, best first. Rescorers reorder the best of these."""
         function = self.function(query)
         ranked = in_order(function, np.unique(self.snapshot.locate(ids)))
-        return self.finish(function, ranked, len(ids))
+        return self.finish(function, ranked, len(ids)).chosen_from(ranked.addresses)
 
     def rerank_each(
         self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
@@ -322,6 +327,7 @@ class PreparedSearch:
             bag=NO_WORDS,
             skipped=skipped,
             exhaustive=self.exhaustive,
+            match_all=self.match_all,
         )
 
     def _reorderings(self, function: ScoringFunction) -> tuple[Reordering, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.errors import ParameterError, notices
 from ir_lm.options import option
 from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
+from ir_lm.ranking.operators.all_words import needs_all_words
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.conditions import Condition, Where, parse_conditions
 from ir_lm.ranking.query.exclusion import excluded_by
@@ -38,7 +39,9 @@ class ScoreOptions(TypedDict, total=False):
     preset: str | None
     """The name of a preset, such as "best", whose stages are added to the model."""
     where: Where | None
-    """Conditions that a document's metadata must meet."""
+    """Conditions that a document's metadata, fields or id must meet."""
+    match: Literal["any", "all"]
+    """Whether a result must have any word of the query, or all of them."""
     operators: Operators
     """True reads the query language, and "lenient" what people type into a search box.
 
@@ -93,6 +96,10 @@ class Searcher:
             return self._simple_search(model, options.get("operators"))
 
         unknown = options.keys() - Options.__annotations__.keys()
+        if unknown & {"offset", "sort"}:
+            raise ParameterError(
+                "offset= and sort= choose a page of one search; a run is always in order of score"
+            )
         if unknown:
             raise ParameterError.unknown("option", min(unknown), Options.__annotations__)
         pipeline = as_pipeline(model, options.get("preset"))
@@ -107,6 +114,7 @@ class Searcher:
             operators=_checked_operators(options.get("operators")),
             synonyms=_synonyms_among(options),
             exhaustive=options.get("exhaustive", False),
+            match_all=needs_all_words(options.get("match", "any")),
         )
 
     def _simple_search(self, model: Model, operators: Operators) -> PreparedSearch:

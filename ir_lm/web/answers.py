@@ -7,6 +7,7 @@ answered, and its docstring describes it in `/openapi.json`.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NotRequired, TypeVar, cast
 
 import numpy as np
@@ -26,6 +27,7 @@ from ir_lm.web.requests import (
     DocumentRequest,
     ExplainRequest,
     LanguageModelRequest,
+    ResultsRequest,
     SearchRequest,
     SuggestRequest,
 )
@@ -65,12 +67,24 @@ class HitAnswer(TypedDict):
     left_out: NotRequired[list[str]]
 
 
+@_published_as("ValueCount")
+@dataclass
+class ValueCountAnswer:
+    """How many of the documents that match have one value of a key."""
+
+    value: str | int | float | bool
+    count: int
+
+
 @_published_as("Results")
 @dataclass
 class ResultsAnswer:
     """The hits of a search, and how they were found."""
 
     hits: list[HitAnswer]
+    total: int | None
+    """How many documents match, if that was asked."""
+    facets: dict[str, list[ValueCountAnswer]]
     model: str
     parameters: dict[str, Any]
     notice: str | None
@@ -123,13 +137,15 @@ def search(index: Index, request: SearchRequest, *, at_once: bool = False) -> li
     return _as_answers(_find_hits(index, request, at_once=at_once))
 
 
-def results(index: Index, request: SearchRequest, *, at_once: bool = False) -> ResultsAnswer:
-    """The same hits, with the resolved model, any notice and the terms that feedback added."""
+def results(index: Index, request: ResultsRequest, *, at_once: bool = False) -> ResultsAnswer:
+    """The same hits, with any counts, the resolved model, any notice and what feedback added."""
     start = time.perf_counter()
     hits = _find_hits(index, request, at_once=at_once)
     model = hits.prepared.model
     return ResultsAnswer(
         hits=_as_answers(hits),
+        total=hits.total if request.total else None,
+        facets={key: _commonest(hits, key, request.facet_values) for key in request.facet},
         model=str(model),
         parameters=model.parameters,
         notice=hits.notice,
@@ -221,10 +237,17 @@ def are_quick_to_show(hits: Hits) -> bool:
 
 
 def _find_hits(index: Index, request: SearchRequest, *, at_once: bool) -> Hits:
-    hits = index.search(request.q, request.ranking(), request.k, **request.options(index.snapshot))
+    options = request.options(index.snapshot)
+    hits = index.search(
+        request.q, request.ranking(), request.k, offset=request.offset, sort=request.sort, **options
+    )
     if at_once and not are_quick_to_show(hits):
         raise NotQuickError
     return hits
+
+
+def _commonest(hits: Hits, key: str, n: int) -> list[ValueCountAnswer]:
+    return [ValueCountAnswer(*pair) for pair in islice(hits.facet(key).items(), n)]
 
 
 def _as_answers(hits: Hits) -> list[HitAnswer]:

@@ -1,20 +1,21 @@
 """What a client may put in an address: a class for each kind of request, with its limits."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.options import Spelling
-from ir_lm.ranking.query.conditions import parse_conditions
+from ir_lm.ranking.matches.ranks import MAX_SORT_KEYS
+from ir_lm.ranking.query.conditions import parse_conditions, part_reading
 from ir_lm.ranking.query.queries import check_length
 from ir_lm.ranking.searcher import Options
 from ir_lm.ranking.spelling import as_pipeline
 from ir_lm.ranking.stages.feedback import marking
 from ir_lm.ranking.stages.pipeline import Pipeline
+from ir_lm.storage.reader.keys import average_size, field_named, known_keys, require_known
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.segment.metadata import METADATA
 from ir_lm.web.rankings import requested_pipeline
 
 MAX_K = 1000
@@ -26,8 +27,13 @@ MAX_RANKING_CHARACTERS = 1000
 MAX_MARKED = 50
 MAX_CONDITIONS = 10
 MAX_LISTED = 100
+MAX_OFFSET = 100_000
+MAX_FACETS = 10
+MAX_FACET_VALUES = 1000
+MAX_WORDS_IN_KEY = 32
+"""A searched field is held in memory once it is used as a key, so it must be short on average."""
 
-_REPEATABLE = ("where", "relevant", "like")
+_REPEATABLE = ("where", "sort", "facet", "relevant", "like")
 
 # A search within all of these is answered on the event loop. Higher limits would save more
 # searches the cost of a thread, and let each keep other clients waiting for longer.
@@ -97,8 +103,9 @@ class QueryRequest(ModelRequest):
     where: list[str] = Field(
         default_factory=list,
         max_length=MAX_CONDITIONS,
-        description="Conditions on metadata, as in `year>=2000`.",
+        description="Conditions, as in `year>=2000`, `section!=games` or `name^=lib`.",
     )
+    match: Literal["any", "all"] = Field("any", description="Which words a result must have.")
     relevant: list[str] = Field(
         default_factory=list,
         max_length=MAX_MARKED,
@@ -121,25 +128,65 @@ class QueryRequest(ModelRequest):
 
     def options(self, snapshot: Snapshot) -> Options:
         """The keywords for `Index.search` and `Index.explain`."""
-        if self.where:
-            _check_metadata_keys(self.where, snapshot)
-        return {"operators": self.operators, "where": self.where}
+        for condition in parse_conditions(self.where):
+            _check_key(condition.key, snapshot)
+        return {"operators": self.operators, "where": self.where or None, "match": self.match}
 
 
 class SearchRequest(QueryRequest):
-    """For `/api/search` and `/api/results`."""
+    """For `/api/search`."""
 
     k: int = Field(10, ge=1, le=MAX_K, description="How many results.")
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="How many to pass over first.")
+    sort: list[str] = Field(
+        default_factory=list,
+        max_length=MAX_SORT_KEYS,
+        description="Keys to sort by, as in `year`, or `-year` for the greatest first.",
+    )
+
+    def options(self, snapshot: Snapshot) -> Options:
+        """The keywords for `Index.search`, beside `offset` and `sort`."""
+        for key in self.sort:
+            _check_key(key.strip().removeprefix("-"), snapshot)
+        return super().options(snapshot)
 
     def is_quick(self, snapshot: Snapshot) -> bool:
         """Whether it is a short, plain search for a few short documents."""
         return (
             len(self.q) <= _QUICK_CHARACTERS
-            and self.k <= _QUICK_K
+            and self.offset + self.k <= _QUICK_K
             and self.k * snapshot.statistics.average_length <= _QUICK_WORDS_SHOWN
             and not (self.operators or self.where or self.relevant or self.like)
-            and not self.pipeline().stages
+            and not (self.sort or self.match == "all" or self.pipeline().stages)
         )
+
+
+class ResultsRequest(SearchRequest):
+    """For `/api/results`."""
+
+    total: bool = Field(False, description="Count all the documents that match.")
+    facet: list[str] = Field(
+        default_factory=list,
+        max_length=MAX_FACETS,
+        description="Keys by whose values to count them. With an empty `q`, all documents match.",
+    )
+    facet_values: int = Field(
+        20, ge=1, le=MAX_FACET_VALUES, description="How many values of each key, commonest first."
+    )
+
+    def options(self, snapshot: Snapshot) -> Options:
+        """The keywords for `Index.search`, beside `offset` and `sort`."""
+        options = super().options(snapshot)
+        for key in self.facet:
+            _check_key(key, snapshot)
+        if self.facet:
+            # Any `where`, even an empty one, lets an empty query browse.
+            options["where"] = self.where
+        return options
+
+    def is_quick(self, snapshot: Snapshot) -> bool:
+        """Whether it is a quick search, with nothing to count."""
+        return not (self.total or self.facet) and super().is_quick(snapshot)
 
 
 class ExplainRequest(QueryRequest):
@@ -205,10 +252,12 @@ def _decode(query_string: bytes) -> dict[str, str | list[str]]:
     return {**values, **lists}
 
 
-def _check_metadata_keys(where: list[str], snapshot: Snapshot) -> None:
-    """Refuse an unknown key. The library only logs one, which a client would never see."""
-    for condition in parse_conditions(where):
-        snapshot.require(METADATA, "filtering by metadata")
-        if not condition.among(snapshot.metadata_keys).has_key_in(snapshot.metadata_keys):
-            known = snapshot.metadata_keys[:MAX_LISTED] or ["none"]
-            raise ParameterError.unknown("metadata key", condition.key, known)
+def _check_key(written: str, snapshot: Snapshot) -> None:
+    """Refuse an unknown key, which the library only logs, and one that would take much memory."""
+    key, _ = part_reading(written, known_keys(snapshot))
+    require_known(snapshot, key)
+    field = field_named(snapshot, key)
+    if field and average_size(snapshot, field) > MAX_WORDS_IN_KEY:
+        raise ParameterError(
+            f"the field {field!r} is too long to filter, sort or count by; search it instead"
+        )

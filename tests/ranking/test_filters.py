@@ -90,7 +90,7 @@ def test_an_unknown_key_gets_a_notice_that_lists_the_keys(index, caplog):
 
 @pytest.mark.parametrize(
     "where",
-    ["year", "year!=3", "=3", {"year": {"~": 1}}, {"year": None}, {"year": {}}, [3], 3],
+    ["year", "year!3", "=3", {"year": {"~": 1}}, {"year": None}, {"year": {}}, [3], 3],
     ids=str,
 )
 def test_unreadable_conditions_are_refused(index, where):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag, gather_ids
+from ir_lm.cli.options.arguments import Flag, Repeated, gather_ids
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.errors import ParameterError
@@ -115,7 +115,12 @@ def sync(
 
 
 def delete(
-    directory: Path, /, *ids: str, ids_from: Path | None = None, ignore_missing: Flag = False
+    directory: Path,
+    /,
+    *ids: str,
+    ids_from: Path | None = None,
+    where: Repeated = (),
+    ignore_missing: Flag = False,
 ) -> None:
     """Delete documents from an index.
 
@@ -127,13 +132,17 @@ def delete(
         The documents.
     ids_from
         A file of more ids, one a line; - is standard input.
+    where
+        In place of ids, delete every document that meets this condition, such as 'year<2000'.
+        Repeat it as for search.
     ignore_missing
         Pass over ids that are not there, instead of stopping with nothing deleted.
     """
     from ir_lm.index import Index
 
     opened = Index.open(directory)
-    deleted = opened.delete(gather_ids(ids, ids_from), ignore_missing=ignore_missing)
+    listed = gather_ids(ids, ids_from) if ids or ids_from or not where else None
+    deleted = opened.delete(listed, where=where or None, ignore_missing=ignore_missing)
     print(f"deleted {deleted:,}; {len(opened):,} documents")
 
 

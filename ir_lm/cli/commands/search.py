@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
 from ir_lm.cli.options.evaluation import RunOptions
+from ir_lm.cli.options.page import PageOptions
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
 from ir_lm.cli.output import explained, print_hits, print_json, print_lines
@@ -34,6 +35,7 @@ def search(
     like: Repeated = (),
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
+    page: PageOptions = PageOptions(),
 ) -> None:
     """Show the best documents for a query.
 
@@ -42,7 +44,8 @@ def search(
     directory
         The index.
     query
-        Plain text, unless --operators is given.
+        Plain text, unless --operators is given. With --where, --sort or --facet, "" finds every
+        document that passes.
     k
         How many results.
     explain
@@ -56,7 +59,13 @@ def search(
     from ir_lm.ranking.stages.feedback import marking
 
     chosen = marking(ranking.chosen(), relevant, like)
-    hits = Index.open(directory).search(query, chosen, k, **matching.as_keywords())
+    index = Index.open(directory)
+    page.check(index.snapshot)
+    options = matching.as_keywords()
+    if page.facet:
+        # Any `where`, even an empty one, lets an empty query browse.
+        options["where"] = matching.where
+    hits = index.search(query, chosen, k, offset=page.offset, sort=page.sort, **options)
     if hits.notice:
         notices.warning("%s", hits.notice)
     if hits.expansion:
@@ -64,10 +73,11 @@ def search(
         notices.info("expanded with: %s", ", ".join(shares))
     if not as_json:
         print_hits(hits, explain=explain)
-    elif explain:
-        print_json(list(map(explained, hits)))
-    else:
-        print_json(hits.to_dicts())
+        if page.is_counting:
+            page.print_counts(hits)
+        return
+    listed = list(map(explained, hits)) if explain else hits.to_dicts()
+    print_json({"hits": listed, **page.counts(hits)} if page.is_counting else listed)
 
 
 def run(

@@ -99,8 +99,11 @@ class MatchingOptions:
     operators: OperatorsOption = None
 
     where: Repeated = ()
-    """A condition on metadata, such as lang=en or 'year>=2000'. All must hold, but values repeated
-    for one key are alternatives."""
+    """A condition on metadata, a field or the id, such as lang=en, 'lang!=en', 'year>=2000' or the
+    prefix 'name^=lib'. All must hold, but values repeated for one key are alternatives."""
+
+    match: Literal["any", "all"] = "any"
+    """Whether a result must have any word of the query, or all of them."""
 
     id: Repeated = ()
     """Return only this document. Repeat it for more."""
@@ -115,7 +118,8 @@ class MatchingOptions:
         """For `Index.search`."""
         return {
             "operators": self.operators,
-            "where": self.where,
+            "where": self.where or None,
+            "match": self.match,
             "ids": gather_ids(self.id, self.ids_from) if self.id or self.ids_from else None,
             "exhaustive": self.exhaustive,
         }

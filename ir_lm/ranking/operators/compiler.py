@@ -14,8 +14,18 @@ import numpy as np
 
 from ir_lm.analysis import GAP
 from ir_lm.errors import ParameterError
+from ir_lm.options import option
+from ir_lm.ranking.operators.all_words import kept_words_of, requiring
 from ir_lm.ranking.operators.matcher import Matcher
-from ir_lm.ranking.operators.nodes import Filtered, Node, Pattern, Weighted, Word, words_in
+from ir_lm.ranking.operators.nodes import (
+    Filtered,
+    Node,
+    Pattern,
+    Weighted,
+    Word,
+    without_gaps,
+    words_in,
+)
 from ir_lm.ranking.operators.parser import ParsedQuery, parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
 from ir_lm.ranking.query.reader import QueryReader
@@ -80,7 +90,21 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
         joined=tuple(parsed.joined),
         clauses=(*clauses, *compiler.conditions),
     )
-    return with_collocations(function, parsed.collocations)
+    if blank.match_all:
+        function = requiring(function, _unsigned_patterns(parsed))
+    return with_collocations(function, parsed.reading.collocations)
+
+
+def _unsigned_patterns(parsed: ParsedQuery) -> list[Pattern]:
+    """The parts that are optional, unless all must match."""
+    nodes = [node for sign, node, terms in parsed.parts if not sign and terms is None]
+    patterns = [node for node in nodes if isinstance(node, Pattern)]
+    if parsed.has_or or len(patterns) < len(nodes):
+        raise ParameterError(
+            f"{option('match', 'all')} cannot tell what OR, #combine and the like require; leave"
+            " it out and write + before each required part, as in +moon +#syn(tide wave)"
+        )
+    return [*kept_words_of(parsed.reading), *without_gaps(patterns)]
 
 
 def _left_out(parsed: ParsedQuery, unknown: list[str]) -> OmittedWords:

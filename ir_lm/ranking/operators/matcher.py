@@ -57,6 +57,10 @@ class Matcher:
             return Matches(addresses, self._snapshot.term_counts(numbers, addresses).sum(axis=0))
         return self.matches_of_alike([pattern])[0]
 
+    def with_words_of(self, pattern: Pattern) -> Int64Array:
+        """The documents that have the words which a pattern needs, wherever they stand."""
+        return self._possible(pattern, None)
+
     def matches_of_alike(
         self, patterns: Sequence[Located], *, overlapping: bool = False
     ) -> list[Matches]:

@@ -32,7 +32,7 @@ from ir_lm.ranking.operators.unsupported import CONNECTIVES, check_supported, co
 from ir_lm.ranking.operators.words import spellings_of, window_of
 from ir_lm.ranking.query.queries import MAX_CHARACTERS, check_length
 from ir_lm.ranking.query.reader import QueryReader
-from ir_lm.ranking.query.reading import Collocation, Reading
+from ir_lm.ranking.query.reading import Reading
 
 MAX_DEPTH = 32
 """How deep operators may be nested. Everything that walks a tree does so by recursion."""
@@ -54,14 +54,16 @@ class ParsedQuery(NamedTuple):
     """The parts of a query, and what is known of how it was typed."""
 
     parts: list[SignedNode]
-    collocations: Sequence[Collocation]
-    """Among its words of plain text."""
     joined: list[str]
-    """The terms of their joined forms."""
+    """The terms of the joined forms among its words of plain text."""
     dropped: list[str]
     """The function words and stop words that no part holds."""
     typed: dict[str, str]
     """How terms and phrases were typed, by how their nodes print."""
+    reading: Reading
+    """Of its words of plain text."""
+    has_or: bool
+    """Whether an OR stood between two of the parts."""
 
 
 def parse(text: str, reader: QueryReader, fields: Sequence[str] | None) -> ParsedQuery:
@@ -103,7 +105,8 @@ class _TreeMaker:
                 nodes = self._patterns(nodes, item, problem)
             parts += [SignedNode(str(item.sign or ""), node) for node in nodes]
         joined = [word.joined.term for word in reading.words if word.joined]
-        return ParsedQuery(parts, reading.collocations, joined, self._dropped, self._typed)
+        has_or = bool(self._harmless_connectives(items))
+        return ParsedQuery(parts, joined, self._dropped, self._typed, reading, has_or)
 
     def _read_bare_words(self, items: list[Item]) -> tuple[Reading, list[range | None]]:
         """Read the bare words among some items together. Gives the places of each, if it is one."""

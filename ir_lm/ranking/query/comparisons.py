@@ -1,8 +1,7 @@
 """Comparing a key's values with a condition's: as texts, as numbers or as dates.
 
-What the condition holds decides which. Where the values can be read by two conventions, those that
-only one of them can read settle it, among all the live documents. If that leaves it open, the
-condition is tried both ways, and is refused if the two disagree about any live document.
+What the condition holds decides which. Where the values leave it open by which convention they are
+written, the condition is tried both ways, and is refused if the two disagree about a live document.
 """
 
 import math
@@ -23,21 +22,13 @@ from ir_lm.ranking.query.conditions import (
     DATE_ORDERS,
     DECIMAL_MARKS,
     Condition,
-    Scalar,
 )
+from ir_lm.ranking.query.conventions import as_number, conventions_of_numbers, shown_date_orders
+from ir_lm.storage.reader.keys import KeyedSegment
 from ir_lm.storage.segment.metadata.dates import DAY, DateReadings, Period, read_date
 from ir_lm.storage.segment.metadata.facets import VECTOR_MARK
 from ir_lm.storage.segment.metadata.readings import Dates, Readings, Value
-from ir_lm.storage.segment.metadata.values import (
-    EXACT_BELOW,
-    JOINER,
-    Number,
-    exact_number,
-    is_blank,
-    plain_numerals,
-    spelling,
-)
-from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.metadata.values import EXACT_BELOW, JOINER, Scalar, is_blank, spelling
 
 _NO_FACETS = np.empty(0, np.int64)
 
@@ -62,36 +53,40 @@ class Verdict(NamedTuple):
 class ValueComparison(ABC):
     """One way to meet a condition. `segments` are all those of the index."""
 
-    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
         self._condition = condition
         self._key = condition.key
         self._segments = segments
 
     @abstractmethod
-    def judge(self, segment: Segment) -> Verdict:
+    def judge(self, segment: KeyedSegment) -> Verdict:
         """Find the segment's facets that meet the condition."""
 
     def accepts(self, value: object) -> bool:
         """Whether a stored value of an undecided document meets the condition."""
         return False
 
-    def _live_texts(self, facets_of: Callable[[Segment], Int64Array]) -> Iterator[str]:
+    def _live_texts(self, facets_of: Callable[[KeyedSegment], Int64Array]) -> Iterator[str]:
         """The values of those of each segment's chosen facets that a live document has."""
         for segment in self._segments:
-            yield from segment.metadata.spellings(_live(segment, facets_of(segment)))
+            yield from segment.metadata.spellings(segment.live(facets_of(segment)))
 
-    def _any_live(self, facets_of: Callable[[Segment], Int64Array]) -> bool:
-        return any(len(_live(segment, facets_of(segment))) for segment in self._segments)
+    def _any_live(self, facets_of: Callable[[KeyedSegment], Int64Array]) -> bool:
+        return any(len(segment.live(facets_of(segment))) for segment in self._segments)
 
     def _read_as(self, reading: str) -> str:
         return repr(f"{self._key}:{reading}")
 
 
-def comparisons_for(condition: Condition, segments: Sequence[Segment]) -> list[ValueComparison]:
+def comparisons_for(
+    condition: Condition, segments: Sequence[KeyedSegment]
+) -> list[ValueComparison]:
     """The comparisons of which a value must pass one."""
     if condition.bounds:
         return [_kind_of_range(condition)(condition, segments)]
     comparisons: list[ValueComparison] = [_SameText(condition, segments)]
+    if condition.prefixes:
+        comparisons.append(_Prefixed(condition, segments))
     if condition.reading == AS_TEXT:
         return comparisons
     numbers = []
@@ -109,7 +104,9 @@ def comparisons_for(condition: Condition, segments: Sequence[Segment]) -> list[V
     return comparisons
 
 
-def _kind_of_range(condition: Condition) -> type[ValueComparison]:
+def _kind_of_range(
+    condition: Condition,
+) -> Callable[[Condition, Sequence[KeyedSegment]], ValueComparison]:
     bounds = [bound for _, bound in condition.bounds]
     if condition.reading == AS_TEXT:
         return _TextRange
@@ -120,7 +117,7 @@ def _kind_of_range(condition: Condition) -> type[ValueComparison]:
     return _TextRange
 
 
-def _not_taken_literally(condition: Condition, segments: Sequence[Segment]) -> list[Scalar]:
+def _not_taken_literally(condition: Condition, segments: Sequence[KeyedSegment]) -> list[Scalar]:
     """The wanted values, without each string of Python's that is a numeral some document has.
 
     A program that asks for the version "1.10" could have given a number, and does not want "1.1".
@@ -131,21 +128,35 @@ def _not_taken_literally(condition: Condition, segments: Sequence[Segment]) -> l
     held: set[str] = set()
     for segment in segments:
         facets = segment.metadata.find(condition.key, texts)
-        held.update(segment.metadata.spellings(_live(segment, facets)))
+        held.update(segment.metadata.spellings(segment.live(facets)))
     return [value for value in condition.values if value not in held]
 
 
 class _SameText(ValueComparison):
     """Equality with the values as they are spelt."""
 
-    def judge(self, segment: Segment) -> Verdict:
+    def judge(self, segment: KeyedSegment) -> Verdict:
         return Verdict(segment.metadata.equal_to(self._key, self._condition.values))
+
+
+class _Prefixed(ValueComparison):
+    """Beginning with one of some texts."""
+
+    def judge(self, segment: KeyedSegment) -> Verdict:
+        facets, texts, summaries = segment.metadata.as_texts(self._key)
+        passes = np.zeros(len(facets), np.bool_)
+        for prefix in self._condition.prefixes:
+            passes |= np.strings.startswith(texts, spelling(prefix))
+        return Verdict(facets[passes], summaries)
+
+    def accepts(self, value: object) -> bool:
+        return spelling(value).startswith(tuple(map(spelling, self._condition.prefixes)))
 
 
 class _TextRange(ValueComparison):
     """A range in the order of characters."""
 
-    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
         super().__init__(condition, segments)
         if condition.reading != AS_TEXT and self._has_only_numbers_and_dates():
             bounds = " and ".join(_shown(spelling(bound)) for _, bound in condition.bounds)
@@ -155,7 +166,7 @@ class _TextRange(ValueComparison):
                 f" texts with the key {self._read_as(AS_TEXT)}"
             )
 
-    def judge(self, segment: Segment) -> Verdict:
+    def judge(self, segment: KeyedSegment) -> Verdict:
         facets, texts, summaries = segment.metadata.as_texts(self._key)
         passes = np.ones(len(facets), np.bool_)
         for sign, bound in self._condition.bounds:
@@ -183,46 +194,38 @@ class _ByConvention(ValueComparison, Generic[Value]):
     _KIND: ClassVar[str]
     _CONVENTIONS: ClassVar[tuple[str, str]]
     _DOUBT: ClassVar[str]
-    _UNLESS_SHOWN: ClassVar[list[tuple[int, int]]]
-    """The `_possible_conventions` of a key whose values show neither."""
 
-    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
+    def __init__(
+        self,
+        condition: Condition,
+        segments: Sequence[KeyedSegment],
+        possible: list[tuple[int, int]],
+    ) -> None:
+        """`possible` has each convention for the values that may be meant, with the condition's."""
         super().__init__(condition, segments)
-        self._possible = self._possible_conventions()
+        self._possible = possible
         if condition.bounds:
             self._name_unread_values()
 
-    def judge(self, segment: Segment) -> Verdict:
+    def judge(self, segment: KeyedSegment) -> Verdict:
         readings = self._readings(segment)
         first, *others = [
             self._passes(segment, readings.by(of_values), of_condition)
             for of_values, of_condition in self._possible
         ]
         for other in others:
-            in_doubt = _live(segment, readings.facets[other != first])
+            in_doubt = segment.live(readings.facets[other != first])
             if len(in_doubt):
                 raise self._ambiguity(min(segment.metadata.spellings(in_doubt)))
         return Verdict(readings.facets[first])
 
     @abstractmethod
-    def _readings(self, segment: Segment) -> Readings[Value]:
+    def _readings(self, segment: KeyedSegment) -> Readings[Value]:
         """The key's values in a segment."""
 
     @abstractmethod
-    def _passes(self, segment: Segment, values: NDArray[Value], convention: int) -> BoolArray:
+    def _passes(self, segment: KeyedSegment, values: NDArray[Value], convention: int) -> BoolArray:
         """Which of the values meet the condition, when that is read by this convention."""
-
-    def _possible_conventions(self) -> list[tuple[int, int]]:
-        """Each pair of a convention for the values and one for the condition that may be meant."""
-        if self._condition.reading in self._CONVENTIONS:
-            shown = [self._CONVENTIONS.index(self._condition.reading)]
-        else:
-            shown = [convention for convention in (0, 1) if self._shows(convention)]
-        return list(product(shown, shown)) or self._UNLESS_SHOWN
-
-    def _shows(self, convention: int) -> bool:
-        """Whether a live value can be read by this convention alone."""
-        return self._any_live(lambda segment: self._readings(segment).evidence[convention])
 
     def _name_unread_values(self) -> None:
         """Warn of values that can be in no range, or stop if there are no others."""
@@ -257,26 +260,23 @@ class _NumberComparison(_ByConvention[np.float64]):
     _KIND = "numbers"
     _CONVENTIONS = DECIMAL_MARKS
     _DOUBT = "a decimal mark cannot be told from a mark of thousands"
-    _UNLESS_SHOWN: ClassVar = [(0, 0)]
 
-    def __init__(self, condition: Condition, segments: Sequence[Segment]) -> None:
-        comma = DECIMAL_MARKS[1]
-        self._with_commas = condition.reading == comma or any(
-            len(_live(segment, segment.metadata.as_numbers(condition.key).evidence[1]))
-            for segment in segments
+    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
+        marks, self._with_commas = conventions_of_numbers(
+            segments, condition.key, condition.reading
         )
-        super().__init__(condition, segments)
+        super().__init__(condition, segments, list(product(marks, marks)))
         self._wanted = [
-            {_as_number(value, convention) for value in condition.values} for convention in (0, 1)
+            {as_number(value, convention) for value in condition.values} for convention in (0, 1)
         ]
         self._bounds = [
-            [(sign, _as_number(bound, convention)) for sign, bound in condition.bounds]
+            [(sign, as_number(bound, convention)) for sign, bound in condition.bounds]
             for convention in (0, 1)
         ]
         self._refuse_digits_for_a_date()
         self._name_other_spellings()
 
-    def judge(self, segment: Segment) -> Verdict:
+    def judge(self, segment: KeyedSegment) -> Verdict:
         return Verdict(super().judge(segment).passing, segment.metadata.vectors(self._key))
 
     def accepts(self, value: object) -> bool:
@@ -288,10 +288,10 @@ class _NumberComparison(_ByConvention[np.float64]):
             return number in self._wanted[convention]
         return all(COMPARISONS[sign](number, bound) for sign, bound in self._bounds[convention])
 
-    def _readings(self, segment: Segment) -> Readings[np.float64]:
+    def _readings(self, segment: KeyedSegment) -> Readings[np.float64]:
         return segment.metadata.as_numbers(self._key, with_commas=self._with_commas)
 
-    def _passes(self, segment: Segment, values: Float64Array, convention: int) -> BoolArray:
+    def _passes(self, segment: KeyedSegment, values: Float64Array, convention: int) -> BoolArray:
         doubles = list(map(float, self._wanted[convention]))
         passes = np.isin(values, doubles) if doubles else np.ones(len(values), np.bool_)
         for sign, bound in self._bounds[convention]:
@@ -302,7 +302,7 @@ class _NumberComparison(_ByConvention[np.float64]):
         if rounded:
             is_tied = np.isin(values, rounded)
             texts = segment.metadata.spellings(self._readings(segment).facets[is_tied])
-            exact = (_as_number(text.removesuffix(JOINER), convention) for text in texts)
+            exact = (as_number(text.removesuffix(JOINER), convention) for text in texts)
             passes[is_tied] = [self._meets(number, convention) for number in exact]
         return passes
 
@@ -315,7 +315,7 @@ class _NumberComparison(_ByConvention[np.float64]):
                 " a date such as 2019-07-23"
             )
 
-    def _dates_among_years(self, segment: Segment) -> Int64Array:
+    def _dates_among_years(self, segment: KeyedSegment) -> Int64Array:
         """The facets that name a day or a time. Only numbers that could be years are read again."""
         readings = self._readings(segment)
         values = readings.by(0)
@@ -344,13 +344,17 @@ class _DateComparison(_ByConvention[np.datetime64]):
     _KIND = "dates"
     _CONVENTIONS = DATE_ORDERS
     _DOUBT = "day and month cannot be told apart"
-    _UNLESS_SHOWN: ClassVar = [(0, 0), (1, 1)]
 
-    def _readings(self, segment: Segment) -> Dates:
+    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
+        shown = shown_date_orders(segments, condition.key, condition.reading)
+        # Where no order is shown, the condition is at least written as the values are.
+        super().__init__(condition, segments, list(product(shown, shown)) or [(0, 0), (1, 1)])
+
+    def _readings(self, segment: KeyedSegment) -> Dates:
         return segment.metadata.as_dates(self._key)
 
     def _passes(
-        self, segment: Segment, values: NDArray[np.datetime64], convention: int
+        self, segment: KeyedSegment, values: NDArray[np.datetime64], convention: int
     ) -> BoolArray:
         dates = self._readings(segment)
         passes = np.full(len(values), bool(self._condition.bounds))
@@ -374,27 +378,8 @@ def _since(period: Period, starts: NDArray[np.datetime64], dates: Dates) -> NDAr
     return since if period.offset is None else since - (dates.offsets - period.offset)
 
 
-def _live(segment: Segment, facets: Int64Array) -> Int64Array:
-    """Those of the facets that a live document has."""
-    if not (segment.holds_dead_rows and len(facets)):
-        return facets
-    documents, sizes = segment.metadata.documents(facets)
-    is_live = np.zeros(len(facets), np.bool_)
-    is_live[np.arange(len(facets)).repeat(sizes)[~segment.dead[documents]]] = True
-    return facets[is_live]
-
-
-def _as_number(value: Scalar, convention: int) -> Number:
-    """A value's number, or NaN. A plain numeral has a decimal point by either convention."""
-    number = exact_number(value)
-    if isinstance(value, str) and math.isnan(number):
-        numerals = plain_numerals(value)
-        return exact_number(numerals[convention] or numerals[1 - convention])
-    return number
-
-
 def _is_number(value: Scalar) -> bool:
-    return not (isinstance(value, str) and math.isnan(_as_number(value, 0)))
+    return not (isinstance(value, str) and math.isnan(as_number(value, 0)))
 
 
 def _as_dates(value: Scalar) -> DateReadings:

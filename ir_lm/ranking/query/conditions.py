@@ -1,4 +1,4 @@
-"""Conditions on metadata, as users write them in Python or as text."""
+"""Conditions on the values of keys, as users write them in Python or as text."""
 
 import operator
 import re
@@ -11,11 +11,10 @@ import numpy as np
 
 from ir_lm.errors import ParameterError
 from ir_lm.storage.segment.metadata import folded, spelling
+from ir_lm.storage.segment.metadata.values import Scalar
 
 Where = Mapping[str, object] | str | Iterable[str]
 """`{"lang": "en", "tag": ["a", "b"], "year": {">=": 2000}}`, or texts such as `"year>=2000"`."""
-
-Scalar = str | int | float
 
 # What may follow a key and a colon, to say how its values are read: `published:dmy`.
 AS_TEXT = "text"
@@ -31,57 +30,65 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 """Each compares two values, or an array with a value."""
 
-_CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(>=|<=|>|<|==?)\s*(.*?)\s*", re.DOTALL)
+_NOT = ("not", "!=")
+_PREFIX = ("prefix", "^=")
+
+_CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(>=|<=|>|<|!?\^=|!=|==?)\s*(.*?)\s*", re.DOTALL)
 _MAX_CONDITION_CHARACTERS = 4096
 """Keeps the pattern above quick, however the text is made."""
 
 
 class Condition(NamedTuple):
-    """One value of the key must be among `values`, or else pass every one of `bounds`."""
+    """One value of the key must be among `values`, begin with a prefix, or pass all `bounds`."""
 
     key: str
     values: tuple[Scalar, ...] = ()
     bounds: tuple[tuple[str, Scalar], ...] = ()
     """Pairs such as `(">=", 2000)`."""
+    prefixes: tuple[str, ...] = ()
+    is_negated: bool = False
+    """Whether it holds instead for the documents that have no such value."""
     has_types: bool = False
     """Whether it came in a dict, where a string could have been given as a number."""
     reading: str | None = None
     """How the values are to be read, if the user has said."""
 
-    def has_key_in(self, keys: Iterable[str]) -> bool:
-        """Whether its key is one of these, whatever its case."""
-        return folded(self.key) in map(folded, keys)
-
     def among(self, keys: Iterable[str]) -> "Condition":
-        """The condition with any reading parted from its key, unless the whole is such a key."""
-        key, colon, reading = self.key.rpartition(":")
-        if colon and folded(reading) in _READINGS and not self.has_key_in(keys):
-            return self._replace(key=key, reading=folded(reading))
-        return self
+        """The condition with any reading parted from its key, given the keys that there are."""
+        key, reading = part_reading(self.key, keys)
+        return self._replace(key=key, reading=reading) if reading else self
+
+
+def part_reading(written: str, keys: Iterable[str]) -> tuple[str, str | None]:
+    """A key and the reading that follows it, as in `published:dmy`, unless the whole is a key."""
+    key, colon, reading = written.rpartition(":")
+    if colon and folded(reading) in _READINGS and folded(written) not in map(folded, keys):
+        return key, folded(reading)
+    return written, None
 
 
 def parse_conditions(where: Where) -> tuple[Condition, ...]:
     """The conditions, all of which a document must meet."""
     if isinstance(where, Mapping):
-        return tuple(_from_value(str(key), wanted) for key, wanted in where.items())
+        return tuple(one for key in where for one in _from_value(str(key), where[key]))
     return _from_texts(where if _is_several(where) else [where])
 
 
 def _from_texts(texts: Iterable[object]) -> tuple[Condition, ...]:
-    """Several values of one key are alternatives, and several bounds on it make one range."""
-    values: dict[str, list[Scalar]] = {}
-    bounds: dict[str, list[tuple[str, Scalar]]] = {}
-    first_spellings: dict[str, str] = {}
+    """Several values or prefixes of a key are alternatives, and several bounds make one range."""
+    conditions: dict[tuple[str, bool, bool], Condition] = {}
     for text in texts:
         key, sign, value = _split(text)
-        key = first_spellings.setdefault(folded(key), key)
+        is_negated = sign.startswith("!")
+        kind = (folded(key), sign in COMPARISONS, is_negated)
+        so_far = conditions.get(kind, Condition(key, is_negated=is_negated))
         if sign in COMPARISONS:
-            bounds.setdefault(key, []).append((sign, value))
+            conditions[kind] = so_far._replace(bounds=(*so_far.bounds, (sign, value)))
+        elif "^" in sign:
+            conditions[kind] = so_far._replace(prefixes=(*so_far.prefixes, value))
         else:
-            values.setdefault(key, []).append(value)
-    equalities = [Condition(key, values=tuple(values[key])) for key in values]
-    ranges = [Condition(key, bounds=tuple(bounds[key])) for key in bounds]
-    return (*equalities, *ranges)
+            conditions[kind] = so_far._replace(values=(*so_far.values, value))
+    return tuple(conditions.values())
 
 
 def _split(text: object) -> tuple[str, ...]:
@@ -91,21 +98,41 @@ def _split(text: object) -> tuple[str, ...]:
         if match:
             return match.groups()
     raise ParameterError(
-        f"the condition {text!r:.80} should be like key=value, key>=value or key<value"
+        f"the condition {text!r:.80} should be like key=value, key!=value, key>=value or"
+        " key^=prefix"
     )
 
 
-def _from_value(key: str, wanted: object) -> Condition:
-    """The condition that a dict has under a key: a value, several, or a dict of bounds."""
+def _from_value(key: str, wanted: object) -> list[Condition]:
+    """The conditions that a dict has under a key: a value, several, or a dict of comparisons."""
     if not (isinstance(wanted, Mapping) and wanted):
-        values = wanted if _is_several(wanted) else [wanted]
-        return Condition(key, values=tuple(map(_scalar, values)), has_types=True)
+        return [Condition(key, values=_scalars(wanted), has_types=True)]
+    conditions = []
     bounds = []
-    for sign, bound in wanted.items():
-        if sign not in COMPARISONS:
-            raise ParameterError.unknown("comparison", sign, COMPARISONS)
-        bounds.append((sign, _scalar(bound)))
-    return Condition(key, bounds=tuple(bounds))
+    for sign, operand in wanted.items():
+        if sign in COMPARISONS:
+            bounds.append((sign, _scalar(operand)))
+        elif sign in _PREFIX:
+            prefixes = (one if isinstance(one, str) else spelling(one) for one in _scalars(operand))
+            conditions.append(Condition(key, prefixes=tuple(prefixes)))
+        elif sign in _NOT:
+            conditions.append(_negation(key, operand))
+        else:
+            raise ParameterError.unknown("comparison", sign, [*COMPARISONS, _NOT[0], _PREFIX[0]])
+    if bounds:
+        conditions.append(Condition(key, bounds=tuple(bounds)))
+    return conditions
+
+
+def _negation(key: str, wanted: object) -> Condition:
+    negated, *others = _from_value(key, wanted)
+    if others:
+        raise ParameterError(f"'not' takes values, prefixes or one range, and not {wanted!r:.60}")
+    return negated._replace(is_negated=not negated.is_negated)
+
+
+def _scalars(wanted: object) -> tuple[Scalar, ...]:
+    return tuple(map(_scalar, wanted if _is_several(wanted) else [wanted]))
 
 
 def _is_several(value: object) -> TypeGuard[Iterable[object]]:

@@ -1,51 +1,59 @@
-"""The documents that conditions on metadata exclude.
+"""The documents that conditions exclude.
 
 A segment lists the documents of each *facet*, which is a key with one value. That settles most
 conditions. But a long text or a vector of numbers has only a summary for its facet, which leaves
-its documents undecided, and their stored metadata is then read.
+its documents undecided, and their stored values are then read.
 """
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray
-from ir_lm.errors import notices
+from ir_lm.arrays import BoolArray, Int64Array
+from ir_lm.errors import ParameterError
 from ir_lm.ranking.query.comparisons import ValueComparison, comparisons_for
 from ir_lm.ranking.query.conditions import Condition
+from ir_lm.storage.addresses import address_of
+from ir_lm.storage.reader.keys import KeyedSegment, keyed_segments, known_keys, require_known
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.segment.metadata import METADATA, values_under
-from ir_lm.storage.segment.segment import Segment
-
-_KEYS_NAMED = 20
 
 
 def excluded_by(snapshot: Snapshot, conditions: Iterable[Condition]) -> list[BoolArray]:
     """For each segment, which of its documents are deleted or fail a condition."""
-    snapshot.require(METADATA, "filtering by metadata")
     excluded = [segment.dead.copy() for segment in snapshot.segments]
     for written in conditions:
-        condition = written.among(snapshot.metadata_keys)
-        if not condition.has_key_in(snapshot.metadata_keys):
-            keys = ", ".join(snapshot.metadata_keys[:_KEYS_NAMED]) or "none"
-            notices.warning("no document has the metadata key %r; keys: %s", condition.key, keys)
-        comparisons = comparisons_for(condition, snapshot.segments)
-        for segment, mask in zip(snapshot.segments, excluded, strict=True):
-            mask |= ~_passing(segment, condition.key, comparisons)
+        condition = written.among(known_keys(snapshot))
+        segments = keyed_segments(snapshot, condition.key, "filtering by")
+        comparisons = comparisons_for(condition, segments)
+        for keyed, mask in zip(segments, excluded, strict=True):
+            passing = _passing(keyed, comparisons)
+            mask |= passing if condition.is_negated else ~passing
     return excluded
 
 
-def _passing(segment: Segment, key: str, comparisons: Iterable[ValueComparison]) -> BoolArray:
+def chosen_for_deletion(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> Int64Array:
+    """The addresses of the documents that meet the conditions, unless a slip would choose all."""
+    if not conditions:
+        raise ParameterError("deleting by a filter needs at least one condition")
+    for written in conditions:
+        if written.is_negated:
+            require_known(snapshot, written.among(known_keys(snapshot)).key)
+    masks = excluded_by(snapshot, conditions)
+    parts = [address_of(number, np.flatnonzero(~mask)) for number, mask in enumerate(masks)]
+    return np.concatenate([np.empty(0, np.int64), *parts])
+
+
+def _passing(keyed: KeyedSegment, comparisons: Iterable[ValueComparison]) -> BoolArray:
     """Which of a segment's documents pass one of the comparisons."""
-    reader = segment.metadata
-    passing = np.zeros(segment.size, np.bool_)
+    reader = keyed.metadata
+    passing = np.zeros(keyed.segment.size, np.bool_)
     for comparison in comparisons:
-        facets, undecided = comparison.judge(segment)
+        facets, undecided = comparison.judge(keyed)
         passing[reader.documents(facets)[0]] = True
         if not len(undecided):
             continue
-        documents = np.unique(reader.documents(undecided)[0])
-        for document in documents[~(passing | segment.dead)[documents]].tolist():
-            values = values_under(key, segment.document(document).metadata)
+        documents = np.unique(reader.documents(undecided)[0]).astype(np.int64)
+        to_read = documents[~(passing | keyed.segment.dead)[documents]]
+        for document, values in keyed.stored_values(to_read):
             passing[document] = any(map(comparison.accepts, values))
     return passing

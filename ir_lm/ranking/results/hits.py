@@ -19,6 +19,7 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
+from ir_lm.ranking.matches.match_set import MatchSet
 from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.loans import Lender, Loan
@@ -169,7 +170,7 @@ class Hit:
 
 
 class Hits(Sequence[Hit]):
-    """One query's results, best first: a sequence of `Hit`.
+    """One query's results, best first unless they were sorted by a key: a sequence of `Hit`.
 
     A slice is `Hits` too, and keeps its ranks, but one that runs backwards is a list. Ids, scores
     and ranks are all that is left after pickling or once the index is closed, and all that a run
@@ -198,6 +199,7 @@ class Hits(Sequence[Hit]):
     __slots__ = (
         "_function",
         "_id_starts",
+        "_matches",
         "_prepared",
         "_ranks",
         "_reorderings",
@@ -233,6 +235,7 @@ class Hits(Sequence[Hit]):
         self._reorderings = reorderings
         self._terms: frozenset[str] | None = None
         self._id_starts: Int64Array | None = None
+        self._matches: MatchSet | Int64Array | None = None
         self._whole: Hits | None = None
         """For a slice, the results that it was cut from."""
 
@@ -245,6 +248,11 @@ class Hits(Sequence[Hit]):
     def ranks(self) -> range:
         """Each hit's rank in the search that found it, from 1."""
         return range(1, len(self) + 1) if self._ranks is None else self._ranks
+
+    @property
+    def total(self) -> int:
+        """How many documents match, on any page. They are counted only when this is asked for."""
+        return self._all_matches().size
 
     @property
     def terms(self) -> frozenset[str]:
@@ -308,6 +316,37 @@ class Hits(Sequence[Hit]):
             prepared = self.prepared
             self._function = prepared.lender.lend(prepared.function(self.query, self._skipped))
         return self._function.value
+
+    def facet(self, key: str) -> dict[Any, int]:
+        """Count all the documents that match, on any page, by their values under a key.
+
+        Parameters
+        ----------
+        key
+            A key of the metadata, or a searched field.
+
+        Returns
+        -------
+        dict
+            How many documents have each value, the commonest first. A document with a list counts
+            once for each of its values, and one without the key counts for none.
+
+        Examples
+        --------
+        >>> from ir_lm import Index
+        >>> index = Index.build([
+        ...     {"id": "a", "text": "sea", "tags": ["blue", "deep"]},
+        ...     {"id": "b", "text": "sea", "tags": ["deep"]},
+        ... ])
+        >>> index.search("sea", k=1).facet("tags")
+        {'deep': 2, 'blue': 1}
+        """
+        return self._all_matches().count_by(self.prepared.snapshot, key)
+
+    def chosen_from(self, matches: MatchSet | Int64Array) -> "Hits":
+        """Have `total` and `facet` count these documents, and not those that the query finds."""
+        self._matches = matches
+        return self
 
     def index(self, wanted: object, start: int = 0, stop: int | None = None) -> int:
         """Find a document among the hits, or raise `ValueError`.
@@ -455,6 +494,15 @@ class Hits(Sequence[Hit]):
     @property
     def _has_text(self) -> bool:
         return self._prepared is not None and self.prepared.snapshot.has(STORED_TEXT)
+
+    def _all_matches(self) -> MatchSet:
+        if self._whole is not None:
+            return self._whole._all_matches()
+        if self._matches is None:
+            self._matches = MatchSet.found_by(self.function)
+        elif not isinstance(self._matches, MatchSet):
+            self._matches = MatchSet.of(self.prepared.snapshot, self._matches)
+        return self._matches
 
     def _columns(self) -> dict[str, object]:
         return {"rank": self.ranks, "id": self.ids, "score": self.scores}

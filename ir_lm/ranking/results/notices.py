@@ -16,7 +16,11 @@ def notice_for(
     remarks: list[str | None] = [*function.remarks]
     if not operators:
         remarks.append(plain_notice(query))
-    remarks += remarks_on(function.left_out)
+    left_out = function.left_out
+    if function.match_all and left_out.unknown and not found:
+        remarks.append(f"not in the collection: {_listed(left_out.unknown)}")
+        left_out = left_out._replace(unknown=())
+    remarks += remarks_on(left_out)
     if not found:
         remarks.append(_why_nothing(function, is_filtered))
     return "; ".join(remark for remark in remarks if remark) or None
@@ -38,6 +42,8 @@ def _listed(words: tuple[str, ...]) -> str:
 def _why_nothing(function: ScoringFunction, is_filtered: bool) -> str | None:
     """Why a query found nothing, unless its unknown words say so already."""
     if function.bag.words or function.clauses:
+        if function.match_all and (function.unknown or not is_filtered):
+            return "no document has all of the query's words"
         if is_filtered or not function.document_filter.is_narrowed:
             return "the filters leave no document that matches"
         return "no document has all that the query requires, and nothing that it excludes"
@@ -47,4 +53,6 @@ def _why_nothing(function: ScoringFunction, is_filtered: bool) -> str | None:
     if function.asked:
         keep_all = option("stopwords", "none")
         return f"the query holds only stop words; to search for them, index with {keep_all}"
+    if is_filtered and function.query == "":
+        return "the filters leave no document"
     return "the query holds no words to search for"

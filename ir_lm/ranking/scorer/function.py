@@ -198,6 +198,11 @@ class ScoringFunction:
     # The rest is for the engine and its own stages.
 
     @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing by which to find a document."""
+        return not (self.bag.words or self.clauses or self.document_model)
+
+    @property
     def words(self) -> SmoothedWords:
         """The words of the bag, for working out their probabilities."""
         return SmoothedWords(self.scorer, self.bag)

@@ -41,7 +41,7 @@ class OneMachine:
 def best_scanned(function: ScoringFunction, k: int) -> ScoredDocuments:
     """The k best of the documents that the function's scanner searches."""
     function.scorer.require_smoothed()
-    if not (function.bag.words or function.clauses or function.document_model):
+    if function.is_empty:
         return ScoredDocuments(NOTHING, np.empty(0))
     addresses, totals = _best_totals(function, k)
     return ScoredDocuments(addresses, totals / UNIT + function.constant)

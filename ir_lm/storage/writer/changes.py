@@ -1,12 +1,13 @@
 """Building, adding, deleting and compacting. Each is one transaction, and returns its snapshot."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
 from ir_lm.analysis import Analyzer, Tokenizer
+from ir_lm.arrays import Int64Array
 from ir_lm.errors import notices
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import (
@@ -82,8 +83,15 @@ def add(
 
 def delete(known: Snapshot, ids: Sequence[str], ignore_missing: bool) -> tuple[Snapshot, int]:
     """Delete documents by their ids, and say how many there were."""
+    return delete_chosen(known, lambda base: base.find(ids) if ignore_missing else base.locate(ids))
+
+
+def delete_chosen(
+    known: Snapshot, choose: Callable[[Snapshot], Int64Array]
+) -> tuple[Snapshot, int]:
+    """Delete the documents whose addresses are chosen in the latest commit, and count them."""
     with changing(known, BuildOptions()) as (transaction, base):
-        addresses = base.find(ids) if ignore_missing else base.locate(ids)
+        addresses = choose(base)
         addresses = np.unique(addresses[addresses != NO_ADDRESS])
         if not len(addresses):
             return base, 0

@@ -47,7 +47,7 @@ def facets_of(metadata: Mapping[str, Any]) -> Iterator[str]:
     """The facets of one document's metadata."""
     for key, value in keyed_values(metadata):
         if isinstance(value, str):
-            yield f"{key}{JOINER}{_text_or_summary(value)}"
+            yield f"{key}{JOINER}{summary_of(value)}"
         elif isinstance(value, list):
             yield f"{key}{JOINER}{VECTOR_MARK}"
             yield f"{key}{JOINER}{spelling(max(value))}{_NUMBER_MARK}"
@@ -66,7 +66,7 @@ def stored_forms(value: object) -> Iterator[str]:
     yield text
     yield text + _NUMBER_MARK
     if isinstance(value, str):
-        yield _text_or_summary(value)
+        yield summary_of(value)
     number = exact_number(text)
     if math.isfinite(number):
         is_whole = number == int(number)
@@ -86,8 +86,8 @@ def number_in(value: str) -> float:
     return as_number(date["year"] if date else value)
 
 
-def _text_or_summary(text: str) -> str:
-    """A text's spelling, or its summary if it is long. A number keeps all its digits."""
+def summary_of(text: str) -> str:
+    """A text's summary if it is long, and else its spelling. A number keeps all its digits."""
     if len(text) <= _LONGEST_TEXT or NUMBER.fullmatch(text):
         return spelling(text)
     digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -66,6 +66,7 @@ class MetadataReader(ComponentReader):
         self._vector_marks: dict[KeyNumbers, Int64Array] = {}
         self._numbers: dict[tuple[KeyNumbers, bool], Readings[np.float64]] = {}
         self._dates: dict[KeyNumbers, Dates] = {}
+        self._texts: dict[KeyNumbers, FacetTexts] = {}
 
     @property
     def facets(self) -> Strings:
@@ -118,16 +119,10 @@ class MetadataReader(ComponentReader):
 
     def as_texts(self, key: str) -> FacetTexts:
         """A key's values read as texts."""
-        facets = self.facets_of(key)
-        values = list(self.spellings(facets))
-        is_summary = np.zeros(len(facets), np.bool_)
-        for place in [place for place, text in enumerate(values) if JOINER in text]:
-            values[place], _, summary = values[place].partition(JOINER)
-            is_summary[place] = bool(summary)
-        texts: TextArray = np.array(values, np.dtypes.StringDType())
-        if is_summary.any():
-            texts = texts[~is_summary]
-        return FacetTexts(facets[~is_summary], texts, facets[is_summary])
+        asked = self._numbers_of(key)
+        if asked not in self._texts:
+            self._texts[asked] = self._read_texts(self.facets_of(key))
+        return self._texts[asked]
 
     def vectors(self, key: str) -> Int64Array:
         """The facet that marks the documents with a vector under the key, if there is one."""
@@ -196,6 +191,17 @@ class MetadataReader(ComponentReader):
     @cached_property
     def _documents(self) -> UInt32Array:
         return self._file.read("facet_documents", np.uint32)
+
+    def _read_texts(self, facets: Int64Array) -> FacetTexts:
+        values = list(self.spellings(facets))
+        is_summary = np.zeros(len(facets), np.bool_)
+        for place in [place for place, text in enumerate(values) if JOINER in text]:
+            values[place], _, summary = values[place].partition(JOINER)
+            is_summary[place] = bool(summary)
+        texts: TextArray = np.array(values, np.dtypes.StringDType())
+        if is_summary.any():
+            texts = texts[~is_summary]
+        return FacetTexts(facets[~is_summary], texts, facets[is_summary])
 
     def _without_keys(self, facets: Int64Array) -> list[str]:
         # The keys are cut from the packed text, which is much faster than from each string.

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+Scalar = str | int | float
+
 Number = int | float | Decimal
 """Python compares these with each other exactly."""
 
@@ -58,6 +60,13 @@ def spelling(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def from_spelling(text: str) -> str:
+    """The text that has this spelling."""
+    if "\x01" not in text:
+        return text
+    return text.replace("\x010", "\0").replace("\x012", JOINER).replace("\x011", "\x01")
 
 
 def as_number(text: str) -> float:

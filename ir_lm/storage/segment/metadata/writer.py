@@ -1,5 +1,8 @@
 """Gathering the facets of a new segment's rows, and listing the documents of each."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import msgspec
 import numpy as np
 
@@ -9,6 +12,7 @@ from ir_lm.jit.workers import Workers
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays
 from ir_lm.storage.segment.component import ComponentContents, ComponentWriter
 from ir_lm.storage.segment.draft import DROPPED, SortedDraft
 from ir_lm.storage.segment.metadata.facets import FACETS_AT_ONCE, facets_of, number_in, split_facets
@@ -40,10 +44,15 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
 
     def add(self, batch: DocumentBatch) -> None:
         """Take in the metadata of new documents."""
+        # As JSON's types, which is how a filter that reads the stored documents will see them.
+        self.add_rows(enumerate(msgspec.to_builtins(batch.metadata or []), self._rows))
+        self._rows += len(batch)
+
+    def add_rows(self, metadata_by_row: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
+        """Take in some rows, each as its number and its metadata."""
         facets: list[str] = []
         rows: list[int] = []
-        # As JSON's types, which is how a filter that reads the stored documents will see them.
-        for row, metadata in enumerate(msgspec.to_builtins(batch.metadata or []), self._rows):
+        for row, metadata in metadata_by_row:
             for facet in facets_of(metadata):
                 facets.append(facet)
                 rows.append(row)
@@ -53,7 +62,6 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
                     rows.clear()
         if facets:
             self._enter(self._numbers_of(Strings.of(facets)), np.array(rows))
-        self._rows += len(batch)
 
     def merge(self, source: MetadataReader, documents: Int64Array) -> None:
         """Take over the facets of these documents. Those that only others have are left behind."""
@@ -71,8 +79,12 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
 
     def finish(self, draft: SortedDraft) -> ComponentContents:
         """The facets, with the key, the number and the documents of each."""
+        return self.contents(draft.document_of_row())
+
+    def contents(self, document_of_row: Int64Array) -> ComponentContents:
+        """What `finish` gives, if the rows have become these documents."""
         entries = np.frombuffer(self._entries, np.int64)
-        documents = draft.document_of_row()[entries & _ROW_MASK]
+        documents = document_of_row[entries & _ROW_MASK]
         entries = np.sort(((entries & ~_ROW_MASK) | documents)[documents != DROPPED])
 
         lookup = Lookup.of(self._facets.strings())
@@ -100,3 +112,12 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
         if len(self._facets) > _MAX_FACETS or rows.max() > _ROW_MASK:
             raise InputError(f"too much metadata for one segment; use a smaller {option('memory')}")
         self._entries += ((facets << _ROW_BITS) | rows).data
+
+
+def list_in_memory(key: str, values: Iterable[tuple[int, object]], size: int) -> MetadataReader:
+    """The facets that a segment of this size would have, if its documents had these values."""
+    writer = MetadataWriter(BuildOptions(), Workers(1))
+    writer.add_rows((document, {key: value}) for document, value in values)
+    listed = writer.contents(np.arange(size))
+    data = b"".join(encode_arrays("facets", 1, listed.arrays, listed.settings))
+    return MetadataReader(ArrayFile(memoryview(data), key, "facets", 1))

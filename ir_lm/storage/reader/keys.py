@@ -1,0 +1,129 @@
+"""The values that documents have under a *key*, for filtering, counting and sorting.
+
+A key names metadata or, failing that, a searched field, or else it is `id`. Only metadata have
+facets in the index. Those of a field or of the ids are listed in memory when first asked for.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ir_lm.arrays import Int64Array
+from ir_lm.errors import ParameterError, notices
+from ir_lm.records import as_string
+from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.metadata import METADATA, MetadataReader, folded, values_under
+from ir_lm.storage.segment.metadata.writer import list_in_memory
+from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.stored_text import STORED_TEXT
+
+Derived = TypeVar("Derived")
+
+ID = "id"
+
+_KEYS_NAMED = 20
+
+
+class KeyedSegment(NamedTuple):
+    """One segment, with the facets of one key."""
+
+    segment: Segment
+    key: str
+    field: str | None
+    """The searched field that the key names, if it names one."""
+    is_id: bool
+
+    @property
+    def metadata(self) -> MetadataReader:
+        """Facets among which are the key's."""
+        if self.field is None and not self.is_id:
+            return self.segment.metadata
+        return self.remembered(KeyedSegment._list_facets)
+
+    def remembered(self, derive: Callable[["KeyedSegment"], Derived]) -> Derived:
+        """What a function makes of the key's values. It must pay no heed to deletions."""
+        known = self.segment.data.remembered
+        asked = (derive, folded(self.key), self.field, self.is_id)
+        if asked not in known:
+            known[asked] = derive(self)
+        derived: Derived = known[asked]
+        return derived
+
+    def live(self, facets: Int64Array) -> Int64Array:
+        """Those of the facets that a live document has."""
+        if not (self.segment.holds_dead_rows and len(facets)):
+            return facets
+        documents, sizes = self.metadata.documents(facets)
+        is_live = np.zeros(len(facets), np.bool_)
+        is_live[np.arange(len(facets)).repeat(sizes)[~self.segment.dead[documents]]] = True
+        return facets[is_live]
+
+    def stored_values(self, documents: Int64Array) -> Iterator[tuple[int, list[Any]]]:
+        """Each of these documents with its values in full, in the order quickest to read."""
+        if self.is_id:
+            ids = self.segment.ids.strings.take(documents).tolist()
+            yield from zip(documents.tolist(), ([id] for id in ids), strict=True)
+            return
+        stored = self.segment.reader(STORED_TEXT)
+        documents = documents[np.argsort(stored.rows[documents])]
+        rows = stored.read_many(documents)
+        for document, (fields, metadata) in zip(documents.tolist(), rows, strict=True):
+            if self.field is None:
+                yield document, values_under(self.key, metadata)
+            else:
+                yield document, [as_string(fields[self.field])] if self.field in fields else []
+
+    def _list_facets(self) -> MetadataReader:
+        size = self.segment.size
+        return list_in_memory(folded(self.key), self.stored_values(np.arange(size)), size)
+
+
+def known_keys(snapshot: Snapshot) -> list[str]:
+    """Every key under which a live document has a value."""
+    return list(dict.fromkeys([*snapshot.metadata_keys, *snapshot.fields, ID]))
+
+
+def is_known(snapshot: Snapshot, key: str) -> bool:
+    """Whether a live document has a value under the key, whatever its case."""
+    return folded(key) in map(folded, known_keys(snapshot))
+
+
+def require_known(snapshot: Snapshot, key: str) -> None:
+    """Refuse a key that no document has, unless there are no documents yet."""
+    snapshot.require(METADATA, "filtering by metadata")
+    if snapshot.statistics.documents and not is_known(snapshot, key):
+        raise ParameterError.unknown("metadata key", key, known_keys(snapshot)[:_KEYS_NAMED])
+
+
+def average_size(snapshot: Snapshot, field: str) -> float:
+    """About how many words a searched field has in a document."""
+    words = 0
+    for segment in snapshot.segments:
+        if field in segment.fields:
+            column = segment.fields.index(field)
+            bounds = segment.forward_index.bounds_by_document()
+            words += int((bounds[:, column + 1] - bounds[:, column]).sum())
+    return words / sum(segment.size for segment in snapshot.segments)
+
+
+def field_named(snapshot: Snapshot, key: str) -> str | None:
+    """The searched field that a key names. Metadata of the same name come first."""
+    if _is_metadata(snapshot, key):
+        return None
+    return next((field for field in snapshot.fields if folded(field) == folded(key)), None)
+
+
+def keyed_segments(snapshot: Snapshot, key: str, purpose: str) -> list[KeyedSegment]:
+    """Each segment with the key's facets. `purpose` is for messages, as in "sorting by"."""
+    snapshot.require(METADATA, f"{purpose} metadata")
+    if snapshot.statistics.documents and not is_known(snapshot, key):
+        keys = ", ".join(known_keys(snapshot)[:_KEYS_NAMED])
+        notices.warning("no document has the metadata key %r; keys: %s", key, keys)
+    field = field_named(snapshot, key)
+    is_id = folded(key) == ID and field is None and not _is_metadata(snapshot, key)
+    return [KeyedSegment(segment, key, field, is_id) for segment in snapshot.segments]
+
+
+def _is_metadata(snapshot: Snapshot, key: str) -> bool:
+    return folded(key) in map(folded, snapshot.metadata_keys)
