@@ -53,6 +53,7 @@ from .ranking.stages import MixtureFeedback as MixtureFeedback
 from .ranking.stages import Neighbours as Neighbours
 from .ranking.stages import Prior as Prior
 from .ranking.stages import SequentialDependence as SequentialDependence
+from .ranking.stages import StandardRM3 as StandardRM3
 from .ranking.stages.pipeline import Pipeline as Pipeline
 from .ranking.stages.pipeline import Stage as Stage
 from .ranking.stages.rerank import CrossEncoder as CrossEncoder

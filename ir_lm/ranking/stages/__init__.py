@@ -10,6 +10,7 @@ from ir_lm.ranking.stages.neighbours import Neighbours as Neighbours
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.stages.priors import Prior as Prior
 from ir_lm.ranking.stages.rerank import CrossEncoder, NeuralQueryLikelihood
+from ir_lm.ranking.stages.standard_rm3 import StandardRM3 as StandardRM3
 from ir_lm.ranking.stages.word_order import Bigram as Bigram
 from ir_lm.ranking.stages.word_order import SequentialDependence as SequentialDependence
 
@@ -17,6 +18,7 @@ STAGES: dict[str, type[Step]] = {
     step.name: step
     for step in (
         RM3,
+        StandardRM3,
         MixtureFeedback,
         SequentialDependence,
         Bigram,

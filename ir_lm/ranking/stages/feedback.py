@@ -13,13 +13,14 @@ from ir_lm.arrays import Float64Array
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import number
 from ir_lm.ranking.query.queries import id_list
-from ir_lm.ranking.scorer.function import ScoringFunction, shares_of
+from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction, shares_of
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
 from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _QUERY_WEIGHTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-_DOCUMENT_COUNTS = (3, 5, 10, 20, 30)
+DOCUMENT_COUNTS = (3, 5, 10, 20, 30)
+TERM_COUNTS = (10, 20, 30, 50, 100)
 
 _TIE_DIGITS = 12
 """Merits are rounded to these, so that equal ones tie however their sums were ordered."""
@@ -40,8 +41,8 @@ class WordEstimates(NamedTuple):
 class Feedback(Stage):
     """Mixes the query with a model of some documents. The query's total weight stays the same."""
 
-    documents: int = number(20, low=1, high=10_000, whole=True, grid=_DOCUMENT_COUNTS)
-    terms: int = number(50, low=1, high=10_000, whole=True, grid=(10, 20, 30, 50, 100))
+    documents: int = number(20, low=1, high=10_000, whole=True, grid=DOCUMENT_COUNTS)
+    terms: int = number(50, low=1, high=10_000, whole=True, grid=TERM_COUNTS)
     query_weight: float = number(0.5, low=0, high=1, grid=_QUERY_WEIGHTS)
     relevant: Iterable[str] | None = field(default=None, kw_only=True)
     exclude: bool = field(default=False, kw_only=True)
@@ -55,12 +56,18 @@ class Feedback(Stage):
     def estimate(self, counts: DocumentTerms, weights: Float64Array) -> WordEstimates:
         """Model the documents that have these counts, each with its weight."""
 
+    def document_weights(self, function: ScoringFunction, best: ScoredDocuments) -> Float64Array:
+        """P(d|q) up to a factor. A long query is tempered, or one document would take it all."""
+        temperature = max(1.0, math.sqrt(function.length) / math.sqrt(_UNTEMPERED_LENGTH))
+        return np.exp((best.scores - best.scores[:1]) / temperature)
+
     def apply(self, function: ScoringFunction) -> ScoringFunction:
         """Expand the query with the words that best describe the feedback documents."""
         snapshot = function.scorer.snapshot
         if self.relevant is None:
-            addresses, scores = function.collection.best(function, self.documents)
-            weights = _posterior(scores, function.length)
+            best = function.collection.best(function, self.documents)
+            addresses = best.addresses
+            weights = self.document_weights(function, best)
         else:
             addresses = snapshot.locate(list(self.relevant))
             weights = np.ones(len(addresses))
@@ -70,7 +77,8 @@ class Feedback(Stage):
         counts = DocumentTerms(snapshot, addresses, without=function.function_terms)
         if not len(counts.words):
             return function
-        return self._mixed(function, self._choose(counts, self.estimate(counts, weights)))
+        expansion = self._choose(counts, self.estimate(counts, weights))
+        return self._mixed(function, expansion) if expansion else function
 
     def _choose(self, counts: DocumentTerms, estimates: WordEstimates) -> dict[str, float]:
         """The words of most merit with their shares, largest first. Ties go to the earlier word."""
@@ -155,7 +163,7 @@ class MixtureFeedback(Feedback):
 
     name = "mixture"
     # Its documents count alike whatever their rank, so it takes fewer and trusts them less.
-    documents: int = number(10, low=1, high=10_000, whole=True, grid=_DOCUMENT_COUNTS)
+    documents: int = number(10, low=1, high=10_000, whole=True, grid=DOCUMENT_COUNTS)
     query_weight: float = number(0.7, low=0, high=1, grid=_QUERY_WEIGHTS)
     noise: float = number(0.5, low=0, high=0.9999, grid=(0.3, 0.5, 0.7, 0.9))
 
@@ -199,9 +207,3 @@ def marking(
             steps.append(step.changed(relevant=relevant or like, exclude=bool(like)))
             is_marked = True
     return Pipeline(pipeline.model, tuple(steps))
-
-
-def _posterior(scores: Float64Array, length: float) -> Float64Array:
-    """P(d|q) up to a factor. A long query is tempered, or one document would take it all."""
-    temperature = max(1.0, math.sqrt(length) / math.sqrt(_UNTEMPERED_LENGTH))
-    return np.exp((scores - scores[:1]) / temperature)

@@ -58,6 +58,8 @@ class DocumentTerms:
         The column and the count of each entry.
     collection_length
         |C|, the number of tokens in the whole collection.
+    collection_size
+        N, the number of its documents.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class DocumentTerms:
     ) -> None:
         self._snapshot = snapshot
         self.collection_length = snapshot.statistics.tokens
+        self.collection_size = snapshot.statistics.documents
         passed_over = np.empty(0, np.int64)
         if without is not None:
             self.collection_length -= int(without.cf.sum())
