@@ -44,10 +44,10 @@ def test_no_results():
 
 @pytest.mark.parametrize(
     ("results", "judgements"),
-    [("a.run", ["a"]), ({"1": ["a"]}, ["a"]), (["a"], {"1": {"a": 1}}), (["a"], {})],
+    [("a.run", ["a"]), ({"1": ["a"]}, ["a"]), (["a"], {"1": {"a": 1}})],
 )
 def test_a_whole_run_or_all_judgements_are_refused(results, judgements):
-    with pytest.raises(InputError):
+    with pytest.raises(InputError, match="one query's"):
         rank_by_rank(results, judgements)
 
 

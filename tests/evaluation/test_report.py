@@ -113,6 +113,17 @@ def test_report_names_ties_and_topics_that_were_not_run(partial_report):
     assert "lost AP" not in partial_report
 
 
+def test_report_repeats_the_notices_of_the_terminal(cli, bundled, tmp_path):
+    (tmp_path / "few.tsv").write_text("1\tmercury poisoning\n")
+    flags = ["--topics", tmp_path / "few.tsv", "--qrels", bundled.paths[2], "--model", "jm"]
+    outputs = ["--no-sensitivity", "--report", tmp_path / "r.html"]
+    first_notice = cli("experiment", "--index", bundled.paths[0], *flags, *outputs).err.split("\n")[
+        0
+    ]
+    assert "19" in first_notice
+    assert first_notice.partition(": ")[2] in Page(tmp_path / "r.html").text
+
+
 def test_the_plot_of_differences_names_the_greatest_changes():
     qrels = {f"q{number}": ["a"] for number in range(40)}
     old = {query: ["x", "a"] for query in qrels}

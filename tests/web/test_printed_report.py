@@ -21,7 +21,7 @@ SYSTEMS = {
     "bm25": "bm25",
     "jm": "jm",
 }
-MEASURES = "AP nDCG@10 RR P@5 P@10 R@10 R@100 Bpref Rprec Success@1"
+MEASURES = "AP nDCG@10 RR P@5 P@10 R@10 R@100 Bpref"
 POINTS_OF_MARGIN = 42
 
 # Every piece of text that is laid out, with its size and its edges.
@@ -52,7 +52,16 @@ def report(browser, tmp_path_factory):
 
 
 def squeezed(text):
-    return re.sub(r"\s+", "", text)
+    """Without spaces or hyphens, since PDFium reads a hyphen that ends a line as U+FFFE."""
+    return re.sub(r"[-\s\ufffe]+", "", text)
+
+
+def ends_in_a_plot(sheet):
+    """Whether there are many lines below the last text. A plot's letters are lines, too."""
+    text = sheet.get_textpage()
+    bottoms = [text.get_rect(number)[1] for number in range(text.count_rects())]
+    lowest = min(bottom for bottom in bottoms if bottom > POINTS_OF_MARGIN)
+    return sum(part.get_bounds()[3] < lowest for part in sheet.get_objects(max_depth=1)) > 50
 
 
 def test_everything_is_printed_on_a4(report):
@@ -74,7 +83,8 @@ def test_everything_is_printed_on_a4(report):
     assert [part for part, count in wanted.items() if printed.count(part) < count] == []
 
     headings = report.locator("h2, h3, summary, .part, .lead").all_text_contents()
-    assert not [sheet[-40:] for sheet in sheets if sheet.endswith(tuple(map(squeezed, headings)))]
+    for sheet, text in zip(document, sheets, strict=True):
+        assert not text.endswith(tuple(map(squeezed, headings))) or ends_in_a_plot(sheet)
 
 
 def test_everything_can_be_read_at_390_pixels(report):

@@ -1,6 +1,7 @@
 """One query's precision and recall at each rank, as a textbook works them out."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_QUERY = "the query"
+_QUERY = "q"
 _MOST_FRACTIONS = 12
 """A longer sum is written with its middle left out."""
 
@@ -134,6 +135,13 @@ class RankByRank:
         return self.table().to_html()
 
 
+def _is_of_many_queries(given: object) -> bool:
+    """Whether this is a whole run or all the judgements, or the path of such a file."""
+    if isinstance(given, Mapping):
+        return isinstance(next(iter(given.values()), None), Collection)
+    return isinstance(given, str | os.PathLike)
+
+
 def rank_by_rank(results: object, judgements: object, *, relevance_level: float = 1) -> RankByRank:
     """Work out one query's precision and recall after each of its results.
 
@@ -161,7 +169,7 @@ def rank_by_rank(results: object, judgements: object, *, relevance_level: float 
     3            c      2      2     0.6667  0.6667        0.6667
     2 of 3 relevant documents found. AP = (1/1 + 2/3) / 3 = 0.5556
     """
-    if isinstance(results, str) or isinstance(judgements, str):
+    if _is_of_many_queries(results) or _is_of_many_queries(judgements):
         raise InputError("give one query's results and judgements, as in run['7'] and qrels['7']")
     qrels = as_qrels({_QUERY: judgements})
     check_relevance_level(relevance_level, qrels)

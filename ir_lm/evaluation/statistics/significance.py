@@ -76,7 +76,7 @@ def direction(changes: Float64Array, test: Test) -> int:
     Wilcoxon's test weighs ranks, so many small losses can outweigh the few large gains that raise
     the mean. Its p-value then supports neither system's being called the better.
     """
-    by_mean = int(np.sign(changes.sum()))
+    by_mean = int(np.sign(changes.sum().round(_PLACES)))
     if test != "wilcoxon":
         return by_mean
     from scipy import stats
