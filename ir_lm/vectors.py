@@ -18,7 +18,8 @@ from ir_lm.messages import shown
 LENGTH = 2**15 - 1
 """The length of a stored vector. Rounding changes a cosine by about 0.00001."""
 
-MAX_DIMENSIONS = 16_384
+MAX_DIMENSIONS = 8192
+"""The quick scan sums a small integer for each value in 16 bits."""
 
 
 def as_vector(value: object, what: str, dimensions: int | None = None) -> Float64Array:

@@ -22,6 +22,7 @@ from ir_lm.storage.segment.component import (
     ComponentWriter,
 )
 from ir_lm.storage.segment.draft import DROPPED, SortedDraft
+from ir_lm.storage.segment.vector_codes import SignCodes, code_documents
 from ir_lm.vectors import LENGTH
 
 _COPIES = 2
@@ -45,6 +46,14 @@ class VectorsReader(ComponentReader):
     def sum(self) -> Int64Array:
         """The sum of the vectors of all the documents, live or dead."""
         return self._file.read("vector_sum", np.int64)
+
+    def codes(self, centre: Int16Array) -> SignCodes:
+        """The vectors' codes about a centre. Those of the last centre are kept."""
+        codes: SignCodes | None = self._file.remembered.get("vector_codes")
+        if codes is None or not np.array_equal(codes.centre, centre):
+            codes = code_documents(self.vectors, centre)
+            self._file.remembered["vector_codes"] = codes
+        return codes
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that each document has a vector of the right length, and that they add up."""
