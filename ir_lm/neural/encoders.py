@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeGuard
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.messages import shown
@@ -43,7 +44,7 @@ class Encoder:
         *,
         download: bool = True,
     ) -> None:
-        self.is_named = isinstance(choice, str | os.PathLike)
+        self.is_named = is_name(choice)
         """Whether `name` is enough to load it again."""
         self.name = name_of(choice)
         self._model: Any = _load(self.name, download) if self.is_named else choice
@@ -59,9 +60,9 @@ class Encoder:
         # A model's tokeniser fails if two threads use it at once.
         self._lock = threading.Lock()
 
-    def encode(self, texts: Sequence[str], role: Role) -> Any:
+    def encode(self, texts: Sequence[str], role: Role, threads: int | None = None) -> Any:
         """A row for each text, whose values have not been checked."""
-        with self._lock:
+        with self._lock, _using_threads(threads if self.is_pretrained else None):
             rows = self._encode(list(texts), role)
         if hasattr(rows, "cpu"):  # A tensor, which may be on a GPU.
             rows = rows.detach().cpu().double().numpy()
@@ -89,9 +90,14 @@ class Encoder:
         return next(filter(None, map(self._model.prompts.get, names)), "")
 
 
+def is_name(choice: object) -> TypeGuard[str | os.PathLike[str]]:
+    """Whether this names a model or its folder, and is no object that encodes."""
+    return isinstance(choice, str | os.PathLike)
+
+
 def name_of(choice: EncoderChoice) -> str:
     """A folder's whole path, a model's whole name, or the name of an object's class."""
-    if not isinstance(choice, str | os.PathLike):
+    if not is_name(choice):
         if isinstance(choice, type | bytes) or not callable(getattr(choice, "encode", None)):
             raise ParameterError(
                 f"{option('encoder')} takes a model's name or folder, or an object with the method"
@@ -106,6 +112,20 @@ def name_of(choice: EncoderChoice) -> str:
         return str(path.absolute())
     # Sentence Transformers' own models are known by their short names.
     return name if "/" in name else f"sentence-transformers/{name}"
+
+
+@contextmanager
+def _using_threads(threads: int | None) -> Iterator[None]:
+    if threads is None:
+        yield
+        return
+    torch = library("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _load(name: str, download: bool) -> Any:

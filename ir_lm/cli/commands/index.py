@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import Flag, Repeated, gather_ids
+from ir_lm.cli.options.arguments import EncoderOption, Flag, Repeated, gather_ids
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.errors import ParameterError
@@ -61,6 +61,7 @@ def add(
     directory: Path,
     /,
     *sources: Sources,
+    encoder: EncoderOption = None,
     writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -75,7 +76,7 @@ def add(
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory)
+    opened = Index.open(directory, encoder=encoder)
     new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
     print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {len(opened):,} documents")
 
@@ -87,6 +88,7 @@ def sync(
     *,
     force: Flag = False,
     duplicates: DuplicatePolicy | None = None,
+    encoder: EncoderOption = None,
     resources: CompactOptions = CompactOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -106,7 +108,7 @@ def sync(
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory)
+    opened = Index.open(directory, encoder=encoder)
     files = opened.sync(
         folder, force=force, duplicates=duplicates, **resources.as_keywords(), **reading.given()
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, EncoderOption, Flag, JsonOption, Repeated
 from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.cli.options.page import PageOptions
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
@@ -33,6 +33,7 @@ def search(
     as_json: JsonOption = False,
     relevant: Repeated = (),
     like: Repeated = (),
+    encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
     page: PageOptions = PageOptions(),
@@ -59,7 +60,7 @@ def search(
     from ir_lm.ranking.stages.feedback import marking
 
     chosen = marking(ranking.chosen(), relevant, like)
-    index = Index.open(directory)
+    index = Index.open(directory, encoder=encoder)
     page.check(index.snapshot)
     options = matching.as_keywords()
     if page.facet:
@@ -91,6 +92,7 @@ def run(
     threads: int | None = None,
     scheduler: str | None = None,
     exclude_own_id: Flag = False,
+    encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
     topic_options: TopicOptions = TopicOptions(),
@@ -124,7 +126,7 @@ def run(
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
     _check_output(output, directory, *topic_options.files(topics), matching.ids_from)
-    index = Index.open(directory)
+    index = Index.open(directory, encoder=encoder)
     options = matching.as_keywords()
     notices.info("model: %s", index.resolve(chosen))
     # Results are written as they are found, so a cluster must stay open until the last.
@@ -151,6 +153,7 @@ def rerank(
     output: Annotated[Path, OUTPUT],
     k: Annotated[int | None, DEPTH] = None,
     tag: str = "ir-lm",
+    encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
     topic_options: TopicOptions = TopicOptions(),
@@ -181,7 +184,9 @@ def rerank(
     queries = topic_options.read(topics, encoding)
     (given,) = run_options.read([run])
     _check_output(output, directory, *topic_options.files(topics), run, matching.ids_from)
-    prepared = Index.open(directory).searcher.prepare(chosen, **matching.as_keywords())
+    prepared = Index.open(directory, encoder=encoder).searcher.prepare(
+        chosen, **matching.as_keywords()
+    )
     notices.info("model: %s", prepared.model)
     write_run(output, prepared.rerank_each(queries, given, k), tag)
 

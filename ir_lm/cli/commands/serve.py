@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ir_lm.cli.options.arguments import Repeated
+from ir_lm.cli.options.arguments import EncoderOption, Repeated
 from ir_lm.errors import require
 
 
@@ -14,6 +14,7 @@ def serve(
     host: str = "127.0.0.1",
     allow_host: Repeated = (),
     processes: int | None = None,
+    encoder: EncoderOption = None,
 ) -> None:
     """Serve a search page and a read-only JSON API.
 
@@ -34,4 +35,4 @@ def serve(
     from ir_lm.index import Index
 
     server = require("ir_lm.web.server", "web")
-    server.serve(Index.open(directory), host, port, allow_host, processes)
+    server.serve(Index.open(directory, encoder=encoder), host, port, allow_host, processes)

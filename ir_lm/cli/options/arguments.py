@@ -18,6 +18,12 @@ Several = Annotated[Repeated, Parameter(consume_multiple=True)]
 """The same, but it also takes many values at once, as a shell's wildcard gives them."""
 
 JsonOption = Annotated[Flag, Parameter(name="--json", help="Print JSON.")]
+EncoderOption = Annotated[
+    str | None,
+    Parameter(
+        help="The model that the index was built with, if it has moved or is yet to be downloaded."
+    ),
+]
 EncodingOption = Annotated[str, Parameter(help="The encoding of the files, such as latin-1.")]
 
 # These give a flag its names, and leave its type and help to each command.

@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int16Array
-from ir_lm.errors import InputError, ParameterError
-from ir_lm.neural.encoders import Encoder, EncoderChoice
+from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.neural.encoders import Encoder, EncoderChoice, is_name, name_of
 from ir_lm.options import option
 from ir_lm.records import Text, as_string
 from ir_lm.storage.build_options import BuildOptions
@@ -42,19 +42,23 @@ class IndexEncoder:
     """
 
     def __init__(self, given: EncoderChoice | None = None) -> None:
-        self.given = given
+        # A folder's path is made whole, since another process may work in another folder.
+        self._given = name_of(given) if is_name(given) else given
         self._encoder: Encoder | None = None
         self._stamp: str | None = None
         """That of the last record which `_encoder` is known to match."""
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.given,)
+        return type(self), (self._given,)
 
     def new_record(self, options: BuildOptions) -> EncoderRecord:
         """Load the given encoder for a new index, and describe it for the manifest."""
-        assert self.given is not None
-        encoder = Encoder(self.given, options.query_prompt, options.document_prompt)
+        assert self._given is not None
+        encoder = Encoder(self._given, options.query_prompt, options.document_prompt)
+        if encoder.is_pretrained:
+            message = "encoding with %s; before queries: %r; before documents: %r"
+            notices.info(message, encoder.name, *encoder.prompts.values())
         # A user's object may know only the user's texts, so it is probed only if none is stored.
         needs_probe = encoder.is_pretrained or options.minimal
         self._encoder = encoder
@@ -102,8 +106,8 @@ class IndexEncoder:
 
     def _load(self, record: EncoderRecord) -> Encoder:
         prompts = (record.query_prompt, record.document_prompt)
-        if self.given is not None:
-            return Encoder(self.given, *prompts)
+        if self._given is not None:
+            return Encoder(self._given, *prompts)
         if not record.is_named:
             raise ParameterError(
                 f"the index was built with an object of the class {record.name} for its encoder;"

@@ -1,6 +1,7 @@
 """Telling users what an index holds, and whether it is intact."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ir_lm import progress
@@ -58,8 +59,10 @@ def _describe_vectors(snapshot: Snapshot) -> dict[str, Any]:
     encoder = snapshot.manifest.encoder
     if encoder is None:
         return facts | {"vector_field": snapshot.manifest.vector_field}
+    path = Path(encoder.name)
     return facts | {
-        "encoder": encoder.name,
+        # Of a folder only the last part, since a server shows these facts to anyone.
+        "encoder": path.name if path.is_absolute() else encoder.name,
         "query_prompt": encoder.query_prompt,
         "document_prompt": encoder.document_prompt,
     }

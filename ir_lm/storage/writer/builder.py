@@ -81,10 +81,10 @@ def build_segments(
 ) -> Iterator[NewSegment]:
     """Write the documents to as few segments as the memory allows, in the order given."""
     if options.passages:
-        # A batch is never divided, so all the passages of a document come to one segment.
+        # All the passages of a document stay in one batch, and so come to one segment.
         batches = map(partial(cut_batch, words=options.passages), batches)
     if vectors:
-        batches = vectors.completing(batches)
+        batches = vectors.completing(batches, options)
     with Workers(options.threads) as workers:
         builder = _SegmentBuilder(analyzer, components, options, workers)
         for batch in filter(None, batches):

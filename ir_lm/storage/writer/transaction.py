@@ -25,11 +25,12 @@ from ir_lm.storage.reader.snapshot import Snapshot, extended_field_order
 from ir_lm.storage.reader.totals import save_statistics
 from ir_lm.storage.segment.registry import components_chosen_by
 from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.vectors import VECTORS
 from ir_lm.storage.writer.assembly import SegmentWriter
 from ir_lm.storage.writer.builder import NewSegment, build_segments
 from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.storage.writer.merge import due_for_compacting, due_for_merging, merge
-from ir_lm.storage.writer.vectors import VectorSource
+from ir_lm.storage.writer.vectors import VectorSource, require_one_size
 from ir_lm.strings import Strings
 
 Item = TypeVar("Item")
@@ -99,6 +100,8 @@ class Transaction:
         live_before = self._live()
         self.segments += [self._open(segment.file) for segment in new]
         self._check_field_count()
+        if VECTORS in self.components:
+            require_one_size(self.segments)
         self._field_order = extended_field_order(self._field_order, self.segments)
         if len(self.segments) > 1:
             self._delete_repeated_ids(new)

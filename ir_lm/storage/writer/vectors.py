@@ -1,6 +1,6 @@
 """Giving each new document its vector: the one that came with it, or one from the encoder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.documents.passages import document_id
 from ir_lm.formats.documents.source import options_of_reading, with_vector_field
 from ir_lm.messages import shown
 from ir_lm.neural.encoders import Encoder
@@ -17,7 +18,9 @@ from ir_lm.records import DocumentBatch
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.reader.index_encoder import IndexEncoder, is_void, text_to_encode
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.vectors import as_vector, in_fixed_point
+from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.vectors import VECTORS
+from ir_lm.vectors import as_vector, in_fixed_point, wrong_size
 
 _DOCUMENTS_AT_ONCE = 512
 """A batch of short texts has vectors hundreds of times its size, so it is taken in parts."""
@@ -35,34 +38,38 @@ class VectorMaker:
         self._encoder = encoder
         self._dimensions = dimensions
 
-    def completing(self, batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
+    def completing(
+        self, batches: Iterable[DocumentBatch], options: BuildOptions
+    ) -> Iterator[DocumentBatch]:
         """The same documents in smaller batches, with their vectors."""
         for batch in batches:
+            parts = _parts(batch, are_passages=options.passages is not None)
             if self._encoder is None:
-                yield from self._with_own(batch)
-            else:
-                yield from self._with_encoded(batch, self._encoder)
+                yield from map(self._with_own, parts)
+                continue
+            with progress.task(f"Encoding {len(batch):,} texts", len(batch)) as advance:
+                for part in parts:
+                    yield self._with_encoded(part, self._encoder, options.threads, advance)
 
-    def _with_own(self, batch: DocumentBatch) -> Iterator[DocumentBatch]:
-        for part in _parts(batch):
-            rows = [None] * len(part) if part.vectors is None else part.vectors
-            vectors = [self._checked(part, row, value) for row, value in enumerate(rows)]
-            yield replace(part, vectors=in_fixed_point(vectors))
+    def _with_own(self, batch: DocumentBatch) -> DocumentBatch:
+        vectors = [self._checked(batch, row, value) for row, value in enumerate(batch.vectors)]
+        return replace(batch, vectors=in_fixed_point(vectors))
 
-    def _with_encoded(self, batch: DocumentBatch, encoder: Encoder) -> Iterator[DocumentBatch]:
-        with progress.task(f"Encoding {len(batch):,} documents", len(batch)) as advance:
-            for part in _parts(batch):
-                texts = [text_to_encode(document.fields) for document in part]
-                rows: list[Any] = []
-                for start in range(0, len(texts), _ENCODED_AT_ONCE):
-                    some = texts[start : start + _ENCODED_AT_ONCE]
-                    rows.extend(encoder.encode(some, "document"))
-                    advance(len(some))
-                vectors = [
-                    self._checked(part, row, value, is_blank=not texts[row].strip())
-                    for row, value in enumerate(rows)
-                ]
-                yield replace(part, vectors=in_fixed_point(vectors))
+    def _with_encoded(
+        self,
+        batch: DocumentBatch,
+        encoder: Encoder,
+        threads: int | None,
+        advance: Callable[[float], None],
+    ) -> DocumentBatch:
+        texts = [text_to_encode(document.fields) for document in batch]
+        vectors = []
+        for start in range(0, len(texts), _ENCODED_AT_ONCE):
+            rows = encoder.encode(texts[start : start + _ENCODED_AT_ONCE], "document", threads)
+            for row, value in enumerate(rows, start):
+                vectors.append(self._checked(batch, row, value, is_blank=not texts[row].strip()))
+            advance(len(rows))
+        return replace(batch, vectors=in_fixed_point(vectors))
 
     def _checked(
         self, batch: DocumentBatch, row: int, value: Any, *, is_blank: bool = False
@@ -121,6 +128,22 @@ class VectorSource:
         return VectorMaker(self._encoder.of(self.record, base), dimensions)
 
 
-def _parts(batch: DocumentBatch) -> Iterator[DocumentBatch]:
-    for start in range(0, len(batch), _DOCUMENTS_AT_ONCE):
-        yield batch.part(slice(start, start + _DOCUMENTS_AT_ONCE))
+def require_one_size(segments: Sequence[Segment]) -> None:
+    """Refuse segments whose vectors differ in size, as those of separate workers may."""
+    sizes = [segment.reader(VECTORS).dimensions for segment in segments]
+    for segment, size in zip(segments, sizes, strict=True):
+        if size != sizes[0]:
+            raise wrong_size(f"the vector of {shown(segment.ids.strings[0])}", size, sizes[0])
+
+
+def _parts(batch: DocumentBatch, *, are_passages: bool) -> Iterator[DocumentBatch]:
+    """A segment may end after any part, so the passages of a document stay in one."""
+    ids = batch.ids
+    start = 0
+    while start < len(ids):
+        stop = start + _DOCUMENTS_AT_ONCE
+        if are_passages:
+            while stop < len(ids) and document_id(ids[stop]) == document_id(ids[stop - 1]):
+                stop += 1
+        yield batch.part(slice(start, stop))
+        start = stop
