@@ -35,6 +35,7 @@ from ir_lm.storage.reader.analysis_check import analyzer_of, require_own_tokeniz
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.whole_documents import stored_under, whole_documents, whole_ids
 from ir_lm.storage.writer import changes
 from ir_lm.storage.writer.sync import Synced, SyncRequest, sync
 from ir_lm.storage.writer.transaction import Added
@@ -49,7 +50,8 @@ class Index:
 
     It shows the collection as of one commit, until it is changed or refreshed. Threads may share
     it, and pickling it opens the same index in another process. `len(index)` counts its documents,
-    and `id in index` asks for one.
+    and `id in index` asks for one. If documents are cut into passages, it counts the passages, and
+    an id may be of either kind.
 
     Examples
     --------
@@ -90,6 +92,7 @@ class Index:
         stemmer: str | None = None,
         tokenizer: Tokenizer | None = None,
         minimal: bool = False,
+        passages: int | None = None,
         encoder: EncoderChoice | None = None,
         query_prompt: str | None = None,
         document_prompt: str | None = None,
@@ -126,6 +129,9 @@ class Index:
             A function from a text to its terms, to use in place of the built-in analysis.
         minimal
             Whether to keep counts only, with no positions, fields, stored text or metadata.
+        passages
+            Cut each document, at the ends of sentences, into passages of at most so many words.
+            Those of `a` are `a#1`, `a#2` and so on, and each has its title and metadata.
         encoder
             What gives each document a vector: a Sentence Transformers model, by its name on Hugging
             Face or its folder, or any object with the method `encode(texts)`.
@@ -165,6 +171,7 @@ class Index:
             stemmer=stemmer,
             tokenizer=tokenizer,
             minimal=minimal,
+            passages=passages,
             encoder=encoder,
             query_prompt=query_prompt,
             document_prompt=document_prompt,
@@ -279,7 +286,10 @@ class Index:
         match : str
             "all" requires every word of the query that is not left out. The default is "any".
         ids : iterable of str
-            The only documents that may be returned.
+            The only documents that may be returned, or whose passages may be.
+        by_document : bool
+            On an index of passages, whether to return whole documents, each ranked by its best
+            passage. `score`, `rerank` and `explain` then take documents' ids too.
         operators : bool or "lenient"
             True reads the query language, rather than plain text. "lenient" is for a search box:
             it reads the everyday operators, takes anything else as text, and never raises.
@@ -575,8 +585,13 @@ class Index:
         """
         return self.searcher.view.analyze(text)
 
-    def ids(self) -> list[str]:
+    def ids(self, *, by_document: bool = False) -> list[str]:
         """List the documents.
+
+        Parameters
+        ----------
+        by_document
+            On an index of passages, whether to list whole documents rather than the passages.
 
         Returns
         -------
@@ -588,15 +603,17 @@ class Index:
         >>> sorted(Index.build({"a": "moon", "b": "sea"}).ids())
         ['a', 'b']
         """
-        return self.snapshot.live_ids()
+        return whole_ids(self.snapshot) if by_document else self.snapshot.live_ids()
 
-    def document(self, id: str) -> Document:
+    def document(self, id: str, *, by_document: bool = False) -> Document:
         """Read one stored document. A minimal index stores none.
 
         Parameters
         ----------
         id
             The document's id. An unknown one raises `UnknownDocumentError`.
+        by_document
+            On an index of passages, whether the id is a whole document's even if a passage has it.
 
         Returns
         -------
@@ -608,10 +625,15 @@ class Index:
         >>> Index.build({"a": "The moon"}).document("a").text
         'The moon'
         """
-        return self.searcher.view.document(id)
+        return stored_under(self.snapshot, id_list([id])[0], by_document)
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self, *, by_document: bool = False) -> Iterator[Document]:
         """Read every stored document, a few at a time.
+
+        Parameters
+        ----------
+        by_document
+            On an index of passages, whether to give whole documents rather than the passages.
 
         Returns
         -------
@@ -623,7 +645,10 @@ class Index:
         >>> [document.text for document in Index.build({"a": "The moon"}).documents()]
         ['The moon']
         """
-        return self._lender.lend_each(self.snapshot.documents())
+        snapshot = self.snapshot
+        return self._lender.lend_each(
+            whole_documents(snapshot) if by_document else snapshot.documents()
+        )
 
     def postings(self, term: str) -> dict[str, int]:
         """List the documents that hold a term.
@@ -975,10 +1000,13 @@ class Index:
         return self.snapshot.statistics.documents
 
     def __contains__(self, id: object) -> bool:
-        return bool(self.snapshot.find([str(id)])[0] != NO_ADDRESS)
+        snapshot = self.snapshot
+        if snapshot.has_passages and snapshot.find_documents([str(id)])[0] != NO_ADDRESS:
+            return True
+        return bool(snapshot.find([str(id)])[0] != NO_ADDRESS)
 
     def __repr__(self) -> str:
-        contents = "closed" if self._searcher.has_ended else f"{len(self):,} documents"
+        contents = "closed" if self._searcher.has_ended else reports.size_in_words(self.snapshot)
         return f"Index({contents}, {self.path or 'in memory'})"
 
     def __reduce__(self) -> tuple[object, ...]:

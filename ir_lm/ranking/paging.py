@@ -59,5 +59,7 @@ def _from_all_matches(
         )
     else:
         matches = MatchSet.found_by(function)
-    ranked = first_matches(function, matches.addresses(), keys, k)
+    if prepared.by_document:
+        matches = matches.documents(prepared.snapshot)
+    ranked = first_matches(function, matches.addresses(), keys, k, prepared.by_document)
     return prepared.finish(function, ranked, k, keep_function=True).chosen_from(matches)

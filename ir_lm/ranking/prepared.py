@@ -10,9 +10,10 @@ import numpy as np
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.jit.workers import Workers
+from ir_lm.options import option
 from ir_lm.ranking.box.compiler import BoxQuery, SearchBox
 from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.all_words import with_all_words
@@ -24,6 +25,12 @@ from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.batch import rank_bags
+from ir_lm.ranking.scorer.best_passages import (
+    best_documents,
+    best_passages_of,
+    one_per_document,
+    packed_result_ids,
+)
 from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import (
@@ -76,6 +83,8 @@ class PreparedSearch:
     exhaustive: bool = False
     synonyms: SynonymList | None = None
     match_all: bool = False
+    by_document: bool = False
+    """Whether results are whole documents. It is never so on an index without passages."""
 
     @cached_property
     def loan(self) -> Loan["PreparedSearch"]:
@@ -92,6 +101,7 @@ class PreparedSearch:
             self.exhaustive,
             self.synonyms,
             self.match_all,
+            self.by_document,
         )
         return self.lender.lend(copy)
 
@@ -175,6 +185,8 @@ class PreparedSearch:
         """Whether the top-k kernel alone answers these queries."""
         if self.stages or self.operators is True or self.exhaustive or self.match_all:
             return False
+        if self.by_document:
+            return False
         if (self.operators or self.synonyms) and any(map(self._boxed, queries)):
             return False
         return all(map(isinstance, queries, repeat((str, list))))
@@ -209,7 +221,7 @@ class PreparedSearch:
                 results += self._search_plain([query], k, np.array([address]))
             else:
                 function = self.function(query, address)
-                ranked = best_scanned(function, depth)
+                ranked = self.best(function, depth)
                 # A function can be large, so a batch's are dropped, and made again if asked for.
                 results.append(self.finish(function, ranked, k, keep_function=len(queries) == 1))
         return results
@@ -222,7 +234,7 @@ class PreparedSearch:
         k = check_k(k)
         names = list(queries)
         texts = list(queries.values())
-        skipped = self.snapshot.find(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
+        skipped = self.own_addresses(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
 
         def search_batch(batch: slice) -> list[Hits]:
             try:
@@ -242,10 +254,23 @@ class PreparedSearch:
                 yield from zip(names[batch], results, strict=True)
                 advance(len(results))
 
+    def best(self, function: ScoringFunction, k: int) -> ScoredDocuments:
+        """The k best results under a function, before any rescorer."""
+        return best_documents(function, k) if self.by_document else best_scanned(function, k)
+
+    def own_addresses(self, names: Sequence[str]) -> Int64Array:
+        """For each query's id, the address of the document that has it too, or `NO_ADDRESS`."""
+        if self.snapshot.has_passages and not self.by_document:
+            raise ParameterError(
+                f"on an index of passages, {option('exclude_own_id', True)} needs"
+                f" {option('by_document', True)}"
+            )
+        return self.snapshot.find_documents(names)
+
     def score(self, query: Query, ids: Sequence[str]) -> Float64Array:
         """What a search scores each of these documents, or minus infinity if it is filtered out."""
         function = self.function(query)
-        addresses = self.snapshot.locate(ids)
+        addresses = self._scored_addresses(function, ids)
         scores = filtered_scores(function, addresses)
         for reordering in self._reorderings(function):
             scores = reordering.applied_to(addresses, scores)
@@ -254,13 +279,15 @@ class PreparedSearch:
     def explain(self, query: Query, id: str) -> Explanation:
         """The working of what `score` gives a document."""
         function = self.function(query)
-        address = int(self.snapshot.locate([id])[0])
+        address = int(self._scored_addresses(function, [id])[0])
         return explain(function, address, self._reorderings(function))
 
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
         """These documents, matching or not, best first. Rescorers reorder the best of these."""
         function = self.function(query)
-        ranked = in_order(function, np.unique(self.snapshot.locate(ids)))
+        ranked = in_order(function, np.unique(self._scored_addresses(function, ids)))
+        if self.by_document:
+            ranked = one_per_document(self.snapshot, ranked)
         return self.finish(function, ranked, len(ids)).chosen_from(ranked.addresses)
 
     def rerank_each(
@@ -293,18 +320,24 @@ class PreparedSearch:
         addresses, scores = ranked
         reorderings: tuple[Reordering, ...] = ()
         if self.rescorers:
-            reordered, reorderings = reorder(self.rescorers, function, ranked)
+            reordered, reorderings = reorder(self.rescorers, function, ranked, self.by_document)
             addresses, scores = reordered.first(k)
         return Hits(
             self.loan,
             function.query,
             addresses,
             scores,
-            pack_ids(self.snapshot.ids, addresses).tobytes(),
+            packed_result_ids(self.snapshot, addresses, self.by_document),
             function.skipped,
             self.lender.lend(function) if keep_function else None,
             reorderings=reorderings,
         )
+
+    def _scored_addresses(self, function: ScoringFunction, ids: Sequence[str]) -> Int64Array:
+        """The address of each id or, for a whole document, that of its best passage."""
+        if self.by_document:
+            return best_passages_of(function, self.snapshot.locate_documents(ids))
+        return self.snapshot.locate(ids)
 
     def _boxed(self, query: Query) -> BoxQuery | None:
         """The query's tree, if lenient operators or synonyms make it more than plain text."""
@@ -315,6 +348,10 @@ class PreparedSearch:
         self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection
     ) -> "partial[ScoringFunction]":
         """What makes a query's function, given its other fields. Without any, it has no words."""
+        document_filter = self.document_filter
+        if self.by_document and skipped != NO_ADDRESS:
+            own_passages = self.snapshot.all_passages(np.array([skipped]))
+            document_filter = document_filter.without(own_passages)
         return partial(
             ScoringFunction,
             query=query,
@@ -322,7 +359,7 @@ class PreparedSearch:
             scorer=self.scorer,
             scanner=scanner,
             collection=collection,
-            document_filter=self.document_filter,
+            document_filter=document_filter,
             function_terms=self.reader.function_terms,
             bag=NO_WORDS,
             skipped=skipped,
@@ -334,8 +371,8 @@ class PreparedSearch:
         """What the rescorers do in a search with this function."""
         if not self.rescorers:
             return ()
-        ranked = best_scanned(function, needed_depth(self.rescorers, 1))
-        _, reorderings = reorder(self.rescorers, function, ranked)
+        ranked = self.best(function, needed_depth(self.rescorers, 1))
+        _, reorderings = reorder(self.rescorers, function, ranked, self.by_document)
         return reorderings
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
@@ -366,7 +403,8 @@ class PreparedSearch:
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""
-        if self.stages or self.exhaustive or not (self.operators and self.snapshot.has(POSITIONS)):
+        is_simple = not (self.stages or self.exhaustive or self.by_document)
+        if not (is_simple and self.operators and self.snapshot.has(POSITIONS)):
             return [None] * len(queries)
         self.scorer.require_smoothed()
         return score_phrases(queries, self.reader, self.scorer)

@@ -49,6 +49,8 @@ class ScoreOptions(TypedDict, total=False):
     """
     synonyms: SynonymsLike | None
     """Words and phrases to take for one another."""
+    by_document: bool
+    """On an index of passages, deal in whole documents, each with its best passage's score."""
 
 
 class Options(ScoreOptions, total=False):
@@ -115,6 +117,7 @@ class Searcher:
             synonyms=_synonyms_among(options),
             exhaustive=options.get("exhaustive", False),
             match_all=needs_all_words(options.get("match", "any")),
+            by_document=bool(options.get("by_document")) and self.snapshot.has_passages,
         )
 
     def _simple_search(self, model: Model, operators: Operators) -> PreparedSearch:
@@ -135,12 +138,14 @@ class Searcher:
         if ids is None:
             return document_filter
         listed = id_list(ids)
-        addresses = self.snapshot.find(listed)
+        snapshot = self.snapshot
+        addresses = snapshot.find_documents(listed)
         missing = np.flatnonzero(addresses == NO_ADDRESS)
         if len(missing):
+            snapshot.refuse_passages([listed[place] for place in missing.tolist()])
             message = "the index lacks %d of the ids given, such as %r"
             notices.info(message, len(missing), listed[missing[0]])
-        return document_filter.only(addresses[addresses != NO_ADDRESS])
+        return document_filter.only(snapshot.all_passages(addresses[addresses != NO_ADDRESS]))
 
     def _can_run(self, step: Step) -> bool:
         """Whether the index has what a step needs. If not, the step must be dispensable."""

@@ -41,6 +41,10 @@ class AnalysisOptions:
     stemmer: str | None = None
     """none, or a Snowball algorithm such as porter. By default, the language's."""
 
+    passages: int | None = None
+    """Cut each document, at the ends of sentences, into passages of at most so many words. A search
+    then returns passages, or with --by-document whole documents."""
+
     encoder: str | None = None
     """A Sentence Transformers model, by its name on Hugging Face or its folder, which gives each
     document a vector for --preset semantic. It needs the extra neural."""
@@ -59,6 +63,7 @@ class AnalysisOptions:
             "stopwords": self.stopwords,
             "splitting": self.splitting,
             "stemmer": self.stemmer,
+            "passages": self.passages,
             "encoder": self.encoder,
             "query_prompt": self.query_prompt,
             "document_prompt": self.document_prompt,

@@ -11,7 +11,6 @@ from ir_lm.ranking.scorer.function import ScoredDocuments
 from ir_lm.ranking.scorer.sets import NOTHING
 from ir_lm.ranking.topk.result_ids import pack_ids
 from ir_lm.ranking.topk.result_order import sort_best
-from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.strings import Strings
 from ir_lm.strings.packed import StringArrays
 
@@ -29,14 +28,14 @@ class Rankings(NamedTuple):
     """They travel too, so that the client need not read each shard's files to settle ties."""
 
     @classmethod
-    def of(cls, rankings: Sequence[ScoredDocuments], snapshot: Snapshot) -> "Rankings":
-        """Join rankings of a snapshot's documents."""
+    def of(cls, rankings: Sequence[ScoredDocuments], packed_ids: bytes) -> "Rankings":
+        """Join rankings, given the ids of all their documents."""
         addresses = np.concatenate([NOTHING, *(ranked.addresses for ranked in rankings)])
         return cls(
             sizes=np.array([len(ranked.addresses) for ranked in rankings], np.int64),
             addresses=addresses,
             scores=np.concatenate([np.empty(0), *(ranked.scores for ranked in rankings)]),
-            packed_ids=pack_ids(snapshot.ids, addresses).tobytes(),
+            packed_ids=packed_ids,
         )
 
 

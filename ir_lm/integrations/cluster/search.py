@@ -76,7 +76,7 @@ class Search:
         snapshot.trust_files()
         prepared = self._searcher.prepare(self._pipeline, **self._options)
 
-        questions = self._questions(queries)
+        questions = self._questions(prepared, queries)
         is_plain = replace(prepared, stages=job.pipeline.stages).is_plain(queries.values())
         size = shards.batch_size(len(questions), _PLAIN_AT_ONCE if is_plain else _STAGED_AT_ONCE)
         batches = [questions[start : start + size] for start in range(0, len(questions), size)]
@@ -102,10 +102,10 @@ class Search:
             k=needed_depth(rescorers_among(steps), self._k),
         )
 
-    def _questions(self, queries: Mapping[str, Query]) -> list[Question]:
+    def _questions(self, prepared: PreparedSearch, queries: Mapping[str, Query]) -> list[Question]:
         names = list(queries)
         if self._exclude_own_id:
-            skipped = self._searcher.snapshot.find(names).tolist()
+            skipped = prepared.own_addresses(names).tolist()
         else:
             skipped = [NO_ADDRESS] * len(names)
         return [

@@ -32,6 +32,7 @@ from ir_lm.integrations.cluster.shard import (
 )
 from ir_lm.ranking.query.queries import Query, naming_query
 from ir_lm.ranking.results.loans import Lender
+from ir_lm.ranking.scorer.best_passages import packed_result_ids
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.retrieval import best_scanned
 from ir_lm.ranking.searcher import Options, Searcher
@@ -116,7 +117,9 @@ class _ShardSearch:
             self._unfinished[question.name] = checkpoint
         if contribution.frequencies:
             return contribution, None
-        return contribution, best_scanned(function, contribution.k)
+        # A stage always works on passages. No document has passages in two shards.
+        best = self.prepared.best if contribution.is_last else best_scanned
+        return contribution, best(function, contribution.k)
 
     def _run_stages(self, checkpoint: _Checkpoint, question: Question) -> ScoringFunction:
         """Go on from the checkpoint, and move it, until the stages end or one needs frequencies."""
@@ -180,10 +183,13 @@ def answer(
     search = _shard_search(job, segments)
     contributions = []
     rankings = []
+    packed_ids = []
     for question in questions:
         with naming_query(question.name):
             contribution, ranked = search.answer(question)
         contributions.append(contribution)
         if ranked is not None:
+            by_document = contribution.is_last and search.prepared.by_document
             rankings.append(ranked)
-    return contributions, Rankings.of(rankings, search.shard.whole)
+            packed_ids.append(packed_result_ids(search.shard.whole, ranked.addresses, by_document))
+    return contributions, Rankings.of(rankings, b"".join(packed_ids))

@@ -76,6 +76,10 @@ class MatchSet:
         parts = [address_of(number, np.flatnonzero(mask)) for number, mask in enumerate(self.masks)]
         return parts[0] if len(parts) == 1 else np.concatenate([NOTHING, *parts])
 
+    def documents(self, snapshot: Snapshot) -> "MatchSet":
+        """For a set of passages, their whole documents, each as its first passage."""
+        return MatchSet.of(snapshot, snapshot.first_passages(self.addresses()))
+
     def count_by(self, snapshot: Snapshot, key: str) -> dict[Scalar, int]:
         """How many of its documents have each value of a key: the commonest first, then by text."""
         if not isinstance(key, str):

@@ -13,6 +13,7 @@ import numpy as np
 from ir_lm.arrays import BoolArray, Int64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.ranking.matches.ranks import SortKey, ranks_by
+from ir_lm.ranking.scorer.best_passages import best_documents, documents_in_order
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.retrieval import best_scanned, in_order
 from ir_lm.ranking.scorer.selection import keep_best
@@ -27,7 +28,11 @@ _FEW = 2000
 
 
 def first_matches(
-    function: ScoringFunction, addresses: Int64Array, keys: Sequence[SortKey], k: int
+    function: ScoringFunction,
+    addresses: Int64Array,
+    keys: Sequence[SortKey],
+    k: int,
+    by_document: bool,
 ) -> ScoredDocuments:
     """The first k of these documents, which are all that the function matches, and their scores."""
     snapshot = function.scorer.snapshot
@@ -43,10 +48,12 @@ def first_matches(
         settled = np.concatenate([settled, tied[ranks < last_rank]])
         tied = tied[ranks == last_rank]
 
-    contenders = np.concatenate([settled, _contenders(function, tied, k - len(settled))])
+    narrow = _contending_documents if by_document else _contenders
+    contenders = np.concatenate([settled, narrow(function, tied, k - len(settled))])
     if not len(contenders):
         return ScoredDocuments(NOTHING, np.empty(0))
-    addresses, scores = in_order(function, np.sort(contenders))
+    put_in_order = documents_in_order if by_document else in_order
+    addresses, scores = put_in_order(function, np.sort(contenders))
     # The sort is stable, so documents that the keys leave tied keep the order of their scores.
     columns = [snapshot.gather(addresses, by_segment) for by_segment in reversed(all_ranks)]
     order = np.lexsort(columns)[:k] if columns else slice(k)
@@ -69,6 +76,15 @@ def _contenders(function: ScoringFunction, addresses: Int64Array, k: int) -> Int
     least = np.partition(totals, -k)[-k]
     tied = _with_great_ids(snapshot, addresses[totals == least], k)
     return np.concatenate([addresses[totals > least], tied])
+
+
+def _contending_documents(function: ScoringFunction, addresses: Int64Array, k: int) -> Int64Array:
+    """The same for whole documents, each of which any of its passages may stand for."""
+    if len(addresses) <= max(k, _FEW) or function.is_empty:
+        return addresses
+    passages = function.scorer.snapshot.all_passages(addresses)
+    narrowed = replace(function, document_filter=function.document_filter.only(passages))
+    return best_documents(narrowed, k).addresses
 
 
 def _with_great_ids(snapshot: Snapshot, addresses: Int64Array, k: int) -> Int64Array:

@@ -19,6 +19,7 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
+from ir_lm.formats.documents.passages import document_id
 from ir_lm.ranking.matches.match_set import MatchSet
 from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.explanation import Explanation, explain
@@ -33,6 +34,7 @@ from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.whole_documents import whole_document
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 if TYPE_CHECKING:
@@ -72,6 +74,10 @@ class SourceOfHits(Protocol):
         """Which documents could be returned, whatever the query."""
 
     @property
+    def by_document(self) -> bool:
+        """Whether the results are whole documents, each at the address of its best passage."""
+
+    @property
     def lender(self) -> Lender:
         """What takes back anything that holds the index's files, when it is closed."""
 
@@ -87,36 +93,50 @@ class Hit:
     rank : int
         Its place among the results, from 1.
     id : str
-        The document's id.
+        The document's id or, if the result is a passage, the passage's.
     score : float
         For a model alone, the natural logarithm of the query's probability. Higher is better.
     """
 
-    __slots__ = ("_document", "_hits", "id", "rank", "score")
+    __slots__ = ("_hits", "_passage", "id", "rank", "score")
 
     def __init__(self, hits: "Hits", rank: int, id: str, score: float) -> None:
         self._hits = hits
         self.rank = rank
         self.id = id
         self.score = score
-        self._document: Document | None = None
+        self._passage: Document | None = None
 
     @property
     def document(self) -> Document:
-        """The stored document, with its fields and metadata."""
-        if self._document is None:
-            self._document = self._hits.prepared.snapshot.document(self._address)
-        return self._document
+        """What is stored under `id`, with its fields and metadata."""
+        if self.passage.id == self.id:
+            return self.passage
+        return whole_document(self._hits.prepared.snapshot, self._address)
+
+    @property
+    def passage(self) -> Document:
+        """The stored passage that has the score. Where documents are not cut, it is `document`."""
+        if self._passage is None:
+            self._passage = self._hits.prepared.snapshot.document(self._address)
+        return self._passage
+
+    @property
+    def document_id(self) -> str:
+        """The id of the whole document, also if the result is a passage of it."""
+        prepared = self._hits.prepared
+        is_passage = prepared.snapshot.has_passages and not prepared.by_document
+        return document_id(self.id) if is_passage else self.id
 
     @property
     def title(self) -> str:
         """The document's title, which is empty if it has none."""
-        return self.document.title
+        return self.passage.title
 
     @property
     def snippet(self) -> Snippet:
         """The stretch of the document that best shows why it matched."""
-        return next(make_snippets([self.document], self._hits.terms, self._hits.prepared.analyzer))
+        return next(make_snippets([self.passage], self._hits.terms, self._hits.prepared.analyzer))
 
     def explain(self) -> Explanation:
         """Show how the score was reached.
@@ -136,7 +156,8 @@ class Hit:
         dict
             Its `rank`, `id` and `score`. If the index stores text, there are also the `title`,
             the `snippet`, the snippet's `highlights` and the `metadata`. If words were left out of
-            the query, `left_out` has them.
+            the query, `left_out` has them. An index of passages adds the `document_id` and the
+            `passage_id`.
         """
         return self._as_dict(self.snippet if self._hits._has_text else None)
 
@@ -159,11 +180,14 @@ class Hit:
 
     def _as_dict(self, snippet: Snippet | None) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
+        if self._hits._has_open_index and self._hits.prepared.snapshot.has_passages:
+            values["document_id"] = self.document_id
+            values["passage_id"] = self._hits.prepared.snapshot.id_of(self._address)
         if snippet is not None:
             values["title"] = self.title
             values["snippet"] = snippet.text
             values["highlights"] = snippet.highlights
-            values["metadata"] = self.document.metadata
+            values["metadata"] = self.passage.metadata
         if self._hits._has_open_index and self._hits.left_out:
             values["left_out"] = list(self._hits.left_out)
         return values
@@ -397,7 +421,7 @@ class Hits(Sequence[Hit]):
         # Each batch's documents are let go before the next batch's are read.
         remaining = iter(self)
         while batch := list(islice(remaining, _SNIPPETS_AT_ONCE)):
-            documents = [hit.document for hit in batch]
+            documents = [hit.passage for hit in batch]
             snippets = make_snippets(documents, self.terms, self.prepared.analyzer)
             dicts += map(Hit._as_dict, batch, snippets)
         return dicts
@@ -500,6 +524,8 @@ class Hits(Sequence[Hit]):
             return self._whole._all_matches()
         if self._matches is None:
             self._matches = MatchSet.found_by(self.function)
+            if self.prepared.by_document:
+                self._matches = self._matches.documents(self.prepared.snapshot)
         elif not isinstance(self._matches, MatchSet):
             self._matches = MatchSet.of(self.prepared.snapshot, self._matches)
         return self._matches

@@ -61,12 +61,23 @@ def documents_in_order(function: ScoringFunction, documents: Int64Array) -> Scor
     return one_per_document(snapshot, ranked)
 
 
+def best_passages_of(function: ScoringFunction, documents: Int64Array) -> Int64Array:
+    """For each document, its best passage, or its first if a search may return none of them."""
+    best = documents_in_order(function, documents).addresses
+    firsts = function.scorer.snapshot.first_passages(best)
+    best_of = dict(zip(firsts.tolist(), best.tolist(), strict=True))
+    return np.array([best_of.get(first, first) for first in documents.tolist()], np.int64)
+
+
 def one_per_document(snapshot: Snapshot, ranked: ScoredDocuments) -> ScoredDocuments:
-    """Each document's first among passages that are best first. Ties go to the greater document."""
-    _, firsts = np.unique(snapshot.first_passages(ranked.addresses), return_index=True)
-    firsts.sort()
-    addresses = ranked.addresses[firsts]
-    scores = ranked.scores[firsts]
+    """Each document's best among ranked passages, best first. Ties go to the greater document."""
+    documents = snapshot.first_passages(ranked.addresses)
+    # Where a document's passages tie, as they do without a query, its opening shows it best.
+    preferred = np.lexsort((ranked.addresses != documents, -ranked.scores))
+    _, places = np.unique(documents[preferred], return_index=True)
+    kept = preferred[np.sort(places)]
+    addresses = ranked.addresses[kept]
+    scores = ranked.scores[kept]
     if (scores[:-1] > scores[1:]).all():
         return ScoredDocuments(addresses, scores)
     # Ids sort otherwise without their numbers: `a#1` follows `a!#1`, but `a` precedes `a!`.
@@ -77,7 +88,7 @@ def one_per_document(snapshot: Snapshot, ranked: ScoredDocuments) -> ScoredDocum
     return ScoredDocuments(addresses[order], scores[order])
 
 
-def packed_result_ids(snapshot: Snapshot, addresses: Int64Array, *, by_document: bool) -> bytes:
+def packed_result_ids(snapshot: Snapshot, addresses: Int64Array, by_document: bool) -> bytes:
     """The ids that results show for these addresses, each ended by NUL."""
     packed = pack_ids(snapshot.ids, addresses).tobytes()
     return document_ids(packed) if by_document else packed

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
+from ir_lm.formats.documents.passages import document_id
 from ir_lm.parameters import checked, number
 from ir_lm.ranking.query.queries import MAX_K, Query
 from ir_lm.ranking.scorer.features import checked_numbers
@@ -37,7 +38,10 @@ class Shortlist:
     terms: tuple[str, ...]
     """The query's terms in order, without stop words."""
     ids: list[str]
-    """The ids of the results, best first. There is at least one, and at most `depth`."""
+    """The ids of the results, best first. There is at least one, and at most `depth`.
+
+    With `by_document` they are those of the documents' best passages.
+    """
     scores: Float64Array
     """Their scores so far."""
     index: IndexView
@@ -138,14 +142,17 @@ def needed_depth(rescorers: Iterable[Rescorer], k: int) -> int:
 
 
 def reorder(
-    rescorers: Iterable[Rescorer], function: ScoringFunction, ranked: ScoredDocuments
+    rescorers: Iterable[Rescorer],
+    function: ScoringFunction,
+    ranked: ScoredDocuments,
+    by_document: bool,
 ) -> tuple[ScoredDocuments, tuple[Reordering, ...]]:
     """A query's results after each rescorer in turn, and what each did."""
     if not len(ranked.addresses):
         return ranked, ()
     reorderings = []
     for rescorer in rescorers:
-        reordering = _rescore(rescorer, function, ranked.first(rescorer.depth))
+        reordering = _rescore(rescorer, function, ranked.first(rescorer.depth), by_document)
         below = slice(rescorer.depth, None)
         ranked = ScoredDocuments(
             np.concatenate([reordering.rescored.addresses, ranked.addresses[below]]),
@@ -155,14 +162,17 @@ def reorder(
     return ranked, tuple(reorderings)
 
 
-def _rescore(rescorer: Rescorer, function: ScoringFunction, best: ScoredDocuments) -> Reordering:
+def _rescore(
+    rescorer: Rescorer, function: ScoringFunction, best: ScoredDocuments, by_document: bool
+) -> Reordering:
     ids = ids_at(function.scorer.snapshot, best.addresses)
     # Copies, so that a rescorer which sorts or adds in place spoils nothing.
     shortlist = Shortlist(
         function.query, function.terms, ids.copy(), best.scores.copy(), function.index
     )
     scores = checked_numbers(rescorer.name, rescorer.rescore(shortlist), ids)
-    keys = list(zip(scores.tolist(), ids, strict=True))
+    shown_ids = map(document_id, ids) if by_document else ids
+    keys = list(zip(scores.tolist(), shown_ids, strict=True))
     order = sorted(range(len(ids)), key=keys.__getitem__, reverse=True)
 
     # The shift depends on the shortlist alone, so results are the same for every k. No result

@@ -1,7 +1,8 @@
 """The values that documents have under a *key*, for filtering, counting and sorting.
 
-A key names metadata or, failing that, a searched field, or else it is `id`. Only metadata have
-facets in the index. Those of a field or of the ids are listed in memory when first asked for.
+A key names metadata or, failing that, a searched field, or else it is `id`, which for a passage
+is its document's. Only metadata have facets in the index. Those of a field or of the ids are listed
+in memory when first asked for.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,10 +12,13 @@ import numpy as np
 
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError, notices
+from ir_lm.formats.documents.passages import document_id
+from ir_lm.options import option
 from ir_lm.records import as_string
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.metadata import METADATA, MetadataReader, folded, values_under
 from ir_lm.storage.segment.metadata.writer import list_in_memory
+from ir_lm.storage.segment.passages import PASSAGES
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 
@@ -63,6 +67,8 @@ class KeyedSegment(NamedTuple):
         """Each of these documents with its values in full, in the order quickest to read."""
         if self.is_id:
             ids = self.segment.ids.strings.take(documents).tolist()
+            if self.segment.has(PASSAGES):
+                ids = list(map(document_id, ids))
             yield from zip(documents.tolist(), ([id] for id in ids), strict=True)
             return
         stored = self.segment.reader(STORED_TEXT)
@@ -121,6 +127,11 @@ def keyed_segments(snapshot: Snapshot, key: str, purpose: str) -> list[KeyedSegm
         keys = ", ".join(known_keys(snapshot)[:_KEYS_NAMED])
         notices.warning("no document has the metadata key %r; keys: %s", key, keys)
     field = field_named(snapshot, key)
+    if snapshot.has_passages and field not in (None, "title"):
+        raise ParameterError(
+            f"{purpose} {key!r} needs it whole, and this index cuts that field into passages;"
+            f" build the index with it among the {option('metadata_fields')}"
+        )
     is_id = folded(key) == ID and field is None and not _is_metadata(snapshot, key)
     return [KeyedSegment(segment, key, field, is_id) for segment in snapshot.segments]
 

@@ -43,6 +43,13 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
+def size_in_words(snapshot: Snapshot) -> str:
+    """As in "3 documents", or "3 documents in 12 passages"."""
+    documents = sum(segment.live_documents for segment in snapshot.segments)
+    passages = f" in {snapshot.statistics.documents:,} passages" if snapshot.has_passages else ""
+    return f"{documents:,} documents{passages}"
+
+
 def _describe_passages(snapshot: Snapshot) -> dict[str, Any]:
     if not snapshot.has_passages:
         return {}

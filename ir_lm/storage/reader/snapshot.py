@@ -206,11 +206,7 @@ class Snapshot:
         if not len(missing):
             return addresses
         first = ids[missing[0]]
-        if self.has_passages and self.find([first])[0] != NO_ADDRESS:
-            raise UnknownDocumentError(
-                f"{first!r} is a passage, where a whole document is needed;"
-                f" its document is {document_id(first)!r}"
-            )
+        self.refuse_passages([first])
         if self.has_passages and self.find_documents([first])[0] != NO_ADDRESS:
             raise UnknownDocumentError(
                 f"{first!r} is a whole document, where a passage is needed;"
@@ -299,6 +295,16 @@ class Snapshot:
     def locate_documents(self, ids: Sequence[str]) -> Int64Array:
         """The address of each whole document, or else `UnknownDocumentError`."""
         return self._all_found(ids, self.find_documents(ids))
+
+    def refuse_passages(self, ids: Sequence[str]) -> None:
+        """Stop if one of these ids, which are no whole document's, is a passage's."""
+        found = np.flatnonzero(self.find(ids) != NO_ADDRESS) if self.has_passages else []
+        if len(found):
+            passage = ids[found[0]]
+            raise UnknownDocumentError(
+                f"{passage!r} is a passage, where a whole document is needed;"
+                f" its document is {document_id(passage)!r}"
+            )
 
     def first_passages(self, addresses: Int64Array) -> Int64Array:
         """For each passage, the address of its document."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ir_lm.formats.documents.passages import document_id, joined_passages, passage_id
 from ir_lm.records import Document
+from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 
 
@@ -14,6 +15,14 @@ def whole_ids(snapshot: Snapshot) -> list[str]:
     """The id of every live document, in the order of `whole_documents`."""
     ids = snapshot.live_ids()
     return list(dict.fromkeys(map(document_id, ids))) if snapshot.has_passages else ids
+
+
+def stored_under(snapshot: Snapshot, id: str, by_document: bool) -> Document:
+    """The passage that has an id, unless a whole document is asked for, or else the document."""
+    address = NO_ADDRESS if by_document else int(snapshot.find([id])[0])
+    if address != NO_ADDRESS:
+        return snapshot.document(address)
+    return whole_document(snapshot, int(snapshot.locate_documents([id])[0]))
 
 
 def whole_document(snapshot: Snapshot, address: int) -> Document:

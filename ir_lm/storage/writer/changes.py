@@ -83,7 +83,8 @@ def add(
 
 def delete(known: Snapshot, ids: Sequence[str], ignore_missing: bool) -> tuple[Snapshot, int]:
     """Delete documents by their ids, and say how many there were."""
-    return delete_chosen(known, lambda base: base.find(ids) if ignore_missing else base.locate(ids))
+    find = Snapshot.find_documents if ignore_missing else Snapshot.locate_documents
+    return delete_chosen(known, lambda base: find(base, ids))
 
 
 def delete_chosen(
@@ -92,7 +93,7 @@ def delete_chosen(
     """Delete the documents whose addresses are chosen in the latest commit, and count them."""
     with changing(known, BuildOptions()) as (transaction, base):
         addresses = choose(base)
-        addresses = np.unique(addresses[addresses != NO_ADDRESS])
+        addresses = np.unique(base.first_passages(addresses[addresses != NO_ADDRESS]))
         if not len(addresses):
             return base, 0
         transaction.delete(addresses)
@@ -163,7 +164,7 @@ def _add_batches(
     if transaction.base and edited and options.duplicates == "error":
         # A file that has become unreadable is left out, and must not lose its document.
         read = {receipt.file.page_id for receipt in receipts.files if receipt.documents}
-        addresses = transaction.base.locate(sorted(read.intersection(edited)))
+        addresses = transaction.base.locate_documents(sorted(read.intersection(edited)))
         transaction.delete(addresses)
         replaced = len(addresses)
     added = transaction.adopt(segments)
