@@ -55,11 +55,16 @@ def _published_as(name: str) -> Callable[[_Shape], _Shape]:
 
 @_published_as("Hit")
 class HitAnswer(TypedDict):
-    """A minimal index gives the first three only. Highlights count Unicode code points."""
+    """A minimal index gives no text. Highlights count Unicode code points.
+
+    Only an index of passages gives `document_id` and `passage_id`.
+    """
 
     rank: int
     id: str
     score: float
+    document_id: NotRequired[str]
+    passage_id: NotRequired[str]
     title: NotRequired[str]
     snippet: NotRequired[str]
     highlights: NotRequired[list[tuple[int, int]]]
@@ -164,7 +169,7 @@ def explain(index: Index, request: ExplainRequest) -> Explanation:
 
 def document(index: Index, request: DocumentRequest) -> DocumentAnswer:
     """A document as it was indexed."""
-    found = index.document(request.id)
+    found = index.document(request.id, by_document=request.by_document)
     fields = {
         name: value if isinstance(value, str) else list(value)
         for name, value in found.fields.items()

@@ -41,6 +41,9 @@ _QUICK_CHARACTERS = 200
 _QUICK_K = 20
 _QUICK_WORDS_SHOWN = 10_000
 
+ByDocument = Annotated[
+    bool, Field(description="On an index of passages, deal in whole documents and their ids.")
+]
 DocumentId = Annotated[str, Field(description="A document's id.")]
 
 
@@ -106,6 +109,7 @@ class QueryRequest(ModelRequest):
         description="Conditions, as in `year>=2000`, `section!=games` or `name^=lib`.",
     )
     match: Literal["any", "all"] = Field("any", description="Which words a result must have.")
+    by_document: ByDocument = False
     relevant: list[str] = Field(
         default_factory=list,
         max_length=MAX_MARKED,
@@ -130,7 +134,12 @@ class QueryRequest(ModelRequest):
         """The keywords for `Index.search` and `Index.explain`."""
         for condition in parse_conditions(self.where):
             _check_key(condition.key, snapshot)
-        return {"operators": self.operators, "where": self.where or None, "match": self.match}
+        return {
+            "operators": self.operators,
+            "where": self.where or None,
+            "by_document": self.by_document,
+            "match": self.match,
+        }
 
 
 class SearchRequest(QueryRequest):
@@ -157,6 +166,7 @@ class SearchRequest(QueryRequest):
             and self.offset + self.k <= _QUICK_K
             and self.k * snapshot.statistics.average_length <= _QUICK_WORDS_SHOWN
             and not (self.operators or self.where or self.relevant or self.like)
+            and not (self.by_document and snapshot.has_passages)
             and not (self.sort or self.match == "all" or self.pipeline().stages)
         )
 
@@ -206,6 +216,7 @@ class DocumentRequest(ApiRequest):
     """For `/api/document`."""
 
     id: DocumentId
+    by_document: ByDocument = False
 
 
 class SuggestRequest(ApiRequest):

@@ -47,14 +47,15 @@ def index(
     documents = reading.documents(sources)
     keywords = analysis.as_keywords(documents) | writing.as_keywords()
     if scheduler is None:
-        facts = Index.build(documents, index, **keywords).info()
+        built = Index.build(documents, index, **keywords)
     else:
         from ir_lm.integrations.cluster import Cluster
 
         with Cluster(scheduler) as cluster:
-            facts = cluster.build(documents, index, shards=shards, **keywords).info()
+            built = cluster.build(documents, index, shards=shards, **keywords)
+    facts = built.info()
     empty = f" ({facts['empty_documents']:,} with no terms)" if facts["empty_documents"] else ""
-    print(f"indexed {facts['documents']:,} documents{empty} and {facts['terms']:,} terms")
+    print(f"indexed {_size(built)}{empty} and {facts['terms']:,} terms")
 
 
 def add(
@@ -78,7 +79,7 @@ def add(
 
     opened = Index.open(directory, encoder=encoder)
     new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
-    print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {len(opened):,} documents")
+    print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {_size(opened)}")
 
 
 def sync(
@@ -113,7 +114,7 @@ def sync(
         folder, force=force, duplicates=duplicates, **resources.as_keywords(), **reading.given()
     )
     counts = ", ".join(f"{count:,} {kind}" for kind, count in files._asdict().items())
-    print(f"files: {counts}; {len(opened):,} documents")
+    print(f"files: {counts}; {_size(opened)}")
 
 
 def delete(
@@ -145,7 +146,7 @@ def delete(
     opened = Index.open(directory)
     listed = gather_ids(ids, ids_from) if ids or ids_from or not where else None
     deleted = opened.delete(listed, where=where or None, ignore_missing=ignore_missing)
-    print(f"deleted {deleted:,}; {len(opened):,} documents")
+    print(f"deleted {deleted:,}; {_size(opened)}")
 
 
 def compact(directory: Path, /, *, resources: CompactOptions = CompactOptions()) -> None:
@@ -162,6 +163,12 @@ def compact(directory: Path, /, *, resources: CompactOptions = CompactOptions())
     before = _segments_and_size(opened)
     opened.compact(**resources.as_keywords())
     print(f"segments: {before} -> {_segments_and_size(opened)}")
+
+
+def _size(opened: "Index") -> str:
+    from ir_lm.storage.reader.reports import size_in_words
+
+    return size_in_words(opened.snapshot)
 
 
 def _segments_and_size(opened: "Index") -> str:

@@ -129,6 +129,8 @@ def run(
     index = Index.open(directory, encoder=encoder)
     options = matching.as_keywords()
     notices.info("model: %s", index.resolve(chosen))
+    if index.snapshot.has_passages and not matching.by_document:
+        notices.info("the results are passages; judgements of documents need --by-document")
     # Results are written as they are found, so a cluster must stay open until the last.
     with ExitStack() as stack:
         if scheduler is None:

@@ -111,6 +111,9 @@ class MatchingOptions:
     ids_from: Path | None = None
     """Return only the documents in this file, an id a line."""
 
+    by_document: Flag = False
+    """On an index of passages, return whole documents, each ranked by its best passage."""
+
     exhaustive: Flag = False
     """Score every candidate without pruning. It gives the same results, slowly."""
 
@@ -121,6 +124,7 @@ class MatchingOptions:
             "where": self.where or None,
             "match": self.match,
             "ids": gather_ids(self.id, self.ids_from) if self.id or self.ids_from else None,
+            "by_document": self.by_document,
             "exhaustive": self.exhaustive,
         }
 
