@@ -78,5 +78,7 @@ from .smoothing import TfIdf as TfIdf
 from .smoothing import TwoStage as TwoStage
 from .storage.build_options import BuildOptions as BuildOptions
 from .storage.statistics import Statistics as Statistics
+from .studies.conduct import study as study
+from .studies.results import Study as Study
 
 __version__: str

@@ -1,6 +1,7 @@
 """The base of every model and stage: a named set of parameters."""
 
 import copy
+import time
 from abc import ABCMeta
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,9 @@ from ir_lm.parameters.declarations import (
 )
 from ir_lm.parameters.ranges import checked
 from ir_lm.parameters.values import write_value
+
+IMPORTED_AT = time.time_ns()
+"""Every subclass is defined after this, so a file that is older holds the code that is running."""
 
 # Where an instance whose `__init__` was written by hand notes how to make another like it.
 _ARGUMENTS = "_arguments_given"

@@ -2,12 +2,12 @@
 
 import shlex
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -15,11 +15,17 @@ from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.cli.options.evaluation import FoldsOption, JudgementOptions, MeasuresOption, RunOptions
-from ir_lm.cli.options.experiment import CollectionOptions, OutputOptions, SignificanceOptions
+from ir_lm.cli.options.experiment import (
+    CollectionOptions,
+    OutputOptions,
+    SignificanceOptions,
+    StudyOptions,
+)
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
 from ir_lm.errors import ParameterError, notices
 from ir_lm.inputs.collection import FilesByRole, without_inputs
+from ir_lm.options import option
 from ir_lm.storage.build_options import BuildKeywords
 
 if TYPE_CHECKING:
@@ -34,6 +40,7 @@ _WHOOSH = "whoosh"
 def experiment(
     *,
     collection: CollectionOptions = CollectionOptions(),
+    study: StudyOptions = StudyOptions(),
     model: Several = (),
     preset: Repeated = (),
     run: Several = (),
@@ -52,7 +59,7 @@ def experiment(
     writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
-    """Index a test collection, run several models, and compare them.
+    """Index a test collection or several, run several models, and compare them.
 
     Parameters
     ----------
@@ -76,6 +83,18 @@ def experiment(
     from ir_lm.evaluation.experiments.testbed import Testbed
     from ir_lm.evaluation.measures.names import parse_measures
     from ir_lm.ranking.operators.detection import check_plain
+
+    if study.study:
+        groups = (parameters, topic_options, judgements, run_options, analysis, reading)
+        flags = {"model": model, "preset": preset, "run": run, "exclude_own_id": exclude_own_id}
+        flags |= {"k": k != 1000, "folds": folds != 5, "operators": operators is not None}
+        _refuse_with_study(flags, [replace(collection, overwrite=False), *groups])
+        settings = tests.given() | {"measures": measures, "cache": study.cache}
+        settings |= _changed(writing.as_keywords(), AddOptions().as_keywords())
+        _run_study(study.study, settings, outputs, overwrite=collection.overwrite)
+        return
+    if study.cache:
+        raise ParameterError("--cache is for --study; --index keeps one collection's index")
 
     # Whatever is wrong with the flags is found first, before any file is read.
     collection = collection.completed(only_runs=bool(run) and not (model or preset))
@@ -138,11 +157,43 @@ def experiment(
         for name, description in result.descriptions.items():
             if name not in (*run_files, _WHOOSH):
                 notices.info("%s: %s", name, description)
-        flags = asdict(topic_options) | asdict(judgements) | asdict(run_options)
-        flags |= asdict(reading) | asdict(analysis)
-        _record_inputs(result, files, flags)
+        read_by = asdict(topic_options) | asdict(judgements) | asdict(run_options)
+        read_by |= asdict(reading) | asdict(analysis)
+        _record_inputs(result, files, read_by)
         # The plots run more searches, so a temporary index must still be there.
         outputs.write(replace(result, notices=warnings))
+
+
+def _refuse_with_study(flags: Mapping[str, object], groups: Iterable[Any]) -> None:
+    """Refuse any flag that describes a collection or a system, since the study file does that."""
+    given = [name for name, value in flags.items() if value]
+    for group in groups:
+        given += _changed(asdict(group), asdict(type(group)()))
+    if given:
+        raise ParameterError(
+            f"{option(given[0])} does not go with --study, whose file describes the collections"
+            " and the systems"
+        )
+
+
+def _changed(values: Mapping[str, object], defaults: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value != defaults[name]}
+
+
+def _run_study(
+    path: Path, settings: Mapping[str, object], outputs: OutputOptions, *, overwrite: bool
+) -> None:
+    from ir_lm.studies.conduct import check_collections, conduct
+    from ir_lm.studies.plan import read_plan
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    plan = read_plan(path, given | {"timed": True} if outputs.time else given)
+    collections = check_collections(plan)
+    for collection in collections:
+        outputs.check(collection.files)
+    result = conduct(plan, collections, overwrite=overwrite)
+    result.notes.update(_command_line())
+    outputs.write_study(result)
 
 
 def _named_rankings(names: Sequence[str], parameters: ParameterOptions) -> dict[str, object]:
@@ -189,7 +240,11 @@ def _build_or_open(
 def _record_inputs(result: "Experiment", files: FilesByRole, flags: dict[str, object]) -> None:
     """Note what someone would need in order to repeat the experiment."""
     result.files.update(files)
-    # A program that calls `main` has arguments of its own, which are not this command's.
-    if sys.argv[1:2] == ["experiment"]:
-        result.notes["command"] = shlex.join(["ir-lm", *sys.argv[1:]])
+    result.notes.update(_command_line())
     result.notes["reading"] = {name: value for name, value in flags.items() if value}
+
+
+def _command_line() -> dict[str, str]:
+    # A program that calls `main` has arguments of its own, which are not this command's.
+    is_ours = sys.argv[1:2] == ["experiment"]
+    return {"command": shlex.join(["ir-lm", *sys.argv[1:]])} if is_ours else {}

@@ -14,6 +14,7 @@ from ir_lm.inputs.collection import CollectionInput, FilesByRole
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.experiments.experiment import Experiment
+    from ir_lm.studies.results import Study
 
 
 @Parameter(name="*", group=Group("Collection", sort_key=0))
@@ -24,6 +25,19 @@ class CollectionOptions(CollectionInput):
     docs: Several = ()
     qrels: Annotated[str, Parameter(show_default=False)] = ""
     overwrite: Flag = False
+
+
+@Parameter(name="*", group=Group("Study", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """A study of several collections, in place of one."""
+
+    study: Path | None = None
+    """A TOML file that lists systems, measures and collections, to compare in one table. Its
+    indexes and runs are kept and reused; --overwrite makes them afresh."""
+
+    cache: Path | None = None
+    """The folder to keep them in. For NAME.toml it is NAME.cache."""
 
 
 @Parameter(name="*", group="Significance")
@@ -108,9 +122,24 @@ class OutputOptions:
             result.write_report(self.report, sensitivity=not self.no_sensitivity)
             notices.info("wrote %s", self.report)
 
+    def write_study(self, study: "Study") -> None:
+        """The same for a study, which has no plots of sensitivity."""
+        if self.as_json and self.per_query:
+            print_json({name: _per_query(each) for name, each in study.experiments.items()})
+        elif self.as_json:
+            print_json(study.to_dict())
+        else:
+            print_figures(study.query_table() if self.per_query else study.table(), self.style)
+        if self.output:
+            study.save(self.output, images=self.plots)
+            notices.info("wrote %s", self.output)
+        if self.report:
+            study.write_report(self.report)
+            notices.info("wrote %s", self.report)
+
     def _print(self, result: "Experiment") -> None:
         if self.as_json and self.per_query:
-            print_json({name: figures.per_query for name, figures in result.results.items()})
+            print_json(_per_query(result))
         elif self.as_json:
             print_json(result.to_dict())
         elif self.per_query:
@@ -122,3 +151,7 @@ class OutputOptions:
                 print()
                 details = result.pair_table() if result.letters else result.comparison_table()
                 print_figures(details, self.style)
+
+
+def _per_query(result: "Experiment") -> dict[str, object]:
+    return {name: figures.per_query for name, figures in result.results.items()}

@@ -170,7 +170,7 @@ class Experiment(Comparison):
             Whether to include that plot, which takes a dozen more runs for each parameter.
         """
         check_report(path)
-        write_report(self._contents(sensitivity), path)
+        write_report(self.contents(sensitivity=sensitivity), path)
 
     def save(
         self, folder: PathLike, *, images: str | None = None, sensitivity: bool = True
@@ -187,10 +187,11 @@ class Experiment(Comparison):
             Whether the plots include that one, which takes a dozen more runs for each parameter.
         """
         check_folder(Path(folder), images)
-        contents = self._contents(sensitivity and images is not None)
+        contents = self.contents(sensitivity=sensitivity and images is not None)
         write_folder(contents, Path(folder), images, self.files.get("runs", []))
 
-    def _contents(self, with_sensitivity: bool) -> Contents:
+    def contents(self, *, sensitivity: bool = False) -> Contents:
+        """What a report or a folder is made from."""
         return Contents(
             comparison=self,
             runs=self.runs,
@@ -200,7 +201,7 @@ class Experiment(Comparison):
             query_words=partial(query_words, self.testbed),
             record=self.record,
             notices=self.notices,
-            curves=self.sensitivity if with_sensitivity else [],
+            curves=self.sensitivity if sensitivity else [],
             curve_topics=min(len(self.queries), _MOST_SENSITIVITY_TOPICS),
         )
 

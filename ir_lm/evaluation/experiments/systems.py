@@ -75,10 +75,11 @@ def named_systems(systems: object) -> dict[str, Any]:
         named = dict(zip(_distinct_names(listed), listed, strict=True))
     if not named:
         raise ParameterError("an experiment needs at least one model or run")
-    return {name: _as_system(system) for name, system in named.items()}
+    return {name: as_system(system) for name, system in named.items()}
 
 
-def _as_system(given: object) -> object:
+def as_system(given: object) -> object:
+    """What a user gave as a system, in the form in which it is run."""
     if isinstance(given, str):
         return system_from_text(given)
     return given.run if isinstance(given, Tuning) else given
@@ -106,7 +107,7 @@ def _runnable(spelt: Tunable) -> Ranking | Tunable:
 
 def _distinct_names(systems: list[object]) -> list[str]:
     """The shortest names that tell the systems apart: `jm`, or else `jm(lambda=0.3, ...)`."""
-    names = [_short_name(system, number) for number, system in enumerate(systems, 1)]
+    names = [short_name(system, number) for number, system in enumerate(systems, 1)]
     for place in _repeated(names):
         if isinstance(systems[place], (os.PathLike, *OWN_SYSTEMS)):
             names[place] = str(systems[place])
@@ -123,7 +124,8 @@ def _repeated(names: list[str]) -> list[int]:
     return [place for place, name in enumerate(names) if counts[name] > 1]
 
 
-def _short_name(system: object, number: int) -> str:
+def short_name(system: object, number: int) -> str:
+    """What a table calls the system, which is at this place in a list."""
     if isinstance(system, str):
         return system
     if isinstance(system, os.PathLike):

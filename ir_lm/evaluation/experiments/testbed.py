@@ -54,17 +54,17 @@ class ExperimentOptions(TypedDict, total=False):
     that is written with Indri's operators is refused."""
 
 
-_DEFAULT_OPTIONS = ExperimentOptions(
+DEFAULT_OPTIONS = ExperimentOptions(
     k=1000, relevance_level=1, exclude_own_id=False, threads=None, topic_ids="auto", operators=None
 )
 
 
 def with_defaults(given: ExperimentOptions) -> ExperimentOptions:
     """Every option, once those that were given have been checked."""
-    unknown = [name for name in given if name not in _DEFAULT_OPTIONS]
+    unknown = [name for name in given if name not in DEFAULT_OPTIONS]
     if unknown:
-        raise ParameterError.unknown("option", unknown[0], _DEFAULT_OPTIONS)
-    options = _DEFAULT_OPTIONS | given
+        raise ParameterError.unknown("option", unknown[0], DEFAULT_OPTIONS)
+    options = DEFAULT_OPTIONS | given
     check_k(options["k"])
     return options
 

@@ -50,29 +50,33 @@ def write_folder(
 
     `input_runs` are the run files that the experiment read, none of which is replaced.
     """
-    (folder / "runs").mkdir(parents=True, exist_ok=True)
-    for name, text in _text_files(contents).items():
-        with replacing(folder / name) as file:
-            file.write(text.encode(errors="replace"))
+    comparison = contents.comparison
+    write_results(folder, comparison.table(), {**contents.record, "results": comparison.means})
+    details = {
+        "statistics.csv": _of_every_measure(comparison.statistics, comparison),
+        "pairs.csv": _of_every_measure(comparison.pair_statistics, comparison),
+        "per-query.csv": comparison.query_table(),
+    }
+    for name, table in details.items():
+        _write_text(folder / name, table.to_csv())
     if images:
         for kind, figure in contents.figures():
             plots.save(figure, folder / f"{kind}.{images}")
     _write_runs(contents, folder / "runs", input_runs)
 
 
-def _text_files(contents: Contents) -> dict[str, str]:
-    comparison = contents.comparison
-    record = msgspec.json.encode({**contents.record, "results": comparison.means})
-    table = comparison.table()
-    return {
-        _RECORD: msgspec.json.format(record).decode() + "\n",
-        _RESULTS: table.to_csv(),
-        "results.md": table.to_markdown(),
-        "results.tex": table.to_latex(),
-        "statistics.csv": _of_every_measure(comparison.statistics, comparison).to_csv(),
-        "pairs.csv": _of_every_measure(comparison.pair_statistics, comparison).to_csv(),
-        "per-query.csv": comparison.query_table().to_csv(),
-    }
+def write_results(folder: Path, table: Table, record: Mapping[str, object]) -> None:
+    """Make the folder, with the record and the main table in every format."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_text(folder / _RECORD, msgspec.json.format(msgspec.json.encode(record)).decode() + "\n")
+    _write_text(folder / _RESULTS, table.to_csv())
+    _write_text(folder / "results.md", table.to_markdown())
+    _write_text(folder / "results.tex", table.to_latex())
+
+
+def _write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))
 
 
 def _of_every_measure(
@@ -86,14 +90,24 @@ def _of_every_measure(
 
 def _write_runs(contents: Contents, folder: Path, input_runs: Iterable[PathLike]) -> None:
     inputs = {Path(path).resolve() for path in input_runs}
-    # In lower case, since some file systems take `A.run` and `a.run` for one file.
-    taken_tags: set[str] = set()
+    tags = distinct_tags(contents.runs, lambda tag: (folder / f"{tag}.run").resolve() in inputs)
+    folder.mkdir(exist_ok=True)
     for system, run in contents.runs.items():
-        tag = _as_tag(system)
-        while tag.lower() in taken_tags or (folder / f"{tag}.run").resolve() in inputs:
+        write_run(folder / f"{tags[system]}.run", run, tags[system])
+
+
+def distinct_tags(names: Iterable[str], is_reserved: Callable[[str], bool]) -> dict[str, str]:
+    """For each name, a word of its own that is safe as the name of a file."""
+    tags = {}
+    # In lower case, since some file systems take `A.run` and `a.run` for one file.
+    taken: set[str] = set()
+    for name in names:
+        tag = _as_tag(name)
+        while tag.lower() in taken or is_reserved(tag):
             tag += "_"
-        taken_tags.add(tag.lower())
-        write_run(folder / f"{tag}.run", run, tag)
+        taken.add(tag.lower())
+        tags[name] = tag
+    return tags
 
 
 def _as_tag(system: str) -> str:

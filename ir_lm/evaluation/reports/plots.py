@@ -281,10 +281,10 @@ def panels(
                 axes.set_ylim(min(lows), max(highs))
 
 
-def separate_panels(count: int) -> list["Axes"]:
+def separate_panels(count: int, inches: tuple[float, float] = _SMALL_PANEL_INCHES) -> list["Axes"]:
     """Small panels, each in a figure of its own, for a page to lay out as its width allows."""
     with _styled():
-        return [_new_panels(1, _SMALL_PANEL_INCHES)[0] for _ in range(count)]
+        return [_new_panels(1, inches)[0] for _ in range(count)]
 
 
 def separately(count: int, draw: Callable[..., object]) -> list["Figure"]:

@@ -19,6 +19,7 @@ Pairs = Literal["baseline", "all"]
 
 TIME_COLUMN = "ms/query"
 _FITTED_SIGN = "†"
+FITTED_NOTE = f"{_FITTED_SIGN}: fitted on these topics, so its figures flatter it"
 _SMALLEST_SHOWN_P = 0.0001
 
 
@@ -141,7 +142,7 @@ class Comparison:
         if len(self.results) > 1:
             parts.append(f"{self.legend} ({self.method}, {len(self.queries):,} topics)")
         if self.fitted:
-            parts.append(f"{_FITTED_SIGN}: fitted on these topics, so its figures flatter it")
+            parts.append(FITTED_NOTE)
         return ". ".join(parts)
 
     def p_values(self, measure: object = None, test: Test | None = None) -> dict[str, float]:
