@@ -199,7 +199,7 @@ def conduct(plan: Plan, collections: list[ReadyCollection], *, overwrite: bool) 
             with _within(collection.name) as warnings, ExitStack() as stack:
                 runner = _runner(plan, collection, cache)
                 if collection.whoosh:
-                    collection.whoosh.index = runner.testbed.index
+                    collection.whoosh.testbed = runner.testbed
                     stack.enter_context(closing(collection.whoosh))
                 if runner.testbed.qrels:
                     result = _experiment(plan, collection, runner)

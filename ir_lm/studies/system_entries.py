@@ -23,7 +23,7 @@ from ir_lm.evaluation.experiments.systems import (
     short_name,
     system_from_text,
 )
-from ir_lm.index import Index
+from ir_lm.evaluation.experiments.testbed import Testbed
 from ir_lm.ranking.results.fused_runs import Fusion
 from ir_lm.studies.keys import blaming, checked_keys, path_from
 
@@ -133,15 +133,18 @@ def _usual_name(values: Mapping[str, Any], number: int) -> str:
 class WhooshSystem:
     """Whoosh's own ranking of an index's documents, which it indexes only if it must search."""
 
-    index: Index | None = None
+    testbed: Testbed | None = None
+    """It is given once the collection has an index."""
 
     @cached_property
     def _baseline(self) -> "WhooshBaseline":
         from ir_lm.integrations.whoosh import WhooshBaseline
 
-        if self.index is None:
+        if self.testbed is None or self.testbed.index is None:
             raise ParameterError("running whoosh needs documents")
-        return WhooshBaseline(self.index.documents(), self.index.info()["language"])
+        index = self.testbed.index
+        documents = index.documents(by_document=self.testbed.options["by_document"])
+        return WhooshBaseline(documents, index.info()["language"])
 
     def search_many(self, queries: Mapping[str, str], *, k: int) -> object:
         """The best k for each query."""

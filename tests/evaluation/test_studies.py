@@ -220,6 +220,13 @@ def test_a_collection_without_judgements_is_only_timed(write):
     }
 
 
+def test_passages_are_judged_by_their_documents(write):
+    result = study(write(f'systems = "jm"\nmeasures = "RR"\n{TINY}passages = 2')).experiments["sea"]
+    assert sorted(result.runs["jm"]["1"].ids) == ["a", "b"]
+    assert result.testbed.document_text("b") == "tide tide tide salt"
+    assert result.contents().query_words("1", "a") == {"tide": 1}
+
+
 def test_report_and_folder(cli, write, tmp_path):
     pytest.importorskip("matplotlib")
     pytest.importorskip("jinja2")

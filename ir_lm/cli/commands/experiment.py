@@ -14,7 +14,13 @@ from cyclopts import Parameter
 from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
-from ir_lm.cli.options.evaluation import FoldsOption, JudgementOptions, MeasuresOption, RunOptions
+from ir_lm.cli.options.evaluation import (
+    ByDocumentOption,
+    FoldsOption,
+    JudgementOptions,
+    MeasuresOption,
+    RunOptions,
+)
 from ir_lm.cli.options.experiment import (
     CollectionOptions,
     OutputOptions,
@@ -49,6 +55,7 @@ def experiment(
     k: Annotated[int, DEPTH] = 1000,
     exclude_own_id: Flag = False,
     operators: OperatorsOption = None,
+    by_document: ByDocumentOption = True,
     parameters: ParameterOptions = ParameterOptions(),
     tests: SignificanceOptions = SignificanceOptions(),
     outputs: OutputOptions = OutputOptions(),
@@ -87,7 +94,8 @@ def experiment(
     if study.study:
         groups = (parameters, topic_options, judgements, run_options, analysis, reading)
         flags = {"model": model, "preset": preset, "run": run, "exclude_own_id": exclude_own_id}
-        flags |= {"k": k != 1000, "folds": folds != 5, "operators": operators is not None}
+        flags |= {"k": k != 1000, "folds": folds != 5}
+        flags |= {"operators": operators is not None, "by_document": not by_document}
         _refuse_with_study(flags, [replace(collection, overwrite=False), *groups])
         settings = tests.given() | {"measures": measures, "cache": study.cache}
         settings |= _changed(writing.as_keywords(), AddOptions().as_keywords())
@@ -125,6 +133,7 @@ def experiment(
         "relevance_level": judgements.relevance_level,
         "exclude_own_id": exclude_own_id,
         "operators": operators,
+        "by_document": by_document,
         "threads": writing.threads,
         "topic_ids": topic_options.topic_ids,
     }
@@ -141,7 +150,9 @@ def experiment(
         keywords: BuildKeywords = {**analysis.as_keywords(documents), **writing.as_keywords()}
         index = _build_or_open(collection, documents, keywords, stack)
         if index is not None and _WHOOSH in systems:
-            whoosh = WhooshBaseline(index.documents(), index.info()["language"])
+            whoosh = WhooshBaseline(
+                index.documents(by_document=by_document), index.info()["language"]
+            )
             systems[_WHOOSH] = stack.enter_context(closing(whoosh))
         result = experiment.experiment(
             index,

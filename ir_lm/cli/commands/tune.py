@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
-from ir_lm.cli.options.evaluation import FoldsOption, JudgementOptions, TableOption
+from ir_lm.cli.options.evaluation import (
+    ByDocumentOption,
+    FoldsOption,
+    JudgementOptions,
+    TableOption,
+)
 from ir_lm.cli.options.ranking import OperatorsOption, find_classes_here
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
 from ir_lm.cli.output import print_figures, print_json
@@ -38,6 +43,7 @@ def tune(
     threads: int | None = None,
     exclude_own_id: Flag = False,
     operators: OperatorsOption = None,
+    by_document: ByDocumentOption = True,
     output: Annotated[Path | None, OUTPUT] = None,
     plot: Path | None = None,
     as_json: JsonOption = False,
@@ -116,6 +122,7 @@ def tune(
         relevance_level=judgements.relevance_level,
         exclude_own_id=exclude_own_id,
         operators=operators,
+        by_document=by_document,
         threads=threads,
         topic_ids=topic_options.topic_ids,
     )

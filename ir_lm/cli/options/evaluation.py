@@ -17,6 +17,14 @@ MeasuresOption = Annotated[
         " P_10. Repeat it for more.",
     ),
 ]
+ByDocumentOption = Annotated[
+    bool,
+    Parameter(
+        negative="--no-by-document",
+        help="On an index of passages, rank whole documents, each by its best passage. Turn it off"
+        " where the passages themselves are judged.",
+    ),
+]
 FoldsOption = Annotated[
     int | str,
     Parameter(

@@ -272,8 +272,8 @@ def tune(
     seed
         The seed of a random split.
     **options
-        `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids` and `operators`, which
-        `ExperimentOptions` describes.
+        `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids`, `operators` and
+        `by_document`, which `ExperimentOptions` describes.
 
     Returns
     -------

@@ -87,6 +87,7 @@ class Experiment(Comparison):
                 "relevance_level": options["relevance_level"],
                 "exclude_own_id": options["exclude_own_id"],
                 "operators": bool(options["operators"]),
+                "by_document": options["by_document"],
                 "baseline": self.baseline,
                 "test": self.test,
                 "correction": self.correction,
@@ -259,8 +260,8 @@ def experiment(
     timed
         Whether to measure how long each system takes for a query, which searches again.
     **options
-        `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids` and `operators`, which
-        `ExperimentOptions` describes.
+        `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids`, `operators` and
+        `by_document`, which `ExperimentOptions` describes.
 
     Returns
     -------

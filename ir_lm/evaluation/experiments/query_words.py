@@ -13,7 +13,13 @@ def query_words(testbed: Testbed, query: str, document: str) -> dict[str, int]:
         return {}
     # Any model alone gives the same counts, and adds no words of its own.
     operators = bool(testbed.options["operators"])
-    explanation = index.explain(testbed.topics[query], document, "dirichlet", operators=operators)
+    explanation = index.explain(
+        testbed.topics[query],
+        document,
+        "dirichlet",
+        operators=operators,
+        by_document=testbed.options["by_document"],
+    )
     counts = {str(row.term): row.count for row in explanation if row.count is not None}
     unknown = set(explanation.unknown_terms)
     for word in explanation.left_out:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Protocol, TypedDict, Unpack, cast, runtime_checkable
 
-from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.errors import InputError, ParameterError, UnknownDocumentError, notices
 from ir_lm.evaluation.measures.agreement import check_documents, judged_topics
 from ir_lm.evaluation.measures.evaluation import Evaluation
 from ir_lm.evaluation.measures.judging import check_relevance_level, judge, matched_run
@@ -31,6 +31,9 @@ _DESCRIBED = (
     "stemmer",
     "stopwords",
     "tokenizer",
+    "whole_documents",
+    "passage_words",
+    "encoder",
 )
 """The keys of `Index.info` that go into an experiment's record."""
 
@@ -52,10 +55,19 @@ class ExperimentOptions(TypedDict, total=False):
     operators: bool | None
     """Whether topics are read in the query language. By default they are plain words, and a topic
     that is written with Indri's operators is refused."""
+    by_document: bool
+    """Whether an index of passages ranks whole documents, each by its best passage, as it does by
+    default. Turn it off where the judgements are of the passages themselves."""
 
 
 DEFAULT_OPTIONS = ExperimentOptions(
-    k=1000, relevance_level=1, exclude_own_id=False, threads=None, topic_ids="auto", operators=None
+    k=1000,
+    relevance_level=1,
+    exclude_own_id=False,
+    threads=None,
+    topic_ids="auto",
+    operators=None,
+    by_document=True,
 )
 
 
@@ -116,7 +128,9 @@ class Testbed:
         """The testbed with this index, which must hold some of the judged documents."""
         if index is not None and self.qrels:
             documents = judged_documents(self.qrels)
-            is_indexed = index.snapshot.find(documents) >= 0
+            snapshot = index.snapshot
+            find = snapshot.find_documents if self.options["by_document"] else snapshot.find
+            is_indexed = find(documents) >= 0
             check_documents(self.qrels, set(compress(documents, is_indexed)))
         return replace(self, index=index)
 
@@ -145,6 +159,7 @@ class Testbed:
             threads=self.options["threads"],
             exclude_own_id=self.options["exclude_own_id"],
             operators=self.options["operators"],
+            by_document=self.options["by_document"],
         )
 
     def outside_run(self, system: object, name: str) -> Mapping[str, RankedIds]:
@@ -203,14 +218,17 @@ class Testbed:
         }
         if self.index is not None:
             info = self.index.info()
-            description |= {name: info[name] for name in _DESCRIBED if info[name] is not None}
+            description |= {name: info[name] for name in _DESCRIBED if info.get(name) is not None}
         return description
 
     def document_text(self, document: str) -> str:
         """The text of a document, for a report. It is empty where the index keeps no text."""
         if self.index is None or not self.index.snapshot.has(STORED_TEXT):
             return ""
-        return self.index.document(document).text if document in self.index else "(not indexed)"
+        try:
+            return self.index.document(document, by_document=self.options["by_document"]).text
+        except UnknownDocumentError:
+            return "(not indexed)"
 
 
 def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
