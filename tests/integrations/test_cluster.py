@@ -85,6 +85,21 @@ def sharded(processes, files, tmp_path_factory):
     )
 
 
+def test_passages_and_their_documents_are_ranked_as_on_one_machine(
+    cluster, files, queries, exactly, tmp_path
+):
+    single = Index.build(files / "corpus.jsonl", passages=20)
+    sharded = cluster.build(files / "corpus.jsonl", tmp_path, shards=3, passages=20)
+    for options in (
+        {},
+        {"by_document": True},
+        {"by_document": True, "model": "rm3", "exclude_own_id": True},
+        {"by_document": True, "model": Longest()},
+    ):
+        found = cluster.search_many(sharded, queries, k=25, **options)
+        assert exactly(found) == exactly(single.search_many(queries, k=25, **options))
+
+
 def die_once(marker):
     """Kills the worker that first gets here, with no chance to tidy up."""
     try:

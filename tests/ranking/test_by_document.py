@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from ir_lm import Document, Index, InputError, ParameterError, Rerank, UnknownDocumentError
+from ir_lm import RM3, Document, Index, InputError, ParameterError, Rerank, UnknownDocumentError
 from ir_lm.ranking.matches import order
 
 WORDS = ["sea", "moon", "tide", "rock", "wind", "salt"]
@@ -154,6 +154,18 @@ def test_a_query_can_leave_out_its_own_document(index):
     assert pairs(run["d3"]) == brute_force(index, "sea", "rm3", ids=others)
     with pytest.raises(ParameterError, match="needs by_document=True"):
         index.search_many({"d3": "sea"}, exclude_own_id=True)
+
+
+def test_feedback_takes_all_the_passages_of_a_marked_document(index):
+    marked = index.search("sea", by_document=True)[0].id
+    passages = [id for id in index.ids() if id.rpartition("#")[0] == marked]
+    like = [
+        index.search("", RM3(relevant=ids, exclude=True), k=100, by_document=True)
+        for ids in ([marked], passages)
+    ]
+    assert len(passages) > 1
+    assert like[0] == like[1]
+    assert like[0] and marked not in like[0]
 
 
 @pytest.mark.parametrize("minimal", [False, True])

@@ -17,6 +17,7 @@ from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction, shar
 from ir_lm.ranking.stages.pipeline import Pipeline, Stage
 from ir_lm.smoothing import Model
 from ir_lm.storage.reader.document_terms import DocumentTerms
+from ir_lm.storage.reader.whole_documents import passages_under
 
 _QUERY_WEIGHTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 DOCUMENT_COUNTS = (3, 5, 10, 20, 30)
@@ -69,7 +70,7 @@ class Feedback(Stage):
             addresses = best.addresses
             weights = self.document_weights(function, best)
         else:
-            addresses = snapshot.locate(list(self.relevant))
+            addresses = passages_under(snapshot, list(self.relevant))
             weights = np.ones(len(addresses))
             if self.exclude:
                 narrowed = function.document_filter.without(addresses)

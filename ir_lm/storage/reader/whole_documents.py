@@ -1,10 +1,11 @@
 """Reading documents whole, whether or not the index has cut them into passages."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import compress, groupby
 
 import numpy as np
 
+from ir_lm.arrays import Int64Array
 from ir_lm.formats.documents.passages import document_id, joined_passages, passage_id
 from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS
@@ -15,6 +16,16 @@ def whole_ids(snapshot: Snapshot) -> list[str]:
     """The id of every live document, in the order of `whole_documents`."""
     ids = snapshot.live_ids()
     return list(dict.fromkeys(map(document_id, ids))) if snapshot.has_passages else ids
+
+
+def passages_under(snapshot: Snapshot, ids: Sequence[str]) -> Int64Array:
+    """The passages that have these ids and, for any other id, all those of its document."""
+    addresses = snapshot.find(ids)
+    is_whole = addresses == NO_ADDRESS
+    if not is_whole.any():
+        return addresses
+    documents = snapshot.locate_documents(list(compress(ids, is_whole)))
+    return np.union1d(addresses[~is_whole], snapshot.all_passages(documents))
 
 
 def stored_under(snapshot: Snapshot, id: str, by_document: bool) -> Document:
