@@ -145,3 +145,11 @@ def test_plots_draw_on_the_users_axes(bundled):
     assert [len(axes.lines) for axes in figure.axes] == [3, 2, 2]
     with pytest.raises(ParameterError, match="2 Axes, one for each panel"):
         result.plot("depth", ax=first)
+
+
+def test_report_says_how_cranfields_files_were_mended(real_data, tmp_path):
+    files = [real_data / "raw/cranfield" / name for name in ("cran.qry", "cranqrel")]
+    experiment(None, *files, {"run": {"1": ["184"]}}, "AP").write_report(tmp_path / "r.html")
+    text = Page(tmp_path / "r.html").text
+    assert "queries 1 to 225 by position" in text
+    assert "as grades 4 to 1" in text

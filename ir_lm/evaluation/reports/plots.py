@@ -274,7 +274,7 @@ def panels(
     """
     with _styled(_STYLE if ax is None else _LITERAL_TEXT):
         grid = _new_panels(count, inches) if ax is None else _given_panels(count, ax)
-        yield cast("Figure", grid[0].figure.figure), grid
+        yield grid[0].figure.figure, grid
         if share_y:
             lows, highs = zip(*(axes.get_ylim() for axes in grid), strict=True)
             for axes in grid:

@@ -198,7 +198,7 @@ def _grade(value: object, source: str, line: int | None) -> float:
 def _has_cranfield_codes(qrels: Qrels, source: str) -> bool:
     """Whether these are Cranfield's own judgements. A mere resemblance is refused."""
     if cranfield.has_original_grades(qrels):
-        notices.info(
+        notices.warning(
             f"{source}: reading Cranfield's codes 1 (best) to 4 as grades 4 to 1, and -1 as"
             f" not relevant; {option('grades', 'given')} keeps them as they are"
         )

@@ -80,7 +80,7 @@ def read_topics(
     texts = query_texts(topics, field, name)
     given_ids = [topic.id for topic in topics]
     if ids == "auto" and cranfield.has_original_numbers(given_ids):
-        notices.info(
+        notices.warning(
             f"{name}: numbering Cranfield's queries 1 to {len(topics)} by position, as its"
             f" judgements do; {option('ids', 'given')} keeps the file's numbers"
         )
