@@ -27,11 +27,16 @@ SYSTEMS = {
 }
 
 
+def java(jar: Path, *arguments: object) -> None:
+    """Run a class or a source file, with the jar on the class path."""
+    program = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
+    command = [program, "-cp", jar, *arguments]
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+
+
 def anserini(jar: Path, program: str, *arguments: object) -> None:
     """Run one of Anserini's programs."""
-    java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
-    command = [java, "-cp", jar, f"io.anserini.{program}", *arguments]
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    java(jar, f"io.anserini.{program}", *arguments)
 
 
 def measure(jar: Path, collection: Path, work: Path) -> list[list[float]]:

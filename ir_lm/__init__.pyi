@@ -49,6 +49,7 @@ from .ranking.spelling import parse_ranking as parse_ranking
 from .ranking.stages import RM3 as RM3
 from .ranking.stages import Bigram as Bigram
 from .ranking.stages import Fields as Fields
+from .ranking.stages import Floor as Floor
 from .ranking.stages import MixtureFeedback as MixtureFeedback
 from .ranking.stages import Neighbours as Neighbours
 from .ranking.stages import Prior as Prior

@@ -17,6 +17,7 @@ from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.retrieval import filtered_scores
 from ir_lm.ranking.scorer.selection import admitted
 from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.stages.floor import FlooredModel
 from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.smoothing import Smoothing
@@ -38,8 +39,8 @@ class Row:
     """What it adds to the score."""
     weight: float | None = None
     """Its weight in the query."""
-    count: int | None = None
-    """How often the document has it."""
+    count: float | None = None
+    """How often the document has it. That is a whole number, except under `#wsyn`."""
     background: float | None = None
     """Its probability in the collection, p(w|C)."""
     probability: float | None = None
@@ -148,7 +149,7 @@ class Explanation:
     def _cells(self) -> list[list[object]]:
         cells: list[list[object]] = []
         for row in self.rows:
-            counts = "" if row.count is None else row.count, row.share or ""
+            counts = "" if row.count is None else f"{row.count:.15g}", row.share or ""
             probabilities = _brief(row.background), _brief(row.probability)
             cells.append(
                 [row.term, row.kind, _brief(row.weight), *counts, *probabilities, row.contribution]
@@ -191,6 +192,7 @@ def explain(
         score = new_score
 
     off_scale = ["the parts of a joined form sharing its weight"] if function.joined else []
+    off_scale += [row.kind for row in rows if row.kind == FlooredModel.kind]
     off_scale += [feature.name for feature in function.features]
     off_scale += [reordering.name for reordering in reorderings]
     return Explanation(
@@ -267,7 +269,7 @@ def _clause_rows(
         value = float(belief.gains_at(document)[0])
         count = background = probability = None
         if belief.counts is not None:
-            count = int(values_at(belief.addresses, belief.counts, document)[0])
+            count = values_at(belief.addresses, belief.counts, document)[0].item()
         if clause.is_correction:
             value += belief.constant
         elif isinstance(function.scorer.model, Smoothing):

@@ -6,6 +6,7 @@ A new one is a file in this folder, imported here and named in `STAGES`.
 from ir_lm.ranking.stages.feedback import RM3 as RM3
 from ir_lm.ranking.stages.feedback import MixtureFeedback as MixtureFeedback
 from ir_lm.ranking.stages.fields import Fields as Fields
+from ir_lm.ranking.stages.floor import Floor as Floor
 from ir_lm.ranking.stages.neighbours import Neighbours as Neighbours
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.stages.priors import Prior as Prior
@@ -25,6 +26,7 @@ STAGES: dict[str, type[Step]] = {
         Neighbours,
         Fields,
         Prior,
+        Floor,
     )
 }
 """The built-in steps of both kinds, by the names that they have in a ranking's spelling."""
