@@ -121,6 +121,8 @@ def ln(argument: Expression) -> Expression:
 
 def maximum(*arguments: Expression) -> Expression:
     """The greatest of them."""
+    if len(arguments) == 1:
+        return arguments[0]
     return _call("max", max(argument.value for argument in arguments), *arguments)
 
 

@@ -286,12 +286,20 @@ def test_a_syntax_error_points_at_its_place(books, marked, problem):
         ("#1(a b)→.title,text", "#syn(word.f1 word.f2)"),
         ('"a b"→.title.text', "unknown field"),
         ("{a b}→.author", "unknown field"),
-        ("bank→.(title)", "word.field"),
-        ("#1(a b)→.title(text)", "word.field"),
-        ("→#combine[title](bank)", "word.field"),
+        ("bank→.(title,text)", "#wsum("),
+        ("bank.→(author)", "unknown field"),
+        ("bank→(title)", "needs an operator"),
+        ("#1(a b)→(title)", "needs an operator"),
+        ("→#combine(a b).(title)", "#combine[field]"),
+        ("→#combine[passage200:100](bank)", "name of a field"),
+        ("→#combine[author](bank)", "unknown field"),
+        ("→#uw8[title](a b)", "#uw8(…).(title)"),
+        ("#1(a →#wsyn(1 b))", "holds words"),
+        ("#wsyn(1 a 2 →#or(b))", "holds words"),
+        ("→#wsyn(1e99 a)", "from 1e-09"),
         ("#1(bank →#any:title)", "no #any"),
         ("→#term(a b)", "one term"),
-        ("→#or(a b)", "unknown operator #or"),
+        ("→#not(a)", "unknown operator #not"),
         ("→{bank england", "never closed"),
         ("{bank #1(a b→} c)", "closing ) is missing"),
         ("a →< b c > d", "#syn("),
@@ -377,7 +385,7 @@ def test_what_a_minimal_index_and_bm25_can_do():
     )
     with pytest.raises(StorageError, match="minimal"):
         minimal.search('"x y"', operators=True)
-    with pytest.raises(ParameterError, match="#wsum adds probabilities"):
+    with pytest.raises(ParameterError, match="#wsum works on probabilities"):
         minimal.search("#wsum(1 x 1 y)", "bm25", operators=True)
 
 

@@ -6,6 +6,7 @@ Weights multiply down the tree, which leaves a flat sum of *leaves*. For example
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -16,13 +17,21 @@ from ir_lm.analysis import GAP
 from ir_lm.errors import ParameterError
 from ir_lm.options import option
 from ir_lm.ranking.operators.all_words import kept_words_of, requiring
+from ir_lm.ranking.operators.combinations import Child, Combination
+from ir_lm.ranking.operators.contexts import FieldContext
 from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import (
+    Countable,
+    Either,
     Filtered,
+    InContext,
     Node,
     Pattern,
+    Synonyms,
     Weighted,
+    WeightedSynonyms,
     Word,
+    only_in,
     without_gaps,
     words_in,
 )
@@ -30,7 +39,7 @@ from ir_lm.ranking.operators.parser import ParsedQuery, parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query.reading import OmittedWords
-from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.clauses import Belief, Clause, Counted
 from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import union
@@ -128,6 +137,7 @@ class _Compiler:
         self._blank = blank
         self._matcher = matcher
         self._matches = cache(matcher.matches)
+        self._contexts: dict[str, FieldContext] = {}
         self.document_filter = blank.document_filter
         self.unknown: list[str] = []
         self.conditions: list[Clause] = []
@@ -146,13 +156,16 @@ class _Compiler:
             return self._filtered(node)
         if isinstance(node, Weighted):
             return self._weighted(node)
+        if isinstance(node, Either):
+            children = self._shared_out([1.0] * len(node.children), node.children)
+            return self._combined(node, node.name, children)
         if node == Word(GAP):
             return []
         if isinstance(node, Word):
             belief = None
             occurs = self._matcher.is_known(node.term)
         else:
-            belief = self._blank.belief_in(node, self._matches(node))
+            belief = self._smoothed(node)
             occurs = belief is not None
         if not occurs:
             self.unknown.append(str(node))
@@ -169,17 +182,19 @@ class _Compiler:
         return self.leaves(node.scored)
 
     def _weighted(self, node: Weighted) -> list[_Leaf]:
-        children = self._shared_out(node)
-        if children and not node.in_log_space:
-            return [_Leaf(1.0, node, self._mixture(children))]
+        children = self._shared_out(node.weights, node.children)
+        if not node.in_log_space:
+            return self._combined(node, "wsum", children)
         scaled = []
         for share, leaves in children:
             scaled += [leaf._replace(weight=share * leaf.weight) for leaf in leaves]
         return scaled
 
-    def _shared_out(self, node: Weighted) -> list[tuple[float, list[_Leaf]]]:
+    def _shared_out(
+        self, weights: Sequence[float], nodes: Sequence[Node]
+    ) -> list[tuple[float, list[_Leaf]]]:
         """The leaves of each child that has any, and its share of the weight among those."""
-        weighted = zip(node.weights, map(self.leaves, node.children), strict=True)
+        weighted = zip(weights, map(self.leaves, nodes), strict=True)
         children = [(weight, leaves) for weight, leaves in weighted if leaves]
         # Weights are first divided by the largest, so that their sum cannot overflow.
         largest = max((weight for weight, _ in children), default=1.0)
@@ -187,27 +202,57 @@ class _Compiler:
         shared = [(weight / largest / total, leaves) for weight, leaves in children]
         return [(share, leaves) for share, leaves in shared if share]
 
-    def _mixture(self, children: list[tuple[float, list[_Leaf]]]) -> Belief:
-        """The belief log Σ share · p(child|d). Like each child, it has the document's baseline."""
+    def _combined(
+        self, node: Node, name: str, children: list[tuple[float, list[_Leaf]]]
+    ) -> list[_Leaf]:
+        """The one leaf of an operator that works on its children's probabilities."""
+        if not children:
+            return []
+        self._language_model(f"#{name} works on probabilities")
+        operands = [
+            Child(share, [(leaf.weight, self._belief(leaf)) for leaf in leaves])
+            for share, leaves in children
+        ]
+        return [_Leaf(1.0, node, Combination(name, operands, self._blank.scorer).belief())]
+
+    def _smoothed(self, node: Countable | InContext) -> Belief | None:
+        """The belief of what can be counted, or None if it occurs nowhere."""
+        if not isinstance(node, InContext):
+            counted = self._counted(node)
+            return Belief.of(counted, self._blank.scorer) if counted.df else None
+        model = self._language_model("a field context smooths probabilities")
+        counted = self._counted(only_in(node.field, node.children[0]))
+        if not counted.df:
+            return None
+        if node.field not in self._contexts:
+            self._contexts[node.field] = FieldContext.of(node.field, self._blank, model)
+        return self._contexts[node.field].belief(counted)
+
+    def _counted(self, node: Countable) -> Counted:
+        frequencies = self._blank.collection.frequencies
+        if not isinstance(node, WeightedSynonyms):
+            matches = self._matches(node)
+            return Counted(*matches, *frequencies(node, matches.counts))
+        by_child = self._matcher.matches_by_child(Synonyms(node.children))
+        addresses = union(matches.addresses for matches in by_child)
+        counts = np.zeros(len(addresses))
+        cf = 0.0
+        # Shards add up whole counts, which are weighted afterwards, so that every bit agrees.
+        for child, weight, matches in zip(node.children, node.weights, by_child, strict=True):
+            counts[addresses.searchsorted(matches.addresses)] += weight * matches.counts
+            cf += weight * frequencies((node, child), matches.counts)[1]
+        df, _ = frequencies(node, np.ones(len(addresses), np.int64))
+        return Counted(addresses, counts, df, cf)
+
+    def _language_model(self, need: str) -> Smoothing:
         model = self._blank.scorer.model
         if not isinstance(model, Smoothing):
-            raise ParameterError(f"#wsum adds probabilities, and {model.name} gives none")
-        groups = []
-        for _, leaves in children:
-            groups.append([(leaf.weight, self._belief(leaf)) for leaf in leaves])
-        addresses = union(belief.addresses for group in groups for _, belief in group)
-
-        unseen = -np.inf
-        seen = np.full(len(addresses), -np.inf)
-        for (share, _), group in zip(children, groups, strict=True):
-            constant = math.log(share) + sum(weight * belief.constant for weight, belief in group)
-            gains = sum(weight * belief.gains_at(addresses) for weight, belief in group)
-            unseen = np.logaddexp(unseen, constant)
-            seen = np.logaddexp(seen, constant + gains)
-        return Belief(addresses, np.maximum(seen - unseen, 0), float(unseen))
+            raise ParameterError(f"{need}, and {model.name} gives none")
+        self._blank.scorer.require_smoothed()
+        return model
 
     def _belief(self, leaf: _Leaf) -> Belief:
         """A leaf's belief, even if it is a plain word."""
-        belief = leaf.belief or self._blank.belief_in(leaf.node, self._matches(leaf.node))
+        belief = self._smoothed(leaf.node) if isinstance(leaf.node, Word) else leaf.belief
         assert belief, "a leaf occurs somewhere"
         return belief

@@ -7,7 +7,7 @@ array serves many documents. In "spring tide turns", with places from 0, `tide` 
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -69,11 +69,20 @@ def in_window(pattern: Unordered, children: Mapping[Located, Extents]) -> Extent
     return Extents(begins, ends).take(ends - begins <= pattern.width)
 
 
+def joined(children: Iterable[Extents]) -> Extents:
+    """The extents of all, one child after another, and so not yet sorted."""
+    begins, ends = zip(*children, strict=True)
+    return Extents(np.concatenate(begins), np.concatenate(ends))
+
+
 @kernel
-def count_apart(begins: Int64Array, ends: Int64Array, counts: Int64Array) -> None:
+def count_apart(
+    begins: Int64Array, ends: Int64Array, counts: Int64Array, is_counted: BoolArray
+) -> None:
     """Add to each document's count its extents, but none that overlaps the last one counted."""
     last_end = 0
     for extent in range(len(begins)):
-        if begins[extent] >= last_end:
+        is_counted[extent] = begins[extent] >= last_end
+        if is_counted[extent]:
             counts[row_of(begins[extent])] += 1
             last_end = ends[extent]

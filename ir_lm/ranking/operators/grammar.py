@@ -1,7 +1,8 @@
 """The syntax of structured queries: from text to items, whose words are not yet analysed.
 
 `+title:"high water" #uw8(moon tide).text` is two items. The first has a sign, a prefix and a
-phrase. The second has an operator, which holds two more items, and a suffix.
+phrase. The second has an operator, which holds two more items, and a suffix. An item may end in a
+context, as `moon.(title)` does.
 """
 
 import re
@@ -13,7 +14,11 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 from ir_lm.errors import QuerySyntaxError
 from ir_lm.ranking.operators.brackets import CLOSE, OPEN, mark_synonyms
 
-OPERATORS = "#combine, #weight, #wsum, #odN, #N, #uwN, #syn, #band, #filreq, #filrej, #term"
+OPERATORS = (
+    "#combine, #weight, #wsum, #or, #max, #odN, #N, #uwN, #syn, #wsyn, #band, #filreq, #filrej,"
+    " #term"
+)
+BARE_BRACKET = "a ( needs an operator before it, such as #combine"
 
 _PHRASE = re.compile(r'["“„][^"“”]*["”“]')
 
@@ -21,13 +26,14 @@ _PHRASE = re.compile(r'["“„][^"“”]*["”“]')
 # after a closing mark. Anywhere else, their characters are part of a word.
 _GRAMMAR = rf"""
 start: item*
-item: [SIGN] [PREFIX] (WORD | PHRASE | operator) [SUFFIX]
+item: [SIGN] [PREFIX] (WORD | PHRASE | operator) [SUFFIX] [CONTEXT]
 operator: OPERATOR item* ")" | SYNONYMS item* "{CLOSE}"
 
 SIGN.3: /[+-](?=[\w"“„#{OPEN}]|[{{<'‘@$.]\w)/
 PREFIX.2: /[^\W\d]\w{{0,63}}:(?=[\w"“„#{OPEN}]|[{{<]\w)/
 SUFFIX.2: /(?<=[)"”“{CLOSE}])\.\w+([.,]\w+)*/
-OPERATOR: /#\w*\s*\(/
+CONTEXT.2: /(?<=\S)\.?\(\w+(,\w+)*\)/
+OPERATOR: /#\w*(\[[^\s\[\]]*\])?\s*\(/
 SYNONYMS: "{OPEN}"
 PHRASE: /{_PHRASE.pattern}/
 WORD: /[^\s()"“”„#{OPEN}{CLOSE}][^\s()"“”„{OPEN}{CLOSE}]*/
@@ -37,7 +43,7 @@ WORD: /[^\s()"“”„#{OPEN}{CLOSE}][^\s()"“”„{OPEN}{CLOSE}]*/
 # What is wrong when the grammar stops at a character, or at the end of the text.
 _COMPLAINTS = {
     "": "a closing ) is missing",
-    "(": "a ( needs an operator before it, such as #combine",
+    "(": BARE_BRACKET,
     ")": "this ) closes nothing",
     "}": "a closing ) is missing before this bracket",
     ">": "a closing ) is missing before this bracket",
@@ -54,7 +60,15 @@ class Operation(NamedTuple):
     @property
     def name(self) -> str:
         """The operator's name without its marks, such as `uw8`."""
-        return "syn" if self.opening == OPEN else self.opening[1:-1].strip().lower()
+        return (
+            "syn" if self.opening == OPEN else self.opening[1:-1].partition("[")[0].strip().lower()
+        )
+
+    @property
+    def context(self) -> Token | None:
+        """The field in square brackets after its name, as in `#combine[title]`."""
+        _, bracket, rest = self.opening.partition("[")
+        return self.opening.update(value=rest.partition("]")[0]) if bracket else None
 
 
 class Item(NamedTuple):
@@ -64,6 +78,12 @@ class Item(NamedTuple):
     prefix: Token | None
     body: Token | Operation
     suffix: Token | None
+    context: Token | None
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether anything stands before or after its body."""
+        return any((self.sign, self.prefix, self.suffix, self.context))
 
     @property
     def body_token(self) -> Token:
@@ -89,8 +109,9 @@ class _ItemMaker(Transformer[Token, list[Item]]):
         prefix: Token | None,
         body: Token | Operation,
         suffix: Token | None,
+        context: Token | None,
     ) -> Item:
-        return Item(sign, prefix, body, suffix)
+        return Item(sign, prefix, body, suffix, context)
 
     def operator(self, opening: Token, *items: Item) -> Operation:
         return Operation(opening, list(items))

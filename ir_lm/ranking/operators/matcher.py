@@ -4,13 +4,13 @@ Postings narrow the documents to those that have the words which a pattern needs
 read, and the pattern is then matched in all of them at once (see extents.py).
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ir_lm.analysis import GAP
 from ir_lm.arrays import Int64Array
-from ir_lm.ranking.operators.extents import Extents, count_apart, in_order, in_window
+from ir_lm.ranking.operators.extents import Extents, count_apart, in_order, in_window, joined
 from ir_lm.ranking.operators.nodes import (
     AllOf,
     InField,
@@ -26,7 +26,7 @@ from ir_lm.ranking.operators.nodes import (
 from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.scorer.sets import NOTHING, union
-from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_extents, in_field
+from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_extents, in_field, row_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.strings import Strings
@@ -65,18 +65,44 @@ class Matcher:
         self, patterns: Sequence[Located], *, overlapping: bool = False
     ) -> list[Matches]:
         """Match patterns that need the same words, with one reading of the documents for all."""
-        self._snapshot.require(POSITIONS, "matching phrases, windows or fields")
         addresses = self._possible(patterns[0], None)
-        words = [word for word in dict.fromkeys(words_in(patterns[0])) if word != GAP]
         counts = np.zeros((len(patterns), len(addresses)), np.int64)
+        for start, batch, places in self._read(patterns[0], addresses):
+            for row, pattern in zip(counts, patterns, strict=True):
+                begins, ends = self._extents(pattern, places, batch)
+                is_counted = np.empty(len(begins), np.bool_)
+                count_apart(begins, begins if overlapping else ends, row[start:], is_counted)
+        return [Matches(addresses[row > 0], row[row > 0]) for row in counts]
+
+    def matches_by_child(self, pattern: Synonyms) -> list[Matches]:
+        """The occurrences that count for synonyms, divided among the children, which differ."""
+        if pattern.has_only_words:
+            return list(map(self.matches, pattern.children))
+        addresses = self._possible(pattern, None)
+        found: list[list[Int64Array]] = [[NOTHING] for _ in pattern.children]
+        for _, batch, places in self._read(pattern, addresses):
+            children = [self._extents(child, places, batch) for child in pattern.children]
+            begins, ends = joined(children)
+            order = np.lexsort((ends, begins))
+            is_counted = np.empty(len(order), np.bool_)
+            count_apart(begins[order], ends[order], np.zeros(len(batch), np.int64), is_counted)
+            # In `begins`, each child's extents follow those of the child before it.
+            counted = np.sort(order[is_counted])
+            stops = counted.searchsorted(np.cumsum([len(child.begins) for child in children]))
+            for own, extents in zip(found, np.split(counted, stops[:-1]), strict=True):
+                own.append(batch[row_of(begins[extents])])
+        return [Matches(*np.unique(np.concatenate(own), return_counts=True)) for own in found]
+
+    def _read(
+        self, pattern: Located, addresses: Int64Array
+    ) -> Iterator[tuple[int, Int64Array, dict[str, Extents]]]:
+        """The documents in batches: where each starts, and the places of the words in it."""
+        self._snapshot.require(POSITIONS, "matching phrases, windows or fields")
+        words = [word for word in dict.fromkeys(words_in(pattern)) if word != GAP]
         for start in range(0, len(addresses), MAX_DOCUMENTS_AT_ONCE):
             batch = addresses[start : start + MAX_DOCUMENTS_AT_ONCE]
             found = find_extents(self._snapshot, self._numbers(words), batch)
-            places = dict(zip(words, map(Extents._make, found), strict=True))
-            for row, pattern in zip(counts, patterns, strict=True):
-                begins, ends = self._extents(pattern, places, batch)
-                count_apart(begins, begins if overlapping else ends, row[start:])
-        return [Matches(addresses[row > 0], row[row > 0]) for row in counts]
+            yield start, batch, dict(zip(words, map(Extents._make, found), strict=True))
 
     def _matches_of_all(self, pattern: AllOf) -> Matches:
         addresses = self._possible(pattern, None)
@@ -125,10 +151,7 @@ class Matcher:
             return in_order(pattern, children)
         if isinstance(pattern, Unordered):
             return in_window(pattern, children)
-        joined = Extents(
-            np.concatenate([extents.begins for extents in children.values()]),
-            np.concatenate([extents.ends for extents in children.values()]),
-        )
+        found = joined(children.values())
         if isinstance(pattern, InField):
-            return joined.take(in_field(self._snapshot, pattern.field, joined.begins, addresses))
-        return joined.take(np.lexsort((joined.ends, joined.begins)))
+            return found.take(in_field(self._snapshot, pattern.field, found.begins, addresses))
+        return found.take(np.lexsort((found.ends, found.begins)))

@@ -1,12 +1,13 @@
 """A structured query as a tree, whose nodes print in Indri's syntax.
 
 A *pattern* can be counted in a document, and a *located* one also has places there, so it can
-stand in a window. The other nodes combine the scores of their children.
+stand in a window. Weighted synonyms can be counted too, in fractions. The other nodes combine the
+scores of their children.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from ir_lm.analysis import GAP
 
@@ -83,6 +84,39 @@ class AllOf:
 
 
 @dataclass(frozen=True)
+class WeightedSynonyms:
+    """Synonyms, of which an occurrence counts for as much as its child's weight."""
+
+    weights: tuple[float, ...]
+    children: tuple["Located", ...]
+
+    def __str__(self) -> str:
+        return _spell("wsyn", _with_weights(self.weights, self.children))
+
+
+@dataclass(frozen=True)
+class InContext:
+    """Scores its one child as if the documents had no other field."""
+
+    field: str
+    children: tuple["Countable"]
+
+    def __str__(self) -> str:
+        return f"{self.children[0]}.({self.field})"
+
+
+@dataclass(frozen=True)
+class Either:
+    """Under the name "max", the greatest of the children's probabilities. "or" is 1 − Π(1 − p)."""
+
+    name: str
+    children: tuple["Node", ...]
+
+    def __str__(self) -> str:
+        return _spell(self.name, self.children)
+
+
+@dataclass(frozen=True)
 class Weighted:
     """The weighted mean of the children's log probabilities, or else of their probabilities."""
 
@@ -91,8 +125,7 @@ class Weighted:
     in_log_space: bool = True
 
     def __str__(self) -> str:
-        pairs = zip(self.weights, self.children, strict=True)
-        spelt = tuple(f"{weight:g} {child}" for weight, child in pairs)
+        spelt = _with_weights(self.weights, self.children)
         return _spell("weight" if self.in_log_space else "wsum", spelt)
 
 
@@ -110,7 +143,8 @@ class Filtered:
 
 Located = Word | Ordered | Unordered | Synonyms | InField
 Pattern = Located | AllOf
-Node = Pattern | Weighted | Filtered
+Countable = Pattern | WeightedSynonyms
+Node = Countable | InContext | Either | Weighted | Filtered
 
 SomeNode = TypeVar("SomeNode", bound=Node)
 
@@ -119,6 +153,29 @@ def _spell(name: str, children: tuple[object, ...], width: int = MAX_WIDTH) -> s
     if width < MAX_WIDTH:
         name += str(width)
     return f"#{name}({' '.join(map(str, children))})"
+
+
+def _with_weights(weights: Sequence[float], children: Sequence[Node]) -> tuple[str, ...]:
+    return tuple(f"{weight:g} {child}" for weight, child in zip(weights, children, strict=True))
+
+
+def only_in(field: str, node: Countable) -> Countable:
+    """The node, counting only its occurrences in a field."""
+    if isinstance(node, AllOf | WeightedSynonyms):
+        children: tuple[Any, ...] = tuple(only_in(field, child) for child in node.children)
+        return replace(node, children=children)
+    return node if node == Word(GAP) else InField(field, (node,))
+
+
+def in_context(field: str, node: Node) -> Node:
+    """The tree with this context for all that it scores, but for what has a context already."""
+    if isinstance(node, InContext) or node == Word(GAP):
+        return node
+    if isinstance(node, Filtered):
+        return replace(node, scored=in_context(field, node.scored))
+    if isinstance(node, Either | Weighted):
+        return replace(node, children=tuple(in_context(field, child) for child in node.children))
+    return InContext(field, (node,))
 
 
 def without_gaps(nodes: Sequence[SomeNode]) -> list[SomeNode]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,12 +12,20 @@ from ir_lm.analysis import GAP
 from ir_lm.analysis.function_words import QueryWord
 from ir_lm.errors import QuerySyntaxError
 from ir_lm.options import option
-from ir_lm.ranking.operators.grammar import OPERATORS, Item, Operation, read_items, without_phrases
+from ir_lm.ranking.operators.grammar import (
+    BARE_BRACKET,
+    OPERATORS,
+    Item,
+    Operation,
+    read_items,
+    without_phrases,
+)
 from ir_lm.ranking.operators.nodes import (
     MAX_WIDTH,
     AllOf,
+    Countable,
+    Either,
     Filtered,
-    InField,
     Located,
     Node,
     Ordered,
@@ -25,7 +33,10 @@ from ir_lm.ranking.operators.nodes import (
     Synonyms,
     Unordered,
     Weighted,
+    WeightedSynonyms,
     Word,
+    in_context,
+    only_in,
     without_gaps,
 )
 from ir_lm.ranking.operators.unsupported import CONNECTIVES, check_supported, connective_places
@@ -36,6 +47,11 @@ from ir_lm.ranking.query.reading import Reading
 
 MAX_DEPTH = 32
 """How deep operators may be nested. Everything that walks a tree does so by recursion."""
+
+_SYNONYM_WEIGHTS = (1e-9, 1e9)
+"""The range of #wsyn's weights. They multiply counts, so they are not rescaled as others are."""
+
+_COMBINING = ("combine", "weight", "wsum", "or", "max")
 
 _NUMBER = re.compile(r"\.?\d[\d.,]*")
 _WINDOW = re.compile(r"(?P<kind>od|uw|(?=\d))(?P<width>\d{0,18})", re.ASCII)
@@ -135,8 +151,8 @@ class _TreeMaker:
 
     def _is_bare(self, item: Item) -> bool:
         """Whether the item is a word with no sign and no field."""
-        sign, prefix, body, suffix = item
-        if sign or prefix or suffix or isinstance(body, Operation) or body.type == "PHRASE":
+        body = item.body
+        if item.has_marks or isinstance(body, Operation) or body.type == "PHRASE":
             return False
         return self._without_field(body)[1] is None
 
@@ -165,23 +181,28 @@ class _TreeMaker:
         """
         body = self._signed_number(item.sign, item.body) if item.sign and depth else item.body
         fields = [self._field(token) for token in (item.prefix, item.suffix) if token]
+        # A word takes in the dot before a context.
+        has_dot = bool(item.suffix or (item.context and item.context.startswith(".")))
         nodes: Sequence[Node]
         if isinstance(body, Operation):
             nodes = self._operation(body, depth + 1)
         elif body.type == "PHRASE":
             nodes = self._words(body[1:-1], spread=False, keep_gaps=keep_gaps)
         else:
-            word, field = self._without_field(body)
+            word, field = self._without_field(body.removesuffix(".") if item.context else body)
+            has_dot = bool(field) or body.endswith(".")
             if field:
                 fields.append(field)
             nodes = self._words(word, spread=spread, keep_gaps=keep_gaps)
 
-        if not fields:
-            return nodes
-        located = self._located(nodes, item, "a field applies to words, phrases, windows and #syn")
         for field in fields:
-            located = [node if node == Word(GAP) else InField(field, (node,)) for node in located]
-        return located
+            nodes = [only_in(field, node) for node in self._countable(nodes, item)]
+        if not item.context:
+            return nodes
+        if not has_dot:
+            raise self._error(item.context, BARE_BRACKET)
+        context = self._field(item.context)
+        return [in_context(context, node) for node in self._countable(nodes, item)]
 
     def _words(self, text: str, *, spread: bool, keep_gaps: bool) -> Sequence[Located]:
         words = self._reader.words(text)
@@ -201,6 +222,22 @@ class _TreeMaker:
             raise self._error(operation.opening, f"operators may be nested {MAX_DEPTH} deep")
         if not operation.items:
             raise self._error(operation.opening, f"#{name} has nothing in it")
+        if operation.context is None:
+            return self._applied(operation, depth)
+        if name not in _COMBINING:
+            problem = f"#{name} takes its context after it, as in #{name}(…).({operation.context})"
+            raise self._error(operation.opening, problem)
+        context = self._field(operation.context)
+        return [in_context(context, node) for node in self._applied(operation, depth)]
+
+    def _applied(self, operation: Operation, depth: int) -> Sequence[Node]:
+        """The nodes of an operation, apart from its context."""
+        name = operation.name
+        if name in ("or", "max"):
+            children = [node for item in operation.items for node in self._nodes(item, depth)]
+            return [Either(name, tuple(children))] if children else []
+        if name == "wsyn":
+            return self._weighted_synonyms(operation, depth)
         if name == "term":
             return [self._term(operation)]
         if name in ("weight", "wsum"):
@@ -217,16 +254,40 @@ class _TreeMaker:
 
     def _term(self, operation: Operation) -> Word:
         """A term as the index has it, such as a stem, which is not analysed again."""
-        (sign, prefix, body, suffix), *others = operation.items
-        if others or sign or prefix or suffix or isinstance(body, Operation) or body == '""':
+        first, *others = operation.items
+        body = first.body
+        if others or first.has_marks or isinstance(body, Operation) or body == '""':
             problem = "#term takes one term; put it in quotes if it has punctuation"
             raise self._error(operation.opening, problem)
         return Word(body[1:-1] if body.type == "PHRASE" else str(body))
 
     def _weighted(self, operation: Operation, depth: int) -> list[Node]:
-        items = operation.items
         weights = []
         children: list[Node] = []
+        for weight, _, nodes in self._pairs(operation, depth):
+            weights += [weight] * len(nodes)
+            children += nodes
+        if not children:
+            return []
+        return [Weighted(tuple(weights), tuple(children), operation.name == "weight")]
+
+    def _weighted_synonyms(self, operation: Operation, depth: int) -> list[Node]:
+        least, most = _SYNONYM_WEIGHTS
+        weights: dict[Located, float] = {}
+        for weight, item, nodes in self._pairs(operation, depth):
+            if not least <= weight <= most:
+                problem = f"a weight of #wsyn is 0, or from {least:g} to {most:g}"
+                raise self._error(operation.opening, problem)
+            for child in self._located(nodes, item, "#wsyn holds words, phrases, windows and #syn"):
+                # An occurrence counts once, for the first child that has it.
+                weights.setdefault(child, weight)
+        return [WeightedSynonyms(tuple(weights.values()), tuple(weights))] if weights else []
+
+    def _pairs(
+        self, operation: Operation, depth: int
+    ) -> Iterator[tuple[float, Item, Sequence[Node]]]:
+        """Each weight above 0, with the item that follows it and that item's nodes."""
+        items = operation.items
         for number in range(0, len(items), 2):
             weight = _weight(items[number])
             if not 0 <= weight < math.inf or number + 1 == len(items):
@@ -235,11 +296,7 @@ class _TreeMaker:
             # A part without weight is still read, so that its errors are told.
             nodes = self._nodes(items[number + 1], depth)
             if weight:
-                weights += [weight] * len(nodes)
-                children += nodes
-        if not children:
-            return []
-        return [Weighted(tuple(weights), tuple(children), operation.name == "weight")]
+                yield weight, items[number + 1], nodes
 
     def _filtered(self, operation: Operation, depth: int) -> Sequence[Node]:
         if len(operation.items) != 2:
@@ -332,7 +389,7 @@ class _TreeMaker:
 
     def _field(self, token: Token) -> str:
         """The field that a prefix or suffix names."""
-        name = token.strip(".:").lower()
+        name = token.strip(".:()").lower()
         if self._fields is None:
             raise self._error(
                 token, f"fields need an index built without {option('minimal', True)}"
@@ -350,6 +407,17 @@ class _TreeMaker:
             raise self._error(item.first_token, problem)
         return located
 
+    def _countable(self, nodes: Sequence[Node], item: Item) -> list[Countable]:
+        """An item's nodes, to which a field or a context is given."""
+        countable = [node for node in nodes if isinstance(node, Countable)]
+        if len(countable) < len(nodes):
+            problem = (
+                "a field applies to words, phrases, windows, #syn, #wsyn and #band; to score a"
+                " query in one field, write #combine[field](…)"
+            )
+            raise self._error(item.first_token, problem)
+        return countable
+
     def _patterns(self, nodes: Sequence[Node], item: Item, problem: str) -> list[Pattern]:
         """An item's nodes, all of which must be countable."""
         patterns = [node for node in nodes if isinstance(node, Pattern)]
@@ -363,7 +431,7 @@ class _TreeMaker:
 
 def _weight(item: Item) -> float:
     """The number that the item is, or else NaN."""
-    if item.prefix or isinstance(item.body, Operation):
+    if item.prefix or item.context or isinstance(item.body, Operation):
         return math.nan
     try:
         return float((item.sign or "") + item.body)

@@ -10,7 +10,6 @@ from ir_lm.options import option
 _AS_TEXT = "; if it is text, put it in quotation marks"
 _END = r"(?![^\s)}>,;])"
 """Matches at the end of a word."""
-_CONTEXT = "a field cannot be a context or a unit of retrieval; word.field counts a word in a field"
 _NEARNESS = "there is no ~ for nearness; write #od3(a b) in order, or #uw8(a b) in any"
 _RANGE = "a range is a filter, such as {where}"
 _WILDCARD = f"there are no wildcards; list the words, as in #syn(color colour){_AS_TEXT}"
@@ -18,9 +17,11 @@ _WILDCARD = f"there are no wildcards; list the words, as in #syn(color colour){_
 # Each pattern matches at the place to point to. Its context spares ordinary text, such as
 # 10^6, ~5 mg, 1990~1995, A* search, 2*3, "why?" and page.php?id=3.
 _PROBLEMS = {
-    # moon.title(body), and #combine[title](moon)
-    r"\.(?<=[\w)}>\"“”]\.)\w*+\((?=\w++(?:,\w++)*+\))": _CONTEXT,
-    r"#\w++\[": _CONTEXT,
+    # moon.(title,body), and #combine[passage200:100](moon)
+    r"\.(?<=[\w)}>\"“”]\.)\w*+\((?=\w++(?:,\w++)++\))": (
+        "a context is one field; for a mixture of two, write #wsum(1 word.(f1) 1 word.(f2))"
+    ),
+    r"#\w++\[(?!\w++\])": "only the name of a field may stand here, as in #combine[title](a b)",
     r"#(?i:any)\b": "there is no #any; name the words to find in the field, as in word.field",
     # [2000 TO 2010], and year:>2000
     r"[\[{](?=\s*+[^\s\[{]++\s++TO\s++[^\s\[\]{}]++\s*+[\]}])": _RANGE,

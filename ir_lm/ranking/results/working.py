@@ -66,6 +66,9 @@ class Worksheet:
 
     def clause(self, clause: Clause, count: float | None) -> RowWorking:
         """The working of a clause, if it has any."""
+        if clause.belief.working:
+            probability = clause.belief.working(self._document)
+            return {"working": probability.worked, "fraction": probability.fraction}
         frequencies = clause.belief.frequencies
         if count is None or frequencies is None or clause.is_correction:
             return {}

@@ -23,7 +23,7 @@ from ir_lm.errors import ParameterError
 from ir_lm.ranking.query.queries import Query, check_k, check_weights, packed_terms
 from ir_lm.ranking.query.reading import OmittedWords
 from ir_lm.ranking.scorer.bags import Bag, Bags
-from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
+from ir_lm.ranking.scorer.clauses import Belief, Clause, Counted, Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
 from ir_lm.ranking.scorer.features import Feature
@@ -242,7 +242,7 @@ class ScoringFunction:
     def belief_in(self, pattern: Hashable, matches: Matches) -> Belief | None:
         """A pattern smoothed as a word would be, or None if it occurs nowhere in the collection."""
         df, cf = self.collection.frequencies(pattern, matches.counts)
-        return Belief.of(matches, df, cf, self.scorer) if df else None
+        return Belief.of(Counted(*matches, df, cf), self.scorer) if df else None
 
 
 def _sum_in_order(values: Float64Array) -> float:

@@ -15,7 +15,7 @@ from ir_lm.ranking.topk.gains import CURVE_CODES, add_gains, check_part
 from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
-from ir_lm.smoothing.base import CosineModel, CurveKind, DocumentFactors, TermFactors
+from ir_lm.smoothing.base import CosineModel, Counts, CurveKind, DocumentFactors, TermFactors
 from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
 from ir_lm.storage.reader.snapshot import Snapshot
 
@@ -90,7 +90,7 @@ class IndexScorer:
 
     def gains(
         self,
-        counts: Int64Array,
+        counts: Counts,
         boosts: Float64Array,
         weights: Float64Array,
         term_boosts: Float64Array,

@@ -125,6 +125,8 @@ def _clause_candidates(function: ScoringFunction, k: int) -> Int64Array:
     lower bound, so one that takes a place among the kernel's k best deserves it. If a clause can
     lower a score that is not so, and the kernel must find k others.
     """
+    if any(clause.belief.varies_everywhere for clause in function.clauses):
+        return _matching(function)
     in_clauses = union(clause.belief.addresses for clause in function.clauses)
     if not function.bag.words:
         return in_clauses

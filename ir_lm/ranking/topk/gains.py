@@ -98,7 +98,7 @@ def _log(value: float) -> float:
 @kernel
 def add_gains(
     totals: Int64Array,
-    counts: Int64Array,
+    counts: Int64Array | Float64Array,
     boosts: Float64Array,
     weights: Float64Array,
     term_boosts: Float64Array,

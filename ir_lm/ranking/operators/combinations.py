@@ -1,0 +1,87 @@
+"""The operators that combine probabilities otherwise than by multiplying: #wsum, #max and #or.
+
+A word that a document lacks has the probability α_d · p(w|C). A sum or a maximum of such words
+keeps the factor α_d, so it needs working out only in the documents that match. The
+1 − Π(1 − p) of #or does not, and is worked out for every document that is scored.
+"""
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.ranking.scorer.clauses import Belief
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.sets import union
+from ir_lm.smoothing.expressions import Expression, constant, maximum
+
+
+class Child(NamedTuple):
+    """One child of an operator: a weighted mean of beliefs, and its share among its siblings."""
+
+    share: float
+    beliefs: Sequence[tuple[float, Belief]]
+
+    @property
+    def constant(self) -> float:
+        """Its log probability in the collection."""
+        return sum(weight * belief.constant for weight, belief in self.beliefs)
+
+    def without_baseline(self, addresses: Int64Array) -> Float64Array:
+        """Its log probability in each document, less the document's baseline."""
+        gains = sum(weight * belief.gains_at(addresses) for weight, belief in self.beliefs)
+        return np.asarray(self.constant + gains)
+
+
+class Combination(NamedTuple):
+    """One of those operators, by its name, with its children."""
+
+    name: str
+    children: Sequence[Child]
+    scorer: IndexScorer
+
+    def belief(self) -> Belief:
+        """Its belief. A document matches if it matches any child."""
+        beliefs = [belief for child in self.children for _, belief in child.beliefs]
+        addresses = union(belief.addresses for belief in beliefs)
+        unseen = float(self._combined([np.array([one.constant]) for one in self.children])[0])
+
+        def gains(wanted: Int64Array) -> Float64Array:
+            baselines = self.scorer.document_factors(wanted).baseline
+            return self._combined(self._logarithms(wanted, baselines)) - baselines - unseen
+
+        if self.name == "or" or any(belief.varies_everywhere for belief in beliefs):
+            return Belief(addresses, gains, unseen, working=self._working)
+        seen = self._combined(self._logarithms(addresses, 0.0))
+        return Belief(addresses, np.maximum(seen - unseen, 0), unseen, working=self._working)
+
+    def _logarithms(
+        self, addresses: Int64Array, baselines: Float64Array | float
+    ) -> list[Float64Array]:
+        return [child.without_baseline(addresses) + baselines for child in self.children]
+
+    def _combined(self, logarithms: list[Float64Array]) -> Float64Array:
+        """The operator's log probability, from those of its children."""
+        if self.name == "max":
+            return reduce(np.maximum, logarithms)
+        if self.name == "wsum":
+            pairs = zip(self.children, logarithms, strict=True)
+            return reduce(np.logaddexp, [math.log(one.share) + own for one, own in pairs])
+        # Written so that small probabilities keep their digits. Only #wsyn can take one past 1.
+        with np.errstate(divide="ignore"):
+            log_none = sum(np.log1p(-np.exp(np.minimum(own, 0))) for own in logarithms)
+        return np.asarray(np.log(-np.expm1(log_none)))
+
+    def _working(self, document: Int64Array) -> Expression:
+        baselines = self.scorer.document_factors(document).baseline
+        each = [constant(math.exp(own[0])) for own in self._logarithms(document, baselines)]
+        if self.name == "max":
+            return maximum(*each)
+        if self.name == "wsum":
+            shares = [constant(child.share) for child in self.children]
+            return reduce(operator.add, map(operator.mul, shares, each))
+        return 1 - reduce(operator.mul, [1 - probability for probability in each])
