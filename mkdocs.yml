@@ -47,6 +47,7 @@ nav:
       - ranking.md
       - evaluation.md
       - experiments.md
+      - studies.md
       - server.md
       - language-models.md
       - word-order.md

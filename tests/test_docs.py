@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.manual import EXAMPLE, PAGES, run_examples, shows
+from tests.manual import EXAMPLE, PAGES, ROOT, run_examples, shows
 
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))]
@@ -14,6 +14,11 @@ WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"
 def test_examples_print_what_the_page_shows(page, tmp_path):
     for example, output in run_examples(page.read_text("utf-8"), tmp_path):
         assert shows(example, output), f"{example['block']}printed:\n{output}"
+
+
+def test_the_manual_shows_the_study_that_makes_its_quality_table():
+    study = (ROOT / "benchmarks/quality.toml").read_text("utf-8")
+    assert study in (ROOT / "docs/studies.md").read_text("utf-8")
 
 
 def test_an_example_with_wrong_or_missing_output_is_noticed(tmp_path):
