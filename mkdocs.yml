@@ -45,6 +45,8 @@ nav:
       - searching.md
       - scoring.md
       - ranking.md
+      - reranking.md
+      - passages.md
       - evaluation.md
       - experiments.md
       - studies.md

@@ -1,12 +1,15 @@
 """The rerankers beside their libraries, on real models. The first run downloads them."""
 
+from importlib.util import find_spec
+
 import pytest
 
 from ir_lm import CrossEncoder, Index, InputError, NeuralQueryLikelihood, read_run
 
-torch = pytest.importorskip("torch", reason="needs the extra neural")
-transformers = pytest.importorskip("transformers", reason="needs the extra neural")
-sentence_transformers = pytest.importorskip("sentence_transformers")
+# The libraries are imported by the tests, since that takes seconds even if none of them is run.
+pytestmark = pytest.mark.skipif(
+    not find_spec("sentence_transformers"), reason="needs the extra neural"
+)
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WITH_ENCODER = "google/flan-t5-small"
@@ -30,6 +33,8 @@ def scores(index, reranker):
 
 
 def test_the_cross_encoder_gives_its_librarys_scores(index, cli, tmp_path):
+    import sentence_transformers
+
     library = sentence_transformers.CrossEncoder(CROSS_ENCODER)
     expected = {id: float(library.predict((QUERY, text))) for id, text in TEXTS.items()}
     assert scores(index, CrossEncoder(CROSS_ENCODER)) == pytest.approx(expected, abs=1e-4)
@@ -45,6 +50,9 @@ def test_the_cross_encoder_gives_its_librarys_scores(index, cli, tmp_path):
 
 @pytest.mark.parametrize("name", [WITH_ENCODER, DECODER_ONLY])
 def test_query_likelihood_is_the_librarys_loss_summed(index, name):
+    import torch
+    import transformers
+
     has_encoder = name == WITH_ENCODER
     kind = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
     model = kind.from_pretrained(name)
