@@ -187,7 +187,7 @@ def test_operators_and_weighted_queries(cluster, sharded, single, exactly):
         "signs": "+w1 -w2 w3",
         "indri": "#weight(2 #uw8(w0 w5) 1 #wsum(1 w7 2 #1(w1 w0)) 1 #syn(w8 w9))",
         "beliefs": "#or(w30 #max(w7 #1(w1 w0))) #wsyn(0.3 w8 0.7 #1(w0 w8) 1 nowhere) w2",
-        "context": "#combine[text](w40 #wsyn(0.1 w9 1 w41)) w50.(title)",
+        "context": "#combine[text](w40 #wsyn(0.1 w9 1 w41)) w50.(text)",
         "weights": {"w1": 0.2, "w40": 3},
         "tokens": ["w1", "w2"],
     }
