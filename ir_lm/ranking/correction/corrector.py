@@ -37,9 +37,15 @@ _MOST_LIFT = 7.0
 _BENEFIT_OF_DOUBT = 2.0
 """What a word that the collection has is granted, since a false offer annoys more than none."""
 
-_COST_OF_A_LETTER = 2.8
+_SKEW = 1.2
+"""Queries keep to common words more than documents do, so probabilities are raised to this."""
+_LW = 1.0
+_LOG_GREATEST_SHARE = 0
+_PART = 0
+_SHORTEST_DOUBTED = 3
+_COST_OF_NEW_FORM = 4.0
 _COST_OF_NEW_WORD = 6.0
-"""With that of each letter, the cost of a word that is right although no document has it."""
+"""With that of its letters, the cost of a word that is right although no document has it."""
 
 _SHORTEST_WITH_TWO_SLIPS = 6
 _SHORTEST_HALF = 2
@@ -99,7 +105,7 @@ class _Corrector:
         self._query = query
         self._slots = slots
         self._counts = self._lexicon.counts([slot.word for slot in slots])
-        self._has_term = snapshot.look_up(Strings.of([slot.term for slot in slots])).df > 0
+        self._term_counts = snapshot.look_up(Strings.of([slot.term for slot in slots])).cf.tolist()
         self._terms: list[tuple[str, ...]] = [(slot.term,) for slot in slots]
         """The terms of each slot's best guess so far."""
 
@@ -136,33 +142,50 @@ class _Corrector:
 
     def _guesses(self, place: int) -> list[_Guess]:
         _, _, term, word = self._slots[place]
-        count = self._counts[place]
-        if not count and self._has_term[place] and self._is_another_form(word, term):
-            count = 1
-        if count:
-            merit = self._log_probability(count) + _BENEFIT_OF_DOUBT
-            # No rarer word could make up for its slip.
-            least_count = math.ceil(count * math.exp(OMISSION - _MOST_LIFT + _BENEFIT_OF_DOUBT))
-            others = self._near(word, 1, least_count)
-            # Another form of the same word would find the same documents.
-            others = [guess for guess in others if guess.terms != (term,)]
+        if self._counts[place]:
+            merit, others = self._guesses_for_known(word, term, self._counts[place])
+        elif self._term_counts[place]:
+            merit, others = self._guesses_for_form(word, term, self._term_counts[place])
         else:
-            merit = -_COST_OF_NEW_WORD - _COST_OF_A_LETTER * len(word)
-            others = self._near(word, 1, 1)
-            if len(word) >= _SHORTEST_WITH_TWO_SLIPS:
-                least = max([merit, *(guess.merit for guess in others)]) - _MOST_LIFT / 2
-                least_count = math.ceil(math.exp(least + 2 * OMISSION + self._log_tokens))
-                others = list({*others, *self._near(word, 2, least_count)})
-            others += self._parted(word)
+            merit, others = self._guesses_for_unknown(word)
         return [_Guess(merit, (), (term,)), *sorted(others, reverse=True)[:_GUESSES]]
 
-    def _near(self, word: str, slips: int, least_count: int) -> list[_Guess]:
-        if least_count > self._snapshot.statistics.tokens:
+    def _guesses_for_known(self, word: str, term: str, count: int) -> tuple[float, list[_Guess]]:
+        """The merit of a word that the collection has, and the other guesses."""
+        merit = self._merit(count) + _BENEFIT_OF_DOUBT
+        others = self._near(word, 1, merit - _MOST_LIFT) if len(word) >= _SHORTEST_DOUBTED else []
+        # Another form of the same word would find the same documents.
+        return merit, [guess for guess in others if guess.terms != (term,)]
+
+    def _guesses_for_form(self, word: str, term: str, count: int) -> tuple[float, list[_Guess]]:
+        """The same for a word that no document has, though its term occurs so often."""
+        others = self._near(word, 1, -math.inf)
+        kin = [guess.words[0] for guess in others if guess.terms == (term,)]
+        merit = self._merit_as_new(word)
+        if kin and not any(self._is_usual_form(word, other) for other in kin):
+            return merit, others
+        merit = max(merit, self._merit(count) - _COST_OF_NEW_FORM)
+        return merit, [guess for guess in others if guess.terms != (term,)]
+
+    def _guesses_for_unknown(self, word: str) -> tuple[float, list[_Guess]]:
+        """The same for a word that finds nothing."""
+        merit = self._merit_as_new(word)
+        others = self._near(word, 1, -math.inf)
+        least = max([merit, *(guess.merit for guess in others)]) - _MOST_LIFT / 2
+        if len(word) >= _SHORTEST_WITH_TWO_SLIPS:
+            others = list({*others, *self._near(word, 2, least)})
+        return merit, others + self._parted(word)
+
+    def _near(self, word: str, slips: int, least_merit: float) -> list[_Guess]:
+        """The words within so many slips that are common enough to have some merit."""
+        least_share = (least_merit + slips * OMISSION) / _SKEW
+        if least_share > _LOG_GREATEST_SHARE:
             return []
+        least_count = max(int(math.exp(least_share + self._log_tokens)), 1)
         found = self._lexicon.near(word, slips, least_count, _GUESSES)
         terms = self._analyzer.reducer.terms([near.word for near in found]) if found else []
         return [
-            _Guess(self._log_probability(near.occurrences) - near.cost, (near.word,), (term,))
+            _Guess(self._merit(near.occurrences) - near.cost, (near.word,), (term,))
             for near, term in zip(found, terms, strict=True)
         ]
 
@@ -174,7 +197,7 @@ class _Corrector:
         for cut, first, second in zip(cuts, counts[::2], counts[1::2], strict=True):
             if first and second:
                 halves = [word[:cut], word[cut:]]
-                merit = self._log_probability(first) + self._log_probability(second) - OMISSION
+                merit = self._merit(first) + self._merit(second) - OMISSION - _PART
                 terms = self._analyzer.reducer.terms(halves)
                 guesses.append(_Guess(merit, tuple(halves), tuple(terms)))
         return guesses
@@ -198,37 +221,30 @@ class _Corrector:
                 continue
             # Apart, the unknown half needs a slip of its own.
             other = halves[first == place]
-            apart = self._log_probability(other) if other else 0.0
+            apart = self._merit(other) if other else 0.0
             apart += max(self._guesses(place)).merit
-            if self._log_probability(count) - ANY_LETTER > apart:
+            if self._merit(count) - ANY_LETTER > apart:
                 self._terms[first] = tuple(self._analyzer.reducer.terms([word]))
                 self._terms[first + 1] = ()
                 open_places -= {first, first + 1}
                 yield Mend(left.start, right.end, (word,))
                 return
 
-    def _is_another_form(self, word: str, term: str) -> bool:
-        """Whether a word that only shares a term with the collection's is likelier right than not.
+    def _is_usual_form(self, word: str, known: str) -> bool:
+        """Whether a word differs from a known one of the same term as words of the language do.
 
-        `walruses` is, beside `walrus`, as many words that end in -s have a form in -ses too. But
-        few that end in -se have one in -s, so `increas` is not.
+        `walruses` does from `walrus`, as many words that end in -s have a form in -ses too. But few
+        that end in -se have one in -s, so `increas` does not from `increase`.
         """
-        (usual,) = Speller(self._snapshot).spell([term])
-        word, usual = without_accents([word, usual], self._analyzer.language)
-        if word == usual or not usual.isalpha():
+        if len(set(without_accents([word, known], self._analyzer.language))) == 1:
             return True
         # The endings start with the last letter that the two share.
-        shared = max(
-            size for size in range(len(word)) if not size or usual.startswith(word[: size + 1])
-        )
-        common = self._lexicon.common_words
-        alike = [other for other in common if other.endswith(usual[shared:])]
-        changed = [other.removesuffix(usual[shared:]) + word[shared:] for other in alike]
-        counts = self._lexicon.counts(changed)
-        taking = sum(
-            50 * count >= common[other] for other, count in zip(alike, counts, strict=True)
-        )
-        return (taking + 1) / (len(alike) + 1) >= _USUAL_ENDING
+        shared = sum(known.startswith(word[:size]) for size in range(2, len(word) + 1))
+        return self._lexicon.share_taking(known[shared:], word[shared:]) >= _USUAL_ENDING
 
-    def _log_probability(self, count: int) -> float:
-        return math.log(count) - self._log_tokens
+    def _merit(self, count: int) -> float:
+        """That of a word which occurs so often."""
+        return _SKEW * (math.log(count) - self._log_tokens)
+
+    def _merit_as_new(self, word: str) -> float:
+        return -_SKEW * _LW * self._lexicon.cost_of_letters(word) - _COST_OF_NEW_WORD

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir_lm.analysis.accents import aligned_without_accents
 from ir_lm.arrays import (
     BoolArray,
     Float64Array,
@@ -46,8 +47,14 @@ LONGEST = 40
 _MAGNITUDES = 16
 """A count's magnitude is its number of binary digits, but never more than this less one."""
 
-_COMMON_WORDS = 5000
+_COMMON_WORDS = 3000
+_LEAST_USE = 0.02
+"""A form that is rarer than this beside another may be only a slip for it."""
+
 _LETTER_BITS = 32
+_EDGE = _LETTER_BITS
+"""Among the letters of a trigram, the start or the end of a word."""
+_PRIOR_LETTERS = 10
 _SMALL_A = ord("a")
 _SMALL_Z = ord("z")
 _APOSTROPHE = ord("’")
@@ -85,7 +92,10 @@ class Lexicon:
         words = self._lookup.strings
         shelves = np.zeros(len(words), np.uint16)
         signatures = np.zeros(len(words), np.int64)
-        _sign_all(words.blob, words.starts, self._counts, plain_letters(), shelves, signatures)
+        trigrams = np.zeros((_EDGE + 1,) * 3, np.int64)
+        plain = plain_letters()
+        _sign_all(words.blob, words.starts, self._counts, plain, shelves, signatures, trigrams)
+        self._letter_costs = -np.log(_letter_probabilities(trigrams))
         # What is never offered is on shelf 0, since no word has the length 0.
         numbers = shelves.argsort(kind="stable")
         sizes = np.bincount(shelves, minlength=(LONGEST + 1) * _MAGNITUDES)
@@ -95,6 +105,12 @@ class Lexicon:
         """How often each word occurs."""
         numbers = self._lookup.find(Strings.of(words)).tolist()
         return [0 if number == ABSENT else int(self._counts[number]) for number in numbers]
+
+    def cost_of_letters(self, word: str) -> float:
+        """Minus the log probability that a new word is spelt so, by the trigrams of the others."""
+        letters = code_points(aligned_without_accents(word, language="")) % _LETTER_BITS
+        padded = np.concatenate([[_EDGE, _EDGE], letters, [_EDGE]])
+        return float(self._letter_costs[padded[:-2], padded[1:-1], padded[2:]].sum())
 
     def near(self, typed: str, slips: int, least_count: int, most: int) -> list[NearWord]:
         """The `most` likeliest other words within so many slips, of those as common as asked."""
@@ -121,8 +137,18 @@ class Lexicon:
         ]
         return [near for _, near in sorted(found)[:most]]
 
+    def share_taking(self, ending: str, other_ending: str) -> float:
+        """Of the common words with one ending, the share that are also in use with the other.
+
+        It is 1 where there are none to judge by.
+        """
+        alike = {word: count for word, count in self._common.items() if word.endswith(ending)}
+        counts = self.counts([word.removesuffix(ending) + other_ending for word in alike])
+        taking = np.greater_equal(counts, _LEAST_USE * np.array(list(alike.values()))).sum()
+        return (1 + int(taking)) / (1 + len(alike))
+
     @cached_property
-    def common_words(self) -> dict[str, int]:
+    def _common(self) -> dict[str, int]:
         """A few thousand of the commonest words, with their counts."""
         counts = self._counts
         cut = (
@@ -159,6 +185,15 @@ def _united(
         totals[united_numbers] += counts
     words = interner.strings()
     return Lookup.of(Strings(frozen(words.blob), frozen(words.starts))), totals
+
+
+def _letter_probabilities(trigrams: Int64Array) -> Float64Array:
+    """Each letter's probability after two others. Each order is smoothed with the one below."""
+    probabilities = np.full(len(trigrams), 1 / len(trigrams))
+    for counts in (trigrams.sum(axis=(0, 1)), trigrams.sum(axis=0), trigrams):
+        totals = counts.sum(axis=-1, keepdims=True)
+        probabilities = (counts + _PRIOR_LETTERS * probabilities) / (totals + _PRIOR_LETTERS)
+    return probabilities
 
 
 @subroutine
@@ -208,8 +243,9 @@ def _sign_all(
     plain: Int64Array,
     shelves: UInt16Array,
     signatures: Int64Array,
+    trigrams: Int64Array,
 ) -> None:
-    """Fill in the shelf and the signature of each live word that is all letters."""
+    """Give each live word that is all letters its shelf and signature, and count its trigrams."""
     letters = np.empty(LONGEST, np.int64)
     for number in range(len(counts)):
         length = _decode(blob, starts, number, letters)
@@ -219,6 +255,13 @@ def _sign_all(
                 magnitude += 1
             shelves[number] = length * _MAGNITUDES + magnitude
             signatures[number] = _signature(letters, length, plain)
+            first = second = signed(_EDGE)
+            for place in range(length):
+                third = plain_letter(letters[place], plain) % _LETTER_BITS
+                trigrams[first, second, third] += 1
+                first = second
+                second = third
+            trigrams[first, second, _EDGE] += 1
 
 
 @kernel
