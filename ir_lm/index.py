@@ -24,6 +24,7 @@ from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.results.runs import Run
+from ir_lm.ranking.results.snippets import Highlighter, Snippet
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
 from ir_lm.ranking.spelling import Ranking, RankingLike
 from ir_lm.records import Document, Text
@@ -445,6 +446,35 @@ class Index:
         -0.98
         """
         return self.searcher.prepare(model, **options).explain(query, id_list(id)[0])
+
+    def highlight(
+        self, query: Query, id: str, model: RankingLike = None, **options: Unpack[Options]
+    ) -> dict[str, Snippet]:
+        """Mark a query's words in the whole of one document.
+
+        Parameters
+        ----------
+        query, model
+            As for `search`.
+        id
+            The document's id.
+        **options
+            Those of `search`.
+
+        Returns
+        -------
+        dict
+            For each field, a `Snippet` of all its text.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "The moon pulls the tides."})
+        >>> index.highlight("tide", "a")["text"].html()
+        'The moon pulls the <mark>tides</mark>.'
+        """
+        prepared = self.searcher.prepare(model, **options)
+        document = stored_under(prepared.snapshot, id_list([id])[0], prepared.by_document)
+        return Highlighter(prepared.function(query), prepared.analyzer).whole(document)
 
     def resolve(self, model: RankingLike = None, *, preset: str | None = None) -> Ranking:
         """Fix the parameters that a ranking estimates from the collection.

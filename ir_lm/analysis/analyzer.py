@@ -22,6 +22,7 @@ from ir_lm.analysis import languages, tokenizers
 from ir_lm.analysis.forms import Alphabet, alphabet, locate, spaced_pieces, split
 from ir_lm.analysis.occurrences import Occurrence, TypedWord, as_typed_words, occurrences_in
 from ir_lm.analysis.reduction import GAP, Reducer
+from ir_lm.analysis.sieve import heads_of, sift
 from ir_lm.analysis.stemmer import (
     StoredTerms,
     doubt_about,
@@ -42,7 +43,7 @@ SPLITTINGS = ("full", "plain")
 # Enough for the words of many thousands of queries, in a few tens of megabytes.
 _MOST_CACHED_CHARACTERS = 1_000_000
 
-# Stemmers that never change a word's first letter, and that need no accents.
+# Stemmers that change only the end of a word, as `sieve.py` relies on, and that need no accents.
 _SIMPLE_STEMMERS = (*languages.ENGLISH_STEMMERS, "none")
 
 Piece = TypeVar("Piece", str, bytes)
@@ -365,14 +366,13 @@ class Analyzer:
 
     def _possible_places(self, text: str, terms: frozenset[str]) -> list[tuple[int, bytes]]:
         """The start and form of each place that might give one of the terms."""
-        (places,) = self._locate([text])
         if self.stemmer not in _SIMPLE_STEMMERS or self.language == "tr":
+            (places,) = self._locate([text])
             return list(places)
-        # Most forms are plain ASCII and start as no term does, so they need no analysis.
-        initials = {ord(term[0]) for term in terms if term}
-        return [
-            (start, form) for start, form in places if form[0] in initials or not form.isalnum()
-        ]
+        try:
+            return sift(text, self.alphabet, heads_of(terms))
+        except UnicodeEncodeError as error:
+            raise _not_unicode(error) from None
 
     def _tokenized(self, text: str) -> Iterator[Occurrence]:
         """A user's tokenizer gives no offsets, so each word between spaces is tried alone."""

@@ -1,8 +1,10 @@
 """Where a text has its terms, for those who need more than the terms: queries and snippets."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
+from unicodedata import category
 
 from ir_lm.analysis.compounds import find_words
 from ir_lm.analysis.forms import in_characters
@@ -11,6 +13,9 @@ from ir_lm.analysis.tidying import Tidier
 from ir_lm.strings import Strings
 
 _CAPITAL_I = ord("I")
+_RUN = re.compile(r"[ws]+(?:['’]s(?![ws])|[+#]+)?")
+_LONGEST_PAIRED = 200
+"""Each word of a form is placed by itself, which would be slow in a very long one."""
 
 
 class Occurrence(NamedTuple):
@@ -82,12 +87,13 @@ def _by_all_steps(
     offset = 0
     spans = pairwise([0, *found.ends.tolist()])
     for form, tidy_form, span in zip(written.split("\0"), tidy.split("\0"), spans, strict=False):
-        # Where tidying has changed the length, a word's own characters cannot be told.
         is_aligned = len(form) == len(tidy_form) and not tidier.is_plain
         occurrences = []
         for index in range(*span):
-            start = edges[index][0] - offset if is_aligned else 0
-            end = edges[index][1] - offset if is_aligned else len(form)
+            start = edges[index][0] - offset
+            end = edges[index][1] - offset
+            if not is_aligned:
+                start, end = _as_written(form, tidy_form, start, end)
             covers = all_covers[index]
             if index in variants and not covers:
                 occurrences.append(Occurrence(start, end, variants[index].term, covers=1))
@@ -98,6 +104,28 @@ def _by_all_steps(
             )
         yield tuple(occurrences)
         offset += len(tidy_form) + 1
+
+
+def _as_written(form: str, tidy_form: str, start: int, end: int) -> tuple[int, int]:
+    """Where a word of a tidy form stands in the form itself, which may have another length.
+
+    Tidying seldom adds or removes a run of letters, so the runs are paired in order. Otherwise the
+    word is taken to be the whole form, without the punctuation round it.
+    """
+    if len(form) > _LONGEST_PAIRED:
+        return 0, len(form)
+    written = _runs(form)
+    tidy = _runs(tidy_form)
+    own = [place for place, (first, last) in enumerate(tidy) if first < end and start < last]
+    if own and len(written) == len(tidy):
+        return written[own[0]][0], written[own[-1]][1]
+    return (written[0][0], written[-1][1]) if written else (0, len(form))
+
+
+def _runs(text: str) -> list[tuple[int, int]]:
+    """The start and end of each run of letters, digits and marks, with any 's or ++ after it."""
+    masked = "".join("w" if one != "s" and category(one)[0] in "LNM" else one for one in text)
+    return [run.span() for run in _RUN.finditer(masked)]
 
 
 def as_typed_words(occurrences: Iterable[Occurrence], offset: int) -> Iterator[TypedWord]:

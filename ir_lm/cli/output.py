@@ -3,6 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -48,8 +49,8 @@ def explained(hit: "Hit") -> dict[str, object]:
     return hit.to_dict() | {"explanation": working.pop("rows"), "working": working}
 
 
-def print_hits(hits: "Hits", *, explain: bool = False) -> None:
-    """Print each hit with its snippet. Matches are bold in a terminal, and bracketed elsewhere."""
+def print_hits(hits: "Hits", *, explain: bool = False, whole: bool = False) -> None:
+    """Print each hit with its snippet, or whole. Matches are bold in a terminal, or bracketed."""
     from ir_lm.storage.segment.stored_text import STORED_TEXT
 
     marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
@@ -57,7 +58,11 @@ def print_hits(hits: "Hits", *, explain: bool = False) -> None:
     for hit in hits:
         title = " ".join(hit.title.split()) if has_text else ""
         print(printable(f"{hit.rank:>3}  {hit.score:9.4f}  {hit.id}  {title}").rstrip())
-        snippet = hit.snippet if has_text else None
+        if whole:
+            for marked in hit.highlighted.values():
+                text = marked.marked(*marks, partial(printable, keep_lines=True))
+                print(textwrap.indent(f"{text}\n", _UNDER_HIT))
+        snippet = hit.snippet if has_text and not whole else None
         if snippet is not None and snippet.text:
             print(_UNDER_HIT + snippet.marked(*marks, printable))
         if explain:

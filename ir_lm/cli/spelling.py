@@ -25,6 +25,8 @@ def as_flag(name: str, value: object) -> str:
     >>> as_flag("text_fields", ...), as_flag("where", "year>=2000")
     ('--text-field', "--where 'year>=2000'")
     """
+    if (name, value) == ("operators", "lenient"):
+        return "--lenient"
     flag = IRREGULAR_FLAGS.get(name) or "--" + name.rstrip("_").replace("_", "-")
     if value is ... or value is True:
         return flag

@@ -93,6 +93,8 @@ class ResultsAnswer:
     model: str
     parameters: dict[str, Any]
     notice: str | None
+    correction: str | None
+    """The query with its misspelt words mended, if that was asked and it has any."""
     left_out: list[str]
     expansion: list[tuple[str, float]]
     documents: int
@@ -107,6 +109,15 @@ class DocumentAnswer:
     id: str
     fields: dict[str, str | list[str]]
     metadata: dict[str, Any]
+
+
+@_published_as("MarkedField")
+@dataclass
+class MarkedFieldAnswer:
+    """All the text of one field, with the query's words. Highlights count Unicode code points."""
+
+    text: str
+    highlights: list[tuple[int, int]]
 
 
 @_published_as("Term")
@@ -154,6 +165,7 @@ def results(index: Index, request: ResultsRequest, *, at_once: bool = False) -> 
         model=str(model),
         parameters=model.parameters,
         notice=hits.notice,
+        correction=hits.correction if request.correction else None,
         left_out=list(hits.left_out),
         expansion=list(hits.expansion.items()),
         documents=hits.prepared.snapshot.statistics.documents,
@@ -175,6 +187,13 @@ def document(index: Index, request: DocumentRequest) -> DocumentAnswer:
         for name, value in found.fields.items()
     }
     return DocumentAnswer(found.id, fields, dict(found.metadata))
+
+
+def highlight(index: Index, request: ExplainRequest) -> dict[str, MarkedFieldAnswer]:
+    """Each field of a document, with the query's words marked."""
+    options = request.options(index.snapshot)
+    fields = index.highlight(request.q, request.id, request.ranking(), **options)
+    return {name: MarkedFieldAnswer(*marked) for name, marked in fields.items()}
 
 
 def language_model(index: Index, request: LanguageModelRequest) -> LanguageModelAnswer:
@@ -226,6 +245,7 @@ ROUTES: list[Callable[..., object]] = [
     results,
     explain,
     document,
+    highlight,
     language_model,
     suggest,
     models,

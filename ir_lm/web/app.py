@@ -17,10 +17,11 @@ from ir_lm import __version__
 from ir_lm.errors import DamagedError, IrLmError, UnknownDocumentError, notices
 from ir_lm.index import Index
 from ir_lm.options import current_spelling, spelling_options
+from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
 from ir_lm.web import answers
 from ir_lm.web.guard import Guard
 from ir_lm.web.live import BusyError, LiveIndex
-from ir_lm.web.requests import ApiRequest, request_spelling
+from ir_lm.web.requests import ApiRequest, QueryRequest, request_spelling
 from ir_lm.web.responses import json_response, refusal
 
 _STATIC = Path(__file__).parent / "static"
@@ -34,7 +35,9 @@ class Refusal(BaseModel):
     error: str
 
 
-def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
+def create_app(
+    index: Index, allowed_hosts: Iterable[str] = (), *, synonyms: SynonymsLike | None = None
+) -> FastAPI:
     """Make the search page and the JSON API as an ASGI application.
 
     Parameters
@@ -43,6 +46,8 @@ def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
         The index to serve. Each request sees its latest commit.
     allowed_hosts
         The names by which clients may reach the server, beside `localhost` and its own address.
+    synonyms
+        What every search takes for one another, as for `Index.search`.
 
     Returns
     -------
@@ -69,10 +74,11 @@ def create_app(index: Index, allowed_hosts: Iterable[str] = ()) -> FastAPI:
         redoc_url=None,
     )
     live = LiveIndex(index)
+    listed = None if synonyms is None else as_synonym_list(synonyms)
     responders = {}
     for answer in answers.ROUTES:
         path = f"/api/{answer.__name__.replace('_', '-')}"
-        responders[path] = _add_route(app, path, live, answer)
+        responders[path] = _add_route(app, path, live, answer, listed)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_exception_handler(HTTPException, _refuse)
@@ -102,7 +108,11 @@ class _Shortcut:
 
 
 def _add_route(
-    app: FastAPI, path: str, live: LiveIndex, answer: Callable[..., object]
+    app: FastAPI,
+    path: str,
+    live: LiveIndex,
+    answer: Callable[..., object],
+    synonyms: SynonymList | None,
 ) -> _Responder:
     """Serve one function of `answers` at the path, and return what responds there."""
     annotations = get_type_hints(answer)
@@ -112,6 +122,8 @@ def _add_route(
     async def answer_request(request: Request) -> Response:
         # The request reads itself, since FastAPI's way would take longer than the search does.
         asked = request_class.read(request.scope["query_string"])
+        if synonyms and isinstance(asked, QueryRequest):
+            asked.use_synonyms(synonyms)
         index = await live.current()
         if asked.is_quick(index.snapshot):
             with suppress(answers.NotQuickError):

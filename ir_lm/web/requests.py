@@ -3,10 +3,20 @@
 from typing import Annotated, Literal, Self
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic_core import PydanticCustomError
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.options import Spelling
+from ir_lm.ranking.box.synonyms import SynonymList
+from ir_lm.ranking.box.syntax import may_have_operators
 from ir_lm.ranking.matches.ranks import MAX_SORT_KEYS
 from ir_lm.ranking.query.conditions import parse_conditions, part_reading
 from ir_lm.ranking.query.queries import check_length
@@ -102,7 +112,9 @@ class QueryRequest(ModelRequest):
     """A request with a query to rank by."""
 
     q: str = Field(max_length=MAX_CHARACTERS, description="The query.")
-    operators: bool = Field(False, description="Read the query language, not plain text.")
+    operators: bool | Literal["lenient"] = Field(
+        False, description="`true` reads the query language, and `lenient` a search box's syntax."
+    )
     where: list[str] = Field(
         default_factory=list,
         max_length=MAX_CONDITIONS,
@@ -121,12 +133,28 @@ class QueryRequest(ModelRequest):
         description="The same, leaving them out. `q` may be empty.",
     )
 
+    _synonyms: SynonymList | None = None
+
+    @field_validator("operators", mode="wrap")
+    @classmethod
+    def _one_of_three(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """Name all the choices in a refusal, where Pydantic would name only the first kind."""
+        try:
+            return validate(value)
+        except ValidationError:
+            raise PydanticCustomError("choice", "Input should be true, false or lenient") from None
+
+    def use_synonyms(self, synonyms: SynonymList) -> None:
+        """Search with the server's synonyms, unless in the query language, which has `#syn`."""
+        if self.operators is not True:
+            self._synonyms = synonyms
+
     def ranking(self) -> Pipeline:
         """The pipeline, with feedback from any marked documents."""
         pipeline = self.pipeline()
         if self.relevant or self.like:
             pipeline = as_pipeline(marking(pipeline, self.relevant, self.like))
-        if pipeline.stages or self.operators:
+        if pipeline.stages or self.operators is True:
             check_length(len(self.q), MAX_STAGED_CHARACTERS, "characters with stages or operators")
         return pipeline
 
@@ -136,6 +164,7 @@ class QueryRequest(ModelRequest):
             _check_key(condition.key, snapshot)
         return {
             "operators": self.operators,
+            "synonyms": self._synonyms,
             "where": self.where or None,
             "by_document": self.by_document,
             "match": self.match,
@@ -165,7 +194,8 @@ class SearchRequest(QueryRequest):
             len(self.q) <= _QUICK_CHARACTERS
             and self.offset + self.k <= _QUICK_K
             and self.k * snapshot.statistics.average_length <= _QUICK_WORDS_SHOWN
-            and not (self.operators or self.where or self.relevant or self.like)
+            and not (self.operators is True or (self.operators and may_have_operators(self.q)))
+            and not (self._synonyms or self.where or self.relevant or self.like)
             and not (self.by_document and snapshot.has_passages)
             and not (self.sort or self.match == "all" or self.pipeline().stages)
         )
@@ -175,6 +205,7 @@ class ResultsRequest(SearchRequest):
     """For `/api/results`."""
 
     total: bool = Field(False, description="Count all the documents that match.")
+    correction: bool = Field(False, description="Offer the query with misspelt words mended.")
     facet: list[str] = Field(
         default_factory=list,
         max_length=MAX_FACETS,
@@ -195,12 +226,12 @@ class ResultsRequest(SearchRequest):
         return options
 
     def is_quick(self, snapshot: Snapshot) -> bool:
-        """Whether it is a quick search, with nothing to count."""
-        return not (self.total or self.facet) and super().is_quick(snapshot)
+        """Whether it is a quick search, with nothing to count or correct."""
+        return not (self.total or self.facet or self.correction) and super().is_quick(snapshot)
 
 
 class ExplainRequest(QueryRequest):
-    """For `/api/explain`."""
+    """For `/api/explain` and `/api/highlight`."""
 
     id: DocumentId
 

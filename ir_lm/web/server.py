@@ -18,6 +18,7 @@ from ir_lm.index import Index
 from ir_lm.jit.workers import thread_count
 from ir_lm.options import option
 from ir_lm.parameters import checked
+from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
 from ir_lm.web.app import create_app
 from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
 from ir_lm.web.guard import host_name
@@ -40,6 +41,8 @@ def serve(
     port: int = 8000,
     allowed_hosts: Iterable[str] = (),
     processes: int | None = None,
+    *,
+    synonyms: SynonymsLike | None = None,
 ) -> None:
     """Answer requests until interrupted.
 
@@ -55,7 +58,10 @@ def serve(
         The names by which clients may reach the server, beside `localhost` and its own address.
     processes
         How many answer requests. By default there is one for each processor, up to 4.
+    synonyms
+        What every search takes for one another, as for `Index.search`.
     """
+    listed = None if synonyms is None else as_synonym_list(synonyms)
     hosts = [*_checked_hosts(allowed_hosts), host]
     if processes is None:
         processes = min(thread_count(), _DEFAULT_PROCESSES, _MOST_PROCESSES)
@@ -72,12 +78,12 @@ def serve(
     for _ in range(processes - 1):
         with _listen(address, port, shared=True) as listener:
             forking = multiprocessing.get_context("fork")
-            forking.Process(target=_run, args=(index, listener, hosts), daemon=True).start()
+            forking.Process(target=_run, args=(index, listener, hosts, listed), daemon=True).start()
     with _listen(address, port, shared=processes > 1) as listener:
         # The other processes find what this compiles on disk.
         threading.Thread(target=warm_the_rest, args=(index,), daemon=True).start()
         _announce(index, address, port)
-        _run(index, listener, hosts)
+        _run(index, listener, hosts, listed)
 
 
 def _checked_hosts(allowed_hosts: Iterable[str]) -> list[str]:
@@ -90,12 +96,14 @@ def _checked_hosts(allowed_hosts: Iterable[str]) -> list[str]:
     return names
 
 
-def _run(index: Index, listener: socket.socket, hosts: list[str]) -> None:
+def _run(
+    index: Index, listener: socket.socket, hosts: list[str], synonyms: SynonymList | None
+) -> None:
     """Answer requests in this process, until it is interrupted."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     with suppress(KeyboardInterrupt):
         config = uvicorn.Config(
-            create_app(index, hosts),
+            create_app(index, hosts, synonyms=synonyms),
             http=BoundedConnection,
             ws="none",
             lifespan="off",

@@ -20,7 +20,7 @@ def warm_search(index: Index, *, only_if_quick: bool = False) -> None:
 
 
 def warm_the_rest(index: Index) -> None:
-    """Load the kernels of stages, explanations, suggestions and phrases."""
+    """Load the kernels of stages, explanations, suggestions, phrases, prefixes and correction."""
     if not index.snapshot.has(POSITIONS):
         # Feedback would first have to invert the whole index.
         return
@@ -33,6 +33,8 @@ def warm_the_rest(index: Index) -> None:
     with suppress(IrLmError):
         index.suggest(query)
         index.search(f'"{query}"', operators=True)
+        # With a letter too many, there is a word to mend.
+        _ = index.search(f"{query}x {query}*", operators="lenient").correction
 
 
 def _sample_query(index: Index) -> str:

@@ -30,6 +30,7 @@ def search(
     *,
     k: Annotated[int, DEPTH] = 10,
     explain: Flag = False,
+    whole: Flag = False,
     as_json: JsonOption = False,
     relevant: Repeated = (),
     like: Repeated = (),
@@ -45,12 +46,14 @@ def search(
     directory
         The index.
     query
-        Plain text, unless --operators is given. With --where, --sort or --facet, "" finds every
-        document that passes.
+        Plain text, unless --lenient or --operators is given. With --where, --sort or --facet, ""
+        finds every document that passes.
     k
         How many results.
     explain
         Show what each word adds to each score, and the model's formula with its numbers.
+    whole
+        Show each document in full, with the query's words marked, in place of its snippet.
     relevant
         Expand the query from this document, which you found relevant. Repeat it for more.
     like
@@ -69,15 +72,22 @@ def search(
     hits = index.search(query, chosen, k, offset=page.offset, sort=page.sort, **options)
     if hits.notice:
         notices.warning("%s", hits.notice)
+    # Only an unknown word is worth the time that a new process takes to list the words.
+    correction = hits.correction if hits.unknown_terms else None
+    if correction:
+        notices.warning("did you mean: %s", correction)
     if hits.expansion:
         shares = (f"{word} {share:.3f}" for word, share in hits.expansion.items())
         notices.info("expanded with: %s", ", ".join(shares))
     if not as_json:
-        print_hits(hits, explain=explain)
+        print_hits(hits, explain=explain, whole=whole)
         if page.is_counting:
             page.print_counts(hits)
         return
     listed = list(map(explained, hits)) if explain else hits.to_dicts()
+    if whole:
+        for values, hit in zip(listed, hits, strict=True):
+            values["fields"] = {name: marked._asdict() for name, marked in hit.highlighted.items()}
     print_json({"hits": listed, **page.counts(hits)} if page.is_counting else listed)
 
 
@@ -125,7 +135,7 @@ def run(
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
-    _check_output(output, directory, *topic_options.files(topics), matching.ids_from)
+    _check_output(output, directory, *topic_options.files(topics), *matching.files)
     index = Index.open(directory, encoder=encoder)
     options = matching.as_keywords()
     notices.info("model: %s", index.resolve(chosen))
@@ -185,7 +195,7 @@ def rerank(
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
     (given,) = run_options.read([run])
-    _check_output(output, directory, *topic_options.files(topics), run, matching.ids_from)
+    _check_output(output, directory, *topic_options.files(topics), run, *matching.files)
     prepared = Index.open(directory, encoder=encoder).searcher.prepare(
         chosen, **matching.as_keywords()
     )
@@ -200,9 +210,10 @@ def suggest(
     *,
     n: Annotated[int, Parameter(name=["-n", "-k"])] = 10,
     group: Flag = False,
+    correct: Flag = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Complete a query, or group its keywords, with the collection's own phrases.
+    """Complete or correct a query, or group its keywords, with the collection's own phrases.
 
     Parameters
     ----------
@@ -214,13 +225,22 @@ def suggest(
         The most suggestions to print.
     group
         Only group the words, given in any order, and print one phrase or word a line.
+    correct
+        Only mend the misspelt words, and print the whole query, or nothing if it seems right.
     """
     from ir_lm.index import Index
 
+    if group and correct:
+        raise ParameterError("choose either --group or --correct")
     opened = Index.open(index)
-    lines = opened.group_keywords(text) if group else opened.suggest(text, n)
+    if correct:
+        correction = opened.search(text, k=1, operators="lenient").correction
+        lines = [correction] if correction else []
+    else:
+        lines = opened.group_keywords(text) if group else opened.suggest(text, n)
     if not lines:
-        notices.warning("the collection has no phrase that goes on from this")
+        lacking = "likelier spelling of" if correct else "phrase that goes on from"
+        notices.warning("the collection has no %s this", lacking)
     if as_json:
         print_json(lines)
     else:

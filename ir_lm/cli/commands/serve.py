@@ -14,6 +14,7 @@ def serve(
     host: str = "127.0.0.1",
     allow_host: Repeated = (),
     processes: int | None = None,
+    synonyms: Path | None = None,
     encoder: EncoderOption = None,
 ) -> None:
     """Serve a search page and a read-only JSON API.
@@ -31,8 +32,11 @@ def serve(
         for more.
     processes
         How many answer requests. By default, one for each processor, up to 4. Several need Linux.
+    synonyms
+        A file with a group of synonyms on each line, as in: nyc, new york.
     """
     from ir_lm.index import Index
 
     server = require("ir_lm.web.server", "web")
-    server.serve(Index.open(directory, encoder=encoder), host, port, allow_host, processes)
+    index = Index.open(directory, encoder=encoder)
+    server.serve(index, host, port, allow_host, processes, synonyms=synonyms)

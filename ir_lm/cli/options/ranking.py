@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import Flag, Repeated, gather_ids
+from ir_lm.errors import ParameterError
 
 if TYPE_CHECKING:
     from ir_lm.ranking.searcher import Options
@@ -98,6 +99,13 @@ class MatchingOptions:
 
     operators: OperatorsOption = None
 
+    lenient: Flag = False
+    """Read queries as a search box does: "a phrase", +must, -not, AND, OR, NOT, prefix* and
+    field:word. Anything else is text, and nothing is an error."""
+
+    synonyms: Path | None = None
+    """A file with a group of synonyms on each line, as in: nyc, new york."""
+
     where: Repeated = ()
     """A condition on metadata, a field or the id, such as lang=en, 'lang!=en', 'year>=2000' or the
     prefix 'name^=lib'. All must hold, but values repeated for one key are alternatives."""
@@ -117,10 +125,18 @@ class MatchingOptions:
     exhaustive: Flag = False
     """Score every candidate without pruning. It gives the same results, slowly."""
 
+    @property
+    def files(self) -> tuple[Path | None, ...]:
+        """Those that are read, which no output may replace."""
+        return self.ids_from, self.synonyms
+
     def as_keywords(self) -> "Options":
         """For `Index.search`."""
+        if self.lenient and self.operators is not None:
+            raise ParameterError("--lenient is a syntax of its own; leave out --operators")
         return {
-            "operators": self.operators,
+            "operators": "lenient" if self.lenient else self.operators,
+            "synonyms": self.synonyms,
             "where": self.where or None,
             "match": self.match,
             "ids": gather_ids(self.id, self.ids_from) if self.id or self.ids_from else None,

@@ -1,9 +1,9 @@
 """Lists of synonyms in Solr's format, which Elasticsearch reads too.
 
-    # A comment has a line of its own, since C# is a word.
-    tv, television, telly           each of them finds them all
-    laptop => laptop, notebook      the right side is searched for in place of the left
-    1\\,000, thousand                a backslash makes text of the next character
+# A comment has a line of its own, since C# is a word.
+tv, television, telly           each of them finds them all
+laptop => laptop, notebook      the right side is searched for in place of the left
+1\\,000, thousand                a backslash makes text of the next character
 """
 
 import re

@@ -16,12 +16,11 @@ from ir_lm.analysis.accents import without_accents
 from ir_lm.analysis.function_words import roles_in
 from ir_lm.ranking.box.compiler import SearchBox
 from ir_lm.ranking.correction.context import log_lifts
-from ir_lm.ranking.correction.lexicon import Lexicon
+from ir_lm.ranking.correction.lexicon import SpellingLexicon
 from ir_lm.ranking.correction.slips import ANY_LETTER, OMISSION
 from ir_lm.ranking.correction.typed import Mend, Slot, mended, slots_of
 from ir_lm.ranking.query.queries import Operators
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.reader.speller import Speller
 from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.strings import Strings
 
@@ -56,7 +55,7 @@ _SHARE_OF_QUERY_WORD = 1e-3
 _USUAL_ENDING = 0.1
 """The share of like words that must take an ending, for it to be no slip."""
 
-_LEXICONS = WeakKeyDictionary[Snapshot, Lexicon]()
+_LEXICONS = WeakKeyDictionary[Snapshot, SpellingLexicon]()
 
 
 class _Guess(NamedTuple):
@@ -84,13 +83,15 @@ def correct(query: str, box: SearchBox, operators: Operators) -> str | None:
     return mended(query, mends, analyzer.language) if mends else None
 
 
-def _lexicon_of(snapshot: Snapshot, analyzer: Analyzer) -> Lexicon:
+def _lexicon_of(snapshot: Snapshot, analyzer: Analyzer) -> SpellingLexicon:
     if snapshot not in _LEXICONS:
         asking = sorted(roles_in(analyzer.language).question_words & analyzer.function_words)
         df = snapshot.look_up(Strings.of(analyzer.reducer.terms(asking))).df
         held = [word for word, documents in zip(asking, df, strict=True) if documents]
         least = math.ceil(_SHARE_OF_QUERY_WORD * snapshot.statistics.tokens)
-        _LEXICONS[snapshot] = Lexicon(snapshot, dict.fromkeys([*held, *analyzer.stopwords], least))
+        _LEXICONS[snapshot] = SpellingLexicon(
+            snapshot, dict.fromkeys([*held, *analyzer.stopwords], least)
+        )
     return _LEXICONS[snapshot]
 
 

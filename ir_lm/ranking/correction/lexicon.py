@@ -78,7 +78,7 @@ class _Shelves(NamedTuple):
     signatures: Int64Array
 
 
-class Lexicon:
+class SpellingLexicon:
     """The words of one snapshot. `least_counts` raises the counts of some, and adds the missing."""
 
     def __init__(self, snapshot: Snapshot, least_counts: Mapping[str, int]) -> None:

@@ -20,13 +20,14 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
 from ir_lm.formats.documents.passages import document_id
+from ir_lm.ranking.box.compiler import SearchBox
 from ir_lm.ranking.matches.match_set import MatchSet
 from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
-from ir_lm.ranking.results.snippets import Snippet, make_snippets
+from ir_lm.ranking.results.snippets import Highlighter, Snippet
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.spelling import Ranking
@@ -42,9 +43,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _HITS_PRINTED = 20
-
-_EXPANSION_TERMS_HIGHLIGHTED = 5
-"""More would show more of what feedback added, and bury the query's own words."""
 
 _SNIPPETS_AT_ONCE = 10
 """More would share the cost of starting a search for terms, and hold more text in memory."""
@@ -68,6 +66,10 @@ class SourceOfHits(Protocol):
     @property
     def operators(self) -> Operators:
         """How the text of queries was read."""
+
+    @property
+    def box(self) -> SearchBox:
+        """What finds the lenient operators and the synonyms in a query."""
 
     @property
     def document_filter(self) -> DocumentFilter:
@@ -136,7 +138,12 @@ class Hit:
     @property
     def snippet(self) -> Snippet:
         """The stretch of the document that best shows why it matched."""
-        return next(make_snippets([self.passage], self._hits.terms, self._hits.prepared.analyzer))
+        return next(self._hits._marker.snippets([self.passage]))
+
+    @property
+    def highlighted(self) -> dict[str, Snippet]:
+        """Each field of the whole document, with the query's words marked in it."""
+        return self._hits._marker.whole(self.document)
 
     def explain(self) -> Explanation:
         """Show how the score was reached.
@@ -222,13 +229,13 @@ class Hits(Sequence[Hit]):
 
     __slots__ = (
         "_function",
+        "_highlighter",
         "_id_starts",
         "_matches",
         "_prepared",
         "_ranks",
         "_reorderings",
         "_skipped",
-        "_terms",
         "_whole",
         "addresses",
         "packed_ids",
@@ -257,7 +264,7 @@ class Hits(Sequence[Hit]):
         self._function = function
         self._ranks = ranks
         self._reorderings = reorderings
-        self._terms: frozenset[str] | None = None
+        self._highlighter: Highlighter | None = None
         self._id_starts: Int64Array | None = None
         self._matches: MatchSet | Int64Array | None = None
         self._whole: Hits | None = None
@@ -281,13 +288,20 @@ class Hits(Sequence[Hit]):
     @property
     def terms(self) -> frozenset[str]:
         """What snippets highlight: the query's terms, and the strongest of an expansion."""
-        if self._terms is None:
-            function = self.function
-            added = islice(function.expansion, _EXPANSION_TERMS_HIGHLIGHTED)
-            terms = [*function.asked, *function.joined, *function.marked, *added]
-            # A stop word leaves an empty term in its place.
-            self._terms = frozenset(map(Term, filter(None, terms)))
-        return self._terms
+        return frozenset(map(Term, self._marker.terms))
+
+    @property
+    def correction(self) -> str | None:
+        """The query with its misspelt words mended, or None if it seems right as it is.
+
+        It is only an offer, which is worked out each time that it is asked for.
+        """
+        # Imported here, so that a search starts sooner.
+        from ir_lm.ranking.correction.corrector import correct
+
+        if not isinstance(self.query, str):
+            return None
+        return correct(self.query, self.prepared.box, self.prepared.operators)
 
     @property
     def unknown_terms(self) -> tuple[str, ...]:
@@ -422,8 +436,7 @@ class Hits(Sequence[Hit]):
         remaining = iter(self)
         while batch := list(islice(remaining, _SNIPPETS_AT_ONCE)):
             documents = [hit.passage for hit in batch]
-            snippets = make_snippets(documents, self.terms, self.prepared.analyzer)
-            dicts += map(Hit._as_dict, batch, snippets)
+            dicts += map(Hit._as_dict, batch, self._marker.snippets(documents))
         return dicts
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -510,6 +523,12 @@ class Hits(Sequence[Hit]):
         if self._has_open_index and self.notice:
             remarks.append(self.notice)
         return html_table(columns, rows, "; ".join(remarks))
+
+    @property
+    def _marker(self) -> Highlighter:
+        if self._highlighter is None:
+            self._highlighter = Highlighter(self.function, self.prepared.analyzer)
+        return self._highlighter
 
     @property
     def _has_open_index(self) -> bool:
