@@ -7,6 +7,7 @@ is a sum of integers, and so is the same to the last bit on every machine and in
 
 import math
 from collections.abc import Sequence
+from numbers import Number
 
 import msgspec
 import numpy as np
@@ -61,12 +62,10 @@ def _numbers(value: object) -> Float64Array | None:
     """The numbers of a list or an array, or of a list in JSON as a table's cell holds it."""
     try:
         array = np.asarray(msgspec.json.decode(value) if isinstance(value, str) else value)
-    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        if array.dtype == object:  # JSON writes NaN as null, which NumPy turns back.
+            is_numeric = all(item is None or isinstance(item, Number) for item in array.flat)
+        else:
+            is_numeric = array.dtype.kind in "fiu"
+        return array.astype(np.float64) if is_numeric and array.ndim == 1 else None
+    except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
         return None
-    if array.ndim != 1:
-        return None
-    if array.dtype == object:  # JSON writes NaN as null, which NumPy turns back.
-        is_numeric = all(item is None or isinstance(item, int | float) for item in array)
-    else:
-        is_numeric = array.dtype.kind in "fiu"
-    return array.astype(np.float64) if is_numeric else None

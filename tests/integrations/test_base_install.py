@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 LIBRARIES = ["dask", "distributed", "ir_datasets", "pandas", "pyarrow", "pyterrier", "whoosh"]
+LIBRARIES += ["huggingface_hub", "sentence_transformers", "torch", "transformers"]
 
 SESSION = """
 import sys
@@ -29,6 +30,7 @@ for command in [
     "import whoosh . --index x",
     "index irds:name --index x",
     f"index {files}/corpus.jsonl --index x --scheduler local",
+    f"index {files}/corpus.jsonl --index x --encoder name",
 ]:
     assert main(command.split()) == 1, command
 import ir_lm.integrations.pyterrier
@@ -38,5 +40,5 @@ import ir_lm.integrations.pyterrier
 def test_no_library_is_imported_and_a_missing_one_names_its_extra(files, tmp_path):
     command = [sys.executable, "-c", SESSION, files, *LIBRARIES]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
-    for extra in ("whoosh", "irds", "dask", "pyterrier"):
+    for extra in ("whoosh", "irds", "dask", "neural", "pyterrier"):
         assert f"pip install '.[{extra}]'" in errors, errors

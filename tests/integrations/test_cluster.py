@@ -28,6 +28,7 @@ from ir_lm.integrations.cluster import worker as answering
 from ir_lm.integrations.cluster.tasks import ClusterError
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.ranking.stages.pipeline import Stage
+from tests.encoders import Hashing, assert_vectors, stored_vectors
 from tests.own_steps import AskingLate, Early, Expanding, Longest
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -98,6 +99,24 @@ def test_passages_and_their_documents_are_ranked_as_on_one_machine(
     ):
         found = cluster.search_many(sharded, queries, k=25, **options)
         assert exactly(found) == exactly(single.search_many(queries, k=25, **options))
+
+
+def test_workers_encode_their_shares(cluster, files, tmp_path):
+    options = {"encoder": Hashing(), "document_prompt": "d: "}
+    index = cluster.build(files / "corpus.jsonl", tmp_path, shards=3, **options)
+    assert options["encoder"].seen == []
+    assert stored_vectors(index) == stored_vectors(Index.build(files / "corpus.jsonl", **options))
+    assert index.add({"new": "w1"}).new == 1
+
+
+def test_ready_made_vectors_must_have_one_size_in_all_shards(cluster, tmp_path):
+    for name, vector in {"a": [1, 2], "b": [3, 4], "c": [1, 2, 3]}.items():
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps({"id": name, "text": "x", "v": vector}))
+    paths = sorted(tmp_path.iterdir())
+    index = cluster.build(paths[:2], tmp_path / "good", shards=2, vector_field="v")
+    assert_vectors(index, {"a": [1, 2], "b": [3, 4]})
+    with pytest.raises(InputError, match="the vector of 'c' has 3 values"):
+        cluster.build(paths, tmp_path / "bad", shards=3, vector_field="v")
 
 
 def die_once(marker):

@@ -28,8 +28,11 @@ from ir_lm.errors import InputError, UnknownDocumentError
 from ir_lm.records import MAX_FIELDS
 from ir_lm.storage.writer import merge
 from tests import naive, samples
+from tests.encoders import Hashing, stored_vectors
 
 PLAIN = {"stopwords": "none", "stemmer": "none"}
+ENCODER = Hashing()
+OPTIONS = {"encoder": ENCODER, "threads": 1, **PLAIN}
 WORDS = list("abcde")
 FIELDS = ["title", "text", "notes", *(f"part{number}" for number in range(MAX_FIELDS - 3))]
 KEYS = ["year", "shelf", "grade"]
@@ -64,9 +67,7 @@ class IndexAgainstDict(RuleBasedStateMachine):
     def start(self, batch, minimal, on_disk):
         self.minimal, self.live = minimal, {each.id: each for each in batch}
         path = Path(self.folder.name) if on_disk else None
-        self.index = Index.build(
-            batch, path, minimal=minimal, duplicates="replace", threads=1, **PLAIN
-        )
+        self.index = Index.build(batch, path, minimal=minimal, duplicates="replace", **OPTIONS)
 
     @rule(batch=BATCHES, policy=st.sampled_from(["error", "skip", "replace"]))
     def add(self, batch, policy):
@@ -101,7 +102,7 @@ class IndexAgainstDict(RuleBasedStateMachine):
     @precondition(lambda self: self.index.path)
     @rule()
     def reopen(self):
-        self.index = Index.open(self.index.path)
+        self.index = Index.open(self.index.path, encoder=ENCODER)
         self.index.verify()
 
     @invariant()
@@ -132,7 +133,9 @@ class IndexAgainstDict(RuleBasedStateMachine):
             Document(each.id, dict(reversed(each.fields.items())), each.metadata)
             for each in reversed(self.live.values())
         ]
-        fresh = Index.build(documents, minimal=self.minimal, threads=1, **PLAIN)
+        fresh = Index.build(documents, minimal=self.minimal, **OPTIONS)
+        assert stored_vectors(self.index) == stored_vectors(fresh)
+        assert self.index.snapshot.vectors.mean.tolist() == fresh.snapshot.vectors.mean.tolist()
         assert [self.index.resolve(it) for it in (Auto(), Spud())] == [
             fresh.resolve(it) for it in (Auto(), Spud())
         ]

@@ -156,10 +156,14 @@ class KeyRules:
     ) -> DocumentBatch:
         options = self.options
         named = [options.id_field or "", *options.text_fields, *(options.metadata_fields or ())]
-        columns = with_nested(columns, named)
+        columns = with_nested(columns, [*named, options.vector_field or ""])
+        vector_key = find_key(columns, [options.vector_field] if options.vector_field else [])
         vectors = None
-        if options.vector_field is not None:
-            columns, vectors = self._without_vectors(columns, size, origin)
+        if vector_key is not None:
+            # It is taken out, so that it becomes neither text nor metadata.
+            columns = dict(columns)
+            vectors = columns.pop(vector_key)
+            self.findings.note(VECTOR, [vector_key])
         if self._choice is None or self._choice.keys != list(columns):
             self._choice = self._choose(columns, origin)
         _, id_key, text_keys, other_keys = self._choice
@@ -168,6 +172,9 @@ class KeyRules:
             ids = [f"{self.label}:{self.count + row}" for row in range(1, size + 1)]
         else:
             ids = [None] * size if id_key is None else columns[id_key]
+        if options.vector_field and vectors is None:
+            self._refuse_without_vectors(columns, ids[0], origin)
+            vectors = [None] * size
         self.count += size
         texts = {key: columns[key] for key in text_keys}
         metadata = metadata_rows(columns, other_keys, options.metadata_fields)
@@ -175,24 +182,6 @@ class KeyRules:
             present = {*columns, *chain.from_iterable(metadata or ())}
             missing -= {name for name in missing if find_keys(present, [name])}
         return self._without_broken(DocumentBatch(ids, texts, metadata, origin, vectors), plain)
-
-    def _without_vectors(
-        self, columns: RecordColumns, size: int, origin: Origin
-    ) -> tuple[RecordColumns, list[Any]]:
-        """Take out the column of ready-made vectors, so that it is neither text nor metadata."""
-        name = self.options.vector_field or ""
-        columns = with_nested(columns, [name])
-        key = find_key(columns, [name])
-        if key is not None:
-            self.findings.note(VECTOR, [key])
-            return {other: columns[other] for other in columns if other != key}, columns[key]
-        if VECTOR in self.findings.uses or self.options.skip_broken:
-            return columns, [None] * size
-        raise origin.error(
-            0,
-            f"found no vector under {shown(name)}; with {option('vector_field')}, name one of the"
-            f" keys here: {_keys_here(columns)}",
-        )
 
     def _without_broken(self, raw: DocumentBatch, plain: bool) -> DocumentBatch:
         """The valid documents of a batch. Only if it has a fault are they tried one by one."""
@@ -237,6 +226,18 @@ class KeyRules:
             f"found no text under {listed(self.options.text_fields or usual)}; with"
             f" {option('text_fields')}, name one of the keys here: {_keys_here(columns)}",
         )
+
+    def _refuse_without_vectors(
+        self, columns: RecordColumns, first_id: Any, origin: Origin
+    ) -> None:
+        """Unless earlier records had the key, it is likely to be misspelt."""
+        if VECTOR not in self.findings.uses and not self.options.skip_broken:
+            raise origin.error(
+                0,
+                f"the vector of {shown(first_id)} is missing: there is no key"
+                f" {shown(self.options.vector_field)}; with {option('vector_field')}, name one of"
+                f" the keys here: {_keys_here(columns)}",
+            )
 
     def _choose_id(self, columns: RecordColumns, origin: Origin) -> Any:
         """The key of the id. Among several, the first records that have them must show which."""

@@ -83,6 +83,7 @@ def candidates_in(
     """One shard's part of `nearest`. The filter and the addresses are the whole snapshot's."""
     snapshot = document_filter.snapshot
     query = in_fixed_point(vector)
+    snapshot.vectors.check_size(query)
     excluded = list(document_filter.excluded)
     if skipped != NO_ADDRESS:
         excluded[segment_of(skipped)] = excluded[segment_of(skipped)].copy()

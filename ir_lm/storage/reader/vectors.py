@@ -23,6 +23,11 @@ class CollectionVectors:
         self.dimensions = self.readers[0].dimensions if segments else None
         """How many values each vector has, or None if there are no documents."""
 
+    def check_size(self, query: Int16Array) -> None:
+        """Refuse a query of another size than the documents', since kernels check no bounds."""
+        if self.dimensions is not None and len(query) != self.dimensions:
+            raise wrong_size("the query's vector", len(query), self.dimensions)
+
     def gather(self, addresses: Int64Array) -> Int16Array:
         """A row for each address."""
         if len(self.readers) == 1:
@@ -34,9 +39,7 @@ class CollectionVectors:
 
     def products(self, addresses: Int64Array, query: Int16Array) -> Int64Array:
         """The exact product of a vector with each of these documents'."""
-        # The kernel checks no bounds.
-        if self.dimensions is not None and len(query) != self.dimensions:
-            raise wrong_size("the query's vector", len(query), self.dimensions)
+        self.check_size(query)
         if len(self.readers) == 1:
             return products(self.readers[0].vectors, addresses, query)
         found = np.empty(len(addresses), np.int64)
