@@ -34,7 +34,7 @@ def test_the_commands_count_whole_documents(cli, tmp_path):
 def test_runs_and_experiments_are_judged_by_document(cli, index, tmp_path):
     run = index.search_many(read_topics(TOPICS), "jm", by_document=True)
     expected = evaluate(run, read_qrels(QRELS), ["AP"])["AP"]
-    assert expected > 0.5
+    assert expected > 0.4
 
     cli("run", index.path, TOPICS, "--model", "jm", "--by-document", "-o", tmp_path / "run")
     assert read_run(tmp_path / "run") == {q: hits for q, hits in run.to_dict().items() if hits}

@@ -11,12 +11,13 @@ first passage of a document that is itself called `a#1` is `a#1#1`.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ir_lm.formats.documents.batches import origin_of_rows
+from ir_lm.formats.documents.batches import DOCUMENT_OVERHEAD, in_groups, origin_of_rows, rough_size
 from ir_lm.options import option
 from ir_lm.records import Document, DocumentBatch, as_string
 
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 LONGEST_REPEATED_TITLE = 1000
 """In characters. The first passage has all of a longer title, and the others only so much."""
+
+_MOST_GROWTH = 2
+"""Repeating titles and metadata may make a batch this many times as large before it is divided."""
 
 _BETWEEN_FIELDS = "\n\n"
 """A blank line, since a field's end is a sentence's."""
@@ -41,6 +45,14 @@ _WORD = f"[^{_SPACES}][^{_SPACES}{_UNSPACED_LETTERS}]*+"
 """A word runs up to a space. In a script without spaces, each letter starts another."""
 
 
+class _CutDocument(NamedTuple):
+    row: int
+    passages: list[dict[str, str]]
+    """The fields of each."""
+    size: int
+    """About how many characters they hold, with what is repeated in each."""
+
+
 def passage_id(document: str, number: int) -> str:
     """The id of a document's passage. They are numbered from 1."""
     return f"{document}#{number}"
@@ -51,25 +63,12 @@ def document_id(passage: str) -> str:
     return passage.rpartition("#")[0]
 
 
-def cut_batch(batch: DocumentBatch, words: int) -> DocumentBatch:
-    """The passages of a batch's documents, in order. Each has its document's title and metadata."""
-    # By name, so that the cuts do not depend on which field came first in the collection.
-    names = sorted(batch.fields.keys() - {"title"})
-    columns: dict[str, list[str]] = {name: [] for name in batch.fields}
-    ids = []
-    rows = []
-    for row, document in enumerate(batch.ids):
-        texts = _texts_of(batch, row)
-        passages = _cut_fields({name: texts[name] for name in names if texts[name]}, words)
-        for number, passage in enumerate(passages, 1):
-            if "title" in texts:
-                passage["title"] = texts["title"][: None if number == 1 else LONGEST_REPEATED_TITLE]
-            for name, column in columns.items():
-                column.append(passage.get(name, ""))
-            ids.append(passage_id(document, number))
-            rows.append(row)
-    metadata = [batch.metadata[row] for row in rows] if batch.metadata else None
-    return DocumentBatch(ids, columns, metadata, origin_of_rows(batch.origin, rows))
+def cut_batches(batches: Iterable[DocumentBatch], words: int) -> Iterator[DocumentBatch]:
+    """The documents' passages, in order. All those of one document are in one batch."""
+    for batch in batches:
+        documents = (_cut_document(batch, row, words) for row in range(len(batch)))
+        for group in in_groups(documents, attrgetter("size"), _MOST_GROWTH):
+            yield _as_batch(group, batch)
 
 
 def joined_passages(passages: Sequence[Document], field_order: Sequence[str]) -> Document:
@@ -98,12 +97,39 @@ def cuts(text: str, words: int) -> list[int]:
         places.append(_best_cut(text, match.start("words"), match.end()))
 
 
-def _texts_of(batch: DocumentBatch, row: int) -> dict[str, str]:
-    texts: dict[str, Any] = {name: column[row] or "" for name, column in batch.fields.items()}
+def _cut_document(batch: DocumentBatch, row: int, words: int) -> _CutDocument:
+    # By name, so that the cuts do not depend on which field came first in the collection.
+    texts: dict[str, Any] = {
+        name: column[row] for name, column in sorted(batch.fields.items()) if column[row]
+    }
     if not all(isinstance(text, str) for text in texts.values()):
         problem = f"{option('passages')} cuts text at its sentences, which ready-made tokens lack"
         raise batch.origin.error(row, f"{problem}; give the text itself")
-    return texts
+    title = texts.pop("title", "")
+    passages = _cut_fields(texts, words)
+    repeated_title = title[:LONGEST_REPEATED_TITLE]
+    for passage in passages:
+        passage["title"] = repeated_title
+    passages[0]["title"] = title
+    metadata_size = rough_size(batch.metadata[row]) if batch.metadata else 0
+    repeated_size = DOCUMENT_OVERHEAD + len(repeated_title) + metadata_size
+    return _CutDocument(
+        row, passages, sum(map(len, texts.values())) + len(passages) * repeated_size
+    )
+
+
+def _as_batch(documents: Sequence[_CutDocument], source: DocumentBatch) -> DocumentBatch:
+    ids = []
+    rows = []
+    columns: dict[str, list[str]] = {name: [] for name in source.fields}
+    for row, passages, _ in documents:
+        for number, passage in enumerate(passages, 1):
+            ids.append(passage_id(source.ids[row], number))
+            rows.append(row)
+            for name, column in columns.items():
+                column.append(passage.get(name, ""))
+    metadata = [source.metadata[row] for row in rows] if source.metadata else None
+    return DocumentBatch(ids, columns, metadata, origin_of_rows(source.origin, rows))
 
 
 def _cut_fields(fields: Mapping[str, str], words: int) -> list[dict[str, str]]:

@@ -4,7 +4,6 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -14,7 +13,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.analysis.term_numbers import TermEncoder
 from ir_lm.arrays import UInt32Array
 from ir_lm.errors import ParameterError
-from ir_lm.formats.documents.passages import cut_batch
+from ir_lm.formats.documents.passages import cut_batches
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Origin, Text
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
@@ -82,7 +81,7 @@ def build_segments(
     """Write the documents to as few segments as the memory allows, in the order given."""
     if options.passages:
         # All the passages of a document stay in one batch, and so come to one segment.
-        batches = map(partial(cut_batch, words=options.passages), batches)
+        batches = cut_batches(batches, options.passages)
     if vectors:
         batches = vectors.completing(batches, options)
     with Workers(options.threads) as workers:

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ir_lm.formats.documents.passages import cuts
+from ir_lm import Document
+from ir_lm.formats.documents.passages import cut_batches, cuts
+from ir_lm.formats.documents.source import as_batches
 
 
 def pieces(text, words):
@@ -48,6 +50,16 @@ def test_a_passage_takes_as_many_whole_sentences_as_fit():
             expected.append("")
         expected[-1] += sentence
     assert pieces("".join(sentences), 12) == expected
+
+
+def test_repeated_metadata_divides_a_batch_but_never_a_document():
+    documents = [Document(id, {"text": "One. " * 50}, {"bulk": "x" * 100_000}) for id in "abcde"]
+    batches = list(cut_batches(as_batches(documents), 1))
+    assert [(batch.ids[0], len(batch)) for batch in batches] == [
+        ("a#1", 100),
+        ("c#1", 100),
+        ("e#1", 50),
+    ]
 
 
 @given(st.text("ab .!。”)\n\r\t\x1c\xa0月ก\u0e49", max_size=60), st.integers(1, 4))
