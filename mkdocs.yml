@@ -42,6 +42,7 @@ nav:
   - Use:
       - documents.md
       - indexing.md
+      - vectors.md
       - searching.md
       - scoring.md
       - ranking.md

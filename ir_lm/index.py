@@ -40,6 +40,7 @@ from ir_lm.storage.reader.whole_documents import stored_under, whole_documents, 
 from ir_lm.storage.writer import changes
 from ir_lm.storage.writer.sync import Synced, SyncRequest, sync
 from ir_lm.storage.writer.transaction import Added
+from ir_lm.vectors import LENGTH
 
 # Language models and suggestions are imported when first used, so that a search starts sooner.
 if TYPE_CHECKING:
@@ -809,6 +810,28 @@ class Index:
         matrix = count_matrix(self.snapshot)
         return matrix._replace(terms=list(map(Term, matrix.terms)))
 
+    def vectors(self, ids: Iterable[str]) -> Float64Array:
+        """Read the vectors of some documents. The index must have been built with vectors.
+
+        Parameters
+        ----------
+        ids
+            The documents' ids.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each id, scaled to length 1.
+
+        Examples
+        --------
+        >>> index = Index.build([{"id": "a", "text": "moon", "v": [3, 4]}], vector_field="v")
+        >>> index.vectors(["a"]).round(3)
+        array([[0.6, 0.8]])
+        """
+        snapshot = self.snapshot
+        return snapshot.vectors.gather(snapshot.locate(id_list(ids))) / LENGTH
+
     def info(self) -> dict[str, Any]:
         """Describe the index.
 
@@ -817,6 +840,7 @@ class Index:
         dict
             Its counts, such as `documents`, `tokens` and `terms`; its analysis, such as
             `language` and `stemmer`; its `fields` and `metadata_keys`; and its size in `bytes`.
+            With vectors, it has their `dimensions`, and the `encoder` or the `vector_field`.
 
         Examples
         --------
