@@ -19,7 +19,7 @@ from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.queries import Operators, Query, check_k, naming_query, pinned_query
-from ir_lm.ranking.query.reader import QueryReader, ReadQuery
+from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
@@ -41,8 +41,14 @@ from ir_lm.ranking.scorer.function import (
 )
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.phrases import PhraseTotals, score_phrases
-from ir_lm.ranking.scorer.retrieval import OneMachine, best_scanned, filtered_scores, in_order
-from ir_lm.ranking.scorer.scanner import PostingsScanner, SnapshotScanner
+from ir_lm.ranking.scorer.retrieval import (
+    OneMachine,
+    best_corrected,
+    best_scanned,
+    filtered_scores,
+    in_order,
+)
+from ir_lm.ranking.scorer.scanner import PostingsScanner, SnapshotScanner, Totals
 from ir_lm.ranking.scorer.selection import admitted, keep_best
 from ir_lm.ranking.stages.pipeline import Pipeline, Step, apply_stage, stages_among
 from ir_lm.ranking.stages.rescorer import (
@@ -376,7 +382,7 @@ class PreparedSearch:
         return reorderings
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
-        weights, collocated = self.reader.read_many(queries)
+        weights, collocations = self.reader.read_many(queries)
         bags = Bags.of(self.snapshot, weights)
         found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
         addresses = found.addresses
@@ -388,18 +394,18 @@ class PreparedSearch:
             Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:last]))
             for query, (start, stop), (first, last) in zip(queries, rows, id_bytes, strict=False)
         ]
-        for number, read in collocated.items():
-            results[number] = self._search_collocated(
-                queries[number], read, k, int(skipped[number])
+        # The few queries with collocations were searched by their words, and are now corrected.
+        for number, of_query in collocations.items():
+            scanner = SnapshotScanner(self.scorer)
+            make = self._function_maker(
+                queries[number], int(skipped[number]), scanner, OneMachine()
             )
+            function = with_collocations(make(bag=bags.bag(number)), of_query)
+            if function.clauses:
+                own = slice(found.starts[number], found.starts[number + 1])
+                by_words = Totals(addresses[own], found.totals[own])
+                results[number] = self.finish(function, best_corrected(function, by_words, k), k)
         return results
-
-    def _search_collocated(self, query: Query, read: ReadQuery, k: int, skipped: int) -> Hits:
-        """Search with only those parts of the query's function that decide its scores."""
-        make = self._function_maker(query, skipped, SnapshotScanner(self.scorer), OneMachine())
-        function = make(bag=Bags.of(self.snapshot, [read.weights]).whole)
-        function = with_collocations(function, read.collocations)
-        return self.finish(function, best_scanned(function, k), k)
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""

@@ -169,11 +169,19 @@ def test_a_score_is_the_logarithm_of_the_mixture():
 
 
 def test_the_probabilities_of_all_pairs_sum_to_one_with_the_pair_at_the_end():
-    index = Index.build({"a": "sea moon hill sea", "b": "hill tide"})
-    pairs = itertools.product(["sea", "moon", "hill", "tide"], repeat=2)
+    pairs = list(itertools.product(["sea", "moon", "hill", "tide"], repeat=2))
+    index = Index.build({"a": "sea moon hill sea", "every pair": " ".join(map(" ".join, pairs))})
     total = sum(math.exp(index.score(f'"{one} {other}"', ["a"])[0]) for one, other in pairs)
     # One of the document's four places is followed by its end, which no query can ask for.
     assert total + 100 / 101 / 4 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("query", ["tide down", '"tide sea"'])
+def test_a_phrase_that_no_document_has_is_scored_as_its_words(query):
+    index = Index.build({"a": "down comes the tide", "b": "sea tide and hill"})
+    words = query.strip('"').split()
+    hits = index.search(query)
+    assert list(hits.scores) == list(index.score(words, hits.ids))
 
 
 @pytest.mark.parametrize("model", ["auto", "jm", "absolute", "bm25", "tfidf", "best"])
@@ -306,7 +314,5 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
     weights, collocated = reader.read_many(queries)
     for number, query in enumerate(queries):
         read = reader.read(query)
-        if read.collocations:
-            assert collocated[number] == read
-        else:
-            assert weights[number] == read.weights, query
+        assert weights[number] == read.weights, query
+        assert list(collocated.get(number, ())) == list(read.collocations), query

@@ -169,7 +169,7 @@ class _Shards:
         skipped = np.array([question.skipped for question in batch])
         by_shard = self.ask(worker.search_plain, bags, skipped, frequencies)
         rankings = list(merge(by_shard, [self._job.k] * len(batch)))
-        # The few queries with collocations were left empty, and go the general way.
+        # The few queries with collocations are searched again, in the general way.
         others = self.search_in_rounds([batch[number] for number in collocated])
         for number, ranking in zip(collocated, others, strict=True):
             rankings[number] = ranking

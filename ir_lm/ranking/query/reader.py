@@ -74,8 +74,8 @@ class ReadBatch(NamedTuple):
     """All that the top-k kernel's way needs to know of some queries."""
 
     weights: list[dict[str, float]]
-    collocated: dict[int, ReadQuery]
-    """By their numbers, the few that have collocations. Their `weights` above are empty."""
+    collocations: dict[int, Sequence[Collocation]]
+    """Those of the few queries that have any, by the query's number."""
 
 
 class _WordsOfPieces(dict[str, tuple[QueryWord, ...]]):
@@ -144,10 +144,9 @@ class QueryReader:
         for number, counts in enumerate(counted):
             if not counts:
                 read = self.read(queries[number])
+                counts.update(read.weights)
                 if read.collocations:
-                    batch.collocated[number] = read
-                else:
-                    counts.update(read.weights)
+                    batch.collocations[number] = read.collocations
         return batch
 
     def words(self, text: str) -> list[QueryWord]:

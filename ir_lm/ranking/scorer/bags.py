@@ -67,6 +67,13 @@ class Bags(NamedTuple):
         """A batch of one bag."""
         return cls(bag, np.array([0, len(bag.words)]))
 
+    def bag(self, number: int) -> Bag:
+        """One of the bags."""
+        words, weights, terms = self.whole
+        rows = slice(*self.starts[number : number + 2].tolist())
+        terms = Terms(terms.numbers[rows], terms.df[rows], terms.cf[rows])
+        return Bag(words[rows], weights[rows], terms)
+
     def sums(self, values: Float64Array) -> Float64Array:
         """For each bag, the sum of a value that each of its terms has."""
         return _sums(values, self.starts)

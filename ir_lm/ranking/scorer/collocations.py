@@ -13,8 +13,9 @@ For a document that has none of them, this is the words' own probability times a
 top-k kernel still ranks those documents, and only the few that have one need more work.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,53 +31,59 @@ from ir_lm.storage.segment.positions import POSITIONS
 _KIND = "phrase"
 
 
+class _Found(NamedTuple):
+    """A collocation, the rows of its words in the query's bag, and the documents that have it."""
+
+    collocation: Collocation
+    rows: list[int]
+    matches: Matches
+
+
 def with_collocations(
     function: ScoringFunction, collocations: Sequence[Collocation]
 ) -> ScoringFunction:
     """The function, whose bag has the words of these collocations, scoring them together too."""
-    if not collocations:
-        return function
-    return replace(function, clauses=(*function.clauses, *_clauses(function, collocations)))
-
-
-def _clauses(function: ScoringFunction, collocations: Sequence[Collocation]) -> tuple[Clause, ...]:
     model = function.scorer.model
     if not function.scorer.snapshot.has(POSITIONS) or isinstance(model, MaximumLikelihood):
-        return ()
-    rows = {word: row for row, word in enumerate(function.bag.words)}
-    known = [one for one in collocations if all(term in rows for term in one.terms if term != GAP)]
-    if not known:
-        return ()
-    word_rows = [[rows[term] for term in one.terms if term != GAP] for one in known]
-    matches = [_find(function, *pair) for pair in zip(known, word_rows, strict=True)]
+        return function
+    occurring = list(_occurring(function, collocations))
+    if not occurring:
+        return function
+
     if isinstance(model, Smoothing):
-        belief = _mixture(function, known, word_rows, matches)
-        return (Clause(" | ".join(map(str, known)), _KIND, 1.0, belief, is_correction=True),)
-
-    # A model without probabilities, such as BM25, scores each as one more word.
-    clauses = []
-    for collocation, found in zip(known, matches, strict=True):
-        as_word = function.belief_in(collocation.terms, found)
-        if as_word:
-            clauses.append(Clause(str(collocation), _KIND, 1.0, as_word))
-    return tuple(clauses)
-
-
-def _find(function: ScoringFunction, collocation: Collocation, rows: list[int]) -> Matches:
-    """The documents that have a collocation, whose words are in these rows of the bag."""
-    offsets = [offset for offset, term in enumerate(collocation.terms) if term != GAP]
-    return function.scanner.phrase(function.bag.terms.take(np.array(rows)), np.array(offsets))
+        label = " | ".join(str(found.collocation) for found in occurring)
+        clauses = [Clause(label, _KIND, 1.0, _mixture(function, occurring), is_correction=True)]
+    else:
+        # A model without probabilities, such as BM25, scores each as one more word.
+        clauses = [
+            Clause(str(collocation), _KIND, 1.0, belief)
+            for collocation, _, matches in occurring
+            if (belief := function.belief_in(collocation.terms, matches))
+        ]
+    return replace(function, clauses=(*function.clauses, *clauses))
 
 
-def _mixture(
-    function: ScoringFunction,
-    collocations: Sequence[Collocation],
-    word_rows: Sequence[list[int]],
-    matches: Sequence[Matches],
-) -> Belief:
+def _occurring(function: ScoringFunction, collocations: Sequence[Collocation]) -> Iterator[_Found]:
+    """Those that some document has. The words of any other are simply scored one by one."""
+    words = function.bag.words
+    for collocation in collocations:
+        offsets = [offset for offset, term in enumerate(collocation.terms) if term != GAP]
+        if not all(collocation.terms[offset] in words for offset in offsets):
+            continue
+        rows = [words.index(collocation.terms[offset]) for offset in offsets]
+        matches = function.scanner.phrase(
+            function.bag.terms.take(np.array(rows)), np.array(offsets)
+        )
+        df, _ = function.collection.frequencies(collocation.terms, matches.counts)
+        if df:
+            yield _Found(collocation, rows, matches)
+
+
+def _mixture(function: ScoringFunction, occurring: Sequence[_Found]) -> Belief:
     """The logarithm of the mixture, less that of the words one by one."""
-    addresses = union(found.addresses for found in matches)
-    counts = np.array([values_at(*found, addresses) for found in matches])
+    collocations = [found.collocation for found in occurring]
+    addresses = union(found.matches.addresses for found in occurring)
+    counts = np.array([values_at(*found.matches, addresses) for found in occurring])
     sizes = function.scorer.sizes(addresses)
     words = function.words
     log_words = np.log(words.smoothed(words.counts(addresses), sizes))
@@ -84,8 +91,8 @@ def _mixture(
     log_odds = np.log([collocation.odds for collocation in collocations])
     with np.errstate(divide="ignore"):
         log_ratios = np.log(counts / sizes.length) + log_odds[:, None]
-    for log_ratio, rows in zip(log_ratios, word_rows, strict=True):
-        for row in rows:
+    for log_ratio, found in zip(log_ratios, occurring, strict=True):
+        for row in found.rows:
             log_ratio -= log_words[row]
     gains = _log_sum_over_cuts(collocations, log_ratios)
     constant = -float(_log_sum_over_cuts(collocations, log_odds[:, None])[0])

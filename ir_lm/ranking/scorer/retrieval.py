@@ -17,7 +17,7 @@ from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.scanner import Totals, WordQuery
 from ir_lm.ranking.scorer.selection import admitted, keep_best
-from ir_lm.ranking.scorer.sets import NOTHING, union
+from ir_lm.ranking.scorer.sets import NOTHING, has_each, union
 from ir_lm.ranking.scorer.totals import feature_totals, scores_of, totals_of
 from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.smoothing import MaximumLikelihood
@@ -44,6 +44,20 @@ def best_scanned(function: ScoringFunction, k: int) -> ScoredDocuments:
     if function.is_empty:
         return ScoredDocuments(NOTHING, np.empty(0))
     addresses, totals = _best_totals(function, k)
+    return ScoredDocuments(addresses, totals / UNIT + function.constant)
+
+
+def best_corrected(function: ScoringFunction, by_words: Totals, k: int) -> ScoredDocuments:
+    """As `best_scanned`, given the k best by the words alone, if clauses are all that it adds."""
+    if not all(clause.is_correction and not clause.can_lower for clause in function.clauses):
+        return best_scanned(function, k)
+    # The documents of the clauses can only rise, and all others keep their totals.
+    risen = union(clause.belief.addresses for clause in function.clauses)
+    risen = risen[admitted(risen, function.document_filter, function.skipped)]
+    unchanged = ~has_each(risen, by_words.addresses)
+    addresses = np.concatenate([risen, by_words.addresses[unchanged]])
+    totals = np.concatenate([totals_of(function, risen), by_words.totals[unchanged]])
+    addresses, totals = keep_best(function.scorer.snapshot, addresses, totals, k)
     return ScoredDocuments(addresses, totals / UNIT + function.constant)
 
 

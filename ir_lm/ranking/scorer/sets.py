@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Element, Int64Array
+from ir_lm.arrays import BoolArray, Element, Int64Array
 
 NOTHING: Int64Array = np.empty(0, np.int64)
 """The empty set."""
@@ -39,6 +39,11 @@ def distinct(ordered: Int64Array) -> Int64Array:
     is_first = np.ones(len(ordered), np.bool_)
     is_first[1:] = ordered[1:] != ordered[:-1]
     return ordered[is_first]
+
+
+def has_each(addresses: Int64Array, wanted: Int64Array) -> BoolArray:
+    """Whether each wanted address is in the set."""
+    return addresses.searchsorted(wanted, "right") > addresses.searchsorted(wanted)
 
 
 def values_at(
