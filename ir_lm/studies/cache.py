@@ -148,8 +148,9 @@ class CachingRunner(Runner):
 
         def make() -> _StoredRun:
             notices.info("running %s", name)
-            run, *settings = Runner.run(self, system, name)
-            return _StoredRun({query: _packed(run[query]) for query in run}, *settings)
+            found = Runner.run(self, system, name)
+            results = {query: _packed(ranked) for query, ranked in found.run.items()}
+            return _StoredRun(results, found.fold_settings, found.best_setting)
 
         stored = self.cache.value("run", self._facts(system), make, _StoredRun)
         run = {query: _unpacked(*packed) for query, packed in stored.results.items()}

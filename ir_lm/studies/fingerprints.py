@@ -53,7 +53,7 @@ def index_facts(documents: DocumentSource, building: Mapping[str, Any]) -> objec
     files = [(file.label, file.page_id, _content(Path(file.path))) for file in documents.entries]
     options = [_value_facts(each) for each in building.items() if each[0] not in _WITHOUT_EFFECT]
     # A data set has no files, and prints as its name.
-    source = files or [repr(documents), library_stamp("ir_datasets")]
+    source = files or (repr(documents), library_stamp("ir_datasets"))
     return source, asdict(documents.options), sorted(options)
 
 
@@ -130,7 +130,9 @@ def _locations(name: str) -> list[Path]:
         return []
     if spec is None:
         return []
-    return [Path(place) for place in spec.submodule_search_locations or [spec.origin] if place]
+    if spec.submodule_search_locations:
+        return [Path(folder) for folder in spec.submodule_search_locations]
+    return [Path(spec.origin)] if spec.origin else []
 
 
 def library_stamp(name: str) -> int | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ir_lm.errors import ParameterError, require
 from ir_lm.evaluation.experiments import provenance
@@ -226,7 +226,7 @@ class Study:
             study=self,
             first=self._first,
             averaged=self._averaged,
-            images=[page.image(axes.figure) for axes in panels],
+            images=[page.image(cast("Figure", axes.figure)) for axes in panels],
             views={name: view_of(each.contents()) for name, each in self.experiments.items()},
         )
 

@@ -92,8 +92,9 @@ def _entry(
             name: earlier.get(name) or _entry({"model": name}, earlier, collections)
             for name in values["fuse"]
         }
-        unset = {"method": "rrf", "weights": None, "k": None, "rank_constant": None}
-        Fusion.checked(list(parts), **unset | fusion)
+        weights = fusion.get("weights")
+        constant = fusion.get("rank_constant")
+        Fusion.checked(list(parts), fusion.get("method", "rrf"), weights, None, constant)
         is_fitted = entry.fitted or any(part.fitted for part in parts.values())
         return replace(entry, parts=parts, fitted=is_fitted)
     given = values[kinds[0]]

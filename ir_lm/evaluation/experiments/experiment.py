@@ -337,7 +337,7 @@ def compare(
     return Experiment(
         results=results,
         measures=measures,
-        **asdict(tests) | {"baseline": tests.baseline or next(iter(systems))},
+        **asdict(replace(tests, baseline=tests.baseline or next(iter(systems)))),
         milliseconds=runner.times(systems) if timed else {},
         fitted=[name for name, system in systems.items() if runner.is_fitted(system)],
         testbed=runner.testbed,

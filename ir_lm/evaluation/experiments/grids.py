@@ -64,7 +64,7 @@ def checked_grid(
 
     If it gives no parameter more than one value, those that are not fixed take their usual values.
     """
-    grid = {}
+    grid: Grid = {}
     for written_name, values in (asked or {}).items():
         if values is None and (of_stage := _stage_grid(ranking, written_name, fixed)):
             grid = of_stage | grid
