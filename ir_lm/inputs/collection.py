@@ -16,6 +16,9 @@ from ir_lm.options import option
 if TYPE_CHECKING:
     from ir_lm.formats.documents.source import DocumentSource
 
+CACHE_TAG = "CACHEDIR.TAG"
+"""A file in a study's cache, by which backup programs too know a folder that can be made again."""
+
 FilesByRole = dict[str, list[str | PathLike[str]]]
 """The files that an experiment reads, under headings such as "topics" and "runs"."""
 
@@ -100,15 +103,35 @@ class CollectionInput:
         return self.overwrite or not holds_index(self.index)
 
 
-def without_inputs(documents: "DocumentSource", inputs: FilesByRole) -> "DocumentSource":
-    """The documents, less the experiment's other files, which a folder or a wildcard may bring."""
-    others = {Path(path).resolve() for paths in inputs.values() for path in paths}
-    left_out = [file for file in documents.files if file.resolve() in others]
+def without_own_files(
+    documents: "DocumentSource", inputs: FilesByRole, report: Path | None
+) -> "DocumentSource":
+    """The documents, less the experiment's own files, which a folder or a wildcard may bring.
+
+    These are its other inputs, its report, and any folder that an experiment or a study wrote.
+    """
+    files = documents.files
+    named = {Path(path).resolve() for paths in inputs.values() for path in paths}
+    if report:
+        named.add(report.resolve())
+    others = [file for file in files if file.resolve() in named]
+    if others:
+        notices.warning(f"left out of the documents, as other inputs: {listed(map(str, others))}")
+    folders = [file.parent for file in files if _marks_own_folder(file)]
+    if folders:
+        notices.info(f"left out of the documents, as earlier results: {listed(map(str, folders))}")
+    left_out = {*others, *(file for file in files if any(map(file.is_relative_to, folders)))}
     if not left_out:
         return documents
-    if len(left_out) == len(documents.files):
+    if left_out.issuperset(files):
         raise ParameterError(
             f"{option('docs')} names only the experiment's own topics, judgements or runs"
         )
-    notices.warning(f"left out of the documents, as other inputs: {listed(map(str, left_out))}")
-    return documents.only(set(documents.files).difference(left_out))
+    return documents.only(set(files) - left_out)
+
+
+def _marks_own_folder(file: Path) -> bool:
+    """Whether the file shows its folder to be a study's cache, or the output of an experiment."""
+    if file.name == "record.json":
+        return all(file.with_name(f"results.{kind}").is_file() for kind in ("csv", "md", "tex"))
+    return file.name == CACHE_TAG and file.with_name("indexes").is_dir()

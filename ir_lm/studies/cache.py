@@ -21,7 +21,7 @@ from xxhash import xxh3_64_digest
 
 from ir_lm.errors import InputError, ParameterError, StorageError, notices
 from ir_lm.evaluation.experiments.grids import Setting
-from ir_lm.evaluation.experiments.notices import each_notice_once
+from ir_lm.evaluation.experiments.notices import announce, each_notice_once
 from ir_lm.evaluation.experiments.running import Runner, SystemRun
 from ir_lm.evaluation.experiments.systems import OWN_SYSTEMS, Fused
 from ir_lm.evaluation.experiments.tunable import Tunable
@@ -29,6 +29,7 @@ from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io.output import replacing
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, pack_ids
 from ir_lm.index import Index
+from ir_lm.inputs.collection import CACHE_TAG
 from ir_lm.inputs.judgements import RunInput
 from ir_lm.ranking.spelling import as_ranking
 from ir_lm.studies.fingerprints import digest, index_facts, library_stamp, ranking_facts
@@ -38,16 +39,14 @@ _Value = TypeVar("_Value")
 
 _CHECKSUM_BYTES = 8
 _SCORE = np.dtype("<f8")
-_TAG = "CACHEDIR.TAG"
 _TAG_TEXT = "Signature: 8a477f597d28d172789f06886806bc55\n# Made by an ir-lm study.\n"
-"""Backup programs know a folder with this file for one that can be made again."""
 _NOT_FOR_SEARCHING = ("threads", "topic_ids", "relevance_level")
 
 
 class _Entry(msgspec.Struct):
     value: msgspec.Raw
-    warnings: list[str]
-    """The notices that making it gave, which whoever reuses it must see as well."""
+    notices: dict[str, int]
+    """The notices that making it gave, with their levels, for whoever reuses it."""
 
 
 class _StoredRun(msgspec.Struct):
@@ -76,13 +75,13 @@ class StudyCache:
         path = self.folder / "results" / digest([kind, facts])
         entry = None if self._overwrite and path not in self._made else _read(path)
         if entry is None:
-            with each_notice_once() as warnings:
+            with each_notice_once() as heard:
                 value = make()
-            _write(path, _Entry(msgspec.Raw(msgspec.msgpack.encode(value)), warnings))
+            _write(path, _Entry(msgspec.Raw(msgspec.msgpack.encode(value)), heard))
             self._made.add(path)
             return value
-        for warning in entry.warnings:
-            notices.warning("%s", warning)
+        for message, level in entry.notices.items():
+            notices.log(level, "%s", message)
         self.reused[kind] += path not in self._made
         stored: _Value = msgspec.msgpack.decode(entry.value, type=schema)
         return stored
@@ -95,7 +94,7 @@ class StudyCache:
         folder = self.folder / "indexes" / digest(facts)
 
         def build() -> None:
-            notices.info("indexing the documents")
+            announce("indexing the documents")
             Index.build(documents, folder, overwrite=True, **building).close()
             if index_facts(documents, building) != facts:
                 raise InputError("the documents changed while they were indexed; try again")
@@ -109,11 +108,11 @@ class StudyCache:
 
 def _claim(folder: Path) -> None:
     """Make the folder, or see that it is a study's already."""
-    if not (folder / _TAG).is_file():
+    if not (folder / CACHE_TAG).is_file():
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise ParameterError(f"{folder} holds something else; name another folder as the cache")
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _TAG).write_text(_TAG_TEXT, "utf-8")
+        (folder / CACHE_TAG).write_text(_TAG_TEXT, "utf-8")
         (folder / ".gitignore").write_text("*\n", "utf-8")
     for part in ("indexes", "results"):
         (folder / part).mkdir(exist_ok=True)
@@ -147,7 +146,7 @@ class CachingRunner(Runner):
             return super().run(finished, name)
 
         def make() -> _StoredRun:
-            notices.info("running %s", name)
+            announce(f"running {name}")
             found = Runner.run(self, system, name)
             results = {query: _packed(ranked) for query, ranked in found.run.items()}
             return _StoredRun(results, found.fold_settings, found.best_setting)

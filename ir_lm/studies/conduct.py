@@ -1,7 +1,6 @@
 """Carrying out a study: first a check of every collection, and then an experiment on each."""
 
 import logging
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
-from ir_lm.inputs.collection import CollectionInput, FilesByRole, without_inputs
+from ir_lm.inputs.collection import CollectionInput, FilesByRole, without_own_files
 from ir_lm.inputs.judgements import JudgementInput, RunInput
 from ir_lm.inputs.sources import documents_of
 from ir_lm.inputs.topics import TopicInput
@@ -88,25 +87,32 @@ class ReadyCollection:
     files: FilesByRole
     systems: Mapping[str, object]
     whoosh: WhooshSystem | None
-    warnings: list[str]
+    notices: dict[str, int]
 
 
-def check_collections(plan: Plan) -> list[ReadyCollection]:
-    """Find whatever can be found wrong with any collection before the long work begins."""
+def check_collections(plan: Plan, report: Path | None = None) -> list[ReadyCollection]:
+    """Find whatever can be found wrong with any collection before the long work begins.
+
+    `report` is a file that the study will write, and that must never become a document.
+    """
     if plan.file:
         also_import_from(plan.folder.resolve())
     collections = []
     for name, values in plan.collections.items():
         maker = SystemMaker(plan.folder, name, list(plan.collections))
         systems = maker.systems(plan.systems)
-        with _within(name) as warnings:
+        with _within(name) as heard:
             inputs = _inputs(values, needs_index=maker.needs_index)
             testbed, files = _testbed(inputs, values)
             if maker.whoosh and values.get("operators"):
                 raise ParameterError("whoosh reads topics as plain words, and not with operators")
             files["runs"] = list(maker.run_files)
             files["study"] = [plan.file] if plan.file else []
-            documents = _documents(inputs, values, files, plan.cache) if inputs.docs else None
+            documents = None
+            if inputs.docs:
+                BuildOptions(**picked(values, BuildKeywords))
+                documents = documents_of(inputs.docs, **picked(values, ReadOptions))
+                documents = without_own_files(documents, files, report)
         collections.append(
             ReadyCollection(
                 name=name,
@@ -116,7 +122,7 @@ def check_collections(plan: Plan) -> list[ReadyCollection]:
                 files={"documents": list(documents.files) if documents else [], **files},
                 systems=systems,
                 whoosh=maker.whoosh,
-                warnings=warnings,
+                notices=heard,
             )
         )
     if not any(collection.testbed.qrels for collection in collections):
@@ -125,7 +131,7 @@ def check_collections(plan: Plan) -> list[ReadyCollection]:
 
 
 @contextmanager
-def _within(collection: str) -> Iterator[list[str]]:
+def _within(collection: str) -> Iterator[dict[str, int]]:
     """Say in each notice and error of the block which collection it is about."""
 
     def with_name(record: logging.LogRecord) -> bool:
@@ -136,9 +142,9 @@ def _within(collection: str) -> Iterator[list[str]]:
     with (
         blaming(f"collection {collection}"),
         filtering_notices(with_name),
-        each_notice_once() as warnings,
+        each_notice_once() as heard,
     ):
-        yield warnings
+        yield heard
 
 
 def _inputs(values: Mapping[str, Any], *, needs_index: bool) -> CollectionInput:
@@ -174,21 +180,6 @@ def _testbed(inputs: CollectionInput, values: Mapping[str, Any]) -> tuple[Testbe
     return testbed, files
 
 
-def _documents(
-    inputs: CollectionInput, values: Mapping[str, Any], files: FilesByRole, cache: Path | None
-) -> DocumentSource:
-    """The documents, less any of the study's own files that are in their folder."""
-    BuildOptions(**picked(values, BuildKeywords))
-    documents = documents_of(inputs.docs, **picked(values, ReadOptions))
-    if cache and cache.is_dir() and documents.files:
-        inside = f"{cache.resolve()}{os.sep}"
-        files_outside = [
-            file for file in documents.files if not str(file.absolute()).startswith(inside)
-        ]
-        documents = documents.only(files_outside)
-    return without_inputs(documents, files)
-
-
 def conduct(plan: Plan, collections: list[ReadyCollection], *, overwrite: bool) -> Study:
     """Index and search each collection, but for what the cache already has."""
     cache = StudyCache(plan.cache, overwrite=overwrite)
@@ -196,15 +187,15 @@ def conduct(plan: Plan, collections: list[ReadyCollection], *, overwrite: bool) 
     times = {}
     with progress.task("Collections", len(collections)) as advance:
         for collection in collections:
-            with _within(collection.name) as warnings, ExitStack() as stack:
+            with _within(collection.name) as heard, ExitStack() as stack:
                 runner = _runner(plan, collection, cache)
                 if collection.whoosh:
                     collection.whoosh.testbed = runner.testbed
                     stack.enter_context(closing(collection.whoosh))
                 if runner.testbed.qrels:
                     result = _experiment(plan, collection, runner)
-                    heard = list(dict.fromkeys([*collection.warnings, *warnings]))
-                    experiments[collection.name] = replace(result, notices=heard)
+                    all_heard = list(collection.notices | heard)
+                    experiments[collection.name] = replace(result, notices=all_heard)
                 else:
                     times[collection.name] = runner.times(collection.systems)
             advance(1)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_PANEL_WIDTH = 4.8
+_PANEL_WIDTH = 4.2
 _INCHES_FOR_SYSTEM = 0.22
 _INCHES_FOR_TITLE_AND_AXIS = 1.1
 _LONGEST_LABEL = 26

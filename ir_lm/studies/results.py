@@ -111,7 +111,8 @@ class Study:
         Parameters
         ----------
         measure
-            The name of any one measure. By default, each of the study's has a block of rows.
+            The name of any one measure. By default, each of the study's has a block of rows,
+            and a column says which.
 
         Returns
         -------
@@ -123,10 +124,12 @@ class Study:
         labels_by_system = zip(*(each.labels for each in self.experiments.values()), strict=True)
         labels = [max(variants, key=len) for variants in labels_by_system]
         times = self._time_columns()
-        header = []
+        header: tuple[str, ...] = ()
         rows: list[tuple[Cell, ...]] = []
         for chosen in measures:
-            columns = [("system", labels), ("measure", [chosen.name] * len(labels))]
+            columns = [("system", labels)]
+            if measure is None:
+                columns.append(("measure", [chosen.name] * len(labels)))
             header, cells = zip(*columns, *self._figure_columns(chosen), *times, strict=True)
             rows += zip(*cells, strict=True)
             times = [(name, [None] * len(labels)) for name, _ in times]

@@ -244,6 +244,15 @@ def test_report_and_folder(cli, write, tmp_path):
     ).out
 
 
+def test_a_study_in_its_documents_folder_does_not_index_what_it_wrote(write, work, tmp_path):
+    for name in ("corpus.jsonl", "queries.tsv", "qrels.txt", "stop.txt"):
+        (tmp_path / name).unlink()
+    path = write('systems = "jm"' + TINY.replace("docs.tsv", "."))
+    study(path).save(tmp_path / "out")
+    assert sorted(study(path).experiments["sea"].testbed.index.ids()) == ["a", "b", "c"]
+    assert work == ["build", "jm"]
+
+
 def test_a_file_as_windows_saves_it(write):
     text = f'# Étude\nSystems = "bm25"\nmeasures = "RR, AP"\n{TINY}'.replace("\n", "\r\n")
     assert list(study(write(text, "utf-8-sig")).means["sea"]["bm25"]) == ["RR", "AP"]

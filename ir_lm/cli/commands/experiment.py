@@ -29,8 +29,8 @@ from ir_lm.cli.options.experiment import (
 )
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
-from ir_lm.errors import ParameterError, notices
-from ir_lm.inputs.collection import FilesByRole, without_inputs
+from ir_lm.errors import ParameterError
+from ir_lm.inputs.collection import FilesByRole, without_own_files
 from ir_lm.options import option
 from ir_lm.storage.build_options import BuildKeywords
 
@@ -85,7 +85,7 @@ def experiment(
         Leave the document with a query's own id out of its results.
     """
     from ir_lm.evaluation.experiments import experiment
-    from ir_lm.evaluation.experiments.notices import each_notice_once
+    from ir_lm.evaluation.experiments.notices import announce, each_notice_once
     from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS
     from ir_lm.evaluation.experiments.testbed import Testbed
     from ir_lm.evaluation.measures.names import parse_measures
@@ -124,7 +124,7 @@ def experiment(
     files["folds"] = [folds] if isinstance(folds, str) else []
     documents = None
     if collection.docs:
-        documents = without_inputs(reading.documents(collection.docs), files)
+        documents = without_own_files(reading.documents(collection.docs), files, outputs.report)
     files = {"documents": list(documents.files) if documents else [], **files}
     outputs.check(files)
 
@@ -137,7 +137,7 @@ def experiment(
         "threads": writing.threads,
         "topic_ids": topic_options.topic_ids,
     }
-    with each_notice_once() as warnings, ExitStack() as stack:
+    with each_notice_once() as heard, ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
         topics = collection.topics
         queries = topic_options.read(topics, reading.encoding) if topics else None
@@ -167,12 +167,12 @@ def experiment(
         )
         for name, description in result.descriptions.items():
             if name not in (*run_files, _WHOOSH):
-                notices.info("%s: %s", name, description)
+                announce(f"{name}: {description}")
         read_by = asdict(topic_options) | asdict(judgements) | asdict(run_options)
         read_by |= asdict(reading) | asdict(analysis)
         _record_inputs(result, files, read_by)
         # The plots run more searches, so a temporary index must still be there.
-        outputs.write(replace(result, notices=warnings))
+        outputs.write(replace(result, notices=list(heard)))
 
 
 def _refuse_with_study(flags: Mapping[str, object], groups: Iterable[Any]) -> None:
@@ -199,7 +199,7 @@ def _run_study(
 
     given = {name: value for name, value in settings.items() if value is not None}
     plan = read_plan(path, given | {"timed": True} if outputs.time else given)
-    collections = check_collections(plan)
+    collections = check_collections(plan, outputs.report)
     for collection in collections:
         outputs.check(collection.files)
     result = conduct(plan, collections, overwrite=overwrite)

@@ -58,7 +58,7 @@ class Experiment(Comparison):
     folds: Sequence[list[str]]
     """The topics of each fold, if any system was cross-validated."""
     notices: Sequence[str] = ()
-    """The warnings that were given on the way."""
+    """The notices that were given on the way."""
     files: dict[str, list[PathLike]] = field(default_factory=dict)
     """The input files by role, whose checksums go into the record."""
     notes: dict[str, object] = field(default_factory=dict)
@@ -280,7 +280,7 @@ def experiment(
     by_name = named_systems(systems)
     tests = SignificanceSettings(baseline, test, correction, pairs, alpha, seed)
     tests.check(list(by_name))
-    with each_notice_once() as warnings:
+    with each_notice_once() as heard:
         testbed = Testbed.checked(index, topics, qrels, **options)
         chosen = measures_for(measures, testbed.options["k"])
         runner = Runner(testbed, chosen[0], folds, seed)
@@ -291,7 +291,7 @@ def experiment(
         "folds": _paths_among([folds]),
         "runs": _paths_among(by_name.values()),
     }
-    return replace(result, files=files, notices=warnings)
+    return replace(result, files=files, notices=list(heard))
 
 
 @dataclass(frozen=True)

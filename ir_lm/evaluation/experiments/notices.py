@@ -6,27 +6,33 @@ from contextlib import contextmanager
 
 from ir_lm.errors import notices
 
+_OF_PROGRESS = "is_about_progress"
+
 
 @contextmanager
-def each_notice_once() -> Iterator[list[str]]:
+def each_notice_once() -> Iterator[dict[str, int]]:
     """Drop repeated notices inside the block, as every run of the same topics gives the same.
 
-    The list that it yields gathers the warnings among them.
+    The dict that it yields gathers them, each with its level of logging.
     """
-    seen: set[str] = set()
-    warnings: list[str] = []
+    heard: dict[str, int] = {}
 
     def is_new(record: logging.LogRecord) -> bool:
+        if hasattr(record, _OF_PROGRESS):
+            return True
         message = record.getMessage()
-        if message in seen:
+        if message in heard:
             return False
-        seen.add(message)
-        if record.levelno >= logging.WARNING:
-            warnings.append(message)
+        heard[message] = record.levelno
         return True
 
     with filtering_notices(is_new):
-        yield warnings
+        yield heard
+
+
+def announce(step: str) -> None:
+    """Say what is being done, in a notice that is not kept."""
+    notices.info("%s", step, extra={_OF_PROGRESS: True})
 
 
 @contextmanager
