@@ -15,6 +15,8 @@ from ir_lm.options import option
 Role = Literal["query", "document"]
 
 _GPU_BATCH = 64
+_TEXTS_AT_ONCE = 256
+_TEXTS_FOR_PROCESSOR = 8
 _PROMPT_NAMES = {"query": ["query"], "document": ["document", "passage", "corpus"]}
 """The names under which models' configurations keep their prompts."""
 
@@ -57,6 +59,9 @@ class Encoder:
             "query": self._prompt("query", query_prompt),
             "document": self._prompt("document", document_prompt),
         }
+        self._is_on_processor = self.is_pretrained and self._model.device.type == "cpu"
+        self.texts_at_once = _TEXTS_FOR_PROCESSOR if self._is_on_processor else _TEXTS_AT_ONCE
+        """How many texts to give to `encode`: enough for speed, and few enough to show progress."""
         # A model's tokeniser fails if two threads use it at once.
         self._lock = threading.Lock()
 
@@ -80,7 +85,7 @@ class Encoder:
             return encode([prompt + text for text in texts])
         # Padding a text to the longest of its batch changes the last bits of its vector. A
         # processor is as fast with one text at a time, so only a GPU is given batches.
-        size = 1 if self._model.device.type == "cpu" else _GPU_BATCH
+        size = 1 if self._is_on_processor else _GPU_BATCH
         return encode(texts, prompt=prompt, batch_size=size, show_progress_bar=False)
 
     def _prompt(self, role: Role, given: str | None) -> str:

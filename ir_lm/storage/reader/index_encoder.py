@@ -149,8 +149,8 @@ def _require_same(encoder: Encoder, record: EncoderRecord, snapshot: Snapshot | 
     found = _encoded(encoder, texts).astype(np.float64)
     if found.shape != expected.shape or _distance(found, expected) > _MOST_DISTANCE:
         raise ParameterError(
-            f"the index was built with another encoder: {encoder.name} does not give the vectors"
-            f" that {record.name} gave then; use that one, or build the index again"
+            f"the index was built with another encoder ({record.name}), whose vectors this one does"
+            " not give; use that one as it was then, or build the index again"
         )
 
 

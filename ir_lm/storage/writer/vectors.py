@@ -24,8 +24,6 @@ from ir_lm.vectors import as_vector, in_fixed_point, wrong_size
 
 _DOCUMENTS_AT_ONCE = 512
 """A batch of short texts has vectors hundreds of times its size, so it is taken in parts."""
-_ENCODED_AT_ONCE = 128
-"""A processor takes a few seconds for so many, after which the progress is shown."""
 
 
 class VectorMaker:
@@ -64,8 +62,8 @@ class VectorMaker:
     ) -> DocumentBatch:
         texts = [text_to_encode(document.fields) for document in batch]
         vectors = []
-        for start in range(0, len(texts), _ENCODED_AT_ONCE):
-            rows = encoder.encode(texts[start : start + _ENCODED_AT_ONCE], "document", threads)
+        for start in range(0, len(texts), encoder.texts_at_once):
+            rows = encoder.encode(texts[start : start + encoder.texts_at_once], "document", threads)
             for row, value in enumerate(rows, start):
                 vectors.append(self._checked(batch, row, value, is_blank=not texts[row].strip()))
             advance(len(rows))
