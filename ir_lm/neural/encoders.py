@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeGuard
+from typing import Any, Literal, Protocol, TypeGuard, cast
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.messages import shown
@@ -49,7 +49,7 @@ class Encoder:
         self.is_named = is_name(choice)
         """Whether `name` is enough to load it again."""
         self.name = name_of(choice)
-        self._model: Any = _load(self.name, download) if self.is_named else choice
+        self._model = cast(Any, _load(self.name, download) if self.is_named else choice)
         self.is_pretrained = any(
             kind.__module__.startswith("sentence_transformers.")
             for kind in type(self._model).__mro__
