@@ -66,7 +66,8 @@ def _from_table(text: TextSource) -> dict[str, list[str]]:
     layout = find_layout(text.head, is_header, SEPARATORS + BLANKS)
     if not layout.names:
         # Topics and folds are both numbers, so nothing else tells the columns apart.
-        raise InputError.at(text.name, None, "needs a header that names the columns topic and fold")
+        problem = "is no JSON, and so needs a header that names the columns topic and fold"
+        raise InputError.at(text.name, None, problem)
     topic_column = layout.names.index(find_keys(layout.names, _TOPIC_COLUMNS)[0])
     fold_column = layout.names.index(find_keys(layout.names, _FOLD_COLUMNS)[0])
     folds: dict[str, list[str]] = {}
