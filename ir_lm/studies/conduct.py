@@ -171,6 +171,7 @@ def _testbed(inputs: CollectionInput, values: Mapping[str, Any]) -> tuple[Testbe
         qrels = judgement_input.read(inputs.qrels, encoding)
         testbed = Testbed.checked(index, topics, qrels, **options)
     else:
+        notices.info("it has no `qrels`, so it is only timed")
         testbed = Testbed(index, topics or {}, {}, with_defaults(options))
     if testbed.options["operators"] is None and inputs.has_documents:
         check_plain(testbed.topics.items())

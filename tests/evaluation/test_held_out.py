@@ -33,7 +33,7 @@ def by_hand(bundled, rankings, folds, measure):
     [
         ("dirichlet:mu=tune(1,30,300,3000)", "dirichlet:mu={}", [1, 30, 300, 3000]),
         ("bm25:k1=2,b=tune", "bm25:k1=2,b={}", [0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1]),
-        ("jm+rm3:terms=tune(1,40)+bigram", "jm+rm3:terms={}+bigram", [1, 40]),
+        ("jm+rm3:terms=tune(1,40)+prior", "jm+rm3:terms={}+prior", [1, 40]),
         ("auto:lambda=tune(0.1..0.9:3)", "two-stage:background=df,lambda={}", [0.1, 0.5, 0.9]),
     ],
 )
