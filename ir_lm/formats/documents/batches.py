@@ -41,6 +41,8 @@ def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
     """Estimate how many characters a program's object holds. It need not be a valid document."""
     # The usual types come first and are tested exactly, since this runs for every document.
     kind = type(item)
+    if kind is tuple and len(item) == 2 and type(item[1]) is str:  # An id and its text.
+        return len(item[1])
     if kind is dict:
         if depth == 0:
             return 0
@@ -51,8 +53,6 @@ def rough_size(item: Any, depth: int = _DEEPEST_MEASURED) -> int:
         return size
     if kind in _NUMBER_TYPES:
         return VALUE_SIZE
-    if kind is tuple and len(item) == 2 and type(item[1]) is str:  # An id and its text.
-        return len(item[1])
     if isinstance(item, Document):
         return rough_size(item.fields, depth) + rough_size(item.metadata, depth)
     if isinstance(item, _TEXT_TYPES):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 from ir_lm.errors import InputError, ParameterError
@@ -184,8 +185,8 @@ def _from_pairs(pairs: list[Any], origin: Origin, rules: KeyRules) -> DocumentBa
     if set(map(len, pairs)) != {2}:
         row = next(row for row, pair in enumerate(pairs) if len(pair) != 2)
         raise origin.error(row, f"expected (id, text), not {len(pairs[row])} values")
-    ids = [pair[0] for pair in pairs]
-    contents = [pair[1] for pair in pairs]
+    ids = list(map(itemgetter(0), pairs))
+    contents = list(map(itemgetter(1), pairs))
     if any(issubclass(kind, Mapping) for kind in set(map(type, contents))):
         return _from_documents(list(map(_as_document, ids, contents)), origin, rules)
     return _checked(DocumentBatch(ids, {"text": contents}, None, origin), rules)

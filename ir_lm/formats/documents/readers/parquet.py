@@ -13,7 +13,7 @@ from ir_lm.records import DocumentBatch
 
 _GROUP_SHARE = 1 / 4
 """How much of a batch is decoded before it is passed on. Less lets Arrow reuse its memory."""
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 256
 """Parquet does not say how large rows are once decoded, and the next may be far larger."""
 _DICTIONARY_BYTES_PER_ROW = 1024
 """Each piece gets a copy of a categorical column's dictionary. A row may bear this much of it."""
