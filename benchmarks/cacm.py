@@ -41,6 +41,7 @@ COLUMNS = {
 }
 DEPARTURES = {
     "The same, worked out in NumPy": {},
+    "Unknown words keep their share of the query": {"counts_unknown": True},
     "Lengths rounded to one byte": {"rounds_lengths": True},
     "One added to cf and to the collection's length": {"adds_one": True},
     "Ties to the earlier id": {"earlier_id_wins": True},
@@ -75,6 +76,8 @@ class Formulas:
     """Dirichlet's smoothing with a floor, BM25 and RM3, with any of Lucene's other departures."""
 
     counts: Counts
+    counts_unknown: bool = False
+    """Whether a word that no document has still takes its share of the query's weight."""
     rounds_lengths: bool = False
     adds_one: bool = False
     """Whether p(w|C) is (cf + 1) / (|C| + 1)."""
@@ -85,7 +88,9 @@ class Formulas:
         """The results of the system that Anserini runs with these flags."""
         run = {}
         for name, text in topics.items():
-            terms = text.split()
+            terms = [
+                term for term in text.split() if self.counts_unknown or term in self.counts.columns
+            ]
             query = {term: count / len(terms) for term, count in Counter(terms).items()}
             if "-rm3" in flags:
                 query = self.expanded(query, flags)
@@ -159,7 +164,9 @@ def read_terms(path: Path) -> dict[str, str]:
 def runs_by_step(folder: Path, work: Path) -> dict[str, list[object]]:
     """The runs of each row of the table. A row keeps the changes of those above it."""
 
-    def ours(index: Index, topics: dict[str, str], rm3: str, model: str = "dirichlet") -> list[object]:
+    def ours(
+        index: Index, topics: dict[str, str], rm3: str, model: str = "dirichlet"
+    ) -> list[object]:
         rankings = [model, f"{model}+{rm3}", BM25, f"{BM25}+{rm3}"]
         return [index.search_many(topics, ranking, k=DEPTH) for ranking in rankings]
 

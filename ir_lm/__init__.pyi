@@ -17,6 +17,8 @@ from .evaluation.experiments.cross_validation import Tuning as Tuning
 from .evaluation.experiments.cross_validation import tune as tune
 from .evaluation.experiments.experiment import Experiment as Experiment
 from .evaluation.experiments.experiment import experiment as experiment
+from .evaluation.experiments.features import FeatureTable as FeatureTable
+from .evaluation.experiments.features import feature_table as feature_table
 from .evaluation.experiments.testbed import ExperimentOptions as ExperimentOptions
 from .evaluation.measures.evaluation import Evaluation as Evaluation
 from .evaluation.measures.evaluation import evaluate as evaluate

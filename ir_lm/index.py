@@ -1,7 +1,7 @@
 """The public face of an index. Each method hands its work to the package that owns it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.neural.encoders import EncoderChoice
 from ir_lm.options import option
+from ir_lm.ranking.clarity import CLARITY_DOCUMENTS, clarity
 from ir_lm.ranking.paging import Sort, search_page
 from ir_lm.ranking.query.conditions import Where, parse_conditions
 from ir_lm.ranking.query.exclusion import chosen_for_deletion
@@ -25,6 +26,7 @@ from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.results.runs import Run
 from ir_lm.ranking.results.snippets import Highlighter, Snippet
+from ir_lm.ranking.results.text_loader import text_loader
 from ir_lm.ranking.searcher import Options, ScoreOptions, Searcher
 from ir_lm.ranking.spelling import Ranking, RankingLike
 from ir_lm.records import Document, Text
@@ -477,6 +479,35 @@ class Index:
         document = stored_under(prepared.snapshot, id_list([id])[0], prepared.by_document)
         return Highlighter(prepared.function(query), prepared.analyzer).whole(document)
 
+    def clarity(
+        self,
+        query: Query,
+        model: RankingLike = None,
+        documents: int = CLARITY_DOCUMENTS,
+        **options: Unpack[Options],
+    ) -> float:
+        """Predict how well a query will do, by how far its results are from the collection.
+
+        Parameters
+        ----------
+        query, model, **options
+            As for `search`.
+        documents
+            How many of the best results make the query's language model.
+
+        Returns
+        -------
+        float
+            That model's divergence from the collection's, in bits. It is 0 if nothing is found.
+
+        Examples
+        --------
+        >>> index = Index.build({"a": "moon tide", "b": "tide table", "c": "tide mill"})
+        >>> index.clarity("moon") > index.clarity("tide")
+        True
+        """
+        return clarity(self.searcher.prepare(model, **options), query, documents)
+
     def resolve(self, model: RankingLike = None, *, preset: str | None = None) -> Ranking:
         """Fix the parameters that a ranking estimates from the collection.
 
@@ -680,6 +711,29 @@ class Index:
         return self._lender.lend_each(
             whole_documents(snapshot) if by_document else snapshot.documents()
         )
+
+    def text_loader(self, fields: str | Sequence[str] = "*", *, verbose: bool = False) -> Any:
+        """Make the transformer that PyTerrier's `pt.text.get_text(index, fields)` gives.
+
+        Parameters
+        ----------
+        fields
+            The fields and metadata keys to load, or `*` for all. Where no field has the name
+            `text`, that is all the fields together.
+        verbose
+            PyTerrier passes it, and it changes nothing.
+
+        Returns
+        -------
+        pyterrier.Transformer
+            It adds a column for each, by the results' `docno`.
+
+        Examples
+        --------
+        >>> Index.build({"a": "The moon"}).text_loader()([{"docno": "a"}])
+        [{'docno': 'a', 'text': 'The moon'}]
+        """
+        return text_loader(self.snapshot, fields)
 
     def postings(self, term: str) -> dict[str, int]:
         """List the documents that hold a term.

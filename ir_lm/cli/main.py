@@ -44,6 +44,8 @@ COMMANDS = {
         "ranks": "ranks:ranks",
         "experiment": "experiment:experiment",
         "tune": "tune:tune",
+        "features": "features:features",
+        "clarity": "features:clarity",
     },
     "Inspect": {
         "info": "inspect:info",

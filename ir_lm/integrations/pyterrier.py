@@ -1,15 +1,15 @@
-"""An indexer, a retriever and a reranker for PyTerrier's pipelines. None of them needs Java."""
+"""An indexer, a retriever and two rerankers for PyTerrier's pipelines. None of them needs Java."""
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from ir_lm.analysis.terms import as_term
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.errors import require
+from ir_lm.errors import InputError, ParameterError, require
 from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
@@ -21,6 +21,7 @@ from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.queries import Query, check_k, id_list, query_mapping
 from ir_lm.ranking.results.packed_ids import id_column
 from ir_lm.ranking.results.runs import places_within
+from ir_lm.ranking.scorer.texts import scores_of_texts
 from ir_lm.ranking.searcher import Options
 from ir_lm.ranking.spelling import RankingLike, as_pipeline, with_parameters
 from ir_lm.ranking.stages.pipeline import Pipeline
@@ -253,15 +254,88 @@ class Reranker(_RankingTransformer):
         prepared = self._prepared()
         prepared.check_batch(zip(frame["qid"], queries, strict=True))
         ids = id_list(frame["docno"].tolist())
-        groups = frame.groupby("qid", sort=False, dropna=False).indices.values()
-        scores = np.empty(len(frame))
-        order = [np.empty(0, np.int64)]
-        for rows in map(np.asarray, groups):
-            scores[rows] = prepared.score(queries[rows[0]], [ids[row] for row in rows.tolist()])
-            order.append(_best_first(rows, ids, scores))
-        results = frame.assign(score=scores).take(np.concatenate(order)).reset_index(drop=True)
-        results["rank"] = places_within([len(rows) for rows in groups]) + pt.model.FIRST_RANK
-        return results
+        return _rescored(
+            frame, lambda rows: prepared.score(queries[rows[0]], [ids[row] for row in rows])
+        )
+
+
+class TextReranker(_RankingTransformer):
+    """A PyTerrier transformer that scores the text in each row, which no index need hold.
+
+    It does the work of `pt.text.scorer`, as on the passages that `pt.text.sliding` cuts.
+
+    Parameters
+    ----------
+    index
+        An `Index`, or its folder, which supplies the analysis and the collection's statistics.
+    model
+        A model without stages. The query's words are scored one by one.
+    column
+        The column that holds the text.
+
+    Examples
+    --------
+    >>> index = Index.build({"a": "moon tide", "b": "river sea"})
+    >>> row = {"qid": "1", "query": "moon", "docno": "new", "text": "the moon"}
+    >>> (scored,) = TextReranker(index, "jm:lambda=0.5")([row])
+    >>> print(f"{scored['score']:.4f}")  # log(1/2 · 1/2 + 1/2 · 1/4)
+    -0.9808
+    """
+
+    def __init__(
+        self, index: Index | PathLike, model: RankingLike = None, *, column: str = "text"
+    ) -> None:
+        super().__init__(index, model, Options())
+        self.column = column
+
+    def _prepared(self) -> PreparedSearch:
+        if self._pipeline.stages:
+            raise ParameterError(
+                f"{self._pipeline.stages[0].name} needs documents that are in the index, so"
+                " TextReranker takes a model alone; Reranker takes any ranking"
+            )
+        return super()._prepared()
+
+    def transform(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """Score each row's text, and sort each query's rows.
+
+        Parameters
+        ----------
+        frame
+            It has `qid`, `docno`, the text's column, and `query` or `query_toks`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Every row and column, with a new `score` and `rank`.
+        """
+        queries = self._queries(frame, "docno", self.column)
+        prepared = self._prepared()
+        prepared.check_batch(zip(frame["qid"], queries, strict=True))
+        texts = frame[self.column].tolist()
+        for id, text in zip(frame["docno"], texts, strict=True):
+            if not isinstance(text, str):
+                raise InputError(f"the {self.column} of {id} must be a string, not {text!r:.60}")
+
+        def score(rows: list[int]) -> Float64Array:
+            terms = prepared.analyzer.terms_of_many([texts[row] for row in rows])
+            return scores_of_texts(prepared.function(queries[rows[0]]), terms)
+
+        return _rescored(frame, score)
+
+
+def _rescored(frame: "pd.DataFrame", score: Callable[[list[int]], Float64Array]) -> "pd.DataFrame":
+    """The frame, scored and ranked anew. `score` is given the numbers of one query's rows."""
+    ids = id_list(frame["docno"].tolist())
+    groups = frame.groupby("qid", sort=False, dropna=False).indices.values()
+    scores = np.empty(len(frame))
+    order = [np.empty(0, np.int64)]
+    for rows in map(np.asarray, groups):
+        scores[rows] = score(rows.tolist())
+        order.append(_best_first(rows, ids, scores))
+    results = frame.assign(score=scores).take(np.concatenate(order)).reset_index(drop=True)
+    results["rank"] = places_within([len(rows) for rows in groups]) + pt.model.FIRST_RANK
+    return results
 
 
 def _as_terms(tokens: Query) -> Query:

@@ -276,7 +276,7 @@ class PreparedSearch:
     def score(self, query: Query, ids: Sequence[str]) -> Float64Array:
         """What a search scores each of these documents, or minus infinity if it is filtered out."""
         function = self.function(query)
-        addresses = self._scored_addresses(function, ids)
+        addresses = self.scored_addresses(function, ids)
         scores = filtered_scores(function, addresses)
         for reordering in self._reorderings(function):
             scores = reordering.applied_to(addresses, scores)
@@ -285,13 +285,13 @@ class PreparedSearch:
     def explain(self, query: Query, id: str) -> Explanation:
         """The working of what `score` gives a document."""
         function = self.function(query)
-        address = int(self._scored_addresses(function, [id])[0])
+        address = int(self.scored_addresses(function, [id])[0])
         return explain(function, address, self._reorderings(function))
 
     def rerank(self, query: Query, ids: Sequence[str]) -> Hits:
         """These documents, matching or not, best first. Rescorers reorder the best of these."""
         function = self.function(query)
-        ranked = in_order(function, np.unique(self._scored_addresses(function, ids)))
+        ranked = in_order(function, np.unique(self.scored_addresses(function, ids)))
         if self.by_document:
             ranked = one_per_document(self.snapshot, ranked)
         return self.finish(function, ranked, len(ids)).chosen_from(ranked.addresses)
@@ -339,7 +339,7 @@ class PreparedSearch:
             reorderings=reorderings,
         )
 
-    def _scored_addresses(self, function: ScoringFunction, ids: Sequence[str]) -> Int64Array:
+    def scored_addresses(self, function: ScoringFunction, ids: Sequence[str]) -> Int64Array:
         """The address of each id or, for a whole document, that of its best passage."""
         if self.by_document:
             return best_passages_of(function, self.snapshot.locate_documents(ids))

@@ -24,6 +24,7 @@ from ir_lm.storage.segment.stored_text import STORED_TEXT
 from ir_lm.web.rankings import offered_choices
 from ir_lm.web.requests import (
     ApiRequest,
+    ClarityRequest,
     DocumentRequest,
     ExplainRequest,
     LanguageModelRequest,
@@ -179,6 +180,12 @@ def explain(index: Index, request: ExplainRequest) -> Explanation:
     return index.explain(request.q, request.id, ranking, **request.options(index.snapshot))
 
 
+def clarity(index: Index, request: ClarityRequest) -> float:
+    """How far the language of the query's results is from the collection's, in bits."""
+    options = request.options(index.snapshot)
+    return index.clarity(request.q, request.ranking(), request.documents, **options)
+
+
 def document(index: Index, request: DocumentRequest) -> DocumentAnswer:
     """A document as it was indexed."""
     found = index.document(request.id, by_document=request.by_document)
@@ -244,6 +251,7 @@ ROUTES: list[Callable[..., object]] = [
     search,
     results,
     explain,
+    clarity,
     document,
     highlight,
     language_model,

@@ -17,6 +17,7 @@ from ir_lm.errors import InputError, ParameterError
 from ir_lm.options import Spelling
 from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.box.syntax import may_have_operators
+from ir_lm.ranking.clarity import CLARITY_DOCUMENTS
 from ir_lm.ranking.matches.ranks import MAX_SORT_KEYS
 from ir_lm.ranking.query.conditions import parse_conditions, part_reading
 from ir_lm.ranking.query.queries import check_length
@@ -234,6 +235,14 @@ class ExplainRequest(QueryRequest):
     """For `/api/explain` and `/api/highlight`."""
 
     id: DocumentId
+
+
+class ClarityRequest(QueryRequest):
+    """For `/api/clarity`."""
+
+    documents: int = Field(
+        CLARITY_DOCUMENTS, ge=1, le=MAX_K, description="How many results make the query's model."
+    )
 
 
 class LanguageModelRequest(ModelRequest):

@@ -2,9 +2,9 @@ import pandas as pd
 import pyterrier as pt
 import pytest
 
-from ir_lm import Dirichlet, Index, evaluate, read_qrels
+from ir_lm import Dirichlet, Index, evaluate, experiment, read_qrels
 from ir_lm.errors import InputError, ParameterError, UnknownDocumentError
-from ir_lm.integrations.pyterrier import Indexer, Reranker, Retriever
+from ir_lm.integrations.pyterrier import Indexer, Reranker, Retriever, TextReranker
 
 
 @pytest.fixture(autouse=True)
@@ -101,3 +101,54 @@ def test_query_toks_are_terms_and_are_not_stemmed_again():
     assert [row["docno"] for row in Retriever(built, ids=iter("ab"))(given)] == ["a"]
     (scored,) = Reranker(built)([given[0] | {"docno": "a"}])
     assert scored["score"] == built.score("acceleration", ["a"])[0]
+
+
+def test_transformers_are_systems_of_our_experiments(index, queries, files):
+    reranked = Retriever(index, "bm25") >> Reranker(index, "jm")
+    outcome = experiment(index, queries, files / "qrels.txt", ["jm", reranked], ["AP"])
+    assert list(outcome.results) == ["jm", str(reranked)]
+    ours, theirs = outcome.results.values()
+    assert theirs.per_query == ours.per_query
+    for partial in (Reranker(index), pt.apply.query(lambda row: row["query"])):
+        with pytest.raises(ParameterError, match="put a retriever"):
+            experiment(index, queries, files / "qrels.txt", [partial])
+
+
+def test_get_text_loads_fields_and_keys():
+    built = Index.build(
+        [
+            {"id": "a", "title": "Tides", "abstract": "The moon", "year": 1998, "score": 5},
+            {"id": "b", "abstract": "The moon and the sun"},
+        ]
+    )
+    found = Retriever(built).search("moon")
+    loaded = pt.text.get_text(built)(found)
+    assert loaded["text"].tolist() == ["Tides\nThe moon", "The moon and the sun"]
+    assert loaded["title"].tolist() == ["Tides", ""]
+    assert loaded["year"][0] == 1998
+    assert rows(loaded) == rows(found)
+    pipeline = Retriever(built) >> pt.text.get_text(built, "title")
+    assert set(pt.inspect.transformer_outputs(pipeline, ["qid", "query"])) == {*found, "title"}
+    with pytest.raises(ParameterError, match="titel"):
+        pt.text.get_text(built, ["titel"])
+
+
+@pytest.mark.parametrize("model", ["auto", "absolute", "ml", "bm25", "tfidf"])
+def test_a_text_scores_as_it_does_in_the_index(index, topics, model):
+    found = (Retriever(index) % 5 >> pt.text.get_text(index, "text"))(topics[:8])
+    by_id = Reranker(index, model)(found).set_index(["qid", "docno"])["score"]
+    by_text = TextReranker(index, model)(found).set_index(["qid", "docno"])["score"]
+    assert by_text.to_dict() == pytest.approx(by_id.to_dict(), abs=1e-7)
+
+
+def test_the_text_scorer_between_pyterriers_own_passage_steps():
+    built = Index.build({"apart": "moon a b c d tide", "near": "moon tide a b c d e f"})
+    cut = pt.text.sliding("text", length=2, stride=2, prepend_attr=None)
+    first = Retriever(built, "jm") >> pt.text.get_text(built)
+    best = first >> cut >> TextReranker(built, "jm") >> pt.text.max_passage()
+    assert first.search("moon tide")["docno"][0] == "apart"
+    assert best.search("moon tide").sort_values("rank")["docno"].tolist() == ["near", "apart"]
+    with pytest.raises(ParameterError, match="a model alone"):
+        TextReranker(built, "rm3")
+    with pytest.raises(InputError, match="must be a string"):
+        TextReranker(built)(first.search("moon").assign(text=None))

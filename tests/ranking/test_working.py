@@ -49,8 +49,9 @@ def worked_out(text):
     return eval(text.replace("^", "**"), {"ln": math.log})
 
 
-def test_the_textbooks_example_gives_its_fractions():
-    index = Index.build(TWO_REPORTS, stopwords="none")
+@pytest.mark.parametrize("stopwords", [None, "none"])
+def test_the_textbooks_example_gives_its_fractions(stopwords):
+    index = Index.build(TWO_REPORTS, stopwords=stopwords)
     first, second = (hit.explain() for hit in index.search("revenue down", JelinekMercer(0.5)))
     assert first.likelihood_working == "P(q|d) = 1/8 * 3/32 = 3/256 = 0.01172"
     assert second.likelihood_working == "P(q|d) = 1/8 * 1/32 = 1/256 = 0.003906"

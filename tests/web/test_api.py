@@ -85,6 +85,11 @@ def test_an_explanation_adds_up_to_the_score(client):
     assert client.get("/api/explain?q=tides&model=ml&id=astral").json()["score"] is None
 
 
+def test_clarity_is_higher_for_one_document_than_for_many(client):
+    one, many = (client.get(f"/api/clarity?q=water&documents={n}").json() for n in (1, 50))
+    assert one > many > 0
+
+
 def test_a_language_model_is_the_textbook_one():
     client = client_of(Index.build({"a": "cat cat dog", "b": "dog fish fish fish fish", "c": ""}))
     model = client.get("/api/language-model?id=a&model=dirichlet+rm3&mu=2&n=1").json()

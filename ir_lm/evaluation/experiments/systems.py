@@ -9,6 +9,7 @@ from typing import Any
 
 from ir_lm.errors import ParameterError
 from ir_lm.evaluation.experiments.cross_validation import Tuning
+from ir_lm.evaluation.experiments.transformers import TransformerSystem, is_transformer
 from ir_lm.evaluation.experiments.tunable import Tunable
 from ir_lm.formats.judgements.ranked_lists import RankedIds
 from ir_lm.options import option
@@ -82,6 +83,8 @@ def as_system(given: object) -> object:
     """What a user gave as a system, in the form in which it is run."""
     if isinstance(given, str):
         return system_from_text(given)
+    if is_transformer(given):
+        return TransformerSystem(given)
     return given.run if isinstance(given, Tuning) else given
 
 
@@ -130,6 +133,8 @@ def short_name(system: object, number: int) -> str:
         return system
     if isinstance(system, os.PathLike):
         return Path(system).name
+    if is_transformer(system):
+        return str(system)
     # A data frame's attribute `name` would be one of its columns.
     name = None if hasattr(system, "columns") else getattr(system, "name", None)
     return name if isinstance(name, str) else f"system {number}"

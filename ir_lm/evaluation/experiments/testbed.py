@@ -120,7 +120,7 @@ class Testbed:
         judged = {}
         if topics is not None:
             ids = options["topic_ids"]
-            judged = judged_topics(_as_topics(topics, ids), judgements, ids)
+            judged = judged_topics(as_topics(topics, ids), judgements, ids)
         check_relevance_level(options["relevance_level"], judgements)
         return cls(None, judged, judgements, options).on(index)
 
@@ -179,9 +179,9 @@ class Testbed:
             notices.warning(
                 f"{name} is cut to its first {k:,} results a query; {option('k')} sets that"
             )
-        return {query: self._trimmed(query, ranked) for query, ranked in run.items()}
+        return {query: self.trimmed(query, ranked) for query, ranked in run.items()}
 
-    def _trimmed(self, query: str, ranked: RankedIds) -> RankedIds:
+    def trimmed(self, query: str, ranked: RankedIds) -> RankedIds:
         """The first k results, without the query's own id if that is to be left out."""
         k = self.options["k"]
         excluded = query if self.options["exclude_own_id"] else None
@@ -231,7 +231,8 @@ class Testbed:
             return "(not indexed)"
 
 
-def _as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
+def as_topics(given: object, ids: TopicIds) -> Mapping[str, str]:
+    """The queries by their ids, from a path, a table or a dict."""
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         with options_of("read_topics"):
             return read_topics(given, ids=ids)
