@@ -10,7 +10,8 @@ Take `turbulent boundary la`. Its *context* is the finished words, `turbulent bo
 3. The endings are ranked by how many documents of the whole collection seem to have them.
 
 If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
-model backs off.
+model backs off. A document must still have the lost words somewhere, so that every completion finds
+something. A name such as `asyncio.ga` is never taken apart.
 """
 
 import re
@@ -54,6 +55,10 @@ _LONGEST_SUFFIX = 8
 
 _SHORTEST_STEM = 2
 
+_TIES = (".", "_", "-", "‐", "‑")
+"""What makes one name of two words."""
+
+_REST_OF_NAME = re.compile(r"_[^\W_]")
 _COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 
 Ending = tuple[str, ...]
@@ -80,15 +85,19 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
     # In a script without spaces, each character is a finished word.
     is_unfinished = words[-1].end() == len(text) and not unspaced_character().match(words[-1][0])
     prefix = words.pop()[0] if is_unfinished else ""
-    contexts = [text[first.start() : words[-1].end()] for first in words[-_CONTEXT_WORDS:]]
+    finished = text.removesuffix(prefix)
+    starts = [word.start() for word in words[-_CONTEXT_WORDS:]]
     if prefix:
-        contexts.append("")
+        starts.append(len(finished))
 
     completer = _Completer(sampler, analyzer, prefix)
-    for context in contexts:
-        endings = completer.endings(context)
+    for start in starts:
+        lost = finished[starts[0] : start]
+        if lost.endswith(_TIES):
+            continue
+        endings = completer.endings(finished[start:], lost)
         if endings:
-            return [text.removesuffix(prefix) + "".join(ending) for ending in endings[:n]]
+            return [finished + "".join(ending) for ending in endings[:n]]
     return []
 
 
@@ -116,8 +125,11 @@ class _Completer:
         self._typed_prefix = typed_prefix
         self._prefix = surface.folded(typed_prefix, analyzer)
 
-    def endings(self, context: str) -> list[Ending]:
-        """The endings that are worth offering after the context, the commonest first."""
+    def endings(self, context: str, lost: str) -> list[Ending]:
+        """The endings that are worth offering after the context, the commonest first.
+
+        `lost` is what was typed before the context, and need not stand before it in a document.
+        """
         # Character n-grams overlap, so a phrase's own need not stand in a row in a document.
         # Then any document that holds them all is read, and only its text decides.
         in_a_row = not surface.is_cut_into_ngrams(context + self._prefix)
@@ -125,7 +137,10 @@ class _Completer:
         required = self._sampler.term_numbers(self._analyzer.positions(required_text))
         if ABSENT in required:
             return []
-        content_terms = np.unique(required[~self._sampler.are_widespread(required)])
+        elsewhere = self._sampler.term_numbers(surface.content_terms(lost, self._analyzer))
+        # A search leaves out a word that no document has, and so does this.
+        needed = np.append(required, elsewhere[elsewhere != ABSENT])
+        content_terms = np.unique(needed[~self._sampler.are_widespread(needed)])
         candidates = self._sampler.holders_of_all(content_terms) if len(content_terms) else None
         sequence = required if in_a_row else required[:0]
         pools = self._pools if in_a_row else [_ANY_TERM]
@@ -140,7 +155,9 @@ class _Completer:
                 # Two pools may sample the same documents, so their counts must not be added.
                 in_sample[ending] = max(in_sample[ending], count)
                 in_collection[ending] = max(in_collection.get(ending, 0), estimate)
-        offered = _worth_offering(in_sample)
+        # A lost word is sure to be in the documents, but is no way to go on.
+        typed = self._patterns.word.findall(surface.folded(lost, self._analyzer))
+        offered = [ending for ending in _worth_offering(in_sample) if ending[0] not in typed]
         return sorted(offered, key=lambda ending: (-in_collection[ending], len(ending), ending))
 
     @cached_property
@@ -233,13 +250,16 @@ class _Completer:
         analyzer = self._analyzer
         words = [*self._patterns.word.findall(surface.folded(context, analyzer)), self._prefix]
         phrase = [surface.as_compared(word, analyzer) for word in words]
+        tie = context[-1:] if context.endswith(_TIES) else ""
         counts = Counter[Ending]()
         for stored_text in texts:
             text = surface.folded(stored_text, analyzer)
             ends = surface.find_phrase(surface.as_compared(text, analyzer), phrase, self._patterns)
+            starts = (end - len(self._prefix) for end in ends)
+            tied_alike = (start for start in starts if text.endswith(tie, 0, start))
             endings: set[Ending] = set()
-            for end in islice(ends, _MATCHES_PER_DOCUMENT):
-                endings.update(self._endings_from(text, end - len(self._prefix)))
+            for start in islice(tied_alike, _MATCHES_PER_DOCUMENT):
+                endings.update(self._endings_from(text, start))
             counts.update(endings)
         return counts
 
@@ -256,8 +276,9 @@ class _Completer:
             word = text[start:end]
             ending = (*ending, joiner + word)
             position = end
+            is_complete = word not in self._minor_words and not _REST_OF_NAME.match(text, end)
             # The prefix alone would add nothing to what has been typed.
-            if word not in self._minor_words and ending != (self._prefix,):
+            if is_complete and ending != (self._prefix,):
                 yield ending
 
 

@@ -19,8 +19,8 @@ ADDED_WORDS = 4
 _LETTER = rf"[\w--[_{UNSPACED}]]"
 """A letter or digit of a script that puts spaces between its words."""
 
-_SPACE = r"[\p{Zs}\t]++\n?[\p{Zs}\t]*+|\n[\p{Zs}\t]*+"
-"""Spaces with at most one line break."""
+_SPACE = r"(?:[\p{Zs}\t]++\n?+|\n)[\p{Zs}\t]*+(?!\n)"
+"""Spaces with at most one line break. A blank line ends a phrase."""
 
 _INSIDE_WORD = regex.compile(f"(?<={_LETTER}'?){_LETTER}", regex.V1)
 _CUT_INTO_NGRAMS = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]", regex.V1)
