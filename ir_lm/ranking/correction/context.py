@@ -27,7 +27,7 @@ _FURTHEST_NEIGHBOUR = 3
 _TOPIC_WORDS = 3
 """How many of the nearest words that are no function words stand for the query's subject."""
 
-_TOPIC_WEIGHT = 0.5
+_TOPIC_WEIGHT = 0.7
 """Those words tell much the same as each other, so their evidence does not count in full."""
 
 _PRIOR_DOCUMENTS = 5

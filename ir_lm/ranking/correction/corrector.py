@@ -33,19 +33,23 @@ _GUESSES = 6
 _MOST_LIFT = 7.0
 """A guess whose merit is further than this below the best is not weighed in context."""
 
-_BENEFIT_OF_DOUBT = 2.0
+_BENEFIT_OF_DOUBT = 3.5
 """What a word that the collection has is granted, since a false offer annoys more than none."""
 
 _SKEW = 1.2
 """Queries keep to common words more than documents do, so probabilities are raised to this."""
-_LW = 1.0
-_LOG_GREATEST_SHARE = 0
-_PART = 0
-_SHORTEST_DOUBTED = 3
+
 _COST_OF_NEW_FORM = 4.0
+"""How much less likely than its whole term a form is that no document has."""
+
+_COST_OF_LOST_SPACE = OMISSION + 4.0
+"""More than that of a lost letter, since many a right word is made of two others."""
+
 _COST_OF_NEW_WORD = 6.0
 """With that of its letters, the cost of a word that is right although no document has it."""
 
+# In letters. Shorter words have too many neighbours to choose among.
+_SHORTEST_DOUBTED = 3
 _SHORTEST_WITH_TWO_SLIPS = 6
 _SHORTEST_HALF = 2
 
@@ -85,7 +89,8 @@ def correct(query: str, box: SearchBox, operators: Operators) -> str | None:
 
 def _lexicon_of(snapshot: Snapshot, analyzer: Analyzer) -> SpellingLexicon:
     if snapshot not in _LEXICONS:
-        asking = sorted(roles_in(analyzer.language).question_words & analyzer.function_words)
+        question_words = roles_in(analyzer.language).question_words & analyzer.function_words
+        asking = list(filter(str.isalpha, question_words))
         df = snapshot.look_up(Strings.of(analyzer.reducer.terms(asking))).df
         held = [word for word, documents in zip(asking, df, strict=True) if documents]
         least = math.ceil(_SHARE_OF_QUERY_WORD * snapshot.statistics.tokens)
@@ -180,7 +185,7 @@ class _Corrector:
     def _near(self, word: str, slips: int, least_merit: float) -> list[_Guess]:
         """The words within so many slips that are common enough to have some merit."""
         least_share = (least_merit + slips * OMISSION) / _SKEW
-        if least_share > _LOG_GREATEST_SHARE:
+        if least_share > 0:
             return []
         least_count = max(int(math.exp(least_share + self._log_tokens)), 1)
         found = self._lexicon.near(word, slips, least_count, _GUESSES)
@@ -198,7 +203,7 @@ class _Corrector:
         for cut, first, second in zip(cuts, counts[::2], counts[1::2], strict=True):
             if first and second:
                 halves = [word[:cut], word[cut:]]
-                merit = self._merit(first) + self._merit(second) - OMISSION - _PART
+                merit = self._merit(first) + self._merit(second) - _COST_OF_LOST_SPACE
                 terms = self._analyzer.reducer.terms(halves)
                 guesses.append(_Guess(merit, tuple(halves), tuple(terms)))
         return guesses
@@ -248,4 +253,4 @@ class _Corrector:
         return _SKEW * (math.log(count) - self._log_tokens)
 
     def _merit_as_new(self, word: str) -> float:
-        return -_SKEW * _LW * self._lexicon.cost_of_letters(word) - _COST_OF_NEW_WORD
+        return -_SKEW * self._lexicon.cost_of_letters(word) - _COST_OF_NEW_WORD

@@ -280,12 +280,16 @@ def _find_near(
     """The numbers and the costs of the other words that cost no more than one slip can, or two."""
     letters = np.empty(LONGEST, np.int64)
     table = np.empty((LONGEST + 1, LONGEST + 1), np.float64)
-    # Only what is written takes memory.
-    found = np.empty(len(numbers), np.int64)
-    costs = np.empty(len(numbers), np.float64)
+    lengths = range(max(len(typed) - slips, 1), min(len(typed) + slips, LONGEST) + 1)
+    room = 0
+    for length in lengths:
+        first = shelf_starts[length * _MAGNITUDES + least_magnitude]
+        room += shelf_starts[(length + 1) * _MAGNITUDES] - first
+    found = np.empty(room, np.int64)
+    costs = np.empty(room, np.float64)
     count = 0
     wanted = _signature(typed, len(typed), plain)
-    for length in range(max(len(typed) - slips, 1), min(len(typed) + slips, LONGEST) + 1):
+    for length in lengths:
         first = shelf_starts[length * _MAGNITUDES + least_magnitude]
         for place in range(first, shelf_starts[(length + 1) * _MAGNITUDES]):
             signature = signatures[unsigned(place)]
