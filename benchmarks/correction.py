@@ -25,6 +25,7 @@ from ir_lm.storage.segment.spellings import SPELLINGS
 QUESTIONS = 1000
 SHORTEST_SLIPPED = 3
 WORD = re.compile(r"(?<![\w'’])(?<!\w[-.])[^\W\d_]+(?![\w'’]|[-.]\w)")
+LETTERS = re.compile(r"[^\W\d_]{2,}")
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 Corrector = Callable[[str], str]
@@ -178,7 +179,7 @@ def main() -> None:
         correctors[name] = partial(word_by_word, PEERS[name](counts), is_known)
 
     slipped = [with_slips(questions, counts, near, arguments.seed) for near in (False, True)]
-    known = [text for text in questions if all(map(counts.__contains__, WORD.findall(text)))]
+    known = [text for text in questions if all(map(counts.__contains__, LETTERS.findall(text)))]
     rows = []
     for name, correct in correctors.items():
         restored = [sum(correct(typed) == meant for meant, typed in pairs) for pairs in slipped]

@@ -42,10 +42,17 @@ _SKEW = 1.2
 _COST_OF_NEW_FORM = 4.0
 """How much less likely than its whole term a form is that no document has."""
 
+_COST_OF_SECOND_SLIP = 3.0
+"""Beside its own. So many words lie two slips away that a common one is often there by chance."""
+
+_NEAR_MISS = 8.0
+_NEAR_MISS_OF_FORM = 1.5
+"""How far behind a guess may be, and yet be offered. A form of a known term at least finds it."""
+
 _COST_OF_LOST_SPACE = OMISSION + 4.0
 """More than that of a lost letter, since many a right word is made of two others."""
 
-_COST_OF_NEW_WORD = 6.0
+_COST_OF_NEW_WORD = 4.0
 """With that of its letters, the cost of a word that is right although no document has it."""
 
 # In letters. Shorter words have too many neighbours to choose among.
@@ -83,7 +90,7 @@ def correct(query: str, box: SearchBox, operators: Operators) -> str | None:
     slots = slots_of(query, box, operators)
     if not any(slot.word for slot in slots):
         return None
-    mends = list(_Corrector(snapshot, analyzer, query, slots).mends())
+    mends = _Corrector(snapshot, analyzer, query, slots).mends()
     return mended(query, mends, analyzer.language) if mends else None
 
 
@@ -115,27 +122,38 @@ class _Corrector:
         self._terms: list[tuple[str, ...]] = [(slot.term,) for slot in slots]
         """The terms of each slot's best guess so far."""
 
-    def mends(self) -> Iterator[Mend]:
+    def mends(self) -> list[Mend]:
         """The changes that make the likeliest query."""
         places = {place for place, slot in enumerate(self._slots) if slot.word}
         unknown = sorted(place for place in places if not self._counts[place])
+        mends = []
         for place in unknown:
             if place in places:
-                yield from self._joined(place, places)
+                mends += self._joined(place, places)
         guesses = {place: self._guesses(place) for place in places}
         for place in places.intersection(unknown):
             self._terms[place] = max(guesses[place]).terms
+        near_misses = []
         for place in sorted(places, key=lambda place: (self._counts[place], place)):
-            best = self._best(place, guesses[place])
+            start, end, _, _ = self._slots[place]
+            best, *others = self._ranked(place, guesses[place])
             self._terms[place] = best.terms
             if best.words:
-                yield Mend(self._slots[place].start, self._slots[place].end, best.words)
+                mends.append(Mend(start, end, best.words))
+            elif others and not self._counts[place]:
+                allowance = _NEAR_MISS_OF_FORM if self._term_counts[place] else _NEAR_MISS
+                margin = others[0].merit + allowance - best.merit
+                if margin > 0:
+                    near_misses.append((margin, Mend(start, end, others[0].words)))
+        # A doubtful mend would spoil a sure one, but is better than no offer for an unknown word.
+        return mends or [mend for _, mend in sorted(near_misses)[-1:]]
 
-    def _best(self, place: int, guesses: list[_Guess]) -> _Guess:
+    def _ranked(self, place: int, guesses: list[_Guess]) -> list[_Guess]:
+        """The guesses that stand a chance, with their lifts in their merits, the best first."""
         least = max(guesses).merit - _MOST_LIFT
-        guesses = [guess for guess in guesses if guess.merit >= least]
+        guesses = sorted((guess for guess in guesses if guess.merit >= least), reverse=True)
         if len({guess.terms for guess in guesses}) == 1:
-            return max(guesses)
+            return guesses
         lifts = log_lifts(
             self._snapshot,
             self._analyzer.function_terms,
@@ -144,7 +162,7 @@ class _Corrector:
             [term for terms in self._terms[place + 1 :] for term in terms],
         )
         pairs = zip(guesses, lifts.tolist(), strict=True)
-        return max(guess._replace(merit=guess.merit + lift) for guess, lift in pairs)
+        return sorted((one._replace(merit=one.merit + lift) for one, lift in pairs), reverse=True)
 
     def _guesses(self, place: int) -> list[_Guess]:
         _, _, term, word = self._slots[place]
@@ -179,7 +197,10 @@ class _Corrector:
         others = self._near(word, 1, -math.inf)
         least = max([merit, *(guess.merit for guess in others)]) - _MOST_LIFT / 2
         if len(word) >= _SHORTEST_WITH_TWO_SLIPS:
-            others = list({*others, *self._near(word, 2, least)})
+            at_one_slip = {guess.words for guess in others}
+            for guess in self._near(word, 2, least + _COST_OF_SECOND_SLIP):
+                if guess.words not in at_one_slip:
+                    others.append(guess._replace(merit=guess.merit - _COST_OF_SECOND_SLIP))
         return merit, others + self._parted(word)
 
     def _near(self, word: str, slips: int, least_merit: float) -> list[_Guess]:
