@@ -40,6 +40,7 @@ from .language.suffix.index import SuffixIndex as SuffixIndex
 from .language.unigram.model import UnigramModel as UnigramModel
 from .parameters import choice as choice
 from .parameters import number as number
+from .ranking.box.synonyms import SynonymList as SynonymList
 from .ranking.results.explanation import Explanation as Explanation
 from .ranking.results.fused_runs import fuse as fuse
 from .ranking.results.hits import Hit as Hit
