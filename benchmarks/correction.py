@@ -14,7 +14,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ir_lm import Index, read_topics
@@ -118,7 +118,7 @@ def commonest_at_one_edit(counts: Counter[str]) -> Corrector:
 
 
 def whoosh(counts: Counter[str]) -> Corrector:
-    """Whoosh's corrector on an index of its own, as `Searcher.correct_query` calls it."""
+    """Whoosh's corrector on an index of its own. One edit is tried first, which helps it."""
     from whoosh import fields
     from whoosh.filedb.filestore import RamStorage
 
@@ -126,7 +126,12 @@ def whoosh(counts: Counter[str]) -> Corrector:
     with index.writer() as writer:
         writer.add_document(text=" ".join(counts.elements()))
     corrector = index.searcher().corrector("text")
-    return lambda word: next(iter(corrector.suggest(word, limit=1, maxdist=2)), word)
+
+    def correct(word: str) -> str:
+        found = corrector.suggest(word, maxdist=1) or corrector.suggest(word, maxdist=2)
+        return str(found[0]) if found else word
+
+    return correct
 
 
 def symspell(counts: Counter[str]) -> Corrector:
@@ -176,7 +181,7 @@ def main() -> None:
     correctors: dict[str, Corrector] = {"ir-lm": lambda text: index.search(text).correction or text}
     for name in arguments.peers:
         is_known = (counts.keys() | function_words).__contains__
-        correctors[name] = partial(word_by_word, PEERS[name](counts), is_known)
+        correctors[name] = partial(word_by_word, cache(PEERS[name](counts)), is_known)
 
     slipped = [with_slips(questions, counts, near, arguments.seed) for near in (False, True)]
     known = [text for text in questions if all(map(counts.__contains__, LETTERS.findall(text)))]

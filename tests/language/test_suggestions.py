@@ -96,3 +96,15 @@ def test_refusals(index):
         index.suggest("heat " * 500)
     with pytest.raises(InputError, match="limit of 32"):
         index.group_keywords(" ".join(f"w{n}" for n in range(33)))
+
+
+def test_a_completion_is_what_documents_have():
+    index = Index.build([
+        {"id": "a", "title": "The planet Mercury", "text": "Mercury orbits.\n\nOrbits\n\nwobble"},
+        {"id": "b", "text": "Call asyncio.gather or asyncio.get_loop. The asyncio garbage, merchants"},
+    ])  # fmt: skip
+    assert index.suggest("mercury ") == ["mercury orbits"]
+    assert index.suggest("orbits ") == index.suggest("mercury merc") == []
+    assert index.suggest("planet wob") == ["planet wobble"]
+    assert index.suggest("asyncio.g") == ["asyncio.gather", "asyncio.get_loop"]
+    assert index.suggest("asyncio.garb") == index.suggest("asyncio.merc") == []

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,3 +69,36 @@ def test_highlights_are_in_order_inside_the_text_and_never_missing(text):
     assert len(shown) <= WIDTH + 4
     assert bool(highlights) == bool(index.search(query))
     assert all(0 <= start < end <= len(shown) for start, end in highlights)
+
+
+@pytest.mark.parametrize("splitting", ["full", "plain"])
+def test_highlights_take_in_no_punctuation(splitting):
+    text = "Tides¶ «tide» (tide™), 'tide' tide→moon’s, Straße·tide"
+    marked = snippet(text, "tide", splitting=splitting).marked("[", "]")
+    assert marked == "[Tides]¶ «[tide]» ([tide]™), '[tide]' [tide]→moon’s, Straße·[tide]"
+
+
+@pytest.mark.parametrize("distance", [100, 14_277, 40_000])
+def test_the_rarer_word_is_shown_however_far_down_it_is(distance):
+    text = "operator, " * 9 + "filler " * distance + "a walrus " + "filler operator " * 3000
+    index = Index.build({"d": text.replace("walrus ", "walrus " + "x " * 200), "e": "operator"})
+    hits = index.search("walrus operator")
+    shown = hits[hits.index("d")].snippet.marked("[", "]")
+    assert "a [walrus] x" in shown
+    assert shown[0] == shown[-1] == "…"
+
+
+def test_a_whole_document_is_marked_as_it_is_stored():
+    index = Index.build([{"id": "d", "title": "Tides-", "text": "moon\n\n  " + "tide " * 999}])
+    fields = index.highlight("tid* moon", "d", operators="lenient")
+    assert fields == index.search("tides moon")[0].highlighted
+    assert fields["title"].html() == "<mark>Tides</mark>-"
+    assert fields["text"].marked("[", "]") == "[moon]\n\n  " + "[tide] " * 999
+
+
+@pytest.mark.parametrize("stemmer", ["english", "porter", "none"])
+def test_sifting_loses_no_term(stemmer):
+    text = "Dying skies' e-mail: É-mail, naïve«ﬁsh 1,000.5 __init__ C++ don't we’ll pos-\nsibility"
+    analyzer = Index.build([], stemmer=stemmer).searcher.analyzer
+    for term, times in Counter(analyzer.terms(text)).items():
+        assert len(analyzer.find(text, frozenset([term]))) == times, term

@@ -265,6 +265,9 @@ class _Corrector:
         """
         if len(set(without_accents([word, known], self._analyzer.language))) == 1:
             return True
+        if word[-2:] == known[-2:]:
+            # They differ inside, where no ending does.
+            return False
         # The endings start with the last letter that the two share.
         shared = sum(known.startswith(word[:size]) for size in range(2, len(word) + 1))
         return self._lexicon.share_taking(known[shared:], word[shared:]) >= _USUAL_ENDING

@@ -14,6 +14,7 @@ from ir_lm.strings import Strings
 
 # Numbers, addresses, paths, options and names in code are not words of any language.
 _NOT_PROSE = re.compile(r"(?<!\S)(?:--|\S*?(?:[\d_@\\]|://|\w\.\w))\S*")
+_POSSESSIVES = ("'s", "’s", "'S", "’S")
 _INDRI_SYNTAX = re.compile(r"#term\s*\([^)]*\)|#\w+|\w+:(?=\S)|(?<=\S)\.\w+(?:[.,]\w+)*")
 
 
@@ -56,6 +57,8 @@ def slots_of(query: str, box: SearchBox, operators: Operators) -> list[Slot]:
     slots = []
     for place, (start, end, term, is_function_word, _) in enumerate(words):
         may_change = term and not (is_function_word or is_fixed[start] or place in fixed)
+        if text.endswith(_POSSESSIVES, start, end):
+            end -= len("'s")
         slots.append(Slot(start, end, term, _tidy(text[start:end], analyzer) if may_change else ""))
     return slots
 
