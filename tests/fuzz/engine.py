@@ -17,7 +17,7 @@ from functools import cache
 from ir_lm import Index, IrLmError
 from ir_lm.analysis.languages import LANGUAGES
 from ir_lm.errors import QuerySyntaxError, StorageError
-from ir_lm.storage.files.folder import LOCK_NAME
+from ir_lm.storage.files.folder import LOCK_NAMES
 from tests.storage.damage import READINGS, small_index
 
 BLOCKS = [(0, 0x80), (0x80, 0x700), (0x900, 0x1200), (0x1780, 0x1800), (0x2000, 0x3400)]
@@ -94,7 +94,7 @@ def files(chance):
     with tempfile.TemporaryDirectory() as folder:
         index = small_index(folder)
         expected, paths = [read(index) for read in READINGS], list(index.path.iterdir())
-        for path in (each for each in paths if each.name != LOCK_NAME):
+        for path in (each for each in paths if each.name not in LOCK_NAMES):
             data = path.read_bytes()
             for at, byte in enumerate(data):
                 altered = data[:at] + bytes([byte ^ chance.randrange(1, 256)]) + data[at + 1 :]

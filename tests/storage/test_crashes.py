@@ -15,7 +15,7 @@ import pytest
 
 from ir_lm import Index
 from ir_lm.errors import StorageError
-from ir_lm.storage.files.folder import LOCK_NAME
+from ir_lm.storage.files.folder import LOCK_NAMES
 from ir_lm.storage.files.manifest import MANIFEST_NAME
 from ir_lm.storage.writer.merge import MERGE_FACTOR
 from tests import naive
@@ -99,7 +99,7 @@ def state(path):
 
 def leftovers(path):
     used = {Path(file.name).name for file in Index.open(path).snapshot.files()}
-    return {file.name for file in path.iterdir()} - used - {MANIFEST_NAME, LOCK_NAME}
+    return {file.name for file in path.iterdir()} - used - {MANIFEST_NAME, *LOCK_NAMES}
 
 
 @pytest.fixture(scope="module")
@@ -257,5 +257,5 @@ def test_everything_reaches_the_disk_before_the_commit_and_the_commit_before_any
     commit = events.index("commit")
     assert events[commit - 1] == events[commit + 1] == "folder"
     assert "remove" not in events[:commit]
-    for file in set(trial.path.iterdir()) - before - {trial.path / LOCK_NAME}:
+    for file in set(trial.path.iterdir()) - before - {trial.path / name for name in LOCK_NAMES}:
         assert (file.stat().st_ino, file.stat().st_size) in events[:commit]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ir_lm import Index
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.storage.files.folder import LOCK_NAME, MemoryFolder
+from ir_lm.storage.files.folder import LOCK_NAMES, MemoryFolder
 from ir_lm.storage.files.manifest import MANIFEST_NAME, encode_manifest
 from ir_lm.storage.reader import reports
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -41,7 +41,7 @@ def versions(path, kind, step=1):
 
 
 def test_these_are_all_the_files(path):
-    assert set(path.iterdir()) - {path / LOCK_NAME} == {file_of(path, kind) for kind in KINDS}
+    assert {file for file in path.iterdir() if file.name not in LOCK_NAMES} == {file_of(path, kind) for kind in KINDS}
 
 
 @pytest.mark.parametrize("kind", KINDS)

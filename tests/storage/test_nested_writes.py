@@ -22,7 +22,7 @@ CHILDS_PATIENCE = 60
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(folder, "LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(folder, "DEFAULT_WAIT", 0.01)
 
 
 @pytest.fixture(params=["disk", "memory"])

@@ -41,7 +41,7 @@ def index(request, tmp_path):
 def test_the_lock_keeps_writers_out_lets_readers_in_and_dies_with_its_process(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(folder, "LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(folder, "DEFAULT_WAIT", 0.01)
     index = Index.build(DOCUMENTS, tmp_path)
     command = [sys.executable, "-c", HOLD_THE_LOCK, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
@@ -133,7 +133,7 @@ def test_threads_see_whole_commits_and_lose_no_write(index):
 
 
 def test_threads_that_share_an_index_wait_for_each_other_however_long(tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "LOCK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(folder, "DEFAULT_WAIT", 0)
     index = Index.build(DOCUMENTS, tmp_path)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: index.add({str(number): "plum"}), range(8)))

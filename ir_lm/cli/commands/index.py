@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import EncoderOption, Flag, Repeated, gather_ids
+from ir_lm.cli.options.arguments import OUTPUT, EncoderOption, Flag, Repeated, WaitOption, gather_ids
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.errors import ParameterError
@@ -63,6 +63,7 @@ def add(
     /,
     *sources: Sources,
     encoder: EncoderOption = None,
+    wait: WaitOption = None,
     writing: AddOptions = AddOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -77,7 +78,7 @@ def add(
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory, encoder=encoder)
+    opened = Index.open(directory, encoder=encoder, wait=wait)
     new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
     print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {_size(opened)}")
 
@@ -90,6 +91,7 @@ def sync(
     force: Flag = False,
     duplicates: DuplicatePolicy | None = None,
     encoder: EncoderOption = None,
+    wait: WaitOption = None,
     resources: CompactOptions = CompactOptions(),
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -109,7 +111,7 @@ def sync(
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory, encoder=encoder)
+    opened = Index.open(directory, encoder=encoder, wait=wait)
     files = opened.sync(
         folder, force=force, duplicates=duplicates, **resources.as_keywords(), **reading.given()
     )
@@ -124,6 +126,7 @@ def delete(
     ids_from: Path | None = None,
     where: Repeated = (),
     ignore_missing: Flag = False,
+    wait: WaitOption = None,
 ) -> None:
     """Delete documents from an index.
 
@@ -143,13 +146,13 @@ def delete(
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory)
+    opened = Index.open(directory, wait=wait)
     listed = gather_ids(ids, ids_from) if ids or ids_from or not where else None
     deleted = opened.delete(listed, where=where or None, ignore_missing=ignore_missing)
     print(f"deleted {deleted:,}; {_size(opened)}")
 
 
-def compact(directory: Path, /, *, resources: CompactOptions = CompactOptions()) -> None:
+def compact(directory: Path, /, *, wait: WaitOption = None, resources: CompactOptions = CompactOptions()) -> None:
     """Merge an index's segments, and erase what was deleted.
 
     Parameters
@@ -159,10 +162,33 @@ def compact(directory: Path, /, *, resources: CompactOptions = CompactOptions())
     """
     from ir_lm.index import Index
 
-    opened = Index.open(directory)
+    opened = Index.open(directory, wait=wait)
     before = _segments_and_size(opened)
     opened.compact(**resources.as_keywords())
     print(f"segments: {before} -> {_segments_and_size(opened)}")
+
+
+def backup(
+    directory: Path, /, *, output: Annotated[Path, OUTPUT], overwrite: Flag = False
+) -> None:
+    """Copy an index as its last commit left it, even while others write to it.
+
+    Parameters
+    ----------
+    directory
+        The index.
+    output
+        The folder for the copy, which is an index like any other.
+    overwrite
+        Replace the index that is there. Of an earlier backup, only what has changed is copied.
+    """
+    from ir_lm.storage.files.folder import DiskFolder
+    from ir_lm.storage.reader.reports import size_in_words
+    from ir_lm.storage.writer.backup import back_up
+
+    # The index is not opened as a whole, since that needs any tokenizer that it was built with.
+    copy = back_up(DiskFolder(directory), DiskFolder(output), overwrite=overwrite)
+    print(f"copied {size_in_words(copy)} to {output}")
 
 
 def _size(opened: "Index") -> str:

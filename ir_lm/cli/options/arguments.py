@@ -24,6 +24,9 @@ EncoderOption = Annotated[
         help="The model that the index was built with, if it has moved or is yet to be downloaded."
     ),
 ]
+WaitOption = Annotated[
+    float | None, Parameter(help="How many seconds to wait for other writers. By default, 30.")
+]
 EncodingOption = Annotated[str, Parameter(help="The encoding of the files, such as latin-1.")]
 
 # These give a flag its names, and leave its type and help to each command.

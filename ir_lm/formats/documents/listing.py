@@ -11,10 +11,10 @@ from ir_lm.formats.documents import left_out as reasons
 from ir_lm.formats.documents.left_out import LeftOut
 from ir_lm.formats.documents.naming import Stamp, portable
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.io.index_names import LOCK_NAME, MANIFEST_NAME
+from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
 
 # An index may be kept inside the folder that it indexes.
-_INDEX_FILES = {MANIFEST_NAME, LOCK_NAME}
+_INDEX_FILES = {MANIFEST_NAME, *LOCK_NAMES}
 _VIRTUAL_ENVIRONMENT_FILE = "pyvenv.cfg"
 # Beside its search index, Sphinx puts a second copy of every page, and its theme's files.
 _SPHINX_FILE = "searchindex.js"

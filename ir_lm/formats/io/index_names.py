@@ -4,6 +4,8 @@ from pathlib import Path
 
 MANIFEST_NAME = "ir-lm-manifest.json"
 LOCK_NAME = "ir-lm.lock"
+QUEUE_NAME = "ir-lm-queue.lock"
+LOCK_NAMES = frozenset([LOCK_NAME, QUEUE_NAME])
 
 
 def holds_index(folder: Path) -> bool:

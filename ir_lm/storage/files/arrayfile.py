@@ -104,6 +104,7 @@ class ArrayFile(Mapping[str, GenericArray]):
 
     def __init__(self, data: memoryview, name: object, kind: str, newest_version: int) -> None:
         self.name = name
+        self.content = data
         self.nbytes = len(data)
         if len(data) < _PREAMBLE.size or data[: len(MAGIC)] != MAGIC:
             raise DamagedError(f"{name} is damaged, or is not an ir-lm {kind}")

@@ -11,16 +11,15 @@ from pathlib import Path
 
 from ir_lm.arrays import GenericArray
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.formats.io.index_names import LOCK_NAME, MANIFEST_NAME
+from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.options import option
+from ir_lm.parameters import checked
 from ir_lm.storage.files import durable
 from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
 from ir_lm.storage.files.manifest import FORMAT_VERSION, FileEntry, files_named_by
-from ir_lm.storage.files.turns import Turns, locked_by_another
-
-LOCK_WAIT_SECONDS = 2.0
-"""Long enough for another writer's small commit, and short enough not to seem stuck."""
+from ir_lm.storage.files.lock import DEFAULT_WAIT, MAX_WAIT, acquire_lock
+from ir_lm.storage.files.turns import Turns
 
 _OUR_FILE = re.compile(
     rf"[0-9a-f]{{16}}\.(segment|deletions|statistics|folder)"
@@ -30,7 +29,7 @@ _OUR_FILE = re.compile(
 
 def is_index_file(name: str) -> bool:
     """Whether an index may have a file of this name. No other file is ever removed."""
-    return name in (MANIFEST_NAME, LOCK_NAME) or bool(_OUR_FILE.fullmatch(name))
+    return name in (MANIFEST_NAME, *LOCK_NAMES) or bool(_OUR_FILE.fullmatch(name))
 
 
 class Folder(ABC):
@@ -84,6 +83,20 @@ class Folder(ABC):
             raise file.damaged("it is not the file that the index was written with")
         return file
 
+    def has_sound(self, entry: FileEntry) -> bool:
+        """Whether this very file is here, with every byte as it was written."""
+        try:
+            self.load(entry).verify()
+        except (FileNotFoundError, DamagedError):
+            return False
+        return True
+
+    def put(self, entry: FileEntry, file: ArrayFile) -> None:
+        """Write another folder's file under its own name, in place of any damaged copy."""
+        if entry.name in self._names():
+            self._remove(entry.name)
+        self._write(entry.name, [file.content])
+
     def remove_unused(self) -> None:
         """Delete what crashes and merges have left. Only the writer may call this."""
         manifest = self.read_manifest()
@@ -115,18 +128,19 @@ class Folder(ABC):
 
 
 class DiskFolder(Folder):
-    """An index's folder on disk, which processes share. Only its path is pickled."""
+    """An index's folder on disk, which processes share. A write waits `wait` seconds for them."""
 
     path: Path
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, wait: float | None = None) -> None:
+        self.wait = DEFAULT_WAIT if wait is None else checked(option("wait"), wait, 0, MAX_WAIT)
         self.path = path.expanduser().absolute()
         if self.path.is_file():
             raise StorageError(f"{path} is a file, and an index is a folder")
         self._turns = Turns()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return DiskFolder, (self.path,)
+        return DiskFolder, (self.path, self.wait)
 
     def read_manifest(self) -> bytes | None:
         """Read the manifest's file, if there is one."""
@@ -144,33 +158,27 @@ class DiskFolder(Folder):
     def writing(self) -> Iterator[None]:
         """Take this process's turn to write, and then the operating system's lock."""
         # Threads that share an index wait their turn; only other writers are refused.
-        with self._turns.taken(self.path.resolve(), LOCK_WAIT_SECONDS), self._locked():
+        with self._turns.taken(self.path.resolve(), self.wait), self._locked():
             yield
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Hold the lock's file. A folder that was made for a write that failed is removed."""
-        # It is imported here, as a process that only reads would pay for it at every start.
-        from filelock import FileLock, Timeout
-
         is_new = not self.path.exists()
-        lock = FileLock(self.path / LOCK_NAME, timeout=LOCK_WAIT_SECONDS)
         with self._explaining_failure():
             self.path.mkdir(parents=True, exist_ok=True)
             if is_new:
                 durable.sync_folder(self.path.parent)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise locked_by_another(self) from None
+            lock = acquire_lock(self.path, self.wait)
         holder = os.getpid()
         try:
             yield
         finally:
             # A forked child may unwind through here, while its parent goes on writing.
             if os.getpid() == holder:
-                if is_new and self._names() == [LOCK_NAME]:
-                    self._remove(LOCK_NAME)
+                if is_new and LOCK_NAMES.issuperset(self._names()):
+                    for name in LOCK_NAMES:
+                        self._remove(name)
                     with suppress(OSError):
                         self.path.rmdir()
                 lock.release()
@@ -224,7 +232,7 @@ class MemoryFolder(Folder):
 
     def writing(self) -> AbstractContextManager[object]:
         """Take the turn to write. No other process can reach these files."""
-        return self._turns.taken(self, LOCK_WAIT_SECONDS)
+        return self._turns.taken(self, DEFAULT_WAIT)
 
     def _names(self) -> list[str]:
         return list(self._files)

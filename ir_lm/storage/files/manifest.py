@@ -112,16 +112,21 @@ def decode_manifest(content: msgspec.Raw, schema: type[Listing], folder: object)
         raise _altered(folder) from None
 
 
-def files_named_by(data: bytes, folder: object) -> set[str]:
-    """The names of the files that a manifest of any known version refers to."""
+def entries_named_by(data: bytes, folder: object) -> list[FileEntry]:
+    """The files that a manifest of any known version refers to."""
     _, content = unseal(data, folder)
     listing = decode_manifest(content, FileListing, folder)
-    names = {listing.statistics.name, *(record.name for record in listing.folders)}
+    entries = [listing.statistics, *listing.folders]
     for segment in listing.segments:
-        names.add(segment.data.name)
+        entries.append(segment.data)
         if segment.deletions:
-            names.add(segment.deletions.name)
-    return names
+            entries.append(segment.deletions)
+    return entries
+
+
+def files_named_by(data: bytes, folder: object) -> set[str]:
+    """The names of those files."""
+    return {entry.name for entry in entries_named_by(data, folder)}
 
 
 def _altered(folder: object) -> DamagedError:

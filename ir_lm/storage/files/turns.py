@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from weakref import WeakSet
 
 from ir_lm.errors import LockedError
+from ir_lm.storage.files.lock import locked_by_another
 
 
 class _ThisThread(threading.local):
@@ -40,7 +41,7 @@ class Turns:
                 "that `add` is reading; make the change when that write has returned"
             )
         if not lock.acquire(timeout=patience if writing else -1):
-            raise locked_by_another(place)
+            raise locked_by_another(place, patience)
         try:
             writing.append(place)
             yield
@@ -54,11 +55,6 @@ class Turns:
 
 
 _ALL_TURNS = WeakSet[Turns]()
-
-
-def locked_by_another(place: object) -> LockedError:
-    """The error for a writer that has waited long enough."""
-    return LockedError(f"{place} is locked by another writer; try again when it has finished")
 
 
 def _forget_parents_writes() -> None:

@@ -242,11 +242,18 @@ def creating(
     folder: Folder, options: BuildOptions, encoder: IndexEncoder | None = None
 ) -> Iterator[Transaction]:
     """A transaction that makes a new index. Any old one stays whole until the commit."""
-    # Once before the lock's file is put there, and again in case another writer has just finished.
-    folder.check_free(overwrite=options.overwrite)
-    with folder.writing(), _tidying(folder):
-        folder.check_free(overwrite=options.overwrite)
+    with occupying(folder, options.overwrite):
         yield Transaction(folder, None, options, encoder)
+
+
+@contextmanager
+def occupying(folder: Folder, overwrite: bool) -> Iterator[None]:
+    """Be the writer of a folder that is free for a new index."""
+    # Once before the lock's file is put there, and again in case another writer has just finished.
+    folder.check_free(overwrite=overwrite)
+    with folder.writing(), _tidying(folder):
+        folder.check_free(overwrite=overwrite)
+        yield
 
 
 @contextmanager
