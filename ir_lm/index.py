@@ -40,6 +40,7 @@ from ir_lm.storage.reader.matrix import CountMatrix, count_matrix
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.whole_documents import stored_under, whole_documents, whole_ids
 from ir_lm.storage.writer import changes
+from ir_lm.storage.writer.backup import back_up
 from ir_lm.storage.writer.sync import Synced, SyncRequest, sync
 from ir_lm.storage.writer.transaction import Added
 from ir_lm.vectors import LENGTH
@@ -196,6 +197,7 @@ class Index:
         *,
         tokenizer: Tokenizer | None = None,
         encoder: EncoderChoice | None = None,
+        wait: float | None = None,
     ) -> "Index":
         """Open an index at its latest commit.
 
@@ -208,6 +210,9 @@ class Index:
         encoder
             The encoder that it was built with, if that was an object, has moved or is yet to be
             downloaded. Any other is refused. A model that is on this machine is found without it.
+        wait
+            How many seconds a change waits for other writers, before it raises `LockedError`. By
+            default, 30.
 
         Returns
         -------
@@ -221,7 +226,7 @@ class Index:
         ...     index.ids()
         ['a']
         """
-        index = _open(DiskFolder(Path(path)), tokenizer, IndexEncoder(encoder))
+        index = _open(DiskFolder(Path(path), wait), tokenizer, IndexEncoder(encoder))
         if encoder is not None:
             index._encoder.of_index(index.snapshot)
         return index
@@ -1065,6 +1070,25 @@ class Index:
         """
         options = BuildOptions(memory=memory, threads=threads)
         self._follow(changes.compact(self.snapshot, options))
+
+    def backup(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Copy the index as its last commit left it, even while others write to it.
+
+        Parameters
+        ----------
+        path
+            The folder for the copy, which is an index like any other.
+        overwrite
+            Whether to replace an index that is there. Of an earlier backup, only what has changed
+            is copied.
+
+        Examples
+        --------
+        >>> Index.build({"a": "moon"}).backup("copy")
+        >>> Index.open("copy").ids()
+        ['a']
+        """
+        back_up(self.snapshot.folder, DiskFolder(Path(path)), overwrite=overwrite)
 
     def refresh(self) -> bool:
         """Move to the latest commit, which another process may have made.

@@ -26,6 +26,7 @@ COMMANDS = {
         "sync": "index:sync",
         "delete": "index:delete",
         "compact": "index:compact",
+        "backup": "index:backup",
         "import": "exchange:import_app",
         "export": "exchange:export_app",
         "formats": "listings:formats",

@@ -41,7 +41,9 @@ def versions(path, kind, step=1):
 
 
 def test_these_are_all_the_files(path):
-    assert {file for file in path.iterdir() if file.name not in LOCK_NAMES} == {file_of(path, kind) for kind in KINDS}
+    assert {file for file in path.iterdir() if file.name not in LOCK_NAMES} == {
+        file_of(path, kind) for kind in KINDS
+    }
 
 
 @pytest.mark.parametrize("kind", KINDS)

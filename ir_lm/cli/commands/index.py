@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import OUTPUT, EncoderOption, Flag, Repeated, WaitOption, gather_ids
+from ir_lm.cli.options.arguments import (
+    OUTPUT,
+    EncoderOption,
+    Flag,
+    Repeated,
+    WaitOption,
+    gather_ids,
+)
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.errors import ParameterError
@@ -152,7 +159,9 @@ def delete(
     print(f"deleted {deleted:,}; {_size(opened)}")
 
 
-def compact(directory: Path, /, *, wait: WaitOption = None, resources: CompactOptions = CompactOptions()) -> None:
+def compact(
+    directory: Path, /, *, wait: WaitOption = None, resources: CompactOptions = CompactOptions()
+) -> None:
     """Merge an index's segments, and erase what was deleted.
 
     Parameters
@@ -168,9 +177,7 @@ def compact(directory: Path, /, *, wait: WaitOption = None, resources: CompactOp
     print(f"segments: {before} -> {_segments_and_size(opened)}")
 
 
-def backup(
-    directory: Path, /, *, output: Annotated[Path, OUTPUT], overwrite: Flag = False
-) -> None:
+def backup(directory: Path, /, *, output: Annotated[Path, OUTPUT], overwrite: Flag = False) -> None:
     """Copy an index as its last commit left it, even while others write to it.
 
     Parameters
