@@ -25,7 +25,8 @@ from ir_lm.ranking.searcher import Options
 from ir_lm.ranking.spelling import as_pipeline
 from ir_lm.ranking.stages.feedback import marking
 from ir_lm.ranking.stages.pipeline import Pipeline
-from ir_lm.storage.reader.keys import average_size, field_named, known_keys, require_known
+from ir_lm.storage.reader.field_sizes import average_sizes
+from ir_lm.storage.reader.keys import field_named, known_keys, require_known
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.web.rankings import requested_pipeline
 
@@ -308,7 +309,7 @@ def _check_key(written: str, snapshot: Snapshot) -> None:
     key, _ = part_reading(written, known_keys(snapshot))
     require_known(snapshot, key)
     field = field_named(snapshot, key)
-    if field and average_size(snapshot, field) > MAX_WORDS_IN_KEY:
+    if field and average_sizes(snapshot)[field] > MAX_WORDS_IN_KEY:
         raise ParameterError(
             f"the field {field!r} is too long to filter, sort or count by; search it instead"
         )

@@ -1,6 +1,7 @@
 """Each stage agrees with a naive implementation, on five documents and on more."""
 
 import math
+import statistics
 from collections import Counter
 from itertools import pairwise
 
@@ -238,12 +239,22 @@ def test_fields(collection, model):
     index.delete("doomed")
     index.compact()
 
+    sizes = {
+        name: statistics.mean(len(own[name]) for own in parts.values() if own[name])
+        for name in ("title", "text")
+    }
+    sizes["*"] = sizes["title"] + sizes["text"]
+    masses = {name: weight * sizes[name] for name, weight in [("title", 5), ("text", 3), ("*", 2)]}
+    of_title = model.changed(mu=sizes["title"]) if hasattr(model, "mu") else model
+
     def probability(word, id):
         background = oracle.word_background(model, word)
-        return sum(
-            share * oracle.smooth(model, own.count(word), len(own), len(set(own)), background)
-            for share, own in zip((0.5, 0.3, 0.2), parts[id].values(), strict=True)
-        )
+        mixed = 0
+        for name, own in parts[id].items():
+            smoothing = of_title if name == "title" else model
+            counts = own.count(word), len(own), len(set(own))
+            mixed += masses[name] * oracle.smooth(smoothing, *counts, background)
+        return mixed / sum(masses.values())
 
     for query in QUERIES:
         weights = oracle.weights(query).items()
@@ -252,7 +263,32 @@ def test_fields(collection, model):
             for id in oracle.holding(query)
         }
         check(index, query, model >> Fields({"title": 5, "text": 3, "*": 2}), expected)
-    assert Fields("Title:5, text:3,*:2").shares() == {"title": 0.5, "text": 0.3, "*": 0.2}
+    spelt = index.search(query, model >> Fields("Title:10, text:6,*:4"))
+    assert spelt == index.search(query, model >> Fields({"title": 5, "text": 3, "*": 2}))
+
+
+def test_a_weighted_name_comes_before_longer_names_that_repeat_it():
+    rows = [
+        {"id": "tide", "name": "tide", "about": "predicts the height of the sea at any harbour"},
+        {"id": "doc", "name": "tide doc", "about": "the manual of tide with a few examples"},
+        {"id": "other", "name": "moon", "about": "shows the phases that cause each tide"},
+    ]
+    index = Index.build(rows, text_fields=["name", "about"])
+    assert index.search("tide", Dirichlet()).ids[0] == "doc"
+    assert index.search("tide", Dirichlet() >> Fields("name:5,about:1")).ids[0] == "tide"
+
+
+def test_fields_without_weights_favour_the_shorter_fields_whatever_their_names():
+    rows = [
+        {"id": "a", "head": "tide", "body": "moon sea sand rock"},
+        {"id": "b", "head": "moon", "body": "tide sea sand rock"},
+    ]
+    index = Index.build(rows, text_fields=["head", "body"])
+    assert index.search("tide").ids == ["b", "a"]
+    assert index.search("tide", Fields()) == index.search("tide", Fields({"head": 1, "*": 1}))
+    assert index.search("tide", Fields()).ids == ["a", "b"]
+    one_field = Index.build({"a": "tide", "b": "tide moon"})
+    assert one_field.search("tide", Fields()) == one_field.search("tide")
 
 
 def unit_vector(oracle, id, rounded):
@@ -343,7 +379,7 @@ def test_a_prior_follows_changes_to_the_index():
         (lambda: Prior(3), ParameterError, "by"),
         (lambda: Prior("rank"), ParameterError, "choose from length"),
         (lambda: Fields({"abstract": 1}), ParameterError, "choose from text"),
-        (lambda: Fields("text"), ParameterError, "like title:0.3"),
+        (lambda: Fields("text"), ParameterError, "like title:5"),
         (lambda: Fields({"text": -1}), ParameterError, "weight of text"),
         (lambda: Fields({"text": 0}), ParameterError, "above 0"),
         (lambda: RM3(terms=2.5), ParameterError, "whole number"),

@@ -1,5 +1,6 @@
 """A document's model as a mixture of the models of its fields (Ogilvie and Callan, 2003)."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -12,22 +13,30 @@ from ir_lm.parameters import LARGEST, checked
 from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.pipeline import Stage
-from ir_lm.smoothing import DocumentSizes
+from ir_lm.smoothing import Dirichlet, DocumentSizes, Smoothing, Spud, TwoStage
+from ir_lm.storage.reader.field_sizes import average_sizes
 from ir_lm.storage.reader.places import count_in_field
 
 WHOLE = "*"
 """Names the whole document among the weights."""
 
+_AUTO = "auto"
+
 
 @dataclass(frozen=True)
 class Fields(Stage):
-    """Takes p(w|d) = Σ weight_f · p(w|field f of d), each field smoothed as a document would be.
+    """Lets the words of some fields count for more, by mixing a model of each field.
+
+    It takes p(w|d) = Σ share_f · p(w|field f of d), where a field's share is in proportion to its
+    weight times its average length. The longest field is smoothed as a document would be. In a
+    model with μ, each shorter one takes its own average length for that.
 
     Parameters
     ----------
     weights
-        A dict of field to weight, or text such as "title:0.3,text:0.7". The field `*` is the whole
-        document. The weights are scaled to add up to 1.
+        How much a word counts in each field, as a dict or as text such as "title:5,text:1". The
+        field `*` is the whole document, and a field that is not named counts for nothing. With
+        "auto", a word counts for more the shorter its field is.
 
     Examples
     --------
@@ -42,10 +51,11 @@ class Fields(Stage):
 
     name = "fields"
     needs_positions = True
-    weights: Mapping[str, float] | str = field(default=f"title:0.3,{WHOLE}:0.7", hash=False)
+    weights: Mapping[str, float] | str = field(default=_AUTO, hash=False)
 
     def __post_init__(self) -> None:
-        self.shares()  # Refuses bad weights.
+        if self.weights != _AUTO:
+            _checked_weights(self.weights)
 
     def pinned(self) -> Self:
         """Copy the stage, with its weights."""
@@ -55,25 +65,54 @@ class Fields(Stage):
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:
         """Make the mixture the document model."""
-        snapshot = function.scorer.snapshot
+        sizes = average_sizes(function.scorer.snapshot)
         # An index that is still empty has no fields to check the names against.
-        if not snapshot.statistics.documents:
+        if not sizes:
             return function
-        shares = self.shares()
-        for name in shares:
-            if name != WHOLE and name not in snapshot.fields:
-                raise ParameterError.unknown("field", name, [*snapshot.fields, WHOLE])
-        return replace(function, document_model=_FieldMixture(shares, function.document_model))
+        shares = self._shares(sizes)
+        model = function.words.smoothing
+        if shares.keys() == {WHOLE}:
+            return function
+        smoothings = {name: _for_field(model, sizes, name) for name in shares if name != WHOLE}
+        mixture = _FieldMixture(shares, smoothings, function.document_model)
+        return replace(function, document_model=mixture)
 
-    def shares(self) -> dict[str, float]:
-        """The share of each field that has a weight above 0."""
-        weights = self.weights if isinstance(self.weights, Mapping) else _parse(self.weights)
-        if not all(isinstance(name, str) for name in weights):
-            raise ParameterError(f"a field is named by text, and not as in {weights!r:.60}")
-        total = sum(checked(f"the weight of {name}", weights[name], 0, LARGEST) for name in weights)
-        if not total:
-            raise ParameterError("at least one field needs a weight above 0")
-        return {name.strip().lower(): weight / total for name, weight in weights.items() if weight}
+    def _shares(self, sizes: dict[str, float]) -> dict[str, float]:
+        """The share in the mixture of each field that has a weight, given their average sizes."""
+        weights = _auto_weights(sizes) if self.weights == _AUTO else _checked_weights(self.weights)
+        sizes = sizes | {WHOLE: math.fsum(sizes.values())}
+        for name in weights:
+            if name not in sizes:
+                raise ParameterError.unknown("field", name, sizes)
+        total = math.fsum(weight * sizes[name] for name, weight in weights.items())
+        return {name: weight * sizes[name] / total for name, weight in weights.items()}
+
+
+def _auto_weights(sizes: dict[str, float]) -> dict[str, float]:
+    """A word in a field a ninth as long as the longest counts three times, once as the whole's."""
+    longest = max(sizes.values())
+    extra = {name: math.sqrt(longest / size) - 1 for name, size in sizes.items() if size < longest}
+    return extra | {WHOLE: 1.0}
+
+
+def _for_field(model: Smoothing, sizes: dict[str, float], name: str) -> Smoothing:
+    """The model for one field. A document's μ would drown the few words of a name or a title."""
+    if isinstance(model, Dirichlet | TwoStage | Spud) and sizes[name] < max(sizes.values()):
+        return model.changed(mu=sizes[name])
+    return model
+
+
+def _checked_weights(given: Mapping[str, float] | str) -> dict[str, float]:
+    """The weight of each field that has one above 0."""
+    weights = given if isinstance(given, Mapping) else _parse(given)
+    if not all(isinstance(name, str) for name in weights):
+        raise ParameterError(f"a field is named by text, and not as in {weights!r:.60}")
+    numbers = {
+        name: checked(f"the weight of {name}", weights[name], 0, LARGEST) for name in weights
+    }
+    if not any(numbers.values()):
+        raise ParameterError("at least one field needs a weight above 0")
+    return {name.strip().lower(): weight for name, weight in numbers.items() if weight}
 
 
 def _parse(text: object) -> dict[str, float]:
@@ -81,7 +120,7 @@ def _parse(text: object) -> dict[str, float]:
     try:
         return {name: float(weight) for name, _, weight in pairs}
     except ValueError:
-        raise ParameterError(f"weights are like title:0.3,text:0.7, not {text!r}") from None
+        raise ParameterError(f"weights are like title:5,text:1, not {text!r}") from None
 
 
 @dataclass(frozen=True)
@@ -92,6 +131,8 @@ class _FieldMixture:
     changed = None
 
     shares: dict[str, float]
+    smoothings: dict[str, Smoothing]
+    """For each field but the whole."""
     inner: DocumentModel | None
 
     def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
@@ -107,4 +148,7 @@ class _FieldMixture:
         if name == WHOLE:
             return words.probabilities(self.inner, addresses)
         found = count_in_field(words.scorer.snapshot, name, words.bag.terms.numbers, addresses)
-        return words.smoothed(found.counts, DocumentSizes(found.lengths, found.distinct))
+        sizes = DocumentSizes(found.lengths, found.distinct)
+        background = words.background()[:, None]
+        statistics = words.scorer.statistics
+        return self.smoothings[name].probability(found.counts, sizes, background, statistics)

@@ -97,20 +97,9 @@ def is_known(snapshot: Snapshot, key: str) -> bool:
 
 def require_known(snapshot: Snapshot, key: str) -> None:
     """Refuse a key that no document has, unless there are no documents yet."""
-    snapshot.require(METADATA, "filtering by metadata")
+    snapshot.require(METADATA, "filtering, sorting or counting by metadata")
     if snapshot.statistics.documents and not is_known(snapshot, key):
         raise ParameterError.unknown("metadata key", key, known_keys(snapshot)[:_KEYS_NAMED])
-
-
-def average_size(snapshot: Snapshot, field: str) -> float:
-    """About how many words a searched field has in a document."""
-    words = 0
-    for segment in snapshot.segments:
-        if field in segment.fields:
-            column = segment.fields.index(field)
-            bounds = segment.forward_index.bounds_by_document()
-            words += int((bounds[:, column + 1] - bounds[:, column]).sum())
-    return words / sum(segment.size for segment in snapshot.segments)
 
 
 def field_named(snapshot: Snapshot, key: str) -> str | None:
