@@ -1,0 +1,150 @@
+"""Time a whole page of results in ir-lm and in tantivy.
+
+A page is ten hits with their snippets, the total, and the counts of one key. Each passage gets a
+random `section`, of 30, and a random `shelf`, of 1,000. tantivy has one segment, no positions, and
+integers for its keys. It is asked only for the ten commonest values, where ir-lm gives them all,
+and it drops the same function words. Its best way to get the total is found by trying both.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tantivy
+from cyclopts import run
+
+from benchmarks.inputs import Inputs
+from ir_lm import Index
+from ir_lm.ranking.results.snippets import WIDTH
+
+KEYS = {"section": 30, "shelf": 1000}
+HITS = 10
+HEAP_BYTES = 1_000_000_000
+
+Page = Callable[[str], int]
+"""Makes the page for a query, and returns its total."""
+
+
+def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> None:
+    """Print the mean time of a page, in the best of some rounds.
+
+    Parameters
+    ----------
+    data
+        The folder with `passages.jsonl` and `topics/`.
+    work
+        Where the indexes are built, if they are not there yet.
+    queries
+        How many of each kind.
+    """
+    inputs = Inputs(data, work)
+    if not (work / "ir-lm").exists():
+        Index.build(keyed_passages(inputs), work / "ir-lm", metadata_fields=list(KEYS))
+    ours = Index.open(work / "ir-lm")
+    theirs = TantivyPages(work / "tantivy", inputs, sorted(ours.searcher.analyzer.function_words))
+
+    print("| Queries | Values of the key | Mean matches | ir-lm | tantivy | Times as fast |")
+    print("|---|---:|---:|---:|---:|---:|")
+    for kind in ("questions", "keywords"):
+        texts = random.Random(0).sample(inputs.queries(kind), queries)
+        for key, values in KEYS.items():
+            pages = [partial(our_page, ours, key)]
+            pages += [partial(theirs.page, key, counting=counting) for counting in (False, True)]
+            timings = [[timed(page, texts) for page in pages] for _ in range(rounds)]
+            (seconds, matches), *others = map(min, zip(*timings, strict=True))
+            their_seconds, their_matches = min(others)
+            print(
+                f"| {kind} | {values:,} | {matches:,.0f} (tantivy: {their_matches:,.0f})"
+                f" | {seconds * 1000:.2f} ms | {their_seconds * 1000:.2f} ms"
+                f" | {their_seconds / seconds:.1f} |"
+            )
+
+
+def keyed_passages(inputs: Inputs) -> Iterator[dict[str, Any]]:
+    chance = random.Random(0)
+    for passage in inputs.passages():
+        yield passage | {key: chance.randrange(values) for key, values in KEYS.items()}
+
+
+def timed(page: Page, texts: Sequence[str]) -> tuple[float, float]:
+    """The mean seconds and the mean total."""
+    start = time.perf_counter()
+    matches = sum(map(page, texts))
+    return (time.perf_counter() - start) / len(texts), matches / len(texts)
+
+
+def our_page(index: Index, key: str, text: str) -> int:
+    hits = index.search(text, k=HITS)
+    hits.to_dicts()
+    hits.facet(key)
+    return hits.total
+
+
+class TantivyPages:
+    def __init__(self, folder: Path, inputs: Inputs, stopwords: list[str]) -> None:
+        builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
+        builder = builder.filter(tantivy.Filter.lowercase())
+        # It splits "Zipf's" in two, and would search the long list of "s" that ir-lm lacks.
+        builder = builder.filter(tantivy.Filter.custom_stopword([*stopwords, "s"]))
+        self.analyzer = builder.filter(tantivy.Filter.stemmer("english")).build()
+        if not (folder / "ids.json").exists():
+            self.write(folder, inputs)
+        index = tantivy.Index.open(str(folder))
+        index.register_tokenizer("benchmark", self.analyzer)
+        self.schema = index.schema
+        self.searcher = index.searcher()
+        self.ids = msgspec.json.decode((folder / "ids.json").read_bytes())
+
+    def write(self, folder: Path, inputs: Inputs) -> None:
+        schema = tantivy.SchemaBuilder()
+        for name in ("row", *KEYS):
+            schema.add_unsigned_field(name, fast=True)
+        schema.add_text_field("text", stored=True, tokenizer_name="benchmark", index_option="freq")
+        folder.mkdir(parents=True)
+        index = tantivy.Index(schema.build(), str(folder))
+        index.register_tokenizer("benchmark", self.analyzer)
+        writer = index.writer(HEAP_BYTES, 1)
+        ids: list[str] = []
+        for passage in keyed_passages(inputs):
+            document = tantivy.Document()
+            document.add_unsigned("row", len(ids))
+            document.add_text("text", passage["contents"])
+            for key in KEYS:
+                document.add_unsigned(key, passage[key])
+            writer.add_document(document)
+            ids.append(passage["id"])
+        writer.commit()
+        writer.wait_merging_threads()
+        (folder / "ids.json").write_bytes(msgspec.json.encode(ids))
+
+    def page(self, key: str, text: str, *, counting: bool) -> int:
+        """Without `counting`, the search prunes, and the total is summed from the key's counts."""
+        searcher = self.searcher
+        terms = [
+            (tantivy.Occur.Should, tantivy.Query.term_query(self.schema, "text", word, "freq"))
+            for word in self.analyzer.analyze(text)
+        ]
+        query = tantivy.Query.boolean_query(terms)
+        found = searcher.search(query, HITS, count=counting)
+        addresses = [address for _, address in found.hits]
+        snippets = tantivy.SnippetGenerator.create(searcher, query, self.schema, "text")
+        snippets.set_max_num_chars(WIDTH)
+        shown = []
+        for row, address in zip(
+            searcher.fast_field_values("row", addresses), addresses, strict=True
+        ):
+            snippet = snippets.snippet_from_doc(searcher.doc(address))
+            shown.append((self.ids[row], snippet.fragment(), snippet.highlighted()))
+        counts = searcher.aggregate(query, {key: {"terms": {"field": key, "size": HITS}}})[key]
+        if counting:
+            return int(found.count)
+        in_buckets = sum(bucket["doc_count"] for bucket in counts["buckets"])
+        return int(in_buckets + counts["sum_other_doc_count"])
+
+
+if __name__ == "__main__":
+    run(main)
