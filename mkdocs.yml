@@ -44,6 +44,7 @@ nav:
       - indexing.md
       - vectors.md
       - searching.md
+      - results.md
       - scoring.md
       - ranking.md
       - reranking.md

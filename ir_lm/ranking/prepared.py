@@ -389,10 +389,13 @@ class PreparedSearch:
         ids = found.packed_ids.data
         rows = pairwise(found.starts.tolist())
         id_bytes = pairwise(found.id_starts.tolist())
+        parts = zip(queries, skipped.tolist(), rows, id_bytes, strict=False)
         loan = self.loan
         results = [
-            Hits(loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:last]))
-            for query, (start, stop), (first, last) in zip(queries, rows, id_bytes, strict=False)
+            Hits(
+                loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:end]), skip
+            )
+            for query, skip, (start, stop), (first, end) in parts
         ]
         # The few queries with collocations were searched by their words, and are now corrected.
         for number, of_query in collocations.items():

@@ -166,6 +166,7 @@ def test_runs_equal_those_of_one_machine(cluster, sharded, single, queries, exac
         {"exclude_own_id": True, "preset": "best", "where": "year>=2000"},
         {"ids": ["d1", "d2", "long", "absent"]},
         {"exhaustive": True, "k": 7},
+        {"match": "all", "where": ["year!=2001", "id^=d"]},
         {"model": Dirichlet() >> RM3(relevant=["d1", "long"], exclude=True)},
         {"model": "fields", "k": 9},
     ],
@@ -175,7 +176,10 @@ def test_every_option_gives_the_same(cluster, sharded, single, queries, exactly,
     if options.get("model") == "fields":
         options = options | {"model": Dirichlet() >> STAGES["fields"]("text:1,*:1")}
     found = cluster.search_many(sharded, queries, **options)
-    assert exactly(found) == exactly(single.search_many(queries, **options))
+    expected = single.search_many(queries, **options)
+    assert exactly(found) == exactly(expected)
+    first = next(iter(queries))
+    assert found[first].facet("year") == expected[first].facet("year")
 
 
 @pytest.mark.parametrize(

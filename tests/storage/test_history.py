@@ -27,13 +27,13 @@ from ir_lm import (
 from ir_lm.errors import InputError, UnknownDocumentError
 from ir_lm.records import MAX_FIELDS
 from ir_lm.storage.writer import merge
-from tests import naive, samples
+from tests import naive, naive_pages, samples
 from tests.encoders import Hashing, stored_vectors
 
 PLAIN = {"stopwords": "none", "stemmer": "none"}
 ENCODER = Hashing()
 OPTIONS = {"encoder": ENCODER, "threads": 1, **PLAIN}
-WORDS = list("abcde")
+WORDS = [*"abcde", "ebb", "ebbs"]
 FIELDS = ["title", "text", "notes", *(f"part{number}" for number in range(MAX_FIELDS - 3))]
 KEYS = ["year", "shelf", "grade"]
 IDS = st.sampled_from([f"{prefix}{n}" for prefix in ("", "a-long-prefix-") for n in range(7)])
@@ -41,15 +41,36 @@ TEXTS = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
 CONTENTS = st.tuples(
     st.dictionaries(st.sampled_from(FIELDS[:5]), TEXTS),
     st.dictionaries(st.sampled_from(KEYS), st.integers(1, 3)),
-)
+    st.lists(st.sampled_from(["red", "Rose", "blue"]), max_size=3),
+).map(lambda drawn: (drawn[0], drawn[1] | {"tags": drawn[2]}))
 BATCHES = st.lists(
     st.builds(lambda id, content: Document(id, *content), IDS, CONTENTS), min_size=1, max_size=6
 )
+WHERES = [
+    {},
+    {"year": 2},
+    {"tags": {"prefix": "r"}},
+    {"title": {"prefix": "a"}, "shelf": {"prefix": ""}},
+    {"id": {"not": {"prefix": "a-long"}}},
+]
+# A search, and what it needs of a document's words.
+NEEDS = [
+    ({"query": ""}, lambda words: True),
+    ({"query": "a c"}, lambda words: "a" in words or "c" in words),
+    ({"query": "a c", "match": "all"}, lambda words: "a" in words and "c" in words),
+    ({"query": "+a -b", "operators": True}, lambda words: "a" in words and "b" not in words),
+    ({"query": "eb*", "operators": "lenient"}, lambda words: "ebb" in words or "ebbs" in words),
+    (
+        {"query": "eb* a OR b", "operators": "lenient", "match": "all"},
+        lambda words: {"ebb", "ebbs"} & {*words} and {"a", "b"} & {*words},
+    ),
+]
 
 
 class IndexAgainstDict(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
+        self.chance = random.Random(0)
         self.folder = tempfile.TemporaryDirectory()
         self.patches = [mock.patch.object(merge, "MERGE_FACTOR", 3), mock.patch("os.fsync")]
         for patch in self.patches:
@@ -65,6 +86,7 @@ class IndexAgainstDict(RuleBasedStateMachine):
         self.start(batch, minimal, on_disk)
 
     def start(self, batch, minimal, on_disk):
+        self.chance.seed(repr(batch))
         self.minimal, self.live = minimal, {each.id: each for each in batch}
         path = Path(self.folder.name) if on_disk else None
         self.index = Index.build(batch, path, minimal=minimal, duplicates="replace", **OPTIONS)
@@ -92,6 +114,13 @@ class IndexAgainstDict(RuleBasedStateMachine):
         deleted = self.index.delete(ids, ignore_missing=ignore_missing)
         assert deleted == len(self.live.keys() & ids)
         self.live = {id: each for id, each in self.live.items() if id not in ids}
+
+    @precondition(lambda self: not self.minimal)
+    @rule(where=st.sampled_from(WHERES[1:]))
+    def delete_where(self, where):
+        doomed = [id for id, each in self.live.items() if naive_pages.passes(each, where)]
+        assert self.index.delete(where=where) == len(doomed)
+        self.live = {id: each for id, each in self.live.items() if id not in doomed}
 
     @rule()
     def compact(self):
@@ -124,6 +153,19 @@ class IndexAgainstDict(RuleBasedStateMachine):
                 id for id in oracle.holding(WORDS) if self.live[id].metadata.get("year", 0) > 1
             ]
             assert sorted(index.search(WORDS, k=999, where="year>1").ids) == sorted(recent)
+
+    @precondition(lambda self: not self.minimal)
+    @invariant()
+    def pages_equal_the_dict(self):
+        query, needs = self.chance.choice(NEEDS)
+        where = self.chance.choice(WHERES)
+        sort = self.chance.choice([[], ["year"], ["-tags", "shelf"], ["-title"], ["-grade", "id"]])
+        matching = [
+            each
+            for each in self.live.values()
+            if needs(each.text.split()) and naive_pages.passes(each, where)
+        ]
+        naive_pages.assert_pages(self.index, matching, query, sort, where=where)
 
     @precondition(lambda self: self.live)
     @invariant()

@@ -358,3 +358,21 @@ def test_control_codes_are_escaped():
     assert response.json()["fields"]["text"] == text
     assert not [each for each in response.text if unicodedata.category(each) == "Cc"]
     assert "\u202e" not in response.text
+
+
+def test_a_page_of_results_equals_pythons(client, folder):
+    asked = "q=the+sea&offset=2&k=3&sort=-year&sort=title&where=subject!=music&match=all"
+    answer = client.get(f"/api/results?{asked}&total=true&facet=subject&facet_values=2").json()
+    options = {"sort": ["-year", "title"], "where": "subject!=music", "match": "all"}
+    hits = Index.open(folder).search("the sea", k=3, offset=2, **options)
+    assert [hit["id"] for hit in answer["hits"]] == hits.ids
+    assert [hit["rank"] for hit in client.get(f"/api/search?{asked}").json()] == [3, 4, 5]
+    assert answer["total"] == hits.total
+    counts = [(each["value"], each["count"]) for each in answer["facets"]["subject"]]
+    assert counts == list(hits.facet("subject").items())[:2]
+
+    browsed = client.get("/api/results?q=&facet=subject&total=true").json()
+    assert browsed["total"] == browsed["documents"]
+    assert client.get("/api/results?q=sea").json()["total"] is None
+    for mistake, message in [("sort=-yaer", "unknown metadata key"), ("facet=text", "too long")]:
+        assert message in client.get(f"/api/results?q=sea&{mistake}").json()["error"]

@@ -72,6 +72,8 @@ def search(
     hits = index.search(query, chosen, k, offset=page.offset, sort=page.sort, **options)
     if hits.notice:
         notices.warning("%s", hits.notice)
+    if page.offset and not hits and hits.total:
+        notices.warning("--offset is past the last result, which is number %d", hits.total)
     # Only an unknown word is worth the time that a new process takes to list the words.
     correction = hits.correction if hits.unknown_terms else None
     if correction:

@@ -96,7 +96,11 @@ class MatchSet:
             for code, count in zip(found.tolist(), by_code[found].tolist(), strict=True):
                 text = table.texts[code]
                 counts[text] = counts.get(text, 0) + count
-                values[text] = table.values[code]
+                if isinstance(values.get(text, text), str):
+                    values[text] = table.values[code]
+        for boolean, number in (("true", "1"), ("false", "0")):
+            if boolean in values and number in values:
+                values[boolean] = boolean  # A dict would take True for 1.
         in_order = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
         return {values[text]: counts[text] for text in in_order}
 

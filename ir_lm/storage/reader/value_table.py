@@ -22,10 +22,10 @@ _BOOLEANS = {"true": True, "false": False}
 
 
 class ValueTable(NamedTuple):
-    """The distinct values of a key in one segment, and those of each document, live or dead."""
+    """The values of a key in one segment, and those of each document, live or dead."""
 
     texts: list[str]
-    """Each value as text, which is the same for values that a filter takes to be the same."""
+    """Each value as text, in which the number 7 and the text "7" are one, as in a filter."""
     values: list[Scalar]
     """Each as it was given: a text, a number or a boolean."""
     places: Int64Array
@@ -49,21 +49,14 @@ def _make_table(keyed: KeyedSegment) -> ValueTable:
     holders = documents[(sizes.cumsum() - sizes)[used]].astype(np.int64)
     texts, values = _read_values(keyed, list(keyed.metadata.spellings(facets[used])), holders)
 
-    # The number 7 and the text "7" are one value, as are those under keys that differ in case.
-    code_of: dict[str, int] = {}
-    codes = np.array([code_of.setdefault(text, len(code_of)) for text in texts], np.int64)
-    _, firsts = np.unique(codes, return_index=True)
-    entries = np.sort((documents.astype(np.int64) << _CODE_BITS) | codes.repeat(sizes[used]))
-    entries = entries[np.diff(entries, prepend=-1) > 0]
-    starts = entries.searchsorted(np.arange(keyed.segment.size + 1) << _CODE_BITS)
-    return ValueTable(
-        texts=list(code_of),
-        values=[values[first] for first in firsts.tolist()],
-        places=used[firsts],
-        starts=starts.astype(np.uint32),
-        # Narrowing the entries keeps their codes and drops their documents.
-        codes=entries.astype(np.uint32),
-    )
+    # A document has a value once, though it be listed twice, or as both 7 and "7".
+    numbers: dict[str, int] = {}
+    text_numbers = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int64)
+    codes = np.arange(len(used)).repeat(sizes[used])
+    pairs = (documents.astype(np.int64) << _CODE_BITS) | text_numbers[codes]
+    pairs, kept = np.unique(pairs, return_index=True)
+    starts = pairs.searchsorted(np.arange(keyed.segment.size + 1) << _CODE_BITS)
+    return ValueTable(texts, values, used, starts.astype(np.uint32), codes[kept].astype(np.uint32))
 
 
 def _read_values(
