@@ -171,6 +171,14 @@ def test_what_is_left_out_is_named_as_it_was_typed():
     assert "the query requires" in INDEX.search("+york +pickle", operators="lenient").notice
 
 
+@pytest.mark.parametrize("model", ["dirichlet+sdm", "dirichlet+rm3", "tfidf"])
+def test_scores_under_any_ranking_are_explained(model):
+    hits = INDEX.search('js* "json data" york NOT pickle', model, operators="lenient")
+    assert "pickle" not in hits
+    assert "js*" in str(hits[0].explain())
+    assert hits[0].explain().score == hits[0].score
+
+
 def test_a_batch_equals_single_searches():
     queries = ["json", "json NOT pickle", '"json data"', "hap*", ["json"]]
     run = INDEX.search_many(queries, operators="lenient", threads=1)

@@ -76,7 +76,11 @@ class SearchBox:
         if not self.is_lenient:
             self._check_length(query)
             return BoxQuery(query, as_plain_text(query)) if self._has_synonyms(query) else None
-        text = query if query.isprintable() else _NOT_TEXT.sub(" ", query)
+        is_short_text = len(query) <= CHARACTERS_READ and query.isprintable()
+        if is_short_text and self.synonyms is None and not may_have_operators(query):
+            # Most queries end here, at the cost of a microsecond or two.
+            return None
+        text = _NOT_TEXT.sub(" ", query)
         beginning = text[:CHARACTERS_READ]
         tree = self.tree(beginning) if may_have_operators(beginning) else None
         is_plain = tree is None or tree.is_plain
@@ -148,19 +152,18 @@ class _BoxCompiler:
 
     def function(self) -> ScoringFunction:
         reading = self._read_stretches()
-        weights = Counter[str]()
-        weights.update(reading.weights())
+        weights = reading.weights()
         clauses = []
         absent = []
         marked = []
         for (target, typed), times in Counter(self._scored).items():
             if target.term:
-                weights[target.term] += times
+                weights[target.term] = weights.get(target.term, 0) + times
                 continue
             matches, terms = self._finder.find(target)
             belief = self._blank.belief_in(target, matches)
             if belief:
-                clauses.append(Clause(str(target), "operator", times, belief))
+                clauses.append(Clause(str(target), "operator", float(times), belief))
                 marked += terms
             else:
                 absent.append((target, typed))
