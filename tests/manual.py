@@ -21,7 +21,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 OUTPUT_FENCE = '```text title="Output"'
 EXAMPLE = re.compile(
-    r'(?P<block>^```(?P<language>sh|python|toml(?= title))(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```\n)'
+    r'(?P<block>^```(?P<language>sh|python|toml(?= title)|text(?= title="\w+\.txt"))'
+    r'(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```\n)'
     rf"(?:\n{OUTPUT_FENCE}\n(?P<shown>.*?)^```\n)?",
     re.MULTILINE | re.DOTALL,
 )
