@@ -53,6 +53,7 @@ nav:
       - experiments.md
       - studies.md
       - server.md
+      - application.md
       - language-models.md
       - word-order.md
       - integrations.md

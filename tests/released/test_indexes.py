@@ -48,6 +48,14 @@ def saved(request, tmp_path):
     return tmp_path
 
 
+def test_its_backup_is_the_same_index(saved):
+    index = Index.open(saved / "full")
+    index.backup(saved / "copy")
+    copy = Index.open(saved / "copy")
+    copy.verify()
+    assert list(copy.documents()) == list(index.documents())
+
+
 @pytest.mark.parametrize("kind", ["full", "minimal"])
 def test_it_scores_and_changes_as_a_new_one_does(saved, kind):
     index, collection = Index.open(saved / kind), naive.Collection(TERMS)
