@@ -7,7 +7,7 @@ nbclient = pytest.importorskip("nbclient")
 nbformat = pytest.importorskip("nbformat")
 
 FOLDER = Path(__file__).parent.parent / "notebooks"
-NOTEBOOKS = ["1-search-and-evaluate", "2-smoothing", "3-language-models"]
+NOTEBOOKS = ["0-by-hand", "1-search-and-evaluate", "2-smoothing", "3-language-models"]
 
 
 def kinds_shown(notebook):

@@ -36,7 +36,7 @@ from ir_lm.storage.segment.positions import POSITIONS
 
 FeatureFormat = Literal["letor", "csv"]
 
-_Measuring = Callable[[PreparedSearch, str, list[str]], Float64Array]
+_Measuring = Callable[[PreparedSearch, str, Sequence[str]], Float64Array]
 """Gives a feature's value in each of some documents, for a query."""
 
 _DEFAULT_RANKINGS = ("auto", "dirichlet", "jm", "absolute", "bm25", "tfidf", "auto+rm3")
@@ -222,7 +222,7 @@ def _named(features: Sequence[RankingLike] | Mapping[str, RankingLike]) -> dict[
     if isinstance(features, Mapping):
         named = {str(name): feature for name, feature in features.items()}
     else:
-        listed = features if isinstance(features, list | tuple) else [features]
+        listed: Sequence[Any] = features if isinstance(features, list | tuple) else [features]
         named = {str(feature): feature for feature in listed}
         if len(named) < len(listed):
             raise ParameterError("two features have one name; leave one out, or give a dict")
@@ -266,25 +266,25 @@ def _check_finite(table: FeatureTable) -> None:
         )
 
 
-def _length(search: PreparedSearch, query: str, ids: list[str]) -> Float64Array:
+def _length(search: PreparedSearch, query: str, ids: Sequence[str]) -> Float64Array:
     """How many terms each document has."""
     addresses = search.scored_addresses(search.function(query), ids)
     return search.scorer.sizes(addresses).length.astype(np.float64)
 
 
-def _query_length(search: PreparedSearch, query: str, ids: list[str]) -> Float64Array:
+def _query_length(search: PreparedSearch, query: str, ids: Sequence[str]) -> Float64Array:
     """The total weight of the query's words that are scored."""
     return np.full(len(ids), search.function(query).length, np.float64)
 
 
-def _coverage(search: PreparedSearch, query: str, ids: list[str]) -> Float64Array:
+def _coverage(search: PreparedSearch, query: str, ids: Sequence[str]) -> Float64Array:
     """The share of the query's different words that each document has."""
     function = search.function(query)
     counts = function.words.counts(search.scored_addresses(function, ids))
     return np.asarray(np.count_nonzero(counts, axis=0) / max(len(counts), 1))
 
 
-def _clarity(search: PreparedSearch, query: str, ids: list[str]) -> Float64Array:
+def _clarity(search: PreparedSearch, query: str, ids: Sequence[str]) -> Float64Array:
     return np.full(len(ids), clarity(search, query, CLARITY_DOCUMENTS))
 
 

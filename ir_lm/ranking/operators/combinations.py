@@ -82,6 +82,6 @@ class Combination(NamedTuple):
         if self.name == "max":
             return maximum(*each)
         if self.name == "wsum":
-            shares = [constant(child.share) for child in self.children]
-            return reduce(operator.add, map(operator.mul, shares, each))
+            pairs = zip(self.children, each, strict=True)
+            return reduce(operator.add, [constant(child.share) * own for child, own in pairs])
         return 1 - reduce(operator.mul, [1 - probability for probability in each])

@@ -58,7 +58,7 @@ class FieldContext(NamedTuple):
         constant = float(np.log(background[0]))
 
         def gains(wanted: Int64Array) -> Float64Array:
-            found = values_at(addresses, counts, wanted)
+            found = values_at(addresses, counts, wanted).astype(np.float64)
             probabilities = model.probability(
                 found, self._sizes(wanted), background, self.statistics
             )
