@@ -52,6 +52,8 @@ nav:
       - evaluation.md
       - experiments.md
       - studies.md
+      - baselines.md
+      - features.md
       - server.md
       - application.md
       - language-models.md
