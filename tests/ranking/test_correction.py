@@ -69,6 +69,20 @@ def test_what_is_right_or_no_word_is_left_alone(query):
     assert offered(query) is None
 
 
+@pytest.mark.parametrize(
+    ("language", "typed", "meant"),
+    [
+        ("fr", "generalitte", "généralité"),
+        ("fr", "l'écolle", "l'école"),
+        ("de", "Haubtstraße", "Hauptstraße"),
+        ("el", "κόσμοος", "κόσμος"),
+        ("tr", "İstambul IŞIKK", "İstanbul IŞIK"),
+    ],
+)
+def test_a_word_is_offered_as_its_language_writes_it(language, typed, meant):
+    assert offered(typed, Index.build({"a": meant}, language=language)) == meant
+
+
 def test_operators_are_kept():
     typed = '+mercurry AND title:notse NOT "plnet mercury" OR fsh* -heartattack NTO sun'
     meant = '+mercury AND title:notes NOT "planet mercury" OR fsh* -"heart attack" not sun'

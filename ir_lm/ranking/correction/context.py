@@ -6,6 +6,7 @@ document. Each is smoothed towards 1, the more so the fewer documents it rests o
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,13 +57,14 @@ def log_lifts(
     for number, terms in enumerate(choices):
         pairs += [(number, term, terms[0], distance) for term, distance in left]
         pairs += [(number, terms[-1], term, distance) for term, distance in right]
-        pairs += [(number, *terms, 1)] if len(terms) == 2 else []
+        pairs += [(number, first, second, 1) for first, second in pairwise(terms)]
         if terms[0] not in function_terms:
             pairs += [(number, terms[0], term, 0) for term in topic if term != terms[0]]
     if not pairs:
         return np.zeros(len(choices))
     owners, firsts, seconds, distances = zip(*pairs, strict=True)
-    return np.bincount(owners, _log_lifts_of(snapshot, firsts, seconds, distances), len(choices))
+    of_pairs = _log_lifts_of(snapshot, firsts, seconds, distances)
+    return np.bincount(owners, of_pairs, len(choices)).astype(np.float64)
 
 
 def _nearest(terms: Sequence[str]) -> list[tuple[str, int]]:

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.accents import without_accents
 from ir_lm.analysis.function_words import roles_in
+from ir_lm.analysis.languages import ENGLISH_STEMMERS
 from ir_lm.ranking.box.compiler import SearchBox
 from ir_lm.ranking.correction.context import log_lifts
 from ir_lm.ranking.correction.lexicon import SpellingLexicon
@@ -126,7 +127,7 @@ class _Corrector:
         """The changes that make the likeliest query."""
         places = {place for place, slot in enumerate(self._slots) if slot.word}
         unknown = sorted(place for place in places if not self._counts[place])
-        mends = []
+        mends: list[Mend] = []
         for place in unknown:
             if place in places:
                 mends += self._joined(place, places)
@@ -146,7 +147,18 @@ class _Corrector:
                 if margin > 0:
                     near_misses.append((margin, Mend(start, end, others[0].words)))
         # A doubtful mend would spoil a sure one, but is better than no offer for an unknown word.
-        return mends or [mend for _, mend in sorted(near_misses)[-1:]]
+        mends = mends or [mend for _, mend in sorted(near_misses)[-1:]]
+        return [mend._replace(words=tuple(map(self._as_spelt, mend.words))) for mend in mends]
+
+    def _as_spelt(self, word: str) -> str:
+        """The word with its accents, if the index lists it without them only to find it by."""
+        reducer = self._analyzer.reducer
+        if self._analyzer.stemmer in ENGLISH_STEMMERS:
+            return word
+        (count,) = self._lexicon.counts([word])
+        others = [near.word for near in self._lexicon.near(word, 2, count, _GUESSES)]
+        variants = reducer.variants(others, reducer.terms(others))
+        return next((others[place] for place in variants if variants[place].word == word), word)
 
     def _ranked(self, place: int, guesses: list[_Guess]) -> list[_Guess]:
         """The guesses that stand a chance, with their lifts in their merits, the best first."""

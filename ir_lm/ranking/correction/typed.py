@@ -67,7 +67,7 @@ def mended(query: str, mends: Iterable[Mend], language: str) -> str:
     """The query with the mends made, in the capitals of what they replace."""
     for start, end, words in sorted(mends, reverse=True):
         typed = query[start:end]
-        text = " ".join(map(_as_written, words))
+        text = " ".join(_unfolded(word, typed) for word in words)
         if len(words) > 1 and query[start - 1 : start] in ("+", "-", ":"):
             # The sign or the field is for both of the words that were run together.
             text = f'"{text}"' if _has_operator_before(query, start) else text
@@ -105,8 +105,10 @@ def _tidy(typed: str, analyzer: Analyzer) -> str:
     return word if is_letters and 1 < len(word) <= LONGEST else ""
 
 
-def _as_written(word: str) -> str:
-    """A word with the last sigma that case folding took from it."""
+def _unfolded(word: str, typed: str) -> str:
+    """A word with what case folding took from it: a last sigma, and any ß that was typed."""
+    for before in re.findall("(.)ß", typed.lower()):
+        word = word.replace(f"{before}ss", f"{before}ß", 1)
     return word[:-1] + "ς" if word.endswith("σ") else word
 
 

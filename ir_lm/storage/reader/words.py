@@ -70,7 +70,8 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     lost = read_frequencies(segment.data)[terms, 1] - segment.frequencies[terms, 1]
     if segment.deletions and (counts <= lost).any():
         counts = live_counts(segment)[words]
-    return np.unique(terms[counts > 0])
+    distinct_terms: Int64Array = np.unique(terms[counts > 0])
+    return distinct_terms
 
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:
