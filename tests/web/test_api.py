@@ -248,7 +248,8 @@ def test_openapi_describes_every_route(client):
     search = described["paths"]["/api/search"]["get"]
     assert [it["name"] for it in search["parameters"] if it["required"]] == ["q"]
     hit = client.get("/api/search?q=the+tides").json()[0]
-    assert described["components"]["schemas"]["Hit"]["properties"].keys() == hit.keys()
+    keys = described["components"]["schemas"]["Hit"]["properties"].keys()
+    assert keys == hit.keys() | {"document_id", "passage_id"}  # Only passages have those two.
     assert {"Results", "DocumentModel", "Term", "Choice"} < {*described["components"]["schemas"]}
 
 
