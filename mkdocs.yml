@@ -44,6 +44,7 @@ nav:
       - indexing.md
       - vectors.md
       - searching.md
+      - search-box.md
       - results.md
       - scoring.md
       - ranking.md

@@ -28,6 +28,7 @@ from ir_lm.analysis import Analyzer
 from ir_lm.analysis.words import normalize
 from ir_lm.arrays import Int64Array
 from ir_lm.language.text.sentences import unspaced_character
+from ir_lm.ranking.box.syntax import CONNECTIVES
 from ir_lm.ranking.scorer.sets import union
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.suggestions import surface
@@ -102,12 +103,15 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
 
 
 def _last_phrase(text: str, patterns: surface.Patterns) -> list[regex.Match[str]]:
-    """The words after the last punctuation mark."""
+    """The words after the last punctuation mark, connective or excluded word."""
     phrase = []
     next_start = len(text)
     for word in reversed(list(patterns.word.finditer(text))):
         joiner = patterns.joiner.match(text, word.end())
         if not joiner or joiner.end() != next_start:
+            break
+        is_excluded = f" {text}".endswith(" -", 0, word.start() + 1)
+        if word.end() < len(text) and (is_excluded or word[0] in CONNECTIVES):
             break
         phrase.append(word)
         next_start = word.start()

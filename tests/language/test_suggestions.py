@@ -108,3 +108,8 @@ def test_a_completion_is_what_documents_have():
     assert index.suggest("planet wob") == ["planet wobble"]
     assert index.suggest("asyncio.g") == ["asyncio.gather", "asyncio.get_loop"]
     assert index.suggest("asyncio.garb") == index.suggest("asyncio.merc") == []
+
+
+@pytest.mark.parametrize("before", ["layer -boundary ", "attack OR ", "attack NOT ", 'layer "'])
+def test_a_search_boxs_operators_stay_as_typed(index, before):
+    assert index.suggest(f"{before}shie") == [f"{before}shields"]
