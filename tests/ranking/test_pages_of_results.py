@@ -138,6 +138,14 @@ def test_values_sort_as_people_read_them(key, ascending, missing):
     assert index.search("x", k=99, sort=f"-{key}").ids == ids[len(missing) :][::-1] + last
 
 
+def test_an_id_is_not_taken_for_a_number_or_a_date():
+    index = Index.build(dict.fromkeys(["7", "7.0", "2019-07", "2019-07-23", "10"], "x"))
+    assert index.search("", sort="id").ids == sorted(index.ids())
+    assert index.delete(where=["id=7.0", "id=2019-07"]) == 2
+    assert index.delete(where="id^=2019") == 1
+    assert index.search("", sort="id").ids == ["7", "10"]
+
+
 def test_values_are_counted_as_they_were_given():
     long = "a long text " * 30
     index = of_values([7, "7", [1.5, 1.5, True], long, [long, "x\0y"], {"inner": "z"}])

@@ -9,8 +9,8 @@ from ir_lm.arrays import BoolArray, Int64Array, UInt32Array, UInt64Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit import Bundle, borrow, kernel, part, signed, unsigned
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.scorer.sets import NOTHING
-from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
+from ir_lm.ranking.scorer.sets import NOTHING, by_segment
+from ir_lm.storage.addresses import NO_ADDRESS, address_of
 from ir_lm.storage.reader.keys import keyed_segments
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.value_table import value_table
@@ -73,8 +73,10 @@ class MatchSet:
 
     def addresses(self) -> Int64Array:
         """Its documents, in order."""
+        if len(self.masks) == 1:
+            return np.flatnonzero(self.masks[0])
         parts = [address_of(number, np.flatnonzero(mask)) for number, mask in enumerate(self.masks)]
-        return parts[0] if len(parts) == 1 else np.concatenate([NOTHING, *parts])
+        return np.concatenate([NOTHING, *parts])
 
     def documents(self, snapshot: Snapshot) -> "MatchSet":
         """For a set of passages, their whole documents, each as its first passage."""
@@ -114,17 +116,15 @@ class MatchSet:
         return words
 
     def _mark(self, addresses: Int64Array, *, is_match: bool) -> None:
-        if not len(addresses):
-            return
-        segments = segment_of(addresses)
-        for number, mask in enumerate(self.masks):
-            mask[document_of(addresses[segments == number])] = is_match
+        for mask, documents in zip(self.masks, by_segment(addresses, len(self.masks)), strict=True):
+            mask[documents] = is_match
 
     def _admitted_by(self, function: ScoringFunction) -> "MatchSet":
         document_filter = function.document_filter
         if document_filter.is_narrowed or document_filter.snapshot.has_deletions:
             for mask, excluded in zip(self.masks, document_filter.excluded, strict=True):
-                mask &= ~excluded
+                # True > False. `& ~` would make a copy, which takes several times as long.
+                np.greater(mask, excluded, out=mask)
         if function.skipped != NO_ADDRESS:
             self._mark(np.array([function.skipped]), is_match=False)
         return self

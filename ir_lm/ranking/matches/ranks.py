@@ -102,7 +102,7 @@ class _Values:
 
     def _value_ranks(self) -> Int64Array:
         """The ranks in ascending order, if they are the same by each convention that is open."""
-        if self._key.reading == AS_TEXT:
+        if self._are_texts():
             return self._ranks(np.full(len(self._texts), math.nan), 0, None)
         key, reading, _ = self._key
         marks, with_commas = conventions_of_numbers(self._segments, key, reading)
@@ -117,6 +117,12 @@ class _Values:
         if len(orders) > 1:
             self._require_same(ranks, self._ranks(numbers[0], marks[0], orders[1]), DATE_ORDERS)
         return ranks
+
+    def _are_texts(self) -> bool:
+        """Whether no value is to be read as a number or a date, as an id such as 1234-10 is not."""
+        if self._key.reading is None and self._segments[0].is_id:
+            return not all(map(str.isdigit, self._texts))
+        return self._key.reading == AS_TEXT
 
     def _numbers(self, mark: int, *, with_commas: bool) -> Float64Array:
         """Each value as a number, or NaN. A date counts as its year."""

@@ -87,7 +87,8 @@ def comparisons_for(
     comparisons: list[ValueComparison] = [_SameText(condition, segments)]
     if condition.prefixes:
         comparisons.append(_Prefixed(condition, segments))
-    if condition.reading == AS_TEXT:
+    # The ids 7 and 7.0 are two documents.
+    if condition.reading == AS_TEXT or any(segment.is_id for segment in segments):
         return comparisons
     numbers = []
     dates = []

@@ -7,9 +7,9 @@ import numpy as np
 
 from ir_lm.arrays import BoolArray, Int64Array
 from ir_lm.jit import Bundle, pack
+from ir_lm.ranking.scorer.sets import by_segment
 from ir_lm.ranking.topk.gains import UNIT, check_part
 from ir_lm.ranking.topk.inputs import FILTERED_OUT, SegmentFilter
-from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
 
 _SELECTIVE_SHARE = 0.25
@@ -37,11 +37,17 @@ class DocumentFilter:
 
     def without(self, addresses: Int64Array) -> "DocumentFilter":
         """The filter that also excludes these documents."""
-        return self._also_excluding(self._masks(addresses))
+        excluded = [mask.copy() for mask in self.excluded]
+        for mask, documents in zip(excluded, by_segment(addresses, len(excluded)), strict=True):
+            mask[documents] = True
+        return DocumentFilter(self.snapshot, excluded, self.priors)
 
     def only(self, addresses: Int64Array) -> "DocumentFilter":
         """The filter that also excludes all other documents."""
-        return self._also_excluding([~mask for mask in self._masks(addresses)])
+        excluded = [np.ones(len(mask), np.bool_) for mask in self.excluded]
+        for number, documents in enumerate(by_segment(addresses, len(excluded))):
+            excluded[number][documents] = self.excluded[number][documents]
+        return DocumentFilter(self.snapshot, excluded, self.priors)
 
     def with_priors(self, priors: Sequence[Int64Array]) -> "DocumentFilter":
         """The filter with these log priors added to its own."""
@@ -87,17 +93,3 @@ class DocumentFilter:
         if is_selective:
             max_priors[np.logical_and.reduceat(excluded, block_starts)] = FILTERED_OUT
         return SegmentFilter(bits, priors, max_priors, is_selective)
-
-    def _masks(self, addresses: Int64Array) -> list[BoolArray]:
-        """For each segment, which of its documents are among the addresses."""
-        segments = segment_of(addresses)
-        masks = []
-        for number, segment in enumerate(self.snapshot.segments):
-            mask = np.zeros(segment.size, np.bool_)
-            mask[document_of(addresses[segments == number])] = True
-            masks.append(mask)
-        return masks
-
-    def _also_excluding(self, masks: Sequence[BoolArray]) -> "DocumentFilter":
-        excluded = [old | new for old, new in zip(self.excluded, masks, strict=True)]
-        return DocumentFilter(self.snapshot, excluded, self.priors)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir_lm.arrays import BoolArray, Element, Int64Array
+from ir_lm.storage.addresses import document_of, segment_of
 
 NOTHING: Int64Array = np.empty(0, np.int64)
 """The empty set."""
@@ -32,6 +33,14 @@ def union(sets: Iterable[Int64Array]) -> Int64Array:
 
 def _merge(sets: list[Int64Array]) -> Int64Array:
     return distinct(np.sort(np.concatenate(sets)))
+
+
+def by_segment(addresses: Int64Array, segments: int) -> list[Int64Array]:
+    """For each of so many segments, the numbers of its documents among the addresses."""
+    if segments == 1:
+        return [addresses]
+    numbers = segment_of(addresses)
+    return [document_of(addresses[numbers == number]) for number in range(segments)]
 
 
 def distinct(ordered: Int64Array) -> Int64Array:
