@@ -54,6 +54,8 @@ def _draw(axes: "Axes", comparison: Comparison, measure: Measure) -> None:
     axes.axvline(0, color="black", linewidth=0.6)
     labels = [plots.label(label, _LONGEST_LABEL) for label in comparison.labels]
     axes.set_yticks(range(len(labels)), labels, fontsize="small")
+    place = axes.get_subplotspec()
+    axes.tick_params(labelleft=place is None or place.is_first_col())
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=4)
     gain = f"Gain in {measure.name} over {origin:.4f}"
