@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 IRREGULAR_FLAGS = {
     "allowed_hosts": "--allow-host",
+    "allowed_origins": "--allow-origin",
     "field": "--topic-field",
     "grid": "--sweep",
     "ids": "--topic-ids",

@@ -15,19 +15,19 @@ from typing_extensions import TypedDict
 
 from ir_lm.analysis.terms import plain_terms
 from ir_lm.index import Index
-from ir_lm.ranking.menu import Choice
 from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.smoothing import DocumentSizes
-from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.stored_text import STORED_TEXT
-from ir_lm.web.rankings import offered_choices
+from ir_lm.web.keys import Key, offered_keys
+from ir_lm.web.rankings import Choice, offered_choices
 from ir_lm.web.requests import (
     ApiRequest,
     ClarityRequest,
     DocumentRequest,
     ExplainRequest,
     LanguageModelRequest,
+    ModelRequest,
     ResultsRequest,
     SearchRequest,
     SuggestRequest,
@@ -149,6 +149,16 @@ class LanguageModelAnswer:
     terms: list[TermAnswer]
 
 
+@_published_as("Ranking")
+@dataclass
+class RankingAnswer:
+    """A ranking taken apart. Presets have become their stages, and nothing is yet estimated."""
+
+    model: str
+    stages: list[str]
+    parameters: dict[str, Any]
+
+
 def search(index: Index, request: SearchRequest, *, at_once: bool = False) -> list[HitAnswer]:
     """The best documents, as the search command prints them in JSON."""
     return _as_answers(_find_hits(index, request, at_once=at_once))
@@ -176,8 +186,8 @@ def results(index: Index, request: ResultsRequest, *, at_once: bool = False) -> 
 
 def explain(index: Index, request: ExplainRequest) -> Explanation:
     """Rows that add up to a document's score. Minus infinity is null."""
-    ranking = request.ranking()
-    return index.explain(request.q, request.id, ranking, **request.options(index.snapshot))
+    options = request.options(index.snapshot)
+    return index.explain(request.q, request.id, request.ranking(), **options)
 
 
 def clarity(index: Index, request: ClarityRequest) -> float:
@@ -239,7 +249,19 @@ def suggest(index: Index, request: SuggestRequest) -> list[str]:
 
 def models(index: Index, request: ApiRequest) -> list[Choice]:
     """The models, stages and presets that can search this index, with their parameters."""
-    return offered_choices(has_positions=index.snapshot.has(POSITIONS))
+    return offered_choices(index.snapshot)
+
+
+def ranking(index: Index, request: ModelRequest) -> RankingAnswer:
+    """The model, the stages and the parameters that a request's ranking stands for."""
+    pipeline = request.pipeline()
+    stages = [stage.name for stage in pipeline.stages]
+    return RankingAnswer(pipeline.model.name, stages, pipeline.parameters)
+
+
+def keys(index: Index, request: ApiRequest) -> list[Key]:
+    """The keys that results can be filtered, sorted and counted by."""
+    return offered_keys(index.snapshot)
 
 
 def info(index: Index, request: ApiRequest) -> dict[str, Any]:
@@ -257,6 +279,8 @@ ROUTES: list[Callable[..., object]] = [
     language_model,
     suggest,
     models,
+    ranking,
+    keys,
     info,
 ]
 

@@ -8,10 +8,13 @@ from urllib.parse import urlsplit
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ir_lm.errors import ParameterError
 from ir_lm.options import option
 from ir_lm.web.responses import refusal
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 # The page may load only its own files, no other site may frame it, and a browser may neither guess
 # at a response's type nor reuse one from an earlier commit.
@@ -29,8 +32,9 @@ _SAFETY_HEADERS = [
 class Guard:
     """ASGI middleware that refuses unfit requests, and adds safety headers to every response."""
 
-    def __init__(self, app: ASGIApp, allowed_hosts: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, allowed_hosts: Iterable[str], origins: Iterable[str]) -> None:
         self._app = app
+        self._origins = frozenset(origin.encode() for origin in origins)
         self._hosts = frozenset(map(host_name, (*LOOPBACK_NAMES, *allowed_hosts))) - {None}
         # Nearly every request has the same Host header as the last, and parsing one is slow.
         self._last_allowed: tuple[bytes, str] | None = None
@@ -62,8 +66,10 @@ class Guard:
             return refusal(413, "a request may have no body")
         # Browsers say who made a request. Another site may link to the page, and no more.
         from_elsewhere = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
-        if from_elsewhere and headers.get(b"sec-fetch-dest") != b"document":
-            return refusal(403, "pages of other sites may not use this server")
+        is_link = headers.get(b"sec-fetch-dest") == b"document"
+        if from_elsewhere and not is_link and headers.get(b"origin") not in self._origins:
+            cure = option("allowed_origins", ["ORIGIN"])
+            return refusal(403, f"pages of other sites may not use this server without {cure}")
         return None
 
     def _allows_host(self, header: bytes, own_address: str) -> bool:
@@ -79,6 +85,22 @@ class Guard:
         if is_allowed:
             self._last_allowed = (header, own_address)
         return is_allowed
+
+
+def as_origin(written: str) -> str:
+    """A site's origin as browsers send it: in lower-case ASCII, and without the usual port."""
+    with suppress(ValueError):
+        parts = urlsplit(written)
+        host = host_name(parts.netloc)
+        is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment)
+        if parts.scheme in _USUAL_PORTS and host and "*" not in host and is_bare:
+            host = f"[{host}]" if ":" in host else host.encode("idna").decode()
+            port = "" if parts.port in (None, _USUAL_PORTS[parts.scheme]) else f":{parts.port}"
+            return f"{parts.scheme}://{host}{port}"
+    raise ParameterError(
+        f"{option('allowed_origins')} takes one site's scheme, name and any port, as in"
+        f" https://app.example or http://localhost:3000, not {written!r}"
+    )
 
 
 def host_name(authority: str) -> str | None:

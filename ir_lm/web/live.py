@@ -36,7 +36,8 @@ class LiveIndex:
         # The index itself moves on before it is warm, so it cannot say which commit is ready.
         self._ready_manifest = index.snapshot.encoded_manifest
         self._catching_up = asyncio.Lock()
-        self._is_failing = False
+        self.is_stale = False
+        """Whether the latest commit could not be read, so that an earlier one is served."""
         self._retry_time = 0.0
         self._threads = anyio.CapacityLimiter(THREADS)
         self._waiting = 0
@@ -82,13 +83,13 @@ class LiveIndex:
             # Every request is waiting for this.
             warm_search(self._index, only_if_quick=True)
         except (IrLmError, OSError) as error:
-            if not self._is_failing:
+            if not self.is_stale:
                 notices.warning("still serving the last commit that could be read: %s", error)
-            self._is_failing = True
+            self.is_stale = True
             self._retry_time = time.monotonic() + _RETRY_SECONDS
         else:
             self._ready_manifest = self._index.snapshot.encoded_manifest
-            self._is_failing = False
+            self.is_stale = False
 
 
 async def _cancel_when_client_leaves(request: Request, wait: anyio.CancelScope) -> None:

@@ -1,6 +1,6 @@
 """What a client may put in an address: a class for each kind of request, with its limits."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 from urllib.parse import parse_qsl
 
 from pydantic import (
@@ -19,15 +19,14 @@ from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.box.syntax import may_have_operators
 from ir_lm.ranking.clarity import CLARITY_DOCUMENTS
 from ir_lm.ranking.matches.ranks import MAX_SORT_KEYS
-from ir_lm.ranking.query.conditions import parse_conditions, part_reading
+from ir_lm.ranking.query.conditions import parse_conditions
 from ir_lm.ranking.query.queries import check_length
 from ir_lm.ranking.searcher import Options
-from ir_lm.ranking.spelling import as_pipeline
+from ir_lm.ranking.spelling import Ranking, as_pipeline
 from ir_lm.ranking.stages.feedback import marking
 from ir_lm.ranking.stages.pipeline import Pipeline
-from ir_lm.storage.reader.field_sizes import average_sizes
-from ir_lm.storage.reader.keys import field_named, known_keys, require_known
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.web.keys import check_key
 from ir_lm.web.rankings import requested_pipeline
 
 MAX_K = 1000
@@ -42,8 +41,6 @@ MAX_LISTED = 100
 MAX_OFFSET = 100_000
 MAX_FACETS = 10
 MAX_FACET_VALUES = 1000
-MAX_WORDS_IN_KEY = 32
-"""A searched field is held in memory once it is used as a key, so it must be short on average."""
 
 _REPEATABLE = ("where", "sort", "facet", "relevant", "like")
 
@@ -59,10 +56,25 @@ ByDocument = Annotated[
 DocumentId = Annotated[str, Field(description="A document's id.")]
 
 
+class ServerDefaults(NamedTuple):
+    """What the owner of a server has chosen for its searches."""
+
+    synonyms: SynonymList | None = None
+    preset: str | None = None
+    """For a request that names neither a model nor a preset."""
+
+
 class ApiRequest(BaseModel):
     """What follows the question mark in an address. This class itself takes nothing."""
 
     model_config = ConfigDict(extra="forbid")
+
+    server: ClassVar[ServerDefaults] = ServerDefaults()
+
+    @classmethod
+    def on_server(cls, server: ServerDefaults) -> type[Self]:
+        """A subclass for one server. To tell each request instead would slow every search."""
+        return type(cls.__name__, (cls,), {"server": server, "__module__": __name__})
 
     @classmethod
     def read(cls, query_string: bytes) -> Self:
@@ -75,6 +87,9 @@ class ApiRequest(BaseModel):
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 raise ParameterError.unknown("name", name, cls.model_fields or ["none"]) from None
+            if problem["type"] == "too_long":
+                most = problem["ctx"]["max_length"]
+                raise ParameterError(f"{name} may be given at most {most} times") from None
             raise ParameterError(f"{name}: {problem['msg']}") from None
 
     @classmethod
@@ -107,7 +122,10 @@ class ModelRequest(ApiRequest):
     def pipeline(self) -> Pipeline:
         """The model and stages, with the parameters that the request gives them."""
         settings = [f"{name}={value}" for name, value in (self.model_extra or {}).items()]
-        return requested_pipeline(self.model, self.preset, *settings)
+        preset = self.preset
+        if self.server.preset and not self.model_fields_set & {"model", "preset"}:
+            preset = self.server.preset
+        return requested_pipeline(self.model, preset, *settings)
 
 
 class QueryRequest(ModelRequest):
@@ -135,8 +153,6 @@ class QueryRequest(ModelRequest):
         description="The same, leaving them out. `q` may be empty.",
     )
 
-    _synonyms: SynonymList | None = None
-
     @field_validator("operators", mode="wrap")
     @classmethod
     def _one_of_three(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -146,31 +162,31 @@ class QueryRequest(ModelRequest):
         except ValidationError:
             raise PydanticCustomError("choice", "Input should be true, false or lenient") from None
 
-    def use_synonyms(self, synonyms: SynonymList) -> None:
-        """Search with the server's synonyms, unless in the query language, which has `#syn`."""
-        if self.operators is not True:
-            self._synonyms = synonyms
-
-    def ranking(self) -> Pipeline:
+    def ranking(self) -> Ranking:
         """The pipeline, with feedback from any marked documents."""
         pipeline = self.pipeline()
         if self.relevant or self.like:
             pipeline = as_pipeline(marking(pipeline, self.relevant, self.like))
         if pipeline.stages or self.operators is True:
             check_length(len(self.q), MAX_STAGED_CHARACTERS, "characters with stages or operators")
-        return pipeline
+        return pipeline if pipeline.stages else pipeline.model
 
     def options(self, snapshot: Snapshot) -> Options:
         """The keywords for `Index.search` and `Index.explain`."""
-        for condition in parse_conditions(self.where):
-            _check_key(condition.key, snapshot)
-        return {
-            "operators": self.operators,
-            "synonyms": self._synonyms,
-            "where": self.where or None,
-            "by_document": self.by_document,
-            "match": self.match,
-        }
+        # A model alone, with no other option than this one, gets a search that is kept ready.
+        options: Options = {"operators": self.operators}
+        if self.where:
+            for condition in parse_conditions(self.where):
+                check_key(condition.key, snapshot)
+            options["where"] = self.where
+        # The query language has `#syn` instead.
+        if self.server.synonyms and self.operators is not True:
+            options["synonyms"] = self.server.synonyms
+        if self.by_document:
+            options["by_document"] = True
+        if self.match != "any":
+            options["match"] = self.match
+        return options
 
 
 class SearchRequest(QueryRequest):
@@ -187,7 +203,7 @@ class SearchRequest(QueryRequest):
     def options(self, snapshot: Snapshot) -> Options:
         """The keywords for `Index.search`, beside `offset` and `sort`."""
         for key in self.sort:
-            _check_key(key.strip().removeprefix("-"), snapshot)
+            check_key(key.strip().removeprefix("-"), snapshot)
         return super().options(snapshot)
 
     def is_quick(self, snapshot: Snapshot) -> bool:
@@ -197,7 +213,7 @@ class SearchRequest(QueryRequest):
             and self.offset + self.k <= _QUICK_K
             and self.k * snapshot.statistics.average_length <= _QUICK_WORDS_SHOWN
             and not (self.operators is True or (self.operators and may_have_operators(self.q)))
-            and not (self._synonyms or self.where or self.relevant or self.like)
+            and not (self.server.synonyms or self.where or self.relevant or self.like)
             and not (self.by_document and snapshot.has_passages)
             and not (self.sort or self.match == "all" or self.pipeline().stages)
         )
@@ -221,7 +237,7 @@ class ResultsRequest(SearchRequest):
         """The keywords for `Index.search`, beside `offset` and `sort`."""
         options = super().options(snapshot)
         for key in self.facet:
-            _check_key(key, snapshot)
+            check_key(key, snapshot)
         if self.facet:
             # Any `where`, even an empty one, lets an empty query browse.
             options["where"] = self.where
@@ -302,14 +318,3 @@ def _decode(query_string: bytes) -> dict[str, str | list[str]]:
         else:
             values[name] = value
     return {**values, **lists}
-
-
-def _check_key(written: str, snapshot: Snapshot) -> None:
-    """Refuse an unknown key, which the library only logs, and one that would take much memory."""
-    key, _ = part_reading(written, known_keys(snapshot))
-    require_known(snapshot, key)
-    field = field_named(snapshot, key)
-    if field and average_sizes(snapshot)[field] > MAX_WORDS_IN_KEY:
-        raise ParameterError(
-            f"the field {field!r} is too long to filter, sort or count by; search it instead"
-        )

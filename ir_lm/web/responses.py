@@ -13,6 +13,6 @@ def json_response(value: object, status: int = 200) -> Response:
     return Response(printable_json(encoded.decode()), status, media_type="application/json")
 
 
-def refusal(status: int, message: str) -> Response:
+def refusal(status: int, message: str, **details: object) -> Response:
     """The response that says why a request is not answered."""
-    return json_response({"error": message}, status)
+    return json_response({"error": message, **details}, status)

@@ -12,13 +12,15 @@ from ipaddress import ip_address
 from multiprocessing.process import BaseProcess
 
 import uvicorn
+from fastapi import FastAPI
 
 from ir_lm.errors import ParameterError, notices
 from ir_lm.index import Index
 from ir_lm.jit.workers import thread_count
 from ir_lm.options import option
 from ir_lm.parameters import checked
-from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
+from ir_lm.ranking.box.synonyms import SynonymsLike
+from ir_lm.web.access_log import LogPath
 from ir_lm.web.app import create_app
 from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
 from ir_lm.web.guard import host_name
@@ -42,6 +44,9 @@ def serve(
     allowed_hosts: Iterable[str] = (),
     processes: int | None = None,
     *,
+    allowed_origins: Iterable[str] = (),
+    access_log: LogPath | None = None,
+    preset: str | None = None,
     synonyms: SynonymsLike | None = None,
 ) -> None:
     """Answer requests until interrupted.
@@ -58,15 +63,22 @@ def serve(
         The names by which clients may reach the server, beside `localhost` and its own address.
     processes
         How many answer requests. By default there is one for each processor, up to 4.
-    synonyms
-        What every search takes for one another, as for `Index.search`.
+    allowed_origins, access_log, preset, synonyms
+        As for `create_app`.
     """
-    listed = None if synonyms is None else as_synonym_list(synonyms)
     hosts = [*_checked_hosts(allowed_hosts), host]
     if processes is None:
         processes = min(thread_count(), _DEFAULT_PROCESSES, _MOST_PROCESSES)
     processes = checked("processes", processes, 1, _MOST_PROCESSES, whole=True)
     port = checked("the port", port, 0, 65535, whole=True)
+    app = create_app(
+        index,
+        hosts,
+        allowed_origins=allowed_origins,
+        access_log=access_log,
+        preset=preset,
+        synonyms=synonyms,
+    )
     # Before forking, so that every process starts warm.
     warm_search(index)
     # Alone at first, or a second server on a port would quietly take half of the first's clients.
@@ -78,12 +90,12 @@ def serve(
     for _ in range(processes - 1):
         with _listen(address, port, shared=True) as listener:
             forking = multiprocessing.get_context("fork")
-            forking.Process(target=_run, args=(index, listener, hosts, listed), daemon=True).start()
+            forking.Process(target=_run, args=(app, listener), daemon=True).start()
     with _listen(address, port, shared=processes > 1) as listener:
         # The other processes find what this compiles on disk.
         threading.Thread(target=warm_the_rest, args=(index,), daemon=True).start()
         _announce(index, address, port)
-        _run(index, listener, hosts, listed)
+        _run(app, listener)
 
 
 def _checked_hosts(allowed_hosts: Iterable[str]) -> list[str]:
@@ -96,14 +108,12 @@ def _checked_hosts(allowed_hosts: Iterable[str]) -> list[str]:
     return names
 
 
-def _run(
-    index: Index, listener: socket.socket, hosts: list[str], synonyms: SynonymList | None
-) -> None:
+def _run(app: FastAPI, listener: socket.socket) -> None:
     """Answer requests in this process, until it is interrupted."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     with suppress(KeyboardInterrupt):
         config = uvicorn.Config(
-            create_app(index, hosts, synonyms=synonyms),
+            app,
             http=BoundedConnection,
             ws="none",
             lifespan="off",

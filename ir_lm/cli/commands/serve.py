@@ -13,7 +13,10 @@ def serve(
     port: int = 8000,
     host: str = "127.0.0.1",
     allow_host: Repeated = (),
+    allow_origin: Repeated = (),
+    access_log: Path | None = None,
     processes: int | None = None,
+    preset: str | None = None,
     synonyms: Path | None = None,
     encoder: EncoderOption = None,
 ) -> None:
@@ -30,8 +33,14 @@ def serve(
     allow_host
         A name that clients may reach the server by, beside its address and localhost. Repeat it
         for more.
+    allow_origin
+        Another site whose pages may call the API, as in https://app.example. Repeat it for more.
+    access_log
+        A file that gets a line of JSON for each request, or - for standard error.
     processes
         How many answer requests. By default, one for each processor, up to 4. Several need Linux.
+    preset
+        The preset, such as best or semantic, for the page and any request that names no ranking.
     synonyms
         A file with a group of synonyms on each line, as in: nyc, new york.
     """
@@ -39,4 +48,14 @@ def serve(
 
     server = require("ir_lm.web.server", "web")
     index = Index.open(directory, encoder=encoder)
-    server.serve(index, host, port, allow_host, processes, synonyms=synonyms)
+    server.serve(
+        index,
+        host,
+        port,
+        allow_host,
+        processes,
+        allowed_origins=allow_origin,
+        access_log=access_log,
+        preset=preset,
+        synonyms=synonyms,
+    )
