@@ -141,7 +141,7 @@ class TantivyPages:
             shown.append((self.ids[row], snippet.fragment(), snippet.highlighted()))
         counts = searcher.aggregate(query, {key: {"terms": {"field": key, "size": HITS}}})[key]
         if counting:
-            return int(found.count)
+            return int(found.count)  # type: ignore[attr-defined]
         in_buckets = sum(bucket["doc_count"] for bucket in counts["buckets"])
         return int(in_buckets + counts["sum_other_doc_count"])
 
