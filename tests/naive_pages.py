@@ -41,9 +41,7 @@ def in_order(documents, scores, sort):
 
 
 def place(value):
-    if isinstance(value, str) and not value.isdigit():
-        return 1, value.lower(), value
-    return 0, int(value)
+    return (value.lower(), value) if isinstance(value, str) else value
 
 
 def assert_pages(index, matching, search, sort, size=3, **options):

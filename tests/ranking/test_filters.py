@@ -117,6 +117,12 @@ def test_unreadable_conditions_are_refused(index, where):
         index.search("word", where=where)
 
 
+@pytest.mark.parametrize("sign", ["=", "^=", ">"])
+def test_a_value_must_be_valid_unicode(index, sign):
+    with pytest.raises(InputError, match="not valid Unicode"):
+        index.search("word", where=f"lang{sign}\udc80")
+
+
 def test_a_value_that_is_not_unicode_is_refused(index):
     with pytest.raises(InputError, match="Unicode"):
         index.search("word", where="lang=\udcff")

@@ -1,8 +1,8 @@
 """A key's values in order, as a *rank* for each document: the lower, the sooner it comes.
 
 Values are read as filters read them. Numbers come before dates, and those before other texts, as in
-a spreadsheet. A document with several values takes the one that comes soonest, and a document with
-none comes last in either direction:
+a spreadsheet. But where most values are texts, all are: the title 2001 is no number. A document
+with several values takes the one that comes soonest, and one with none is last in either direction:
 
     values       "10"   "9"   "free"   none   ["9", "free"]
     ascending     1      0     2        last   0
@@ -12,7 +12,7 @@ none comes last in either direction:
 import math
 import unicodedata
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -120,9 +120,14 @@ class _Values:
 
     def _are_texts(self) -> bool:
         """Whether no value is to be read as a number or a date, as an id such as 1234-10 is not."""
-        if self._key.reading is None and self._segments[0].is_id:
+        if self._key.reading is not None:
+            return self._key.reading == AS_TEXT
+        if self._segments[0].is_id:
             return not all(map(str.isdigit, self._texts))
-        return self._key.reading == AS_TEXT
+        is_read = ~np.isnan(self._numbers(0, with_commas=False))
+        read = set(compress(self._texts, is_read.tolist()))
+        unread = set(filterfalse(is_blank, compress(self._texts, (~is_read).tolist())))
+        return len(unread) > len(read)
 
     def _numbers(self, mark: int, *, with_commas: bool) -> Float64Array:
         """Each value as a number, or NaN. A date counts as its year."""

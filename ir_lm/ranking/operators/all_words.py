@@ -19,7 +19,7 @@ _MATCHES = ("any", "all")
 
 def needs_all_words(match: object) -> bool:
     """What a value of the option `match` asks for."""
-    if match not in _MATCHES:
+    if match is not None and match not in _MATCHES:
         raise ParameterError.unknown("match", match, _MATCHES)
     return match == "all"
 

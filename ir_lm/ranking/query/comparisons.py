@@ -29,6 +29,7 @@ from ir_lm.storage.segment.metadata.dates import DAY, DateReadings, Period, read
 from ir_lm.storage.segment.metadata.facets import VECTOR_MARK
 from ir_lm.storage.segment.metadata.readings import Dates, Readings, Value
 from ir_lm.storage.segment.metadata.values import EXACT_BELOW, JOINER, Scalar, is_blank, spelling
+from ir_lm.strings import Strings
 
 _NO_FACETS = np.empty(0, np.int64)
 
@@ -82,7 +83,10 @@ def comparisons_for(
     condition: Condition, segments: Sequence[KeyedSegment]
 ) -> list[ValueComparison]:
     """The comparisons of which a value must pass one."""
-    if condition.bounds:
+    bounds = [bound for _, bound in condition.bounds]
+    # Packing refuses a text that is not valid Unicode, where NumPy's comparisons would fail.
+    Strings.of([spelling(text) for text in (*condition.prefixes, *bounds)])
+    if bounds:
         return [_kind_of_range(condition)(condition, segments)]
     comparisons: list[ValueComparison] = [_SameText(condition, segments)]
     if condition.prefixes:

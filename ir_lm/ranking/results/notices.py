@@ -53,6 +53,6 @@ def _why_nothing(function: ScoringFunction, is_filtered: bool) -> str | None:
     if function.asked:
         keep_all = option("stopwords", "none")
         return f"the query holds only stop words; to search for them, index with {keep_all}"
-    if is_filtered and function.query == "":
+    if is_filtered and not str(function.query).strip():
         return "the filters leave no document"
     return "the query holds no words to search for"
