@@ -55,7 +55,12 @@ def test_candidates_come_from_any_run_with_or_without_judgements(index):
 
 @pytest.mark.parametrize(
     ("features", "problem"),
-    [(["ml"], "must be finite"), ([], "at least one"), (["jm", "jm"], "one name")],
+    [
+        (["ml"], "must be finite"),
+        (["lenght"], "one of length"),
+        ([], "at least one"),
+        (["jm", "jm"], "one name"),
+    ],
 )
 def test_bad_features_are_refused(index, features, problem):
     with pytest.raises(ParameterError, match=problem):

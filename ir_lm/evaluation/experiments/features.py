@@ -236,11 +236,15 @@ def _column(
 ) -> tuple[PreparedSearch, _Measuring]:
     """The search that a feature is worked out under, and how."""
     measure = _MEASURES.get(feature) if isinstance(feature, str) else None
-    prepared = index.searcher.prepare(
-        None if measure else feature,
-        operators=options["operators"],
-        by_document=options["by_document"],
-    )
+    try:
+        prepared = index.searcher.prepare(
+            None if measure else feature,
+            operators=options["operators"],
+            by_document=options["by_document"],
+        )
+    except ParameterError as error:
+        others = ", ".join(_MEASURES)
+        raise ParameterError(f"{error} (a feature is a ranking, or one of {others})") from None
     return prepared, measure or PreparedSearch.score
 
 
