@@ -86,3 +86,6 @@ from .studies.conduct import study as study
 from .studies.results import Study as Study
 
 __version__: str
+from .ranking.stages.hybrid import Dense as Dense
+from .ranking.stages.hybrid import Hybrid as Hybrid
+from .ranking.stages.meaning import Meaning as Meaning

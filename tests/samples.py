@@ -18,7 +18,12 @@ from ir_lm import (
     Spud,
     TwoStage,
 )
+from ir_lm.ranking.spelling import as_pipeline
+from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.storage.segment.postings import inversion
+
+WITHOUT_VECTORS = [name for name in [*STAGES, *PRESETS] if not as_pipeline(name).needs_vectors]
+"""The stages and presets that can search an index of words alone."""
 
 LANGUAGE_MODELS = [
     Additive(0.1),

@@ -1,6 +1,7 @@
 """A search with everything settled but its queries, and the ways to run queries on it."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise, repeat
@@ -20,6 +21,7 @@ from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.query.queries import Operators, Query, check_k, naming_query, pinned_query
 from ir_lm.ranking.query.reader import QueryReader
+from ir_lm.ranking.query_vectors import QueryVectors, text_of, wanted_text
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
@@ -91,6 +93,8 @@ class PreparedSearch:
     match_all: bool = False
     by_document: bool = False
     """Whether results are whole documents. It is never so on an index without passages."""
+    vectors: QueryVectors | None = None
+    """What gives the queries' vectors, if a stage needs them."""
 
     @cached_property
     def loan(self) -> Loan["PreparedSearch"]:
@@ -108,6 +112,7 @@ class PreparedSearch:
             self.synonyms,
             self.match_all,
             self.by_document,
+            self.vectors,
         )
         return self.lender.lend(copy)
 
@@ -187,6 +192,30 @@ class PreparedSearch:
             function = with_all_words(function, query, self.reader)
         return with_collocations(function, collocations)
 
+    def query_vector(self, query: Query) -> Float64Array:
+        """The vector that was given for a query, or the encoder's for its words."""
+        assert self.vectors is not None
+        if self.vectors.one is not None:
+            return self.vectors.one
+        boxed = self._boxed(query)
+        if boxed and self.operators:
+            return self.vectors.of(wanted_text(boxed.text, boxed.tree))
+        if self.operators is True and isinstance(query, str) and "#" in query:
+            scanner = SnapshotScanner(self.scorer)
+            terms = self.first_function(query, NO_ADDRESS, scanner, OneMachine()).terms
+            return self.vectors.of(" ".join(self.view.spell(terms)))
+        return self.vectors.of(text_of(query))
+
+    def with_vector(self, vector: Float64Array | None) -> "PreparedSearch":
+        """The search for the one query that has this vector, which its results then remember."""
+        if vector is None or self.vectors is None:
+            return self
+        return replace(self, vectors=self.vectors.with_vector(vector))
+
+    def given_vectors(self, names: Collection[str]) -> dict[str, Float64Array]:
+        """The ready-made vector of each query of a batch. It is empty if none is needed."""
+        return (self.vectors.of_each(names) if self.vectors else None) or {}
+
     def is_plain(self, queries: Collection[Query]) -> bool:
         """Whether the top-k kernel alone answers these queries."""
         if self.stages or self.operators is True or self.exhaustive or self.match_all:
@@ -203,7 +232,12 @@ class PreparedSearch:
             check_plain(queries)
 
     def search(
-        self, queries: Sequence[Query], k: int, skipped: Int64Array | None = None
+        self,
+        queries: Sequence[Query],
+        k: int,
+        skipped: Int64Array | None = None,
+        *,
+        is_batch: bool = False,
     ) -> list[Hits]:
         """The k best results of each query, leaving out its address among `skipped`.
 
@@ -229,7 +263,8 @@ class PreparedSearch:
                 function = self.function(query, address)
                 ranked = self.best(function, depth)
                 # A function can be large, so a batch's are dropped, and made again if asked for.
-                results.append(self.finish(function, ranked, k, keep_function=len(queries) == 1))
+                is_alone = len(queries) == 1 and not is_batch
+                results.append(self.finish(function, ranked, k, keep_function=is_alone))
         return results
 
     def search_each(
@@ -241,17 +276,20 @@ class PreparedSearch:
         names = list(queries)
         texts = list(queries.values())
         skipped = self.own_addresses(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
+        vectors = self.given_vectors(names)
 
         def search_batch(batch: slice) -> list[Hits]:
-            try:
-                return self.search(texts[batch], k, skipped[batch])
-            except InputError:
-                # One by one, to say which query is at fault.
-                return [search_alone(number) for number in range(len(names))[batch]]
+            if not vectors:
+                with suppress(InputError):
+                    return self.search(texts[batch], k, skipped[batch])
+            # One by one, to give each query its own vector, or to say which is at fault.
+            return [search_alone(number) for number in range(len(names))[batch]]
 
         def search_alone(number: int) -> Hits:
+            search = self.with_vector(vectors.get(names[number]))
             with naming_query(names[number]):
-                return self.search([texts[number]], k, skipped[number : number + 1])[0]
+                own = skipped[number : number + 1]
+                return search.search([texts[number]], k, own, is_batch=True)[0]
 
         with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
             size = self._batch_size(len(names), k, workers.threads)
@@ -309,9 +347,11 @@ class PreparedSearch:
         self.check_batch((name, queries[name]) for name in run)
         if depth is not None:
             depth = check_k(depth)
+        vectors = self.given_vectors(queries)
         with progress.task("Reranking", len(run)) as advance:
             for name, ranking in run.items():
-                yield name, self.rerank(queries[name], ranking.ids[:depth])
+                search = self.with_vector(vectors.get(name))
+                yield name, search.rerank(queries[name], ranking.ids[:depth])
                 advance(1)
 
     def finish(
@@ -371,6 +411,7 @@ class PreparedSearch:
             skipped=skipped,
             exhaustive=self.exhaustive,
             match_all=self.match_all,
+            find_vector=partial(self.query_vector, query),
         )
 
     def _reorderings(self, function: ScoringFunction) -> tuple[Reordering, ...]:

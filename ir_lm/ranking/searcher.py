@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Literal, TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import ParameterError, notices
@@ -17,17 +18,19 @@ from ir_lm.ranking.query.conditions import Condition, Where, parse_conditions
 from ir_lm.ranking.query.exclusion import excluded_by
 from ir_lm.ranking.query.queries import Operators, id_list
 from ir_lm.ranking.query.reader import QueryReader
+from ir_lm.ranking.query_vectors import QueryVectors, VectorsLike
 from ir_lm.ranking.results.loans import Lender
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.spelling import DEFAULT_MODEL, RankingLike, as_pipeline, parse_ranking
-from ir_lm.ranking.stages.pipeline import Step
+from ir_lm.ranking.stages.pipeline import Pipeline, Step
 from ir_lm.ranking.view import IndexView
 from ir_lm.smoothing import BUILT_IN, Model
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
+from ir_lm.storage.segment.vectors import VECTORS
 
 _REMEMBERED = 8
 """How many models, and how many filters, keep their tables. Each takes memory for every block."""
@@ -49,6 +52,8 @@ class ScoreOptions(TypedDict, total=False):
     """
     synonyms: SynonymsLike | None
     """Words and phrases to take for one another."""
+    vector: ArrayLike | None
+    """The query's vector, for an index that has ready-made vectors and no encoder."""
     by_document: bool
     """On an index of passages, deal in whole documents, each with its best passage's score."""
 
@@ -58,6 +63,8 @@ class Options(ScoreOptions, total=False):
 
     ids: Iterable[str] | None
     """Return only these documents."""
+    vectors: VectorsLike | None
+    """The same as `vector` for each query of a batch."""
     exhaustive: bool
     """Score every candidate. The results are the same; it is there to check that."""
 
@@ -118,6 +125,7 @@ class Searcher:
             exhaustive=options.get("exhaustive", False),
             match_all=needs_all_words(options.get("match", "any")),
             by_document=bool(options.get("by_document")) and self.snapshot.has_passages,
+            vectors=self._vectors(pipeline, options),
         )
 
     def _simple_search(self, model: Model, operators: Operators) -> PreparedSearch:
@@ -146,6 +154,18 @@ class Searcher:
             message = "the index lacks %d of the ids given, such as %r"
             notices.info(message, len(missing), listed[missing[0]])
         return document_filter.only(snapshot.all_passages(addresses[addresses != NO_ADDRESS]))
+
+    def _vectors(self, pipeline: Pipeline, options: Options) -> QueryVectors | None:
+        one = options.get("vector")
+        many = options.get("vectors")
+        if pipeline.needs_vectors:
+            self.snapshot.require(VECTORS, "ranking by meaning")
+            return QueryVectors.checked(self.snapshot, self.encoder, one, many)
+        if one is not None or many is not None:
+            message = "%s has no effect, since the ranking uses no vectors; try %s"
+            given = option("vectors" if one is None else "vector")
+            notices.warning(message, given, option("preset", "semantic"))
+        return None
 
     def _can_run(self, step: Step) -> bool:
         """Whether the index has what a step needs. If not, the step must be dispensable."""

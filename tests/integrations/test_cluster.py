@@ -26,10 +26,11 @@ from ir_lm.errors import DamagedError, InputError, MissingExtraError, ParameterE
 from ir_lm.integrations.cluster import Cluster
 from ir_lm.integrations.cluster import worker as answering
 from ir_lm.integrations.cluster.tasks import ClusterError
-from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages import STAGES
 from ir_lm.ranking.stages.pipeline import Stage
 from tests.encoders import Hashing, assert_vectors, stored_vectors
 from tests.own_steps import AskingLate, Early, Expanding, Longest
+from tests.samples import WITHOUT_VECTORS
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -109,6 +110,19 @@ def test_workers_encode_their_shares(cluster, files, tmp_path):
     assert index.add({"new": "w1"}).new == 1
 
 
+def test_rankings_by_meaning_equal_those_of_one_machine(cluster, files, queries, exactly, tmp_path):
+    single = Index.build(files / "corpus.jsonl", encoder=Hashing())
+    sharded = cluster.build(files / "corpus.jsonl", tmp_path, shards=3, encoder=Hashing())
+    few = {name: queries[name] for name in ("q1", "unknown", "none", "d1")}
+    for options in (
+        {"model": "semantic:depth=60,pool=30", "exclude_own_id": True},
+        {"model": "semantic:depth=60,pool=30", "match": "all", "where": "year>=2000"},
+        {"model": "bm25+hybrid:depth=60"},
+    ):
+        found = cluster.search_many(sharded, few, k=25, **options)
+        assert exactly(found) == exactly(single.search_many(few, k=25, **options))
+
+
 def test_ready_made_vectors_must_have_one_size_in_all_shards(cluster, tmp_path):
     for name, vector in {"a": [1, 2], "b": [3, 4], "c": [1, 2, 3]}.items():
         (tmp_path / f"{name}.jsonl").write_text(json.dumps({"id": name, "text": "x", "v": vector}))
@@ -146,8 +160,7 @@ MODELS = [
     "bm25",
     "rm3+rm3",
     "sdm+rm3+neighbours",
-    *PRESETS,
-    *STAGES.keys() - {"fields"},
+    *set(WITHOUT_VECTORS) - {"fields"},
 ]
 
 

@@ -10,7 +10,9 @@ from ir_lm.testing import BrokenPromiseError, check_stage
 from tests.own_steps import AskingLate, Early, Expanding, Longest
 
 
-@pytest.mark.parametrize("kind", [*STAGES.values(), Early, Expanding, Longest])
+@pytest.mark.parametrize(
+    "kind", [*(it for it in STAGES.values() if not it.needs_vectors), Early, Expanding, Longest]
+)
 def test_sound_steps_pass(kind):
     check_stage(kind())
 

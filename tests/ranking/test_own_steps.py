@@ -18,10 +18,11 @@ from ir_lm import (
     Stage,
     experiment,
 )
-from ir_lm.ranking.stages import PRESETS, STAGES
+from ir_lm.ranking.stages import STAGES
 from ir_lm.ranking.stages.feedback import marking
 from tests import naive, samples
 from tests.own_steps import Early, Expanding, Longest
+from tests.samples import WITHOUT_VECTORS
 
 MODEL = Dirichlet(30)
 QUERIES = samples.zipf_queries(3, 8, vocabulary=40)
@@ -249,7 +250,7 @@ def test_other_mistakes_are_named(index):
 
 
 @pytest.mark.parametrize(
-    "ranking", [*STAGES, *PRESETS, "prior:by=year", Early(), Expanding(), Longest()], ids=str
+    "ranking", [*WITHOUT_VECTORS, "prior:by=year", Early(), Expanding(), Longest()], ids=str
 )
 @pytest.mark.parametrize("operators", [False, True])
 def test_an_empty_index_finds_nothing(ranking, operators):

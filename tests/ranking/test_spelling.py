@@ -34,6 +34,7 @@ from ir_lm.ranking.spelling import (
 )
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS
+from tests.samples import WITHOUT_VECTORS
 
 DOCUMENTS = {
     "a": "oak oak elm",
@@ -112,7 +113,7 @@ def test_what_a_ranking_prints_reads_back_equal(model, name):
     rng = random.Random(model + name)
     assert parse_ranking(str(parse_ranking(f"{model}+{name}"))) == parse_ranking(f"{model}+{name}")
     for _ in range(10):
-        names = [model, *rng.choices([*STAGES, *PRESETS], k=rng.randint(0, 2)), name]
+        names = [model, *rng.choices(WITHOUT_VECTORS, k=rng.randint(0, 2)), name]
         first, *stages = (random_part(rng, part) for part in as_pipeline("+".join(names)).parts)
         for ranking in (first, stages[0], Pipeline(first, tuple(stages))):
             assert parse_ranking(str(ranking)) == as_ranking(ranking), str(ranking)

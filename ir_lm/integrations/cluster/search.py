@@ -98,7 +98,7 @@ class Search:
             manifest=self._searcher.snapshot.encoded_manifest,
             analyzer=self._searcher.analyzer,
             pipeline=Pipeline(self._pipeline.model, stages_among(steps)),
-            options=self._options,
+            options=self._options | Options(vector=None, vectors=None),
             k=needed_depth(rescorers_among(steps), self._k),
         )
 
@@ -108,13 +108,19 @@ class Search:
             skipped = prepared.own_addresses(names).tolist()
         else:
             skipped = [NO_ADDRESS] * len(names)
+        vectors = prepared.given_vectors(names)
+        if prepared.vectors and not vectors:
+            for name, query in queries.items():
+                with naming_query(name):
+                    vectors[name] = prepared.query_vector(query)
         return [
-            Question(name, queries[name], address, SharedAnswers())
+            Question(name, queries[name], address, SharedAnswers(), vectors.get(name))
             for name, address in zip(names, skipped, strict=True)
         ]
 
     def _hits(self, prepared: PreparedSearch, question: Question, ranking: MergedRanking) -> Hits:
-        _, query, skipped, _ = question
+        _, query, skipped, _, vector = question
+        prepared = prepared.with_vector(vector)
         if not prepared.rescorers:
             return Hits(prepared.loan, query, *ranking.documents, ranking.packed_ids, skipped)
         # Rescorers see only the query as it was typed, so the stages need not run again here.
@@ -129,6 +135,8 @@ def _pinned_options(options: Options) -> Options:
     ids = options.get("ids")
     if ids is not None:
         pinned["ids"] = id_list(ids)
+    for name in ("vector", "vectors"):
+        pinned[name] = copy.deepcopy(options.get(name))
     where = options.get("where")
     if where:
         pinned["where"] = list(where) if isinstance(where, Iterator) else copy.deepcopy(where)
@@ -182,15 +190,17 @@ class _Shards:
         while waiting:
             by_shard, rankings = zip(*self.ask(worker.answer, waiting), strict=True)
             # All shards come to the same point, so the first speaks for them.
-            merged = merge(rankings, [part.k for part in by_shard[0] if not part.frequencies])
+            merged = merge(rankings, [part.k for part in by_shard[0] if part.is_ranking])
             for question, parts in zip(waiting, zip(*by_shard, strict=True), strict=True):
                 if parts[0].frequencies:
                     _share_frequencies(parts, question.answers)
+                elif not parts[0].is_ranking:
+                    question.answers.replies.append([each.part for each in parts])
                 elif parts[0].is_last:
                     finished[question.name] = next(merged)
-                    question.answers.bests.clear()
+                    question.answers.replies.clear()
                 else:
-                    question.answers.bests.append(next(merged).documents)
+                    question.answers.replies.append(next(merged).documents)
             waiting = [question for question in waiting if question.name not in finished]
         return [finished[question.name] for question in batch]
 

@@ -5,23 +5,24 @@ read. What differs from one machine is only what the engine leaves to two protoc
 `PostingsScanner` that keeps to the shard, and a `WholeCollection` that asks the other shards.
 """
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ir_lm.arrays import Int64Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.batch import rank_bags
-from ir_lm.ranking.scorer.clauses import Matches
+from ir_lm.ranking.scorer.clauses import Belief, Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.nearest import candidates_in, count_admitted, nearest_among
 from ir_lm.ranking.scorer.retrieval import OneMachine
 from ir_lm.ranking.scorer.scanner import SnapshotScanner, Totals, WordQuery
 from ir_lm.smoothing import FactoredModel
@@ -30,6 +31,8 @@ from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.strings import Lookup, Strings
+
+Part = TypeVar("Part")
 
 PatternFrequencies = dict[Hashable, tuple[int, int]]
 """The df and cf of phrases and other patterns."""
@@ -146,8 +149,8 @@ class SharedAnswers:
     """What the shards have so far found out together about one query."""
 
     frequencies: PatternFrequencies = field(default_factory=dict)
-    bests: list[ScoredDocuments] = field(default_factory=list)
-    """The answer to each call of `best` that its stages have made, in order."""
+    replies: list[ScoredDocuments | list[object]] = field(default_factory=list)
+    """For each thing that its stages have asked, in order: the best documents, or all parts."""
 
 
 class NeedsOtherShards(BaseException):
@@ -161,16 +164,24 @@ class NeedsOtherShards(BaseException):
         self.k = k
 
 
+class NeedsOtherParts(BaseException):
+    """Leaves a stage that needs some other thing from every shard, with this shard's part of it."""
+
+    def __init__(self, part: object) -> None:
+        self.part = part
+
+
 class ShardedCollection:
     """The `WholeCollection` of one query on one shard, which replays the shared answers."""
 
-    def __init__(self) -> None:
+    def __init__(self, segments: range) -> None:
+        self._segments = segments
         self.resume(SharedAnswers(), 0)
 
-    def resume(self, answers: SharedAnswers, bests_used: int) -> None:
-        """Start a round, after stages that have used this many of the answers to `best`."""
+    def resume(self, answers: SharedAnswers, replies_used: int) -> None:
+        """Start a round, after stages that have used this many of the replies."""
         self._answers = answers
-        self.bests_used = bests_used
+        self.replies_used = replies_used
         self.stages_are_running = True
         self.unshared: PatternFrequencies = {}
         """This shard's part of the frequencies that were asked for and are not yet known."""
@@ -187,7 +198,51 @@ class ShardedCollection:
         """The next of the shared answers. Raises `NeedsOtherShards` if there is none yet."""
         if not self.stages_are_running:
             raise ParameterError("on a cluster, a stage may call best only within apply")
-        if self.bests_used == len(self._answers.bests):
+        if self.replies_used == len(self._answers.replies):
             raise NeedsOtherShards(function, k)
-        self.bests_used += 1
-        return self._answers.bests[self.bests_used - 1]
+        return cast(ScoredDocuments, self._next_reply())
+
+    def nearest(self, function: ScoringFunction, vector: Float64Array, k: int) -> ScoredDocuments:
+        """The nearest among the candidates that each shard finds in its own segments."""
+        own = self._segments
+        document_filter = function.document_filter
+        admitted = None
+        if document_filter.is_narrowed:
+            # A filter that comes from the query's words is right only for this shard's documents.
+            counts = self._parts(lambda: count_admitted(own, document_filter, function.skipped))
+            admitted = sum(counts)
+        parts = self._parts(
+            lambda: candidates_in(
+                own,
+                document_filter,
+                vector,
+                k,
+                function.skipped,
+                exhaustive=function.exhaustive,
+                admitted=admitted,
+            )
+        )
+        return nearest_among(function.scorer.snapshot, parts, k)
+
+    def covering(self, function: ScoringFunction, addresses: Int64Array) -> ScoringFunction:
+        """The function for these documents alone, with each clause's gains from their shards."""
+        if not function.clauses:
+            return function
+        own = function.scanner.own(addresses)
+        parts = self._parts(lambda: np.array([it.belief.gains_at(own) for it in function.clauses]))
+        # The shards come in the order of their addresses.
+        clauses = tuple(
+            replace(clause, belief=Belief(addresses, gains, clause.belief.constant))
+            for clause, gains in zip(function.clauses, np.hstack(parts), strict=True)
+        )
+        return replace(function, clauses=clauses)
+
+    def _parts(self, find_part: Callable[[], Part]) -> list[Part]:
+        """What every shard found. Raises `NeedsOtherParts` if they have not yet been asked."""
+        if self.replies_used == len(self._answers.replies):
+            raise NeedsOtherParts(find_part())
+        return cast(list[Part], self._next_reply())
+
+    def _next_reply(self) -> ScoredDocuments | list[object]:
+        self.replies_used += 1
+        return self._answers.replies[self.replies_used - 1]

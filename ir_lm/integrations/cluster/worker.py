@@ -1,9 +1,10 @@
 """The tasks of a search, as workers run them.
 
 A query with stages takes several rounds. In each, every shard goes as far as it can alone, and
-answers with its part of what is needed next: frequencies of patterns, or its best documents. The
-client joins the parts and asks again. A question holds all that is known, so any worker can answer
-it; one that has met the query before only saves the time of its finished stages.
+answers with its part of what is needed next: frequencies of patterns, its best documents, or what
+a stage that uses vectors asks for. The client joins the parts and asks again. A question holds all
+that is known, so any worker can answer it; one that has met the query before only saves the time of
+its finished stages.
 
 Under `sdm+rm3`, the first round sums the phrases' frequencies, the second finds the documents for
 feedback, and the third finds the results.
@@ -18,10 +19,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.arrays import Int64Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ClusterError
 from ir_lm.integrations.cluster.results import Rankings
 from ir_lm.integrations.cluster.shard import (
+    NeedsOtherParts,
     NeedsOtherShards,
     PatternFrequencies,
     Shard,
@@ -65,25 +67,34 @@ class Question(NamedTuple):
     query: Query
     skipped: int
     answers: SharedAnswers
+    vector: Float64Array | None = None
+    """The client finds it, so that workers need no encoder."""
 
 
 class Contribution(NamedTuple):
-    """What a shard's reply is a part of: frequencies if it has any, or else the best `k`."""
+    """What a shard's reply is a part of: any frequencies, else any `part`, else the best `k`."""
 
     frequencies: PatternFrequencies
     k: int = 0
     is_last: bool = False
     """Whether those best are the query's results."""
+    part: object = None
+    """What is to be passed on to every shard as it is."""
+
+    @property
+    def is_ranking(self) -> bool:
+        """Whether the shard's best documents come with it."""
+        return not self.frequencies and self.part is None
 
 
 @dataclass
 class _Checkpoint:
     """How far a query has come on this worker, without any stand-in frequencies."""
 
-    collection: ShardedCollection = field(default_factory=ShardedCollection)
+    collection: ShardedCollection
     function: ScoringFunction | None = None
     stages_done: int = 0
-    bests_used: int = 0
+    replies_used: int = 0
 
 
 class _ShardSearch:
@@ -99,15 +110,17 @@ class _ShardSearch:
 
     def answer(self, question: Question) -> tuple[Contribution, ScoredDocuments | None]:
         """This shard's part of the next thing that the query needs."""
-        checkpoint = self._unfinished.pop(question.name, None) or _Checkpoint()
+        checkpoint = self._unfinished.pop(question.name, None) or _Checkpoint(ShardedCollection(self.shard.segments))
         collection = checkpoint.collection
-        collection.resume(question.answers, checkpoint.bests_used)
+        collection.resume(question.answers, checkpoint.replies_used)
         try:
             function = self._run_stages(checkpoint, question)
             contribution = Contribution({}, self._k, is_last=True)
         except NeedsOtherShards as needed:
             function = needed.function
             contribution = Contribution({}, needed.k)
+        except NeedsOtherParts as needed:
+            contribution = Contribution({}, part=needed.part)
         collection.stages_are_running = False
 
         # A function that was made with stand-ins is of no use, so frequencies come first.
@@ -115,7 +128,7 @@ class _ShardSearch:
             contribution = Contribution(collection.unshared)
         if not contribution.is_last:
             self._unfinished[question.name] = checkpoint
-        if contribution.frequencies:
+        if not contribution.is_ranking:
             return contribution, None
         # A stage always works on passages. No document has passages in two shards.
         best = self.prepared.best if contribution.is_last else best_scanned
@@ -124,7 +137,8 @@ class _ShardSearch:
     def _run_stages(self, checkpoint: _Checkpoint, question: Question) -> ScoringFunction:
         """Go on from the checkpoint, and move it, until the stages end or one needs frequencies."""
         collection = checkpoint.collection
-        function = checkpoint.function or self.prepared.first_function(
+        prepared = self.prepared.with_vector(question.vector)
+        function = checkpoint.function or prepared.first_function(
             question.query, question.skipped, self.scanner, collection
         )
         stages = stages_among(self.prepared.stages)
@@ -133,7 +147,7 @@ class _ShardSearch:
                 break
             checkpoint.function = function
             checkpoint.stages_done = number
-            checkpoint.bests_used = collection.bests_used
+            checkpoint.replies_used = collection.replies_used
             function = apply_stage(stages[number], function)
         return function
 
@@ -179,7 +193,7 @@ def search_plain(
 def answer(
     questions: Sequence[Question], segments: range, job: SearchJob
 ) -> tuple[list[Contribution], Rankings]:
-    """A shard's part in one round. The rankings are of the questions that need no frequencies."""
+    """A shard's part in one round. The rankings are of the questions that ask for one."""
     search = _shard_search(job, segments)
     contributions = []
     rankings = []

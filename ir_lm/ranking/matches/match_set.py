@@ -43,9 +43,12 @@ class MatchSet:
     def found_by(cls, function: ScoringFunction) -> "MatchSet":
         """The documents that pass its filter and have a word, match a clause or were rescued.
 
-        A document model, such as that of the neighbours, rescues those that it changes.
+        A document model, such as that of the neighbours, rescues those that it changes. A blend
+        has candidates of its own.
         """
         snapshot = function.scorer.snapshot
+        if function.blend:
+            return cls.of(snapshot, function.blend.candidates)._admitted_by(function)
         matches = cls.of(snapshot, NOTHING)
         if function.bag.words:
             numbers = np.ascontiguousarray(function.bag.terms.numbers.T)

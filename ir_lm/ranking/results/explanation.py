@@ -12,8 +12,9 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import html_table, printable, text_table
 from ir_lm.ranking.results.working import Factor, Worksheet, likelihood_of
+from ir_lm.ranking.scorer.blends import WORDS
 from ir_lm.ranking.scorer.document_models import DocumentModel
-from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.function import ScoringFunction, Vote
 from ir_lm.ranking.scorer.retrieval import filtered_scores
 from ir_lm.ranking.scorer.selection import admitted
 from ir_lm.ranking.scorer.sets import values_at
@@ -106,6 +107,11 @@ class Explanation:
     """
     likelihood_working: str | None = None
     """The product that gives it, with each factor and the result as a fraction where it can be."""
+    sources: dict[str, float] = field(default_factory=dict)
+    """Under a ranking by vectors, what the `words` and what the `encoder` gave.
+
+    They add up to the score, before any rescorer.
+    """
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -142,9 +148,13 @@ class Explanation:
 
     @property
     def _remarks(self) -> list[str]:
-        if not self.left_out:
-            return list(self.notes)
-        return [f"left out of the query: {', '.join(self.left_out)}", *self.notes]
+        remarks = []
+        if self.sources:
+            given = (f"the {source} gave {value:.4f}" for source, value in self.sources.items())
+            remarks.append(" and ".join(given))
+        if self.left_out:
+            remarks.append(f"left out of the query: {', '.join(self.left_out)}")
+        return [*remarks, *self.notes]
 
     def _cells(self) -> list[list[object]]:
         cells: list[list[object]] = []
@@ -168,6 +178,8 @@ def explain(
     """The working of a document's score under a function, and then under any rescorers."""
     scorer = function.scorer
     document = np.array([address])
+    votes = function.blend.votes_for(address) if function.blend else []
+    has_words = not votes or votes[0].source == WORDS
     sheet = Worksheet(function, document)
     rows = [
         *_word_rows(function, document, sheet),
@@ -175,10 +187,11 @@ def explain(
         *_document_model_rows(function, function.document_model, document),
     ]
     likelihood = likelihood_working = None
-    if isinstance(scorer.model, Smoothing):
+    if isinstance(scorer.model, Smoothing) and not votes:
         factors = [Factor(row.contribution, row.weight, row.fraction) for row in rows]
         likelihood, likelihood_working = likelihood_of(factors)
     rows += _prior_and_feature_rows(function, document)
+    rows = [*(rows if has_words else []), *map(_vote_row, votes)]
     if not len(document[admitted(document, function.document_filter, function.skipped)]):
         rows.append(Row("ruled out", "filter", -math.inf))
 
@@ -194,6 +207,7 @@ def explain(
     off_scale = ["the parts of a joined form sharing its weight"] if function.joined else []
     off_scale += [row.kind for row in rows if row.kind == FlooredModel.kind]
     off_scale += [feature.name for feature in function.features]
+    off_scale += [function.blend.name] if function.blend else []
     off_scale += [reordering.name for reordering in reorderings]
     return Explanation(
         id=scorer.snapshot.id_of(address),
@@ -204,11 +218,20 @@ def explain(
         unknown_terms=tuple(map(Term, function.unknown)),
         notes=tuple(f"with {name}, scores leave the scale of log P(q|d)" for name in off_scale),
         left_out=function.left_out.words,
-        formula=sheet.formula,
-        quantities=sheet.quantities,
+        formula=sheet.formula if has_words else None,
+        quantities=sheet.quantities if has_words else {},
         likelihood=likelihood,
         likelihood_working=likelihood_working,
+        sources={vote.source: vote.value for vote in votes},
     )
+
+
+def _vote_row(vote: Vote) -> Row:
+    """What the encoder gave, or else what turns the sum of the words' rows into their vote."""
+    working = f"{vote.working} = {vote.value:.4f}"
+    if vote.source == WORDS:
+        return Row("words", "rescaling", vote.value - vote.score, working=working)
+    return Row(f"cosine {vote.score:.4f}", vote.source, vote.value, working=working)
 
 
 def _word_rows(function: ScoringFunction, document: Int64Array, sheet: Worksheet) -> Iterator[Row]:

@@ -4,12 +4,14 @@ score(d) = Σ weight · log p(w|d)        over the words of `bag`
          + Σ weight · belief(d)         over `clauses`, such as phrases
          + log P(d)                     from the priors of `document_filter`
          + Σ feature(d)                 over `features`, which users' stages add
+
+A stage that uses vectors then makes that score one part of a `blend` (see blends.py).
 """
 
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import NamedTuple, Protocol
 
@@ -49,8 +51,37 @@ class ScoredDocuments(NamedTuple):
         return ScoredDocuments(self.addresses[:k], self.scores[:k])
 
 
+class Vote(NamedTuple):
+    """What the words, or the encoder, gave one document."""
+
+    source: str
+    score: float
+    """On the source's own scale."""
+    value: float
+    """What that adds to the document's score."""
+    working: str
+
+
+class Blend(Protocol):
+    """A score that takes the place of a function's own, and the documents that it ranks."""
+
+    @property
+    def name(self) -> str:
+        """That of the stage which made it."""
+
+    @property
+    def candidates(self) -> Int64Array:
+        """The only documents, in order, that a search returns."""
+
+    def totals(self, addresses: Int64Array) -> Int64Array:
+        """The scores of any documents, in fixed point."""
+
+    def votes_for(self, address: int) -> list[Vote]:
+        """The parts of one document's score."""
+
+
 class WholeCollection(Protocol):
-    """The two questions that only the whole collection can answer.
+    """The questions that only the whole collection can answer.
 
     One machine answers them by itself. On a cluster, each shard supplies a part of the answer.
     """
@@ -60,6 +91,12 @@ class WholeCollection(Protocol):
 
     def best(self, function: "ScoringFunction", k: int) -> ScoredDocuments:
         """The k best documents under a function."""
+
+    def nearest(self, function: "ScoringFunction", vector: Float64Array, k: int) -> ScoredDocuments:
+        """The k documents nearest to a vector, of those that the function's filter admits."""
+
+    def covering(self, function: "ScoringFunction", addresses: Int64Array) -> "ScoringFunction":
+        """The function with what it needs to score these documents, whichever shard has them."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +132,8 @@ class ScoringFunction:
     unknown: tuple[str, ...] = ()
     # Makes `left_out`. That reads the query again, so it waits until somebody asks.
     find_left_out: Callable[[], OmittedWords] = OmittedWords
+    # Gives the query's vector. An encoder is slow, so it waits until a stage asks.
+    find_vector: Callable[[], Float64Array] = partial(np.empty, 0)
     # The joined forms, such as wifi for Wi-Fi, that share their weight with the parts in `asked`.
     joined: tuple[str, ...] = ()
     # Further terms to highlight, such as those of a prefix or of synonyms.
@@ -104,6 +143,7 @@ class ScoringFunction:
     clauses: tuple[Clause, ...] = ()
     document_model: DocumentModel | None = None
     features: tuple[Feature, ...] = ()
+    blend: Blend | None = None
     # The share of each word in what a stage mixed into the query, largest first.
     expansion: dict[str, float] = field(default_factory=dict)
 
@@ -200,7 +240,7 @@ class ScoringFunction:
     @property
     def is_empty(self) -> bool:
         """Whether it has nothing by which to find a document."""
-        return not (self.bag.words or self.clauses or self.document_model)
+        return not (self.bag.words or self.clauses or self.document_model or self.blend)
 
     @property
     def words(self) -> SmoothedWords:
@@ -223,6 +263,8 @@ class ScoringFunction:
     @cached_property
     def constant(self) -> float:
         """The part of the score that is the same for every document."""
+        if self.blend:
+            return 0.0
         of_words = 0.0
         if self.bag.words:
             of_words = _sum_in_order(self.bag.weights * self.factors.constant)

@@ -7,7 +7,7 @@ results are the same for any segments, shards and history, and for any k up to `
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -79,16 +79,18 @@ def candidates_in(
     skipped: int = NO_ADDRESS,
     *,
     exhaustive: bool = False,
+    admitted: int | None = None,
 ) -> VectorCandidates:
-    """One shard's part of `nearest`. The filter and the addresses are the whole snapshot's."""
+    """One shard's part of `nearest`. The filter and the addresses are the whole snapshot's.
+
+    `admitted` is the sum of `count_admitted` over all shards, if this filter cannot tell it.
+    """
     snapshot = document_filter.snapshot
     query = in_fixed_point(vector)
     snapshot.vectors.check_size(query)
-    excluded = list(document_filter.excluded)
-    if skipped != NO_ADDRESS:
-        excluded[segment_of(skipped)] = excluded[segment_of(skipped)].copy()
-        excluded[segment_of(skipped)][document_of(skipped)] = True
-    admitted = sum(len(mask) - np.count_nonzero(mask) for mask in excluded)
+    excluded = _excluded(document_filter, skipped)
+    if admitted is None:
+        admitted = _count_others(excluded)
     own = {number: frozen(excluded[number]) for number in segments}
 
     is_small = admitted * len(query) <= _MOST_EXACT_VALUES or len(query) < _FEWEST_CODED_DIMENSIONS
@@ -115,6 +117,23 @@ def nearest_among(snapshot: Snapshot, parts: Sequence[VectorCandidates], k: int)
     return ScoredDocuments(best.addresses, best.totals / LENGTH**2)
 
 
+def count_admitted(segments: range, document_filter: DocumentFilter, skipped: int) -> int:
+    """How many documents of some segments a search may return."""
+    return _count_others(_excluded(document_filter, skipped)[segments.start : segments.stop])
+
+
+def _excluded(document_filter: DocumentFilter, skipped: int) -> list[BoolArray]:
+    excluded = list(document_filter.excluded)
+    if skipped != NO_ADDRESS:
+        excluded[segment_of(skipped)] = excluded[segment_of(skipped)].copy()
+        excluded[segment_of(skipped)][document_of(skipped)] = True
+    return excluded
+
+
+def _count_others(excluded: Iterable[BoolArray]) -> int:
+    return sum(len(mask) - int(np.count_nonzero(mask)) for mask in excluded)
+
+
 def _shortlist(
     snapshot: Snapshot, excluded: dict[int, BoolArray], query: Int16Array, size: int
 ) -> tuple[Int64Array, Float32Array]:
@@ -134,7 +153,7 @@ def _shortlist(
 
     # The floor only saves work: if too few documents reach it, the scan is made again without.
     _, sample = scan(-math.inf, _SAMPLE_STRIDE)
-    admitted = sum(len(mask) - np.count_nonzero(mask) for mask in excluded.values())
+    admitted = _count_others(excluded.values())
     floor = _kth_best(sample, math.ceil(_SAMPLE_MARGIN * size * len(sample) / max(admitted, 1)))
     addresses, estimates = scan(floor, 1)
     if len(addresses) < min(size, admitted):

@@ -15,6 +15,7 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
+from ir_lm.ranking.scorer.nearest import nearest
 from ir_lm.ranking.scorer.scanner import Totals, WordQuery
 from ir_lm.ranking.scorer.selection import admitted, keep_best
 from ir_lm.ranking.scorer.sets import NOTHING, has_each, union
@@ -36,6 +37,15 @@ class OneMachine:
     def best(self, function: ScoringFunction, k: int) -> ScoredDocuments:
         """The k best documents."""
         return best_scanned(function, k)
+
+    def nearest(self, function: ScoringFunction, vector: Float64Array, k: int) -> ScoredDocuments:
+        """The k nearest documents."""
+        skipped = function.skipped
+        return nearest(function.document_filter, vector, k, skipped, exhaustive=function.exhaustive)
+
+    def covering(self, function: ScoringFunction, addresses: Int64Array) -> ScoringFunction:
+        """The function itself, which can score any document."""
+        return function
 
 
 def best_scanned(function: ScoringFunction, k: int) -> ScoredDocuments:
@@ -84,11 +94,16 @@ def filtered_scores(function: ScoringFunction, addresses: Int64Array) -> Float64
 
 
 def _best_totals(function: ScoringFunction, k: int) -> Totals:
+    if function.blend:
+        return _best_among(function, function.scanner.own(function.blend.candidates), k)
     if function.features and not function.exhaustive:
         return _best_with_features(function, k)
     if not (function.clauses or function.document_model or function.exhaustive):
         return _best_by_words(function, function.document_filter, k)
-    addresses = _candidates(function, function.document_model, k)
+    return _best_among(function, _candidates(function, function.document_model, k), k)
+
+
+def _best_among(function: ScoringFunction, addresses: Int64Array, k: int) -> Totals:
     addresses = addresses[admitted(addresses, function.document_filter, function.skipped)]
     return keep_best(function.scorer.snapshot, addresses, totals_of(function, addresses), k)
 

@@ -20,13 +20,15 @@ _CELLS_AT_ONCE = 2**22
 
 def scores_of(function: ScoringFunction, addresses: Int64Array) -> Float64Array:
     """The score of each of these documents."""
-    if isinstance(function.scorer.model, MaximumLikelihood):
+    if isinstance(function.scorer.model, MaximumLikelihood) and not function.blend:
         return _unsmoothed_scores(function, addresses)
     return totals_of(function, addresses) / UNIT + function.constant
 
 
 def totals_of(function: ScoringFunction, addresses: Int64Array) -> Int64Array:
     """The total of each of these documents."""
+    if function.blend:
+        return function.blend.totals(addresses)
     totals = _in_batches(_query_totals, function, addresses)
     if function.document_filter.priors:
         totals += function.document_filter.priors_of(addresses)

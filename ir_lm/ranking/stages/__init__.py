@@ -7,6 +7,9 @@ from ir_lm.ranking.stages.feedback import RM3 as RM3
 from ir_lm.ranking.stages.feedback import MixtureFeedback as MixtureFeedback
 from ir_lm.ranking.stages.fields import Fields as Fields
 from ir_lm.ranking.stages.floor import Floor as Floor
+from ir_lm.ranking.stages.hybrid import Dense as Dense
+from ir_lm.ranking.stages.hybrid import Hybrid as Hybrid
+from ir_lm.ranking.stages.meaning import Meaning as Meaning
 from ir_lm.ranking.stages.neighbours import Neighbours as Neighbours
 from ir_lm.ranking.stages.pipeline import Step
 from ir_lm.ranking.stages.priors import Prior as Prior
@@ -27,6 +30,9 @@ STAGES: dict[str, type[Step]] = {
         Fields,
         Prior,
         Floor,
+        Meaning,
+        Dense,
+        Hybrid,
     )
 }
 """The built-in steps of both kinds, by the names that they have in a ranking's spelling."""
@@ -39,4 +45,5 @@ RERANKERS: dict[str, type[Step]] = {
 PRESETS: dict[str, tuple[Step, ...]] = {
     # A preset must work on any index, so it can do without positions.
     "best": (SequentialDependence(dispensable=True), Neighbours(), RM3()),
+    "semantic": (SequentialDependence(dispensable=True), Meaning()),
 }

@@ -51,31 +51,54 @@ class Neighbours(Stage):
     def apply(self, function: ScoringFunction) -> ScoringFunction:
         """Find the pool and its neighbourhoods, and make them the document model."""
         reaching = RM3().apply(function) if self.reach == "expanded" else function
-        pool = function.collection.best(reaching, self.pool).addresses
-        if not len(pool):
+        addresses = function.collection.best(reaching, self.pool).addresses
+        if not len(addresses):
             return function
-        snapshot = function.scorer.snapshot
-        counts = DocumentTerms(snapshot, pool, without=function.function_terms)
-        rows, cosines = nearest(counts, snapshot.statistics.documents, self.count)
-        closeness = cosines**2
-        totals = closeness.sum(axis=1, keepdims=True)
-        shares = self.weight * closeness / np.where(totals > 0, totals, 1)
+        pool = Pool(function, addresses, self.count)
+        return pool.smoothed(shares_by(pool.cosines**2, self.weight))
 
+
+class Pool:
+    """Some documents, given best first, and the `count` nearest to each among them.
+
+    Attributes
+    ----------
+    neighbours, cosines
+        A row for each document: the places of its nearest, and their tf-idf cosines with it.
+    """
+
+    def __init__(self, function: ScoringFunction, addresses: Int64Array, count: int) -> None:
+        snapshot = function.scorer.snapshot
+        self._function = function
+        self._addresses = addresses
+        self._counts = DocumentTerms(snapshot, addresses, without=function.function_terms)
+        self.neighbours, self.cosines = nearest(self._counts, snapshot.statistics.documents, count)
+
+    def smoothed(self, shares: Float64Array) -> ScoringFunction:
+        """The function in which each document takes these shares from its neighbours."""
+        function = self._function
         # So far the pool is in order of rank, which settles ties. Searching needs it by address.
-        order = np.argsort(pool)
+        order = np.argsort(self._addresses)
         new_rows = np.argsort(order)
         lengths = None
         if function.function_terms is not None and function.document_model is None:
-            lengths = _usual_lengths(counts, function.function_terms, function.words)[order]
+            lengths = _usual_lengths(self._counts, function.function_terms, function.words)[order]
         model = _Neighbourhoods(
-            snapshot,
-            pool[order],
-            new_rows[rows[order]],
+            function.scorer.snapshot,
+            self._addresses[order],
+            new_rows[self.neighbours[order]],
             shares[order],
             lengths,
             function.document_model,
         )
         return replace(function, document_model=model)
+
+
+def shares_by(closeness: Float64Array, total: float) -> Float64Array:
+    """Divide a total among each document's neighbours, in proportion to their closeness."""
+    sums = closeness.sum(axis=1, keepdims=True)
+    shares: Float64Array = total * closeness / np.where(sums > 0, sums, 1)
+    return shares
 
 
 def _usual_lengths(

@@ -28,6 +28,8 @@ class Step(Parameters, ABC):
 
     needs_positions: ClassVar[bool] = False
     """Whether it reads positions or fields, which a minimal index lacks."""
+    needs_vectors: ClassVar[bool] = False
+    """Whether it ranks by vectors. Such a stage settles the score, so no other may follow it."""
     dispensable: bool = False
     """Whether a search goes without it, rather than failing, where there are no positions."""
 
@@ -124,6 +126,11 @@ class Pipeline:
                     f"{later.name} changes the scoring function, so it must come before "
                     f"{earlier.name}, which reorders the results"
                 )
+            if isinstance(later, Stage) and earlier.needs_vectors:
+                remedy = "choose one of them" if later.needs_vectors else "put that before it"
+                raise ParameterError(
+                    f"{earlier.name} settles the score, so {later.name} cannot follow; {remedy}"
+                )
 
     def __rshift__(self, step: Step) -> "Pipeline":
         return Pipeline(self.model, (*self.stages, step))
@@ -150,13 +157,18 @@ class Pipeline:
                 parameters[f"{step.name}.{name}"] = value
         return parameters
 
+    @property
+    def needs_vectors(self) -> bool:
+        """Whether one of its stages ranks by vectors."""
+        return any(step.needs_vectors for step in self.stages)
+
     def with_stages(self, added: Iterable[Step]) -> "Pipeline":
         """Add steps, each after the others of its kind.
 
         Parameters
         ----------
         added
-            Stages, which go before any rescorer, or rescorers.
+            Stages, which go before any that ranks by vectors and any rescorer, or rescorers.
 
         Returns
         -------
@@ -165,7 +177,8 @@ class Pipeline:
         """
         steps = (*self.stages, *added)
         rescorers = [step for step in steps if not isinstance(step, Stage)]
-        return Pipeline(self.model, (*stages_among(steps), *rescorers))
+        stages = sorted(stages_among(steps), key=lambda stage: stage.needs_vectors)
+        return Pipeline(self.model, (*stages, *rescorers))
 
     def pinned(self) -> "Pipeline":
         """A copy of the model and the steps as they are at this moment."""

@@ -61,15 +61,31 @@ def nearest(counts: DocumentTerms, documents: int, k: int) -> Nearest:
             f"neighbours are found among at most {_LAST_ROW + 1:,} documents "
             f"and {_MAX_WORDS:,} different words; use a smaller pool"
         )
-    idf = np.log((documents + 1) / counts.terms.df)
-    values = (1 + np.log(counts.counts)) * idf[counts.columns]
-    norms = np.sqrt(np.bincount(counts.rows, values * values))
-    unit_values = np.rint(values / norms[counts.rows] * _UNIT).astype(np.int32)
-
+    unit_values = _unit_values(counts, documents)
     keys = np.zeros((row_count, k), np.int64)
     column_sizes = np.bincount(counts.columns)
     _find_nearest(counts.starts, counts.columns, unit_values, column_sizes, keys)
     return _unpack_keys(keys)
+
+
+def cohesion(counts: DocumentTerms, documents: int) -> float:
+    """The mean cosine of all pairs of the documents, or 0 if there is no pair."""
+    row_count = len(counts.starts) - 1
+    if row_count < 2:
+        return 0.0
+    values = _unit_values(counts, documents).astype(np.int64)
+    # The square of the vectors' sum holds every product of two, and each vector's own square.
+    sums = np.bincount(counts.columns, values).astype(np.int64)
+    return int(sums @ sums - values @ values) / (row_count * (row_count - 1) * _UNIT**2)
+
+
+def _unit_values(counts: DocumentTerms, documents: int) -> Int32Array:
+    """Each entry's tf-idf, with every row scaled to the length `_UNIT`."""
+    idf = np.log((documents + 1) / counts.terms.df)
+    values = (1 + np.log(counts.counts)) * idf[counts.columns]
+    norms = np.sqrt(np.bincount(counts.rows, values * values))
+    unit_values: Int32Array = np.rint(values / norms[counts.rows] * _UNIT).astype(np.int32)
+    return unit_values
 
 
 @portable

@@ -1,0 +1,58 @@
+"""Ready-made vectors of queries: a NumPy file with a row for each, or JSON records with ids."""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+
+from ir_lm.arrays import Float64Array
+from ir_lm.errors import InputError
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_key
+from ir_lm.formats.io.records import is_json, read_records
+from ir_lm.formats.io.sources import PathLike, open_bytes, open_text, read_head, source_name
+from ir_lm.formats.judgements.columns import QUERY_COLUMNS
+
+_ID_KEYS = (*QUERY_COLUMNS, "id", "_id")
+_VECTOR_KEYS = ("vector", "embedding")
+
+
+def read_query_vectors(path: PathLike) -> Float64Array | dict[str, object]:
+    """The rows of a `.npy` file, or else each record's vector by its id. None is checked yet."""
+    name = source_name(path)
+    with open_bytes(path) as stream:
+        if stream.peek().startswith(np.lib.format.MAGIC_PREFIX):
+            return _read_rows(stream.read(), name)
+    if not is_json(read_head(path)):
+        raise InputError(
+            f"{name} holds no query vectors; give a .npy file with a row for each query, or JSON"
+            ' lines such as {"id": "q1", "vector": [0.1, 0.2]}'
+        )
+    vectors: dict[str, object] = {}
+    with open_text(path) as source:
+        for record, line, _ in read_records(source):
+            id_key = find_key(record, _ID_KEYS)
+            if id_key is None:
+                raise InputError.at(name, line, 'has no "id" to say which query it belongs to')
+            query = as_id(record[id_key], name, line)
+            if query in vectors:
+                raise InputError.at(name, line, f"gives the query {query!r} a second vector")
+            vectors[query] = record[_vector_key(record, name, line)]
+    return vectors
+
+
+def _read_rows(data: bytes, name: str) -> Float64Array:
+    try:
+        rows: Float64Array = np.load(io.BytesIO(data), allow_pickle=False)
+    except (ValueError, EOFError, MemoryError) as error:
+        raise InputError(f"{name} cannot be read as an array of numbers: {error}") from None
+    return np.atleast_2d(rows)
+
+
+def _vector_key(record: Mapping[str, object], name: str, line: int) -> str:
+    """A usual name for a vector, or else the only key that holds a list."""
+    named = find_key(record, _VECTOR_KEYS)
+    keys = [named] if named else [key for key, value in record.items() if isinstance(value, list)]
+    if len(keys) != 1:
+        raise InputError.at(name, line, 'needs one list of numbers, or else the key "vector"')
+    return keys[0]
