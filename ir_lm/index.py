@@ -288,7 +288,9 @@ class Index:
         Other Parameters
         ----------------
         preset : str
-            "best" adds its stages to the model.
+            "best" adds its stages to the model, and "semantic" those that also use vectors.
+        vector : array_like
+            The query's vector, if the index has ready-made vectors and no encoder.
         where : dict or list of str
             Conditions on metadata, fields or ids, such as `{"year": {">=": 2000}}`. With these or
             with `sort`, an empty query finds every document that passes.
@@ -349,7 +351,9 @@ class Index:
         exclude_own_id
             Whether to leave out the document whose id is the query's own.
         **options
-            The other parameters of `search`, but for `offset` and `sort`.
+            The other parameters of `search`, but for `offset` and `sort`. In place of `vector` it
+            takes `vectors`: a dict by the queries' ids, an array with a row for each query, or a
+            `.npy` or JSON Lines file of either.
 
         Returns
         -------

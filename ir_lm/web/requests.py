@@ -152,6 +152,9 @@ class QueryRequest(ModelRequest):
         max_length=MAX_MARKED,
         description="The same, leaving them out. `q` may be empty.",
     )
+    vector: str | None = Field(
+        None, description="The query's vector, as in `[0.1,0.2]`, if the index has no encoder."
+    )
 
     @field_validator("operators", mode="wrap")
     @classmethod
@@ -186,6 +189,8 @@ class QueryRequest(ModelRequest):
             options["by_document"] = True
         if self.match != "any":
             options["match"] = self.match
+        if self.vector is not None:
+            options["vector"] = self.vector
         return options
 
 

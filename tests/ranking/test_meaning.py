@@ -128,7 +128,7 @@ def test_search_score_rerank_and_explain_agree(index, ranking):
             explanation = hit.explain()
             contributions = [row.contribution for row in explanation]
             assert sum(contributions) == pytest.approx(hit.score, abs=1e-6)
-            assert sum(explanation.sources.values()) == pytest.approx(hit.score, abs=1e-6)
+            assert sum(it.vote for it in explanation.votes) == pytest.approx(hit.score, abs=1e-6)
             assert "log P(q|d)" in explanation.notes[0]
             json.dumps(explanation.to_dict(), allow_nan=False)
 

@@ -107,10 +107,11 @@ class Explanation:
     """
     likelihood_working: str | None = None
     """The product that gives it, with each factor and the result as a fraction where it can be."""
-    sources: dict[str, float] = field(default_factory=dict)
-    """Under a ranking by vectors, what the `words` and what the `encoder` gave.
+    votes: list[Vote] = field(default_factory=list)
+    """Under a ranking by vectors, what the words and what the encoder gave.
 
-    They add up to the score, before any rescorer.
+    Each has a `name`, its own `score`, its `vote` and the `working` between the two. The votes
+    add up to the score, before any rescorer.
     """
 
     def __iter__(self) -> Iterator[Row]:
@@ -149,8 +150,8 @@ class Explanation:
     @property
     def _remarks(self) -> list[str]:
         remarks = []
-        if self.sources:
-            given = (f"the {source} gave {value:.4f}" for source, value in self.sources.items())
+        if self.votes:
+            given = (f"the {vote.name} gave {vote.vote:.4f}" for vote in self.votes)
             remarks.append(" and ".join(given))
         if self.left_out:
             remarks.append(f"left out of the query: {', '.join(self.left_out)}")
@@ -179,7 +180,7 @@ def explain(
     scorer = function.scorer
     document = np.array([address])
     votes = function.blend.votes_for(address) if function.blend else []
-    has_words = not votes or votes[0].source == WORDS
+    has_words = not votes or votes[0].name == WORDS
     sheet = Worksheet(function, document)
     rows = [
         *_word_rows(function, document, sheet),
@@ -222,16 +223,16 @@ def explain(
         quantities=sheet.quantities if has_words else {},
         likelihood=likelihood,
         likelihood_working=likelihood_working,
-        sources={vote.source: vote.value for vote in votes},
+        votes=votes,
     )
 
 
 def _vote_row(vote: Vote) -> Row:
     """What the encoder gave, or else what turns the sum of the words' rows into their vote."""
-    working = f"{vote.working} = {vote.value:.4f}"
-    if vote.source == WORDS:
-        return Row("words", "rescaling", vote.value - vote.score, working=working)
-    return Row(f"cosine {vote.score:.4f}", vote.source, vote.value, working=working)
+    working = f"{vote.working} = {vote.vote:.4f}"
+    if vote.name == WORDS:
+        return Row("words", "rescaling", vote.vote - vote.score, working=working)
+    return Row(f"cosine {vote.score:.4f}", vote.name, vote.vote, working=working)
 
 
 def _word_rows(function: ScoringFunction, document: Int64Array, sheet: Worksheet) -> Iterator[Row]:

@@ -51,15 +51,18 @@ class ScoredDocuments(NamedTuple):
         return ScoredDocuments(self.addresses[:k], self.scores[:k])
 
 
-class Vote(NamedTuple):
+@dataclass(frozen=True)
+class Vote:
     """What the words, or the encoder, gave one document."""
 
-    source: str
+    name: str
+    """Either "words" or "encoder"."""
     score: float
-    """On the source's own scale."""
-    value: float
+    """On its own scale: the model's score, or a cosine."""
+    vote: float
     """What that adds to the document's score."""
     working: str
+    """The sum that turns the one into the other."""
 
 
 class Blend(Protocol):
