@@ -64,7 +64,7 @@ def test_the_best_ranking_is_marked_on_the_topics_that_chose_it(bundled):
         "longer": pickle.loads(pickle.dumps(tuning.best)) >> RM3(),
         "equal": Dirichlet(tuning.best.mu),
         "changed": tuning.best.changed(mu=7),
-        "held out": tuning,
+        "held out": pickle.loads(pickle.dumps(tuning)),
     }
     result = experiment(*inputs, systems, "AP")
     assert result.fitted == result.record["settings"]["fitted"] == ["best", "longer"]
@@ -72,6 +72,12 @@ def test_the_best_ranking_is_marked_on_the_topics_that_chose_it(bundled):
     assert result.means["held out"]["AP"] == tuning.held_out
     other_topics = experiment(bundled.index, {"1": "moon"}, {"1": ["minamata"]}, [tuning.best])
     assert not other_topics.fitted
+
+
+def test_sensitivity_covers_every_parameter_of_a_model(bundled):
+    topics, qrels = {"1": bundled.topics["1"]}, {"1": bundled.qrels["1"]}
+    curves = experiment(bundled.index, topics, qrels, ["bm25", "absolute"]).sensitivity
+    assert [curve.parameter for curve in curves] == ["k1", "b", "delta"]
 
 
 def test_any_stage_can_be_tuned():

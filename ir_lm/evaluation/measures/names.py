@@ -232,14 +232,19 @@ def _measure(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> 
         # With a relevance level, ir_measures counts only the relevant documents retrieved.
         family = _FAMILIES["NumRelRet"]
     formula = partial(family.formula, **keywords)
-    cutoffs = () if cutoff is None else (cutoff,)
-
-    def of(outcome: Outcome) -> float:
-        if gains:
-            outcome = Outcome(outcome.results.regraded(gains), outcome.level)
-        return formula(outcome, *cutoffs)
-
+    of = partial(_value, formula, cutoff, gains)
     return Measure(_standard_name(name, parameters, cutoff), of, family.average, level, judged_only)
+
+
+def _value(
+    formula: Callable[..., float],
+    cutoff: float | None,
+    gains: Mapping[float, float] | None,
+    outcome: Outcome,
+) -> float:
+    if gains:
+        outcome = Outcome(outcome.results.regraded(gains), outcome.level)
+    return formula(outcome) if cutoff is None else formula(outcome, cutoff)
 
 
 def _standard_name(name: str, parameters: Mapping[str, Any], cutoff: float | None) -> str:
