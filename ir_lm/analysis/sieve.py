@@ -20,7 +20,9 @@ _LONGEST_HEAD = 8
 _MOST_HEADS = 64
 """Each form is compared with each head, so the many terms of a prefix get shorter heads."""
 
-_NOT_IN_HEAD = re.compile(r"[^a-z0-9\x80-\U0010ffff]|’|[^\0-\x7f].*", re.DOTALL)
+_NOT_IN_HEAD = re.compile(r"’|[^\0-\x7f].*|[^a-z0-9]", re.DOTALL)
+"""Punctuation, and all from the first letter outside ASCII."""
+
 _LETTERS = (ord("a"), ord("z"))
 _DIGITS = (ord("0"), ord("9"))
 
