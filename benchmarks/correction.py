@@ -161,7 +161,7 @@ def milliseconds(index: Index, questions: list[str]) -> float:
 
 
 def main() -> None:
-    """Print the share of questions that each corrector restores, and of right ones it changes."""
+    """Print how many questions each corrector restores, and how many right ones it changes."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("documents", type=Path)
     parser.add_argument("questions", type=Path)
@@ -185,12 +185,14 @@ def main() -> None:
 
     slipped = [with_slips(questions, counts, near, arguments.seed) for near in (False, True)]
     known = [text for text in questions if all(map(counts.__contains__, LETTERS.findall(text)))]
+    # The peers change every unknown word, also a right one. These questions have none of those.
+    slipped.append(with_slips(known, counts, False, arguments.seed))
     rows = []
     for name, correct in correctors.items():
         restored = [sum(correct(typed) == meant for meant, typed in pairs) for pairs in slipped]
         changed = sum(correct(text) != text for text in known)
         rows.append([name, *restored, f"{changed} of {len(known)}"])
-    header = ["", "Restored, any letter", "Restored, near keys", "Right questions changed"]
+    header = ["", "Any letter", "Near keys", "Known words only", "Right questions changed"]
     print(Table(header, rows).to_markdown())
     with_slip = milliseconds(index, [typed for _, typed in slipped[0]])
     without = milliseconds(index, [meant for meant, _ in slipped[0]])
