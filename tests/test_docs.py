@@ -7,6 +7,7 @@ import pytest
 from tests.manual import EXAMPLE, PAGES, ROOT, run_examples, shows
 
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
+CODE_SPAN = re.compile(r"`[^`\n]+`")
 WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))]
 
 
@@ -30,7 +31,7 @@ def test_an_example_with_wrong_or_missing_output_is_noticed(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
 def test_links_lead_somewhere(page):
-    prose = EXAMPLE.sub("", page.read_text("utf-8"))
+    prose = CODE_SPAN.sub("", EXAMPLE.sub("", page.read_text("utf-8")))
     for name, anchor in LINK.findall(prose):
         target = page.parent / name if name else page
         assert target.exists(), name
