@@ -39,6 +39,10 @@ class TextScores(NamedTuple):
     """How many of the words are outside the model's vocabulary."""
     predicted: Int64Array
     """How many events `logprob` covers: the words scored, and sentence ends if there are any."""
+    known_logprob: Float64Array
+    """`logprob` without the words that were scored as `<unk>`."""
+    known_predicted: Int64Array
+    """How many events that covers."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Fit:
     """How many of those are outside the model's vocabulary."""
     predicted: int
     """How many events `logprob` covers: the words scored, and sentence ends if there are any."""
+    known_perplexity: float
+    """The perplexity without the words that were scored as `<unk>`, or NaN if nothing is left."""
 
 
 class Prediction(NamedTuple):
@@ -94,91 +100,106 @@ class LanguageModel(ABC):
             Its `kind`, its settings and its size.
         """
 
-    def logprob(self, text: TextOrPath) -> float:
+    def logprob(self, text: TextOrPath, *, start: bool = True, end: bool = True) -> float:
         """Score one text.
 
         Parameters
         ----------
         text
             A string, a list of words, or the `Path` of a file that is taken as one text.
+        start
+            Whether the text opens a sentence. If not, its first word has no context. Only an
+            n-gram model can leave out the start or the end.
+        end
+            Whether the end of its last sentence is scored.
 
         Returns
         -------
         float
             The natural logarithm of its probability.
         """
-        return self._logprob(one_text(text, pretokenized=self.pretokenized))
+        text = one_text(text, pretokenized=self.pretokenized)
+        if start and end:
+            return self._logprob(text)
+        return float(self._score_fragments([text], start, end).logprob[0])
 
-    def logprobs(self, texts: Texts) -> Float64Array:
+    def logprobs(self, texts: Texts, *, start: bool = True, end: bool = True) -> Float64Array:
         """Score many texts, far faster than a loop over `logprob` does.
 
         Parameters
         ----------
         texts
             The texts, or the `Path` of a file with one on each line. One string is one text.
+        start, end
+            As for `logprob`.
 
         Returns
         -------
         numpy.ndarray
             The natural logarithm of each text's probability.
         """
-        return self.scores(texts).logprob
+        return self.scores(texts, start=start, end=end).logprob
 
-    def scores(self, texts: Texts) -> TextScores:
+    def scores(self, texts: Texts, *, start: bool = True, end: bool = True) -> TextScores:
         """Score many texts, and count their words.
 
         Parameters
         ----------
-        texts
+        texts, start, end
             As for `logprobs`.
 
         Returns
         -------
         TextScores
-            The arrays `logprob`, `words`, `unknown` and `predicted`, with an entry for each text.
+            Arrays such as `logprob`, `words` and `unknown`, with an entry for each text.
         """
-        batches = list(map(self._score, in_batches(texts, pretokenized=self.pretokenized)))
+        batches = [
+            self._score(batch) if start and end else self._score_fragments(batch, start, end)
+            for batch in in_batches(texts, pretokenized=self.pretokenized)
+        ]
         if not batches:
+            no_scores = np.zeros(0)
             no_counts = np.zeros(0, np.int64)
-            return TextScores(np.zeros(0), no_counts, no_counts, no_counts)
+            return TextScores(no_scores, no_counts, no_counts, no_counts, no_scores, no_counts)
         columns = zip(*batches, strict=True)
         return TextScores(*map(np.concatenate, columns))
 
-    def measure(self, texts: Texts) -> Fit:
+    def measure(self, texts: Texts, *, start: bool = True, end: bool = True) -> Fit:
         """Measure how well the model predicts some texts.
 
         Parameters
         ----------
-        texts
+        texts, start, end
             As for `logprobs`. Texts without a word are passed over.
 
         Returns
         -------
         Fit
-            The perplexity, the unknown-word rate, and the totals that they come from.
+            The perplexity with and without unknown words, their rate, and the totals.
         """
-        scores = self.scores(texts)
+        scores = self.scores(texts, start=start, end=end)
         has_words = scores.words > 0
-        logprob, words, unknown, predicted = (column[has_words].sum().item() for column in scores)
+        totals = (column[has_words].sum().item() for column in scores)
+        logprob, words, unknown, predicted, known_logprob, known_predicted = totals
         if not predicted:
             raise InputError("the text holds no word that the model can score")
-        cross_entropy = -logprob / predicted
         return Fit(
-            perplexity=math.exp(cross_entropy) if cross_entropy < _LARGEST_EXPONENT else math.inf,
+            perplexity=_perplexity(logprob, predicted),
             unknown_rate=unknown / words,
             logprob=logprob,
             texts=int(has_words.sum()),
             words=words,
             unknown=unknown,
             predicted=predicted,
+            known_perplexity=_perplexity(known_logprob, known_predicted),
         )
 
-    def perplexity(self, texts: Texts) -> float:
+    def perplexity(self, texts: Texts, *, start: bool = True, end: bool = True) -> float:
         """Measure the model's perplexity on some texts.
 
         Parameters
         ----------
-        texts
+        texts, start, end
             As for `logprobs`.
 
         Returns
@@ -186,7 +207,7 @@ class LanguageModel(ABC):
         float
             The number of equally likely words that would be as hard to choose among, on average.
         """
-        return self.measure(texts).perplexity
+        return self.measure(texts, start=start, end=end).perplexity
 
     def predict(self, context: TextOrPath = "", n: int = 10) -> list[Prediction]:
         """List the likeliest next words.
@@ -205,7 +226,7 @@ class LanguageModel(ABC):
         """
         return self._predict(one_phrase(context), checked_count(n))
 
-    def sample(self, n: int = 1, seed: int | None = None) -> list[str]:
+    def sample(self, n: int = 1, seed: int | None = None, prefix: TextOrPath = "") -> list[str]:
         """Generate text at random, with the model's probabilities.
 
         Parameters
@@ -214,6 +235,8 @@ class LanguageModel(ABC):
             How many sentences to generate, or how many words from a unigram model.
         seed
             The same seed gives the same text.
+        prefix
+            The words that open each sentence. Only an n-gram model takes any.
 
         Returns
         -------
@@ -223,7 +246,10 @@ class LanguageModel(ABC):
         n = checked("the number of samples", n, 0, MAX_SAMPLES, whole=True)
         if seed is not None:
             seed = checked("the seed", seed, 0, 2**64, whole=True)
-        return self._sample(n, np.random.default_rng(seed))
+        random = np.random.default_rng(seed)
+        if prefix:
+            return self._continuations(one_phrase(prefix), n, random)
+        return self._sample(n, random)
 
     def save(self, path: PathLike) -> None:
         """Write the model to a file that `load_model` opens.
@@ -265,9 +291,24 @@ class LanguageModel(ABC):
         """The score of one text, for which a kind may have a quicker way."""
         return float(self._score([text]).logprob[0])
 
+    def _score_fragments(self, texts: list[Text], start: bool, end: bool) -> TextScores:
+        """As `_score`, for texts that may lack the start of a sentence or its end."""
+        raise ParameterError("only an n-gram model can leave out a sentence's start or end")
+
+    def _continuations(self, prefix: Text, n: int, random: np.random.Generator) -> list[str]:
+        """`n` random sentences that open with these words."""
+        raise ParameterError("only an n-gram model can sample from a prefix")
+
     def _arpa_text(self) -> Iterable[str]:
         """The model as an ARPA file, a piece at a time."""
         raise ParameterError("an ARPA file can hold only an n-gram model of fixed order")
+
+
+def _perplexity(logprob: float, predicted: int) -> float:
+    if not predicted:
+        return math.nan
+    cross_entropy = -logprob / predicted
+    return math.exp(cross_entropy) if cross_entropy < _LARGEST_EXPONENT else math.inf
 
 
 def checked_count(n: int) -> int:

@@ -94,7 +94,7 @@ def test_what_arpa_cannot_hold_is_refused(tmp_path, story):
         loaded(tmp_path, PRUNED).corpus.count("tea")
 
 
-@pytest.mark.parametrize("smoothing", ["kneser-ney", "jm", "additive", "ml"])
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "witten-bell", "jm", "additive", "ml"])
 @pytest.mark.parametrize("order", [2, 5])
 def test_kenlm_gives_our_scores(tmp_path, kenlm, smoothing, order):
     model = NgramModel.train(seen := generated(1, 500), order, smoothing)

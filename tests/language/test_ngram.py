@@ -12,7 +12,7 @@ from ir_lm.errors import InputError, ParameterError
 from ir_lm.language.ngram.variable import DISCOUNT
 from tests.language.corpora import STORY, corpora, generated, phrase_counts, sentences
 
-SMOOTHINGS = ["kneser-ney", "jm", "additive", "ml"]
+SMOOTHINGS = ["kneser-ney", "witten-bell", "jm", "additive", "ml"]
 
 
 def textbook(corpus, order, smoothing):
@@ -44,6 +44,8 @@ def textbook(corpus, order, smoothing):
         shorter = probability(word, history[1:]) if history else 1 / size
         if not total:
             return shorter
+        if smoothing == "witten-bell":
+            return (own + len(seen) * shorter) / (total + len(seen))
         if smoothing == "kneser-ney":
             off = discounts(len(history) + 1)
             freed = sum(off[min(n, 3)] for n in seen.values())

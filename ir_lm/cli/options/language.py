@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from ir_lm.cli.options.arguments import Flag
 from ir_lm.errors import ParameterError, notices
 
 if TYPE_CHECKING:
@@ -27,6 +28,12 @@ VariableOption = Annotated[
         name="--variable-length",
         help="Use contexts of any length that the training text has, above the n-gram model.",
     ),
+]
+NoStartOption = Annotated[
+    Flag, Parameter(name="--no-start", help="Give each text's first word no context.")
+]
+NoEndOption = Annotated[
+    Flag, Parameter(name="--no-end", help="Leave out the end of each text's last sentence.")
 ]
 Count = Annotated[int, Parameter(name="-n", help="How many to print.")]
 

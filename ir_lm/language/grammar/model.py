@@ -164,7 +164,16 @@ class Grammar(LanguageModel):
             unknown.append(sum(word not in self._binary.lexicon for word in words))
         # The sentence's end counts as predicted, so that perplexities compare with an n-gram's.
         predicted = np.array(lengths) + 1
-        return TextScores(np.array(logprobs), np.array(lengths), np.array(unknown), predicted)
+        # A tree's probability cannot be divided among its words, so whole sentences are left out.
+        is_known = np.array(unknown) == 0
+        return TextScores(
+            logprob=np.array(logprobs),
+            words=np.array(lengths),
+            unknown=np.array(unknown),
+            predicted=predicted,
+            known_logprob=np.where(is_known, logprobs, 0.0),
+            known_predicted=predicted * is_known,
+        )
 
     def _predict(self, context: Text, n: int) -> list[Prediction]:
         word_weights, end_weight = next_word_weights(self._binary, _words_of(context))

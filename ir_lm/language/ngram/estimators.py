@@ -112,6 +112,26 @@ class JelinekMercerEstimator(NgramEstimator):
 
 
 @dataclass(frozen=True)
+class WittenBellEstimator(NgramEstimator):
+    """(c(hw) + T(h) · p(w | h′)) / (c(h) + T(h)), where T(h) different words follow h.
+
+    This is the method of Witten and Bell (1991), interpolated. It takes the common form by adding 1
+    to the count of each n-gram that was seen, and then discounting that 1.
+    """
+
+    name = "witten-bell"
+
+    def counts(self, levels: list[NgramLevel], length: int) -> Int32Array:
+        """The occurrences, and one more for being seen at all."""
+        occurrences = levels[length - 1].occurrences
+        return occurrences + np.sign(occurrences)
+
+    def discounts(self, counts: Int32Array) -> Float64Array:
+        """The count that was added."""
+        return np.sign(counts).astype(np.float64)
+
+
+@dataclass(frozen=True)
 class MaximumLikelihoodEstimator(NgramEstimator):
     """c(hw) / c(h), for the longest context that was seen."""
 
@@ -158,6 +178,7 @@ def _sentence_openings(levels: list[NgramLevel], length: int) -> slice:
 
 ESTIMATORS: dict[str, type[NgramEstimator]] = {
     "kneser-ney": KneserNeyEstimator,
+    "witten-bell": WittenBellEstimator,
     "jm": JelinekMercerEstimator,
     "additive": AdditiveEstimator,
     "ml": MaximumLikelihoodEstimator,

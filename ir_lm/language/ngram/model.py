@@ -10,7 +10,7 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.analysis.languages import language_code
-from ir_lm.arrays import Float64Array, GenericArray, Int32Array, frozen
+from ir_lm.arrays import Float64Array, GenericArray, Int32Array, Int64Array, frozen
 from ir_lm.errors import ParameterError, notices
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.formats.language.arpa import arpa_text
@@ -22,13 +22,15 @@ from ir_lm.language.ngram.counts import count_ngrams
 from ir_lm.language.ngram.estimators import estimate, make_estimator
 from ir_lm.language.ngram.token_scores import score_tokens
 from ir_lm.language.ngram.trie import MAX_ORDER, ROOT, Trie, children, followers_of, order_of
+from ir_lm.language.ngram.word_scores import WordScore, list_word_scores, longest_ngrams
 from ir_lm.language.selection import draw, largest
 from ir_lm.language.suffix.array import SuffixArray, build_suffix_array
 from ir_lm.language.suffix.index import SuffixIndex
-from ir_lm.language.text.inputs import TextOrPath, Texts, each_text, one_phrase
+from ir_lm.language.text.inputs import TextOrPath, Texts, one_phrase, one_text
 from ir_lm.language.text.sentences import Splitter
 from ir_lm.language.text.tokens import END, MARKERS, START, UNKNOWN
-from ir_lm.language.text.vocabulary import ModelVocabulary, learn_vocabulary
+from ir_lm.language.text.vocabulary import ModelVocabulary, WordList, training_text
+from ir_lm.options import option
 from ir_lm.parameters import checked
 from ir_lm.records import Text
 from ir_lm.storage.files.arrayfile import ArrayFile
@@ -63,7 +65,7 @@ class NgramModel(LanguageModel):
     trie: Trie
     smoothing: str
     suffix_index: SuffixIndex | None = None
-    """The training text, which a model from an ARPA file lacks."""
+    """The training text, which a minimal model and one from an ARPA file lack."""
     class_models: Sequence[ClassModel] = ()
 
     @classmethod
@@ -77,6 +79,9 @@ class NgramModel(LanguageModel):
         language: str = "en",
         alpha: float | None = None,
         lambda_: float | None = None,
+        vocabulary: WordList | None = None,
+        min_count: int = 1,
+        minimal: bool = False,
     ) -> Self:
         """Estimate a model from a corpus.
 
@@ -87,7 +92,7 @@ class NgramModel(LanguageModel):
         order
             The length of the longest n-grams, so that a word depends on `order` − 1 before it.
         smoothing
-            `kneser-ney`, `jm`, `additive` or `ml`.
+            `kneser-ney`, `witten-bell`, `jm`, `additive` or `ml`.
         pretokenized
             Whether each line is a sentence that needs only to be split on white space.
         language
@@ -96,22 +101,29 @@ class NgramModel(LanguageModel):
             What `additive` adds to each count. By default, 1.
         lambda_
             The weight that `jm` gives to the shorter context. By default, 0.7.
+        vocabulary
+            The model's words, or the `Path` of a file with one on each line. Any other is `<unk>`.
+        min_count
+            In place of a vocabulary, how often a word must occur so as not to be `<unk>`.
+        minimal
+            Whether to leave out the training text and the word classes. The model then scores the
+            same, but cannot count phrases, and orders words by its n-grams alone.
 
         Returns
         -------
         NgramModel
-            The model, with the suffix index and word classes that phrases and ordering need.
+            The model.
         """
         order = checked("the order", order, 1, MAX_ORDER, whole=True)
         estimator = make_estimator(smoothing, alpha=alpha, lambda_=lambda_)
         splitter = Splitter(pretokenized, language_code(language))
-        vocabulary, tokens = learn_vocabulary(each_text(texts, pretokenized=pretokenized), splitter)
+        words, tokens = training_text(texts, splitter, vocabulary, min_count)
         with ThreadPoolExecutor(1) as pool, progress.task("Estimating", total=3) as advance:
             # The classes need only the tokens, so they are learnt on another core meanwhile.
-            class_models = pool.submit(learn_class_models, tokens, len(vocabulary))
-            suffixes = build_suffix_array(tokens, len(vocabulary))
+            classes = None if minimal else pool.submit(learn_class_models, tokens, len(words))
+            suffixes = build_suffix_array(tokens, len(words))
             advance(1)
-            levels = count_ngrams(tokens, suffixes.positions, len(vocabulary), order)
+            levels = count_ngrams(tokens, suffixes.positions, len(words), order)
             advance(1)
             trie, fallback_lengths = estimate(levels, estimator)
         if fallback_lengths:
@@ -120,8 +132,9 @@ class NgramModel(LanguageModel):
                 "n-grams of length %s; using 0.5, 1 and 1.5",
                 ", ".join(map(str, fallback_lengths)),
             )
-        suffix_index = SuffixIndex(vocabulary, suffixes)
-        return cls(vocabulary, trie, estimator.name, suffix_index, class_models.result())
+        if classes is None:
+            return cls(words, trie, estimator.name)
+        return cls(words, trie, estimator.name, SuffixIndex(words, suffixes), classes.result())
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(order={self.order}, smoothing={self.smoothing!r})"
@@ -147,7 +160,8 @@ class NgramModel(LanguageModel):
         """The suffix index of the training text, which counts phrases of any length."""
         if self.suffix_index is None:
             raise ParameterError(
-                "a model from an ARPA file lacks its training text; train one to count phrases"
+                "this model lacks its training text, as one from an ARPA file does; "
+                f"train one without {option('minimal', True)}"
             )
         return self.suffix_index
 
@@ -198,19 +212,78 @@ class NgramModel(LanguageModel):
         tokens = frozen(np.append(history, numbers).astype(np.int32))
         return float(np.exp(self._token_scores(tokens)[-1]))
 
+    def word_scores(
+        self, text: TextOrPath, *, start: bool = True, end: bool = True
+    ) -> list[WordScore]:
+        """Score each word of a text.
+
+        Parameters
+        ----------
+        text, start, end
+            As for `logprob`, which is the sum of these scores.
+
+        Returns
+        -------
+        list of WordScore
+            For each word and each sentence's end: the `word`, its `logprob`, the `length` of the
+            n-gram that was used, and whether it is `unknown`.
+
+        Examples
+        --------
+        >>> from ir_lm import NgramModel
+        >>> model = NgramModel.train(["the cat sat"], order=3, smoothing="witten-bell")
+        >>> [(score.word, score.length) for score in model.word_scores("the cat ran")]
+        [('the', 2), ('cat', 3), ('ran', 1), ('</s>', 1)]
+        """
+        text = one_text(text, pretokenized=self.pretokenized)
+        tokens = self.vocabulary.encode([text]).tokens
+        tokens = tokens[0 if start else 1 : None if end else -1]
+        words = self.vocabulary.splitter.words(text)
+        logprobs = self._token_scores(tokens)
+        return list_word_scores(words, tokens, logprobs, self._ngram_lengths(tokens))
+
     # Scoring and predicting.
 
     def _token_scores(self, tokens: Int32Array) -> Float64Array:
         """The log probability of each token given those before it."""
         return score_tokens(self.trie, tokens)
 
+    def _ngram_lengths(self, tokens: Int32Array) -> Int64Array:
+        """The length of the longest n-gram that the model has for each token."""
+        return longest_ngrams(self.trie, tokens)
+
     def _score(self, texts: list[Text]) -> TextScores:
+        return self._score_fragments(texts, start=True, end=True)
+
+    def _score_fragments(self, texts: list[Text], start: bool, end: bool) -> TextScores:
         tokens, tallies = self.vocabulary.encode(texts)
         sizes, sentences, unknown = tallies.T
-        text_starts = np.cumsum(sizes) - sizes
-        logprob = np.add.reduceat(self._token_scores(tokens), text_starts)
+        text_stops = np.cumsum(sizes)
+        text_starts = text_stops - sizes
+        if start:
+            scores = self._token_scores(tokens)
+        else:
+            scores = np.zeros(len(tokens))
+            for marker, stop in zip(text_starts.tolist(), text_stops.tolist(), strict=True):
+                scores[marker + 1 : stop] = self._token_scores(tokens[marker + 1 : stop])
         # Both markers of a sentence are among its tokens, and only its end is predicted.
-        return TextScores(logprob, sizes - 2 * sentences, unknown, sizes - sentences)
+        predicted = sizes - sentences
+        if not end:
+            scores[text_stops - 1] = 0.0
+            predicted -= 1
+        logprob = np.add.reduceat(scores, text_starts)
+
+        unknown_at = np.flatnonzero(tokens == UNKNOWN)
+        scores[unknown_at] = 0.0
+        scored_as_unknown = np.diff(unknown_at.searchsorted(text_stops), prepend=0)
+        return TextScores(
+            logprob=logprob,
+            words=sizes - 2 * sentences,
+            unknown=unknown,
+            predicted=predicted,
+            known_logprob=np.add.reduceat(scores, text_starts),
+            known_predicted=predicted - scored_as_unknown,
+        )
 
     def _logprob(self, text: Text) -> float:
         # For one sentence, the counts of `_score` would take as long as its score. `sum` would
@@ -240,17 +313,25 @@ class NgramModel(LanguageModel):
     # Sampling.
 
     def _sample(self, n: int, random: np.random.Generator) -> list[str]:
-        return [" ".join(self.vocabulary.spell(self._draw_sentence(random))) for _ in range(n)]
+        return self._continuations("", n, random)
 
-    def _draw_sentence(self, random: np.random.Generator) -> Int32Array:
-        """The words of a random sentence, without its markers."""
-        tokens = np.full(MAX_SAMPLED_WORDS + 1, START, np.int32)
-        for position in range(1, len(tokens)):
+    def _continuations(self, prefix: Text, n: int, random: np.random.Generator) -> list[str]:
+        history = self.vocabulary.history(prefix)
+        # The prefix's last sentence is spelt from the text, since a word of it may be unknown.
+        words = self.vocabulary.splitter.words(prefix)
+        opening = words[len(words) - len(history) + 1 :]
+        rests = (self.vocabulary.spell(self._draw_rest(history, random)) for _ in range(n))
+        return [" ".join([*opening, *rest]) for rest in rests]
+
+    def _draw_rest(self, history: Int32Array, random: np.random.Generator) -> Int32Array:
+        """The words that finish a sentence at random, without its end marker."""
+        tokens = np.append(history, np.zeros(MAX_SAMPLED_WORDS, np.int32))
+        for position in range(len(history), len(tokens)):
             tokens[position] = self._draw_word(tokens[:position], random)
             if tokens[position] == END:
-                return tokens[1:position]
+                return tokens[len(history) : position]
         notices.warning("a sample was cut at %d words", MAX_SAMPLED_WORDS)
-        return tokens[1:]
+        return tokens[len(history) :]
 
     def _draw_word(self, history: Int32Array, random: np.random.Generator) -> int:
         """A random next word, nearly always found without a pass over the whole vocabulary."""

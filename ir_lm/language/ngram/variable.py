@@ -10,15 +10,18 @@ Nothing is stored for these contexts: they are counted in the suffix array as th
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array, frozen
+from ir_lm.errors import ParameterError
 from ir_lm.jit import kernel, signed
 from ir_lm.language.model import LanguageModel
 from ir_lm.language.ngram.model import NgramModel
-from ir_lm.language.suffix.array import SuffixArray, distinct_followers, narrow
+from ir_lm.language.suffix.array import SuffixArray, count_phrase, distinct_followers, narrow
 from ir_lm.language.text.tokens import START
+from ir_lm.options import option
 
 DISCOUNT = 0.95
 """D. It is near 1 because most long contexts were seen once, which says little."""
@@ -50,6 +53,14 @@ class VariableLengthModel(NgramModel):
 
     kind = "variable-length"
 
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        if self.suffix_index is None:
+            raise ParameterError(
+                "longer contexts are counted in the training text, which a model from an ARPA file "
+                f"lacks, and so does one trained with {option('minimal', True)}"
+            )
+
     @classmethod
     def over(cls, model: NgramModel) -> "VariableLengthModel":
         """Add the longer contexts to an n-gram model. This takes no time and copies nothing.
@@ -57,7 +68,7 @@ class VariableLengthModel(NgramModel):
         Parameters
         ----------
         model
-            A trained model. One from an ARPA file lacks the text to count contexts in.
+            A trained model. A minimal one, or one from an ARPA file, lacks the text for this.
 
         Returns
         -------
@@ -70,6 +81,20 @@ class VariableLengthModel(NgramModel):
         scores = super()._token_scores(tokens)
         _mix_in_long_contexts(self.corpus.suffixes, self.order, tokens, scores)
         return scores
+
+    def _ngram_lengths(self, tokens: Int32Array) -> Int64Array:
+        lengths = super()._ngram_lengths(tokens)
+        suffixes = self.corpus.suffixes
+        numbers = tokens.astype(np.int64)
+        for last in np.flatnonzero(lengths == self.order).tolist():
+            # A phrase of the corpus is at most one longer than that which ends just before it.
+            length = lengths[last - 1] + 1 if last else 1
+            while length > self.order and not count_phrase(
+                suffixes, numbers[last + 1 - length : last + 1]
+            ):
+                length -= 1
+            lengths[last] = length
+        return lengths
 
     def _distribution(self, history: Int32Array) -> Float64Array:
         probabilities = super()._distribution(history)

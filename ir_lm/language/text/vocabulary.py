@@ -1,5 +1,7 @@
 """Numbering words: learning the numbers from a corpus, and encoding other text with them."""
 
+import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,16 +10,23 @@ import numpy as np
 
 from ir_lm import progress
 from ir_lm.arrays import Int32Array, Int64Array, UInt8Array, UInt32Array, frozen
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, ParameterError
+from ir_lm.formats.io.sources import read_lines
 from ir_lm.jit import kernel
-from ir_lm.language.text.inputs import in_batches
+from ir_lm.language.text.inputs import Texts, each_text, in_batches
 from ir_lm.language.text.sentences import BREAK, Splitter
 from ir_lm.language.text.tokens import ABSENT, END, MARKERS, START, UNKNOWN
+from ir_lm.messages import shown
+from ir_lm.options import option
+from ir_lm.parameters import checked
 from ir_lm.records import Text
 from ir_lm.strings import Interner, Lookup, Strings
 
 MAX_TOKENS = 1_000_000_000
 
+WordList = Iterable[str] | os.PathLike[str]
+
+_SPACED_WORD = re.compile(r"\S+", re.ASCII)
 _END_OF_TEXT = 0xFF
 """A word of its own after each text of a batch. UTF-8 never holds this byte."""
 
@@ -66,6 +75,23 @@ class ModelVocabulary:
         return tokens[last_start:]
 
 
+def training_text(
+    texts: Texts, splitter: Splitter, listed: WordList | None, min_count: int
+) -> tuple[ModelVocabulary, Int32Array]:
+    """A model's words, which are those listed or else those frequent enough, and its tokens."""
+    min_count = checked(option("min_count"), min_count, 1, MAX_TOKENS, whole=True)
+    if listed is not None and min_count > 1:
+        raise ParameterError(f"give either {option('vocabulary')} or {option('min_count')}")
+    # The list is read first, so that a fault in it does not wait for the whole corpus.
+    chosen = None if listed is None else _listed_vocabulary(listed, splitter)
+    found, tokens = learn_vocabulary(each_text(texts, pretokenized=splitter.pretokenized), splitter)
+    if min_count > 1:
+        chosen = _frequent_vocabulary(found, tokens, min_count)
+    if chosen is None:
+        return found, tokens
+    return chosen, _renumbered(tokens, found, chosen)
+
+
 def learn_vocabulary(
     texts: Iterable[Text], splitter: Splitter
 ) -> tuple[ModelVocabulary, Int32Array]:
@@ -91,6 +117,42 @@ def learn_vocabulary(
         raise InputError("the text holds no words to train on")
     words = interner.strings().take(np.arange(1, len(interner)))
     return ModelVocabulary(Lookup.of(words), splitter), frozen(np.concatenate(pieces))
+
+
+def _listed_vocabulary(words: WordList, splitter: Splitter) -> ModelVocabulary:
+    """The vocabulary that a user lists, or keeps in a file. Each word is spelt as text would be."""
+    name = option("vocabulary")
+    if isinstance(words, os.PathLike):
+        words = [line for _, line in read_lines(words)]
+    elif isinstance(words, str) or not isinstance(words, Iterable):
+        raise ParameterError(f"{name} takes a list of words, or the pathlib.Path of a file of them")
+    entries = list(words)
+    for entry in entries:
+        # A second column may hold counts, which must not become words.
+        if not isinstance(entry, str) or len(_SPACED_WORD.findall(entry)) > 1:
+            raise InputError(f"{name} takes one word a line or item, and not {shown(entry)}")
+    spelt = dict.fromkeys([*MARKERS, *splitter.words(" ".join(entries))])
+    if len(spelt) == len(MARKERS):
+        raise InputError(f"{name} holds no words")
+    return ModelVocabulary(Lookup.of(Strings.of(list(spelt))), splitter)
+
+
+def _frequent_vocabulary(
+    vocabulary: ModelVocabulary, tokens: Int32Array, min_count: int
+) -> ModelVocabulary:
+    """The markers, and the words that are among the tokens at least so many times."""
+    is_kept = np.bincount(tokens, minlength=len(vocabulary)) >= min_count
+    is_kept[: len(MARKERS)] = True
+    words = vocabulary.lookup.strings.take(np.flatnonzero(is_kept))
+    if len(words) == len(MARKERS):
+        raise InputError(f"no word occurs {min_count:,} times; lower {option('min_count')}")
+    return ModelVocabulary(Lookup.of(words), vocabulary.splitter)
+
+
+def _renumbered(tokens: Int32Array, old: ModelVocabulary, new: ModelVocabulary) -> Int32Array:
+    """The same text in another vocabulary, with UNKNOWN for each word outside it."""
+    numbers = np.maximum(new.lookup.find(old.lookup.strings), UNKNOWN).astype(np.int32)
+    return frozen(numbers[tokens])
 
 
 @kernel

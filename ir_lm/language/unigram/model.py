@@ -275,12 +275,19 @@ class UnigramModel(LanguageModel):
         is_scored = ~is_unknown | self.open_vocabulary
         text_of = np.repeat(np.arange(len(texts)), lengths)
         with np.errstate(divide="ignore"):
-            logprobs = np.log(probabilities[is_scored])
+            logprobs = np.log(probabilities)
+
+        def sum_of_each(chosen: BoolArray) -> Float64Array:
+            return np.bincount(text_of[chosen], logprobs[chosen], len(texts)).astype(np.float64)
+
+        unknown = np.bincount(text_of[is_unknown], minlength=len(texts))
         return TextScores(
-            logprob=np.bincount(text_of[is_scored], logprobs, len(texts)).astype(np.float64),
+            logprob=sum_of_each(is_scored),
             words=lengths,
-            unknown=np.bincount(text_of[is_unknown], minlength=len(texts)),
+            unknown=unknown,
             predicted=np.bincount(text_of[is_scored], minlength=len(texts)),
+            known_logprob=sum_of_each(~is_unknown),
+            known_predicted=lengths - unknown,
         )
 
     # Listing and sampling.

@@ -1,10 +1,11 @@
 """The `ir-lm lm` commands that make a model."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import OUTPUT, JsonOption
+from ir_lm.cli.options.arguments import OUTPUT, Flag, JsonOption
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.cli.options.language import Count, ModelArgument, VariableOption
 from ir_lm.cli.options.ranking import ParameterOptions
@@ -22,6 +23,9 @@ def train(
     language: str = "en",
     alpha: float | None = None,
     lambda_: Annotated[float | None, Parameter(name="--lambda")] = None,
+    vocabulary: Path | None = None,
+    min_count: int = 1,
+    minimal: Flag = False,
     variable_length: VariableOption = False,
     reading: ReadingOptions = ReadingOptions(),
 ) -> None:
@@ -36,7 +40,7 @@ def train(
     order
         The length of the longest n-grams.
     smoothing
-        kneser-ney, jm, additive or ml.
+        kneser-ney, witten-bell, jm, additive or ml.
     pretokenized
         One sentence a line, split on white space only. The model remembers it.
     wrapped
@@ -47,13 +51,25 @@ def train(
         What additive smoothing adds to each count (1).
     lambda_
         The weight of the shorter context in jm smoothing (0.7).
+    vocabulary
+        A file of the model's words, one a line. Any other word is <unk>.
+    min_count
+        In place of a vocabulary, how often a word must occur so as not to be <unk>.
+    minimal
+        Leave out the training text and the word classes, which only phrases, word order and
+        --variable-length need.
     """
-    from ir_lm.language.model_file import check_destination
+    from ir_lm.language.model_file import check_destination, is_arpa_destination
     from ir_lm.language.ngram.model import NgramModel
     from ir_lm.language.ngram.variable import VariableLengthModel
     from ir_lm.language.text.sources import read_texts
 
     check_destination(output)
+    is_minimal = minimal or is_arpa_destination(output)
+    if variable_length and is_minimal:
+        raise ParameterError(
+            "--variable-length needs the training text, which --minimal and an ARPA file leave out"
+        )
     if wrapped and pretokenized:
         raise ParameterError("give either --wrapped or --pretokenized, not both")
     texts = read_texts(
@@ -73,10 +89,17 @@ def train(
         language=language,
         alpha=alpha,
         lambda_=lambda_,
+        vocabulary=vocabulary,
+        min_count=min_count,
+        minimal=is_minimal,
     )
     model.save(output)
-    summary = "wrote {}: {sentences:,} sentences, {words:,} words, {vocabulary:,} distinct"
-    notices.info("%s", summary.format(output, **model.describe()))
+    facts = model.describe()
+    if is_minimal:
+        size = f"{sum(model.ngram_counts):,} n-grams of {facts['vocabulary']:,} words"
+    else:
+        size = "{sentences:,} sentences, {words:,} words, {vocabulary:,} distinct".format(**facts)
+    notices.info("wrote %s: %s", output, size)
 
 
 def _is_plain(reading: ReadingOptions) -> bool | None:
