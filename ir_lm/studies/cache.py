@@ -31,6 +31,7 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, pack_id
 from ir_lm.index import Index
 from ir_lm.inputs.collection import CACHE_TAG
 from ir_lm.inputs.judgements import RunInput
+from ir_lm.ranking.query_vectors import vectors_by_id
 from ir_lm.ranking.spelling import as_ranking
 from ir_lm.studies.fingerprints import digest, index_facts, library_stamp, ranking_facts
 from ir_lm.studies.system_entries import WhooshSystem
@@ -169,6 +170,9 @@ class CachingRunner(Runner):
             return None
         options = dict(testbed.options)
         searching = {name: options[name] for name in options if name not in _NOT_FOR_SEARCHING}
+        if testbed.options["vectors"] is not None:
+            vectors = vectors_by_id(testbed.options["vectors"], testbed.topics)
+            searching["vectors"] = {query: np.array(it).tolist() for query, it in vectors.items()}
         # The manifest holds the checksums of all the index's files.
         return [own, testbed.index.snapshot.encoded_manifest, dict(testbed.topics), searching]
 

@@ -175,6 +175,8 @@ def _testbed(inputs: CollectionInput, values: Mapping[str, Any]) -> tuple[Testbe
         testbed = Testbed(index, topics or {}, {}, with_defaults(options))
     if testbed.options["operators"] is None and inputs.has_documents:
         check_plain(testbed.topics.items())
+    if "vectors" in values:
+        files["vectors"] = [values["vectors"]]
     if "folds" in values and testbed.qrels:
         split_topics(testbed.qrels, values["folds"], seed=0)
         files["folds"] = [values["folds"]] if isinstance(values["folds"], str) else []

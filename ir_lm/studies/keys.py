@@ -44,7 +44,7 @@ COLLECTION_KEYS: KeyTypes = {
     for declared in (*map(get_type_hints, (*_OF_EXPERIMENT, ExperimentOptions)), _BUILDING)
     for name, kind in declared.items()
     if name not in _ONLY_IN_PYTHON
-} | {"folds": Any, "timed": bool, "mean": bool}
+} | {"folds": Any, "vectors": str, "timed": bool, "mean": bool}
 
 STUDY_KEYS: KeyTypes = get_type_hints(SignificanceSettings) | {
     "systems": Any,

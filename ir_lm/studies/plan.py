@@ -27,7 +27,7 @@ from ir_lm.studies.keys import (
 )
 from ir_lm.studies.system_entries import SystemEntry, read_entries
 
-_PATHS = ("cache", "index", "topics", "qrels", "folds")
+_PATHS = ("cache", "index", "topics", "qrels", "folds", "vectors")
 _NAMED_STOPWORDS = ("none", "lucene", FUNCTION_WORDS)
 _LISTS_OF_NAMES = ("text_fields", "metadata_fields", "columns")
 _WILDCARD = re.compile(r"[*?[]")

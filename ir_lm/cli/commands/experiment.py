@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several
+from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several, VectorsOption
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.cli.options.evaluation import (
@@ -54,6 +54,7 @@ def experiment(
     folds: FoldsOption = 5,
     k: Annotated[int, DEPTH] = 1000,
     exclude_own_id: Flag = False,
+    vectors: VectorsOption = None,
     operators: OperatorsOption = None,
     by_document: ByDocumentOption = True,
     parameters: ParameterOptions = ParameterOptions(),
@@ -94,7 +95,7 @@ def experiment(
     if study.study:
         groups = (parameters, topic_options, judgements, run_options, analysis, reading)
         flags = {"model": model, "preset": preset, "run": run, "exclude_own_id": exclude_own_id}
-        flags |= {"k": k != 1000, "folds": folds != 5}
+        flags |= {"k": k != 1000, "folds": folds != 5, "vectors": vectors}
         flags |= {"operators": operators is not None, "by_document": not by_document}
         _refuse_with_study(flags, [replace(collection, overwrite=False), *groups])
         settings = tests.given() | {"measures": measures, "cache": study.cache}
@@ -122,6 +123,7 @@ def experiment(
     topic_options = topic_options.for_split(collection.topics or "", judgements.split)
     files: FilesByRole = {**collection.files(topic_options, judgements.split), "runs": list(run)}
     files["folds"] = [folds] if isinstance(folds, str) else []
+    files["vectors"] = [vectors] if vectors else []
     documents = None
     if collection.docs:
         documents = without_own_files(reading.documents(collection.docs), files, outputs.report)
@@ -132,6 +134,7 @@ def experiment(
         "k": k,
         "relevance_level": judgements.relevance_level,
         "exclude_own_id": exclude_own_id,
+        "vectors": vectors,
         "operators": operators,
         "by_document": by_document,
         "threads": writing.threads,

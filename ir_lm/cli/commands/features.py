@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated, VectorsOption
 from ir_lm.cli.options.evaluation import ByDocumentOption, JudgementOptions, RunOptions, TableOption
 from ir_lm.cli.options.ranking import MatchingOptions, OperatorsOption, RankingOptions
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
@@ -26,6 +26,7 @@ def features(
     format: Literal["letor", "csv"] | None = None,
     threads: int | None = None,
     exclude_own_id: Flag = False,
+    vectors: VectorsOption = None,
     operators: OperatorsOption = None,
     by_document: ByDocumentOption = True,
     ranking: RankingOptions = RankingOptions(),
@@ -64,7 +65,7 @@ def features(
     from ir_lm.formats.io.output import check_output, check_same_kind
     from ir_lm.index import Index
 
-    check_output(output, list(filter(None, [*topic_options.files(topics), qrels, run])))
+    check_output(output, list(filter(None, [*topic_options.files(topics), qrels, run, vectors])))
     check_same_kind(output, looks_like_features)
     if run and ranking != RankingOptions():
         raise ParameterError("the candidates come from --run or from a model; give one of them")
@@ -79,6 +80,7 @@ def features(
         relevance_level=judgements.relevance_level,
         threads=threads,
         exclude_own_id=exclude_own_id,
+        vectors=vectors,
         operators=operators,
         by_document=by_document,
         topic_ids=topic_options.topic_ids,

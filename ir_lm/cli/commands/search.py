@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, EncoderOption, Flag, JsonOption, Repeated
+from ir_lm.cli.options.arguments import (
+    DEPTH,
+    OUTPUT,
+    EncoderOption,
+    Flag,
+    JsonOption,
+    Repeated,
+    VectorsOption,
+)
 from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.cli.options.page import PageOptions
 from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
@@ -34,6 +42,7 @@ def search(
     as_json: JsonOption = False,
     relevant: Repeated = (),
     like: Repeated = (),
+    vector: str | None = None,
     encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
@@ -58,7 +67,11 @@ def search(
         Expand the query from this document, which you found relevant. Repeat it for more.
     like
         The same, but leave the document out of the results. The query may then be "".
+    vector
+        The query's vector, if the index has ready-made ones: a list such as [0.1,0.2], or a file
+        that holds just one, as for --vectors of `ir-lm run`.
     """
+    from ir_lm.formats.judgements.query_vectors import only_vector
     from ir_lm.index import Index
     from ir_lm.ranking.stages.feedback import marking
 
@@ -66,6 +79,8 @@ def search(
     index = Index.open(directory, encoder=encoder)
     page.check(index.snapshot)
     options = matching.as_keywords()
+    if vector is not None:
+        options["vector"] = vector if vector.lstrip().startswith("[") else only_vector(vector)
     if page.facet:
         # Any `where`, even an empty one, lets an empty query browse.
         options["where"] = matching.where
@@ -104,6 +119,7 @@ def run(
     threads: int | None = None,
     scheduler: str | None = None,
     exclude_own_id: Flag = False,
+    vectors: VectorsOption = None,
     encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
@@ -137,9 +153,10 @@ def run(
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
-    _check_output(output, directory, *topic_options.files(topics), *matching.files)
+    _check_output(output, directory, *topic_options.files(topics), vectors, *matching.files)
     index = Index.open(directory, encoder=encoder)
     options = matching.as_keywords()
+    options["vectors"] = vectors
     notices.info("model: %s", index.resolve(chosen))
     if index.snapshot.has_passages and not matching.by_document:
         notices.info("the results are passages; judgements of documents need --by-document")
@@ -167,6 +184,7 @@ def rerank(
     output: Annotated[Path, OUTPUT],
     k: Annotated[int | None, DEPTH] = None,
     tag: str = "ir-lm",
+    vectors: VectorsOption = None,
     encoder: EncoderOption = None,
     ranking: RankingOptions = RankingOptions(),
     matching: MatchingOptions = MatchingOptions(),
@@ -197,10 +215,10 @@ def rerank(
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
     (given,) = run_options.read([run])
-    _check_output(output, directory, *topic_options.files(topics), run, *matching.files)
-    prepared = Index.open(directory, encoder=encoder).searcher.prepare(
-        chosen, **matching.as_keywords()
-    )
+    _check_output(output, directory, *topic_options.files(topics), run, vectors, *matching.files)
+    options = matching.as_keywords()
+    options["vectors"] = vectors
+    prepared = Index.open(directory, encoder=encoder).searcher.prepare(chosen, **options)
     notices.info("model: %s", prepared.model)
     write_run(output, prepared.rerank_each(queries, given, k), tag)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Flag, JsonOption, Repeated, VectorsOption
 from ir_lm.cli.options.evaluation import (
     ByDocumentOption,
     FoldsOption,
@@ -42,6 +42,7 @@ def tune(
     k: Annotated[int, DEPTH] = 1000,
     threads: int | None = None,
     exclude_own_id: Flag = False,
+    vectors: VectorsOption = None,
     operators: OperatorsOption = None,
     by_document: ByDocumentOption = True,
     output: Annotated[Path | None, OUTPUT] = None,
@@ -104,7 +105,7 @@ def tune(
     if output:
         if str(output) == "-":
             raise ParameterError("the tables go to standard output, so name a file for the run")
-        check_output(output, [topics, qrels, str(folds)])
+        check_output(output, [topics, qrels, str(folds), *filter(None, [vectors])])
         check_same_kind(output, looks_like_run)
     short_flags = {"mu": mu, "lambda": lambda_, "background": background}
     short_sweeps = [f"{name}={values}" for name, values in short_flags.items() if values]
@@ -121,6 +122,7 @@ def tune(
         k=k,
         relevance_level=judgements.relevance_level,
         exclude_own_id=exclude_own_id,
+        vectors=vectors,
         operators=operators,
         by_document=by_document,
         threads=threads,

@@ -27,6 +27,13 @@ EncoderOption = Annotated[
 WaitOption = Annotated[
     float | None, Parameter(help="How many seconds to wait for other writers. By default, 30.")
 ]
+VectorsOption = Annotated[
+    Path | None,
+    Parameter(
+        help="The topics' vectors, if the index has ready-made ones: a .npy file with a row for"
+        ' each topic, or JSON lines with an "id" and a "vector".'
+    ),
+]
 EncodingOption = Annotated[str, Parameter(help="The encoding of the files, such as latin-1.")]
 
 # These give a flag its names, and leave its type and help to each command.

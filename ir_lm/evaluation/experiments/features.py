@@ -176,14 +176,19 @@ def feature_table(
     else:
         testbed = Testbed.checked(index, topics, qrels, **options)
     named = _default_features(index) if features is None else _named(features)
-    columns = [_column(index, feature, options) for feature in named.values()]
+    columns = [_column(index, feature, testbed) for feature in named.values()]
+    vectors = [search.given_vectors(testbed.topics) for search, _ in columns]
     run = _candidate_run(testbed, candidates)
     ids = {query: run[query].ids for query in testbed.topics if query in run}
 
     def block(query: str) -> Float64Array:
         with naming_query(query):
             text = testbed.topics[query]
-            return np.array([measure(search, text, ids[query]) for search, measure in columns]).T
+            rows = [
+                measure(search.with_vector(given.get(query)), text, ids[query])
+                for (search, measure), given in zip(columns, vectors, strict=True)
+            ]
+            return np.array(rows).T
 
     blocks = [np.empty((0, len(named)))]
     with Workers(options["threads"]) as workers, progress.task("Scoring", len(ids)) as advance:
@@ -232,15 +237,16 @@ def _named(features: Sequence[RankingLike] | Mapping[str, RankingLike]) -> dict[
 
 
 def _column(
-    index: Index, feature: RankingLike, options: ExperimentOptions
+    index: Index, feature: RankingLike, testbed: Testbed
 ) -> tuple[PreparedSearch, _Measuring]:
     """The search that a feature is worked out under, and how."""
     measure = _MEASURES.get(feature) if isinstance(feature, str) else None
     try:
         prepared = index.searcher.prepare(
             None if measure else feature,
-            operators=options["operators"],
-            by_document=options["by_document"],
+            operators=testbed.options["operators"],
+            by_document=testbed.options["by_document"],
+            vectors=None if measure else testbed.vectors_for(feature),
         )
     except ParameterError as error:
         others = ", ".join(_MEASURES)

@@ -7,7 +7,7 @@ from itertools import compress
 from typing import Protocol, TypedDict, Unpack, cast, runtime_checkable
 
 from ir_lm.errors import InputError, ParameterError, UnknownDocumentError, notices
-from ir_lm.evaluation.measures.agreement import check_documents, judged_topics
+from ir_lm.evaluation.measures.agreement import check_documents, judged_topics, match_queries
 from ir_lm.evaluation.measures.evaluation import Evaluation
 from ir_lm.evaluation.measures.judging import check_relevance_level, judge, matched_run
 from ir_lm.evaluation.measures.names import Measure
@@ -18,8 +18,9 @@ from ir_lm.index import Index
 from ir_lm.messages import examples
 from ir_lm.options import option, options_of
 from ir_lm.ranking.query.queries import check_k, query_mapping
+from ir_lm.ranking.query_vectors import VectorsLike, vectors_by_id
 from ir_lm.ranking.results.runs import Run
-from ir_lm.ranking.spelling import RankingLike
+from ir_lm.ranking.spelling import RankingLike, as_pipeline
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 _DESCRIBED = (
@@ -58,6 +59,8 @@ class ExperimentOptions(TypedDict, total=False):
     by_document: bool
     """Whether an index of passages ranks whole documents, each by its best passage, as it does by
     default. Turn it off where the judgements are of the passages themselves."""
+    vectors: VectorsLike | None
+    """The topics' vectors, for an index with ready-made ones, as `Index.search_many` takes them."""
 
 
 DEFAULT_OPTIONS = ExperimentOptions(
@@ -68,6 +71,7 @@ DEFAULT_OPTIONS = ExperimentOptions(
     topic_ids="auto",
     operators=None,
     by_document=True,
+    vectors=None,
 )
 
 
@@ -120,7 +124,15 @@ class Testbed:
         judged = {}
         if topics is not None:
             ids = options["topic_ids"]
-            judged = judged_topics(as_topics(topics, ids), judgements, ids)
+            every_topic = as_topics(topics, ids)
+            judged = judged_topics(every_topic, judgements, ids)
+            if options["vectors"] is not None:
+                vectors = vectors_by_id(options["vectors"], every_topic)
+                # The judgements may know a topic by another id.
+                own_ids = match_queries(every_topic, judgements, "the topics", ids)
+                options["vectors"] = {
+                    query: vectors[own_id] for query, own_id in own_ids.items() if own_id in vectors
+                }
         check_relevance_level(options["relevance_level"], judgements)
         return cls(None, judged, judgements, options).on(index)
 
@@ -160,7 +172,13 @@ class Testbed:
             exclude_own_id=self.options["exclude_own_id"],
             operators=self.options["operators"],
             by_document=self.options["by_document"],
+            vectors=self.vectors_for(ranking),
         )
+
+    def vectors_for(self, ranking: RankingLike) -> VectorsLike | None:
+        """The topics' ready-made vectors, if there are any and the ranking uses them."""
+        needs_vectors = as_pipeline(ranking, trusted=True).needs_vectors
+        return self.options["vectors"] if needs_vectors else None
 
     def outside_run(self, system: object, name: str) -> Mapping[str, RankedIds]:
         """The run of an `OutsideSystem`, or a finished one, held to the same rules as ours."""

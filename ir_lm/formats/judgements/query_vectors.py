@@ -4,6 +4,7 @@ import io
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
@@ -17,7 +18,7 @@ _ID_KEYS = (*QUERY_COLUMNS, "id", "_id")
 _VECTOR_KEYS = ("vector", "embedding")
 
 
-def read_query_vectors(path: PathLike) -> Float64Array | dict[str, object]:
+def read_query_vectors(path: PathLike) -> Float64Array | dict[str, ArrayLike]:
     """The rows of a `.npy` file, or else each record's vector by its id. None is checked yet."""
     name = source_name(path)
     with open_bytes(path) as stream:
@@ -28,7 +29,7 @@ def read_query_vectors(path: PathLike) -> Float64Array | dict[str, object]:
             f"{name} holds no query vectors; give a .npy file with a row for each query, or JSON"
             ' lines such as {"id": "q1", "vector": [0.1, 0.2]}'
         )
-    vectors: dict[str, object] = {}
+    vectors: dict[str, ArrayLike] = {}
     with open_text(path) as source:
         for record, line, _ in read_records(source):
             id_key = find_key(record, _ID_KEYS)
@@ -39,6 +40,15 @@ def read_query_vectors(path: PathLike) -> Float64Array | dict[str, object]:
                 raise InputError.at(name, line, f"gives the query {query!r} a second vector")
             vectors[query] = record[_vector_key(record, name, line)]
     return vectors
+
+
+def only_vector(path: PathLike) -> ArrayLike:
+    """The vector of a file that must hold just one."""
+    found = read_query_vectors(path)
+    vectors = list(found.values() if isinstance(found, dict) else found)
+    if len(vectors) != 1:
+        raise InputError(f"{source_name(path)} has {len(vectors):,} vectors; a query needs one")
+    return vectors[0]
 
 
 def _read_rows(data: bytes, name: str) -> Float64Array:
