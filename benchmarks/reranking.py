@@ -18,7 +18,6 @@ from ir_lm import evaluate, evaluate_queries, fuse
 RERANKERS = (
     "cross-encoder:model=cross-encoder/ms-marco-MiniLM-L6-v2",
     "neural-ql:model=google/flan-t5-small",
-    "neural-ql:model=distilbert/distilgpt2",
 )
 MEASURES = ["AP", "nDCG@10"]
 

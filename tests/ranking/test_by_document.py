@@ -7,6 +7,7 @@ import pytest
 
 from ir_lm import RM3, Document, Index, InputError, ParameterError, Rerank, UnknownDocumentError
 from ir_lm.ranking.matches import order
+from tests.encoders import Hashing
 
 WORDS = ["sea", "moon", "tide", "rock", "wind", "salt"]
 # Some look like passages' ids, and some sort otherwise once a number follows them.
@@ -31,7 +32,7 @@ def documents():
 
 @pytest.fixture(scope="module")
 def index(documents):
-    index = Index.build([documents[id] for id in IDS[::2]], passages=4)
+    index = Index.build([documents[id] for id in IDS[::2]], passages=4, encoder=Hashing())
     index.add([documents[id] for id in IDS[1::2]])
     return index
 
@@ -74,6 +75,8 @@ def test_a_huge_title_is_stored_whole_only_once():
         {},
         {"model": "bm25"},
         {"preset": "best"},
+        {"preset": "semantic"},
+        {"model": "hybrid"},
         {"where": {"n": 2}},
         {"match": "all"},
         {"operators": "lenient", "ids": ["a#1", "d3", "d7", "gone"]},
@@ -87,6 +90,8 @@ def test_documents_are_ranked_by_their_best_passage_whatever_k(index, options):
             hits = index.search(query, k=k, by_document=True, **options)
             assert pairs(hits) == expected[:k]
         assert hits.total == len(expected)
+        scoring = {name: value for name, value in options.items() if name != "ids"}
+        assert index.rerank(query, hits.ids[::-1], by_document=True, **scoring) == hits
         assert hits.facet("n") == Counter(len(id) % 3 for id in hits.ids)
 
 
@@ -109,7 +114,6 @@ def test_a_hit_has_its_document_and_its_best_passage(index, documents):
         assert hit.explain().score == pytest.approx(hit.score)
         assert index.explain("moon tide", hit.id, by_document=True).rows == hit.explain().rows
     assert index.score("moon tide", hits.ids, by_document=True).tolist() == hits.scores.tolist()
-    assert index.rerank("moon tide", hits.ids[::-1], by_document=True) == hits
 
 
 def test_only_a_matching_passage_gives_a_matching_document_its_score():
