@@ -60,7 +60,7 @@ def test_mistakes_are_named(index):
         Rerank("some/model")
     with pytest.raises(ParameterError, match="depth must be"):
         Rerank(longest_first, depth=0)
-    with pytest.raises(ParameterError, match="must have {text} once"):
+    with pytest.raises(ParameterError, match=r"must have \{text\} once"):
         NeuralQueryLikelihood("some/model", prompt="Write a question.")
     with pytest.raises(ParameterError, match="needs a value, as in cross-encoder:model="):
         index.search("sea", "cross-encoder")
