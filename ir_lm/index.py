@@ -16,6 +16,7 @@ from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.neural.encoders import EncoderChoice
 from ir_lm.options import option
+from ir_lm.ranking.batches import search_each
 from ir_lm.ranking.clarity import CLARITY_DOCUMENTS, clarity
 from ir_lm.ranking.paging import Sort, search_page
 from ir_lm.ranking.query.conditions import Where, parse_conditions
@@ -367,7 +368,7 @@ class Index:
         ['b']
         """
         prepared = self.searcher.prepare(model, **options)
-        results = prepared.search_each(query_mapping(queries), k, threads, exclude_own_id)
+        results = search_each(prepared, query_mapping(queries), k, threads, exclude_own_id)
         return Run(results, prepared.model)
 
     def score(

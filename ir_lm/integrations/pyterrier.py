@@ -17,6 +17,7 @@ from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.integrations.records import record_batches
 from ir_lm.options import option
+from ir_lm.ranking.batches import search_each
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.queries import Query, check_k, id_list, query_mapping
 from ir_lm.ranking.results.packed_ids import id_column
@@ -193,8 +194,8 @@ class Retriever(_RankingTransformer):
             frame = frame[pt.model.query_columns(frame)].drop_duplicates("qid")
         texts = self._queries(frame)
         queries = query_mapping(zip(frame["qid"], texts, strict=True))
-        searched = self._prepared().search_each(
-            queries, self.num_results, self.threads, exclude_own_id=False
+        searched = search_each(
+            self._prepared(), queries, self.num_results, self.threads, exclude_own_id=False
         )
         found = [hits for _, hits in searched]
         sizes = [len(hits) for hits in found]

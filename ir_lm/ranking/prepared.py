@@ -1,25 +1,19 @@
-"""A search with everything settled but its queries, and the ways to run queries on it."""
+"""A search with everything settled but its queries, and the ways to answer one."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise, repeat
 
 import numpy as np
 
-from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.errors import InputError, ParameterError
-from ir_lm.formats.judgements.ranked_lists import RankedIds
-from ir_lm.jit.workers import Workers
-from ir_lm.options import option
 from ir_lm.ranking.box.compiler import BoxQuery, SearchBox
 from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.query.queries import Operators, Query, check_k, naming_query, pinned_query
+from ir_lm.ranking.query.queries import Operators, Query, check_k, pinned_query
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query_vectors import QueryVectors, text_of, wanted_text
 from ir_lm.ranking.results.explanation import Explanation, explain
@@ -67,13 +61,6 @@ from ir_lm.smoothing import Model
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
-
-# A larger batch saves calls. It costs memory, and makes progress and interruption coarser.
-_PLAIN_AT_ONCE = 512
-_STAGED_AT_ONCE = 16
-_RESULTS_AT_ONCE = 2**16
-_BATCHES_PER_THREAD = 16
-"""With many batches each, threads finish at about the same time."""
 
 
 @dataclass(frozen=True)
@@ -267,49 +254,9 @@ class PreparedSearch:
                 results.append(self.finish(function, ranked, k, keep_function=is_alone))
         return results
 
-    def search_each(
-        self, queries: Mapping[str, Query], k: int, threads: int | None, exclude_own_id: bool
-    ) -> Iterator[tuple[str, Hits]]:
-        """Results in the order of the queries, a few batches being worked on at a time."""
-        self.check_batch(queries.items())
-        k = check_k(k)
-        names = list(queries)
-        texts = list(queries.values())
-        skipped = self.own_addresses(names) if exclude_own_id else np.full(len(names), NO_ADDRESS)
-        vectors = self.given_vectors(names)
-
-        def search_batch(batch: slice) -> list[Hits]:
-            if not vectors:
-                with suppress(InputError):
-                    return self.search(texts[batch], k, skipped[batch])
-            # One by one, to give each query its own vector, or to say which is at fault.
-            return [search_alone(number) for number in range(len(names))[batch]]
-
-        def search_alone(number: int) -> Hits:
-            search = self.with_vector(vectors.get(names[number]))
-            with naming_query(names[number]):
-                own = skipped[number : number + 1]
-                return search.search([texts[number]], k, own, is_batch=True)[0]
-
-        with Workers(threads) as workers, progress.task("Searching", len(names)) as advance:
-            size = self._batch_size(len(names), k, workers.threads)
-            batches = [slice(start, start + size) for start in range(0, len(names), size)]
-            for batch, results in zip(batches, workers.map(search_batch, batches), strict=True):
-                yield from zip(names[batch], results, strict=True)
-                advance(len(results))
-
     def best(self, function: ScoringFunction, k: int) -> ScoredDocuments:
         """The k best results under a function, before any rescorer."""
         return best_documents(function, k) if self.by_document else best_scanned(function, k)
-
-    def own_addresses(self, names: Sequence[str]) -> Int64Array:
-        """For each query's id, the address of the document that has it too, or `NO_ADDRESS`."""
-        if self.snapshot.has_passages and not self.by_document:
-            raise ParameterError(
-                f"on an index of passages, {option('exclude_own_id', True)} needs"
-                f" {option('by_document', True)}"
-            )
-        return self.snapshot.find_documents(names)
 
     def score(self, query: Query, ids: Sequence[str]) -> Float64Array:
         """What a search scores each of these documents, or minus infinity if it is filtered out."""
@@ -333,26 +280,6 @@ class PreparedSearch:
         if self.by_document:
             ranked = one_per_document(self.snapshot, ranked)
         return self.finish(function, ranked, len(ids)).chosen_from(ranked.addresses)
-
-    def rerank_each(
-        self, queries: Mapping[str, Query], run: Mapping[str, RankedIds], depth: int | None
-    ) -> Iterator[tuple[str, Hits]]:
-        """Each ranking of a run, cut to `depth` and reranked."""
-        missing = [name for name in run if name not in queries]
-        if missing:
-            raise InputError(
-                f"{len(missing):,} of the run's queries are not among the topics; "
-                f"the first is {missing[0]!r}"
-            )
-        self.check_batch((name, queries[name]) for name in run)
-        if depth is not None:
-            depth = check_k(depth)
-        vectors = self.given_vectors(queries)
-        with progress.task("Reranking", len(run)) as advance:
-            for name, ranking in run.items():
-                search = self.with_vector(vectors.get(name))
-                yield name, search.rerank(queries[name], ranking.ids[:depth])
-                advance(1)
 
     def finish(
         self,
@@ -466,8 +393,3 @@ class PreparedSearch:
         packed_ids = pack_ids(snapshot.ids, addresses).tobytes()
         scores = totals / UNIT + phrase.constant
         return Hits(self.loan, query, addresses, scores, packed_ids, skipped)
-
-    def _batch_size(self, queries: int, k: int, threads: int) -> int:
-        batches = 1 if threads == 1 else _BATCHES_PER_THREAD * threads
-        most = _STAGED_AT_ONCE if self.stages else min(_PLAIN_AT_ONCE, _RESULTS_AT_ONCE // k)
-        return max(min(most, queries // batches), 1)

@@ -313,6 +313,7 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
     reader = Index.build({"a": "sea the type-a"}).searcher.reader
     weights, collocated = reader.read_many(queries)
     for number, query in enumerate(queries):
-        read = reader.read(query)
+        read = reader._read_in_full(query)
+        assert reader.read(query)[:2] == read[:2], query
         assert weights[number] == read.weights, query
         assert list(collocated.get(number, ())) == list(read.collocations), query

@@ -150,6 +150,7 @@ def run(
     """
     from ir_lm.formats.judgements.runs import write_run
     from ir_lm.index import Index
+    from ir_lm.ranking.batches import search_each
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
@@ -164,7 +165,7 @@ def run(
     with ExitStack() as stack:
         if scheduler is None:
             prepared = index.searcher.prepare(chosen, **options)
-            found = prepared.search_each(queries, k, threads, exclude_own_id)
+            found = search_each(prepared, queries, k, threads, exclude_own_id)
         else:
             from ir_lm.integrations.cluster import Cluster
 
@@ -211,6 +212,7 @@ def rerank(
     """
     from ir_lm.formats.judgements.runs import write_run
     from ir_lm.index import Index
+    from ir_lm.ranking.batches import rerank_each
 
     chosen = ranking.chosen()
     queries = topic_options.read(topics, encoding)
@@ -220,7 +222,7 @@ def rerank(
     options["vectors"] = vectors
     prepared = Index.open(directory, encoder=encoder).searcher.prepare(chosen, **options)
     notices.info("model: %s", prepared.model)
-    write_run(output, prepared.rerank_each(queries, given, k), tag)
+    write_run(output, rerank_each(prepared, queries, given, k), tag)
 
 
 def suggest(

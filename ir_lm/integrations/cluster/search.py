@@ -19,6 +19,7 @@ from ir_lm.integrations.cluster.shard import SharedAnswers, WordFrequencies
 from ir_lm.integrations.cluster.tasks import run_all, worker_threads
 from ir_lm.integrations.cluster.worker import Contribution, Question, SearchJob
 from ir_lm.jit.workers import MAX_THREADS, Workers
+from ir_lm.ranking.batches import own_addresses
 from ir_lm.ranking.operators.detection import check_plain
 from ir_lm.ranking.prepared import PreparedSearch
 from ir_lm.ranking.query.queries import Query, check_k, id_list, naming_query
@@ -105,7 +106,7 @@ class Search:
     def _questions(self, prepared: PreparedSearch, queries: Mapping[str, Query]) -> list[Question]:
         names = list(queries)
         if self._exclude_own_id:
-            skipped = prepared.own_addresses(names).tolist()
+            skipped = own_addresses(prepared, names).tolist()
         else:
             skipped = [NO_ADDRESS] * len(names)
         vectors = prepared.given_vectors(names)

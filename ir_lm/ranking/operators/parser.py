@@ -103,6 +103,7 @@ class _TreeMaker:
         self._text = text
         self._reader = reader
         self._fields = fields
+        self._may_have_connectives = any(word in text for word in CONNECTIVES)
         self._dropped: list[str] = []
         self._typed: dict[str, str] = {}
 
@@ -361,6 +362,8 @@ class _TreeMaker:
 
     def _harmless_connectives(self, items: list[Item]) -> set[int]:
         """Which of these neighbours are Lucene's OR. Stops at its other connectives."""
+        if not self._may_have_connectives:
+            return set()
         words = [str(item.body) if isinstance(item.body, Token) else "#operator" for item in items]
         places = connective_places(words)
         for place in places:

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Container, Mapping, Sequence
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +122,16 @@ class QueryReader:
         """Read one query. Tokens and weighted words are all kept, since the user chose each."""
         if not isinstance(query, str) or self.analyzer.tokenizer_name:
             return ReadQuery(*analyse(self.analyzer, [query])[0])
-        reading = self.reading_of(self.words(query))
+        pieces = _quick_pieces(query)
+        known = self._recall([pieces])
+        if counts := self._counted(pieces, known):
+            terms = chain.from_iterable(map(known.terms.__getitem__, pieces))
+            return ReadQuery([term for term in terms if term != _MAY_BE_KEPT], counts)
+        return self._read_in_full(query)
+
+    def _read_in_full(self, text: str) -> ReadQuery:
+        """Read a text by the rules, as any may be and as some must be."""
+        reading = self.reading_of(self.words(text))
         weights = reading.weights()
         check_word_counts(reading.positions, weights)
         joined = tuple(word.joined.term for word in reading.words if word.joined)
@@ -132,10 +141,7 @@ class QueryReader:
         """What `read` gives for each query, faster."""
         if self.analyzer.tokenizer_name or not any(map(isinstance, queries, repeat(str))):
             return ReadBatch([query.weights for query in analyse(self.analyzer, queries)], {})
-        spaced = [
-            spaced_pieces(query) if type(query) is str and len(query) <= _QUICK_CHARACTERS else []
-            for query in queries
-        ]
+        spaced = list(map(_quick_pieces, queries))
         try:
             counted = list(map(self._counted, spaced, repeat(self._pieces)))
         except KeyError:
@@ -305,6 +311,11 @@ class QueryReader:
             if is_cue or (word.may_be_kept and not is_lone_letter):
                 terms.append(_MAY_BE_KEPT)
         return tuple(terms)
+
+
+def _quick_pieces(query: Query) -> list[str]:
+    """The pieces of a text, or none if it is too long to be merely counted, or is no text."""
+    return spaced_pieces(query) if type(query) is str and len(query) <= _QUICK_CHARACTERS else []
 
 
 def _query_words(

@@ -1,7 +1,7 @@
 """Parts of a query that are not single words: phrases, windows, synonyms and the like."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,6 +76,10 @@ class Clause:
     belief: Belief
     is_correction: bool = False
     """Whether it only adjusts the probability of a word that the query already counts."""
+
+    def scaled(self, factor: float) -> "Clause":
+        """The clause with its weight multiplied."""
+        return replace(self, weight=factor * self.weight)
 
     @property
     def length(self) -> float:

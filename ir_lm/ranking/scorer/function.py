@@ -276,13 +276,14 @@ class ScoringFunction:
     def scaled(self, factor: float) -> "ScoringFunction":
         """The function with the weight of every word and clause multiplied."""
         bag = self.bag._replace(weights=factor * self.bag.weights)
-        clauses = tuple(replace(clause, weight=factor * clause.weight) for clause in self.clauses)
+        clauses = tuple(clause.scaled(factor) for clause in self.clauses)
         return replace(self, bag=bag, clauses=clauses)
 
     def bag_of(self, weights: Mapping[str, float]) -> Bag:
         """A bag of those of these terms that have a weight and are in the collection."""
-        weighted = {term: weight for term, weight in weights.items() if weight}
-        return Bags.of(self.scorer.snapshot, [weighted]).whole
+        if not all(weights.values()):
+            weights = {term: weight for term, weight in weights.items() if weight}
+        return Bags.of(self.scorer.snapshot, [weights]).whole
 
     def belief_in(self, pattern: Hashable, matches: Matches) -> Belief | None:
         """A pattern smoothed as a word would be, or None if it occurs nowhere in the collection."""
@@ -301,5 +302,6 @@ def _sum_in_order(values: Float64Array) -> float:
 def shares_of(weights: Mapping[str, float]) -> dict[str, float]:
     """Each term's share of the total weight, largest first."""
     total = math.fsum(weights.values())
-    heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
+    # The sort is stable, so equal weights stay in the order of their terms.
+    heaviest_first = sorted(sorted(weights), key=weights.__getitem__, reverse=True)
     return {term: weights[term] / total for term in heaviest_first}

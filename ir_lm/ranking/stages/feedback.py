@@ -1,6 +1,5 @@
 """Query models from feedback: words of the best results, or of documents that the user marks."""
 
-import heapq
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -95,18 +94,19 @@ class Feedback(Stage):
             estimates.probabilities[contenders].tolist(),
             strict=True,
         )
-        chosen = {word: probability for _, word, probability in heapq.nsmallest(self.terms, rows)}
+        chosen = {word: probability for _, word, probability in sorted(rows)[: self.terms]}
         return shares_of(chosen)
 
     def _mixed(self, function: ScoringFunction, expansion: dict[str, float]) -> ScoringFunction:
         # An empty query, as in "more like this", leaves a total weight of 1 to the expansion.
         kept = self.query_weight if function.length else 0.0
         total = function.length or 1.0
-        function = function.scaled(kept)
-        weights = function.bag.as_dict()
+        added = (1 - kept) * total
+        weights = {word: kept * weight for word, weight in function.bag.as_dict().items()}
         for word, share in expansion.items():
-            weights[word] = weights.get(word, 0.0) + (1 - kept) * total * share
-        return replace(function, bag=function.bag_of(weights), expansion=expansion)
+            weights[word] = weights.get(word, 0.0) + added * share
+        clauses = tuple(clause.scaled(kept) for clause in function.clauses)
+        return replace(function, bag=function.bag_of(weights), clauses=clauses, expansion=expansion)
 
 
 @dataclass(frozen=True)
