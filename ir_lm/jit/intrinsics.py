@@ -90,6 +90,13 @@ def _swap_bytes(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), generate
 
 
+def _count_ones(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, signature, arguments)
@@ -147,6 +154,9 @@ if TYPE_CHECKING:
     def swap_bytes(word: int) -> int:
         """The word with its first byte highest, so that words compare as strings do."""
 
+    def count_ones(word: int) -> int:
+        """How many of the word's bits are set."""
+
     def prefetch(array: GenericArray, index: int) -> None:
         """Start to bring an element into the processor's cache. Any index is safe."""
 
@@ -162,6 +172,7 @@ else:
     load_word = intrinsic(_load_word)
     store_word = intrinsic(_store_word)
     swap_bytes = intrinsic(_swap_bytes)
+    count_ones = intrinsic(_count_ones)
     prefetch = intrinsic(_prefetch)
     part = intrinsic(_part)
     least_xor = intrinsic(_least_xor)

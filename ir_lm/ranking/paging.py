@@ -38,7 +38,8 @@ def search_page(
 def _is_browsing(prepared: PreparedSearch, function: ScoringFunction) -> bool:
     """Whether the query is empty, or only excludes, and no stage has given it anything to find."""
     query = function.query
-    if not (function.is_empty and isinstance(query, str)):
+    is_empty = not len(function.blend.candidates) if function.blend else function.is_empty
+    if not (is_empty and isinstance(query, str)):
         return False
     is_narrowed = function.document_filter.excluded is not prepared.document_filter.excluded
     return not query.strip() or (is_narrowed and not any(function.asked))
@@ -50,7 +51,8 @@ def _from_all_matches(
     prepared.scorer.require_smoothed()
     if _is_browsing(prepared, function):
         matches = MatchSet.passing(function)
-        # A rescorer has no query to judge by.
+        # Neither an encoder nor a rescorer has a query to judge by.
+        function = replace(function, blend=None)
         prepared = replace(prepared, stages=stages_among(prepared.stages))
     elif prepared.rescorers:
         raise ParameterError(

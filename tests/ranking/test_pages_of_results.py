@@ -10,6 +10,7 @@ import pytest
 from ir_lm import ClosedError, Dirichlet, Document, Index, ParameterError, Rerank, StorageError
 from ir_lm.ranking.matches import match_set, order
 from tests import naive_pages, samples
+from tests.encoders import Hashing
 
 
 @pytest.fixture(scope="module")
@@ -222,3 +223,13 @@ def test_the_shell(cli, tmp_path):
     assert printed.endswith("documents: 6\nby size:\n        2  0\n           … of 3 values\n")
     assert "choose from size" in cli("search", tmp_path, "sea", "--sort", "sise").err
     assert cli("delete", tmp_path, "--where", "size!=1").out == "deleted 4; 2 documents\n"
+
+
+@pytest.mark.parametrize("model", ["semantic", "dense", "hybrid"])
+def test_a_search_by_meaning_is_sorted_and_counted_and_browses(model):
+    rows = [{"id": f"d{n}", "text": f"w{n % 3} w{n % 7}", "year": n % 4 + 1} for n in range(40)]
+    index = Index.build(rows, encoder=Hashing())
+    found = index.search("w5", model, k=99)
+    matching = list(map(index.document, found.ids))
+    naive_pages.assert_pages(index, matching, {"query": "w5"}, ["-year"], model=model)
+    assert index.search("", model, where="year=2") == index.search("", where="year=2")

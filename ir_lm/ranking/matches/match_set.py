@@ -1,19 +1,20 @@
 """The documents that a search would return if k had no limit. None of them is scored."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ir_lm.arrays import BoolArray, Int64Array, UInt32Array, UInt64Array
-from ir_lm.errors import ParameterError
-from ir_lm.jit import Bundle, borrow, kernel, part, signed, unsigned
+from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array, UInt64Array
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, unsigned
+from ir_lm.jit.intrinsics import count_ones
+from ir_lm.ranking.matches.counts import count_by
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import NOTHING, by_segment
-from ir_lm.storage.addresses import NO_ADDRESS, address_of
-from ir_lm.storage.reader.keys import keyed_segments
+from ir_lm.ranking.topk.inputs import SegmentFilter
+from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.reader.value_table import value_table
 from ir_lm.storage.segment.metadata.values import Scalar
 from ir_lm.storage.segment.postings.layout import (
     Postings,
@@ -25,19 +26,29 @@ from ir_lm.storage.segment.postings.layout import (
 
 _WORD_BITS = 64
 
+_LISTED_AT_ONCE = 4
+"""How many of a word's bits are listed without a test. Most words have no more that are set."""
+
 
 class MatchSet:
-    """Some of a snapshot's documents, as a mask for each segment. It holds none of its files."""
+    """Some of a snapshot's documents. It holds none of the snapshot's files.
 
-    def __init__(self, masks: list[BoolArray]) -> None:
-        self.masks = masks
+    For each segment it has a bit for each document, lowest first, padded to whole words. A million
+    documents then fit in the processor's cache.
+    """
+
+    def __init__(self, snapshot: Snapshot, listed: Iterable[Int64Array] = ()) -> None:
+        """Start with the documents at the addresses in each of these arrays."""
+        words = [segment.size // _WORD_BITS + 1 for segment in snapshot.segments]
+        self._bits = [np.zeros(count, np.uint64).view(np.uint8) for count in words]
+        for addresses in listed:
+            for bits, documents in zip(self._bits, by_segment(addresses, len(words)), strict=True):
+                _mark_documents(documents, bits)
 
     @classmethod
     def of(cls, snapshot: Snapshot, addresses: Int64Array) -> "MatchSet":
         """The documents at these addresses."""
-        matches = cls([np.zeros(segment.size, np.bool_) for segment in snapshot.segments])
-        matches._mark(addresses, is_match=True)
-        return matches
+        return cls(snapshot, [addresses])
 
     @classmethod
     def found_by(cls, function: ScoringFunction) -> "MatchSet":
@@ -49,125 +60,144 @@ class MatchSet:
         snapshot = function.scorer.snapshot
         if function.blend:
             return cls.of(snapshot, function.blend.candidates)._admitted_by(function)
-        matches = cls.of(snapshot, NOTHING)
-        if function.bag.words:
-            numbers = np.ascontiguousarray(function.bag.terms.numbers.T)
-            for segment, mask in enumerate(matches.masks):
-                _mark_postings(snapshot.postings, segment, numbers[segment], mask)
-        for clause in function.clauses:
-            matches._mark(clause.belief.addresses, is_match=True)
+        listed = [clause.belief.addresses for clause in function.clauses]
         model = function.document_model
         while model is not None:
             if model.changed is not None:
-                matches._mark(model.changed, is_match=True)
+                listed.append(model.changed)
             model = model.inner
+        matches = cls(snapshot, listed)
+        if function.bag.words:
+            numbers = np.ascontiguousarray(function.bag.terms.numbers)
+            for segment, bits in enumerate(matches._bits):
+                _mark_postings(snapshot.postings, segment, numbers, bits)
         return matches._admitted_by(function)
 
     @classmethod
     def passing(cls, function: ScoringFunction) -> "MatchSet":
         """Every document that passes its filter."""
-        segments = function.scorer.snapshot.segments
-        return cls([np.ones(segment.size, np.bool_) for segment in segments])._admitted_by(function)
+        snapshot = function.scorer.snapshot
+        matches = cls(snapshot)
+        for bits, segment in zip(matches._bits, snapshot.segments, strict=True):
+            whole_bytes, rest = divmod(segment.size, 8)
+            bits[:whole_bytes] = 0xFF
+            bits[whole_bytes] = (1 << rest) - 1
+        return matches._admitted_by(function)
 
-    @cached_property
+    @property
     def size(self) -> int:
         """How many documents it has."""
-        return sum(int(np.count_nonzero(mask)) for mask in self.masks)
+        return sum(self._sizes)
 
     def addresses(self) -> Int64Array:
         """Its documents, in order."""
-        if len(self.masks) == 1:
-            return np.flatnonzero(self.masks[0])
-        parts = [address_of(number, np.flatnonzero(mask)) for number, mask in enumerate(self.masks)]
-        return np.concatenate([NOTHING, *parts])
+        parts = [documents.astype(np.int64) for documents in self._numbers]
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate([NOTHING, *map(address_of, range(len(parts)), parts)])
 
     def documents(self, snapshot: Snapshot) -> "MatchSet":
         """For a set of passages, their whole documents, each as its first passage."""
         return MatchSet.of(snapshot, snapshot.first_passages(self.addresses()))
 
     def count_by(self, snapshot: Snapshot, key: str) -> dict[Scalar, int]:
-        """How many of its documents have each value of a key: the commonest first, then by text."""
-        if not isinstance(key, str):
-            raise ParameterError(f"a key is a text, such as 'year', and not {key!r:.60}")
-        counts: dict[str, int] = {}
-        values: dict[str, Scalar] = {}
-        for keyed, bits in zip(
-            keyed_segments(snapshot, key, "counting by"), self._bits, strict=True
-        ):
-            table = value_table(keyed)
-            by_code = np.zeros(len(table.texts), np.int64)
-            _count_codes(bits, table.starts, table.codes, by_code)
-            found = np.flatnonzero(by_code)
-            for code, count in zip(found.tolist(), by_code[found].tolist(), strict=True):
-                text = table.texts[code]
-                counts[text] = counts.get(text, 0) + count
-                if isinstance(values.get(text, text), str):
-                    values[text] = table.values[code]
-        for boolean, number in (("true", "1"), ("false", "0")):
-            if boolean in values and number in values:
-                values[boolean] = boolean  # A dict would take True for 1.
-        in_order = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
-        return {values[text]: counts[text] for text in in_order}
+        """How many of its documents have each value of a key, the commonest first."""
+        return count_by(snapshot, key, self._numbers)
 
     @cached_property
-    def _bits(self) -> list[UInt64Array]:
-        """The masks with a bit for each document, so that a kernel can step from match to match."""
-        words = [np.zeros(len(mask) // _WORD_BITS + 1, np.uint64) for mask in self.masks]
-        for mask, bits in zip(self.masks, words, strict=True):
-            packed = np.packbits(mask, bitorder="little")
-            bits.view(np.uint8)[: len(packed)] = packed
-        return words
+    def _numbers(self) -> list[UInt32Array]:
+        """For each segment, the numbers of its documents, in order."""
+        words = (bits.view(np.uint64) for bits in self._bits)
+        return list(map(_list_bits, words, self._sizes))
 
-    def _mark(self, addresses: Int64Array, *, is_match: bool) -> None:
-        for mask, documents in zip(self.masks, by_segment(addresses, len(self.masks)), strict=True):
-            mask[documents] = is_match
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [_count_bits(bits.view(np.uint64)) for bits in self._bits]
 
     def _admitted_by(self, function: ScoringFunction) -> "MatchSet":
         document_filter = function.document_filter
         if document_filter.is_narrowed or document_filter.snapshot.has_deletions:
-            for mask, excluded in zip(self.masks, document_filter.excluded, strict=True):
-                # True > False. `& ~` would make a copy, which takes several times as long.
-                np.greater(mask, excluded, out=mask)
+            for segment, bits in enumerate(self._bits):
+                _clear_excluded(document_filter.bundle, segment, bits)
         if function.skipped != NO_ADDRESS:
-            self._mark(np.array([function.skipped]), is_match=False)
+            byte, bit = divmod(document_of(function.skipped), 8)
+            self._bits[segment_of(function.skipped)][byte] &= 0xFF ^ (1 << bit)
         return self
+
+
+@inline
+def _mark(bits: UInt8Array, document: int) -> None:
+    """Set a document's bit."""
+    bits[unsigned(document >> 3)] |= 1 << (document & 7)
+
+
+@kernel
+def _mark_documents(documents: Int64Array, bits: UInt8Array) -> None:
+    """Mark each of these documents."""
+    for document in documents:
+        _mark(bits, document)
 
 
 @kernel
 def _mark_postings(
-    bundle: Bundle[Postings], segment: int, terms: Int64Array, mask: BoolArray
+    bundle: Bundle[Postings], segment: int, term_numbers: Int64Array, bits: UInt8Array
 ) -> None:
-    """Mark each of a segment's documents that holds one of the terms. An absent term is -1."""
+    """Mark each of a segment's documents that holds a term, given the rows of `Terms.numbers`."""
     index = borrow(bundle, segment, Postings)
-    for term in terms:
+    for row in range(len(term_numbers)):
+        term = term_numbers[row, segment]
         if term >= index.dense_terms:
             start, stop = term_span(index, term)
             first_sparse = first_sparse_posting(index)
             for position in range(start, stop):
                 block = signed(index.posting_blocks[unsigned(position - first_sparse)])
-                offset = offset_of(index, index.postings[unsigned(position)])
-                mask[unsigned(block << index.offset_bits) + offset] = True
+                offset = signed(offset_of(index, index.postings[unsigned(position)]))
+                _mark(bits, (block << index.offset_bits) | offset)
         elif term >= 0:
             for block in range(index.blocks):
                 start, stop = block_span(index, term, block)
-                first = unsigned(block << index.offset_bits)
                 for posting in part(index.postings, start, stop):
-                    mask[first + offset_of(index, posting)] = True
+                    _mark(bits, (block << index.offset_bits) | signed(offset_of(index, posting)))
 
 
 @kernel
-def _count_codes(
-    bits: UInt64Array, starts: UInt32Array, codes: UInt32Array, counts: Int64Array
-) -> None:
-    """Count the codes of each document whose bit is set."""
-    for number in range(len(bits)):
-        word = signed(bits[number])
-        while word:
-            document = number * _WORD_BITS + trailing_zeros(word)
-            word &= word - 1
-            entry = signed(starts[unsigned(document)])
-            stop = signed(starts[unsigned(document + 1)])
-            # A `for` loop would be unrolled, which is slow for the usual one value.
-            while entry < stop:
-                counts[codes[unsigned(entry)]] += 1
-                entry += 1
+def _clear_excluded(bundle: Bundle[SegmentFilter], segment: int, bits: UInt8Array) -> None:
+    """Clear the bit of each document that a filter excludes."""
+    excluded = borrow(bundle, segment, SegmentFilter).excluded
+    for byte in range(len(excluded)):
+        bits[byte] &= ~excluded[byte]
+
+
+@kernel
+def _count_bits(words: UInt64Array) -> int:
+    """How many bits are set."""
+    count = 0
+    for word in words:
+        count += count_ones(word)
+    return count
+
+
+@kernel
+def _list_bits(words: UInt64Array, count: int) -> UInt32Array:
+    """The numbers of the bits that are set, of which there are `count`.
+
+    A test after each bit would be mispredicted at every word. So a few are written whether or not
+    the word has so many, and the next word's overwrite those that are too many.
+    """
+    numbers = np.empty(count + _LISTED_AT_ONCE, np.uint32)
+    is_sparse = count * _LISTED_AT_ONCE < len(words)
+    end = 0
+    for place in range(len(words)):
+        word = signed(words[place])
+        if is_sparse and not word:
+            continue
+        written = end
+        end += count_ones(words[place])
+        while True:
+            for step in range(_LISTED_AT_ONCE):
+                numbers[unsigned(written + step)] = place * _WORD_BITS + trailing_zeros(word)
+                word &= word - 1
+            written += _LISTED_AT_ONCE
+            if written >= end:
+                break
+    return numbers[:count]

@@ -25,7 +25,7 @@ from ir_lm.ranking.query.conditions import AS_TEXT, DATE_ORDERS, DECIMAL_MARKS, 
 from ir_lm.ranking.query.conventions import as_number, conventions_of_numbers, shown_date_orders
 from ir_lm.storage.reader.keys import KeyedSegment, is_known, keyed_segments, known_keys
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.reader.value_table import ValueTable, value_table
+from ir_lm.storage.reader.value_table import ValueTable, live_codes, value_table
 from ir_lm.storage.segment.metadata.values import EXACT_BELOW, folded, is_blank
 
 LAST = np.iinfo(np.int32).max
@@ -85,7 +85,7 @@ class _Values:
         self._segments = segments
         self._key = key
         self._tables = [value_table(keyed) for keyed in segments]
-        self._are_live = list(map(_live_codes, segments, self._tables))
+        self._are_live = list(map(live_codes, segments, self._tables))
         self._places = []
         self._texts: list[str] = []
         for table, is_live in zip(self._tables, self._are_live, strict=True):
@@ -125,9 +125,8 @@ class _Values:
         if self._segments[0].is_id:
             return not all(map(str.isdigit, self._texts))
         is_read = ~np.isnan(self._numbers(0, with_commas=False))
-        read = set(compress(self._texts, is_read.tolist()))
         unread = set(filterfalse(is_blank, compress(self._texts, (~is_read).tolist())))
-        return len(unread) > len(read)
+        return bool(unread) and len(unread) > len(set(compress(self._texts, is_read.tolist())))
 
     def _numbers(self, mark: int, *, with_commas: bool) -> Float64Array:
         """Each value as a number, or NaN. A date counts as its year."""
@@ -192,13 +191,6 @@ class _Values:
                 f"the values of {self._key.key!r}, such as {min(in_doubt)!r:.40}, can be read in"
                 f" two ways that sort differently; write the key as {first} or as {second}"
             )
-
-
-def _live_codes(keyed: KeyedSegment, table: ValueTable) -> BoolArray:
-    """For each of a table's values, whether a live document has it."""
-    is_live = np.zeros(len(table.texts), np.bool_)
-    is_live[table.codes[~keyed.segment.dead.repeat(np.diff(table.starts))]] = True
-    return is_live
 
 
 def _least_ranks(table: ValueTable, is_live: BoolArray, live_ranks: Int64Array) -> Int32Array:

@@ -194,7 +194,7 @@ class QueryReader:
     def left_out(self, query: Query, unknown: Collection[str]) -> OmittedWords:
         """The words of a query that are not scored, given its terms that no document has."""
         if isinstance(query, str) and not self.analyzer.tokenizer_name:
-            common, absent = self.reading_of(self.words(query)).left_out(frozenset(unknown))
+            common, absent = self._left_out_of_text(query, frozenset(unknown))
             return OmittedWords(common, (*absent, *self._symbols_in(query)))
         if isinstance(query, Mapping):
             words = [word for key in query if query[key] for word in self._words_of_key(key)]
@@ -204,6 +204,16 @@ class QueryReader:
             found = self.analyzer.find(query, frozenset(unknown))
             typed = {term: query[start:end] for start, end, term in found}
         return OmittedWords((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
+
+    def _left_out_of_text(self, text: str, unknown: frozenset[str]) -> OmittedWords:
+        pieces = _quick_pieces(text)
+        known = self._recall([pieces])
+        if unknown or not self._counted(pieces, known):
+            return self.reading_of(self.words(text)).left_out(unknown)
+        # A text that is only counted drops every function word, which takes no rules to tell.
+        words = [word for piece in pieces for word in known.words[piece]]
+        dropped = [word.typed for word in words if word.is_function_word or word.term == GAP]
+        return OmittedWords(tuple(dict.fromkeys(dropped)))
 
     def _is_absent_phrase(self, words: list[QueryWord]) -> bool:
         """Whether a quotation has function words, and no document has it. They are then noise."""

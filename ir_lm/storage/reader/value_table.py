@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
 from ir_lm.errors import ParameterError
 from ir_lm.storage.reader.keys import KeyedSegment
 from ir_lm.storage.segment.metadata.facets import VECTOR_MARK, summary_of
@@ -39,6 +39,13 @@ def value_table(keyed: KeyedSegment) -> ValueTable:
     if len(keyed.live(keyed.metadata.vectors(keyed.key))):
         raise ParameterError(f"{keyed.key!r} holds vectors, which cannot be counted or sorted")
     return keyed.remembered(_make_table)
+
+
+def live_codes(keyed: KeyedSegment, table: ValueTable) -> BoolArray:
+    """For each of a table's values, whether a live document has it."""
+    is_live = np.zeros(len(table.texts), np.bool_)
+    is_live[table.codes[~keyed.segment.dead.repeat(np.diff(table.starts))]] = True
+    return is_live
 
 
 def _make_table(keyed: KeyedSegment) -> ValueTable:

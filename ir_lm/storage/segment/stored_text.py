@@ -69,6 +69,22 @@ class _Chunk(msgspec.Struct, array_like=True, gc=False):
         return fields, self.metadata[number] if self.metadata else {}
 
 
+class _UnreadChunk(msgspec.Struct, array_like=True, gc=False):
+    """A `_Chunk` whose values are still JSON. Reading just one row of it takes half the time."""
+
+    rows: int
+    fields: dict[str, list[msgspec.Raw]]
+    metadata: list[msgspec.Raw] | None
+
+    def row(self, number: int, field_order: Sequence[str]) -> StoredRow:
+        fields = {}
+        for name, texts in _in_order(self.fields, field_order).items():
+            text = _VALUE_DECODER.decode(texts[number])
+            if text:
+                fields[name] = text
+        return fields, _VALUE_DECODER.decode(self.metadata[number]) if self.metadata else {}
+
+
 class _Frames(NamedTuple):
     """The compressed chunks of a segment."""
 
@@ -87,6 +103,8 @@ class _PerThread(threading.local):
 # msgspec needs a hook for a subclass of str, such as a term.
 _ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
 _DECODER = msgspec.json.Decoder(_Chunk)
+_UNREAD_DECODER = msgspec.json.Decoder(_UnreadChunk)
+_VALUE_DECODER = msgspec.json.Decoder()
 _THIS_THREAD = _PerThread()
 
 
@@ -105,9 +123,10 @@ class StoredTextReader(ComponentReader):
 
     def read(self, document: int, field_order: Sequence[str] = ()) -> StoredRow:
         """One document's fields and metadata."""
-        row = int(self.rows[document])
+        row = self.rows.item(document)
         number = self._chunk_of(row)
-        return self._chunk(number, field_order).row(row - int(self._frames.first_rows[number]))
+        chunk = _UNREAD_DECODER.decode(self._decompressed(number))
+        return chunk.row(row - self._frames.first_rows.item(number), field_order)
 
     def read_many(
         self, documents: Int64Array, field_order: Sequence[str] = ()
@@ -165,13 +184,14 @@ class StoredTextReader(ComponentReader):
 
     def _frame(self, number: int) -> memoryview:
         data, starts, _ = self._frames
-        return data[starts[number] : starts[number + 1]].data
+        return data.data[starts.item(number) : starts.item(number + 1)]
+
+    def _decompressed(self, number: int) -> bytes:
+        return _THIS_THREAD.decompressor.decompress(self._frame(number))
 
     def _chunk(self, number: int, field_order: Sequence[str]) -> _Chunk:
-        chunk = _DECODER.decode(_THIS_THREAD.decompressor.decompress(self._frame(number)))
-        if len(chunk.fields) > 1:
-            ordered = {name: chunk.fields[name] for name in field_order if name in chunk.fields}
-            chunk.fields = ordered | chunk.fields
+        chunk = _DECODER.decode(self._decompressed(number))
+        chunk.fields = _in_order(chunk.fields, field_order)
         return chunk
 
 
@@ -246,6 +266,13 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
 
 
 STORED_TEXT = Component("stored_text", StoredTextReader, StoredTextWriter)
+
+
+def _in_order(fields: dict[str, Any], field_order: Sequence[str]) -> dict[str, Any]:
+    """The fields in this order, and then any others."""
+    if len(fields) < 2:
+        return fields
+    return {name: fields[name] for name in field_order if name in fields} | fields
 
 
 def _chunk_edges(sizes: Int64Array) -> list[int]:
