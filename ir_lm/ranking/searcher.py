@@ -93,6 +93,9 @@ class Searcher:
             _new_search, snapshot, self.reader, self.view, lender, self._filter_for
         )
         self._remembered_search = lru_cache(_REMEMBERED)(self._new_search)
+        self._filtered_search = lru_cache(_REMEMBERED)(
+            partial(_new_filtered_search, self._remembered_search, self._filter_for)
+        )
 
     def prepare(self, model: RankingLike = None, **options: Unpack[Options]) -> PreparedSearch:
         """Settle everything about a search but its queries. A model's text may name a class."""
@@ -103,6 +106,9 @@ class Searcher:
         # The commonest searches are kept whole, since making one costs as much as a short query.
         if isinstance(model, Model) and (not options or options.keys() == {"operators"}):
             return self._simple_search(model, options.get("operators"))
+        if isinstance(model, Model) and type(model) in BUILT_IN and options.keys() == {"where"}:
+            where = options["where"]
+            return self._filtered_search(model, parse_conditions(where) if where else ())
 
         unknown = options.keys() - Options.__annotations__.keys()
         if unknown & {"offset", "sort"}:
@@ -214,3 +220,12 @@ def _new_search(
 ) -> PreparedSearch:
     scorer = IndexScorer(snapshot, model.resolve(snapshot.statistics))
     return PreparedSearch(reader, view, scorer, filter_for(()), lender)
+
+
+def _new_filtered_search(
+    search_with: Callable[[Model], PreparedSearch],
+    filter_for: Callable[[tuple[Condition, ...]], DocumentFilter],
+    model: Model,
+    conditions: tuple[Condition, ...],
+) -> PreparedSearch:
+    return replace(search_with(model), document_filter=filter_for(conditions))

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ from ir_lm.ranking.operators.parser import ParsedQuery, parse
 from ir_lm.ranking.query.queries import MAX_DISTINCT_TERMS, check_length
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query.reading import OmittedWords
-from ir_lm.ranking.scorer.clauses import Belief, Clause, Counted
+from ir_lm.ranking.scorer.clauses import Belief, Clause, Counted, Matches
 from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import union
@@ -79,7 +79,7 @@ def compile_query(text: str, reader: QueryReader, blank: ScoringFunction) -> Sco
         if terms is None:
             leaves += compiler.leaves(node)
         for term, weight in terms or ():
-            leaves += [leaf._replace(weight=weight) for leaf in compiler.leaves(Word(term))]
+            leaves += [_Leaf(weight, word, None) for _, word, _ in compiler.leaves(Word(term))]
 
     weights: dict[str, float] = {}
     clauses = []
@@ -136,7 +136,7 @@ class _Compiler:
     def __init__(self, blank: ScoringFunction, matcher: Matcher) -> None:
         self._blank = blank
         self._matcher = matcher
-        self._matches = cache(matcher.matches)
+        self._found: dict[Pattern, Matches] = {}
         self._contexts: dict[str, FieldContext] = {}
         self.document_filter = blank.document_filter
         self.unknown: list[str] = []
@@ -159,9 +159,9 @@ class _Compiler:
         if isinstance(node, Either):
             children = self._shared_out([1.0] * len(node.children), node.children)
             return self._combined(node, node.name, children)
-        if node == Word(GAP):
-            return []
         if isinstance(node, Word):
+            if node.term == GAP:
+                return []
             belief = None
             occurs = self._matcher.is_known(node.term)
         else:
@@ -171,6 +171,12 @@ class _Compiler:
             self.unknown.append(str(node))
             return []
         return [_Leaf(1.0, node, belief)]
+
+    def _matches(self, pattern: Pattern) -> Matches:
+        """A pattern's documents, which are found once even if it is both required and scored."""
+        if pattern not in self._found:
+            self._found[pattern] = self._matcher.matches(pattern)
+        return self._found[pattern]
 
     def _filtered(self, node: Filtered) -> list[_Leaf]:
         self.restrict(node.condition, required=node.required)
@@ -187,7 +193,7 @@ class _Compiler:
             return self._combined(node, "wsum", children)
         scaled = []
         for share, leaves in children:
-            scaled += [leaf._replace(weight=share * leaf.weight) for leaf in leaves]
+            scaled += [_Leaf(share * weight, child, belief) for weight, child, belief in leaves]
         return scaled
 
     def _shared_out(

@@ -7,6 +7,7 @@ context, as `moon.(title)` does.
 
 import re
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
@@ -23,11 +24,13 @@ BARE_BRACKET = "a ( needs an operator before it, such as #combine"
 _PHRASE = re.compile(r'["“„][^"“”]*["”“]')
 
 # A sign or a prefix counts only straight before what it applies to, and a suffix only straight
-# after a closing mark. Anywhere else, their characters are part of a word.
+# after a closing mark. Anywhere else, their characters are part of a word. A run of plain words is
+# one token, which is quicker to split afterwards than to parse word by word.
 _GRAMMAR = rf"""
-start: item*
+start: (item | words)*
+words: WORDS
 item: [SIGN] [PREFIX] (WORD | PHRASE | operator) [SUFFIX] [CONTEXT]
-operator: OPERATOR item* ")" | SYNONYMS item* "{CLOSE}"
+operator: OPERATOR (item | words)* ")" | SYNONYMS (item | words)* "{CLOSE}"
 
 SIGN.3: /[+-](?=[\w"“„#{OPEN}]|[{{<'‘@$.]\w)/
 PREFIX.2: /[^\W\d]\w{{0,63}}:(?=[\w"“„#{OPEN}]|[{{<]\w)/
@@ -36,6 +39,7 @@ CONTEXT.2: /(?<=\S)\.?\(\w+(,\w+)*\)/
 OPERATOR: /#\w*(\[[^\s\[\]]*\])?\s*\(/
 SYNONYMS: "{OPEN}"
 PHRASE: /{_PHRASE.pattern}/
+WORDS.1: /\w{{1,64}}( \w{{1,64}})+(?![^\s)])/
 WORD: /[^\s()"“”„#{OPEN}{CLOSE}][^\s()"“”„{OPEN}{CLOSE}]*/
 %ignore /\s+/
 """
@@ -100,8 +104,16 @@ class Item(NamedTuple):
 class _ItemMaker(Transformer[Token, list[Item]]):
     """Lark calls the method of each rule as it reads that, so deep nesting needs no recursion."""
 
-    def start(self, *items: Item) -> list[Item]:
-        return list(items)
+    def start(self, *parts: list[Item]) -> list[Item]:
+        return list(chain(*parts))
+
+    def words(self, run: Token) -> list[Item]:
+        items = []
+        position = run.start_pos or 0
+        for word in run.split(" "):
+            items.append(Item(None, None, Token("WORD", word, position), None, None))
+            position += len(word) + 1
+        return items
 
     def item(
         self,
@@ -110,11 +122,11 @@ class _ItemMaker(Transformer[Token, list[Item]]):
         body: Token | Operation,
         suffix: Token | None,
         context: Token | None,
-    ) -> Item:
-        return Item(sign, prefix, body, suffix, context)
+    ) -> list[Item]:
+        return [Item(sign, prefix, body, suffix, context)]
 
-    def operator(self, opening: Token, *items: Item) -> Operation:
-        return Operation(opening, list(items))
+    def operator(self, opening: Token, *parts: list[Item]) -> Operation:
+        return Operation(opening, list(chain(*parts)))
 
 
 @cache

@@ -35,7 +35,11 @@ def score_phrases(
     queries: Sequence[Query], reader: QueryReader, scorer: IndexScorer
 ) -> Iterator[PhraseTotals | None]:
     """The matches of each query that is one phrase of several terms, and None for the others."""
-    phrases = reader.simple_phrases([_quoted_text(query) for query in queries])
+    texts = list(map(_quoted_text, queries))
+    if not any(texts):
+        yield from [None] * len(texts)
+        return
+    phrases = reader.simple_phrases(texts)
     # The words of the whole batch are looked up at once. A stop word leaves an empty string.
     words = [word for phrase in phrases for word in phrase if word]
     numbers, df, cf = scorer.snapshot.look_up(Strings.of(words))
