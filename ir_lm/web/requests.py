@@ -177,7 +177,7 @@ class QueryRequest(ModelRequest):
     def options(self, snapshot: Snapshot) -> Options:
         """The keywords for `Index.search` and `Index.explain`."""
         # A model alone, with no other option than this one, gets a search that is kept ready.
-        options: Options = {"operators": self.operators}
+        options: Options = {"operators": self.operators or None}
         if self.where:
             for condition in parse_conditions(self.where):
                 check_key(condition.key, snapshot)

@@ -166,7 +166,8 @@ class Hit:
             the query, `left_out` has them. An index of passages adds the `document_id` and the
             `passage_id`.
         """
-        return self._as_dict(self.snippet if self._hits._has_text else None)
+        snippet = self.snippet if self._hits._has_text else None
+        return self._as_dict(snippet, *self._hits._shared_by_dicts())
 
     def __repr__(self) -> str:
         return f"Hit(rank={self.rank}, id={self.id!r}, score={self.score:.4f})"
@@ -185,18 +186,21 @@ class Hit:
     def _address(self) -> int:
         return int(self._hits.addresses[self._hits.ranks.index(self.rank)])
 
-    def _as_dict(self, snippet: Snippet | None) -> dict[str, Any]:
+    def _as_dict(
+        self, snippet: Snippet | None, has_passages: bool, left_out: tuple[str, ...]
+    ) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
-        if self._hits._has_open_index and self._hits.prepared.snapshot.has_passages:
+        if has_passages:
             values["document_id"] = self.document_id
             values["passage_id"] = self._hits.prepared.snapshot.id_of(self._address)
         if snippet is not None:
-            values["title"] = self.title
+            passage = self.passage
+            values["title"] = passage.title
             values["snippet"] = snippet.text
             values["highlights"] = snippet.highlights
-            values["metadata"] = self.passage.metadata
-        if self._hits._has_open_index and self._hits.left_out:
-            values["left_out"] = list(self._hits.left_out)
+            values["metadata"] = passage.metadata
+        if left_out:
+            values["left_out"] = list(left_out)
         return values
 
 
@@ -436,7 +440,9 @@ class Hits(Sequence[Hit]):
         remaining = iter(self)
         while batch := list(islice(remaining, _SNIPPETS_AT_ONCE)):
             documents = [hit.passage for hit in batch]
-            dicts += map(Hit._as_dict, batch, self._marker.snippets(documents))
+            shared = self._shared_by_dicts()
+            for hit, snippet in zip(batch, self._marker.snippets(documents), strict=True):
+                dicts.append(hit._as_dict(snippet, *shared))
         return dicts
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -537,6 +543,12 @@ class Hits(Sequence[Hit]):
     @property
     def _has_text(self) -> bool:
         return self._prepared is not None and self.prepared.snapshot.has(STORED_TEXT)
+
+    def _shared_by_dicts(self) -> tuple[bool, tuple[str, ...]]:
+        """Whether the index has passages, and the words that were left out of the query."""
+        if not self._has_open_index:
+            return False, ()
+        return self.prepared.snapshot.has_passages, self.left_out
 
     def _all_matches(self) -> MatchSet:
         if self._whole is not None:

@@ -1,6 +1,7 @@
 """Where an index's files live: in a folder on disk, or in memory."""
 
 import errno
+import io
 import os
 import re
 import secrets
@@ -145,7 +146,9 @@ class DiskFolder(Folder):
     def read_manifest(self) -> bytes | None:
         """Read the manifest's file, if there is one."""
         try:
-            return (self.path / MANIFEST_NAME).read_bytes()
+            # A server does this for every request, and pathlib and a buffer would triple the time.
+            with io.FileIO(f"{self.path}/{MANIFEST_NAME}") as file:
+                return file.readall()
         except FileNotFoundError:
             return None
 
