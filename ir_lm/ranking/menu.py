@@ -4,7 +4,7 @@
 """
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ir_lm.parameters import Declaration
@@ -33,6 +33,8 @@ class Choice:
     kind: Literal["model", "stage", "preset", "reranker"]
     description: str
     parameters: list[Setting]
+    stages: list[str] = field(default_factory=list)
+    """Those that a preset stands for."""
 
 
 def choices() -> list[Choice]:
@@ -43,8 +45,9 @@ def choices() -> list[Choice]:
     for name, stage in STAGES.items():
         listed.append(Choice(name, "stage", _summary(stage), _settings(name)))
     for name, stages in PRESETS.items():
-        made_of = " + ".join(stage.name for stage in stages)
-        listed.append(Choice(name, "preset", f"The preset {made_of}.", _settings(name)))
+        made_of = [stage.name for stage in stages]
+        description = f"The preset {' + '.join(made_of)}."
+        listed.append(Choice(name, "preset", description, _settings(name), made_of))
     return listed
 
 

@@ -15,12 +15,13 @@ from typing_extensions import TypedDict
 
 from ir_lm.analysis.terms import plain_terms
 from ir_lm.index import Index
+from ir_lm.ranking.menu import Choice
 from ir_lm.ranking.results.explanation import Explanation
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.smoothing import DocumentSizes
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 from ir_lm.web.keys import Key, offered_keys
-from ir_lm.web.rankings import Choice, offered_choices
+from ir_lm.web.rankings import offered_choices
 from ir_lm.web.requests import (
     ApiRequest,
     ClarityRequest,

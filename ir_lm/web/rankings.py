@@ -1,7 +1,7 @@
 """The rankings that a client may ask for, and the limits on the work that they can cause."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from ir_lm.errors import ParameterError
@@ -26,13 +26,6 @@ _RANKINGS_REMEMBERED = 32
 _DECODED_PLUS = re.compile(r"(?<=[\w)'\"]) +(?=\w)")
 """An unescaped + in an address arrives as a space. This finds the spaces that part two names, as
 in `jm rm3`, and leaves those of a printed ranking, such as `jm(lambda=0.3, background=cf)`."""
-
-
-@dataclass
-class Choice(menu.Choice):
-    """One name that a ranking may hold, with its parameters and the stages that it stands for."""
-
-    stages: list[str]
 
 
 @lru_cache(_RANKINGS_REMEMBERED)
@@ -60,7 +53,7 @@ def requested_pipeline(model: str, preset: str | None, *settings: str) -> Pipeli
     return pipeline
 
 
-def offered_choices(snapshot: Snapshot) -> list[Choice]:
+def offered_choices(snapshot: Snapshot) -> list[menu.Choice]:
     """The models, stages and presets that can search an index, with the server's own ranges."""
     offered = []
     for choice in menu.choices():
@@ -71,8 +64,7 @@ def offered_choices(snapshot: Snapshot) -> list[Choice]:
                 replace(setting, range=_allowed_range(declared[setting.name]))
                 for setting in choice.parameters
             ]
-            stages = [stage.name for stage in pipeline.stages]
-            offered.append(Choice(choice.name, choice.kind, choice.description, settings, stages))
+            offered.append(replace(choice, parameters=settings))
     return offered
 
 
@@ -87,9 +79,8 @@ def check_preset(preset: str, snapshot: Snapshot) -> None:
 def _can_search(pipeline: Pipeline, snapshot: Snapshot) -> bool:
     if isinstance(pipeline.model, MaximumLikelihood):
         return False
-    # A request cannot carry a vector, so the index must make the query's itself.
-    needs_encoder = any(getattr(stage, "needs_vectors", False) for stage in pipeline.stages)
-    if needs_encoder and snapshot.manifest.encoder is None:
+    # The page has no vector to send, so the index must make the query's itself.
+    if pipeline.needs_vectors and snapshot.manifest.encoder is None:
         return False
     if snapshot.has(POSITIONS):
         return True

@@ -131,6 +131,9 @@ def test_documents_and_suggestions(client, attack):
         ("search?q=a&model=rm3&terms=0", 400, "at most 300, not 0"),
         ("search?q=a&model=rm3&terms=50000", 400, "at most 300, not 50000"),
         ("search?q=a&model=rm3&query_weight=2", 400, "rm3.query_weight must be"),
+        ("search?q=tide&model=bm25+best", 400, "the stage neighbours needs a language model"),
+        ("search?q=ocean+tide&model=bm25+bigram", 400, "the stage bigram needs a language model"),
+        ("search?q=tide&model=bm25+fields", 400, "the stage fields needs a language model"),
         ("search?q=a&model=rm3&rm3.relevant=astral", 400, "cannot be set"),
         ("search?q=a&model=neighbours:pool=10000", 400, "neighbours.pool must be"),
         ("search?q=a&model=neighbours(pool=10000)", 400, "neighbours.pool must be"),
@@ -278,7 +281,7 @@ def test_the_next_request_sees_a_commit(tmp_path, caplog):
 
 
 def test_no_path_of_the_server_is_sent(client, folder, monkeypatch, caplog):
-    def damaged(*_):
+    def damaged(*_, **__):
         raise DamagedError(f"{folder} is damaged")
 
     monkeypatch.setattr(Index, "document", damaged)

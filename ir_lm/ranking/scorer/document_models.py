@@ -10,6 +10,14 @@ from ir_lm.smoothing import DocumentSizes, Smoothing
 from ir_lm.storage.reader.places import count_terms
 
 
+class NoLanguageModelError(ParameterError):
+    """Something wanted probabilities of a model, such as BM25, that has none."""
+
+    def __str__(self) -> str:
+        asker, model = self.args
+        return f"{asker} needs a language model, and {model} is not one"
+
+
 class SmoothedWords(NamedTuple):
     """Some words under a search's own smoothing. Tables have a row for each word."""
 
@@ -21,7 +29,7 @@ class SmoothedWords(NamedTuple):
         """The search's model, which must be one that gives probabilities."""
         model = self.scorer.model
         if not isinstance(model, Smoothing):
-            raise ParameterError(f"this needs a language model, and {model.name} is not one")
+            raise NoLanguageModelError("this", model.name)
         return model
 
     def background(self) -> Float64Array:

@@ -13,6 +13,7 @@ from typing import ClassVar, Self
 
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import Parameters
+from ir_lm.ranking.scorer.document_models import NoLanguageModelError
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.smoothing import Auto, Model
 from ir_lm.storage.statistics import Statistics
@@ -196,7 +197,10 @@ def stages_among(steps: Iterable[Step]) -> tuple[Stage, ...]:
 
 def apply_stage(stage: Stage, function: ScoringFunction) -> ScoringFunction:
     """Run a stage, which may be a user's and may have forgotten its `return`."""
-    result = stage.apply(function)
+    try:
+        result = stage.apply(function)
+    except NoLanguageModelError:
+        raise NoLanguageModelError(f"the stage {stage.name}", function.scorer.model.name) from None
     if not isinstance(result, ScoringFunction):
         raise ParameterError(
             f"{type(stage).__name__}.apply must return a scoring function, not {result!r:.60}"
