@@ -159,6 +159,10 @@ class QueryReader:
         """A text's words, one for each position."""
         if self.analyzer.tokenizer_name:
             return [QueryWord(token, token) for token in self.analyzer.positions(text)]
+        known = self._pieces
+        if text in known.terms and _MARK_SET.isdisjoint(text):
+            # The query language asks for one word at a time.
+            return list(known.words[text])
         check_length(len(text), MAX_CHARACTERS, "characters")
         # The stretches are outside and inside quotation marks in turn.
         stretches = _QUOTATION.split(text) if self.analyzer.function_words else [text]
