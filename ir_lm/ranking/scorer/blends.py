@@ -22,7 +22,7 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.ranking.scorer.function import ScoredDocuments, Vote
 from ir_lm.ranking.scorer.selection import keep_best
-from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.scorer.sets import has_each, values_at
 from ir_lm.ranking.topk.gains import UNIT, to_fixed
 from ir_lm.storage.reader.snapshot import Snapshot
 
@@ -105,8 +105,7 @@ class SummedVotes:
 
     def totals(self, addresses: Int64Array) -> Int64Array:
         """The total of each of these documents, whether it is a candidate or not."""
-        # Addresses start from 0, so one is added to tell the first from those that are absent.
-        if values_at(self.candidates, self.candidates + 1, addresses).all():
+        if has_each(self.candidates, addresses).all():
             return values_at(self.candidates, self._candidate_totals, addresses).copy()
         return _totals([it.scale.votes(addresses, it.score(addresses)) for it in self.sources])
 

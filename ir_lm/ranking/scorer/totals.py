@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ir_lm.arrays import Element, Float64Array, Int64Array
 from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.sets import has_each
 from ir_lm.ranking.topk.gains import UNIT, add_fixed, to_fixed
 from ir_lm.smoothing import MaximumLikelihood
 
@@ -54,16 +55,41 @@ def _query_totals(function: ScoringFunction, addresses: Int64Array) -> Int64Arra
     if not function.bag.words:
         return totals
 
+    model = function.document_model
+    if model is None:
+        return totals + _plain_gains(function, addresses, boosts)
+    if model.changed is None or model.inner is not None:
+        return totals + _modelled_gains(function, addresses, baselines)
+    # The others need no logarithm for a word that they lack, and so are much quicker.
+    changed = has_each(model.changed, addresses)
+    if changed.any():
+        totals[changed] += _modelled_gains(function, addresses[changed], baselines[changed])
+    if not changed.all():
+        totals[~changed] += _plain_gains(function, addresses[~changed], boosts[~changed])
+    return totals
+
+
+def _plain_gains(
+    function: ScoringFunction, addresses: Int64Array, boosts: Float64Array
+) -> Int64Array:
+    """The sum of each document's gains under the search's own smoothing."""
     factors = function.factors
     weights = function.bag.weights * factors.weight
-    if function.document_model:
-        # A gain is what is left of log p(w|d) without the constant and the baseline.
-        gains = np.log(function.words.probabilities(function.document_model, addresses))
-        gains -= factors.constant[:, None] + baselines
-        add_fixed(totals, weights[:, None] * gains)
-    else:
-        counts = function.words.counts(addresses)
-        totals += function.scorer.gains(counts, boosts, weights, factors.term_boost)
+    counts = function.words.counts(addresses)
+    return function.scorer.gains(counts, boosts, weights, factors.term_boost)
+
+
+def _modelled_gains(
+    function: ScoringFunction, addresses: Int64Array, baselines: Float64Array
+) -> Int64Array:
+    """The same under the function's document model."""
+    factors = function.factors
+    # A gain is what is left of log p(w|d) without the constant and the baseline.
+    gains = np.log(function.words.probabilities(function.document_model, addresses))
+    gains -= factors.constant[:, None] + baselines
+    gains *= (function.bag.weights * factors.weight)[:, None]
+    totals = np.zeros(len(addresses), np.int64)
+    add_fixed(totals, gains)
     return totals
 
 

@@ -9,7 +9,7 @@ from ir_lm.jit import kernel
 from ir_lm.parameters import choice, number
 from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.scorer.sets import union, values_at
+from ir_lm.ranking.scorer.sets import has_each, union
 from ir_lm.ranking.stages.feedback import RM3
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.ranking.stages.similarity import nearest
@@ -137,9 +137,7 @@ class _Neighbourhoods:
         return self.pool
 
     def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
-        # Addresses start from 0, so one is added to tell the pool's first from those outside it.
-        is_outside = values_at(self.pool, self.pool + 1, addresses) == 0
-        needed = union([self.pool, np.sort(addresses[is_outside])])
+        needed = union([self.pool, np.sort(addresses[~has_each(self.pool, addresses)])])
         pooled = needed.searchsorted(self.pool)
         by_document = self._unmixed(words, needed, pooled).T.copy()
         by_document[pooled] = _mix(by_document[pooled], self.neighbours, self.shares)
