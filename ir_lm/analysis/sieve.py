@@ -9,11 +9,12 @@ match, since `café` gives `cafe`.
 import re
 from functools import lru_cache
 
-from ir_lm.analysis.forms import Alphabet, edge_buffer, find_forms, in_characters, pack_texts
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
-from ir_lm.jit import inline, kernel
-from ir_lm.strings import Strings
-from ir_lm.strings.packed import PADDING, span
+import numpy as np
+
+from ir_lm.analysis.forms import Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.arrays import Int64Array, UInt8Array
+from ir_lm.jit import inline, kernel, unsigned
+from ir_lm.strings.packed import PADDING, copy_string
 
 _LETTERS_CHANGED = 2
 _LONGEST_HEAD = 8
@@ -28,29 +29,23 @@ _DIGITS = (ord("0"), ord("9"))
 
 
 @lru_cache(16)
-def heads_of(terms: frozenset[str]) -> Strings:
-    """The heads of some terms of an English stemmer, or of none."""
+def heads_of(terms: frozenset[str]) -> UInt8Array:
+    """The heads of some terms of an English stemmer, or of none, each ended by NUL."""
     in_ascii = filter(None, (_NOT_IN_HEAD.sub("", term) for term in terms))
     heads = {term[:-_LETTERS_CHANGED] or term[0] for term in in_ascii}
-    for length in range(_LONGEST_HEAD, 0, -1):
-        if len(heads) > _MOST_HEADS:
-            heads = {head[:length] for head in heads}
-    return Strings.of(list(heads))
+    length = _LONGEST_HEAD
+    while len(heads) > _MOST_HEADS:
+        heads = {head[:length] for head in heads}
+        length -= 1
+    return np.frombuffer("\0".join([*heads, ""]).encode(), np.uint8)
 
 
-def sift(text: str, letters: Alphabet, heads: Strings) -> list[tuple[int, bytes]]:
+def sift(text: str, letters: Alphabet, heads: UInt8Array) -> list[tuple[int, bytes]]:
     """The forms that may have one of the heads, each with the number of characters before it."""
     data = pack_texts([text])
-    edges = edge_buffer(data)
-    count = _sift(data, letters.folded, letters.classes, heads.blob, heads.starts, edges)
-    starts = edges[: 2 * count : 2]
-    folded = data.tobytes()
-    spans = zip(starts.tolist(), edges[1 : 2 * count : 2].tolist(), strict=True)
-    forms = [folded[start:stop] for start, stop in spans]
-    if not text.isascii():
-        starts = in_characters(starts, data)
+    starts, spelling = _sift(data, letters.folded, letters.classes, heads, edge_buffer(data))
     # The last form is the mark that ends the text.
-    return list(zip(starts.tolist(), forms, strict=True))[:-1]
+    return list(zip(starts.tolist()[:-1], spelling.tobytes().split(b"\0"), strict=False))
 
 
 @inline
@@ -60,51 +55,80 @@ def _is_alphanumeric(byte: int) -> bool:
 
 
 @inline
-def _may_start_with(
-    data: UInt8Array, start: int, stop: int, heads: UInt8Array, head_starts: UInt32Array
-) -> bool:
+def _is_later_byte(byte: int) -> bool:
+    """Whether a byte is not its character's first. Those begin with the bits 10."""
+    return byte >> 6 == 0b10
+
+
+@inline
+def _may_start_with(data: UInt8Array, start: int, stop: int, heads: UInt8Array) -> bool:
     """Whether the bytes from `start` may spell one of the heads."""
-    for head in range(len(head_starts) - 1):
-        wanted, length = span(head_starts, head)
+    wanted = 0
+    while wanted < len(heads):
         for position in range(start, stop):
             byte = data[position]
             if byte == heads[wanted]:
                 wanted += 1
-                length -= 1
             elif _is_alphanumeric(byte):
                 break
-            if length == 0 or byte > 127:
+            if heads[wanted] == 0 or byte > 127:
                 return True
+        while heads[wanted]:
+            wanted += 1
+        wanted += 1
     return bool(data[start] > 127)
+
+
+@inline
+def _passes(data: UInt8Array, start: int, stop: int, heads: UInt8Array, initials: int) -> bool:
+    """Whether a part of a form may start with a head. `initials` has a bit for each first byte."""
+    is_inside_part = False
+    for place in range(start, stop):
+        byte = data[unsigned(place)]
+        if not is_inside_part:
+            is_possible = (initials >> (byte % 64)) & 1 or (byte > 127 and not _is_later_byte(byte))
+            if is_possible and _may_start_with(data, place, stop, heads):
+                return True
+        is_inside_part = _is_alphanumeric(byte)
+    return False
 
 
 @kernel
 def _sift(
-    data: UInt8Array,
-    folded: UInt8Array,
-    classes: UInt8Array,
-    heads: UInt8Array,
-    head_starts: UInt32Array,
-    edges: Int64Array,
-) -> int:
-    """Fold the data in place, and list the edges of the forms that pass. Returns how many do."""
+    data: UInt8Array, folded: UInt8Array, classes: UInt8Array, heads: UInt8Array, edges: Int64Array
+) -> tuple[Int64Array, UInt8Array]:
+    """The character at which each form that passes starts, and those forms, each with a NUL."""
+    initials = 0
+    for place in range(len(heads)):
+        if place == 0 or heads[place - 1] == 0:
+            initials |= 1 << (heads[place] % 64)
+
     letters = Alphabet(folded, classes)
     position = 0
     kept = 0
+    size = 0
     while position < len(data) - PADDING:
         first = kept
         position, found = find_forms(data, position, letters, edges[2 * first :])
         for form in range(first, first + found):
             start = edges[2 * form]
             stop = edges[2 * form + 1]
-            for place in range(start, stop):
-                is_inside_part = place > start and _is_alphanumeric(data[place - 1])
-                # Each byte of a character after its first begins with the bits 10.
-                if is_inside_part or data[place] >> 6 == 0b10:
-                    continue
-                if _may_start_with(data, place, stop, heads, head_starts):
-                    edges[2 * kept] = start
-                    edges[2 * kept + 1] = stop
-                    kept += 1
-                    break
-    return kept
+            if _passes(data, start, stop, heads, initials):
+                edges[2 * kept] = start
+                edges[2 * kept + 1] = stop
+                kept += 1
+                size += stop - start + 1
+
+    starts = np.empty(kept, np.int64)
+    spelling = np.empty(size + PADDING, np.uint8)
+    end = 0
+    position = 0
+    characters = 0
+    for form in range(kept):
+        start = edges[2 * form]
+        for place in range(position, start):
+            characters += not _is_later_byte(data[unsigned(place)])
+        position = start
+        starts[form] = characters
+        end = copy_string(data, start, edges[2 * form + 1] - start, spelling, end)
+    return starts, spelling[:end]

@@ -59,7 +59,7 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     if analyzer.tokenizer_name or not segment.has(SPELLINGS):
         texts, numbers = _sorted_terms(segment)
         terms = numbers[_starting_with(texts, prefix, analyzer)]
-        return terms[segment.frequencies[terms, 0] > 0]
+        return terms.compress(segment.frequencies[terms, 0] > 0)
 
     reader = segment.reader(SPELLINGS)
     words = _starting_with(reader.words, prefix, analyzer)
@@ -70,8 +70,7 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     lost = read_frequencies(segment.data)[terms, 1] - segment.frequencies[terms, 1]
     if segment.deletions and (counts <= lost).any():
         counts = live_counts(segment)[words]
-    distinct_terms: Int64Array = np.unique(terms[counts > 0])
-    return distinct_terms
+    return np.unique(terms.compress(counts > 0))
 
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:
