@@ -308,7 +308,8 @@ class Index:
         synonyms : SynonymList, list, dict or path
             Words and phrases to take for one another, such as `[["nyc", "new york"]]`.
         exhaustive : bool
-            Whether to score every candidate. It is slower, and gives the same results.
+            Whether to score every candidate. It is slower, and gives the same results, except
+            where a large index's scan of vectors would miss a document.
 
         Returns
         -------

@@ -201,7 +201,7 @@ class PreparedSearch:
 
     def given_vectors(self, names: Collection[str]) -> dict[str, Float64Array]:
         """The ready-made vector of each query of a batch. It is empty if none is needed."""
-        return (self.vectors.of_each(names) if self.vectors else None) or {}
+        return self.vectors.of_each(names) if self.vectors else {}
 
     def is_plain(self, queries: Collection[Query]) -> bool:
         """Whether the top-k kernel alone answers these queries."""

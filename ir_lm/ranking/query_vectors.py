@@ -69,14 +69,19 @@ class QueryVectors:
         """For one query, whose vector has been checked."""
         return replace(self, one=vector, many=None)
 
-    def of_each(self, names: Collection[str]) -> dict[str, Float64Array] | None:
-        """The vector given for each query of a batch, or None if the encoder is to make them."""
+    def of_each(self, names: Collection[str]) -> dict[str, Float64Array]:
+        """The vector given for each query of a batch. It is empty if the encoder makes them."""
         if self.snapshot.manifest.encoder is not None:
-            return None
-        if self.one is not None and len(names) == 1 and self.many is None:
+            return {}
+        if self.one is not None and len(names) == 1:
             return dict.fromkeys(names, self.one)
-        if self.many is None or self.one is not None:
-            raise _no_encoder(f"give a vector for each query with {option('vectors')} alone")
+        if self.one is not None:
+            raise ParameterError(
+                f"{option('vector')} is for one query; give a vector for each query with"
+                f" {option('vectors')}"
+            )
+        if self.many is None:
+            raise _no_encoder(f"give a vector for each query with {option('vectors')}")
         given = vectors_by_id(self.many, names)
         missing = [name for name in names if name not in given]
         if missing:

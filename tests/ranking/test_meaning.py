@@ -141,7 +141,9 @@ def test_filters_hold(index, ranking):
     assert {hit.document.metadata["subject"] for hit in search(where={"subject": 3})} == {3}
     assert sorted(search(ids=["d3", "d4"]).ids) == ["d3", "d4"]
     assert not search(where={"subject": 9})
-    assert not any("common" in hit.document.text for hit in search("s1w1 -common", operators="lenient"))
+    assert not any(
+        "common" in hit.document.text for hit in search("s1w1 -common", operators="lenient")
+    )
 
 
 def test_a_rescorer_may_follow(index):
@@ -155,6 +157,13 @@ def test_more_like_this_needs_no_vector(index):
     hits = index.search("", Meaning(relevant=["d2"], exclude=True))
     assert hits.ids[0] == "copy-d2"
     assert {hit.document.metadata["subject"] for hit in hits} == {2}
+
+
+def test_a_marked_document_stands_for_its_passages():
+    texts = {"a": "oak elm. yew fir.", "b": "oak elm. ash.", "c": "tide. moon."}
+    index = Index.build(texts, encoder=Hashing(), passages=2)
+    like = Meaning(relevant=["a"], exclude=True)
+    assert index.search("", like, by_document=True).ids == ["b", "c"]
 
 
 def test_each_query_of_a_batch_keeps_its_own_vector(index, tmp_path):

@@ -1,5 +1,6 @@
 """The commands that answer queries."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from os import PathLike
@@ -23,8 +24,11 @@ from ir_lm.cli.options.ranking import MatchingOptions, RankingOptions
 from ir_lm.cli.options.topics import TopicEncodingOption, TopicOptions
 from ir_lm.cli.output import explained, print_hits, print_json, print_lines
 from ir_lm.errors import ParameterError, notices
+from ir_lm.messages import shown
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from ir_lm.ranking.results.hits import Hits
 
 _EMPTY_QUERIES_NAMED = 5
@@ -71,7 +75,6 @@ def search(
         The query's vector, if the index has ready-made ones: a list such as [0.1,0.2], or a file
         that holds just one, as for --vectors of `ir-lm run`.
     """
-    from ir_lm.formats.judgements.query_vectors import only_vector
     from ir_lm.index import Index
     from ir_lm.ranking.stages.feedback import marking
 
@@ -80,7 +83,7 @@ def search(
     page.check(index.snapshot)
     options = matching.as_keywords()
     if vector is not None:
-        options["vector"] = vector if vector.lstrip().startswith("[") else only_vector(vector)
+        options["vector"] = _given_vector(vector)
     if page.facet:
         # Any `where`, even an empty one, lets an empty query browse.
         options["where"] = matching.where
@@ -267,6 +270,20 @@ def suggest(
         print_json(lines)
     else:
         print_lines(lines)
+
+
+def _given_vector(text: str) -> "ArrayLike":
+    """What --vector gives. A list stays as its JSON, which the search reads and checks."""
+    from ir_lm.formats.judgements.query_vectors import only_vector
+
+    if text.lstrip().startswith("["):
+        return text
+    # Unlike `Path.exists`, it does not raise for a name that is too long.
+    if not os.path.exists(text):  # noqa: PTH110
+        raise ParameterError(
+            f"--vector takes a list in brackets, as in [0.1,0.2], or a file, and not {shown(text)}"
+        )
+    return only_vector(text)
 
 
 def _noting_empty(results: Iterable[tuple[str, "Hits"]]) -> Iterator[tuple[str, "Hits"]]:

@@ -123,7 +123,8 @@ class MatchingOptions:
     """On an index of passages, return whole documents, each ranked by its best passage."""
 
     exhaustive: Flag = False
-    """Score every candidate without pruning. It gives the same results, slowly."""
+    """Score every candidate without pruning, and compute every cosine. It is slow, and the results
+    differ only where a large index's scan of vectors would miss a document."""
 
     @property
     def files(self) -> tuple[Path | None, ...]:

@@ -136,8 +136,8 @@ def _pinned_options(options: Options) -> Options:
     ids = options.get("ids")
     if ids is not None:
         pinned["ids"] = id_list(ids)
-    for name in ("vector", "vectors"):
-        pinned[name] = copy.deepcopy(options.get(name))
+    pinned["vector"] = copy.deepcopy(options.get("vector"))
+    pinned["vectors"] = copy.deepcopy(options.get("vectors"))
     where = options.get("where")
     if where:
         pinned["where"] = list(where) if isinstance(where, Iterator) else copy.deepcopy(where)

@@ -110,7 +110,9 @@ class _ShardSearch:
 
     def answer(self, question: Question) -> tuple[Contribution, ScoredDocuments | None]:
         """This shard's part of the next thing that the query needs."""
-        checkpoint = self._unfinished.pop(question.name, None) or _Checkpoint(ShardedCollection(self.shard.segments))
+        checkpoint = self._unfinished.pop(question.name, None)
+        if checkpoint is None:
+            checkpoint = _Checkpoint(ShardedCollection(self.shard.segments))
         collection = checkpoint.collection
         collection.resume(question.answers, checkpoint.replies_used)
         try:

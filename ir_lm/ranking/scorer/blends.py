@@ -30,7 +30,7 @@ WORDS = "words"
 ENCODER = "encoder"
 
 _LEAST_DEVIATION = 1e-4
-"""Scores that differ by less differ only by the rounding of vectors, which is not to be blown up."""
+"""A smaller spread of scores is only the rounding of vectors, which must not be magnified."""
 
 
 class Scale(Protocol):
@@ -52,7 +52,7 @@ class Unscaled:
 
     def working(self, address: int, score: float) -> str:
         """The score itself."""
-        return f"{score:.4f}"
+        return "the cosine itself"
 
 
 class Standardised(NamedTuple):

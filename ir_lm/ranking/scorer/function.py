@@ -11,7 +11,7 @@ A stage that uses vectors then makes that score one part of a `blend` (see blend
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from typing import NamedTuple, Protocol
 
@@ -123,6 +123,8 @@ class ScoringFunction:
     # The function words, which feedback and neighbours pass over.
     function_terms: Terms | None
     bag: Bag
+    # Gives the query's vector. An encoder is slow, so it waits until a stage asks.
+    find_vector: Callable[[], Float64Array]
     # One more document to leave out, for a query that is itself a document of the collection.
     skipped: int = NO_ADDRESS
     exhaustive: bool = False
@@ -135,8 +137,6 @@ class ScoringFunction:
     unknown: tuple[str, ...] = ()
     # Makes `left_out`. That reads the query again, so it waits until somebody asks.
     find_left_out: Callable[[], OmittedWords] = OmittedWords
-    # Gives the query's vector. An encoder is slow, so it waits until a stage asks.
-    find_vector: Callable[[], Float64Array] = partial(np.empty, 0)
     # The joined forms, such as wifi for Wi-Fi, that share their weight with the parts in `asked`.
     joined: tuple[str, ...] = ()
     # Further terms to highlight, such as those of a prefix or of synonyms.

@@ -110,12 +110,12 @@ class _Listed:
     def working(self, address: int, score: float) -> str:
         listed, scores = self.ranked
         if address not in listed:
-            return "0, since its list lacks the document"
+            return "no vote, as it is not in the list"
         if self.method == "rrf":
             return f"{self.weight:.4g} / ({RANK_CONSTANT} + {listed.tolist().index(address) + 1})"
         spread = scores[0] - scores[-1]
         if not spread:
-            return f"{self.weight:.4g}, since all its scores are equal"
+            return "a full vote, as all in the list tie"
         return f"{self.weight:.4g} * {score - scores[-1]:.4f} / {spread:.4f}"
 
 

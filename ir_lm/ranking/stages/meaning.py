@@ -24,6 +24,7 @@ from ir_lm.ranking.stages.hybrid import DEPTHS, MAX_DEPTH, nearest_documents
 from ir_lm.ranking.stages.neighbours import Pool, shares_by
 from ir_lm.ranking.stages.similarity import cohesion
 from ir_lm.storage.reader.document_terms import DocumentTerms
+from ir_lm.storage.reader.whole_documents import passages_under
 from ir_lm.vectors import LENGTH
 
 _STANDARD = 1000
@@ -90,10 +91,11 @@ class Meaning(RM3):
         """Find the candidates, and work out the blend that ranks them."""
         snapshot = function.scorer.snapshot
         vector = function.find_vector()
-        if self.relevant:
+        if self.relevant is not None:
             function = super().apply(function)
-            marked = snapshot.vectors.gather(snapshot.locate(list(self.relevant)))
-            vector = unit(vector) + marked.mean(axis=0) / LENGTH
+            marked = snapshot.vectors.gather(passages_under(snapshot, list(self.relevant)))
+            if len(marked):
+                vector = unit(vector) + marked.mean(axis=0) / LENGTH
         by_words = function.collection.best(function, self.depth)
         by_encoder = nearest_documents(function, vector, self.depth)
         candidates = union([np.sort(by_words.addresses), np.sort(by_encoder.addresses)])
@@ -107,7 +109,7 @@ class Meaning(RM3):
             words_weight=1.0 if len(by_words.addresses) else 0.0,
             encoder_weight=self.weight * _trust(function, by_words, by_encoder),
         )
-        if self.relevant:
+        if self.relevant is not None:
             return contest.with_neighbours(contest.best(self.pool), self.borrowed).final()
         if len(by_words.addresses) < self.depth:
             contest, pool = self._widened(contest, function)
@@ -221,9 +223,11 @@ class _Contest:
         return replace(self, function=pool.smoothed(shares), borrowing=borrowing)
 
     def best(self, k: int) -> ScoredDocuments:
+        """The k candidates that lead at this step."""
         return self._blend().best(self.function.scorer.snapshot, k)
 
     def final(self) -> ScoringFunction:
+        """The function that ranks as the contest stands."""
         return replace(self.function, blend=self._blend())
 
     def _blend(self) -> SummedVotes:
