@@ -102,7 +102,7 @@ class Meaning(RM3):
         if not len(candidates):
             return function
 
-        contest = _Contest(
+        ballot = _Ballot(
             function.collection.covering(function, candidates),
             direction_of(snapshot, vector),
             CentredVectors(snapshot, candidates),
@@ -110,47 +110,47 @@ class Meaning(RM3):
             encoder_weight=self.weight * _trust(function, by_words, by_encoder),
         )
         if self.relevant is not None:
-            return contest.with_neighbours(contest.best(self.pool), self.borrowed).final()
+            return ballot.with_neighbours(ballot.best(self.pool), self.borrowed).final()
         if len(by_words.addresses) < self.depth:
-            contest, pool = self._widened(contest, function)
+            ballot, pool = self._widened(ballot, function)
         else:
-            pool = contest.best(self.pool)
-        return self._with_feedback(contest.with_neighbours(pool, self.borrowed)).final()
+            pool = ballot.best(self.pool)
+        return self._with_feedback(ballot.with_neighbours(pool, self.borrowed)).final()
 
     def _widened(
-        self, contest: "_Contest", function: ScoringFunction
-    ) -> tuple["_Contest", ScoredDocuments]:
-        """The contest with more candidates, and its pool, for a query whose words find too few.
+        self, ballot: "_Ballot", function: ScoringFunction
+    ) -> tuple["_Ballot", ScoredDocuments]:
+        """The ballot with more candidates, and its pool, for a query whose words find too few.
 
         An early round of feedback finds both, and is then forgotten.
         """
-        early = self._with_feedback(contest)
+        early = self._with_feedback(ballot)
         expansion = early.function.expansion
         reached = function.collection.best(self._mixed(function, expansion), self.depth)
-        candidates = union([contest.vectors.addresses, np.sort(reached.addresses)])
+        candidates = union([ballot.vectors.addresses, np.sort(reached.addresses)])
         function = function.collection.covering(function, candidates)
-        vectors = contest.vectors.of(candidates)
+        vectors = ballot.vectors.of(candidates)
         early = replace(early, function=self._mixed(function, expansion), vectors=vectors)
-        return replace(contest, function=function, vectors=vectors), early.best(self.pool)
+        return replace(ballot, function=function, vectors=vectors), early.best(self.pool)
 
-    def _with_feedback(self, contest: "_Contest") -> "_Contest":
+    def _with_feedback(self, ballot: "_Ballot") -> "_Ballot":
         """Move the query's words and its vector towards the best documents."""
-        ranked = contest.best(max(self.documents, _ALSO_RANS))
+        ranked = ballot.best(max(self.documents, _ALSO_RANS))
         addresses, scores = ranked.first(self.documents)
         weights = np.exp((scores - scores[0]) / _TEMPERATURE)
-        towards = contest.vectors.of(addresses).mean(weights)
-        away = contest.vectors.of(ranked.addresses).mean(np.ones(len(ranked.addresses)))
+        towards = ballot.vectors.of(addresses).mean(weights)
+        away = ballot.vectors.of(ranked.addresses).mean(np.ones(len(ranked.addresses)))
 
-        function = contest.function
+        function = ballot.function
         counts = DocumentTerms(function.scorer.snapshot, addresses, without=function.function_terms)
         if len(counts.words):
             function = self._mixed(function, self._choose(counts, self.estimate(counts, weights)))
         return replace(
-            contest,
+            ballot,
             function=function,
-            direction=unit(contest.direction + towards - _REPULSION * away),
+            direction=unit(ballot.direction + towards - _REPULSION * away),
             # If the query's own words found nothing, only the expansion's share has a say.
-            words_weight=contest.words_weight or 1 - self.query_weight,
+            words_weight=ballot.words_weight or 1 - self.query_weight,
         )
 
 
@@ -196,7 +196,7 @@ class _Borrowing:
 
 
 @dataclass(frozen=True)
-class _Contest:
+class _Ballot:
     """The candidates, and the query's words and direction as they stand at one step."""
 
     function: ScoringFunction
@@ -207,7 +207,7 @@ class _Contest:
     encoder_weight: float
     borrowing: _Borrowing | None = None
 
-    def with_neighbours(self, best: ScoredDocuments, borrowed: float) -> "_Contest":
+    def with_neighbours(self, best: ScoredDocuments, borrowed: float) -> "_Ballot":
         """Let these documents borrow from one another.
 
         Words choose the neighbours, which is quick, and the vectors help to weigh them.
@@ -227,7 +227,7 @@ class _Contest:
         return self._blend().best(self.function.scorer.snapshot, k)
 
     def final(self) -> ScoringFunction:
-        """The function that ranks as the contest stands."""
+        """The function that ranks as the ballot stands."""
         return replace(self.function, blend=self._blend())
 
     def _blend(self) -> SummedVotes:
