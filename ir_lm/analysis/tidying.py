@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ir_lm.analysis import languages
-from ir_lm.analysis.words import fold_turkish, normalised, words_of
+from ir_lm.analysis.words import fold_turkish, normalised, words_of_each
 from ir_lm.strings import Strings
 
 if TYPE_CHECKING:
@@ -110,11 +110,9 @@ class Tidier:
         """
         if self._language == "tr":
             forms = fold_turkish(forms)
-        return self._plainly(forms) if self.is_plain else self._fully(forms)
-
-    def _plainly(self, text: str) -> str:
-        forms = [" ".join(words_of(form)) for form in text.split("\0")]
-        return self._with_apostrophes_mended("\0".join(forms))
+        if self.is_plain:
+            return self._with_apostrophes_mended(words_of_each(forms))
+        return self._fully(forms)
 
     def _fully(self, text: str) -> str:
         if "\n" in text:

@@ -16,6 +16,7 @@ class _Patterns(NamedTuple):
     invisible: "Pattern[str]"
     symbol: "Pattern[str]"
     word: "Pattern[str]"
+    word_or_end: "Pattern[str]"
     long_run_of_marks: "Pattern[str]"
 
 
@@ -25,11 +26,13 @@ def _patterns() -> _Patterns:
     import regex
 
     letters = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
+    word = f"{letters}(?:'{letters})*"
     return _Patterns(
         invisible=regex.compile(r"\p{Default_Ignorable_Code_Point}"),
         # A plus sign may belong to a word, as in C++.
         symbol=regex.compile(r"[^\P{S}+]"),
-        word=regex.compile(f"{letters}(?:'{letters})*"),
+        word=regex.compile(word),
+        word_or_end=regex.compile(rf"{word}|\0"),
         # The half-width voicing signs are letters that decompose into marks. A character that
         # `regex` takes for unassigned may be a mark to a newer Python.
         long_run_of_marks=regex.compile(r"[\p{M}\uFF9E\uFF9F\p{Cn}]{32,}"),
@@ -66,11 +69,19 @@ def fold_turkish(text: str) -> str:
 
 def normalised(text: str) -> str:
     """The text case-folded and in one Unicode form, with spaces for symbols and one apostrophe."""
+    return _folded(_without_symbols(text))
+
+
+def _without_symbols(text: str) -> str:
+    """Symbols go before normalising, which would glue the letters of ™ to its word."""
     text = text.replace("’", "'").replace("ʼ", "'")
-    if not text.isalpha():
-        # Symbols go first, or normalising would glue the letters of ™ to its word.
-        patterns = _patterns()
-        text = patterns.symbol.sub(" ", patterns.invisible.sub("", text))
+    if text.isalpha():
+        return text
+    patterns = _patterns()
+    return patterns.symbol.sub(" ", patterns.invisible.sub("", text))
+
+
+def _folded(text: str) -> str:
     # Folding İ leaves a dot to combine with the i, which has one already.
     return normalize("NFC", normalize("NFKC", text).casefold().replace("i\u0307", "i"))
 
@@ -80,3 +91,13 @@ def words_of(form: str) -> list[str]:
     if not form.isascii():
         form = normalised(form)
     return [form] if form.isalpha() else _patterns().word.findall(form)
+
+
+def words_of_each(forms: str) -> str:
+    """As `words_of` for forms in lower case that each end in NUL, with spaces between the words."""
+    if not forms.isascii():
+        each = (form if form.isascii() else _without_symbols(form) for form in forms.split("\0"))
+        forms = _folded("\0".join(each))
+    return (
+        " ".join(_patterns().word_or_end.findall(forms)).replace(" \0", "\0").replace("\0 ", "\0")
+    )
