@@ -1,5 +1,6 @@
 import shutil
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -51,3 +52,30 @@ def port(folder):
     pytest.importorskip("ir_lm.web.server")
     with serving(folder, "--allow-host", "Search.Example") as (_, port):
         yield port
+
+
+@pytest.fixture(scope="module")
+def index(folder):
+    return Index.open(folder)
+
+
+@pytest.fixture
+def page(browser, port):
+    """Fails a test in which a script breaks, or anything is asked of another site."""
+    faults = []
+
+    def check_console(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    def check_request(request):
+        if urlsplit(request.url).hostname != "127.0.0.1":
+            faults.append(request.url)
+
+    with browser.new_context(base_url=f"http://127.0.0.1:{port}") as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", check_console)
+        page.on("request", check_request)
+        yield page
+    assert not faults

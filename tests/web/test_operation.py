@@ -13,11 +13,6 @@ from ir_lm.web import live  # noqa: E402
 from ir_lm.web.app import create_app  # noqa: E402
 
 
-@pytest.fixture(scope="module")
-def index(folder):
-    return Index.open(folder)
-
-
 def client_of(index, **options):
     return TestClient(create_app(index, **options), base_url="http://localhost")
 

@@ -1,4 +1,8 @@
-/** Ask the server. `pairs` is a list of [name, value]; a refusal throws with the server's message. */
+// Asking the server, and showing why it did not answer.
+
+import { element, highlighted } from "./dom.js";
+
+/** `pairs` is a list of [name, value]. A refusal throws, with the server's message. */
 export async function ask(path, pairs = [], signal = undefined) {
   let response;
   try {
@@ -8,5 +12,16 @@ export async function ask(path, pairs = [], signal = undefined) {
   }
   if (response.ok) return response.json();
   const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.error ?? `The server answered with status ${response.status}.`);
+  const error = new Error(refusal.error ?? `The server answered with status ${response.status}.`);
+  throw Object.assign(error, { position: refusal.position, query: new Map(pairs).get("q") });
+}
+
+export function problem({ message, position, query }) {
+  if (position == null) return element("p.problem", { role: "alert" }, message);
+  // The message's other lines point at the place, which only works in a terminal.
+  const [reason] = message.split("\n");
+  const rest = Array.from(query).slice(position).join("");
+  const length = Array.from(rest.match(/^[^\s()]*/)[0]).length || 1;
+  const marked = highlighted(`${query} `, [[position, position + length]]);
+  return element("p.problem", { role: "alert" }, reason, element("code", {}, marked));
 }

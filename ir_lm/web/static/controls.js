@@ -1,164 +1,109 @@
-// One model's controls, made from the server's catalogue.
+// One ranking's controls, made from the server's menu.
 
-import { brief, element, fill } from "./dom.js";
-
-const GREEK = { mu: "μ", lambda: "λ", delta: "δ", alpha: "α" };
+import { checkbox, element, refill, select } from "./dom.js";
+import { asSide, choiceNamed, choicesOf, isOn, turned } from "./ranking.js";
+import { scoreAlike } from "./search.js";
+import { setting } from "./setting.js";
+import { disclosure } from "./state.js";
 
 export class Controls {
-  /** `changed` is called after `side` is altered. */
-  constructor(menu, side, label, changed) {
-    Object.assign(this, { menu, side, changed, sliders: new Map() });
-    const picker = element(
-      "select",
-      { "aria-label": label, change: () => this.choose(picker.value, this.stages) },
-      menu.filter((it) => it.kind === "model").map((it) => element("option", {}, it.name)),
-    );
-    picker.value = this.model.name;
-    this.about = element("p.about.quiet");
-    this.settings = element("div");
-    const stages = menu.filter((it) => it.kind !== "model").map((it) => this.stageToggle(it));
-    this.element = element(
-      "div.controls",
-      {},
-      element(
-        "div.choice",
-        {},
-        picker,
-        element("div.stages", { role: "group", "aria-label": "Stages" }, stages),
-      ),
-      this.about,
-      this.settings,
-    );
-    this.showSettings();
+  /** `changed` is called after `this.ranking` is altered, with whether the user is still typing. */
+  constructor(ranking, column, label, changed) {
+    this.ranking = ranking;
+    this.column = column;
+    this.changed = changed;
+    this.element = element("div.controls.side", { role: "group", "aria-label": label });
+    this.draw();
   }
 
-  get parts() {
-    const names = this.side.model.toLowerCase().split(/[+ ]/);
-    return names.flatMap((name) => this.menu.filter((it) => it.name === name));
-  }
-
-  get model() {
-    return this.parts.find((it) => it.kind === "model") ?? this.menu[0];
-  }
-
-  get stages() {
-    return this.parts.filter((it) => it.kind !== "model").map((it) => it.name);
-  }
-
-  /** By name, since a preset and a stage may have the same parameter. */
-  get declared() {
-    const all = [this.model, ...this.parts].flatMap((part) => part.parameters);
-    return new Map(all.map((it) => [it.name, it]));
+  choose(ranking) {
+    this.ranking = ranking;
+    this.draw();
+    this.changed(false);
   }
 
   /** Show the values that the server estimated. */
   showResolved(values) {
-    for (const [name, show] of this.sliders) if (values[name] != null) show(values[name]);
-  }
-
-  choose(model, stages) {
-    this.side.model = [model, ...stages].join("+");
-    const kept = Object.entries(this.side.parameters).filter(([name]) => this.declared.has(name));
-    this.side.parameters = Object.fromEntries(kept);
-    this.showSettings();
-    this.changed();
-  }
-
-  set(name, value) {
-    if (value === "") delete this.side.parameters[name];
-    else this.side.parameters[name] = value;
-    this.changed();
-  }
-
-  stageToggle({ name, description }) {
-    const toggle = ({ target }) => {
-      const others = this.stages.filter((it) => it !== name);
-      this.choose(this.model.name, target.checked ? [...others, name] : others);
-    };
-    const box = element("input", {
-      type: "checkbox",
-      checked: this.stages.includes(name),
-      change: toggle,
-    });
-    return element("label.toggle", { title: description }, box, name);
-  }
-
-  showSettings() {
-    this.sliders.clear();
-    this.about.textContent = this.model.description;
-    const staged = [...this.declared.values()].filter((it) => it.name.includes("."));
-    const open =
-      this.settings.querySelector("details")?.open ??
-      staged.some((it) => it.name in this.side.parameters);
-    const list = (parameters) =>
-      element(
-        "div.settings",
-        {},
-        parameters.map((it) => this.setting(it)),
-      );
-    fill(
-      this.settings,
-      list(this.model.parameters),
-      staged.length > 0 &&
-        element(
-          "details",
-          { open },
-          element("summary", {}, `Parameters of ${this.stages.join(", ")}`),
-          list(staged),
-        ),
-    );
-  }
-
-  setting(parameter) {
-    const { name } = parameter;
-    const input = this.input(parameter);
-    input.setAttribute("aria-label", name);
-    input.addEventListener("change", () => this.set(name, input.value.trim()));
-    const label = element("span", { title: name }, GREEK[name] ? `${GREEK[name]} (${name})` : name);
-    return element(
-      "label.setting",
-      {},
-      label,
-      input,
-      parameter.grid.length > 0 && this.slider(parameter, input),
-    );
-  }
-
-  input({ name, choices, range, whole, default: usual }) {
-    const value = this.side.parameters[name];
-    if (choices.length) {
-      const options = choices.map((it) =>
-        element("option", { selected: it === (value ?? usual) }, it),
-      );
-      return element("select", {}, options);
+    for (const { name, showValue } of this.settings) {
+      if (typeof values[name] === "number") showValue(values[name]);
     }
-    if (!range)
-      return element("input", { type: "text", value, placeholder: usual, spellcheck: "false" });
-    const limits = whole ? { min: range[0], max: range[1] } : { step: "any" };
-    return element("input", { type: "number", value, placeholder: usual, ...limits });
   }
 
-  /** It stops at the values worth tuning over; the box beside it takes any. */
-  slider({ name, grid, default: usual }, input) {
-    const slider = element("input", {
-      type: "range",
-      max: grid.length - 1,
-      "aria-label": `${name} slider`,
-    });
-    const show = (value) => {
-      const distances = grid.map((stop) => Math.abs(stop - value));
-      slider.value = distances.indexOf(Math.min(...distances));
-      slider.setAttribute("aria-valuetext", brief(value));
-      if (usual === null && input.value === "") input.placeholder = `≈ ${brief(value)}`;
-    };
-    slider.addEventListener("input", () => {
-      input.value = grid[slider.value];
-      this.set(name, input.value);
-    });
-    if (usual === null) input.placeholder = "auto";
-    const start = Number(this.side.parameters[name] ?? usual ?? NaN);
-    if (Number.isFinite(start)) show(start);
-    this.sliders.set(name, show);
-    return slider;
+  /** Search without each stage in turn, and flag those that make no difference. */
+  flagIdleStages(signal) {
+    for (const [stage, flag] of this.flags) {
+      const without = turned(this.ranking, choiceNamed(stage), false);
+      scoreAlike([this.ranking, without].map(asSide), signal).then(
+        (isIdle) => (flag.hidden = !isIdle),
+        () => (flag.hidden = true),
+      );
+    }
   }
+
+  draw() {
+    const { model, stages } = this.ranking;
+    this.settings = [];
+    this.flags = [];
+    const change = ({ target }) => this.choose({ ...this.ranking, model: target.value });
+    const models = choicesOf("model").map(({ name }) => [name, name]);
+    refill(
+      this.element,
+      row(
+        "Model",
+        select({ id: `model:${this.column}`, "aria-label": "Model", change }, models, model),
+      ),
+      element("p.quiet", {}, choiceNamed(model)?.description),
+      this.settingsOf(model),
+      row("Presets", choicesOf("preset").map(this.toggle, this)),
+      row("Stages", choicesOf("stage").map(this.toggle, this)),
+      stages.length > 0 && element("ol.running", {}, stages.map(this.runningStage, this)),
+      disclosure(`glossary:${this.column}`, "What each stage does", glossary()),
+    );
+  }
+
+  toggle(choice) {
+    const changed = (on) => this.choose(turned(this.ranking, choice, on));
+    const id = `stage:${this.column}:${choice.name}`;
+    const label = checkbox(id, isOn(this.ranking, choice), changed, choice.name);
+    label.className = "toggle";
+    return label;
+  }
+
+  runningStage(name) {
+    const flag = element("span.idle", { hidden: true }, "no effect on these results");
+    this.flags.push([name, flag]);
+    const about = element("span.quiet", {}, choiceNamed(name).description);
+    const summary = [element("strong", {}, name), " ", flag, " ", about];
+    const key = `parameters-${name}:${this.column}`;
+    return element("li", {}, disclosure(key, summary, this.settingsOf(name)));
+  }
+
+  settingsOf(part) {
+    const made = (choiceNamed(part)?.parameters ?? []).map((declared) =>
+      setting(declared, this.ranking.parameters[declared.name], (value, isTyping) => {
+        const parameters = { ...this.ranking.parameters, [declared.name]: value };
+        if (value === "") delete parameters[declared.name];
+        this.ranking = { ...this.ranking, parameters };
+        this.changed(isTyping);
+      }),
+    );
+    this.settings.push(...made);
+    return element(
+      "div.settings",
+      {},
+      made.map((it) => it.element),
+    );
+  }
+}
+
+function row(heading, content) {
+  return element("div.row", {}, element("span.quiet", {}, heading), element("div", {}, content));
+}
+
+function glossary() {
+  const entry = ({ name, description }) => [
+    element("dt", {}, name),
+    element("dd.quiet", {}, description),
+  ];
+  return element("dl.glossary", {}, [...choicesOf("preset"), ...choicesOf("stage")].map(entry));
 }

@@ -1,202 +1,149 @@
-// The page: the form writes the state, and the state is drawn as one or two columns of results.
+// The page. Whatever the user does changes the state, and `show` then draws that state.
+//
+//   state, place                               the address, and the reader's place at each step
+//   api, search                                asking the server
+//   suggestions, toolbar                       what is round the query box
+//   rankings-panel, controls, setting, ranking choosing a ranking
+//   results, hit, filters, conditions, marks   what was found
+//   why, language-model, table, document       what opens from a result
+//   dom, format                                elements, and numbers as text
 
-import { ask } from "./api.js";
-import { Controls } from "./controls.js";
-import { byId, counted, element, fill, problem } from "./dom.js";
-import { resultList } from "./results.js";
-import { hasQuery, modelPairs, queryPairs, readState, writeState } from "./state.js";
+import { ask, problem } from "./api.js";
+import { backButton, documentView } from "./document.js";
+import { afterClick, byId, fill, focus, refill } from "./dom.js";
+import { counted } from "./format.js";
+import { learnTitles, showMarks } from "./marks.js";
+import { arrive, leavePlace } from "./place.js";
+import { showControls, showEffects } from "./rankings-panel.js";
+import { foundView, totalInWords } from "./results.js";
+import { isSearching, search, searchOn } from "./search.js";
+import { changes, go, index, newQuery, readState, state } from "./state.js";
 import { offerSuggestions } from "./suggestions.js";
+import { shareScales } from "./table.js";
+import { showToolbar } from "./toolbar.js";
 
-const SETTLING_MILLISECONDS = 60;
+const PATIENCE_MILLISECONDS = 3000;
 
-const marked = new Set();
-let state, menu, columns, request, settling;
+let request = null;
+let lastFound = null;
+/** The query that the box was last given. Until that changes, the box is the user's. */
+let queryShown = "";
 
-function restore() {
-  state = readState();
-  byId("query").value = state.q;
-  byId("k").value = state.k;
-  byId("where").value = state.where.join("; ");
-  byId("operators").checked = state.operators;
-  byId("compare").checked = state.sides.length > 1;
-  layOut();
-  search();
-}
-
-function layOut() {
-  const labels = state.sides.length > 1 ? ["First model", "Second model"] : ["Model"];
-  columns = state.sides.map((side, at) => ({
-    controls: new Controls(menu, side, labels[at], adjusted),
-    results: element("div.results"),
-  }));
-  const section = ({ controls, results }, at) =>
-    element(
-      "section.column",
-      { "aria-label": labels[at] },
-      element("h2.unseen", {}, labels[at]),
-      controls.element,
-      results,
-    );
-  fill(byId("columns"), columns.map(section));
-  document.body.classList.toggle("comparing", columns.length > 1);
-}
-
-/** A dragged slider fires at every stop, and browsers limit how often the address may change. */
-function adjusted() {
+/**
+ * What is on the screen stays until all of its successor is ready, so that nothing jumps.
+ * `how` may ask for `more` of the same results, for the `top`, and for an id to be `focused`.
+ */
+async function show(how = {}) {
   request?.abort();
-  clearTimeout(settling);
-  settling = setTimeout(() => {
-    writeState(state, { remember: false });
-    search();
-  }, SETTLING_MILLISECONDS);
-}
+  request = new AbortController();
+  const { signal } = request;
+  if (state.q !== queryShown) byId("query").value = state.q;
+  queryShown = state.q;
+  byId("hint").hidden = state.operators || index.info.minimal;
+  document.body.ariaBusy = "true";
 
-function go(changes) {
-  Object.assign(state, changes);
-  writeState(state, { remember: true });
-  search();
-}
-
-async function search() {
-  request?.abort();
-  const { signal } = (request = new AbortController());
-  document.title = state.q ? `${state.q} · ir-lm` : "ir-lm";
-  showFeedback();
-  showMarked();
-  byId("welcome").hidden = hasQuery(state);
-  byId("columns").setAttribute("aria-busy", String(hasQuery(state)));
-  if (!hasQuery(state)) return columns.forEach((column) => fill(column.results));
-
-  const shared = [...queryPairs(state), ...(state.k ? [["k", state.k]] : [])];
-  const answers = await Promise.allSettled(
-    state.sides.map((side) => ask("results", [...shared, ...modelPairs(side)], signal)),
-  );
+  const silence = new Error("The server has not answered yet. The page is still waiting for it.");
+  const slow = setTimeout(() => showProblem(silence), PATIENCE_MILLISECONDS);
+  signal.addEventListener("abort", () => clearTimeout(slow));
+  const prepare = state.doc ? prepareDocument : prepareResults;
+  const draw = await prepare(how, signal).catch((error) => () => showProblem(error));
+  clearTimeout(slow);
+  await afterClick();
   if (signal.aborted) return;
-  const opened = () => writeState(state, { remember: false });
-  answers.forEach(({ value, reason }, column) => {
-    const { controls, results } = columns[column];
-    if (!value) return fill(results, problem(reason));
-    const rivals = answers[1 - column]?.value?.hits;
-    fill(results, resultList(value, { state, column, rivals, marked, mark, opened }));
-    controls.showResolved(value.parameters);
-    showSize(value.documents);
-  });
-  byId("columns").setAttribute("aria-busy", "false");
-  byId("status").textContent = answers
-    .flatMap(({ value }) => (value ? counted(value.hits.length, "result") : []))
-    .join(", and ");
+
+  if (how.top) scrollTo(0, 0);
+  draw();
+  arrive();
+  if (how.focused) focus(how.focused);
+  document.body.ariaBusy = "false";
 }
 
-function showSize(documents) {
-  byId("collection").textContent = counted(documents, "document");
-}
-
-function showFeedback() {
-  const kind = state.like.length ? "like" : "relevant";
-  const chip = (id) => {
-    const click = () => {
-      go({ [kind]: state[kind].filter((it) => it !== id) });
-      byId("columns").querySelector("select").focus();
-    };
-    return element(
-      "button.chip",
-      { "aria-label": `Remove ${id}`, click },
-      element("bdi", {}, id),
-      " ×",
-    );
+/** Fetch and make the results, and return the function that puts them on the screen. */
+async function prepareResults(how, signal) {
+  const earlier = how.more && lastFound;
+  if (!how.more) lastFound = null;
+  const [found] = await Promise.all([
+    earlier ? searchOn(earlier, signal) : search(signal),
+    showControls(signal),
+  ]);
+  const answers = found.answers.filter((answer) => !answer.error);
+  await learnTitles(
+    answers.flatMap((answer) => answer.hits),
+    signal,
+  );
+  await afterClick();
+  const view = await foundView(found);
+  if (answers.some((answer) => answer.documents !== index.info.documents)) await learnIndex();
+  return () => {
+    lastFound = found;
+    showOnly("searching", view);
+    showToolbar(found.keys, () => showEffects(found.answers, signal));
+    showEffects(found.answers, signal);
+    showMarks();
+    shareScales();
+    document.title = state.q ? `${state.q} · ir-lm` : "ir-lm";
+    byId("status").textContent = isSearching() ? answers.map(totalInWords).join(", and ") : "";
   };
-  byId("feedback").hidden = !state[kind].length;
-  fill(
-    byId("feedback"),
-    element("span", {}, kind === "like" ? "More like" : "Refined with"),
-    state[kind].map(chip),
-  );
 }
 
-function mark(id, on) {
-  marked[on ? "add" : "delete"](id);
-  showMarked();
+async function prepareDocument(how, signal) {
+  const { title, content, shown } = await documentView(signal);
+  return () => {
+    showOnly("document", content);
+    document.title = `${title} · ir-lm`;
+    shown();
+  };
 }
 
-function showMarked() {
-  for (const box of document.querySelectorAll("input.mark")) box.checked = marked.has(box.value);
-  byId("marked").hidden = !marked.size;
-  byId("marked-count").textContent = `${marked.size} marked`;
-  byId("refine").hidden = !state.q.trim();
+function showProblem(error) {
+  if (state.doc) showOnly("document", [backButton(), problem(error)]);
+  else showOnly("searching", problem(error));
 }
 
-function useMarked(kind, q) {
-  const ids = [...new Set([...state[kind], ...marked])];
-  marked.clear();
-  byId("query").value = q;
-  go({ q, like: [], relevant: [], [kind]: ids, open: [] });
-  byId("feedback").querySelector("button").focus({ preventScroll: true });
-  scrollTo(0, 0);
+function showOnly(part, content) {
+  byId("searching").hidden = part !== "searching";
+  byId("document").hidden = part !== "document";
+  refill(byId("found"), part === "searching" && content);
+  refill(byId("document"), part === "document" && content);
 }
 
-function submitted(event) {
-  event.preventDefault();
-  const q = byId("query").value;
-  if (q !== state.q) {
-    marked.clear();
-    Object.assign(state, { like: [], relevant: [], open: [] });
-  }
-  const where = byId("where")
-    .value.split(";")
-    .map((it) => it.trim())
-    .filter(Boolean);
-  go({ q, where, k: byId("k").value, operators: byId("operators").checked });
+async function learnIndex() {
+  const [info, menu] = await Promise.all([ask("info"), ask("models")]);
+  Object.assign(index, { info, menu });
+  byId("collection").textContent = counted(info.whole_documents ?? info.documents, "document");
+  byId("field-hint").hidden = info.fields.length < 2;
+  byId("field-hint").textContent = `${info.fields[0]}:word`;
 }
 
-function compared({ target }) {
-  const [first] = state.sides;
-  const other = menu.find((it) => it.kind === "model" && !first.model.startsWith(it.name));
-  state.sides = target.checked ? [first, { model: other.name, parameters: {} }] : [first];
-  layOut();
-  go({});
-}
-
-function listen(info) {
-  const form = byId("search");
-  form.addEventListener("submit", submitted);
-  for (const id of ["operators", "where", "k"])
-    byId(id).addEventListener("change", () => form.requestSubmit());
-  byId("compare").addEventListener("change", compared);
-  byId("like").addEventListener("click", () => useMarked("like", ""));
-  byId("refine").addEventListener("click", () => useMarked("relevant", state.q));
-  byId("unmark").addEventListener("click", () => {
-    document.querySelector("input.mark:checked")?.focus();
-    marked.clear();
-    showMarked();
-  });
-  addEventListener("popstate", restore);
-  addEventListener("keydown", (event) => {
-    const typing = event.target.matches("input:not([type=checkbox], [type=range]), select");
-    if (event.key !== "/" || typing || event.ctrlKey || event.metaKey) return;
+function listen() {
+  const box = byId("query");
+  byId("search").addEventListener("submit", (event) => {
     event.preventDefault();
-    byId("query").focus();
-    byId("query").select();
+    go(newQuery(box.value), { top: true });
   });
-  offerSuggestions(
-    byId("query"),
-    byId("suggestions"),
-    () => !info.minimal && !byId("operators").checked,
-  );
+  changes.addEventListener("change", ({ detail }) => show(detail));
+  addEventListener("popstate", () => {
+    leavePlace();
+    readState();
+    queryShown = null;
+    show();
+  });
+  addEventListener("keydown", (event) => {
+    const isTyping = event.target.matches("input:not([type=checkbox], [type=range]), select");
+    if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    box.focus();
+    box.select();
+  });
+  offerSuggestions(box, byId("suggestions"), () => !index.info.minimal && !state.operators);
 }
 
 async function start() {
-  let info;
-  [info, menu] = await Promise.all([ask("info"), ask("models")]);
-  showSize(info.documents);
-  byId("filter").hidden = !info.metadata_keys.length;
-  byId("filter").title =
-    `Conditions such as key=value or key>=3, joined by semicolons. Keys: ${info.metadata_keys.join(", ")}`;
-  byId("where").placeholder = `${info.metadata_keys[0]}=…`;
-  listen(info);
-  // Keep what was typed while the page loaded.
-  const typed = byId("query").value;
-  restore();
-  byId("query").value ||= typed;
+  if (!location.search) focus("query");
+  await learnIndex();
+  readState();
+  listen();
+  await show();
 }
 
-start().catch((error) => fill(byId("columns"), problem(error)));
+start().catch((error) => fill(byId("found"), problem(error)));

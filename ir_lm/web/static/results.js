@@ -1,150 +1,109 @@
-// One model's list of results.
+// What a search found: the filters, and a column of results for each ranking.
 
-import { counted, element, fill, fixed, problem } from "./dom.js";
-import { PANELS, shortModel, spelt } from "./panels.js";
+import { problem } from "./api.js";
+import { element, isolated } from "./dom.js";
+import { activeFilters, filterPanel } from "./filters.js";
+import { counted, sentence, whole } from "./format.js";
+import { hitItem } from "./hit.js";
+import { feedbackChips } from "./marks.js";
+import { nameOf } from "./ranking.js";
+import { controls, sideLabel } from "./rankings-panel.js";
+import { isSearching } from "./search.js";
+import { MOST_SHOWN, PAGE_SIZE, adjust, disclosure, link, newQuery, state } from "./state.js";
 
-const FACTS_SHOWN = 3;
-const FACT_CHARACTERS = 40;
+const EXPANSION_NAMED = 5;
 
-/**
- * `view` holds the page's `state`, this `column`'s number, the `rivals` in the other column if any,
- * the set of `marked` ids, and the callbacks `mark(id, on)` and `opened()`.
- */
-export function resultList(results, view) {
-  const { hits, notice, expansion } = results;
-  const ranks = view.rivals && new Map(view.rivals.map((hit) => [hit.id, hit.rank]));
-  const facts = [
-    counted(hits.length, "result"),
-    ranks && `${hits.filter((hit) => ranks.has(hit.id)).length} in both`,
-    `${results.milliseconds.toFixed(1)} ms`,
-    [shortModel(results.model.split(" >> ")[0]), ...stageNames(results.parameters)].join(" + "),
-  ];
+/** It is ready once any panels that are open under the results have loaded. */
+export async function foundView({ keys, answers }) {
+  const { facets = {} } = answers[0];
+  const hasCounts = Object.values(facets).some((values) => values.length);
+  const columns = isSearching()
+    ? element("div.sides", {}, await Promise.all(answers.map(column)))
+    : welcome(answers[0], keys);
+  return element(
+    hasCounts && answers.length === 1 ? "div.with-sidebar" : "div",
+    {},
+    keys.length > 0 && [skipLink(), filterPanel(keys, facets)],
+    element("div.listing", {}, activeFilters(), feedbackChips(), columns, moreButton(answers)),
+  );
+}
+
+export function totalInWords({ total }) {
+  return total ? counted(total, state.passages ? "passage" : "result") : "No results";
+}
+
+function skipLink() {
+  const click = () => document.querySelector(".listing [tabindex]")?.focus();
+  return element("button.link.skip", { click }, "Skip to the results");
+}
+
+function welcome({ error, documents }, keys) {
+  if (error) return problem(error);
+  const invitation = documents
+    ? [
+        "Search the collection",
+        keys.length > 0 && [", or ", link({ sort: "id" }, {}, "browse it")],
+        ".",
+      ]
+    : "The index has no documents yet. Any that are added can be searched here at once.";
+  return element("p.quiet", { id: "welcome", tabindex: -1 }, invitation);
+}
+
+async function column(answer, at, answers) {
+  const content = answer.error
+    ? problem(answer.error)
+    : await list(answer, at, answers[1 - at]?.hits);
+  return element("section.column.side", { "aria-label": sideLabel(at) }, content);
+}
+
+async function list(answer, column, rivals) {
+  const { hits, notice, correction, expansion } = answer;
+  const rivalRanks = rivals && new Map(rivals.map((hit) => [hit.id, hit.rank]));
+  const items = await Promise.all(hits.map((hit) => hitItem(hit, { answer, column, rivalRanks })));
+  const shared = rivals && hits.filter((hit) => rivalRanks.has(hit.id)).length;
   return [
-    element("p.summary.quiet", { title: results.model }, facts.filter(Boolean).join(" · ")),
-    notice && element("p.notice", {}, notice[0].toUpperCase() + notice.slice(1)),
-    expansion.length > 0 && expansionTerms(expansion),
-    hits.length
-      ? element(
-          "ol.hits",
-          { role: "list" },
-          hits.map((hit) => item(hit, ranks, view)),
-        )
-      : element("p.nothing", {}, "No document matches."),
-  ];
-}
-
-function stageNames(parameters) {
-  return new Set(Object.keys(parameters).flatMap((name) => name.split(".").slice(0, -1)));
-}
-
-function expansionTerms(expansion) {
-  const term = ([word, share]) => [
-    element("bdi.chip", {}, word, " ", element("small.quiet", {}, share.toFixed(3))),
-    " ",
-  ];
-  const first = expansion
-    .slice(0, 5)
-    .map(([word]) => word)
-    .join(", ");
-  return element(
-    "details.expansion",
-    {},
     element(
-      "summary",
+      "div.summary",
       {},
-      `Expanded with ${counted(expansion.length, "term")}: ${first}`,
-      expansion.length > 5 && " …",
+      element("h2", { id: `summary:${column}`, tabindex: -1 }, totalInWords(answer)),
+      controls.length > 1 && element("strong.ranking", {}, nameOf(controls[column].ranking)),
+      rivals && element("span.quiet", {}, `${shared} of the first ${hits.length} in both`),
+      element("span.quiet.technical", {}, `${answer.milliseconds.toFixed(1)} ms`),
     ),
-    element("p", {}, expansion.map(term)),
-  );
-}
-
-function item(hit, ranks, view) {
-  const facts = Object.entries(hit.metadata ?? {})
-    .map(([key, value]) => `${key}: ${spelt(value)}`)
-    .filter((fact) => fact.length <= FACT_CHARACTERS)
-    .slice(0, FACTS_SHOWN);
-  if (hit.title) facts.unshift(hit.id);
-  const panels = PANELS.filter((it) => !it.needsText || "snippet" in hit).map((it) =>
-    panel(it, hit, view),
-  );
-  const mark = element("input.mark", {
-    type: "checkbox",
-    value: hit.id,
-    checked: view.marked.has(hit.id),
-    "aria-label": `Mark ${hit.title || hit.id}`,
-    change: () => view.mark(hit.id, mark.checked),
-  });
-  return element(
-    "li.hit",
-    {},
-    element(
-      "div.heading",
-      {},
-      element("span.rank.quiet", {}, hit.rank),
-      element("h3", {}, element("bdi", {}, hit.title || hit.id)),
-      ranks && movement(hit.rank, ranks.get(hit.id)),
-      element("span.score", { title: `Score ${hit.score}` }, fixed(hit.score)),
-    ),
-    facts.length > 0 &&
+    correction &&
       element(
-        "p.facts.quiet",
+        "p.correction",
         {},
-        facts.map((fact, at) => [at > 0 && " · ", element("bdi", {}, fact)]),
+        "Did you mean ",
+        link(newQuery(correction), {}, isolated(correction)),
+        "?",
       ),
-    Boolean(hit.snippet) && element("p.snippet", { dir: "auto" }, highlighted(hit)),
-    element(
-      "div.actions",
-      {},
-      panels.map((it) => it.button),
-      element("label", {}, mark, "Mark"),
-    ),
-    panels.map((it) => it.body),
-  );
+    notice && element("p.notice.quiet", {}, `${sentence(notice)}.`),
+    expansion.length > 0 && expansionWords(expansion, column),
+    element("ol.hits", { role: "list" }, items),
+  ];
 }
 
-function movement(rank, rival) {
-  if (rival === undefined)
-    return element("span.move.only", { title: "Not among the other model’s results" }, "only here");
-  if (rival === rank) return null;
-  const label = `The other model ranks it ${rival}`;
-  const [kind, arrow] = rival > rank ? ["up", "▲"] : ["down", "▼"];
-  return element(
-    `span.move.${kind}`,
-    { role: "img", title: label, "aria-label": label },
-    `${arrow} ${Math.abs(rival - rank)}`,
-  );
+function expansionWords(expansion, column) {
+  const named = expansion.slice(0, EXPANSION_NAMED).map(([word]) => word);
+  if (expansion.length > EXPANSION_NAMED) named.push("…");
+  const summary = `Expanded with ${counted(expansion.length, "word")}: ${named.join(", ")}`;
+  const chip = ([word, share]) =>
+    element("span.chip", {}, isolated(word), " ", element("small.quiet", {}, share.toFixed(3)));
+  const words = element("div.chips", {}, expansion.map(chip));
+  return element("div.expansion", {}, disclosure(`expansion:${column}`, summary, words));
 }
 
-function highlighted({ snippet, highlights }) {
-  // The server counts code points, and a JavaScript string counts UTF-16 units.
-  const characters = Array.from(snippet);
-  const edges = [0, ...highlights.flat()];
-  return edges.map((start, at) => {
-    const piece = characters.slice(start, edges[at + 1]).join("");
-    return at % 2 ? element("mark", {}, piece) : piece;
-  });
-}
-
-function panel({ name, label, load }, hit, { state, column, opened }) {
-  const key = `${name}:${column + 1}:${hit.id}`;
-  const body = element(`div.panel.${name}`, { role: "group", "aria-label": label });
-  const button = element("button.link", { click: toggle }, label);
-
-  function toggle() {
-    state.open = body.hidden ? [...state.open, key] : state.open.filter((it) => it !== key);
-    opened();
-    show();
+function moreButton(answers) {
+  const total = Math.max(...answers.map((answer) => answer.total ?? 0));
+  if (!isSearching() || total <= state.k) return null;
+  const shown = `${whole(state.k)} of ${whole(total)}`;
+  if (state.k >= MOST_SHOWN) {
+    return element("p.more.quiet", {}, `These are the first ${shown}. Add a word or a filter.`);
   }
-
-  async function show() {
-    body.hidden = !state.open.includes(key);
-    button.setAttribute("aria-expanded", String(!body.hidden));
-    if (body.hidden) return;
-    fill(body, element("p.quiet", {}, "Loading…"));
-    fill(body, await load(hit.id, state, state.sides[column]).catch(problem));
-  }
-
-  show();
-  return { button, body };
+  const firstNew = `title:0:${state.k + 1}`;
+  const k = Math.min(state.k + PAGE_SIZE, MOST_SHOWN);
+  const click = () => adjust({ k }, { more: true, focused: firstNew });
+  const button = element("button", { id: "more", click }, "More results");
+  return element("p.more", {}, button, element("span.quiet", {}, shown));
 }
