@@ -3,7 +3,8 @@
 A page is ten hits with their snippets, the total, and the counts of one key. Each passage gets a
 random `section`, of 30, and a random `shelf`, of 1,000. tantivy has one segment, no positions, and
 integers for its keys. It is asked only for the ten commonest values, where ir-lm gives them all,
-and it drops the same function words. Its best way to get the total is found by trying both.
+and it drops the same function words. It is timed with the total summed from the key's counts, which
+lets its search prune, and with the search counting for itself.
 """
 
 import random
@@ -47,8 +48,8 @@ def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> N
     ours = Index.open(work / "ir-lm")
     theirs = TantivyPages(work / "tantivy", inputs, sorted(ours.searcher.analyzer.function_words))
 
-    print("| Queries | Values of the key | Mean matches | ir-lm | tantivy | Times as fast |")
-    print("|---|---:|---:|---:|---:|---:|")
+    print("| Queries | Values | Matches | ir-lm | tantivy | Ratio | tantivy, counting | Ratio |")
+    print("|---|---:|---:|---:|---:|---:|---:|---:|")
     for kind in ("questions", "keywords"):
         texts = random.Random(0).sample(inputs.queries(kind), queries)
         for key, values in KEYS.items():
@@ -56,12 +57,11 @@ def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> N
             pages += [partial(theirs.page, key, counting=counting) for counting in (False, True)]
             timings = [[timed(page, texts) for page in pages] for _ in range(rounds)]
             (seconds, matches), *others = map(min, zip(*timings, strict=True))
-            their_seconds, their_matches = min(others)
-            print(
-                f"| {kind} | {values:,} | {matches:,.0f} (tantivy: {their_matches:,.0f})"
-                f" | {seconds * 1000:.2f} ms | {their_seconds * 1000:.2f} ms"
-                f" | {their_seconds / seconds:.1f} |"
-            )
+            cells = [kind, f"{values:,}", f"{matches:,.0f} and {others[0][1]:,.0f}"]
+            cells.append(f"{seconds * 1000:.2f} ms")
+            for their_seconds, _ in others:
+                cells += [f"{their_seconds * 1000:.2f} ms", f"{their_seconds / seconds:.2f}"]
+            print("|", " | ".join(cells), "|")
 
 
 def keyed_passages(inputs: Inputs) -> Iterator[dict[str, Any]]:
