@@ -18,8 +18,21 @@ from ir_lm.display import aligned, html_frame, one_line
 
 TableFormat = Literal["text", "markdown", "csv", "latex"]
 
+_SMALL_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho
+    sigma tau upsilon phi chi psi omega"""
+_CAPITAL_GREEK = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+_LATEX_SYMBOLS = {
+    **dict(zip("αβγδεζηθικλμνξπρστυφχψω", _SMALL_GREEK.split(), strict=True)),
+    **dict(zip("ΓΔΘΛΞΠΣΦΨΩ", _CAPITAL_GREEK.split(), strict=True)),
+    "≤": "leq",
+    "≥": "geq",
+    "≈": "approx",
+    "∞": "infty",
+}
+"""Signs of systems' names that pdfLaTeX stops at, with their commands."""
 _LATEX_ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"$\\{command}$" for sign, command in _LATEX_SYMBOLS.items()}
     # At the start of a row, these would be read as arguments of the \\ before them.
     | {sign: f"{{{sign}}}" for sign in "[]*"}
     | {

@@ -31,9 +31,10 @@ from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, pack_id
 from ir_lm.index import Index
 from ir_lm.inputs.collection import CACHE_TAG
 from ir_lm.inputs.judgements import RunInput
+from ir_lm.options import option
 from ir_lm.ranking.query_vectors import vectors_by_id
 from ir_lm.ranking.spelling import as_ranking
-from ir_lm.studies.fingerprints import digest, index_facts, library_stamp, ranking_facts
+from ir_lm.studies.fingerprints import digest, grid_facts, index_facts, library_stamp, ranking_facts
 from ir_lm.studies.system_entries import WhooshSystem
 
 _Value = TypeVar("_Value")
@@ -66,8 +67,15 @@ class StudyCache:
         """How many results of each kind came from an earlier study."""
         self._overwrite = overwrite
         self._made: set[Path] = set()
-        if folder is not None:
+        if folder is None:
+            return
+        try:
             _claim(folder)
+        except OSError as error:
+            raise StorageError(
+                f"cannot keep the study's work in {folder} ({error.strerror}); name another folder"
+                f" with {option('cache')}"
+            ) from None
 
     def value(self, kind: str, facts: object, make: Callable[[], _Value], schema: Any) -> _Value:
         """The result that these facts decide, which is never kept if they are None."""
@@ -109,8 +117,10 @@ class StudyCache:
 
 def _claim(folder: Path) -> None:
     """Make the folder, or see that it is a study's already."""
+    # The tag is looked for last, since another study may be claiming the folder just now.
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not (folder / CACHE_TAG).is_file():
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        if not is_free:
             raise ParameterError(f"{folder} holds something else; name another folder as the cache")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / CACHE_TAG).write_text(_TAG_TEXT, "utf-8")
@@ -182,7 +192,7 @@ class CachingRunner(Runner):
         if isinstance(system, Tunable):
             ranking = ranking_facts(system.ranking)
             judging = [self.testbed.qrels, self.testbed.options["relevance_level"]]
-            tuning = [list(system.grid.items()), self.measure.name, self.fold_topics]
+            tuning = [grid_facts(system.check()), self.measure.name, self.fold_topics]
             return ranking and [ranking, tuning, judging]
         if isinstance(system, Fused):
             parts = [self._system_facts(part) for part in system.parts.values()]

@@ -22,6 +22,7 @@ from xxhash import xxh3_128
 import ir_lm
 from ir_lm.errors import InputError
 from ir_lm.evaluation.experiments import provenance
+from ir_lm.evaluation.experiments.grids import Grid
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.parameters.base import IMPORTED_AT
 from ir_lm.ranking.spelling import Ranking, as_pipeline
@@ -88,6 +89,11 @@ def ranking_facts(ranking: Ranking) -> object | None:
                 return None
             facts += [state, code]
     return facts
+
+
+def grid_facts(grid: Grid) -> object:
+    """The values that tuning tries, with the content of any file that one of them names."""
+    return [_value_facts((name, value)) for name, values in grid.items() for value in values]
 
 
 def _state(part: object) -> bytes | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ir_lm.errors import ParameterError, require
 from ir_lm.evaluation.experiments import provenance
@@ -221,15 +221,14 @@ class Study:
         """
         check_report(path)
         inches = figure.panel_inches(len(self._first.results))
-        panels = plots.separate_panels(len(self.experiments), inches)
-        self.plot(ax=panels)
+        panels = plots.separately(len(self.experiments), self.plot, inches)
         page.write_page(
             "study.html",
             path,
             study=self,
             first=self._first,
             averaged=self._averaged,
-            images=[page.image(cast("Figure", axes.figure)) for axes in panels],
+            images=[page.image(panel) for panel in panels],
             views={name: view_of(each.contents()) for name, each in self.experiments.items()},
         )
 

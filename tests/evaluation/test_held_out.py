@@ -80,6 +80,15 @@ def test_sensitivity_covers_every_parameter_of_a_model(bundled):
     assert [curve.parameter for curve in curves] == ["k1", "b", "delta"]
 
 
+def test_sensitivity_covers_stages_on_request(bundled):
+    topics, qrels = {"1": bundled.topics["1"]}, {"1": bundled.qrels["1"]}
+    assert not experiment(bundled.index, topics, qrels, "jm+rm3").sensitivity
+    result = experiment(bundled.index, topics, qrels, "jm+rm3", vary_stages=True)
+    assert {"lambda", "rm3.terms"} <= {curve.parameter for curve in result.sensitivity}
+    for curve in result.sensitivity:
+        assert curve.figures[curve.chosen] == pytest.approx(result.means["jm+rm3"]["AP"])
+
+
 def test_any_stage_can_be_tuned():
     feedback = parse_ranking("jm+rm3")
     assert list(checked_grid(feedback, {"rm3": None}, ["rm3.terms"]))[:2] == [

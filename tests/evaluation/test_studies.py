@@ -9,6 +9,7 @@ import pytest
 from ir_lm import Dirichlet, Index, Study, evaluate, experiment, fuse, read_run, study
 from ir_lm.errors import IrLmError, ParameterError
 from ir_lm.evaluation.experiments.testbed import Testbed
+from ir_lm.studies.fingerprints import grid_facts
 
 DATA = Path(__file__).parents[2] / "data"
 COLLECTIONS = """
@@ -211,6 +212,22 @@ def test_runs_fusions_times_and_marks(cli, write, bundled):
     assert study(path).means["whole"]["both"] == evaluate(fused, bundled.qrels, "AP")
 
 
+def test_the_record_of_a_fusion_has_the_folds_and_values_of_its_parts(write):
+    path = write(f'systems = [{{ name = "both", fuse = ["bm25", "jm:lambda=tune"] }}]\n{TINY}')
+    record = study(path).experiments["sea"].record
+    assert "bm25(k1=1.2, b=0.75)" in record["systems"]["both"]
+    assert "by fold, lambda = " in record["systems"]["both"]
+    assert "folds as used" in record["sha256"]
+
+
+def test_a_file_among_the_values_to_tune_counts_by_its_content(tmp_path):
+    grid = {"own.words": [str(tmp_path / "words.txt"), "none"]}
+    (tmp_path / "words.txt").write_text("tide")
+    before = grid_facts(grid)
+    edit(tmp_path / "words.txt", "tide", "moon")
+    assert grid_facts(grid) != before
+
+
 def test_a_collection_without_judgements_is_only_timed(write):
     unjudged = '[collections.large]\ndocs = "docs.tsv"\ntopics = "topics.tsv"\ntime = true'
     figures = study(write(f'systems = ["jm", {{ fuse = ["jm", "bm25"] }}]\n{TINY}{unjudged}'))
@@ -296,3 +313,5 @@ def test_flags_beside_a_study(cli, write):
     assert "--stemmer does not go" in cli("experiment", "--study", path, "--stemmer", "none").err
     with pytest.raises(ParameterError, match="holds something else"):
         study(path, cache=path.parent)
+    refusal = cli("experiment", "--study", path, "--cache", path / "under-a-file").err
+    assert "name another folder with --cache" in refusal

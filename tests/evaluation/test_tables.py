@@ -22,6 +22,11 @@ def test_latex():
     assert TABLE.to_latex().splitlines()[4] == name + r" & \textbf{0.1235}\rlap{$^+$} \\"
 
 
+def test_latex_has_commands_for_the_signs_that_pdflatex_lacks():
+    row = Table(["system"], [["QL μ≥5, λΔ"]]).to_latex().splitlines()[4]
+    assert row == r"QL $\mu$$\geq$5, $\lambda$$\Delta$ \\"
+
+
 def test_html():
     assert "<th>=a_b|&lt;i&gt;&amp;\\x %</th><td><b>0.1235</b><sup>+</sup>" in TABLE.to_html()
 

@@ -2,12 +2,14 @@
 
 import json
 import math
+import pickle
 from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 
 from ir_lm import BM25, Dirichlet, Index, JelinekMercer, MaximumLikelihood, Smoothing, TfIdf
+from ir_lm.ranking.results import working
 from tests import samples
 
 # The counts of the example in chapter 12 of Manning, Raghavan and Schütze, in other words.
@@ -95,6 +97,20 @@ def test_every_step_of_the_product_is_the_likelihood(index, ranking):
     explanation = index.explain("x y y", "a", ranking)
     for step in explanation.likelihood_working.split(" = ")[1:]:
         assert worked_out(step) == pytest.approx(math.exp(explanation.score), rel=5e-3)
+
+
+@pytest.mark.parametrize("model", ["jm", "bm25", "tfidf"])
+def test_the_working_is_made_once_when_it_is_read_and_needs_no_index(tmp_path, monkeypatch, model):
+    filled = []
+    formula_of = working.formula_of
+    monkeypatch.setattr(working, "formula_of", lambda *of: filled.append(of) or formula_of(*of))
+    with Index.build(TWO_REPORTS, tmp_path / "index") as index:
+        read_late, pickled, read_early = (index.explain("acme record", "d1", model) for _ in "abc")
+        assert not filled
+        printed = str(read_early)
+        assert len(filled) == 2
+    assert str(read_late) == printed
+    assert pickle.loads(pickle.dumps(pickled)).to_dict() == read_early.to_dict()
 
 
 def test_a_prior_is_no_part_of_the_likelihood(index):

@@ -97,6 +97,8 @@ def experiment(
         flags = {"model": model, "preset": preset, "run": run, "exclude_own_id": exclude_own_id}
         flags |= {"k": k != 1000, "folds": folds != 5, "vectors": vectors}
         flags |= {"operators": operators is not None, "by_document": not by_document}
+        if outputs.vary_stages:
+            raise ParameterError("a study has no plot of sensitivity, so drop --vary-stages")
         _refuse_with_study(flags, [replace(collection, overwrite=False), *groups])
         settings = tests.given() | {"measures": measures, "cache": study.cache}
         settings |= _changed(writing.as_keywords(), AddOptions().as_keywords())
@@ -165,6 +167,7 @@ def experiment(
             chosen_measures,
             folds=folds,
             timed=outputs.time,
+            vary_stages=outputs.vary_stages,
             **tests.given(),
             **options,
         )

@@ -99,6 +99,9 @@ class OutputOptions:
     no_sensitivity: Flag = False
     """Leave out the plot of sensitivity, which takes a dozen more runs for each parameter."""
 
+    vary_stages: Flag = False
+    """Let that plot vary the built-in stages too, which is far slower."""
+
     def check(self, inputs: FilesByRole) -> None:
         """Refuse, before any work is done, an output that cannot be written or that is an input."""
         from ir_lm.evaluation.reports.folder import check_folder

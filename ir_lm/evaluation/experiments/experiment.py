@@ -13,11 +13,10 @@ from ir_lm.evaluation.experiments import provenance
 from ir_lm.evaluation.experiments.folds import Folds
 from ir_lm.evaluation.experiments.notices import each_notice_once
 from ir_lm.evaluation.experiments.query_words import query_words
-from ir_lm.evaluation.experiments.running import Runner
+from ir_lm.evaluation.experiments.running import Runner, is_cross_validated
 from ir_lm.evaluation.experiments.sweeps import sensitivity_curves
 from ir_lm.evaluation.experiments.systems import DEFAULT_SYSTEMS, OWN_SYSTEMS, named_systems
 from ir_lm.evaluation.experiments.testbed import ExperimentOptions, Testbed
-from ir_lm.evaluation.experiments.tunable import Tunable
 from ir_lm.evaluation.measures.names import Measure, MeasureNames, parse_measures
 from ir_lm.evaluation.reports import plots
 from ir_lm.evaluation.reports.contents import Contents
@@ -57,6 +56,8 @@ class Experiment(Comparison):
     """Each system in full. That of a cross-validated one has the values chosen for each fold."""
     folds: Sequence[list[str]]
     """The topics of each fold, if any system was cross-validated."""
+    vary_stages: bool = False
+    """Whether `sensitivity` covers the systems that have built-in stages too."""
     notices: Sequence[str] = ()
     """The notices that were given on the way."""
     files: dict[str, list[PathLike]] = field(default_factory=dict)
@@ -69,11 +70,11 @@ class Experiment(Comparison):
         """The first measure as one parameter at a time varies. It searches again for each value.
 
         The parameters are those of every model without stages, and each one for which a model or
-        stage of your own declares a grid.
+        stage of your own declares a grid. With `vary_stages`, they are those of every system.
         """
         with each_notice_once():
             testbed = self.testbed.sampled(_MOST_SENSITIVITY_TOPICS)
-            return sensitivity_curves(testbed, self.models, self.measures[0])
+            return sensitivity_curves(testbed, self.models, self.measures[0], self.vary_stages)
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -222,6 +223,7 @@ def experiment(
     seed: int = 0,
     folds: Folds = 5,
     timed: bool = False,
+    vary_stages: bool = False,
     **options: Unpack[ExperimentOptions],
 ) -> Experiment:
     """Run several systems on the judged topics, and test their differences.
@@ -259,6 +261,8 @@ def experiment(
         The folds of cross-validated systems, as for `tune`.
     timed
         Whether to measure how long each system takes for a query, which searches again.
+    vary_stages
+        Whether the plot of sensitivity also varies the built-in stages, which is far slower.
     **options
         `k`, `relevance_level`, `exclude_own_id`, `threads`, `topic_ids`, `operators` and
         `by_document`, which `ExperimentOptions` describes.
@@ -291,7 +295,7 @@ def experiment(
         "folds": _paths_among([folds]),
         "runs": _paths_among(by_name.values()),
     }
-    return replace(result, files=files, notices=list(heard))
+    return replace(result, files=files, vary_stages=vary_stages, notices=list(heard))
 
 
 @dataclass(frozen=True)
@@ -325,7 +329,7 @@ def compare(
     """Run and evaluate the systems, with settings that have been checked."""
     runs = {}
     results = {}
-    is_tuning = any(isinstance(system, Tunable) for system in systems.values())
+    is_tuning = any(map(is_cross_validated, systems.values()))
     # Bad folds are found before any system has been run.
     folds = runner.fold_topics if is_tuning else []
     with progress.task("Running the systems", len(systems)) as advance:

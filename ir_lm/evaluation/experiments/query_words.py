@@ -3,7 +3,7 @@
 from ir_lm.evaluation.experiments.testbed import Testbed
 
 
-def query_words(testbed: Testbed, query: str, document: str) -> dict[str, int]:
+def query_words(testbed: Testbed, query: str, document: str) -> dict[str, float]:
     """The document's count of each word or pattern that the topic is searched for.
 
     It is empty where that cannot be known, for want of the index, the topic or the document.

@@ -23,6 +23,13 @@ _TIMED_ROUNDS = 2
 """The quickest counts, so that loading kernels and reading the index from disk do not."""
 
 
+def is_cross_validated(system: object) -> bool:
+    """Whether the system, or any that it fuses, is tuned fold by fold."""
+    if isinstance(system, Fused):
+        return any(map(is_cross_validated, system.parts.values()))
+    return isinstance(system, Tunable)
+
+
 class SystemRun(NamedTuple):
     """What one system found."""
 
@@ -73,7 +80,9 @@ class Runner:
         if isinstance(system, OWN_SYSTEMS):
             return str(self.model(system, name))
         if isinstance(system, Fused):
-            return str(system)
+            parts = [f"{it} [{self.description(part, it)}]" for it, part in system.parts.items()]
+            options = [f"{option}={value}" for option, value in system.options.items()]
+            return ", ".join([f"fusion of {' and '.join(parts)}", *options])
         if not isinstance(system, Tunable):
             return "outside run"
         settings = self.result(system, name).fold_settings

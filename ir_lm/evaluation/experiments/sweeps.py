@@ -24,12 +24,13 @@ def sweep(
 
 
 def sensitivity_curves(
-    testbed: Testbed, rankings: Mapping[str, Ranking], measure: Measure
+    testbed: Testbed, rankings: Mapping[str, Ranking], measure: Measure, vary_stages: bool
 ) -> list[Curve]:
     """How each ranking fares as one parameter at a time moves away from the value in use."""
     curves = []
     for name, ranking in rankings.items():
-        for parameter, usual_values in _sensitivity_grid(ranking).items():
+        grid = usual_grid(ranking) if vary_stages else _quick_grid(ranking)
+        for parameter, usual_values in grid.items():
             chosen = ranking.parameters[parameter]
             values = list(usual_values)
             if chosen is not None and chosen not in values:
@@ -41,8 +42,8 @@ def sensitivity_curves(
     return curves
 
 
-def _sensitivity_grid(ranking: Ranking) -> Grid:
-    """The parameters to vary, with their usual values.
+def _quick_grid(ranking: Ranking) -> Grid:
+    """The parameters that are varied unasked, with their usual values.
 
     Each value costs a run, and a run with stages costs ten or more of a lone model's. So there
     only a user's own classes are varied, which are what the experiment is about.

@@ -37,10 +37,6 @@ class Fused:
         """Its run, given those of its parts."""
         return fuse(runs, k=k, **self.options)
 
-    def __str__(self) -> str:
-        options = [f"{name}={value}" for name, value in self.options.items()]
-        return ", ".join([f"fusion of {' and '.join(self.parts)}", *options])
-
 
 def parse_models(
     texts: Iterable[str], shared: Mapping[str, object]

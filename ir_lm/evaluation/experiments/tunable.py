@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ir_lm.errors import ParameterError
-from ir_lm.evaluation.experiments.grids import checked_grid
+from ir_lm.evaluation.experiments.grids import Grid, checked_grid
 from ir_lm.ranking.spelling import Ranking, as_pipeline, parse_ranking, written_parameters
 from ir_lm.ranking.spelling.names import find_class
 from ir_lm.ranking.spelling.settings import find_name, parameters_of
@@ -53,13 +53,13 @@ class Tunable:
         ranking = parse_ranking(spelling, trusted=trusted)
         return cls(ranking, grid, written_parameters(spelling, trusted=trusted))
 
-    def check(self) -> None:
-        """Refuse a parameter or a value that is wrong, before there is an index to try it on."""
+    def check(self) -> Grid:
+        """The values to try. Any that is wrong is refused before there is an index to try it on."""
         pipeline = as_pipeline(self.ranking)
         # On any index, `auto` becomes a two-stage model.
         if isinstance(pipeline.model, Auto):
             pipeline = Pipeline(TwoStage(), pipeline.stages)
-        checked_grid(pipeline, self.grid)
+        return checked_grid(pipeline, self.grid)
 
 
 def _name_in(part: WrittenPart, key: str, is_first: bool, trusted: bool) -> str:

@@ -43,6 +43,7 @@ class Evaluation:
     _outcomes: dict[tuple[float, bool], list[Outcome]] = field(
         default_factory=dict, init=False, compare=False
     )
+    _values: dict[str, list[float]] = field(default_factory=dict, init=False, compare=False)
 
     def values(self, measure: object) -> list[float]:
         """Compute a measure for each query.
@@ -58,10 +59,12 @@ class Evaluation:
             The values, in the order of the queries in the judgements.
         """
         measure = parse_measure(measure)
-        values = map(measure.of, self._outcomes_for(measure))
-        if measure.average == "sum":
-            return [round(count) for count in values]
-        return list(values)
+        # They are kept, since the test of each pair of systems asks for them again.
+        if measure.name not in self._values:
+            values = map(measure.of, self._outcomes_for(measure))
+            is_count = measure.average == "sum"
+            self._values[measure.name] = list(map(round, values) if is_count else values)
+        return list(self._values[measure.name])
 
     def _outcomes_for(self, measure: Measure) -> list[Outcome]:
         """Each query's outcome. They are kept, since most measures share them."""

@@ -32,7 +32,7 @@ class Contents:
     """The sensitivity to parameters. Without any curve, that plot is left out."""
     curve_topics: int
     """How many of the topics the curves were measured on."""
-    query_words: Callable[[str, str], Mapping[str, int]]
+    query_words: Callable[[str, str], Mapping[str, float]]
     """Given the ids of a topic and a document, gives its count of each of the topic's words."""
     notices: Sequence[str] = ()
     """What the user was told while the files were read and the systems ran."""

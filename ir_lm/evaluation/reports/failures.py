@@ -25,7 +25,7 @@ class ShownDocument:
     """None if it is not judged."""
     ranks: dict[str, int | None]
     """Its rank under each system, or None where it was not retrieved."""
-    has: dict[str, int]
+    has: dict[str, float]
     """The query's words that it has, with their counts."""
     lacks: list[str]
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -281,36 +281,39 @@ def panels(
                 axes.set_ylim(min(lows), max(highs))
 
 
-def separate_panels(count: int, inches: tuple[float, float] = _SMALL_PANEL_INCHES) -> list["Axes"]:
-    """Small panels, each in a figure of its own, for a page to lay out as its width allows."""
+def separately(
+    count: int, draw: Callable[..., object], inches: tuple[float, float] = _SMALL_PANEL_INCHES
+) -> list["Figure"]:
+    """Draw a plot with each panel in a small figure of its own, which a page lays out to its width.
+
+    `draw` is called with `ax`.
+    """
     with _styled():
-        return [_new_panels(1, inches)[0] for _ in range(count)]
+        from matplotlib.figure import Figure
+        from matplotlib.layout_engine import TightLayoutEngine
+
+        figures = [Figure(inches, layout="none") for _ in range(count)]
+        draw(ax=[figure.add_subplot() for figure in figures])
+        for figure in figures:
+            legend_share = _move_legend_below(figure)
+            # A figure that kept a layout engine would be drawn three more times when it is saved.
+            TightLayoutEngine(pad=0.4, rect=(0, legend_share, 1, 1)).execute(figure)
+    return figures
 
 
-def separately(count: int, draw: Callable[..., object]) -> list["Figure"]:
-    """Draw a plot of so many panels on `separate_panels`. `draw` is called with `ax`."""
-    with _styled():
-        grid = separate_panels(count)
-        draw(ax=grid)
-        for axes in grid:
-            _move_legend_below(axes)
-    return [cast("Figure", axes.figure) for axes in grid]
-
-
-def _move_legend_below(axes: "Axes") -> None:
-    """In a small panel a legend would hide the lines, so the figure grows to hold it."""
-    legend = axes.get_legend()
+def _move_legend_below(figure: "Figure") -> float:
+    """Grow a small figure to hold the legend that would hide its lines; give the legend's share."""
+    legend = figure.axes[0].get_legend()
     if legend is None:
-        return
+        return 0
     names = [text.get_text() for text in legend.get_texts()]
     columns = 2 if max(map(len, names)) <= _LONGEST_PAIRED_LABEL else 1
-    figure = cast("Figure", axes.figure)
     handles = [handle for handle in legend.legend_handles if handle]
-    figure.legend(handles, names, loc="outside lower center", ncols=columns, fontsize="small")
-    figure.set_figheight(
-        figure.get_figheight() + math.ceil(len(names) / columns) * _LEGEND_ROW_INCHES
-    )
+    figure.legend(handles, names, loc="lower center", ncols=columns, fontsize="small", borderpad=0)
     legend.remove()
+    inches = math.ceil(len(names) / columns) * _LEGEND_ROW_INCHES
+    figure.set_figheight(figure.get_figheight() + inches)
+    return inches / figure.get_figheight()
 
 
 def _given_panels(count: int, ax: GivenAxes) -> list["Axes"]:

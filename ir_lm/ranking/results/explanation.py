@@ -11,7 +11,8 @@ import numpy as np
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import html_table, printable, text_table
-from ir_lm.ranking.results.working import Factor, Worksheet, likelihood_of
+from ir_lm.ranking.results.deferred import deferred, later
+from ir_lm.ranking.results.working import Factor, Worksheet, likelihood_of, likelihood_working_of
 from ir_lm.ranking.scorer.blends import WORDS
 from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoringFunction, Vote
@@ -54,9 +55,9 @@ class Row:
     """How many documents have it."""
     cf: float | None = None
     """How often the collection has it."""
-    working: str | None = None
+    working: str | None = deferred()
     """The sum that gives its probability, or else its contribution. An expansion has none."""
-    fraction: str | None = None
+    fraction: str | None = deferred()
     """Its probability in lowest terms, if that is exact and short enough to read."""
 
 
@@ -96,16 +97,16 @@ class Explanation:
     """A sentence for each step that took the score off the scale of log P(q|d)."""
     left_out: tuple[str, ...] = ()
     """The words that were left out of the query, for any reason, as they were typed."""
-    formula: str | None = None
+    formula: str | None = deferred()
     """The model's formula for one word, in symbols. Each row's `working` fills it in."""
-    quantities: dict[str, float] = field(default_factory=dict)
+    quantities: dict[str, float] = deferred()  # noqa: RUF009
     """The values of the symbols that are the same for every word, such as `|C|`."""
-    likelihood: str | None = None
+    likelihood: str | None = deferred()
     """P(q|d) under a language model, without any prior, feature or rescorer.
 
     It is text, such as `2.5e-412`, since a float may be unable to hold it. `Decimal` reads it.
     """
-    likelihood_working: str | None = None
+    likelihood_working: str | None = deferred()
     """The product that gives it, with each factor and the result as a fraction where it can be."""
     votes: list[Vote] = field(default_factory=list)
     """Under a ranking by vectors, what the words and what the encoder gave.
@@ -189,8 +190,10 @@ def explain(
     ]
     likelihood = likelihood_working = None
     if isinstance(scorer.model, Smoothing) and not votes:
-        factors = [Factor(row.contribution, row.weight, row.fraction) for row in rows]
-        likelihood, likelihood_working = likelihood_of(factors)
+        of_model = tuple(rows)
+        likelihood = later(lambda: likelihood_of(row.contribution for row in of_model))
+        likelihood_working = later(lambda: likelihood_working_of(list(map(_factor, of_model))))
+    first = sheet.first if has_words else None
     rows += _prior_and_feature_rows(function, document)
     rows = [*(rows if has_words else []), *map(_vote_row, votes)]
     if not len(document[admitted(document, function.document_filter, function.skipped)]):
@@ -219,12 +222,16 @@ def explain(
         unknown_terms=tuple(map(Term, function.unknown)),
         notes=tuple(f"with {name}, scores leave the scale of log P(q|d)" for name in off_scale),
         left_out=function.left_out.words,
-        formula=sheet.formula if has_words else None,
-        quantities=sheet.quantities if has_words else {},
+        formula=later(first.formula) if first else None,
+        quantities=later(first.quantities) if first else {},
         likelihood=likelihood,
         likelihood_working=likelihood_working,
         votes=votes,
     )
+
+
+def _factor(row: Row) -> Factor:
+    return Factor(row.contribution, row.weight, row.fraction)
 
 
 def _vote_row(vote: Vote) -> Row:

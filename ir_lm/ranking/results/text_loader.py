@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ir_lm.errors import ParameterError, require
-from ir_lm.options import option
 from ir_lm.ranking.query.queries import id_list
 from ir_lm.records import Document, as_string
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -20,7 +19,7 @@ _RESULT_COLUMNS = ("qid", "query", "docno", "score", "rank")
 def text_loader(snapshot: Snapshot, columns: str | Sequence[str]) -> Any:
     """A transformer that gives each result these fields and keys of its document."""
     pt = require("pyterrier", "pyterrier")
-    snapshot.require(STORED_TEXT, option("text", True))
+    snapshot.require(STORED_TEXT, "get_text")
     readers = _readers(snapshot)
     if columns == _EVERY_COLUMN:
         names = [name for name in readers if name not in _RESULT_COLUMNS]

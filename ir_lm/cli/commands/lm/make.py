@@ -52,9 +52,9 @@ def train(
     lambda_
         The weight of the shorter context in jm smoothing (0.7).
     vocabulary
-        A file of the model's words, one a line. Any other word is <unk>.
+        A file of the model's words, one a line. Any other word is `<unk>`.
     min_count
-        In place of a vocabulary, how often a word must occur so as not to be <unk>.
+        In place of a vocabulary, how often a word must occur so as not to be `<unk>`.
     minimal
         Leave out the training text and the word classes, which only phrases, word order and
         --variable-length need.
