@@ -47,7 +47,8 @@ export async function showControls(signal) {
 /** Let the controls show what the server made of them. */
 export function showEffects(answers, signal) {
   answers.forEach(({ parameters }, column) => {
-    if (parameters) controls[column].showResolved(parameters);
+    if (!parameters) return;
+    controls[column].showResolved(parameters);
     if (isOpen("ranking") && hasQuery()) controls[column].flagIdleStages(signal);
   });
 }
