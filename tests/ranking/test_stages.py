@@ -278,6 +278,13 @@ def test_a_weighted_name_comes_before_longer_names_that_repeat_it():
     assert index.search("tide", Dirichlet() >> Fields("name:5,about:1")).ids[0] == "tide"
 
 
+def test_a_field_that_no_document_has_yet_is_named_once(caplog):
+    index = Index.build([{"id": "a", "text": "tide moon"}, {"id": "b", "text": "tide"}])
+    run = index.search_many(["tide", "moon"], Fields({"title": 3, "text": 1}), threads=1)
+    assert run["0"] == index.search("tide", Fields({"text": 1}))
+    assert caplog.text.count("no document has the field 'title'") == 1
+
+
 def test_fields_without_weights_favour_the_shorter_fields_whatever_their_names():
     rows = [
         {"id": "a", "head": "tide", "body": "moon sea sand rock"},

@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.errors import ParameterError
+from ir_lm.errors import ParameterError, notices
 from ir_lm.parameters import LARGEST, checked
 from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
@@ -16,11 +17,15 @@ from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import Dirichlet, DocumentSizes, Smoothing, Spud, TwoStage
 from ir_lm.storage.reader.field_sizes import average_sizes
 from ir_lm.storage.reader.places import count_in_field
+from ir_lm.storage.reader.snapshot import Snapshot
 
 WHOLE = "*"
 """Names the whole document among the weights."""
 
 _AUTO = "auto"
+
+_named_as_absent: WeakKeyDictionary[Snapshot, set[str]] = WeakKeyDictionary()
+"""So that a batch of queries gets one warning."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Fields(Stage):
         # An index that is still empty has no fields to check the names against.
         if not sizes:
             return function
-        shares = self._shares(sizes)
+        shares = self._shares(function.scorer.snapshot, sizes)
         model = function.words.smoothing
         if shares.keys() == {WHOLE}:
             return function
@@ -77,15 +82,27 @@ class Fields(Stage):
         mixture = _FieldMixture(shares, smoothings, function.document_model)
         return replace(function, document_model=mixture)
 
-    def _shares(self, sizes: dict[str, float]) -> dict[str, float]:
+    def _shares(self, snapshot: Snapshot, sizes: dict[str, float]) -> dict[str, float]:
         """The share in the mixture of each field that has a weight, given their average sizes."""
         weights = _auto_weights(sizes) if self.weights == _AUTO else _checked_weights(self.weights)
         sizes = sizes | {WHOLE: math.fsum(sizes.values())}
-        for name in weights:
-            if name not in sizes:
-                raise ParameterError.unknown("field", name, sizes)
+        weights = _of_present_fields(weights, sizes, snapshot)
         total = math.fsum(weight * sizes[name] for name, weight in weights.items())
         return {name: weight * sizes[name] / total for name, weight in weights.items()}
+
+
+def _of_present_fields(
+    weights: dict[str, float], sizes: dict[str, float], snapshot: Snapshot
+) -> dict[str, float]:
+    """The weights without those of fields that no document has, as in an index that is filling."""
+    present = {name: weight for name, weight in weights.items() if name in sizes}
+    for name in weights:
+        if not present:
+            raise ParameterError.unknown("field", name, sizes)
+        if name not in present and name not in _named_as_absent.setdefault(snapshot, set()):
+            _named_as_absent[snapshot].add(name)
+            notices.warning("no document has the field %r; fields: %s", name, ", ".join(sizes))
+    return present
 
 
 def _auto_weights(sizes: dict[str, float]) -> dict[str, float]:
