@@ -30,6 +30,7 @@ FUSED_DEPTH = 100
 CELLS = 1024
 CELLS_PROBED = 128
 """The approximate peer divides the vectors among so many cells, and searches the nearest few."""
+FEWEST_VALUES_IN_BATCH = 20 * 256
 ENCODED_AT_ONCE = 20_000
 
 Rankings = list[list[str]]
@@ -144,13 +145,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that the suite takes")
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--queries", type=int, default=200, help="how many are asked singly")
-    parser.add_argument("--batch", type=int, default=500, help="how many are asked in one call")
+    parser.add_argument("--queries", type=int, default=150, help="how many are asked singly")
+    parser.add_argument("--batch", type=int, default=400, help="how many are asked in one call")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", choices=["prepare", "speed", "overlap"])
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     faiss.omp_set_num_threads(1)
+    # A batch is then one product of matrices, which is by far the fastest way.
+    faiss.cvar.distance_compute_blas_threshold = FEWEST_VALUES_IN_BATCH
     inputs = Inputs(arguments.data, arguments.work)
     work = Work(inputs)
     index = work.index()
