@@ -156,6 +156,8 @@ def blaming(place: str) -> Iterator[None]:
 def path_from(folder: Path, written: str | os.PathLike[str]) -> str:
     """A path in a study file, as one that can be opened from anywhere. A data set stays a name."""
     text = os.fspath(written)
+    if not text.strip():
+        raise ParameterError("a path is empty; fill it in, or drop its key")
     if not _ESCAPES.isdisjoint(text):
         raise ParameterError(f"{text!r} is no path; {BACKSLASH_ADVICE}")
     return text if is_dataset(text) else str(folder / Path(os.path.expandvars(text)).expanduser())

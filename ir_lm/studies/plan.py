@@ -32,6 +32,7 @@ _NAMED_STOPWORDS = ("none", "lucene", FUNCTION_WORDS)
 _LISTS_OF_NAMES = ("text_fields", "metadata_fields", "columns")
 _WILDCARD = re.compile(r"[*?[]")
 _CURLY_QUOTES = re.compile("[“”‘’„]")
+_ODD_SPACE = re.compile(r"[^\S \t\r]")
 _BACKSLASH_IN_QUOTES = re.compile(r'"[^"\n]*\\')
 
 
@@ -75,6 +76,8 @@ def _parse(content: bytes) -> dict[str, Any]:
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         if _CURLY_QUOTES.search(line):
             problem += '; use straight "quotes", and not curly ones'
+        elif _ODD_SPACE.search(line):
+            problem += "; type its spaces again, since one is a no-break or other special space"
         elif _BACKSLASH_IN_QUOTES.search(line):
             problem += f"; {BACKSLASH_ADVICE}"
         elif "Invalid value" in problem:

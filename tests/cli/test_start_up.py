@@ -38,6 +38,11 @@ def test_help_describes_every_command_in_order(cli):
     assert described == [name for commands in COMMANDS.values() for name in commands]
 
 
+def test_help_keeps_words_that_look_like_markup(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    assert cli("lm", "train", "--help").out.count("<unk>") == 2
+
+
 def test_a_command_imports_no_other(tmp_path):
     program = "import sys; from ir_lm.cli.main import main; main(); print(*sys.modules)"
     loaded = python("-c", program, "evaluate", "--help").stdout.split()

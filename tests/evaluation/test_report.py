@@ -117,9 +117,8 @@ def test_report_repeats_the_notices_of_the_terminal(cli, bundled, tmp_path):
     (tmp_path / "few.tsv").write_text("1\tmercury poisoning\n")
     flags = ["--topics", tmp_path / "few.tsv", "--qrels", bundled.paths[2], "--model", "jm"]
     outputs = ["--no-sensitivity", "--report", tmp_path / "r.html"]
-    first_notice = cli("experiment", "--index", bundled.paths[0], *flags, *outputs).err.split("\n")[
-        0
-    ]
+    finished = cli("experiment", "--index", bundled.paths[0], *flags, *outputs)
+    first_notice = finished.err.splitlines()[0]
     assert "19" in first_notice
     assert first_notice.partition(": ")[2] in Page(tmp_path / "r.html").text
 

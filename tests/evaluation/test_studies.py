@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import sys
@@ -93,7 +94,9 @@ def test_a_study_equals_its_experiments_and_so_does_its_repeat(cli, write, work,
     assert str(again) == str(expected)
     for name, each in expected.experiments.items():
         assert again.experiments[name].descriptions == each.descriptions
-        assert again.experiments[name].notices == each.notices
+        of_indexing, *of_searching = again.experiments[name].notices
+        assert "only stored" in of_indexing
+        assert of_searching == each.notices
     whole, titles = (means["bm25"]["AP"] for means in expected.means.values())
     assert again.overall["bm25"]["map"] == pytest.approx((whole + titles) / 2)
 
@@ -228,6 +231,19 @@ def test_a_file_among_the_values_to_tune_counts_by_its_content(tmp_path):
     assert grid_facts(grid) != before
 
 
+@pytest.mark.parametrize("level", [logging.WARNING, logging.ERROR])
+def test_notices_that_a_program_hides_are_kept_for_the_report(cli, write, caplog, level):
+    path = write(f'systems = "bm25"\n{COLLECTIONS}')
+    with caplog.at_level(level, "ir_lm"):
+        caplog.handler.setLevel(logging.NOTSET)
+        kept = study(path).experiments["titles"].notices
+        assert logging.getLogger("ir_lm").level == level
+    assert all(record.levelno >= level for record in caplog.records)
+    assert any("only stored" in notice for notice in kept)
+    shown = cli("experiment", "--study", path).err
+    assert all(notice in shown for notice in kept)
+
+
 def test_a_collection_without_judgements_is_only_timed(write):
     unjudged = '[collections.large]\ndocs = "docs.tsv"\ntopics = "topics.tsv"\ntime = true'
     figures = study(write(f'systems = ["jm", {{ fuse = ["jm", "bm25"] }}]\n{TINY}{unjudged}'))
@@ -299,6 +315,8 @@ def test_a_file_as_windows_saves_it(write):
         (f'systems = ["judged.txt"]{COLLECTIONS}', "a run belongs to one collection"),
         (f'baseline = "spud"{TINY}', "unknown baseline"),
         ('systems = ["jm"]', "a study needs collections"),
+        (TINY.replace('"judged.txt"', '""'), "a path is empty"),
+        (TINY.replace("docs = ", "docs =\N{NO-BREAK SPACE}"), "no-break"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(write, work, text, cause):

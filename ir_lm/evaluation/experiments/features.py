@@ -269,7 +269,9 @@ def _candidate_run(testbed: Testbed, candidates: object) -> Mapping[str, RankedI
 
 def _check_finite(table: FeatureTable) -> None:
     """Refuse what learners cannot read, such as the −∞ of maximum likelihood."""
-    for row, column in np.argwhere(~np.isfinite(table.values))[:1].tolist():
+    places = np.argwhere(~np.isfinite(table.values))
+    if len(places):
+        row, column = places[0]
         raise ParameterError(
             f"a feature must be finite, and {table.names[column]} gives {table.values[row, column]}"
             f" to the document {table.ids[row]!r} for query {table.queries[row]}"

@@ -13,21 +13,29 @@ _OF_PROGRESS = "is_about_progress"
 def each_notice_once() -> Iterator[dict[str, int]]:
     """Drop repeated notices inside the block, as every run of the same topics gives the same.
 
-    The dict that it yields gathers them, each with its level of logging.
+    The dict that it yields gathers them, each with its level of logging. It also has those that
+    are too slight for the program to show, since a report or a later command shows them.
     """
     heard: dict[str, int] = {}
+    own_level = notices.level
+    least_shown = notices.getEffectiveLevel()
 
     def is_new(record: logging.LogRecord) -> bool:
+        is_shown = record.levelno >= least_shown
         if hasattr(record, _OF_PROGRESS):
-            return True
+            return is_shown
         message = record.getMessage()
         if message in heard:
             return False
         heard[message] = record.levelno
-        return True
+        return is_shown
 
     with filtering_notices(is_new):
-        yield heard
+        notices.setLevel(min(least_shown, logging.INFO))
+        try:
+            yield heard
+        finally:
+            notices.setLevel(own_level)
 
 
 def announce(step: str) -> None:

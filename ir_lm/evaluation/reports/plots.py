@@ -292,7 +292,7 @@ def separately(
         from matplotlib.figure import Figure
         from matplotlib.layout_engine import TightLayoutEngine
 
-        figures = [Figure(inches, layout="none") for _ in range(count)]
+        figures = [Figure(inches, layout="none") for _ in range(count)]  # type: ignore[arg-type]
         draw(ax=[figure.add_subplot() for figure in figures])
         for figure in figures:
             legend_share = _move_legend_below(figure)
