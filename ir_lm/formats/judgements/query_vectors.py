@@ -11,7 +11,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_key
 from ir_lm.formats.io.records import is_json, read_records
-from ir_lm.formats.io.sources import PathLike, open_bytes, open_text, read_head, source_name
+from ir_lm.formats.io.sources import PathLike, TextSource, open_bytes, source_name
 from ir_lm.formats.judgements.columns import QUERY_COLUMNS
 
 _ID_KEYS = (*QUERY_COLUMNS, "id", "_id")
@@ -22,23 +22,24 @@ def read_query_vectors(path: PathLike) -> Float64Array | dict[str, ArrayLike]:
     """The rows of a `.npy` file, or else each record's vector by its id. None is checked yet."""
     name = source_name(path)
     with open_bytes(path) as stream:
-        if stream.peek().startswith(np.lib.format.MAGIC_PREFIX):
-            return _read_rows(stream.read(), name)
-    if not is_json(read_head(path)):
+        data = stream.read()
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        return _read_rows(data, name)
+    source = TextSource(name, io.BytesIO(data))
+    if not is_json(source.head):
         raise InputError(
             f"{name} holds no query vectors; give a .npy file with a row for each query, or JSON"
             ' lines such as {"id": "q1", "vector": [0.1, 0.2]}'
         )
     vectors: dict[str, ArrayLike] = {}
-    with open_text(path) as source:
-        for record, line, _ in read_records(source):
-            id_key = find_key(record, _ID_KEYS)
-            if id_key is None:
-                raise InputError.at(name, line, 'has no "id" to say which query it belongs to')
-            query = as_id(record[id_key], name, line)
-            if query in vectors:
-                raise InputError.at(name, line, f"gives the query {query!r} a second vector")
-            vectors[query] = record[_vector_key(record, name, line)]
+    for record, line, _ in read_records(source):
+        id_key = find_key(record, _ID_KEYS)
+        if id_key is None:
+            raise InputError.at(name, line, 'has no "id" to say which query it belongs to')
+        query = as_id(record[id_key], name, line)
+        if query in vectors:
+            raise InputError.at(name, line, f"gives the query {query!r} a second vector")
+        vectors[query] = record[_vector_key(record, name, line)]
     return vectors
 
 
