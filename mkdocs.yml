@@ -48,6 +48,7 @@ nav:
       - results.md
       - scoring.md
       - ranking.md
+      - meaning.md
       - reranking.md
       - passages.md
       - evaluation.md
