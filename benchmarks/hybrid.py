@@ -145,7 +145,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that the suite takes")
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--queries", type=int, default=150, help="how many are asked singly")
+    parser.add_argument("--queries", type=int, default=100, help="how many are asked singly")
     parser.add_argument("--batch", type=int, default=400, help="how many are asked in one call")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", choices=["prepare", "speed", "overlap"])
