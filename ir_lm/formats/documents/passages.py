@@ -10,13 +10,15 @@ Every passage's id has a number, even if it is its document's only one. So no tw
 first passage of a document that is itself called `a#1` is `a#1#1`.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from ir_lm.arrays import Int64Array, UInt8Array
 from ir_lm.formats.documents.batches import DOCUMENT_OVERHEAD, in_groups, origin_of_rows, rough_size
 from ir_lm.options import option
 from ir_lm.records import Document, DocumentBatch, as_string
@@ -33,22 +35,29 @@ _MOST_GROWTH = 2
 _BETWEEN_FIELDS = "\n\n"
 """A blank line, since a field's end is a sentence's."""
 
-_UNSPACED_LETTERS = (
-    "\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d"  # Kana.
-    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han.
-    "\u0e01-\u0e2e\u0e81-\u0eae\u0f40-\u0f6c"  # The consonants of Thai, Lao and Tibetan,
-    "\u1000-\u102a\u1780-\u17b3"  # and those of Myanmar and Khmer.
+_CHARACTERS_AT_ONCE = 2**16
+"""Finding words takes some 15 bytes for each character, so a long text is read in blocks."""
+
+_SPACE = 0
+_OTHER = 1
+_UNSPACED_LETTER = 2
+
+_UNSPACED_RANGES = (
+    *((0x3005, 0x3007), (0x3041, 0x3096), (0x30A1, 0x30FA), (0xFF66, 0xFF9D)),  # Kana.
+    *((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF)),  # Han.
+    *((0x0E01, 0x0E2E), (0x0E81, 0x0EAE), (0x0F40, 0x0F6C)),  # Thai, Lao and Tibetan consonants,
+    *((0x1000, 0x102A), (0x1780, 0x17B3)),  # and those of Myanmar and Khmer.
 )
-# What `\s` matches. Spelt out, it joins the letters in one table, which is much faster.
-_SPACES = "\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
-_WORD = f"[^{_SPACES}][^{_SPACES}{_UNSPACED_LETTERS}]*+"
-"""A word runs up to a space. In a script without spaces, each letter starts another."""
+"""The first and last letters of the scripts that are written without spaces."""
+
+_LAST_SPACE = 0x3000
 
 
 class _CutDocument(NamedTuple):
     row: int
-    passages: list[dict[str, str]]
-    """The fields of each."""
+    passages: int
+    pieces: dict[str, list[str]]
+    """What each passage has of each field."""
     size: int
     """About how many characters they hold, with what is repeated in each."""
 
@@ -87,14 +96,17 @@ def cuts(text: str, words: int) -> list[int]:
 
     A passage takes as many whole sentences as fit in so many words, and the space after them.
     """
+    if len(text) <= words:
+        return [0, len(text)]
     places = [0]
-    window = _window(words)
-    while True:
-        start = places[-1]
-        match = window.match(text, start)
-        if match is None or match.end() == len(text):
-            return [*places, len(text)]
-        places.append(_best_cut(text, match.start("words"), match.end()))
+    starts = _word_starts(text)
+    first = 0  # The number of the passage's first word.
+    while first + words < len(starts):
+        # A stop that needs no space may have put the last cut within that word.
+        start = max(starts.item(first), places[-1])
+        places.append(_best_cut(text, start, starts.item(first + words)))
+        first = int(starts.searchsorted(places[-1], "right")) - 1
+    return [*places, len(text)]
 
 
 def _cut_document(batch: DocumentBatch, row: int, words: int) -> _CutDocument:
@@ -106,43 +118,65 @@ def _cut_document(batch: DocumentBatch, row: int, words: int) -> _CutDocument:
         problem = f"{option('passages')} cuts text at its sentences, which ready-made tokens lack"
         raise batch.origin.error(row, f"{problem}; give the text itself")
     title = texts.pop("title", "")
-    passages = _cut_fields(texts, words)
+    passages, pieces = _cut_fields(texts, words)
     repeated_title = title[:LONGEST_REPEATED_TITLE]
-    for passage in passages:
-        passage["title"] = repeated_title
-    passages[0]["title"] = title
+    pieces["title"] = [title] + [repeated_title] * (passages - 1)
     metadata_size = rough_size(batch.metadata[row]) if batch.metadata else 0
     repeated_size = DOCUMENT_OVERHEAD + len(repeated_title) + metadata_size
-    return _CutDocument(
-        row, passages, sum(map(len, texts.values())) + len(passages) * repeated_size
-    )
+    size = sum(map(len, texts.values())) + passages * repeated_size
+    return _CutDocument(row, passages, pieces, size)
 
 
 def _as_batch(documents: Sequence[_CutDocument], source: DocumentBatch) -> DocumentBatch:
     ids = []
     rows = []
     columns: dict[str, list[str]] = {name: [] for name in source.fields}
-    for row, passages, _ in documents:
-        for number, passage in enumerate(passages, 1):
-            ids.append(passage_id(source.ids[row], number))
-            rows.append(row)
-            for name, column in columns.items():
-                column.append(passage.get(name, ""))
+    for row, passages, pieces, _ in documents:
+        ids += [passage_id(source.ids[row], number) for number in range(1, passages + 1)]
+        rows += [row] * passages
+        for name, column in columns.items():
+            column += pieces.get(name) or [""] * passages
     metadata = [source.metadata[row] for row in rows] if source.metadata else None
     return DocumentBatch(ids, columns, metadata, origin_of_rows(source.origin, rows))
 
 
-def _cut_fields(fields: Mapping[str, str], words: int) -> list[dict[str, str]]:
-    """Cut the fields as one text, so that a passage may run on from one field into the next."""
-    whole = _BETWEEN_FIELDS.join(fields.values())
-    spans = list(pairwise(cuts(whole, words)))
-    passages: list[dict[str, str]] = [{} for _ in spans]
+def _cut_fields(fields: Mapping[str, str], words: int) -> tuple[int, dict[str, list[str]]]:
+    """How many passages the fields make, and each field's pieces.
+
+    They are cut as one text, so that a passage may run on from one field into the next.
+    """
+    places = cuts(_BETWEEN_FIELDS.join(fields.values()), words)
+    pieces = {}
     offset = 0
     for name, text in fields.items():
-        for passage, (start, end) in zip(passages, spans, strict=True):
-            passage[name] = text[max(start - offset, 0) : max(end - offset, 0)]
+        in_field = [max(place - offset, 0) for place in places] if offset else places
+        pieces[name] = [text[start:end] for start, end in pairwise(in_field)]
         offset += len(text) + len(_BETWEEN_FIELDS)
-    return passages
+    return len(places) - 1, pieces
+
+
+def _word_starts(text: str) -> Int64Array:
+    """Where each word starts: after a space, or at any letter of a script without spaces."""
+    spaced = f" {text}"
+    starts = []
+    for offset in range(0, len(text), _CHARACTERS_AT_ONCE):
+        # A block begins with the character before its own first.
+        block = spaced[offset : offset + _CHARACTERS_AT_ONCE + 1]
+        codes = np.frombuffer(block.encode("utf-32-le", "surrogatepass"), np.uint32)
+        kinds = _kinds().take(codes, mode="clip")
+        is_start = (kinds[1:] > kinds[:-1]) | (kinds[1:] == _UNSPACED_LETTER)
+        starts.append(is_start.nonzero()[0] + offset)
+    return np.concatenate(starts)
+
+
+@cache
+def _kinds() -> UInt8Array:
+    """The kind of each character. The last stands for all those beyond the table."""
+    kinds = np.full(max(last for _, last in _UNSPACED_RANGES) + 2, _OTHER, np.uint8)
+    kinds[[code for code in range(_LAST_SPACE + 1) if chr(code).isspace()]] = _SPACE
+    for first, last in _UNSPACED_RANGES:
+        kinds[first : last + 1] = _UNSPACED_LETTER
+    return kinds
 
 
 def _best_cut(text: str, start: int, end: int) -> int:
@@ -152,13 +186,6 @@ def _best_cut(text: str, start: int, end: int) -> int:
         if found:
             return found.end("ending")
     return end
-
-
-@cache
-def _window(words: int) -> re.Pattern[str]:
-    """Matches up to so many words, and the space around them."""
-    space = f"[{_SPACES}]*+"
-    return re.compile(f"{space}(?P<words>(?:{_WORD}{space}){{1,{words}}}+)")
 
 
 @cache
@@ -183,8 +210,9 @@ def _endings() -> list["Pattern[str]"]:
         (rf"[{stops}\n]", rf"{stop}|\n\s*+"),
         (r"\s", r"\s++"),
     ]
+    no_space = r"[^\s\x1c-\x1f]"  # Python takes four more characters for spaces than Unicode does.
     # The search runs backwards to an ending's first character, and only then reads forwards.
     return [
-        regex.compile(rf"(?=(?P<ending>{ending})\S){first}", regex.REVERSE)
+        regex.compile(rf"(?=(?P<ending>{ending}){no_space}){first}", regex.REVERSE)
         for first, ending in kinds
     ]
