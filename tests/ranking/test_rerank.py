@@ -47,6 +47,20 @@ def test_the_function_gets_the_query_as_typed_and_the_stored_texts_once(index):
     assert index.search("The SEAS!", Dirichlet() >> Rerank(noting, 3), k=1) == hits[:1]
 
 
+@pytest.mark.parametrize("lowest", [-1e3, -1e17, -3.4e38])
+def test_the_scores_below_the_depth_tell_their_order_however_far_they_are_lowered(index, lowest):
+    ranking = Dirichlet() >> Rerank(lambda query, texts: [0, lowest], depth=2)
+    hits = index.search("sea", ranking)
+    assert hits.ids == index.search("sea", Dirichlet()).ids
+    assert hits.scores.tolist() == sorted(set(hits.scores), reverse=True)
+    assert index.search("sea", ranking, k=3, offset=2) == hits[2:5]
+
+
+def test_an_error_of_the_function_reaches_the_caller_unchanged(index):
+    with pytest.raises(ZeroDivisionError):
+        index.search_many(["sea", "wave"], Rerank(lambda query, texts: 1 / 0), threads=2)
+
+
 def test_it_keeps_the_contract_of_a_rescorer():
     check_stage(Rerank(longest_first, depth=5))
 

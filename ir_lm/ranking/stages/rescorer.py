@@ -154,12 +154,28 @@ def reorder(
     for rescorer in rescorers:
         reordering = _rescore(rescorer, function, ranked.first(rescorer.depth), by_document)
         below = slice(rescorer.depth, None)
+        lowered = _lowered(ranked.scores[below], reordering.shift)
         ranked = ScoredDocuments(
             np.concatenate([reordering.rescored.addresses, ranked.addresses[below]]),
-            np.concatenate([reordering.rescored.scores, ranked.scores[below] + reordering.shift]),
+            np.concatenate([reordering.rescored.scores, lowered]),
         )
         reorderings.append(reordering)
     return ranked, tuple(reorderings)
+
+
+def _lowered(scores: Float64Array, shift: float) -> Float64Array:
+    """Descending scores with a shift added. Any that differed still do, however large it is.
+
+    A run file has its order from its scores alone, so a new tie would change it.
+    """
+    lowered = scores + shift
+    falls = scores[1:] < scores[:-1]
+    if (falls & (lowered[1:] == lowered[:-1])).any():
+        for place, must_fall in enumerate(falls, 1):
+            above = lowered[place - 1]
+            ceiling = np.nextafter(above, -np.inf) if must_fall else above
+            lowered[place] = min(lowered[place], ceiling)
+    return lowered
 
 
 def _rescore(
