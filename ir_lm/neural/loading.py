@@ -9,6 +9,7 @@ model's library then reads that folder, with no leave to fetch or run anything:
 """
 
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,9 +56,11 @@ def model_folder(name: str | os.PathLike[str], *, download: bool = True) -> Path
 @contextmanager
 def loading(name: object) -> Iterator[None]:
     """Turn a library's failure to load a model into one message, and draw none of its bars."""
-    logging = library("transformers.utils.logging")
-    had_bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
+    bars = library("transformers.utils.logging")
+    had_bars = bars.is_progress_bar_enabled()
+    bars.disable_progress_bar()
+    weights_log = logging.getLogger("transformers.modeling_utils")
+    weights_log.addFilter(_is_no_false_alarm)
     try:
         yield
     except IrLmError:
@@ -66,8 +69,18 @@ def loading(name: object) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"cannot load the model {name}: {cause}") from error
     finally:
+        weights_log.removeFilter(_is_no_false_alarm)
         if had_bars:
-            logging.enable_progress_bar()
+            bars.enable_progress_bar()
+
+
+def _is_no_false_alarm(record: logging.LogRecord) -> bool:
+    """Transformers overrides Flan-T5's `tie_word_embeddings=False`, and then asks for it.
+
+    It loads the right weights all the same. Setting it again would also untie the embeddings of the
+    encoder and the decoder, which the weights' file may hold only once.
+    """
+    return "we will NOT tie them" not in record.getMessage()
 
 
 def _from_hub(name: str, download: bool) -> Path:

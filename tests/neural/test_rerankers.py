@@ -1,5 +1,6 @@
 """The rerankers beside their libraries, on real models. The first run downloads them."""
 
+import logging
 from importlib.util import find_spec
 
 import pytest
@@ -49,7 +50,7 @@ def test_the_cross_encoder_gives_its_librarys_scores(index, cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", [WITH_ENCODER, DECODER_ONLY])
-def test_query_likelihood_is_the_librarys_loss_summed(index, name):
+def test_query_likelihood_is_the_librarys_loss_summed(index, name, caplog, monkeypatch):
     import torch
     import transformers
 
@@ -71,7 +72,10 @@ def test_query_likelihood_is_the_librarys_loss_summed(index, name):
         id: log_probability(tokenizer(f"Text: {text}\nQuestion:").input_ids)
         for id, text in TEXTS.items()
     }
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    caplog.clear()
     assert scores(index, NeuralQueryLikelihood(name, prompt)) == pytest.approx(expected, abs=1e-3)
+    assert not [record for record in caplog.records if record.name.startswith("transformers")]
 
     # A text that does not fit loses its end, and the rest of the prompt stays.
     shortened = tokenizer("Text: A day by the sea.\nQuestion:").input_ids
