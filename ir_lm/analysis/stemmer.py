@@ -122,7 +122,8 @@ def require_same_stems(algorithm: str, release: str | None) -> None:
         f"this index or model holds the stems of PyStemmer {release}, but PyStemmer"
         f" {installed_release()} is installed here and {problem}. Either run `pip install"
         f" pystemmer=={release}`, or build it again; an index that keeps its text can be built"
-        " from its own documents, with Index.build(index.documents(), new_path) and its options"
+        " from its own documents, with Index.build(index.documents(by_document=True), new_path)"
+        " and its options"
     )
 
 

@@ -28,7 +28,17 @@ def test_the_commands_count_whole_documents(cli, tmp_path):
     (tmp_path / "notes.tsv").write_text("a\tOne two. Three.\nb\tFour.\n")
     built = cli("index", tmp_path / "notes.tsv", "--index", tmp_path / "index", "--passages", 2)
     assert built.out == "indexed 2 documents in 3 passages and 4 terms\n"
+    assert cli("verify", tmp_path / "index").out == "intact: 2 documents in 3 passages\n"
     assert cli("delete", tmp_path / "index", "a").out == "deleted 1; 1 documents in 1 passages\n"
+
+
+def test_a_language_model_learns_from_whole_documents(cli, tmp_path):
+    notes = tmp_path / "notes.jsonl"
+    notes.write_text('{"id": "a", "title": "Tides", "text": "The moon pulls the sea. It rises."}')
+    Index.build(notes, tmp_path / "index", passages=3)
+    for source in (notes, tmp_path / "index"):
+        trained = cli("lm", "train", source, "--output", source.with_suffix(".lm"))
+        assert "3 sentences, 8 words" in trained.err
 
 
 def test_runs_and_experiments_are_judged_by_document(cli, index, tmp_path):
@@ -39,6 +49,9 @@ def test_runs_and_experiments_are_judged_by_document(cli, index, tmp_path):
     cli("run", index.path, TOPICS, "--model", "jm", "--by-document", "-o", tmp_path / "run")
     assert read_run(tmp_path / "run") == {q: hits for q, hits in run.to_dict().items() if hits}
     assert "--by-document" in cli("run", index.path, TOPICS, "-k", 1, "-o", "-").err
+    assert (
+        "give --by-document" in cli("rerank", index.path, TOPICS, tmp_path / "run", "-o", "-").err
+    )
 
     judged = ["--topics", TOPICS, "--qrels", QRELS, "--model", "jm", "-m", "AP", "--json"]
     for documents in (["--index", index.path], ["--docs", CORPUS, "--passages", 25]):

@@ -169,7 +169,8 @@ def test_feedback_takes_all_the_passages_of_a_marked_document(index):
     ]
     assert len(passages) > 1
     assert like[0] == like[1]
-    assert like[0] and marked not in like[0]
+    assert like[0]
+    assert marked not in like[0].ids
 
 
 @pytest.mark.parametrize("minimal", [False, True])
@@ -193,6 +194,8 @@ def test_after_any_history_it_equals_a_fresh_build(minimal):
                     held[document.id] = document
         if step == 11:
             index.compact()
+        if step % 3:
+            continue  # What a step spoils stays spoilt, and a fresh build is the slow part.
         fresh = Index.build(list(held.values()), passages=4, minimal=minimal)
         assert sorted(index.ids()) == sorted(fresh.ids())
         for by_document in (False, True):

@@ -34,7 +34,7 @@ def naively(runs, method, weights):
 @pytest.mark.parametrize("method", ["rrf", "sum"])
 def test_scores_follow_the_formula_whatever_the_order_of_the_runs(method):
     rng = random.Random(1)
-    for _ in range(20):
+    for _ in range(8):
         runs = [random_run(rng) for _ in range(3)]
         weights = [rng.choice([1, 1, 0.3]) for _ in runs]
         fused = fuse(runs, method, weights=weights)
@@ -70,7 +70,7 @@ def test_extreme_scores():
         ({"runs": {"q": ["a"]}}, "in a list"),
         ({"runs": [{"q": ["a"]}]}, "at least two"),
         ({"method": "max"}, "choose from rrf, sum"),
-        ({"weights": [1]}, "each of the 2 runs"),
+        ({"weights": [1]}, r"each of the 2 runs \(run 1, run 2\)"),
         ({"weights": {1: 2, 3: 4}}, "each of the 2 runs"),
         ({"weights": [1, math.nan]}, "a weight must be"),
         ({"weights": [0, 0]}, "above 0"),

@@ -64,10 +64,11 @@ def verify(directory: Path, /) -> None:
         The index.
     """
     from ir_lm.index import Index
+    from ir_lm.storage.reader.reports import size_in_words
 
     index = Index.open(directory)
     index.verify()
-    print(f"intact: {len(index):,} documents")
+    print(f"intact: {size_in_words(index.snapshot)}")
 
 
 def _for_reading(value: object) -> str:

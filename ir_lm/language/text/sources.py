@@ -11,6 +11,7 @@ from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike, open_text, read_h
 from ir_lm.records import Document, Text, as_string
 from ir_lm.storage.files.folder import DiskFolder
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.whole_documents import whole_documents
 
 ReadCollection = Callable[[Sequence[PathLike]], Iterable[Document]]
 
@@ -81,7 +82,7 @@ def _whole_paragraphs(blocks: Iterable[str]) -> Iterator[str]:
 
 def _documents(path: PathLike, read: ReadCollection) -> Iterable[Document]:
     if holds_index(Path(path)):
-        return Snapshot.latest(DiskFolder(Path(path))).documents()
+        return whole_documents(Snapshot.latest(DiskFolder(Path(path))))
     return read([path])
 
 

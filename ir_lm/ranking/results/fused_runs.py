@@ -105,7 +105,7 @@ class Fusion:
         return cls(
             names,
             method,
-            _checked_weights(weights, len(runs)),
+            _checked_weights(weights, names),
             None if k is None else check_k(k),
             checked("the rank constant", rank_constant, 0, LARGEST),
         )
@@ -146,14 +146,17 @@ class Fusion:
         return min_max(scores)
 
 
-def _checked_weights(weights: Iterable[float] | None, runs: int) -> list[float]:
+def _checked_weights(weights: Iterable[float] | None, names: Sequence[str]) -> list[float]:
     if weights is None:
-        return [1.0] * runs
+        return [1.0] * len(names)
     # A dict or a set would not say which run each weight is for.
     is_listed = isinstance(weights, Iterable) and not isinstance(weights, str | Mapping | set)
     listed = list(weights) if is_listed else []
-    if len(listed) != runs:
-        raise ParameterError(f"{option('weights')} must list a number for each of the {runs} runs")
+    if len(listed) != len(names):
+        raise ParameterError(
+            f"{option('weights')} must list a number for each of the {len(names)} runs"
+            f" ({examples(names)}), with commas between them"
+        )
     listed = [checked("a weight", weight, 0, LARGEST) for weight in listed]
     if not any(listed):
         raise ParameterError("at least one weight must be above 0")

@@ -12,6 +12,7 @@ from ir_lm.arrays import Element, Int64Array
 from ir_lm.errors import StorageError, UnknownDocumentError
 from ir_lm.formats.documents.passages import document_id, passage_id
 from ir_lm.jit import Bundle, pack
+from ir_lm.options import option
 from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
 from ir_lm.storage.files.arrayfile import ArrayFile, damaged
@@ -210,7 +211,8 @@ class Snapshot:
         if self.has_passages and self.find_documents([first])[0] != NO_ADDRESS:
             raise UnknownDocumentError(
                 f"{first!r} is a whole document, where a passage is needed;"
-                f" its first passage is {passage_id(first, 1)!r}"
+                f" its first passage is {passage_id(first, 1)!r}, and to score or rerank"
+                f" whole documents, give {option('by_document', True)}"
             )
         others = f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
         raise UnknownDocumentError(f"the index has no document {first!r}{others}")

@@ -1,7 +1,7 @@
 """Reading documents whole, whether or not the index has cut them into passages."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby
+from itertools import compress, count, groupby, takewhile
 
 import numpy as np
 
@@ -41,9 +41,10 @@ def whole_document(snapshot: Snapshot, address: int) -> Document:
     if not snapshot.has_passages:
         return snapshot.document(address)
     id = document_id(snapshot.id_of(address))
-    count = len(snapshot.all_passages(np.array([address])))
-    in_order = snapshot.locate([passage_id(id, number) for number in range(1, count + 1)])
-    return joined_passages(list(map(snapshot.document, in_order.tolist())), snapshot.field_order)
+    # By id, since `all_passages` takes time in step with the whole segment.
+    found = (int(snapshot.find([passage_id(id, number)])[0]) for number in count(1))
+    in_order = takewhile(lambda address: address != NO_ADDRESS, found)
+    return joined_passages(list(map(snapshot.document, in_order)), snapshot.field_order)
 
 
 def whole_documents(snapshot: Snapshot) -> Iterator[Document]:

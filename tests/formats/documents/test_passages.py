@@ -32,6 +32,8 @@ def pieces(text, words):
         (3, "ما هذا؟ |هذا هو البحر."),
         (3, "달이 뜬다. |바다가 높이 오른다."),
         (4, "น้ำขึ้น |น้ำลงเร็|ว"),
+        (1, "one.\n\n\x1c|two"),
+        (2, "月。|ab 😀 |cd"),
         (1, "  one \n|two  "),
         (1, " \n "),
         (1, ""),
@@ -41,8 +43,9 @@ def test_text_is_cut_where_a_reader_would(words, marked):
     assert pieces(marked.replace("|", ""), words) == marked.split("|")
 
 
-def test_a_passage_takes_as_many_whole_sentences_as_fit():
+def test_a_passage_takes_as_many_whole_sentences_as_fit(monkeypatch):
     rng = random.Random(0)
+    monkeypatch.setattr("ir_lm.formats.documents.passages._CHARACTERS_AT_ONCE", 7)
     sentences = ["word " * rng.randrange(12) + rng.choice(["end. ", "so?\n"]) for _ in range(300)]
     expected = [""]
     for sentence in sentences:
