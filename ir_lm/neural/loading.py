@@ -60,7 +60,8 @@ def loading(name: object) -> Iterator[None]:
     had_bars = bars.is_progress_bar_enabled()
     bars.disable_progress_bar()
     weights_log = logging.getLogger("transformers.modeling_utils")
-    weights_log.addFilter(_is_no_false_alarm)
+    false_alarm = _FalseAlarm()
+    weights_log.addFilter(false_alarm)
     try:
         yield
     except IrLmError:
@@ -69,18 +70,20 @@ def loading(name: object) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"cannot load the model {name}: {cause}") from error
     finally:
-        weights_log.removeFilter(_is_no_false_alarm)
+        weights_log.removeFilter(false_alarm)
         if had_bars:
             bars.enable_progress_bar()
 
 
-def _is_no_false_alarm(record: logging.LogRecord) -> bool:
+class _FalseAlarm(logging.Filter):
     """Transformers overrides Flan-T5's `tie_word_embeddings=False`, and then asks for it.
 
     It loads the right weights all the same. Setting it again would also untie the embeddings of the
     encoder and the decoder, which the weights' file may hold only once.
     """
-    return "we will NOT tie them" not in record.getMessage()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return "we will NOT tie them" not in record.getMessage()
 
 
 def _from_hub(name: str, download: bool) -> Path:
