@@ -300,7 +300,9 @@ class Snapshot:
 
     def refuse_passages(self, ids: Sequence[str]) -> None:
         """Stop if one of these ids, which are no whole document's, is a passage's."""
-        found = np.flatnonzero(self.find(ids) != NO_ADDRESS) if self.has_passages else []
+        if not self.has_passages:
+            return
+        found = np.flatnonzero(self.find(ids) != NO_ADDRESS)
         if len(found):
             passage = ids[found[0]]
             raise UnknownDocumentError(
