@@ -275,7 +275,7 @@ MISTAKES = {
     "search index #combine(red --operators": "missing",
     "search index caf\udce9": "not valid Unicode",
     "search index red --colour": "--colour",
-    "search index red --zzz": "--explain, --json",
+    "search index red --zzz": "--k, --explain",
     "search index red fox": "too many arguments (fox); put quotes",
     "run index topics.tsv": "--output",
     "run index missing.tsv --output out": "missing.tsv",

@@ -9,11 +9,10 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, filterfalse
 from numbers import Number
 from operator import countOf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents.nested import dotted_keys
 from ir_lm.formats.io.ids import as_ids, has_surrogate
@@ -21,7 +20,9 @@ from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin, Text
-from ir_lm.vectors import as_vector
+
+if TYPE_CHECKING:
+    from ir_lm.arrays import Float64Array
 
 _DEEPEST_LIST = 3
 """A text may be a list of sections, each a list of paragraphs, each a list of sentences."""
@@ -62,8 +63,13 @@ def as_valid(raw: DocumentBatch, *, plain: bool, warned: set[str]) -> DocumentBa
     return DocumentBatch(ids, fields, metadata, origin, vectors)
 
 
-def as_vectors(values: Sequence[object], ids: Sequence[str], origin: Origin) -> list[Float64Array]:
+def as_vectors(
+    values: Sequence[object], ids: Sequence[str], origin: Origin
+) -> list["Float64Array"]:
     """Check ready-made vectors. Only the index knows whether they are of the right size."""
+    # It needs NumPy, which a command that only lists or checks formats should not wait for.
+    from ir_lm.vectors import as_vector
+
     vectors = []
     for row, value in enumerate(values):
         try:

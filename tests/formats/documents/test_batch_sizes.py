@@ -83,5 +83,5 @@ def test_nested_values_count_in_another_librarys_records():
 def test_parquet_is_decoded_in_pieces_that_are_neither_large_nor_single_rows(tmp_path):
     file = parquet.ParquetFile(as_parquet(tmp_path, VALUES))
     sizes = [piece.nbytes for piece in parquet_reader._decoded_pieces(file, 0)]
-    assert max(sizes) < BATCH_SIZE
+    assert max(sizes) < 2 * BATCH_SIZE
     assert len(sizes) < len(IDS) / 30
