@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 KERNEL_TESTS := $(addprefix tests/,jit/test_bounds.py strings analysis storage ranking language \
 	formats/test_runs.py integrations/test_ciff.py)
 
-.PHONY: demo test test-bounds check docs dev clean
+.PHONY: demo test test-bounds check docs dev neural clean
 
 demo: $(VENV)/.base
 	$(BIN)/ir-lm demo
@@ -30,6 +30,11 @@ docs: dev
 	@echo 'Open site/index.html in a browser.'
 
 dev: $(VENV)/.dev
+
+# PyTorch is large, so it is not part of `dev`. The tests of pretrained models skip without it.
+neural: dev
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[neural]'
 
 clean:
 	rm -rf $(VENV) dist site
