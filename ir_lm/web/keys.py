@@ -61,6 +61,9 @@ def offered_keys(snapshot: Snapshot) -> list[Key]:
 
 
 def _as_key(name: str, snapshot: Snapshot) -> Key | None:
+    if any(sign in name for sign in "<>=!"):
+        # No condition can be written on it.
+        return None
     try:
         check_key(name, snapshot)
         segments = keyed_segments(snapshot, name, "counting by")

@@ -38,9 +38,24 @@ def test_only_keys_that_work_are_offered():
         {"id": str(n), "title": "tide", "text": "sea " * 40, "url": f"u{n}", "kind": n % 12}
         for n in range(30)
     ]
+    records[0]["a=b"] = 1
     keys = client_of(Index.build(records)).get("/api/keys").json()
     offered = {key["name"]: key["is_category"] for key in keys}
     assert offered == {"url": False, "kind": True, "title": False, "id": False}
+
+
+def test_each_counted_value_filters_to_its_count():
+    values = [True, 1.5, 2**60 + 1, " pad ", "pad", "", "=x", "a" * 400, ["p", "q"], "x\ny"]
+    records = [{"id": str(n), "text": "sea", "kind": value} for n, value in enumerate(values)]
+    client = client_of(Index.build(records))
+    counted = client.get("/api/results?q=sea&facet=kind").json()["facets"]["kind"]
+    assert len(counted) == 11
+    for value in (it["value"] for it in counted):
+        text = value if isinstance(value, str) else json.dumps(value)
+        (hit,) = client.get(
+            "/api/search", params={"q": "sea", "where": f"kind:text=={text}"}
+        ).json()
+        assert value == hit["metadata"]["kind"] or value in hit["metadata"]["kind"]
 
 
 def test_the_log_has_one_line_for_each_request_whatever_it_holds(index, tmp_path):

@@ -96,7 +96,11 @@ def _split(text: object) -> tuple[str, ...]:
     if isinstance(text, str) and len(text) <= _MAX_CONDITION_CHARACTERS:
         match = _CONDITION.fullmatch(text)
         if match:
-            return match.groups()
+            key, sign, value = match.groups()
+            if text.startswith(f"{key}==") and key.endswith(f":{AS_TEXT}"):
+                # This form is for a value that was counted, which may have spaces at its ends.
+                value = text.removeprefix(f"{key}==")
+            return key, sign, value
     raise ParameterError(
         f"the condition {text!r:.80} should be like key=value, key!=value, key>=value or"
         " key^=prefix"

@@ -10,10 +10,15 @@ export async function ask(path, pairs = [], signal = undefined) {
   } catch {
     throw new Error("The server cannot be reached. Is ir-lm serve still running?");
   }
-  if (response.ok) return response.json();
+  if (response.ok) return JSON.parse(await response.text(), keepingDigits);
   const refusal = await response.json().catch(() => ({}));
   const error = new Error(refusal.error ?? `The server answered with status ${response.status}.`);
   throw Object.assign(error, { position: refusal.position, query: new Map(pairs).get("q") });
+}
+
+/** An integer that a double would round, such as a long id among the metadata, stays as text. */
+function keepingDigits(_, value, { source = "" } = {}) {
+  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
 }
 
 export function problem({ message, position, query }) {

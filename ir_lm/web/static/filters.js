@@ -36,7 +36,9 @@ function category(key, values) {
 }
 
 function valueBox(key, value, count) {
-  const isThis = (condition) => clickedKey(condition) === key && parsed(condition).value === value;
+  const isThis = (condition) =>
+    condition === exactly(key, value) ||
+    (clickedKey(condition) === key && parsed(condition).value === value);
   const changed = (checked) => {
     const others = state.where.filter((condition) => !isThis(condition));
     narrow({ where: withItem(others, exactly(key, value), checked) });
