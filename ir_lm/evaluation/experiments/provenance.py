@@ -4,7 +4,8 @@ import hashlib
 import os
 import platform
 from collections.abc import Iterable
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import msgspec
@@ -18,7 +19,11 @@ _MOST_LISTED_FILES = 10
 
 def versions() -> dict[str, str]:
     """The versions of Python and of the libraries that a figure can depend on."""
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    found = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):  # pytrec_eval is optional where it has no wheel.
+            found[name] = version(name)
+    return found | {"python": platform.python_version()}
 
 
 def content_checksum(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from math import ceil, floor
 
-from ir_lm.errors import InputError
+from ir_lm.errors import InputError, require
 from ir_lm.evaluation.measures.formulas import Outcome
 
 _HIGHEST_GRADE = 10_000
@@ -15,8 +15,7 @@ _GRADED = ("G", "ndcg_rel", "Rndcg")
 
 def by_trec_eval(family: str, outcome: Outcome, cutoff: float | None = None) -> float:
     """One query's value in the measure that trec_eval calls `family`, at a cutoff if it has one."""
-    import pytrec_eval
-
+    pytrec_eval = require("pytrec_eval", "trec-eval")
     name = family if cutoff is None else f"{family}_{cutoff}"
     results = outcome.results
     highest_grade = max(results.every_grade, default=-1)

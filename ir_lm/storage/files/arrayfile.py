@@ -22,6 +22,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 
 from ir_lm.arrays import Element, GenericArray
 from ir_lm.errors import DamagedError, StorageError
+from ir_lm.storage.files.mapping import map_file
 
 MAGIC = b"ir-lm\r\n\0"
 """The line ending and the NUL show up a file that was copied as text."""
@@ -89,14 +90,6 @@ def check_version(name: object, found: int, newest: int) -> None:
 def damaged(name: object, why: str) -> DamagedError:
     """The error for a damaged file or index."""
     return DamagedError(f"{name} is damaged: {why}; restore it or build it again")
-
-
-def map_file(path: Path) -> memoryview:
-    """A file's bytes, which the operating system reads only when they are touched."""
-    with path.open("rb") as file:
-        if file.seek(0, 2) == 0:  # An empty file cannot be mapped.
-            return memoryview(b"")
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 class ArrayFile(Mapping[str, GenericArray]):

@@ -2,8 +2,10 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 Pieces = Iterable[bytes | memoryview]
@@ -28,7 +30,7 @@ def write_new(path: Path, pieces: Pieces) -> None:
         file.flush()
         for sync in syncs:
             sync.result()  # The system may report a failure only once.
-        os.fsync(file.fileno())
+        _sync(file.fileno())
 
 
 def replace(path: Path, pieces: Pieces) -> None:
@@ -49,6 +51,17 @@ def sync_folder(path: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """Wait until a file is on the disk itself. On macOS, `fsync` reaches only the disk's cache."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # Network file systems lack the call, and there `fsync` is all that can be done.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -17,9 +17,10 @@ from ir_lm.formats.io.sources import PathLike
 from ir_lm.options import option
 from ir_lm.parameters import checked
 from ir_lm.storage.files import durable
-from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays, fingerprint, map_file
+from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays, fingerprint
 from ir_lm.storage.files.lock import DEFAULT_WAIT, MAX_WAIT, acquire_lock
 from ir_lm.storage.files.manifest import FORMAT_VERSION, FileEntry, files_named_by
+from ir_lm.storage.files.mapping import map_file
 from ir_lm.storage.files.turns import Turns
 
 _OUR_FILE = re.compile(
