@@ -1,6 +1,7 @@
 """Mapping files into memory, however many an index has."""
 
 import mmap
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -11,22 +12,25 @@ def map_file(path: Path) -> memoryview:
     with path.open("rb") as file:
         if file.seek(0, 2) == 0:  # An empty file cannot be mapped.
             return memoryview(b"")
-        _allow_open_files(2 * file.fileno())
+        _leave_room_for_files(file.fileno())
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def _allow_open_files(count: int) -> None:
-    """Raise the process's own limit, which on macOS starts at 256. Each map keeps a file open.
+def _leave_room_for_files(descriptor: int) -> None:
+    """Raise the process's own limit on open files, if it is half used. Each map keeps one open.
 
-    A new file gets the lowest free number, so that number tells how many are open.
+    On macOS the limit starts at 256.
     """
     if sys.platform == "win32":
         return
     import resource
 
+    # A copy gets the lowest free number, which tells how many files are open.
+    open_files = os.dup(descriptor)
+    os.close(open_files)
     limit, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if count > limit != resource.RLIM_INFINITY:
-        wanted = 2 * count if ceiling == resource.RLIM_INFINITY else min(2 * count, ceiling)
+    if limit != resource.RLIM_INFINITY and 2 * open_files > limit:
+        wanted = 2 * limit if ceiling == resource.RLIM_INFINITY else min(2 * limit, ceiling)
         # If the system refuses, the files that are needed may still fit.
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))
