@@ -9,7 +9,8 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.ranking.box.compiler import BoxQuery, SearchBox
+from ir_lm.ranking.box.compiler import compile_boxed
+from ir_lm.ranking.box.search_box import BoxQuery, SearchBox
 from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
@@ -153,7 +154,7 @@ class PreparedSearch:
         make = self._function_maker(query, skipped, scanner, collection)
         boxed = self._boxed(query)
         if boxed:
-            return self.box.compile(boxed, make())
+            return compile_boxed(self.box, boxed, make())
         if self.operators is True and isinstance(query, str):
             # Imported here, so that a plain search need not wait for the parser's library.
             from ir_lm.ranking.operators.compiler import compile_query

@@ -10,13 +10,13 @@ Take `turbulent boundary la`. Its *context* is the finished words, `turbulent bo
 3. The endings are ranked by how many documents of the whole collection seem to have them.
 
 If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
-model backs off. A document must still have the lost words somewhere, so that every completion finds
-something. A name such as `asyncio.ga` is never taken apart.
+model backs off. A document must still have the lost words somewhere. If none does, the unfinished
+word alone is completed. A name such as `asyncio.ga` is never taken apart.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -92,14 +92,15 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
         starts.append(len(finished))
 
     completer = _Completer(sampler, analyzer, prefix)
-    for start in starts:
-        lost = finished[starts[0] : start]
-        if lost.endswith(_TIES):
-            continue
-        endings = completer.endings(finished[start:], lost)
-        if endings:
-            return [finished + "".join(ending) for ending in endings[:n]]
-    return []
+    attempts = (
+        completer.endings(finished[start:], lost=finished[starts[0] : start])
+        for start in starts
+        if not finished.endswith(_TIES, starts[0], start)
+    )
+    endings = next(filter(None, attempts), [])
+    if not endings and prefix and words and not finished.endswith(_TIES):
+        endings = completer.lone_words(lost=finished[starts[0] :])
+    return [finished + "".join(ending) for ending in endings[:n]]
 
 
 def _last_phrase(text: str, patterns: surface.Patterns) -> list[regex.Match[str]]:
@@ -159,10 +160,18 @@ class _Completer:
                 # Two pools may sample the same documents, so their counts must not be added.
                 in_sample[ending] = max(in_sample[ending], count)
                 in_collection[ending] = max(in_collection.get(ending, 0), estimate)
-        # A lost word is sure to be in the documents, but is no way to go on.
-        typed = self._patterns.word.findall(surface.folded(lost, self._analyzer))
-        offered = [ending for ending in _worth_offering(in_sample) if ending[0] not in typed]
+        offered = self._without_repeats(_worth_offering(in_sample), lost)
         return sorted(offered, key=lambda ending: (-in_collection[ending], len(ending), ending))
+
+    def lone_words(self, lost: str) -> list[Ending]:
+        """The words that begin with the prefix, in whatever documents, the commonest first."""
+        words = [ending for ending in self.endings("", lost="") if len(ending) == 1]
+        return self._without_repeats(words, lost)
+
+    def _without_repeats(self, endings: Iterable[Ending], lost: str) -> list[Ending]:
+        """Leave out those that start with a word that was just typed."""
+        typed = self._patterns.word.findall(surface.folded(lost, self._analyzer))
+        return [ending for ending in endings if ending[0] not in typed]
 
     @cached_property
     def _pools(self) -> list[_TermPool]:

@@ -1,8 +1,6 @@
 """Reading a bounded sample of an index, so that a suggestion costs the same at any size.
 
-Each document has a *lot*: a number in [0, 1) that is hashed from its id. A sample is the documents
-with the lowest lots. It is as good as a random one, yet it is the same whatever the order in which
-the documents were added, and however they are divided among segments.
+A sample is the documents with the lowest *lots*, which `Segment.lots` hashes from their ids.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,9 +32,6 @@ Tokens = NDArray[np.integer]
 _HEAD_BYTES = 8
 """How much of each term fits in the one integer that a prefix is first compared with."""
 
-_MANTISSA_BITS = 53
-"""How much of a 64-bit hash a float holds exactly."""
-
 _LEAST_AVERAGE_LENGTH = 8
 """Shorter documents count as this long, so that a sample never has very many."""
 
@@ -53,8 +48,6 @@ class _SamplingTables(NamedTuple):
 
     heads: UInt64Array
     """The first bytes of each term, as a big-endian integer, which sorts as the bytes do."""
-    lots: list[Float64Array]
-    """For each segment, the lots of its documents."""
     function_terms: Int64Array
     """The numbers of the function words' terms, and `STOP_WORD`."""
 
@@ -66,12 +59,8 @@ def _make_tables(snapshot: Snapshot, function_terms: frozenset[str]) -> _Samplin
     terms = snapshot.vocabulary.terms
     first_bytes = sliding_window_view(terms.blob, _HEAD_BYTES)[terms.starts[:-1]]
     heads = first_bytes.view(">u8")[:, 0].astype(np.uint64)
-    lots = []
-    for segment in snapshot.segments:
-        hashes = segment.ids.strings.hashes()
-        lots.append((hashes >> (64 - _MANTISSA_BITS)) / 2**_MANTISSA_BITS)
     numbers = _term_numbers(snapshot, [GAP, *function_terms])
-    return _SamplingTables(heads, lots, numbers[numbers != ABSENT])
+    return _SamplingTables(heads, numbers[numbers != ABSENT])
 
 
 def _term_numbers(snapshot: Snapshot, terms: Sequence[str]) -> Int64Array:
@@ -158,7 +147,9 @@ class Sampler:
 
     def lots(self, addresses: Int64Array) -> Float64Array:
         """Each document's lot."""
-        return self._snapshot.gather(addresses, self._tables.lots)
+        return self._snapshot.gather(
+            addresses, [segment.lots for segment in self._snapshot.segments]
+        )
 
     def sample(self, addresses: Int64Array, lots: Float64Array, tokens: int) -> Int64Array:
         """The documents with the lowest lots, lowest first, up to about this many tokens in all."""

@@ -3,7 +3,7 @@
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError
 from ir_lm.language.model import checked_count
-from ir_lm.ranking.box.syntax import read_leniently
+from ir_lm.ranking.box.syntax import QUOTATION_MARKS, read_leniently
 from ir_lm.ranking.searcher import Searcher
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.stored_text import STORED_TEXT
@@ -31,7 +31,8 @@ def suggest(searcher: Searcher, text: str, n: int) -> list[str]:
     text = surface.on_one_line(text) + final_space
     suggestions = completion.complete(sampler, searcher.analyzer, text, n)
     # Regrouping would lose a search box's operators, and a quotation that is still open.
-    is_plain = read_leniently(text, searcher.snapshot.fields).is_plain and '"' not in text
+    has_quotation = any(mark in text for mark in QUOTATION_MARKS)
+    is_plain = not has_quotation and read_leniently(text, searcher.snapshot.fields).is_plain
     regrouped = _regrouped(sampler, searcher.analyzer, text) if is_plain else None
     if regrouped is not None:
         suggestions.insert(0, regrouped)

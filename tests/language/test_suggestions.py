@@ -104,7 +104,8 @@ def test_a_completion_is_what_documents_have():
         {"id": "b", "text": "Call asyncio.gather or asyncio.get_loop. The asyncio garbage, merchants"},
     ])  # fmt: skip
     assert index.suggest("mercury ") == ["mercury orbits"]
-    assert index.suggest("orbits ") == index.suggest("mercury merc") == []
+    assert index.suggest("orbits ") == []
+    assert index.suggest("mercury merc") == ["mercury merchants"]
     assert index.suggest("planet wob") == ["planet wobble"]
     assert index.suggest("asyncio.g") == ["asyncio.gather", "asyncio.get_loop"]
     assert index.suggest("asyncio.garb") == index.suggest("asyncio.merc") == []

@@ -41,6 +41,9 @@ def offered(query, index=INDEX, **options):
         ("emrgancy", "emergency"),
         ("mercurypoisoning", "mercury poisoning"),
         ("mercury poiso ning", "mercury poisoning"),
+        ("pois oning", "poisoning"),
+        ("hear tattack", "heart attack"),
+        ("mercuryp oisoning", "mercury poisoning"),
         ("heaet attack", "heart attack"),
         ("heaet transfer", "heat transfer"),
         ("«Прилвы»", "«Приливы»"),
@@ -89,6 +92,7 @@ def test_operators_are_kept():
     assert offered(typed, operators="lenient") == meant
     typed = "#band(mercurry #term(plnet)) notse.title"
     assert offered(typed, operators=True) == "#band(mercury #term(plnet)) notes.title"
+    assert offered("plnet\0sun\ud800fish", operators="lenient") == "planet\0sun\ud800fish"
     assert offered("plnet", synonyms=[["plnet", "sun"]]) is None
 
 
@@ -100,11 +104,18 @@ def test_a_real_word_is_mended_only_by_its_context():
     assert offered("hart", index) is None
 
 
+def test_two_known_words_are_joined_unless_documents_have_them_side_by_side():
+    texts = ["solar database"] * 50 + ["sol", "ar", "data base", "filler " * 50_000]
+    index = Index.build({str(n): text for n, text in enumerate(texts)})
+    assert offered("sol ar", index) == "solar"
+    assert offered("data base", index) is None
+
+
 def test_nothing_is_done_until_it_is_asked_for():
     index = Index.build({"a": "mercury"})
     hits = index.search("mercurry", operators="lenient")
     assert (hits.to_dicts(), hits.total, hits.left_out) == ([], 0, ("mercurry",))
-    assert index.snapshot not in corrector._LEXICONS
+    assert index.snapshot not in corrector._GUESSERS
 
 
 def test_a_word_that_only_deleted_documents_had_is_never_offered():
@@ -160,4 +171,16 @@ def test_pairs_are_counted_as_a_naive_version_does_and_from_a_bounded_sample(cha
         pair = (words[first], words[second])
         assert together == sum({*pair} <= {*text} for text in texts)
         assert in_a_row == sum(list(pairwise(text)).count(pair) for text in texts)
-    assert counts.sampled.max() > 100 > 30 > count_pairs(index.snapshot, terms, pairs, 20)[0].max()
+    assert counts.sampled.max() > 100 > 40 > count_pairs(index.snapshot, terms, pairs, 20)[0].max()
+
+
+def test_the_sample_of_a_pair_does_not_depend_on_segments_or_history(changed):
+    index, texts = changed
+    words = [word for word, _ in Counter(word for text in texts for word in text).most_common(8)]
+    pairs = np.array([(first, second, 1) for first in range(8) for second in range(first)])
+    fresh = Index.build(list(index.documents())[::-1], stemmer="none")
+    these, those = (
+        count_pairs(each.snapshot, each.snapshot.look_up(Strings.of(words)), pairs, 20)
+        for each in (index, fresh)
+    )
+    assert np.array_equal(these, those)

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import Index, InputError, ParameterError, SynonymList
-from ir_lm.ranking.box.compiler import CHARACTERS_READ, MOST_PREFIXES, SearchBox
+from ir_lm.ranking.box.compiler import MOST_PREFIXES
+from ir_lm.ranking.box.search_box import CHARACTERS_READ
 
 RECORDS = [
     {"id": "json", "title": "JSON", "text": "Load json data with happiness in New York"},
@@ -43,6 +44,10 @@ def found(query, index=INDEX, **options):
         ("data -(york OR pickle)", "net"),
         ("data AND (NOT json)", "jobs"),
         ('"json data"', "json pickle"),
+        ("“json data”", "json pickle"),
+        ("data -„json data“", "jobs net"),
+        ("title:« data jobs »", "jobs"),
+        ("with -verbose", "json"),
         ('data -"json data",', "jobs net"),
         ("title:data", "jobs"),
         ('Title:"data jobs"', "jobs"),
@@ -70,7 +75,8 @@ def test_operators_decide_which_documents_match(query, expected):
         "C++ --verbose",
         "https://example.org/json?data=1",
         'json "data',
-        "“json data” york",
+        "“json data york",
+        "json.* new-*",
         "author:json std::net",
         "json - data + york *",
         "**json** *data",
@@ -84,7 +90,7 @@ def test_operators_decide_which_documents_match(query, expected):
     ids=lambda query: query[:20],
 )
 def test_anything_else_is_plain_text_and_takes_the_plain_way(query, monkeypatch):
-    monkeypatch.delattr(SearchBox, "compile")
+    monkeypatch.delattr("ir_lm.ranking.prepared.compile_boxed")
     assert INDEX.search(query, operators="lenient") == INDEX.search(query)
 
 

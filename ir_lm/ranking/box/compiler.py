@@ -5,134 +5,39 @@ excluded: bare words as plain text has them, and each phrase, prefix or group of
 more word.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
-
-import numpy as np
 
 from ir_lm.analysis import GAP
 from ir_lm.analysis.function_words import QueryWord
 from ir_lm.arrays import Int64Array
-from ir_lm.errors import InputError
 from ir_lm.options import option
-from ir_lm.ranking.box.synonyms import SynonymList, key_of, table_for
-from ir_lm.ranking.box.syntax import (
-    EXCLUDED,
-    REQUIRED,
-    Group,
-    Operand,
-    Stretch,
-    as_plain_text,
-    may_have_operators,
-    read_leniently,
-)
+from ir_lm.ranking.box.conditions import Conditions
+from ir_lm.ranking.box.search_box import CHARACTERS_READ, BoxQuery, SearchBox
+from ir_lm.ranking.box.syntax import EXCLUDED, Group, Operand, Stretch
 from ir_lm.ranking.box.targets import Target, TargetFinder, phrase_of, tidy_prefix
 from ir_lm.ranking.operators.nodes import Ordered, words_in
-from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query.reading import OmittedWords, Reading
 from ir_lm.ranking.scorer.clauses import Clause
 from ir_lm.ranking.scorer.collocations import with_collocations
-from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.scorer.sets import union
-from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.storage.segment.spellings import SPELLINGS
-
-CHARACTERS_READ = 5000
-"""Where a text is cut if it has operators, or is too long for a plain query."""
 
 MOST_PREFIXES = 32
 """Each may match every document. Any further ones are read as whole words."""
 
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-"""What no index can hold."""
 
-
-class BoxQuery(NamedTuple):
-    """The text that is read of a query, and its tree."""
-
-    text: str
-    tree: Group
-    is_cut: bool = False
-
-
-@dataclass(frozen=True)
-class SearchBox:
-    """Reads the queries of one snapshot leniently, or with synonyms, or both."""
-
-    reader: QueryReader
-    snapshot: Snapshot
-    is_lenient: bool
-    synonyms: SynonymList | None
-
-    def read(self, query: str) -> BoxQuery | None:
-        """The query's tree, or None if it means here just what it means as plain text."""
-        if not self.is_lenient:
-            self._check_length(query)
-            return BoxQuery(query, as_plain_text(query)) if self._has_synonyms(query) else None
-        is_short_text = len(query) <= CHARACTERS_READ and query.isprintable()
-        if is_short_text and self.synonyms is None and not may_have_operators(query):
-            # Most queries end here, at the cost of a microsecond or two.
-            return None
-        text = _NOT_TEXT.sub(" ", query)
-        beginning = text[:CHARACTERS_READ]
-        tree = self.tree(beginning) if may_have_operators(beginning) else None
-        is_plain = tree is None or tree.is_plain
-        if len(text) > CHARACTERS_READ and not (is_plain and self._is_plain_and_fits(text)):
-            return BoxQuery(beginning, tree or as_plain_text(beginning), is_cut=True)
-        if tree and not is_plain:
-            return BoxQuery(text, tree)
-        if text != query or self._has_synonyms(text):
-            return BoxQuery(text, as_plain_text(text))
-        return None
-
-    def tree(self, text: str) -> Group:
-        """The tree of a text, with the fields of this index."""
-        if not self.is_lenient:
-            return as_plain_text(text)
-        return read_leniently(text, self.snapshot.fields if self.snapshot.has(POSITIONS) else ())
-
-    def compile(self, query: BoxQuery, blank: ScoringFunction) -> ScoringFunction:
-        """The scoring function of a query, made from one that has no words yet."""
-        return _BoxCompiler(self, query, blank).function()
-
-    def synonym_spans(self, text: str) -> Iterator[tuple[int, int, list[str]]]:
-        """Each entry's first position in a text, the one after it, and the entry's synonyms.
-
-        They come from left to right, and the longest first.
-        """
-        if self.synonyms is None:
-            return
-        table = table_for(self.synonyms, self.reader)
-        key = key_of(text, self.reader.analyzer)
-        for start in range(len(key)):
-            for stop in table.stops(key, start):
-                yield start, stop, table.alternatives[key[start:stop]]
-
-    def _has_synonyms(self, text: str) -> bool:
-        return self.synonyms is not None and any(self.synonym_spans(text))
-
-    def _check_length(self, text: str) -> None:
-        """Hold a long text to the limits on a plain query."""
-        if len(text) > CHARACTERS_READ:
-            self.reader.read(text)
-
-    def _is_plain_and_fits(self, text: str) -> bool:
-        try:
-            self._check_length(text)
-        except InputError:
-            return False
-        return not may_have_operators(text) or self.tree(text).is_plain
+def compile_boxed(box: SearchBox, query: BoxQuery, blank: ScoringFunction) -> ScoringFunction:
+    """The scoring function of a query, made from one that has no words yet."""
+    return _BoxCompiler(box, query, blank).function()
 
 
 class _BoxCompiler:
-    """Gathers what one query scores, and works out which documents it admits."""
+    """Gathers what one query looks for, and what of that it scores."""
 
     def __init__(self, box: SearchBox, query: BoxQuery, blank: ScoringFunction) -> None:
         self._box = box
@@ -175,9 +80,10 @@ class _BoxCompiler:
         asked = list(reading.positions) if any(word.typed for word in reading.words) else []
         for target, _ in self._scored:
             asked += [term for pattern in target.patterns[:1] for term in words_in(pattern)]
+        conditions = Conditions(self._holders, self._blank.match_all)
         function = replace(
             self._blank,
-            document_filter=self._narrowed(self._blank.document_filter),
+            document_filter=conditions.narrowed(self._blank.document_filter, self._query.tree),
             bag=bag,
             asked=tuple(asked),
             ordered=not self._scored,
@@ -191,8 +97,6 @@ class _BoxCompiler:
             clauses=tuple(clauses),
         )
         return with_collocations(function, reading.collocations)
-
-    # What is looked for
 
     def _read_stretches(self) -> Reading:
         """Find the targets of every stretch. Gives the reading of the bare words that are left."""
@@ -211,6 +115,9 @@ class _BoxCompiler:
                 words.append(QueryWord("", GAP))
 
         kept = [term != GAP for term in self._reader.reading_of(words).positions]
+        if not self._scored and all(word.is_function_word for word in words if word.typed):
+            # With nothing else to find, as in `for -while`, function words are what is meant.
+            kept = [word.term != GAP for word in words]
         for stretch, places in starts.items():
             self._read_bare(stretch, words, kept, places)
         return Reading(words, kept)
@@ -290,39 +197,8 @@ class _BoxCompiler:
     def _typed(self, stretch: Stretch) -> str:
         return self._query.text[stretch.start : stretch.end]
 
-    # Which documents may be returned
-
-    def _narrowed(self, document_filter: DocumentFilter) -> DocumentFilter:
-        required, excluded = self._conditions(self._query.tree)
-        if required:
-            document_filter = document_filter.only(_intersection(required))
-        if excluded:
-            document_filter = document_filter.without(union(excluded))
-        return document_filter
-
-    def _conditions(self, group: Group) -> tuple[list[Int64Array], list[Int64Array]]:
-        """The sets that a document of the group must be in, and those that it must not."""
-        signs = (REQUIRED, "") if self._blank.match_all and not group.is_choice else (REQUIRED,)
-        return self._sets(group, signs), self._sets(group, (EXCLUDED,))
-
-    def _sets(self, group: Group, signs: Sequence[str]) -> list[Int64Array]:
-        """The documents of each operand with one of these signs, but for those without words."""
-        sets = [self._documents(body) for sign, body in group.operands if sign in signs]
-        return [addresses for addresses in sets if addresses is not None]
-
-    def _documents(self, body: Stretch | Group) -> Int64Array | None:
-        """The documents that match, or None if there is nothing to look for."""
-        if isinstance(body, Stretch):
-            sets = [self._finder.find(target).matches.addresses for target in self._needed[body]]
-            if not sets:
-                return None
-            return _intersection(sets) if self._blank.match_all else union(sets)
-        required, excluded = self._conditions(body)
-        optional = [] if required else self._sets(body, ("",))
-        if not (required or optional):
-            return None
-        addresses = _intersection(required) if required else union(optional)
-        return np.setdiff1d(addresses, union(excluded), assume_unique=True)
+    def _holders(self, stretch: Stretch) -> list[Int64Array]:
+        return [self._finder.find(target).matches.addresses for target in self._needed[stretch]]
 
 
 def _leaves(group: Group, *, is_scored: bool) -> Iterator[tuple[Operand, bool]]:
@@ -343,10 +219,6 @@ def _edges(words: Sequence[QueryWord], places: range) -> Iterator[int]:
         joined = words[place].joined
         place += joined.parts if joined else 1
     yield places.stop
-
-
-def _intersection(sets: list[Int64Array]) -> Int64Array:
-    return reduce(partial(np.intersect1d, assume_unique=True), sorted(sets, key=len))
 
 
 def _left_out(

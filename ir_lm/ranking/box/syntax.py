@@ -19,12 +19,16 @@ EXCLUDED = "-"
 
 CONNECTIVES = ("AND", "OR", "NOT")
 
-_POSSIBLE_OPERATOR = re.compile(r'["*:]|[+-](?<![^\s(].)|AND|OR|NOT')
+QUOTATION_MARKS = '"“”„«»「」'
+"""A phone or a word processor puts those of the language in place of the straight one."""
+
+_POSSIBLE_OPERATOR = re.compile(rf"[{QUOTATION_MARKS}*:]|[+-](?<![^\s(].)|AND|OR|NOT")
 _NOT_SPACE = re.compile(r"\S+")
-_SIGN = re.compile(r"""[+-](?=[\w"(]|['‘“@$#.]\w)""")
-_FIELD = re.compile(r'([^\s:"()]{1,200}+):(?=[\w"(]|\.\w)')
-_PHRASE = re.compile(r'"([^"]*+)"(?!\w)')
-_PREFIX = re.compile(r"""(\.?\w[^\s*"()/:,;=]*+)\*[.,;?!]*+""")
+_SIGN = re.compile(rf"[+-](?=[\w({QUOTATION_MARKS}]|['‘@$#.]\w)")
+_FIELD = re.compile(rf"([^\s:(){QUOTATION_MARKS}]{{1,200}}+):(?=[\w({QUOTATION_MARKS}]|\.\w)")
+_PHRASE = re.compile(rf"[{QUOTATION_MARKS}]([^{QUOTATION_MARKS}]*+)[{QUOTATION_MARKS}](?!\w)")
+# In `re.*`, the word is finished. As text it finds `re.compile`, and not `read`.
+_PREFIX = re.compile(rf"(\.?\w[^\s*()/:,;={QUOTATION_MARKS}]*+)(?<![.-])\*[.,;?!]*+")
 _CLOSING_PUNCTUATION = ".,;?!"
 
 

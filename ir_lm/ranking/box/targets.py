@@ -14,7 +14,7 @@ from ir_lm.ranking.operators.nodes import AllOf, InField, Located, Ordered, Patt
 from ir_lm.ranking.operators.words import spellings_of, window_of
 from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.scanner import PostingsScanner
-from ir_lm.ranking.scorer.sets import NOTHING, union
+from ir_lm.ranking.scorer.sets import NOTHING, distinct, union
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.term_sets import count_any
@@ -105,10 +105,10 @@ class TargetFinder:
     def _find_prefix(self, prefix: str, field: str | None) -> Found:
         segments = self._snapshot.segments
         # A word of one segment stands for its term in all the others too.
-        named = [
-            segment.terms.strings.take(terms_of_words_starting(segment, prefix, self._analyzer))
-            for segment in segments
-        ]
+        named = []
+        for segment in segments:
+            numbers = terms_of_words_starting(segment, prefix, self._analyzer)
+            named.append(segment.terms.strings.take(distinct(np.sort(numbers))))
         if self._analyzer.stemmer != "none" and not self._snapshot.has(SPELLINGS):
             named.append(Strings.of(self._shorter_stems(prefix, any(map(len, named)))))
         terms = Strings.joined(named)
@@ -118,7 +118,7 @@ class TargetFinder:
         for number, column in enumerate(self._snapshot.look_up(terms).numbers.T):
             first_address = address_of(number, 0)
             if len(self._scanner.own(np.array([first_address]))):
-                in_segment = np.unique(column[column != ABSENT])
+                in_segment = distinct(np.sort(column[column != ABSENT]))
                 documents, their_counts = count_any(segments[number], in_segment, field)
                 addresses.append(first_address + documents)
                 counts.append(their_counts)

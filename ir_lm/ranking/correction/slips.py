@@ -20,7 +20,7 @@ from ir_lm.storage.reader.words import FOLDED_CODE_POINTS
 _EACH_KIND = 1e-3
 
 OMISSION = -math.log(_EACH_KIND)
-_SWAP = -math.log(_EACH_KIND)
+SWAP = -math.log(_EACH_KIND)
 _HALF_OF_A_PAIR = -math.log(3 * _EACH_KIND)
 """Leaving out one of a double letter, which is a mistake of spelling as well as of typing."""
 _DOUBLING = -math.log(_EACH_KIND / 3)
@@ -117,6 +117,6 @@ def slip_cost(
                     change += _AT_FIRST_LETTER * (row == 1)
                 cost = min(cost, costs[row - 1, column - 1] + change)
             if row > 1 and column > 1 and key == meant[row - 2] and letter == typed[column - 2]:
-                cost = min(cost, costs[row - 2, column - 2] + _SWAP)
+                cost = min(cost, costs[row - 2, column - 2] + SWAP)
             costs[row, column] = cost
     return float(costs[len(meant), len(typed)])

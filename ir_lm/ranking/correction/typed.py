@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ir_lm.analysis import Analyzer
-from ir_lm.ranking.box.compiler import SearchBox
-from ir_lm.ranking.box.syntax import CONNECTIVES
+from ir_lm.ranking.box.search_box import SearchBox
+from ir_lm.ranking.box.syntax import CONNECTIVES, QUOTATION_MARKS
 from ir_lm.ranking.correction.lexicon import LONGEST
 from ir_lm.ranking.query.queries import Operators
 from ir_lm.strings import Strings
@@ -63,6 +64,16 @@ def slots_of(query: str, box: SearchBox, operators: Operators) -> list[Slot]:
     return slots
 
 
+def spaced_pairs(query: str, slots: Sequence[Slot]) -> dict[int, tuple[str, str]]:
+    """Each two words of letters with only a space between them, by the place of the first."""
+    pairs = {}
+    for place, (first, second) in enumerate(pairwise(slots)):
+        left, _, right = query[first.start : second.end].lower().partition(" ")
+        if left.isalpha() and right.isalpha():
+            pairs[place] = (left, right)
+    return pairs
+
+
 def mended(query: str, mends: Iterable[Mend], language: str) -> str:
     """The query with the mends made, in the capitals of what they replace."""
     for start, end, words in sorted(mends, reverse=True):
@@ -78,7 +89,8 @@ def mended(query: str, mends: Iterable[Mend], language: str) -> str:
 def _has_operator_before(query: str, start: int) -> bool:
     """Whether the sign or colon before a word is an operator, and not a hyphen or in a phrase."""
     is_hyphen = query[start - 1] != ":" and query[max(start - 2, 0) : start - 1].isalnum()
-    return not is_hyphen and query.count('"', 0, start) % 2 == 0
+    marks_before = sum(query.count(mark, 0, start) for mark in QUOTATION_MARKS)
+    return not is_hyphen and marks_before % 2 == 0
 
 
 def _without_syntax(query: str, box: SearchBox, operators: Operators) -> str:

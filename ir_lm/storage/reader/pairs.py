@@ -1,14 +1,14 @@
-"""How often two terms stand in one document, and side by side, at a cost that has a bound.
+"""How often two terms stand in one document, and side by side.
 
-The documents of the rarer term are read. If it has too many, an even sample of them is.
+The documents of the rarer term are read. If it has too many, only those with the lowest lots are.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, Int64Array, frozen
-from ir_lm.jit import Bundle, borrow, kernel, part, signed, subroutine
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array, frozen
+from ir_lm.jit import Bundle, borrow, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.phrases import count_phrase_in, keep_holders
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -42,17 +42,20 @@ def count_pairs(
     counts = np.zeros((len(PairCounts._fields), len(pairs)), np.int64)
     first_df, second_df = terms.df[pairs[:, :2].T]
     rarer = (second_df < first_df).astype(np.int64)
-    strides = np.minimum(first_df, second_df) // most_documents + 1
+    shares = most_documents / np.maximum(np.minimum(first_df, second_df), 1)
     for number, segment in enumerate(snapshot.segments):
         _count_pairs(
             snapshot.postings,
             snapshot.forward_index,
             number,
             frozen(segment.dead),
+            segment.lots,
             terms.numbers[pairs[:, :2], number],
             np.ascontiguousarray(pairs[:, 2]),
             rarer,
-            strides,
+            shares,
+            # Pairs with the same rarer term then come together, and can share its sample.
+            shares.argsort(),
             counts,
         )
     return PairCounts(*counts)
@@ -60,22 +63,31 @@ def count_pairs(
 
 @subroutine
 def _sample(
-    postings: Postings, term: int, stride: int, dead: BoolArray, documents: Int64Array
+    postings: Postings,
+    term: int,
+    share: float,
+    lots: Float64Array,
+    dead: BoolArray,
+    documents: Int64Array,
 ) -> int:
-    """Write out the live documents among every so many of a term's. Returns how many."""
-    position, stop = term_span(postings, term)
-    block = 0
+    """Write out about this share of a term's live documents. Returns how many."""
+    # Decoding all of a common term's postings into an array would take several times as long.
+    start, stop = term_span(postings, term)
+    block = -1
+    block_stop = start
     count = 0
-    while position < stop:
-        if term < postings.dense_terms:
-            while block_span(postings, term, block)[1] <= position:
-                block += 1
-        else:
+    for position in range(start, stop):
+        if term >= postings.dense_terms:
             block = signed(postings.posting_blocks[position - first_sparse_posting(postings)])
-        offset = signed(offset_of(postings, postings.postings[position]))
-        documents[count] = (block << postings.offset_bits) | offset
-        count += not dead[documents[count]]
-        position += stride
+        else:
+            while block_stop <= position:
+                block += 1
+                _, block_stop = block_span(postings, term, block)
+        offset = signed(offset_of(postings, postings.postings[unsigned(position)]))
+        document = (block << postings.offset_bits) | offset
+        if lots[unsigned(document)] < share and not dead[document]:
+            documents[count] = document
+            count += 1
     return count
 
 
@@ -85,34 +97,41 @@ def _count_pairs(
     forward: Bundle[ForwardIndex],
     segment: int,
     dead: BoolArray,
+    lots: Float64Array,
     numbers: Int64Array,
     distances: Int64Array,
     rarer: Int64Array,
-    strides: Int64Array,
+    shares: Float64Array,
+    order: Int64Array,
     counts: Int64Array,
 ) -> None:
     """Add one segment's part to the rows of `PairCounts`. `numbers` has each pair's terms there."""
     postings = borrow(all_postings, segment, Postings)
     offsets = np.empty(2, np.int64)
     offsets[0] = 0
-    for pair in range(len(numbers)):
+    sampled_term = ABSENT
+    sample = np.empty(0, np.int64)
+    for pair in order:
         term = numbers[pair, rarer[pair]]
         other = numbers[pair, 1 - rarer[pair]]
         if term == ABSENT:
             continue
-        start, stop = term_span(postings, term)
-        documents = np.empty((stop - start) // strides[pair] + 1, np.int64)
-        count = _sample(postings, term, strides[pair], dead, documents)
-        counts[0, pair] += count
+        if term != sampled_term:
+            start, stop = term_span(postings, term)
+            room = np.empty(stop - start, np.int64)
+            sample = room[: _sample(postings, term, shares[pair], lots, dead, room)]
+            sampled_term = term
+        counts[0, pair] += len(sample)
         if other == ABSENT:
             continue
-        count = keep_holders(postings, other, documents, count)
+        documents = sample.copy()
+        count = keep_holders(postings, other, documents, len(documents))
         counts[1, pair] += count
         if distances[pair]:
             offsets[1] = distances[pair]
             for index in range(count):
                 documents[index] = address_of(segment, documents[index])
             in_each = np.empty(count, np.int64)
-            holders = part(documents, 0, count)
-            for index in range(count_phrase_in(forward, numbers[pair], offsets, holders, in_each)):
+            both = part(documents, 0, count)
+            for index in range(count_phrase_in(forward, numbers[pair], offsets, both, in_each)):
                 counts[2, pair] += in_each[index]

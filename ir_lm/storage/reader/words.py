@@ -52,7 +52,7 @@ def live_counts(segment: Segment) -> Int64Array:
 
 
 def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -> Int64Array:
-    """The terms of the live words that begin with a tidy prefix, with or without their accents.
+    """The term of each live word that begins with a tidy prefix, with or without its accents.
 
     A segment that keeps no words has only its terms to go by.
     """
@@ -70,7 +70,7 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     lost = read_frequencies(segment.data)[terms, 1] - segment.frequencies[terms, 1]
     if segment.deletions and (counts <= lost).any():
         counts = live_counts(segment)[words]
-    return np.unique(terms.compress(counts > 0))
+    return terms.compress(counts > 0)
 
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:

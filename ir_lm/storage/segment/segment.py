@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array
 from ir_lm.records import Document
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
@@ -22,6 +22,9 @@ from ir_lm.storage.segment.postings.shapes import Shapes
 from ir_lm.storage.segment.registry import Components
 from ir_lm.storage.segment.stored_text import STORED_TEXT
 from ir_lm.strings import Lookup
+
+_MANTISSA_BITS = 53
+"""How much of a 64-bit hash a float holds exactly."""
 
 
 class Segment:
@@ -94,6 +97,15 @@ class Segment:
     def ids(self) -> Lookup:
         """The ids, by document number."""
         return self.reader(IDS).lookup
+
+    @cached_property
+    def lots(self) -> Float64Array:
+        """For each document, a number in [0, 1) that is hashed from its id.
+
+        Those with the lowest lots are as good a sample as a random one, yet it is the same whatever
+        the order in which they were added, and however they are divided among segments.
+        """
+        return (self.ids.strings.hashes() >> (64 - _MANTISSA_BITS)) / 2**_MANTISSA_BITS
 
     @cached_property
     def terms(self) -> Lookup:
