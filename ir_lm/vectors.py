@@ -23,8 +23,13 @@ MAX_DIMENSIONS = 8192
 """The quick scan sums a small integer for each value in 16 bits."""
 
 
-def as_vector(value: object, what: str, dimensions: int | None = None) -> Float64Array:
-    """Check one vector. `what` starts the message, as in "the query's vector"."""
+def as_vector(
+    value: object, what: str, dimensions: int | None = None, *, may_be_zeros: bool = False
+) -> Float64Array:
+    """Check one vector. `what` starts the message, as in "the query's vector".
+
+    An encoder's may be zeros, which is what some give for a text without one word that they know.
+    """
     if value is None or (isinstance(value, float) and math.isnan(value)):
         raise InputError(f"{what} is missing")
     vector = _numbers(value)
@@ -37,14 +42,15 @@ def as_vector(value: object, what: str, dimensions: int | None = None) -> Float6
     largest = np.abs(vector).max()
     if not math.isfinite(largest):
         raise InputError(f"{what} has a value that is not finite")
-    if largest == 0:
+    if largest == 0 and not may_be_zeros:
         raise InputError(f"{what} is all zeros, and so has no direction")
     return vector
 
 
 def wrong_size(what: str, found: int, expected: int) -> InputError:
     """The error for a vector whose size is not that of the index's others."""
-    return InputError(f"{what} has {found:,} values, but the index's vectors have {expected:,}")
+    values = "1 value" if found == 1 else f"{found:,} values"
+    return InputError(f"{what} has {values}, but the index's vectors have {expected:,}")
 
 
 def in_fixed_point(vectors: Float64Array | Sequence[Float64Array]) -> Int16Array:

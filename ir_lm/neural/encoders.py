@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeGuard, cast
 
+import numpy as np
+
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.messages import shown
 from ir_lm.neural.loading import ONLY_DATA, ONLY_SAFETENSORS, device, library, loading, model_folder
@@ -68,13 +70,15 @@ class Encoder:
     def encode(self, texts: Sequence[str], role: Role, threads: int | None = None) -> Any:
         """A row for each text, whose values have not been checked."""
         with self._lock, _using_threads(threads if self.is_pretrained else None):
-            rows = self._encode(list(texts), role)
-        if hasattr(rows, "cpu"):  # A tensor, which may be on a GPU.
-            rows = rows.detach().cpu().double().numpy()
-        if not hasattr(rows, "__len__") or len(rows) != len(texts):
+            result = self._encode(list(texts), role)
+        if hasattr(result, "cpu"):  # A tensor, which may be on a GPU.
+            result = result.detach().cpu().double().numpy()
+        rows = np.asarray(result) if hasattr(result, "__array__") else result
+        is_listed = isinstance(rows, list | tuple) or (isinstance(rows, np.ndarray) and rows.ndim)
+        if not is_listed or len(rows) != len(texts):
             raise InputError(
-                f"the encoder must give a vector for each text, but for {len(texts):,} it gave"
-                f" {shown(rows)}"
+                "the encoder must give a vector for each text, as a list or an array, but for"
+                f" {len(texts):,} it gave {shown(result)}"
             )
         return rows
 

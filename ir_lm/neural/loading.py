@@ -107,12 +107,19 @@ def _from_hub(name: str, download: bool) -> Path:
 
 def _refuse_code(folder: Path, name: object) -> None:
     """Without its own code such a model would not load or, worse, would load as another kind."""
-    has_code = any("auto_map" in _settings(path) for path in folder.rglob("config.json"))
+    has_code = any(_names_code(_settings(path)) for path in folder.rglob("*config.json"))
     for path in folder.glob("modules.json"):
         classes = [module["type"] for module in _settings(path)]
         has_code |= not all(each.startswith("sentence_transformers.") for each in classes)
     if has_code:
         raise InputError(f"the model {name} needs code of its own, which ir-lm never runs")
+
+
+def _names_code(settings: dict[str, Any]) -> bool:
+    """Whether the settings of a network, a tokeniser or a layer name a class of the model's own."""
+    # A name without a dot, such as "gelu", is one of the library's.
+    package, dot, _ = str(settings.get("activation_function")).partition(".")
+    return bool(settings.get("auto_map") or (dot and package != "torch"))
 
 
 def _refuse_pickles(folder: Path, name: object) -> None:

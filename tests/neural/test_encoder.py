@@ -99,6 +99,15 @@ def with_own_architecture(folder):
     edit(folder / "config.json", auto_map={"AutoModel": "own.M"})
 
 
+def with_own_tokeniser(folder):
+    edit(folder / "tokenizer_config.json", auto_map={"AutoTokenizer": ["own.M", "own.M"]})
+
+
+def with_own_activation(folder):
+    (folder / "2_Dense").mkdir()
+    (folder / "2_Dense" / "config.json").write_text('{"activation_function": "own.M"}')
+
+
 def with_pickled_weights(folder):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
 
@@ -112,6 +121,8 @@ def with_a_pickled_module(folder):
     [
         (with_own_module, "needs code of its own"),
         (with_own_architecture, "needs code of its own"),
+        (with_own_tokeniser, "needs code of its own"),
+        (with_own_activation, "needs code of its own"),
         (with_pickled_weights, "lacks weights in the safetensors format"),
         (with_a_pickled_module, "lacks weights in the safetensors format"),
         (lambda folder: (folder / "config.json").write_text("{"), "cannot load the model"),

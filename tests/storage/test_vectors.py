@@ -2,9 +2,11 @@
 
 import json
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from ir_lm import Document, Index, read_documents
 from ir_lm.errors import DamagedError, InputError, ParameterError
@@ -75,7 +77,8 @@ BAD_VECTORS = [
     (None, "is missing"),
     ([1, 2], "has 2 values, but the index's vectors have 3"),
     ([], "has 0 values"),
-    ([0, 0.0, 0], "is all zeros"),
+    ([1], "has 1 value, but"),
+    ([float("nan")] * 3, "has a value that is not finite"),
     ([1, float("nan"), 0], "has a value that is not finite"),
     ([1, float("inf"), 0], "has a value that is not finite"),
     ([1, None, 0], "has a value that is not finite"),
@@ -100,6 +103,23 @@ def test_a_bad_vector_names_its_document_and_commits_nothing(vector, problem):
     with pytest.raises(InputError, match=f"the encoder's vector for 'bad' {problem}"):
         Index.build({"good": "y", "bad": "x"}, encoder=Faulty())
     assert not index.refresh()
+    with pytest.raises(InputError, match=f"the encoder's vector for the query {problem}"):
+        Index.build({"good": "y"}, encoder=Faulty()).search("x", preset="semantic")
+
+
+def test_only_an_encoder_may_give_zeros(caplog):
+    with pytest.raises(InputError, match="the vector of 'a' is all zeros"):
+        Index.build([{"id": "a", "text": "x", "v": [0, 0.0]}], vector_field="v")
+
+    class TwoWords:
+        def encode(self, texts):
+            return [[it.count("sea"), it.count("moon")] if it else [np.nan] * 2 for it in texts]
+
+    index = Index.build({"a": "sea", "b": "moon", "c": "river", "d": ""}, encoder=TwoWords())
+    assert "zeros for 1 of the documents (c)" in caplog.text
+    index.verify()
+    assert index.search("river", preset="semantic").ids[0] == "c"
+    assert index.search("seashore", preset="semantic").ids[0] == "a"
 
 
 def test_a_record_without_the_key_is_named_or_skipped():
@@ -128,13 +148,22 @@ def test_options_that_do_not_fit_are_refused(tmp_path):
             attempt()
 
 
-def test_an_encoder_must_give_a_vector_for_each_text():
-    class Short(Hashing):
-        def encode(self, texts):
-            return super().encode(texts)[1:]
+def returning(container):
+    return SimpleNamespace(encode=lambda texts: container(Hashing().encode(texts)))
 
+
+@pytest.mark.parametrize(
+    "container",
+    [lambda rows: rows[1:], iter, csr_array, np.sum, lambda rows: dict(enumerate(rows))],
+)
+def test_an_encoder_must_give_a_vector_for_each_text(container):
     with pytest.raises(InputError, match="a vector for each text"):
-        Index.build(TEXTS, encoder=Short())
+        Index.build(TEXTS, encoder=returning(container))
+
+
+def test_an_encoder_may_give_a_data_frame():
+    index = Index.build(TEXTS, encoder=returning(pytest.importorskip("pandas").DataFrame))
+    assert stored_vectors(index) == stored_vectors(Index.build(TEXTS, encoder=Hashing()))
 
 
 def test_prompts_are_recorded_and_each_text_is_encoded_once(tmp_path):

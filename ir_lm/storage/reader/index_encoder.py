@@ -100,9 +100,8 @@ class IndexEncoder:
         Queries are never encoded together, so that none has a bearing on another's results.
         """
         (row,) = self.of_index(snapshot).encode([text], "query")
-        if is_void(row):
-            return np.zeros(len(row))
-        return as_vector(row, "the encoder's vector for the query", snapshot.vectors.dimensions)
+        what = "the encoder's vector for the query"
+        return as_vector(row, what, snapshot.vectors.dimensions, may_be_zeros=True)
 
     def _load(self, record: EncoderRecord) -> Encoder:
         prompts = (record.query_prompt, record.document_prompt)
@@ -122,16 +121,13 @@ class IndexEncoder:
             ) from error
 
 
-def is_void(row: object) -> bool:
-    """Whether this is what an encoder gives for a text without one word that it knows.
-
-    That is zeros, or the NaNs that come of scaling zeros to length 1.
-    """
+def zeros_for_nans(row: object) -> object:
+    """Zeros for a row of NaNs, which is what comes of scaling zeros to length 1."""
     try:
         values = np.asarray(row, np.float64)
-    except (TypeError, ValueError):
-        return False
-    return values.ndim == 1 and len(values) > 0 and bool(np.isnan(values).all() or not values.any())
+    except (TypeError, ValueError, OverflowError):
+        return row
+    return np.zeros(values.shape) if np.isnan(values).all() else row
 
 
 def _require_same(encoder: Encoder, record: EncoderRecord, snapshot: Snapshot | None) -> None:
@@ -159,8 +155,6 @@ def _distance(first: Float64Array, second: Int16Array) -> float:
 
 
 def _encoded(encoder: Encoder, texts: Sequence[str]) -> Int16Array:
-    rows = encoder.encode(texts, "document")
-    what = "the encoder's vector"
-    return in_fixed_point(
-        [np.zeros(len(row)) if is_void(row) else as_vector(row, what) for row in rows]
-    )
+    rows = map(zeros_for_nans, encoder.encode(texts, "document"))
+    vectors = [as_vector(row, "the encoder's vector", may_be_zeros=True) for row in rows]
+    return in_fixed_point(vectors)

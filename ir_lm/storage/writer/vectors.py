@@ -4,19 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ir_lm import progress
 from ir_lm.arrays import Float64Array
-from ir_lm.errors import InputError, ParameterError
+from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.documents.passages import document_id
 from ir_lm.formats.documents.source import options_of_reading, with_vector_field
-from ir_lm.messages import shown
+from ir_lm.messages import examples, shown
 from ir_lm.neural.encoders import Encoder
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch
 from ir_lm.storage.build_options import BuildOptions
-from ir_lm.storage.reader.index_encoder import IndexEncoder, is_void, text_to_encode
+from ir_lm.storage.reader.index_encoder import IndexEncoder, text_to_encode, zeros_for_nans
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.vectors import VECTORS
@@ -35,6 +33,8 @@ class VectorMaker:
     def __init__(self, encoder: Encoder | None, dimensions: int | None) -> None:
         self._encoder = encoder
         self._dimensions = dimensions
+        self._without_direction: list[str] = []
+        """The ids of the documents that have text, and for which the encoder gave zeros."""
 
     def completing(
         self, batches: Iterable[DocumentBatch], options: BuildOptions
@@ -48,6 +48,13 @@ class VectorMaker:
             with progress.task(f"Encoding {len(batch):,} texts", len(batch)) as advance:
                 for part in parts:
                     yield self._with_encoded(part, self._encoder, options.threads, advance)
+        if self._without_direction:
+            notices.warning(
+                "the encoder gave only zeros for %s of the documents (%s), which only their words"
+                " can find",
+                f"{len(self._without_direction):,}",
+                examples(self._without_direction),
+            )
 
     def _with_own(self, batch: DocumentBatch) -> DocumentBatch:
         vectors = [self._checked(batch, row, value) for row, value in enumerate(batch.vectors)]
@@ -65,19 +72,18 @@ class VectorMaker:
         for start in range(0, len(texts), encoder.texts_at_once):
             rows = encoder.encode(texts[start : start + encoder.texts_at_once], "document", threads)
             for row, value in enumerate(rows, start):
-                vectors.append(self._checked(batch, row, value, is_blank=not texts[row].strip()))
+                # An encoder cannot be blamed for finding no direction in a document without text.
+                has_text = bool(texts[row].strip())
+                vector = self._checked(batch, row, value if has_text else zeros_for_nans(value))
+                if has_text and not vector.any():
+                    self._without_direction.append(batch.ids[row])
+                vectors.append(vector)
             advance(len(rows))
         return replace(batch, vectors=in_fixed_point(vectors))
 
-    def _checked(
-        self, batch: DocumentBatch, row: int, value: Any, *, is_blank: bool = False
-    ) -> Float64Array:
-        # An encoder cannot be blamed for finding no direction in a document without text.
-        if is_blank and is_void(value):
-            self._dimensions = self._dimensions or len(value)
-            return np.zeros(self._dimensions)
+    def _checked(self, batch: DocumentBatch, row: int, value: object) -> Float64Array:
         try:
-            vector = as_vector(value, "", self._dimensions)
+            vector = as_vector(value, "", self._dimensions, may_be_zeros=self._encoder is not None)
         except InputError as error:
             whose = "the encoder's vector for" if self._encoder else "the vector of"
             raise batch.origin.error(row, f"{whose} {shown(batch.ids[row])}{error}") from None
