@@ -14,10 +14,11 @@ WELL_KNOWN = """
     postgresql python3 r-base redis rsync ruby screen sed sqlite3 sudo systemd tar tmux vim vlc
     wget zsh
 """
+WEIGHTS = ("title:0.3,text:0.7", "title:2,text:1", "title:5,text:1", "title:10,text:1")
 RANKINGS = {
     "no stage": None,
     "`fields`": Fields(),
-    "`fields:weights=title:5,text:1`": Fields({"title": 5, "text": 1}),
+    **{f"`{weights}`": Fields(weights) for weights in WEIGHTS},
 }
 JUDGED = ("scifact", "nfcorpus")
 

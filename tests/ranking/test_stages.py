@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from ir_lm import (
@@ -244,8 +245,9 @@ def test_fields(collection, model):
         for name in ("title", "text")
     }
     sizes["*"] = sizes["title"] + sizes["text"]
-    masses = {name: weight * sizes[name] for name, weight in [("title", 5), ("text", 3), ("*", 2)]}
-    of_title = model.changed(mu=sizes["title"]) if hasattr(model, "mu") else model
+    asked = {"title": 5, "text": 3, "*": 2}
+    masses = {name: math.sqrt(weight * sizes[name]) for name, weight in asked.items()}
+    of_title = model.changed(mu=min(model.mu, sizes["title"])) if hasattr(model, "mu") else model
 
     def probability(word, id):
         background = oracle.word_background(model, word)
@@ -262,9 +264,35 @@ def test_fields(collection, model):
             id: sum(weight * math.log(probability(word, id)) for word, weight in weights)
             for id in oracle.holding(query)
         }
-        check(index, query, model >> Fields({"title": 5, "text": 3, "*": 2}), expected)
-    spelt = index.search(query, model >> Fields("Title:10, text:6,*:4"))
-    assert spelt == index.search(query, model >> Fields({"title": 5, "text": 3, "*": 2}))
+        check(index, query, model >> Fields(asked), expected)
+    check(index, query, model >> Fields("Title:10, text:6,*:4"), expected)
+
+
+@pytest.mark.parametrize("model", ["auto", "dirichlet", "jm", "absolute", "additive", "spud"])
+@pytest.mark.parametrize("weights", ["title:1", "text:1", "title:5,text:1,*:2"])
+def test_each_fields_model_is_a_distribution(model, weights):
+    rows = [
+        {"id": "both", "title": "tide tide moon", "text": "sea sand sea rock tide"},
+        {"id": "untitled", "text": "moon rock rock gull"},
+        {"id": "bare", "title": "gull"},
+    ]
+    index = Index.build(rows)
+    ranking = f"{model}+fields:weights={weights}"
+    words = ["tide", "moon", "sea", "sand", "rock", "gull"]
+    sums = sum(np.exp(index.score(word, ["both", "untitled", "bare"], ranking)) for word in words)
+    assert sums == pytest.approx([1, 1, 1])
+
+
+@pytest.mark.parametrize("model", ["auto", "dirichlet", "jm"])
+def test_a_weight_above_a_fields_part_of_the_words_raises_it(model):
+    filler = " sea sand rock" * 6
+    rows = [
+        {"id": "a", "title": "tide gull", "text": f"moon{filler}"},
+        {"id": "b", "title": "moon gull", "text": f"tide{filler}"},
+    ]
+    index = Index.build(rows)
+    assert index.search("tide", model).ids == ["b", "a"]
+    assert index.search("tide", f"{model}+fields:weights=title:0.3,text:0.7").ids == ["a", "b"]
 
 
 def test_a_weighted_name_comes_before_longer_names_that_repeat_it():
@@ -292,7 +320,8 @@ def test_fields_without_weights_favour_the_shorter_fields_whatever_their_names()
     ]
     index = Index.build(rows, text_fields=["head", "body"])
     assert index.search("tide").ids == ["b", "a"]
-    assert index.search("tide", Fields()) == index.search("tide", Fields({"head": 1, "*": 1}))
+    spelt_out = index.search("tide", Fields({"head": 0.3, "*": 0.7}))
+    assert index.search("tide", Fields()).scores == pytest.approx(spelt_out.scores)
     assert index.search("tide", Fields()).ids == ["a", "b"]
     one_field = Index.build({"a": "tide", "b": "tide moon"})
     assert one_field.search("tide", Fields()) == one_field.search("tide")

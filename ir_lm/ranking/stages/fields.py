@@ -24,6 +24,8 @@ WHOLE = "*"
 
 _AUTO = "auto"
 
+_AUTO_WEIGHT_OF_WHOLE = 0.7
+
 _named_as_absent: WeakKeyDictionary[Snapshot, set[str]] = WeakKeyDictionary()
 """So that a batch of queries gets one warning."""
 
@@ -32,16 +34,17 @@ _named_as_absent: WeakKeyDictionary[Snapshot, set[str]] = WeakKeyDictionary()
 class Fields(Stage):
     """Lets the words of some fields count for more, by mixing a model of each field.
 
-    It takes p(w|d) = Σ share_f · p(w|field f of d), where a field's share is in proportion to its
-    weight times its average length. The longest field is smoothed as a document would be. In a
-    model with μ, each shorter one takes its own average length for that.
+    It takes p(w|d) = Σ share_f · p(w|field f of d). A field's share is in proportion to
+    √(its weight × its average length), and so lies between its part of the weights and its part of
+    the words. In a model with μ, a field shorter than the longest takes at most its own average
+    length as μ.
 
     Parameters
     ----------
     weights
-        How much a word counts in each field, as a dict or as text such as "title:5,text:1". The
-        field `*` is the whole document, and a field that is not named counts for nothing. With
-        "auto", a word counts for more the shorter its field is.
+        How much each field matters, as a dict or as text such as "title:5,text:1". Only their
+        ratios count. The field `*` is the whole document, and a field that is not named counts for
+        nothing. With "auto", `*` has 0.7, and the fields but the longest divide 0.3 among them.
 
     Examples
     --------
@@ -87,8 +90,10 @@ class Fields(Stage):
         weights = _auto_weights(sizes) if self.weights == _AUTO else _checked_weights(self.weights)
         sizes = sizes | {WHOLE: math.fsum(sizes.values())}
         weights = _of_present_fields(weights, sizes, snapshot)
-        total = math.fsum(weight * sizes[name] for name, weight in weights.items())
-        return {name: weight * sizes[name] / total for name, weight in weights.items()}
+        # Taken as the shares themselves, 5 to 1 would let a title's few words outvote the text.
+        masses = {name: math.sqrt(weight * sizes[name]) for name, weight in weights.items()}
+        total = math.fsum(masses.values())
+        return {name: mass / total for name, mass in masses.items()}
 
 
 def _of_present_fields(
@@ -106,16 +111,16 @@ def _of_present_fields(
 
 
 def _auto_weights(sizes: dict[str, float]) -> dict[str, float]:
-    """A word in a field a ninth as long as the longest counts three times, once as the whole's."""
-    longest = max(sizes.values())
-    extra = {name: math.sqrt(longest / size) - 1 for name, size in sizes.items() if size < longest}
-    return extra | {WHOLE: 1.0}
+    """Weights that favour the shorter fields, whatever their names."""
+    shorter = [name for name, size in sizes.items() if size < max(sizes.values())]
+    weights = {name: (1 - _AUTO_WEIGHT_OF_WHOLE) / len(shorter) for name in shorter}
+    return weights | {WHOLE: _AUTO_WEIGHT_OF_WHOLE}
 
 
 def _for_field(model: Smoothing, sizes: dict[str, float], name: str) -> Smoothing:
     """The model for one field. A document's μ would drown the few words of a name or a title."""
     if isinstance(model, Dirichlet | TwoStage | Spud) and sizes[name] < max(sizes.values()):
-        return model.changed(mu=sizes[name])
+        return model.changed(mu=min(model.mu, sizes[name]))
     return model
 
 
