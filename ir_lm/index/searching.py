@@ -58,8 +58,8 @@ class IndexSearch(IndexHandle):
         vector : array_like
             The query's vector, if the index has ready-made vectors and no encoder.
         where : dict or list of str
-            Conditions on metadata, fields or ids, such as `{"year": {">=": 2000}}`. With these or
-            with `sort`, an empty query finds every document that passes.
+            Conditions on metadata, fields or ids, such as `{"year": {">=": 2000}}`. With these,
+            `ids` or `sort`, an empty query finds every document that passes.
         match : str
             "all" requires every word of the query that is not left out. The default is "any".
         ids : iterable of str
@@ -89,9 +89,10 @@ class IndexSearch(IndexHandle):
         Hits({'b': -0.2877, 'a': -0.6931})
         """
         prepared = self.searcher.prepare(model, **options)
-        if offset == 0 and sort is None and "where" not in options:
+        is_filtered = options.get("where") is not None or options.get("ids") is not None
+        if offset == 0 and sort is None and not is_filtered:
             return prepared.search([query], k)[0]
-        return search_page(prepared, query, k, offset, sort, options.get("where") is not None)
+        return search_page(prepared, query, k, offset, sort, is_filtered)
 
     def search_many(
         self,

@@ -20,7 +20,12 @@ Sort = str | Sequence[str]
 
 
 def search_page(
-    prepared: PreparedSearch, query: Query, k: int, offset: int, sort: Sort | None, has_where: bool
+    prepared: PreparedSearch,
+    query: Query,
+    k: int,
+    offset: int,
+    sort: Sort | None,
+    is_filtered: bool,
 ) -> Hits:
     """The k results after the first `offset`. With a filter or a sort, an empty query browses."""
     offset = checked("offset", offset, 0, MAX_K, whole=True)
@@ -30,7 +35,7 @@ def search_page(
         hits = _from_all_matches(prepared, prepared.function(query), keys, depth)
     else:
         hits = prepared.search([query], depth)[0]
-        if has_where and not hits and _is_browsing(prepared, hits.function):
+        if is_filtered and not hits and _is_browsing(prepared, hits.function):
             hits = _from_all_matches(prepared, hits.function, keys, depth)
     return hits[offset:] if offset else hits
 

@@ -178,6 +178,9 @@ def test_all_words_leaves_out_function_words_and_takes_either_spelling_of_a_join
         (lambda index: index.search("x", offset=-1), "offset must be a whole number"),
         (lambda index: index.search("x", sort="-"), "sort by a key"),
         (lambda index: index.search("x", sort=[3]), "sort by a key"),
+        (lambda index: index.search("x", sort="key DESC"), "sort by a key"),
+        (lambda index: index.search("x", sort="+key"), "sort by a key"),
+        (lambda index: index.search("x", sort="id,-key"), "sort by a key"),
         (lambda index: index.search("x", sort="key"), "'key:dmy' or as 'key:mdy'"),
         (lambda index: index.search("x", match="most"), "choose from any, all"),
         (lambda index: index.search("x OR y", match="all", operators=True), "write \\+ before"),
@@ -189,6 +192,9 @@ def test_all_words_leaves_out_function_words_and_takes_either_spelling_of_a_join
         (lambda index: index.delete("d0", where="key=1"), "by ids or by where="),
         (lambda index: index.delete(where={}), "at least one condition"),
         (lambda index: index.delete(where="kye!=1"), "unknown metadata key 'kye'"),
+        (lambda index: index.delete(where="id^="), "would delete every document"),
+        (lambda index: index.delete(where="key!="), "would delete every document"),
+        (lambda index: index.delete(where={"id": {"not": []}}), "would delete every document"),
     ],
 )
 def test_mistakes_are_named(mistake, message):
@@ -196,6 +202,10 @@ def test_mistakes_are_named(mistake, message):
     with pytest.raises(ParameterError, match=message):
         mistake(index)
     assert len(index) == 2
+
+
+def test_ids_alone_browse():
+    assert of_values([1, 2, 3]).search("", ids=["d0", "d2"]).ids == ["d2", "d0"]
 
 
 def test_an_empty_index_has_empty_pages():

@@ -10,6 +10,7 @@ with several values takes the one that comes soonest, and one with none is last 
 """
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import compress, filterfalse
@@ -55,14 +56,23 @@ def sort_keys(sort: object, snapshot: Snapshot) -> list[SortKey]:
         raise ParameterError(f"results may be sorted by at most {MAX_SORT_KEYS} keys")
     keys = []
     for text in texts:
-        if not (isinstance(text, str) and text.strip().removeprefix("-")):
-            raise ParameterError(
-                f"sort by a key such as 'year', or '-year' for the greatest first, not {text!r:.60}"
-            )
-        written = text.strip()
+        written = text.strip() if isinstance(text, str) else ""
         key, reading = part_reading(written.removeprefix("-"), known_keys(snapshot))
+        if not key or _is_other_syntax(key, snapshot):
+            raise ParameterError(
+                "sort by a key such as 'year', by '-year' for the greatest first, or by a list of"
+                f" such keys, and not by {text!r:.60}"
+            )
         keys.append(SortKey(key, reading, written.startswith("-")))
     return keys
+
+
+def _is_other_syntax(key: str, snapshot: Snapshot) -> bool:
+    """Whether it is no key, but has keys as other engines write them: `size desc`, `+a,-b`."""
+    if is_known(snapshot, key):
+        return False
+    words = {folded(word.lstrip("+-")) for word in re.split(r"[\s,:]+", key)} - {"asc", "desc"}
+    return bool(words) and all(is_known(snapshot, word) for word in words)
 
 
 def ranks_by(snapshot: Snapshot, key: SortKey) -> list[Int32Array]:

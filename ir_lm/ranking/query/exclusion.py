@@ -40,7 +40,20 @@ def chosen_for_deletion(snapshot: Snapshot, conditions: tuple[Condition, ...]) -
             require_known(snapshot, written.among(known_keys(snapshot)).key)
     masks = excluded_by(snapshot, conditions)
     parts = [address_of(number, np.flatnonzero(~mask)) for number, mask in enumerate(masks)]
-    return np.concatenate([np.empty(0, np.int64), *parts])
+    chosen = np.concatenate([np.empty(0, np.int64), *parts])
+    blank = [condition.key for condition in conditions if _is_left_blank(condition)]
+    if blank and 0 < len(chosen) == snapshot.statistics.documents:
+        raise ParameterError(
+            f"the condition on {blank[0]!r} is empty, and would delete every document"
+        )
+    return chosen
+
+
+def _is_left_blank(condition: Condition) -> bool:
+    """Whether it is as an unset variable leaves it: an empty prefix, or "not" of nothing."""
+    if condition.is_negated:
+        return not (condition.bounds or condition.prefixes) and set(condition.values) <= {""}
+    return "" in condition.prefixes
 
 
 def _passing(keyed: KeyedSegment, comparisons: Iterable[ValueComparison]) -> BoolArray:

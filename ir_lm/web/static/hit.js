@@ -66,7 +66,7 @@ function facts({ id, document_id = id, title, metadata = {} }) {
     .map(inWords)
     .filter((fact) => fact.length <= FACT_CHARACTERS);
   const shown = [...new Set([...short.slice(0, FACTS_SHOWN), ...sorted])];
-  if (title || id !== document_id) shown.unshift(id);
+  if (id !== (title || document_id)) shown.unshift(id);
   return element(
     "p.facts.quiet",
     {},

@@ -1,7 +1,7 @@
 """Gathering the facets of a new segment's rows, and listing the documents of each."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -15,8 +15,15 @@ from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.arrayfile import ArrayFile, encode_arrays
 from ir_lm.storage.segment.component import ComponentContents, ComponentWriter
 from ir_lm.storage.segment.draft import DROPPED, SortedDraft
-from ir_lm.storage.segment.metadata.facets import FACETS_AT_ONCE, facets_of, number_in, split_facets
+from ir_lm.storage.segment.metadata.facets import (
+    FACETS_AT_ONCE,
+    facets_of,
+    number_in,
+    split_facets,
+    summary_of,
+)
 from ir_lm.storage.segment.metadata.reader import MetadataReader, memory_to_list
+from ir_lm.storage.segment.metadata.values import JOINER, spelling
 from ir_lm.strings import Interner, Lookup, Strings
 
 # An entry says that a row has a facet. It packs the facet's number above the row in a signed 64-bit
@@ -45,23 +52,15 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
     def add(self, batch: DocumentBatch) -> None:
         """Take in the metadata of new documents."""
         # As JSON's types, which is how a filter that reads the stored documents will see them.
-        self.add_rows(enumerate(msgspec.to_builtins(batch.metadata or []), self._rows))
+        by_row = enumerate(msgspec.to_builtins(batch.metadata or []), self._rows)
+        self.add_facets((row, facet) for row, metadata in by_row for facet in facets_of(metadata))
         self._rows += len(batch)
 
-    def add_rows(self, metadata_by_row: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
-        """Take in some rows, each as its number and its metadata."""
-        facets: list[str] = []
-        rows: list[int] = []
-        for row, metadata in metadata_by_row:
-            for facet in facets_of(metadata):
-                facets.append(facet)
-                rows.append(row)
-                if len(facets) == FACETS_AT_ONCE:
-                    self._enter(self._numbers_of(Strings.of(facets)), np.array(rows))
-                    facets.clear()
-                    rows.clear()
-        if facets:
-            self._enter(self._numbers_of(Strings.of(facets)), np.array(rows))
+    def add_facets(self, entries: Iterator[tuple[int, str]]) -> None:
+        """Take in some facets, each after the number of a row that has it."""
+        while some := list(islice(entries, FACETS_AT_ONCE)):
+            facets = Strings.of([facet for _, facet in some])
+            self._enter(self._numbers_of(facets), np.array([row for row, _ in some]))
 
     def merge(self, source: MetadataReader, documents: Int64Array) -> None:
         """Take over the facets of these documents. Those that only others have are left behind."""
@@ -114,10 +113,11 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
         self._entries += ((facets << _ROW_BITS) | rows).data
 
 
-def list_in_memory(key: str, values: Iterable[tuple[int, object]], size: int) -> MetadataReader:
-    """The facets that a segment of this size would have, if its documents had these values."""
+def list_in_memory(key: str, texts: Iterable[tuple[int, list[str]]], size: int) -> MetadataReader:
+    """The facets that a segment of this size would have, if its documents had these texts."""
     writer = MetadataWriter(BuildOptions(), Workers(1))
-    writer.add_rows((document, {key: value}) for document, value in values)
+    start = spelling(key) + JOINER
+    writer.add_facets((row, start + summary_of(text)) for row, own in texts for text in own)
     listed = writer.contents(np.arange(size))
     data = b"".join(encode_arrays("facets", 1, listed.arrays, listed.settings))
     return MetadataReader(ArrayFile(memoryview(data), key, "facets", 1))
