@@ -11,10 +11,12 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import tantivy
 from cyclopts import run
 
@@ -24,14 +26,16 @@ from ir_lm.ranking.results.snippets import WIDTH
 
 KEYS = {"section": 30, "shelf": 1000}
 HITS = 10
+WARM_UP = 300
+TURN = 100
 HEAP_BYTES = 1_000_000_000
 
 Page = Callable[[str], int]
 """Makes the page for a query, and returns its total."""
 
 
-def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> None:
-    """Print the mean time of a page, in the best of some rounds.
+def main(data: Path, work: Path, /, *, queries: int = 1000) -> None:
+    """Print the mean time of a page, for queries that the process has not met.
 
     Parameters
     ----------
@@ -40,7 +44,7 @@ def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> N
     work
         Where the indexes are built, if they are not there yet.
     queries
-        How many of each kind.
+        How many for each row.
     """
     inputs = Inputs(data, work)
     if not (work / "ir-lm").exists():
@@ -51,12 +55,13 @@ def main(data: Path, work: Path, /, *, queries: int = 300, rounds: int = 3) -> N
     print("| Queries | Values | Matches | ir-lm | tantivy | Ratio | tantivy, counting | Ratio |")
     print("|---|---:|---:|---:|---:|---:|---:|---:|")
     for kind in ("questions", "keywords"):
-        texts = random.Random(0).sample(inputs.queries(kind), queries)
+        texts = inputs.queries(kind)
+        unseen = iter(random.Random(0).sample(texts, len(texts)))
         for key, values in KEYS.items():
             pages = [partial(our_page, ours, key)]
             pages += [partial(theirs.page, key, counting=counting) for counting in (False, True)]
-            timings = [[timed(page, texts) for page in pages] for _ in range(rounds)]
-            (seconds, matches), *others = map(min, zip(*timings, strict=True))
+            timed(pages, list(islice(unseen, WARM_UP)))
+            (seconds, matches), *others = timed(pages, list(islice(unseen, queries)))
             cells = [kind, f"{values:,}", f"{matches:,.0f} and {others[0][1]:,.0f}"]
             cells.append(f"{seconds * 1000:.2f} ms")
             for their_seconds, _ in others:
@@ -70,16 +75,22 @@ def keyed_passages(inputs: Inputs) -> Iterator[dict[str, Any]]:
         yield passage | {key: chance.randrange(values) for key, values in KEYS.items()}
 
 
-def timed(page: Page, texts: Sequence[str]) -> tuple[float, float]:
-    """The mean seconds and the mean total."""
-    start = time.perf_counter()
-    matches = sum(map(page, texts))
-    return (time.perf_counter() - start) / len(texts), matches / len(texts)
+def timed(pages: Sequence[Page], texts: Sequence[str]) -> list[list[float]]:
+    """The mean seconds and the mean total of each. They take turns, so that noise falls on all."""
+    sums = np.zeros((len(pages), 2))
+    for first in range(0, len(texts), TURN):
+        for number, page in enumerate(pages):
+            start = time.perf_counter()
+            matches = sum(map(page, texts[first : first + TURN]))
+            sums[number] += (time.perf_counter() - start, matches)
+    return list(map(list, sums / len(texts)))
 
 
 def our_page(index: Index, key: str, text: str) -> int:
     hits = index.search(text, k=HITS)
-    hits.to_dicts()
+    shown = []
+    for hit in hits:
+        shown.append((hit.id, hit.snippet))
     hits.facet(key)
     return hits.total
 

@@ -289,19 +289,14 @@ class Analyzer:
         if self.tokenizer_name:
             return sorted({found[:3] for found in self._tokenized(text) if found.term in terms})
         places = self._possible_places(text, terms)
-        forms = {form for _, form in places}
-        in_form = self._occurrences(forms)
-        matches: dict[bytes, list[Occurrence]] = {}
-        for form in forms:
-            for found in in_form[form]:
-                if found.term in terms:
-                    matches.setdefault(form, []).append(found)
-        return sorted(
+        in_form = self._occurrences({form for _, form in places})
+        matches = [
             (start + found.start, start + found.end, found.term)
             for start, form in places
-            if form in matches
-            for found in matches[form]
-        )
+            for found in in_form[form]
+            if found.term in terms
+        ]
+        return sorted(matches)
 
     @cached_property
     def _release_of_stems(self) -> str | None:

@@ -1,7 +1,8 @@
 """Finding the few forms of a text that may give one of some terms, so that only they are analysed.
 
-An English stemmer changes at most the last two letters of what it keeps: `happy` gives `happi`, and
-`dying` gives `die`. So the rest of a term, its *head*, starts a part of every form that gives it.
+An English stemmer changes at most the last two letters of what it keeps, and writes only e, i, l or
+y there: `happy` gives `happi`, `dying` gives `die`, and `possibility` gives `possibl`. So the rest
+of a term, its *head*, starts a part of every form that gives it.
 Punctuation is passed over, since `e-mail` gives `email`, and any letter outside ASCII is taken to
 match, since `café` gives `cafe`.
 """
@@ -17,12 +18,13 @@ from ir_lm.jit import inline, kernel, unsigned
 from ir_lm.strings.packed import PADDING, copy_string
 
 _LETTERS_CHANGED = 2
+_LETTERS_WRITTEN = "eily"
 _LONGEST_HEAD = 8
 _MOST_HEADS = 64
 """Each form is compared with each head, so the many terms of a prefix get shorter heads."""
 
-_NOT_IN_HEAD = re.compile(r"’|[^\0-\x7f].*|[^a-z0-9]", re.DOTALL)
-"""Punctuation, and all from the first letter outside ASCII."""
+_NOT_IN_HEAD = re.compile(r"’|[^\0-\x7f][^\0]*|[^a-z0-9\0]")
+"""In terms with NUL between them: punctuation, and all from the first letter outside ASCII."""
 
 _LETTERS = (ord("a"), ord("z"))
 _DIGITS = (ord("0"), ord("9"))
@@ -31,8 +33,11 @@ _DIGITS = (ord("0"), ord("9"))
 @lru_cache(16)
 def heads_of(terms: frozenset[str]) -> UInt8Array:
     """The heads of some terms of an English stemmer, or of none, each ended by NUL."""
-    in_ascii = filter(None, (_NOT_IN_HEAD.sub("", term) for term in terms))
-    heads = {term[:-_LETTERS_CHANGED] or term[0] for term in in_ascii}
+    in_ascii = filter(None, _NOT_IN_HEAD.sub("", "\0".join(terms)).split("\0"))
+    heads = {
+        term[:-_LETTERS_CHANGED] + term[-_LETTERS_CHANGED:].rstrip(_LETTERS_WRITTEN) or term[0]
+        for term in in_ascii
+    }
     length = _LONGEST_HEAD
     while len(heads) > _MOST_HEADS:
         heads = {head[:length] for head in heads}

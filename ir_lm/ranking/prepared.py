@@ -139,20 +139,28 @@ class PreparedSearch:
         """The steps that reorder the results."""
         return rescorers_among(self.stages)
 
-    def function(self, query: Query, skipped: int = NO_ADDRESS) -> ScoringFunction:
-        """A query's scoring function, after all the stages."""
-        function = self.first_function(query, skipped, SnapshotScanner(self.scorer), OneMachine())
+    def function(
+        self, query: Query, skipped: int = NO_ADDRESS, bag: Bag | None = None
+    ) -> ScoringFunction:
+        """A query's scoring function, after all the stages. A plain search may have its `bag`."""
+        scanner = SnapshotScanner(self.scorer)
+        function = self.first_function(query, skipped, scanner, OneMachine(), bag)
         for stage in stages_among(self.stages):
             function = apply_stage(stage, function)
         return function
 
     def first_function(
-        self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection
+        self,
+        query: Query,
+        skipped: int,
+        scanner: PostingsScanner,
+        collection: WholeCollection,
+        bag: Bag | None = None,
     ) -> ScoringFunction:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
         make = self._function_maker(query, skipped, scanner, collection)
-        boxed = self._boxed(query)
+        boxed = None if bag else self._boxed(query)
         if boxed:
             return compile_boxed(self.box, boxed, make())
         if self.operators is True and isinstance(query, str):
@@ -162,7 +170,7 @@ class PreparedSearch:
             return compile_query(query, self.reader, make())
 
         positions, weights, collocations, joined = self.reader.read(query)
-        bag = Bags.of(self.snapshot, [weights]).whole
+        bag = bag or Bags.of(self.snapshot, [weights]).whole
         is_weighted = isinstance(query, dict)
         if is_weighted:
             bag = Bag(bag.words, bag.weights / bag.weights.sum(), bag.terms)
@@ -303,7 +311,7 @@ class PreparedSearch:
             scores,
             packed_result_ids(self.snapshot, addresses, self.by_document),
             function.skipped,
-            self.lender.lend(function) if keep_function else None,
+            function=self.lender.lend(function) if keep_function else None,
             reorderings=reorderings,
         )
 
@@ -360,9 +368,17 @@ class PreparedSearch:
         id_bytes = pairwise(found.id_starts.tolist())
         parts = zip(queries, skipped.tolist(), rows, id_bytes, strict=False)
         loan = self.loan
+        # The hits of a lone query are the likeliest to be shown or counted, which takes its bag.
+        bag = bags.whole if len(queries) == 1 else None
         results = [
             Hits(
-                loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:end]), skip
+                loan,
+                query,
+                addresses[start:stop],
+                scores[start:stop],
+                bytes(ids[first:end]),
+                skip,
+                bag,
             )
             for query, skip, (start, stop), (first, end) in parts
         ]

@@ -82,8 +82,8 @@ class Strings:
         return len(self.starts) - 1
 
     def __getitem__(self, number: int) -> str:
-        start = self.starts[number]
-        stop = self.starts[number + 1] - 1
+        start = self.starts.item(number)
+        stop = self.starts.item(number + 1) - 1
         return self.blob[start:stop].tobytes().decode()
 
     @property

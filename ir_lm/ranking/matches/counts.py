@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ir_lm.arrays import Int64Array, UInt32Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import kernel
+from ir_lm.jit import kernel, prefetch
 from ir_lm.storage.reader.keys import is_known, keyed_segments
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.value_table import ValueTable, live_codes, value_table
@@ -16,6 +16,8 @@ from ir_lm.storage.segment.metadata.values import Scalar, folded
 
 Places = NDArray[np.uint8 | np.uint16 | np.uint32]
 """Places among a key's values. The narrower they are, the more stay in the processor's cache."""
+
+_FETCHED_AHEAD = 48
 
 
 class _SegmentPlaces(NamedTuple):
@@ -50,7 +52,9 @@ def count_by(snapshot: Snapshot, key: str, numbers: list[UInt32Array]) -> dict[S
     for documents, (starts, places) in zip(numbers, segments, strict=True):
         _count_places(documents, starts, places, counts)
     found = counts[:-1].nonzero()[0]
-    found = found[(-counts[found]).argsort(kind="stable")]
+    # NumPy sorts narrow integers by radix, and their complements put the greatest first.
+    narrow = counts[found].astype(np.min_scalar_type(sum(map(len, numbers))))
+    found = found[(~narrow).argsort(kind="stable")]
     return dict(zip(values[found].tolist(), counts[found].tolist(), strict=True))
 
 
@@ -96,8 +100,10 @@ def _count_places(
 ) -> None:
     """Add one to the count at each place of each of the documents."""
     if not len(starts):
-        for document in documents:
-            counts[places[document]] += 1
+        for number in range(len(documents)):
+            # A place is seldom in the processor's cache.
+            prefetch(places, documents[min(number + _FETCHED_AHEAD, len(documents) - 1)])
+            counts[places[documents[number]]] += 1
         return
     for document in documents:
         for entry in range(starts[document], starts[document + 1]):

@@ -1,7 +1,6 @@
 """The documents that a search would return if k had no limit. None of them is scored."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -44,6 +43,8 @@ class MatchSet:
         for addresses in listed:
             for bits, documents in zip(self._bits, by_segment(addresses, len(words)), strict=True):
                 _mark_documents(documents, bits)
+        self._numbers: list[UInt32Array] | None = None
+        """For each segment, the numbers of its documents in any order, if they have been listed."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, addresses: Int64Array) -> "MatchSet":
@@ -69,8 +70,12 @@ class MatchSet:
         matches = cls(snapshot, listed)
         if function.bag.words:
             numbers = np.ascontiguousarray(function.bag.terms.numbers)
-            for segment, bits in enumerate(matches._bits):
+            marked = [
                 _mark_postings(snapshot.postings, segment, numbers, bits)
+                for segment, bits in enumerate(matches._bits)
+            ]
+            if not listed:
+                matches._numbers = marked
         return matches._admitted_by(function)
 
     @classmethod
@@ -87,11 +92,13 @@ class MatchSet:
     @property
     def size(self) -> int:
         """How many documents it has."""
-        return sum(self._sizes)
+        if self._numbers is None:
+            return sum(_count_bits(bits.view(np.uint64)) for bits in self._bits)
+        return sum(map(len, self._numbers))
 
     def addresses(self) -> Int64Array:
         """Its documents, in order."""
-        parts = [documents.astype(np.int64) for documents in self._numbers]
+        parts = [documents.astype(np.int64) for documents in self._in_order()]
         if len(parts) == 1:
             return parts[0]
         return np.concatenate([NOTHING, *map(address_of, range(len(parts)), parts)])
@@ -102,26 +109,25 @@ class MatchSet:
 
     def count_by(self, snapshot: Snapshot, key: str) -> dict[Scalar, int]:
         """How many of its documents have each value of a key, the commonest first."""
+        if self._numbers is None:
+            self._numbers = self._in_order()
         return count_by(snapshot, key, self._numbers)
 
-    @cached_property
-    def _numbers(self) -> list[UInt32Array]:
+    def _in_order(self) -> list[UInt32Array]:
         """For each segment, the numbers of its documents, in order."""
-        words = (bits.view(np.uint64) for bits in self._bits)
-        return list(map(_list_bits, words, self._sizes))
-
-    @cached_property
-    def _sizes(self) -> list[int]:
-        return [_count_bits(bits.view(np.uint64)) for bits in self._bits]
+        all_words = (bits.view(np.uint64) for bits in self._bits)
+        return [_list_bits(words, _count_bits(words)) for words in all_words]
 
     def _admitted_by(self, function: ScoringFunction) -> "MatchSet":
         document_filter = function.document_filter
         if document_filter.is_narrowed or document_filter.snapshot.has_deletions:
             for segment, bits in enumerate(self._bits):
                 _clear_excluded(document_filter.bundle, segment, bits)
+            self._numbers = None
         if function.skipped != NO_ADDRESS:
             byte, bit = divmod(document_of(function.skipped), 8)
             self._bits[segment_of(function.skipped)][byte] &= 0xFF ^ (1 << bit)
+            self._numbers = None
         return self
 
 
@@ -129,6 +135,16 @@ class MatchSet:
 def _mark(bits: UInt8Array, document: int) -> None:
     """Set a document's bit."""
     bits[unsigned(document >> 3)] |= 1 << (document & 7)
+
+
+@inline
+def _mark_and_list(bits: UInt8Array, document: int, numbers: UInt32Array, count: int) -> int:
+    """Mark a document, and list it unless it was marked. Returns how many are listed."""
+    # Written always and kept only if it is new, as a branch would be mispredicted.
+    numbers[unsigned(count)] = document
+    was_marked = (bits[unsigned(document >> 3)] >> (document & 7)) & 1
+    _mark(bits, document)
+    return count + 1 - signed(was_marked)
 
 
 @kernel
@@ -141,9 +157,19 @@ def _mark_documents(documents: Int64Array, bits: UInt8Array) -> None:
 @kernel
 def _mark_postings(
     bundle: Bundle[Postings], segment: int, term_numbers: Int64Array, bits: UInt8Array
-) -> None:
-    """Mark each of a segment's documents that holds a term, given the rows of `Terms.numbers`."""
+) -> UInt32Array:
+    """Mark each of a segment's documents that holds a term, given the rows of `Terms.numbers`.
+
+    Returns those that were not marked before, which spares a count the search for the set bits.
+    """
     index = borrow(bundle, segment, Postings)
+    postings = 0
+    for term in term_numbers[:, segment]:
+        if term >= 0:
+            start, stop = term_span(index, term)
+            postings += stop - start
+    numbers = np.empty(min(postings, 8 * len(bits)), np.uint32)
+    count = 0
     for row in range(len(term_numbers)):
         term = term_numbers[row, segment]
         if term >= index.dense_terms:
@@ -152,12 +178,14 @@ def _mark_postings(
             for position in range(start, stop):
                 block = signed(index.posting_blocks[unsigned(position - first_sparse)])
                 offset = signed(offset_of(index, index.postings[unsigned(position)]))
-                _mark(bits, (block << index.offset_bits) | offset)
+                count = _mark_and_list(bits, (block << index.offset_bits) | offset, numbers, count)
         elif term >= 0:
             for block in range(index.blocks):
                 start, stop = block_span(index, term, block)
                 for posting in part(index.postings, start, stop):
-                    _mark(bits, (block << index.offset_bits) | signed(offset_of(index, posting)))
+                    document = (block << index.offset_bits) | signed(offset_of(index, posting))
+                    count = _mark_and_list(bits, document, numbers, count)
+    return numbers[:count]
 
 
 @kernel

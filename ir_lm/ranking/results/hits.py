@@ -9,7 +9,7 @@ snippet is made only when it is asked for:
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
@@ -28,6 +28,7 @@ from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
 from ir_lm.ranking.results.snippets import Highlighter, Snippet
+from ir_lm.ranking.scorer.bags import Bag
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.spelling import Ranking
@@ -83,8 +84,43 @@ class SourceOfHits(Protocol):
     def lender(self) -> Lender:
         """What takes back anything that holds the index's files, when it is closed."""
 
-    def function(self, query: Query, skipped: int) -> ScoringFunction:
+    def function(self, query: Query, skipped: int, bag: Bag | None) -> ScoringFunction:
         """Make a query's scoring function, leaving out the document at the address `skipped`."""
+
+
+class _Showing:
+    """What some hits share, so that their snippets are made together when one is asked for."""
+
+    __slots__ = ("_places", "_waiting", "hits")
+
+    def __init__(self, hits: "Hits", places: range) -> None:
+        self.hits = hits
+        self._places = places
+        self._waiting: dict[int, tuple[Document, Snippet]] = {}
+
+    def take(self, place: int, passage: Document | None) -> tuple[Document, Snippet]:
+        """The passage and the snippet of one hit, given its passage if that has been read."""
+        if waiting := self._waiting.pop(place, None):
+            return waiting
+        first = self._places.index(place) // _SNIPPETS_AT_ONCE * _SNIPPETS_AT_ONCE
+        places = self._places[first : first + _SNIPPETS_AT_ONCE]
+        addresses = self.hits.addresses[places.start : places.stop].tolist()
+        read = self.hits.prepared.snapshot.document
+        passages = [
+            passage if passage and other == place else read(address)
+            for other, address in zip(places, addresses, strict=True)
+        ]
+        snippets = self.hits._marker.snippets(passages)
+        made = dict(zip(places, zip(passages, snippets, strict=True), strict=True))
+        taken = made.pop(place)
+        self._waiting.update(made)
+        return taken
+
+    def passage(self, place: int) -> Document:
+        """The passage of one hit."""
+        if waiting := self._waiting.get(place):
+            return waiting[0]
+        return self.hits.prepared.snapshot.document(self.hits.addresses.item(place))
 
 
 class Hit:
@@ -100,14 +136,15 @@ class Hit:
         For a model alone, the natural logarithm of the query's probability. Higher is better.
     """
 
-    __slots__ = ("_hits", "_passage", "id", "rank", "score")
+    __slots__ = ("_passage", "_showing", "_snippet", "id", "rank", "score")
 
-    def __init__(self, hits: "Hits", rank: int, id: str, score: float) -> None:
-        self._hits = hits
+    def __init__(self, showing: _Showing, rank: int, id: str, score: float) -> None:
+        self._showing = showing
         self.rank = rank
         self.id = id
         self.score = score
         self._passage: Document | None = None
+        self._snippet: Snippet | None = None
 
     @property
     def document(self) -> Document:
@@ -120,7 +157,7 @@ class Hit:
     def passage(self) -> Document:
         """The stored passage that has the score. Where documents are not cut, it is `document`."""
         if self._passage is None:
-            self._passage = self._hits.prepared.snapshot.document(self._address)
+            self._passage = self._showing.passage(self._place)
         return self._passage
 
     @property
@@ -138,7 +175,9 @@ class Hit:
     @property
     def snippet(self) -> Snippet:
         """The stretch of the document that best shows why it matched."""
-        return next(self._hits._marker.snippets([self.passage]))
+        if self._snippet is None:
+            self._passage, self._snippet = self._showing.take(self._place, self._passage)
+        return self._snippet
 
     @property
     def highlighted(self) -> dict[str, Snippet]:
@@ -166,8 +205,7 @@ class Hit:
             the query, `left_out` has them. An index of passages adds the `document_id` and the
             `passage_id`.
         """
-        snippet = self.snippet if self._hits._has_text else None
-        return self._as_dict(snippet, *self._hits._shared_by_dicts())
+        return self._as_dict(self._hits._has_text, *self._hits._shared_by_dicts())
 
     def __repr__(self) -> str:
         return f"Hit(rank={self.rank}, id={self.id!r}, score={self.score:.4f})"
@@ -183,17 +221,26 @@ class Hit:
         return self.rank, self.id, self.score
 
     @property
+    def _hits(self) -> "Hits":
+        return self._showing.hits
+
+    @property
+    def _place(self) -> int:
+        return self._showing.hits.ranks.index(self.rank)
+
+    @property
     def _address(self) -> int:
-        return int(self._hits.addresses[self._hits.ranks.index(self.rank)])
+        return int(self._hits.addresses[self._place])
 
     def _as_dict(
-        self, snippet: Snippet | None, has_passages: bool, left_out: tuple[str, ...]
+        self, has_text: bool, has_passages: bool, left_out: tuple[str, ...]
     ) -> dict[str, Any]:
         values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
         if has_passages:
             values["document_id"] = self.document_id
             values["passage_id"] = self._hits.prepared.snapshot.id_of(self._address)
-        if snippet is not None:
+        if has_text:
+            snippet = self.snippet
             passage = self.passage
             values["title"] = passage.title
             values["snippet"] = snippet.text
@@ -232,6 +279,7 @@ class Hits(Sequence[Hit]):
     """
 
     __slots__ = (
+        "_bag",
         "_function",
         "_highlighter",
         "_id_starts",
@@ -255,6 +303,7 @@ class Hits(Sequence[Hit]):
         scores: Float64Array,
         packed_ids: bytes,
         skipped: int = NO_ADDRESS,
+        bag: Bag | None = None,
         function: Loan[ScoringFunction] | None = None,
         ranks: range | None = None,
         reorderings: tuple[Reordering, ...] = (),
@@ -268,7 +317,9 @@ class Hits(Sequence[Hit]):
         self._function = function
         self._ranks = ranks
         self._reorderings = reorderings
-        self._highlighter: Highlighter | None = None
+        self._bag = bag
+        """The query's words as the search looked them up, if it kept them."""
+        self._highlighter: Loan[Highlighter] | None = None
         self._id_starts: Int64Array | None = None
         self._matches: MatchSet | Int64Array | None = None
         self._whole: Hits | None = None
@@ -356,7 +407,8 @@ class Hits(Sequence[Hit]):
             return self._whole.function
         if self._function is None:
             prepared = self.prepared
-            self._function = prepared.lender.lend(prepared.function(self.query, self._skipped))
+            function = prepared.function(self.query, self._skipped, self._bag)
+            self._function = prepared.lender.lend(function)
         return self._function.value
 
     def facet(self, key: str) -> dict[Any, int]:
@@ -433,17 +485,8 @@ class Hits(Sequence[Hit]):
         list of dict
             What `Hit.to_dict` gives for each.
         """
-        if not self._has_text:
-            return [hit.to_dict() for hit in self]
-        dicts: list[dict[str, Any]] = []
-        # Each batch's documents are let go before the next batch's are read.
-        remaining = iter(self)
-        while batch := list(islice(remaining, _SNIPPETS_AT_ONCE)):
-            documents = [hit.passage for hit in batch]
-            shared = self._shared_by_dicts()
-            for hit, snippet in zip(batch, self._marker.snippets(documents), strict=True):
-                dicts.append(hit._as_dict(snippet, *shared))
-        return dicts
+        shared = (self._has_text, *self._shared_by_dicts())
+        return [hit._as_dict(*shared) for hit in self]
 
     def to_pandas(self) -> "pd.DataFrame":
         """Give the hits as a data frame.
@@ -470,8 +513,8 @@ class Hits(Sequence[Hit]):
         return len(self.scores)
 
     def __iter__(self) -> Iterator[Hit]:
-        for rank, id, score in zip(self.ranks, self.ids, self.scores.tolist(), strict=True):
-            yield Hit(self, rank, id, score)
+        showing = _Showing(self, range(len(self)))
+        return map(Hit, repeat(showing), self.ranks, self.ids, self.scores.tolist())
 
     @overload
     def __getitem__(self, chosen: int) -> Hit: ...
@@ -488,7 +531,8 @@ class Hits(Sequence[Hit]):
         # The range counts a negative place from the end, and refuses one that is out of bounds.
         place = range(len(self))[chosen]
         id = self._packed_between(place, place + 1)[:-1].decode()
-        return Hit(self, self.ranks[place], id, float(self.scores[place]))
+        showing = _Showing(self, range(place, place + 1))
+        return Hit(showing, self.ranks[place], id, float(self.scores[place]))
 
     def __contains__(self, wanted: object) -> bool:
         return self._place_of(wanted) is not None
@@ -504,7 +548,7 @@ class Hits(Sequence[Hit]):
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = (self.addresses, self.scores, self.packed_ids)
-        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, self._ranks)
+        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, None, self._ranks)
 
     def __repr__(self) -> str:
         entries = [f"{hit.id!r}: {hit.score:.4f}" for hit in self[:_HITS_PRINTED]]
@@ -533,8 +577,9 @@ class Hits(Sequence[Hit]):
     @property
     def _marker(self) -> Highlighter:
         if self._highlighter is None:
-            self._highlighter = Highlighter(self.function, self.prepared.analyzer)
-        return self._highlighter
+            prepared = self.prepared
+            self._highlighter = prepared.lender.lend(Highlighter(self.function, prepared.analyzer))
+        return self._highlighter.value
 
     @property
     def _has_open_index(self) -> bool:

@@ -3,7 +3,7 @@
 import html
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ir_lm.analysis import Analyzer
 from ir_lm.analysis.forms import unbroken
+from ir_lm.arrays import Int64Array
 from ir_lm.ranking.results.stretches import OPENING, ChosenStretch, choose_stretches
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.records import Document, as_string
@@ -91,7 +92,7 @@ class Snippet(NamedTuple):
 
 
 class Highlighter:
-    """Finds one query's terms in documents."""
+    """Finds one query's terms in documents. It holds the index's files."""
 
     def __init__(self, function: ScoringFunction, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
@@ -100,16 +101,8 @@ class Highlighter:
         # A stop word leaves an empty term in its place.
         self.terms = frozenset(filter(None, terms))
 
-        snapshot = function.scorer.snapshot
-        df = dict(zip(function.bag.words, function.bag.terms.df.tolist(), strict=True))
-        others = list(self.terms.difference(df))
-        if others:
-            df.update(zip(others, snapshot.look_up(Strings.of(others)).df.tolist(), strict=True))
-        self._numbers = {term: number for number, term in enumerate(df)}
-        # A rarer term tells more. The weights are whole, so that equal sets have equal sums.
-        documents = snapshot.statistics.documents
-        rarities = [math.log1p(documents / (count + 1)) for count in df.values()]
-        self._weights = np.array([_WEIGHT_UNIT * rarity for rarity in rarities], np.int64)
+        self._snapshot = function.scorer.snapshot
+        self._df = dict(zip(function.bag.words, function.bag.terms.df.tolist(), strict=True))
 
     def snippets(self, documents: Sequence[Document]) -> Iterator[Snippet]:
         """A snippet of each document."""
@@ -129,15 +122,17 @@ class Highlighter:
         # The texts are searched as one, since a search costs more to start than a passage to read.
         joined = _BETWEEN_TEXTS.join(texts)
         matches: list[int] = []
+        numbers: dict[str, int] = {}
         for start, end, term in self._analyzer.find(joined, self.terms):
-            matches += (start, end, self._numbers[term])
+            matches += (start, end, numbers.setdefault(term, len(numbers)))
         spans: list[int] = []
         position = 0
         for text in texts:
             spans += (position, position + len(text))
             position += len(text) + len(_BETWEEN_TEXTS)
 
-        stretches, highlights = choose_stretches(joined, spans, matches, self._weights, width)
+        weights = self._weights(numbers)
+        stretches, highlights = choose_stretches(joined, spans, matches, weights, width)
         done = 0
         for text, stretch in zip(texts, stretches, strict=True):
             start, end, _, _, last_highlight = stretch
@@ -146,6 +141,16 @@ class Highlighter:
             shown = f"{opening}{text[start:end]}{closing}"
             yield Snippet(shown, highlights[done:last_highlight]), stretch
             done = last_highlight
+
+    def _weights(self, terms: Collection[str]) -> Int64Array:
+        """A rarer term tells more. The weights are whole, so that equal sets have equal sums."""
+        df = self._df
+        # A prefix may have thousands of terms, so only those that are met are looked up.
+        if new := [term for term in terms if term not in df]:
+            df.update(zip(new, self._snapshot.look_up(Strings.of(new)).df.tolist(), strict=True))
+        documents = self._snapshot.statistics.documents
+        rarities = [math.log1p(documents / (df[term] + 1)) for term in terms]
+        return np.array([_WEIGHT_UNIT * rarity for rarity in rarities], np.int64)
 
     def _on_one_line(self, text: str) -> str:
         if text.isprintable() and "  " not in text:

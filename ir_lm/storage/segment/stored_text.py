@@ -14,6 +14,7 @@ Rows are in order of arrival, so they can be compressed before the documents hav
 """
 
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cached_property
@@ -24,7 +25,7 @@ import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text, text_sizes
 from ir_lm.storage.build_options import BuildOptions
@@ -86,11 +87,11 @@ class _UnreadChunk(msgspec.Struct, array_like=True, gc=False):
 
 
 class _Frames(NamedTuple):
-    """The compressed chunks of a segment."""
+    """The compressed chunks of a segment, as views, from which one item is read fastest."""
 
-    data: UInt8Array
-    starts: Int64Array
-    first_rows: Int64Array
+    data: memoryview
+    starts: memoryview
+    first_rows: memoryview
 
 
 class _PerThread(threading.local):
@@ -126,7 +127,7 @@ class StoredTextReader(ComponentReader):
         row = self.rows.item(document)
         number = self._chunk_of(row)
         chunk = _UNREAD_DECODER.decode(self._decompressed(number))
-        return chunk.row(row - self._frames.first_rows.item(number), field_order)
+        return chunk.row(row - self._frames.first_rows[number], field_order)
 
     def read_many(
         self, documents: Int64Array, field_order: Sequence[str] = ()
@@ -156,7 +157,7 @@ class StoredTextReader(ComponentReader):
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that each document has a row in one of the chunks."""
-        data, starts, first_rows = self._frames
+        data, starts, first_rows = map(np.asarray, self._frames)
         yield "chunks", are_starts(starts, len(first_rows) - 1, len(data))
         yield "rows", len(self.rows) == documents and all_below(self.rows, int(first_rows[-1]))
 
@@ -167,24 +168,24 @@ class StoredTextReader(ComponentReader):
     @cached_property
     def _frames(self) -> _Frames:
         return _Frames(
-            self._file.read("stored", np.uint8),
-            self._file.read("stored_starts", np.int64),
-            self._file.read("stored_first_rows", np.int64),
+            self._file.read("stored", np.uint8).data,
+            self._file.read("stored_starts", np.int64).data,
+            self._file.read("stored_first_rows", np.int64).data,
         )
 
     def _rows_by_chunk(self, rows: UInt32Array) -> Iterator[tuple[int, list[int]]]:
         """Each chunk that holds some of the rows, and which of its own rows those are."""
-        first_rows = self._frames.first_rows
+        first_rows = np.asarray(self._frames.first_rows)
         for number, (start, stop) in enumerate(pairwise(rows.searchsorted(first_rows).tolist())):
             if start < stop:
                 yield number, (rows[start:stop] - first_rows[number]).tolist()
 
     def _chunk_of(self, row: int) -> int:
-        return int(self._frames.first_rows.searchsorted(row, "right")) - 1
+        return bisect_right(self._frames.first_rows, row) - 1
 
     def _frame(self, number: int) -> memoryview:
         data, starts, _ = self._frames
-        return data.data[starts.item(number) : starts.item(number + 1)]
+        return data[starts[number] : starts[number + 1]]
 
     def _decompressed(self, number: int) -> bytes:
         return _THIS_THREAD.decompressor.decompress(self._frame(number))
