@@ -135,6 +135,11 @@ class PreparedSearch:
         return Pipeline(self.scorer.model, self.stages) if self.stages else self.scorer.model
 
     @cached_property
+    def model_text(self) -> str:
+        """That ranking, spelt out. A server gives it with every page."""
+        return str(self.model)
+
+    @cached_property
     def rescorers(self) -> list[Rescorer]:
         """The steps that reorder the results."""
         return rescorers_among(self.stages)
@@ -186,7 +191,7 @@ class PreparedSearch:
         )
         if self.match_all:
             function = with_all_words(function, query, self.reader)
-        return with_collocations(function, collocations)
+        return with_collocations(function, collocations) if collocations else function
 
     def query_vector(self, query: Query) -> Float64Array:
         """The vector that was given for a query, or the encoder's for its words."""

@@ -35,6 +35,9 @@ from ir_lm.storage.segment.vectors import VECTORS
 _REMEMBERED = 8
 """How many models, and how many filters, keep their tables. Each takes memory for every block."""
 
+_SIMPLE_OPTIONS = {"operators", "where"}
+"""Those that a search without steps or filters may have, if its `where` is empty."""
+
 
 class ScoreOptions(TypedDict, total=False):
     """What every way of scoring takes beside the model."""
@@ -104,7 +107,8 @@ class Searcher:
         elif isinstance(model, str):
             model = parse_ranking(model, trusted=True)
         # The commonest searches are kept whole, since making one costs as much as a short query.
-        if isinstance(model, Model) and (not options or options.keys() == {"operators"}):
+        is_simple = not options or (options.keys() <= _SIMPLE_OPTIONS and not options.get("where"))
+        if isinstance(model, Model) and is_simple:
             return self._simple_search(model, options.get("operators"))
         if isinstance(model, Model) and type(model) in BUILT_IN and options.keys() == {"where"}:
             where = options["where"]

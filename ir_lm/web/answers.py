@@ -7,7 +7,6 @@ answered, and its docstring describes it in `/openapi.json`.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NotRequired, TypeVar, cast
 
 import numpy as np
@@ -169,13 +168,12 @@ def results(index: Index, request: ResultsRequest, *, at_once: bool = False) -> 
     """The same hits, with any counts, the resolved model, any notice and what feedback added."""
     start = time.perf_counter()
     hits = _find_hits(index, request, at_once=at_once)
-    model = hits.prepared.model
     return ResultsAnswer(
         hits=_as_answers(hits),
         total=hits.total if request.total else None,
         facets={key: _commonest(hits, key, request.facet_values) for key in request.facet},
-        model=str(model),
-        parameters=model.parameters,
+        model=hits.prepared.model_text,
+        parameters=hits.prepared.model.parameters,
         notice=hits.notice,
         correction=hits.correction if request.correction else None,
         left_out=list(hits.left_out),
@@ -305,7 +303,7 @@ def _find_hits(index: Index, request: SearchRequest, *, at_once: bool) -> Hits:
 
 
 def _commonest(hits: Hits, key: str, n: int) -> list[ValueCountAnswer]:
-    return [ValueCountAnswer(*pair) for pair in islice(hits.facet(key).items(), n)]
+    return [ValueCountAnswer(*pair) for pair in hits.commonest(key, n).items()]
 
 
 def _as_answers(hits: Hits) -> list[HitAnswer]:

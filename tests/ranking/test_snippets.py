@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ir_lm import Document, Index
-from ir_lm.ranking.results.snippets import WIDTH
+from ir_lm.analysis.sieve import heads_of, sift
+from ir_lm.ranking.results.snippets import WIDTH, Highlighter
 
 
 def snippet(text, query, **options):
@@ -99,6 +100,35 @@ def test_a_whole_document_is_marked_as_it_is_stored():
 @pytest.mark.parametrize("stemmer", ["english", "porter", "none"])
 def test_sifting_loses_no_term(stemmer):
     text = "Dying skies' e-mail: É-mail, naïve«ﬁsh 1,000.5 __init__ C++ don't we’ll pos-\nsibility"
+    text += " happy hoping relational ability lying gently fly"
     analyzer = Index.build([], stemmer=stemmer).searcher.analyzer
     for term, times in Counter(analyzer.terms(text)).items():
         assert len(analyzer.find(text, frozenset([term]))) == times, term
+
+
+def test_the_sieve_passes_only_forms_that_may_match():
+    letters = Index.build([]).searcher.analyzer.alphabet
+    heads = heads_of(frozenset(["cat", "happi"]))
+    passed = sift("Cows, cats and cars have happy cattle", letters, heads)
+    assert passed == [(6, b"cats"), (25, b"happy"), (31, b"cattle")]
+
+
+def test_snippets_are_made_ten_at_a_time_in_whatever_order_they_are_read(monkeypatch):
+    index = Index.build({f"a{n}": f"tide a{n}" + " sea" * n for n in range(20)})
+    index.add({f"b{n}": f"tide b{n}" + " sea" * n for n in range(5)})
+    batches = []
+    snippets = Highlighter.snippets
+
+    def counted(self, documents):
+        batches.append(len(documents))
+        return snippets(self, documents)
+
+    monkeypatch.setattr(Highlighter, "snippets", counted)
+    hits = index.search("tide", k=25)
+    listed = list(hits)
+    for hit in listed[::-2] + listed:
+        assert hit.snippet.text == hit.passage.text == index.document(hit.id).text
+    assert batches == [5, 10, 10]
+    assert hits[13].snippet == listed[13].snippet
+    assert batches[3:] == [1]
+    assert [hit.snippet for hit in hits[3::4]] == [hit.snippet for hit in listed[3::4]]

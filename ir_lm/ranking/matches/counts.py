@@ -18,6 +18,7 @@ Places = NDArray[np.uint8 | np.uint16 | np.uint32]
 """Places among a key's values. The narrower they are, the more stay in the processor's cache."""
 
 _FETCHED_AHEAD = 48
+"""How many documents ahead a place is asked for, since it is seldom in that cache."""
 
 
 class _SegmentPlaces(NamedTuple):
@@ -39,10 +40,13 @@ class _KeyValues(NamedTuple):
 _values_by_snapshot: WeakKeyDictionary[Snapshot, dict[str, _KeyValues]] = WeakKeyDictionary()
 
 
-def count_by(snapshot: Snapshot, key: str, numbers: list[UInt32Array]) -> dict[Scalar, int]:
+def count_by(
+    snapshot: Snapshot, key: str, numbers: list[UInt32Array], most: int | None
+) -> dict[Scalar, int]:
     """How many documents, given by their numbers in each segment, have each value of a key.
 
-    The commonest value comes first, and equally common ones go by their texts.
+    The commonest value comes first, and equally common ones go by their texts. Any after the first
+    `most` are left out.
     """
     if not isinstance(key, str):
         raise ParameterError(f"a key is a text, such as 'year', and not {key!r:.60}")
@@ -54,7 +58,7 @@ def count_by(snapshot: Snapshot, key: str, numbers: list[UInt32Array]) -> dict[S
     found = counts[:-1].nonzero()[0]
     # NumPy sorts narrow integers by radix, and their complements put the greatest first.
     narrow = counts[found].astype(np.min_scalar_type(sum(map(len, numbers))))
-    found = found[(~narrow).argsort(kind="stable")]
+    found = found[(~narrow).argsort(kind="stable")[:most]]
     return dict(zip(values[found].tolist(), counts[found].tolist(), strict=True))
 
 
@@ -101,7 +105,6 @@ def _count_places(
     """Add one to the count at each place of each of the documents."""
     if not len(starts):
         for number in range(len(documents)):
-            # A place is seldom in the processor's cache.
             prefetch(places, documents[min(number + _FETCHED_AHEAD, len(documents) - 1)])
             counts[places[documents[number]]] += 1
         return

@@ -25,6 +25,9 @@ from ir_lm.storage.segment.postings.layout import (
 
 _WORD_BITS = 64
 
+_MOST_LISTED = 1 / 16
+"""With more postings than this for each document, matches are listed faster from their bits."""
+
 _LISTED_AT_ONCE = 4
 """How many of a word's bits are listed without a test. Most words have no more that are set."""
 
@@ -70,11 +73,13 @@ class MatchSet:
         matches = cls(snapshot, listed)
         if function.bag.words:
             numbers = np.ascontiguousarray(function.bag.terms.numbers)
+            postings = sum(function.bag.terms.df.tolist())
+            lists = not listed and postings <= _MOST_LISTED * snapshot.statistics.documents
             marked = [
-                _mark_postings(snapshot.postings, segment, numbers, bits)
+                _mark_postings(snapshot.postings, segment, numbers, bits, lists)
                 for segment, bits in enumerate(matches._bits)
             ]
-            if not listed:
+            if lists:
                 matches._numbers = marked
         return matches._admitted_by(function)
 
@@ -107,11 +112,11 @@ class MatchSet:
         """For a set of passages, their whole documents, each as its first passage."""
         return MatchSet.of(snapshot, snapshot.first_passages(self.addresses()))
 
-    def count_by(self, snapshot: Snapshot, key: str) -> dict[Scalar, int]:
+    def count_by(self, snapshot: Snapshot, key: str, most: int | None = None) -> dict[Scalar, int]:
         """How many of its documents have each value of a key, the commonest first."""
         if self._numbers is None:
             self._numbers = self._in_order()
-        return count_by(snapshot, key, self._numbers)
+        return count_by(snapshot, key, self._numbers, most)
 
     def _in_order(self) -> list[UInt32Array]:
         """For each segment, the numbers of its documents, in order."""
@@ -139,12 +144,14 @@ def _mark(bits: UInt8Array, document: int) -> None:
 
 @inline
 def _mark_and_list(bits: UInt8Array, document: int, numbers: UInt32Array, count: int) -> int:
-    """Mark a document, and list it unless it was marked. Returns how many are listed."""
-    # Written always and kept only if it is new, as a branch would be mispredicted.
-    numbers[unsigned(count)] = document
-    was_marked = (bits[unsigned(document >> 3)] >> (document & 7)) & 1
+    """Mark a document, and list it if it is new and there is a list. Returns the new count."""
+    if len(numbers):
+        # Written always and kept only if it is new, as a branch would be mispredicted.
+        numbers[unsigned(count)] = document
+        was_marked = (bits[unsigned(document >> 3)] >> (document & 7)) & 1
+        count += 1 - signed(was_marked)
     _mark(bits, document)
-    return count + 1 - signed(was_marked)
+    return count
 
 
 @kernel
@@ -156,11 +163,11 @@ def _mark_documents(documents: Int64Array, bits: UInt8Array) -> None:
 
 @kernel
 def _mark_postings(
-    bundle: Bundle[Postings], segment: int, term_numbers: Int64Array, bits: UInt8Array
+    bundle: Bundle[Postings], segment: int, term_numbers: Int64Array, bits: UInt8Array, lists: bool
 ) -> UInt32Array:
     """Mark each of a segment's documents that holds a term, given the rows of `Terms.numbers`.
 
-    Returns those that were not marked before, which spares a count the search for the set bits.
+    If it `lists`, it returns those that were not marked before.
     """
     index = borrow(bundle, segment, Postings)
     postings = 0
@@ -168,7 +175,7 @@ def _mark_postings(
         if term >= 0:
             start, stop = term_span(index, term)
             postings += stop - start
-    numbers = np.empty(min(postings, 8 * len(bits)), np.uint32)
+    numbers = np.empty(postings if lists else 0, np.uint32)
     count = 0
     for row in range(len(term_numbers)):
         term = term_numbers[row, segment]

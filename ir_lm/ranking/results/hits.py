@@ -20,7 +20,7 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
 from ir_lm.formats.documents.passages import document_id
-from ir_lm.ranking.box.compiler import SearchBox
+from ir_lm.ranking.box.search_box import SearchBox
 from ir_lm.ranking.matches.match_set import MatchSet
 from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.explanation import Explanation, explain
@@ -37,7 +37,7 @@ from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.whole_documents import whole_document
-from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,10 @@ class SourceOfHits(Protocol):
     @property
     def model(self) -> Ranking:
         """The ranking, with its parameters resolved."""
+
+    @property
+    def model_text(self) -> str:
+        """That ranking, spelt out."""
 
     @property
     def operators(self) -> Operators:
@@ -98,18 +102,17 @@ class _Showing:
         self._places = places
         self._waiting: dict[int, tuple[Document, Snippet]] = {}
 
-    def take(self, place: int, passage: Document | None) -> tuple[Document, Snippet]:
-        """The passage and the snippet of one hit, given its passage if that has been read."""
+    def take(self, place: int) -> tuple[Document, Snippet]:
+        """The passage and the snippet of one hit, which then keeps them itself."""
         if waiting := self._waiting.pop(place, None):
             return waiting
         first = self._places.index(place) // _SNIPPETS_AT_ONCE * _SNIPPETS_AT_ONCE
         places = self._places[first : first + _SNIPPETS_AT_ONCE]
         addresses = self.hits.addresses[places.start : places.stop].tolist()
-        read = self.hits.prepared.snapshot.document
-        passages = [
-            passage if passage and other == place else read(address)
-            for other, address in zip(places, addresses, strict=True)
-        ]
+        snapshot = self.hits.prepared.snapshot
+        # Neighbours in a collection are often found together.
+        opened: OpenedChunks = {}
+        passages = [snapshot.document(address, opened) for address in addresses]
         snippets = self.hits._marker.snippets(passages)
         made = dict(zip(places, zip(passages, snippets, strict=True), strict=True))
         taken = made.pop(place)
@@ -176,7 +179,8 @@ class Hit:
     def snippet(self) -> Snippet:
         """The stretch of the document that best shows why it matched."""
         if self._snippet is None:
-            self._passage, self._snippet = self._showing.take(self._place, self._passage)
+            passage, self._snippet = self._showing.take(self._place)
+            self._passage = self._passage or passage
         return self._snippet
 
     @property
@@ -436,6 +440,10 @@ class Hits(Sequence[Hit]):
         {'deep': 2, 'blue': 1}
         """
         return self._all_matches().count_by(self.prepared.snapshot, key)
+
+    def commonest(self, key: str, most: int) -> dict[Any, int]:
+        """The first values of `facet`, without the cost of listing the others."""
+        return self._all_matches().count_by(self.prepared.snapshot, key, most)
 
     def chosen_from(self, matches: MatchSet | Int64Array) -> "Hits":
         """Have `total` and `facet` count these documents, and not those that the query finds."""

@@ -34,7 +34,7 @@ from ir_lm.storage.segment.positions import ForwardIndex
 from ir_lm.storage.segment.postings.layout import Postings, count_in_documents
 from ir_lm.storage.segment.registry import components_named
 from ir_lm.storage.segment.segment import Segment
-from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
 from ir_lm.storage.segment.vectors import VECTORS
 from ir_lm.storage.upgrade import load_segment, read_manifest
 from ir_lm.strings import Strings
@@ -267,10 +267,12 @@ class Snapshot:
             np.cumsum([0, *map(len, lengths)]),
         )
 
-    def document(self, address: int) -> Document:
-        """The stored document at an address."""
+    def document(self, address: int, opened: OpenedChunks | None = None) -> Document:
+        """The stored document at an address. Calls that share `opened` read no chunk twice."""
         self.require(STORED_TEXT, "showing a document")
-        return self.segments[segment_of(address)].document(document_of(address), self.field_order)
+        segment = self.segments[segment_of(address)]
+        opened = {} if opened is None else opened
+        return segment.document(document_of(address), self.field_order, opened)
 
     def documents(self) -> Iterator[Document]:
         """Every live stored document, segment by segment."""

@@ -20,7 +20,7 @@ from ir_lm.storage.segment.postings import POSTINGS
 from ir_lm.storage.segment.postings.frequencies import read_frequencies, read_repeats
 from ir_lm.storage.segment.postings.shapes import Shapes
 from ir_lm.storage.segment.registry import Components
-from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
 from ir_lm.strings import Lookup
 
 _MANTISSA_BITS = 53
@@ -212,9 +212,9 @@ class Segment:
             return live
         return live[np.argsort(self.reader(STORED_TEXT).rows[live])]
 
-    def document(self, number: int, field_order: Sequence[str] = ()) -> Document:
+    def document(self, number: int, field_order: Sequence[str], opened: OpenedChunks) -> Document:
         """One stored document."""
-        fields, metadata = self.reader(STORED_TEXT).read(number, field_order)
+        fields, metadata = self.reader(STORED_TEXT).read(number, field_order, opened)
         return Document(self.ids.strings[number], fields, metadata)
 
     def documents(self, field_order: Sequence[str]) -> Iterator[Document]:

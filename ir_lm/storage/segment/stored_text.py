@@ -86,6 +86,10 @@ class _UnreadChunk(msgspec.Struct, array_like=True, gc=False):
         return fields, _VALUE_DECODER.decode(self.metadata[number]) if self.metadata else {}
 
 
+OpenedChunks = dict[tuple[ComponentReader, int], _UnreadChunk]
+"""Chunks that have been decompressed, by their reader and their number."""
+
+
 class _Frames(NamedTuple):
     """The compressed chunks of a segment, as views, from which one item is read fastest."""
 
@@ -122,11 +126,13 @@ class StoredTextReader(ComponentReader):
         """Each document's row, which is its place in the order of arrival."""
         return self._file.read("rows", np.uint32)
 
-    def read(self, document: int, field_order: Sequence[str] = ()) -> StoredRow:
-        """One document's fields and metadata."""
+    def read(self, document: int, field_order: Sequence[str], opened: OpenedChunks) -> StoredRow:
+        """One document's fields and metadata. Its chunk is added to those that are `opened`."""
         row = self.rows.item(document)
         number = self._chunk_of(row)
-        chunk = _UNREAD_DECODER.decode(self._decompressed(number))
+        chunk = opened.get((self, number))
+        if chunk is None:
+            chunk = opened[self, number] = _UNREAD_DECODER.decode(self._decompressed(number))
         return chunk.row(row - self._frames.first_rows[number], field_order)
 
     def read_many(
