@@ -43,8 +43,9 @@ def search_page(
 def _is_browsing(prepared: PreparedSearch, function: ScoringFunction) -> bool:
     """Whether the query is empty, or only excludes, and no stage has given it anything to find."""
     query = function.query
-    is_empty = not len(function.blend.candidates) if function.blend else function.is_empty
-    if not (is_empty and isinstance(query, str)):
+    has_terms = bool(function.bag.words or function.clauses)
+    finds_some = len(function.blend.candidates) if function.blend else has_terms
+    if finds_some or not isinstance(query, str):
         return False
     is_narrowed = function.document_filter.excluded is not prepared.document_filter.excluded
     return not query.strip() or (is_narrowed and not any(function.asked))
@@ -56,8 +57,8 @@ def _from_all_matches(
     prepared.scorer.require_smoothed()
     if _is_browsing(prepared, function):
         matches = MatchSet.passing(function)
-        # Neither an encoder nor a rescorer has a query to judge by.
-        function = replace(function, blend=None)
+        # An encoder, a model of the fields or a rescorer has no query to judge by.
+        function = replace(function, blend=None, document_model=None)
         prepared = replace(prepared, stages=stages_among(prepared.stages))
     elif prepared.rescorers:
         raise ParameterError(

@@ -204,6 +204,16 @@ def test_mistakes_are_named(mistake, message):
     assert len(index) == 2
 
 
+@pytest.mark.parametrize("model", ["fields", "best", "bigram", "mixture", "floor", "bm25"])
+@pytest.mark.parametrize("query", ["", "-w1"])
+def test_browsing_is_the_same_under_any_ranking(collection, model, query):
+    index, _ = collection
+    options = {"where": "year=10", "operators": "lenient"}
+    hits = index.search(query, model, **options)
+    assert len(hits) == 10
+    assert hits == index.search(query, **options)
+
+
 def test_ids_alone_browse():
     assert of_values([1, 2, 3]).search("", ids=["d0", "d2"]).ids == ["d2", "d0"]
 

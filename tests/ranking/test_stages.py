@@ -295,6 +295,34 @@ def test_a_weight_above_a_fields_part_of_the_words_raises_it(model):
     assert index.search("tide", f"{model}+fields:weights=title:0.3,text:0.7").ids == ["a", "b"]
 
 
+@pytest.mark.parametrize("model", ["auto", "jm", "absolute", "spud"])
+@pytest.mark.parametrize("weights", ["title:1", "title:5,text:1,*:2"])
+def test_fields_weigh_a_prefix_a_phrase_and_synonyms_as_they_would_a_word(model, weights):
+    rows = [
+        {"id": "a", "title": "spring tide", "text": "moon sea sand"},
+        {"id": "b", "title": "moon", "text": "spring tide sea spring tide rock"},
+        {"id": "c", "title": "gull rock sand", "text": "moon"},
+    ]
+    index = Index.build(rows)
+    ranking = f"{model}+fields:weights={weights}"
+    expected = index.search("tide moon", ranking)
+    synonyms = [["ebb", "tide"]]
+    for query in ("tid* moon", '"spring tide" moon', "ebb moon"):
+        hits = index.search(query, ranking, operators="lenient", synonyms=synonyms)
+        assert hits.ids == expected.ids
+        assert hits.scores == pytest.approx(expected.scores, abs=1e-6)
+        rows = hits[0].explain().rows
+        assert sum(row.contribution for row in rows) == pytest.approx(hits[0].score, abs=1e-6)
+
+
+def test_neighbours_that_fields_set_aside_add_no_matches():
+    index = Index.build({"a": "tide moon", "b": "moon sea", "c": "sea rock"})
+    assert "b" in index.search("tide", Neighbours())
+    hits = index.search("tide", Neighbours() >> Fields("text:1"))
+    assert (hits.ids, hits.total) == (["a"], 1)
+    assert "neighbours has no effect; put it after fields" in hits.notice
+
+
 def test_a_weighted_name_comes_before_longer_names_that_repeat_it():
     rows = [
         {"id": "tide", "name": "tide", "about": "predicts the height of the sea at any harbour"},

@@ -21,7 +21,7 @@ from ir_lm.ranking.box.syntax import EXCLUDED, Group, Operand, Stretch
 from ir_lm.ranking.box.targets import Target, TargetFinder, phrase_of, tidy_prefix
 from ir_lm.ranking.operators.nodes import Ordered, words_in
 from ir_lm.ranking.query.reading import OmittedWords, Reading
-from ir_lm.ranking.scorer.clauses import Clause
+from ir_lm.ranking.scorer.clauses import Clause, Matches
 from ir_lm.ranking.scorer.collocations import with_collocations
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.storage.segment.positions import POSITIONS
@@ -68,7 +68,9 @@ class _BoxCompiler:
             matches, terms = self._finder.find(target)
             belief = self._blank.belief_in(target, matches)
             if belief:
-                clauses.append(Clause(str(target), "operator", float(times), belief))
+                in_field = None if target.field else partial(self._matches_in, target)
+                clause = Clause(str(target), "operator", float(times), belief, in_field=in_field)
+                clauses.append(clause)
                 marked += terms
             else:
                 absent.append((target, typed))
@@ -97,6 +99,9 @@ class _BoxCompiler:
             clauses=tuple(clauses),
         )
         return with_collocations(function, reading.collocations)
+
+    def _matches_in(self, target: Target, field: str) -> Matches:
+        return self._finder.find(target._replace(field=field)).matches
 
     def _read_stretches(self) -> Reading:
         """Find the targets of every stretch. Gives the reading of the bare words that are left."""

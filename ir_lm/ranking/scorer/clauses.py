@@ -76,6 +76,8 @@ class Clause:
     belief: Belief
     is_correction: bool = False
     """Whether it only adjusts the probability of a word that the query already counts."""
+    in_field: Callable[[str], Matches] | None = None
+    """Finds its matches in one field, if field weights are to count them as they do a word's."""
 
     def scaled(self, factor: float) -> "Clause":
         """The clause with its weight multiplied."""

@@ -11,8 +11,10 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError, notices
 from ir_lm.parameters import LARGEST, checked
+from ir_lm.ranking.scorer.clauses import Belief, Clause
 from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import Dirichlet, DocumentSizes, Smoothing, Spud, TwoStage
 from ir_lm.storage.reader.field_sizes import average_sizes
@@ -82,8 +84,17 @@ class Fields(Stage):
         if shares.keys() == {WHOLE}:
             return function
         smoothings = {name: _for_field(model, sizes, name) for name in shares if name != WHOLE}
-        mixture = _FieldMixture(shares, smoothings, function.document_model)
-        return replace(function, document_model=mixture)
+        # Only the whole document's part can come from an earlier stage, such as the neighbours.
+        inner = function.document_model if WHOLE in shares else None
+        remarks = function.remarks
+        if function.document_model and not inner:
+            remarks += (f"{function.document_model.kind} has no effect; put it after {self.name}",)
+        mixture = _FieldMixture(shares, smoothings, inner)
+        corrections = [
+            mixture.correction(clause, function) for clause in function.clauses if clause.in_field
+        ]
+        clauses = (*function.clauses, *corrections)
+        return replace(function, document_model=mixture, clauses=clauses, remarks=remarks)
 
     def _shares(self, snapshot: Snapshot, sizes: dict[str, float]) -> dict[str, float]:
         """The share in the mixture of each field that has a weight, given their average sizes."""
@@ -165,6 +176,32 @@ class _FieldMixture:
 
     def describe(self, address: int) -> str:
         return ", ".join(f"{name} {share:.2g}" for name, share in self.shares.items())
+
+    def correction(self, clause: Clause, function: ScoringFunction) -> Clause:
+        """What takes a phrase, a prefix or synonyms from the whole's model to the mixture."""
+        assert clause.in_field
+        scorer = function.scorer
+        belief = clause.belief
+        by_field = {name: clause.in_field(name) for name in self.smoothings}
+        background = np.exp([belief.constant])
+        no_terms = function.bag.terms.numbers[:0]
+
+        def gains(addresses: Int64Array) -> Float64Array:
+            baselines = scorer.document_factors(addresses).baseline
+            in_whole = np.exp(belief.gains_at(addresses) + baselines + belief.constant)
+            mixed = self.shares.get(WHOLE, 0) * in_whole
+            for name, matches in by_field.items():
+                found = count_in_field(scorer.snapshot, name, no_terms, addresses)
+                mixed += self.shares[name] * self.smoothings[name].probability(
+                    values_at(*matches, addresses),
+                    DocumentSizes(found.lengths, found.distinct),
+                    background,
+                    scorer.statistics,
+                )
+            return np.asarray(np.log(mixed / in_whole))
+
+        corrected = Belief(belief.addresses, gains, 0.0)
+        return Clause(clause.label, self.kind, clause.weight, corrected, is_correction=True)
 
     def _in_field(self, name: str, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
         if name == WHOLE:
