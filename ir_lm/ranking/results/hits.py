@@ -10,32 +10,28 @@ snippet is made only when it is asked for:
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from ir_lm.analysis import Analyzer
 from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
 from ir_lm.formats.documents.passages import document_id
-from ir_lm.ranking.box.search_box import SearchBox
 from ir_lm.ranking.matches.match_set import MatchSet
-from ir_lm.ranking.query.queries import Operators, Query
+from ir_lm.ranking.query.queries import Query
 from ir_lm.ranking.results.explanation import Explanation, explain
-from ir_lm.ranking.results.loans import Lender, Loan
+from ir_lm.ranking.results.loans import Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
 from ir_lm.ranking.results.snippets import Highlighter, Snippet
+from ir_lm.ranking.results.source import SourceOfHits
 from ir_lm.ranking.scorer.bags import Bag
-from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.spelling import Ranking
 from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS
-from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.whole_documents import whole_document
 from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
 
@@ -47,49 +43,6 @@ _HITS_PRINTED = 20
 
 _SNIPPETS_AT_ONCE = 10
 """More would share the cost of starting a search for terms, and hold more text in memory."""
-
-
-class SourceOfHits(Protocol):
-    """What results need of the search that found them."""
-
-    @property
-    def snapshot(self) -> Snapshot:
-        """The commit that was searched."""
-
-    @property
-    def analyzer(self) -> Analyzer:
-        """What turned the query into terms."""
-
-    @property
-    def model(self) -> Ranking:
-        """The ranking, with its parameters resolved."""
-
-    @property
-    def model_text(self) -> str:
-        """That ranking, spelt out."""
-
-    @property
-    def operators(self) -> Operators:
-        """How the text of queries was read."""
-
-    @property
-    def box(self) -> SearchBox:
-        """What finds the lenient operators and the synonyms in a query."""
-
-    @property
-    def document_filter(self) -> DocumentFilter:
-        """Which documents could be returned, whatever the query."""
-
-    @property
-    def by_document(self) -> bool:
-        """Whether the results are whole documents, each at the address of its best passage."""
-
-    @property
-    def lender(self) -> Lender:
-        """What takes back anything that holds the index's files, when it is closed."""
-
-    def function(self, query: Query, skipped: int, bag: Bag | None) -> ScoringFunction:
-        """Make a query's scoring function, leaving out the document at the address `skipped`."""
 
 
 class _Showing:
