@@ -10,6 +10,7 @@ any text. A block with a file's name, such as ```python title="mine.py", is save
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,9 @@ EXAMPLE = re.compile(
     rf"(?:\n{OUTPUT_FENCE}\n(?P<shown>.*?)^```\n)?",
     re.MULTILINE | re.DOTALL,
 )
+PLAIN_COMMAND = re.compile(r"""ir-lm( +([\w./:=,@+#-]+|'[^']*'|"[^"$`\\]*"))+""")
+"""A command that asks nothing of the shell but its quotation marks."""
+MAIN = "__import__('importlib').import_module('ir_lm.cli.main').main"
 END_OF_EXAMPLE = "\x1e"
 
 
@@ -34,6 +38,11 @@ def as_python(example):
     if example["file"]:
         return f"__import__('pathlib').Path({example['file']!r}).write_text({code!r}, 'utf-8')\n"
     if example["language"] == "sh":
+        lines = code.replace("\\\n", " ").splitlines()
+        if all(map(PLAIN_COMMAND.fullmatch, lines)):
+            # A process for each command would spend most of its time on importing Numba.
+            commands = [shlex.split(line, comments=True)[1:] for line in lines]
+            return "".join(f"assert {MAIN}({command!r}) == 0\n" for command in commands)
         command = ["bash", "-eu", "-c", code]
         return f"__import__('subprocess').run({command!r}, check=True)\n"
     return code
