@@ -195,6 +195,14 @@ def test_every_option_gives_the_same(cluster, sharded, single, queries, exactly,
     assert found[first].facet("year") == expected[first].facet("year")
 
 
+def test_field_weights_on_prefixes_and_phrases_give_the_same(cluster, sharded, single, exactly):
+    queries = ["w1* w7", '"w0 w1" w2']
+    options = {"model": "fields:weights=text:1,*:1+neighbours", "k": 9, "operators": "lenient"}
+    expected = single.search_many(queries, **options)
+    assert all(expected.values())
+    assert exactly(cluster.search_many(sharded, queries, **options)) == exactly(expected)
+
+
 @pytest.mark.parametrize(
     "ranking",
     [
