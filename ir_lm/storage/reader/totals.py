@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.arrays import Int64Array, UInt32Array, frozen
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry
@@ -28,12 +28,12 @@ def save_statistics(folder: Folder, segments: Sequence[Segment]) -> FileEntry:
 
 
 def read_statistics(file: ArrayFile) -> Statistics:
-    """What `save_statistics` wrote."""
+    """What `save_statistics` wrote. It is copied, so that holding it keeps no file open."""
     return Statistics(
         **file.settings,
-        lengths=file.read("lengths", np.int64),
-        repeats_by_df=file.read("repeats_by_df", np.int64),
-        repeats_by_cf=file.read("repeats_by_cf", np.int64),
+        lengths=frozen(file.read("lengths", np.int64).copy()),
+        repeats_by_df=frozen(file.read("repeats_by_df", np.int64).copy()),
+        repeats_by_cf=frozen(file.read("repeats_by_cf", np.int64).copy()),
     )
 
 
