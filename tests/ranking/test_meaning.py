@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ir_lm import Index, InputError, Meaning, ParameterError, Rerank, StorageError
+from ir_lm.ranking.scorer import blends
 from ir_lm.ranking.scorer.centred import CentredVectors, unit
 from ir_lm.ranking.stages.similarity import cohesion
 from ir_lm.storage.reader.document_terms import DocumentTerms
@@ -116,7 +117,8 @@ def test_results_depend_on_neither_k_nor_history(index, records, ranking):
 
 
 @pytest.mark.parametrize("ranking", RANKINGS)
-def test_search_score_rerank_and_explain_agree(index, ranking):
+def test_search_score_rerank_and_explain_agree(index, ranking, monkeypatch):
+    monkeypatch.setattr(blends, "_SCORED_AT_ONCE", 100)
     ids = index.ids()
     for query in QUERIES:
         scores = dict(zip(ids, index.score(query, ids, ranking, vector=VECTOR), strict=True))
@@ -198,6 +200,18 @@ def test_an_index_may_be_tiny(ranking):
     assert index.search("oak", ranking, vector=[2, 1]).ids == ["a"]
     index.delete("a")
     assert index.search("oak", ranking, vector=[2, 1]).ids == []
+
+
+@pytest.mark.parametrize(
+    ("degrees", "asked"), [([33, 30, 85, 18], 46), ([47, 22, 66], 42), ([43, 77, 16], 52)]
+)
+def test_the_nearest_of_a_handful_comes_first(degrees, asked):
+    def at(angle):
+        return [np.cos(np.radians(angle)), np.sin(np.radians(angle))]
+
+    records = [{"id": str(angle), "text": f"w{angle}", "v": at(angle)} for angle in degrees]
+    hits = Index.build(records, vector_field="v").search("oak", "semantic", vector=at(asked))
+    assert hits.ids[0] == str(degrees[0])
 
 
 def test_mistakes_are_named(index):

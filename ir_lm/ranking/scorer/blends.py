@@ -32,6 +32,9 @@ ENCODER = "encoder"
 _LEAST_DEVIATION = 1e-4
 """A smaller spread of scores is only the rounding of vectors, which must not be magnified."""
 
+_SCORED_AT_ONCE = 2**15
+"""A source may copy the vectors of all the documents that it is given."""
+
 
 class Scale(Protocol):
     """How a source's scores become votes."""
@@ -107,6 +110,10 @@ class SummedVotes:
         """The total of each of these documents, whether it is a candidate or not."""
         if has_each(self.candidates, addresses).all():
             return values_at(self.candidates, self._candidate_totals, addresses).copy()
+        parts = np.array_split(addresses, len(addresses) // _SCORED_AT_ONCE + 1)
+        return np.concatenate([self._totals_anew(part) for part in parts])
+
+    def _totals_anew(self, addresses: Int64Array) -> Int64Array:
         return _totals([it.scale.votes(addresses, it.score(addresses)) for it in self.sources])
 
     def votes_for(self, address: int) -> list[Vote]:

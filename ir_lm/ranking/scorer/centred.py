@@ -9,18 +9,20 @@ apart. With m for the mean, and a unit vector d,
 so only products with the stored vectors are needed, and those are exact.
 """
 
-from functools import cached_property
-
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int16Array, Int64Array
+from ir_lm.arrays import Float64Array, Int16Array, Int64Array, frozen
 from ir_lm.jit import kernel
-from ir_lm.ranking.scorer.nearest import cosines
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.segment.vector_codes import product, products
 from ir_lm.vectors import LENGTH, in_fixed_point
 
 _SHORTEST = 0.02
 """The least length of a centred vector. A shorter one is mostly the rounding of the stored one."""
+
+_DOCUMENTS_FOR_MEAN = 100
+"""With fewer, only a share of the mean is taken away. The mean of a handful is mostly their own
+subjects, and seen from among them the farthest can seem the nearest."""
 
 
 def unit(vector: Float64Array | Int16Array) -> Float64Array:
@@ -30,23 +32,31 @@ def unit(vector: Float64Array | Int16Array) -> Float64Array:
 
 def direction_of(snapshot: Snapshot, vector: Float64Array) -> Float64Array:
     """Where a vector lies, seen from the mean. Zeros lie nowhere, and stay zeros."""
-    return unit(unit(vector) - snapshot.vectors.mean) if vector.any() else vector
+    return unit(unit(vector) - _mean_of(snapshot)) if vector.any() else vector
+
+
+def _mean_of(snapshot: Snapshot) -> Float64Array:
+    return snapshot.vectors.mean * min(snapshot.statistics.documents / _DOCUMENTS_FOR_MEAN, 1)
 
 
 class CentredVectors:
-    """The centred vectors of some documents, each at length 1."""
+    """The centred vectors of some documents, each at length 1.
+
+    It copies their stored vectors, as `rows`, since those lie far apart and are read many times.
+    """
 
     def __init__(
-        self, snapshot: Snapshot, addresses: Int64Array, along_mean: Float64Array | None = None
+        self, snapshot: Snapshot, addresses: Int64Array, rows: Int16Array | None = None
     ) -> None:
         self.addresses = addresses
         self._snapshot = snapshot
-        self._mean = snapshot.vectors.mean
+        self._rows = frozen(snapshot.vectors.gather(addresses) if rows is None else rows)
+        self._mean = _mean_of(snapshot)
         self._square_of_mean = float(np.square(self._mean).sum())
-        if along_mean is None:
-            along_mean = np.sqrt(self._square_of_mean) * cosines(snapshot, self._mean, addresses)
-        self._along_mean = along_mean
+        self._along_mean = np.sqrt(self._square_of_mean) * self._plain_cosines(self._mean)
         """Each document's d · m."""
+        squares = 1 - 2 * self._along_mean + self._square_of_mean
+        self._lengths = np.sqrt(squares.clip(min=_SHORTEST**2))
 
     def of(self, addresses: Int64Array) -> "CentredVectors":
         """Those of any other documents. It is quicker if they are among these, which are sorted."""
@@ -54,47 +64,39 @@ class CentredVectors:
             return self
         places = self.addresses.searchsorted(addresses).clip(max=len(self.addresses) - 1)
         is_subset = np.array_equal(self.addresses[places], addresses)
-        along_mean = self._along_mean[places] if is_subset else None
-        return CentredVectors(self._snapshot, addresses, along_mean)
+        return CentredVectors(self._snapshot, addresses, self._rows[places] if is_subset else None)
 
     def cosines(self, direction: Float64Array) -> Float64Array:
         """Each one's cosine with a unit vector."""
-        products = cosines(self._snapshot, direction, self.addresses)
-        centred: Float64Array = (products - (direction * self._mean).sum()) / self._lengths
+        plain = self._plain_cosines(direction)
+        centred: Float64Array = (plain - (direction * self._mean).sum()) / self._lengths
         return centred
 
     def cosines_between(self, others: Int64Array) -> Float64Array:
         """For each document, its cosines with those at the places that its row of `others` has."""
-        products = _products(self._snapshot.vectors.gather(self.addresses), others) / LENGTH**2
-        products += self._square_of_mean - self._along_mean[:, None] - self._along_mean[others]
-        centred: Float64Array = products / (self._lengths[:, None] * self._lengths[others])
+        between = _products_between(self._rows, others) / LENGTH**2
+        between += self._square_of_mean - self._along_mean[:, None] - self._along_mean[others]
+        centred: Float64Array = between / (self._lengths[:, None] * self._lengths[others])
         return centred.clip(-1, 1)
 
     def mean(self, weights: Float64Array) -> Float64Array:
         """Their weighted mean."""
         factors = weights / (weights.sum() * self._lengths)
-        rows = self._snapshot.vectors.gather(self.addresses)
         # Not a matrix product, whose rounding depends on the machine and on its threads.
-        total: Float64Array = (factors[:, None] * rows).sum(axis=0) / LENGTH
+        total: Float64Array = (factors[:, None] * self._rows).sum(axis=0) / LENGTH
         return total - factors.sum() * self._mean
 
-    @cached_property
-    def _lengths(self) -> Float64Array:
-        squares = 1 - 2 * self._along_mean + self._square_of_mean
-        return np.sqrt(squares.clip(min=_SHORTEST**2))
+    def _plain_cosines(self, vector: Float64Array) -> Float64Array:
+        query = in_fixed_point(vector)
+        self._snapshot.vectors.check_size(query)
+        return products(self._rows, np.arange(len(self._rows)), query) / LENGTH**2
 
 
 @kernel
-def _products(vectors: Int16Array, others: Int64Array) -> Int64Array:
+def _products_between(vectors: Int16Array, others: Int64Array) -> Int64Array:
     """The exact product of each row with each of the rows that `others` lists for it."""
-    products = np.empty(others.shape, np.int64)
+    result = np.empty(others.shape, np.int64)
     for row in range(len(others)):
-        vector = vectors[row]
         for place in range(others.shape[1]):
-            other = vectors[others[row, place]]
-            # It is at most LENGTH², and a sum in 32 bits lets one instruction take many values.
-            total = np.int32(0)
-            for value in range(len(vector)):
-                total = np.int32(total + vector[value] * other[value])
-            products[row, place] = total
-    return products
+            result[row, place] = product(vectors[row], vectors[others[row, place]])
+    return result

@@ -11,6 +11,7 @@ or documents are at least 2³¹ apart, which is wider than any window. A joined 
 place of its first part, and ends where its last part does.
 """
 
+import threading
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -80,6 +81,16 @@ class FieldCounts(NamedTuple):
     """How many distinct terms the field has in each document."""
 
 
+class _PerThread(threading.local):
+    """Clearing a tally for each term takes half as long as a count, which leaves them clear."""
+
+    def __init__(self) -> None:
+        self.tallies = np.zeros(0, np.uint32)
+
+
+_THIS_THREAD = _PerThread()
+
+
 def count_terms(snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array) -> Int64Array:
     """As `Snapshot.term_counts`, but reading the documents where that costs less than searching."""
     are_many = len(numbers) * len(addresses) > _SEARCHES_WORTH_AVOIDING
@@ -127,7 +138,9 @@ def count_in_field(
         distinct=np.zeros(len(addresses), np.int64),
     )
     most_terms = max((len(segment.frequencies) for segment in snapshot.segments), default=0)
-    tallies = np.zeros(most_terms, np.uint32)
+    if len(_THIS_THREAD.tallies) < most_terms:
+        _THIS_THREAD.tallies = np.zeros(most_terms, np.uint32)
+    tallies = _THIS_THREAD.tallies
     columns = _columns_holding(snapshot, field)
     _count_in_field(snapshot.forward_index, columns, numbers, addresses, tallies, found)
     return found

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import BoolArray, Float32Array, Float64Array, Int16Array, Int64Array, UInt8Array
-from ir_lm.jit import kernel, prefetch
+from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.jit.nibbles import COLUMNS, MAX_ENTRY, ROWS, TABLE_SIZE, add_entries
 from ir_lm.vectors import LENGTH
 
@@ -105,6 +105,16 @@ def code_query(query: Int16Array, centre: Int16Array) -> CodedQuery:
     )
 
 
+@inline
+def product(first: Int16Array, second: Int16Array) -> np.int32:
+    """The exact product of two vectors in fixed point."""
+    # It is at most LENGTH², and a sum in 32 bits lets one instruction take many values.
+    total = np.int32(0)
+    for value in range(len(first)):
+        total = np.int32(total + first[value] * second[value])
+    return total
+
+
 @kernel
 def products(vectors: Int16Array, documents: Int64Array, query: Int16Array) -> Int64Array:
     """The exact product of the query with each of these documents' vectors."""
@@ -113,12 +123,7 @@ def products(vectors: Int16Array, documents: Int64Array, query: Int16Array) -> I
         coming = vectors[documents[min(place + _ROWS_AHEAD, len(documents) - 1)]]
         for value in range(0, len(query), _CACHE_LINE // query.itemsize):
             prefetch(coming, value)
-        vector = vectors[documents[place]]
-        # It is at most LENGTH², and a sum in 32 bits lets one instruction take many values.
-        total = np.int32(0)
-        for value in range(len(query)):
-            total = np.int32(total + vector[value] * query[value])
-        result[place] = total
+        result[place] = product(query, vectors[documents[place]])
     return result
 
 
