@@ -47,7 +47,7 @@ def test_a_stages_weights_are_refused_past_the_limit(index, factor, part):
 
 def test_neighbours_refuse_more_rows_than_their_keys_hold():
     with pytest.raises(ParameterError, match="65,536 documents"):
-        nearest(SimpleNamespace(starts=np.zeros(2**16 + 2)), 2**17, 5)
+        nearest(SimpleNamespace(starts=np.zeros(2**16 + 2)), 5)
 
 
 @pytest.mark.parametrize("kinds", [1, 3, 64])
@@ -65,6 +65,6 @@ def test_the_nearest_among_many_copies_are_those_of_a_full_sort(kinds, k):
     np.fill_diagonal(cosines, 0)
     rows = np.argsort(-cosines, axis=1, kind="stable")[:, :k]
     expected = np.take_along_axis(cosines, rows, axis=1)
-    found = nearest(counts, size, k)
+    found = nearest(counts, k)
     np.testing.assert_array_equal(found.cosines, expected)
     np.testing.assert_array_equal(found.rows, np.where(expected > 0, rows, 0))

@@ -81,7 +81,7 @@ def test_centred_cosines_follow_their_definition(index, records):
 def test_cohesion_is_the_mean_cosine_of_pairs():
     snapshot = Index.build({"a": "oak elm", "b": "oak elm", "c": "yew"}).snapshot
     counts = DocumentTerms(snapshot, snapshot.locate(["a", "b", "c"]))
-    assert cohesion(counts, 3) == pytest.approx(1 / 3, abs=1e-4)
+    assert cohesion(counts) == pytest.approx(1 / 3, abs=1e-4)
 
 
 @pytest.mark.parametrize("query", ["s1w1", "nowhere", ""])

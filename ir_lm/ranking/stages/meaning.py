@@ -142,7 +142,7 @@ class Meaning(RM3):
         away = ballot.vectors.of(ranked.addresses).mean(np.ones(len(ranked.addresses)))
 
         function = ballot.function
-        counts = DocumentTerms(function.scorer.snapshot, addresses, without=function.function_terms)
+        counts = _terms_of(function, addresses)
         if len(counts.words):
             function = self._mixed(function, self._choose(counts, self.estimate(counts, weights)))
         return replace(
@@ -152,6 +152,10 @@ class Meaning(RM3):
             # If the query's own words found nothing, only the expansion's share has a say.
             words_weight=ballot.words_weight or 1 - self.query_weight,
         )
+
+
+def _terms_of(function: ScoringFunction, addresses: Int64Array) -> DocumentTerms:
+    return DocumentTerms(function.scorer.snapshot, addresses, without=function.function_terms)
 
 
 def _trust(
@@ -164,15 +168,8 @@ def _trust(
     """
     if len(by_words.addresses) < _WITNESSES:
         return 1.0
-    snapshot = function.scorer.snapshot
-    of_words, of_encoder = (
-        cohesion(
-            DocumentTerms(snapshot, ranked.addresses[:_WITNESSES], without=function.function_terms),
-            snapshot.statistics.documents,
-        )
-        for ranked in (by_words, by_encoder)
-    )
-    of_encoder *= _ALLOWANCE
+    of_words = cohesion(_terms_of(function, by_words.addresses[:_WITNESSES]))
+    of_encoder = cohesion(_terms_of(function, by_encoder.addresses[:_WITNESSES])) * _ALLOWANCE
     return 1.0 if of_encoder >= of_words else max(of_encoder / of_words, _LEAST_TRUST)
 
 

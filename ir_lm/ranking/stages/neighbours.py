@@ -72,7 +72,7 @@ class Pool:
         self._function = function
         self._addresses = addresses
         self._counts = DocumentTerms(snapshot, addresses, without=function.function_terms)
-        self.neighbours, self.cosines = nearest(self._counts, snapshot.statistics.documents, count)
+        self.neighbours, self.cosines = nearest(self._counts, count)
 
     def smoothed(self, shares: Float64Array) -> ScoringFunction:
         """The function in which each document takes these shares from its neighbours."""

@@ -53,35 +53,35 @@ class _Columns(NamedTuple):
     values: Int32Array
 
 
-def nearest(counts: DocumentTerms, documents: int, k: int) -> Nearest:
-    """The k nearest to each document among the others. `documents` is the N of idf."""
+def nearest(counts: DocumentTerms, k: int) -> Nearest:
+    """The k nearest to each document among the others."""
     row_count = len(counts.starts) - 1
     if row_count > _LAST_ROW + 1 or len(counts.terms.df) > _MAX_WORDS:
         raise ParameterError(
             f"neighbours are found among at most {_LAST_ROW + 1:,} documents "
             f"and {_MAX_WORDS:,} different words; use a smaller pool"
         )
-    unit_values = _unit_values(counts, documents)
+    unit_values = _unit_values(counts)
     keys = np.zeros((row_count, k), np.int64)
     column_sizes = np.bincount(counts.columns)
     _find_nearest(counts.starts, counts.columns, unit_values, column_sizes, keys)
     return _unpack_keys(keys)
 
 
-def cohesion(counts: DocumentTerms, documents: int) -> float:
+def cohesion(counts: DocumentTerms) -> float:
     """The mean cosine of all pairs of the documents, or 0 if there is no pair."""
     row_count = len(counts.starts) - 1
     if row_count < 2:
         return 0.0
-    values = _unit_values(counts, documents).astype(np.int64)
+    values = _unit_values(counts).astype(np.int64)
     # The square of the vectors' sum holds every product of two, and each vector's own square.
     sums = np.bincount(counts.columns, values).astype(np.int64)
     return int(sums @ sums - values @ values) / (row_count * (row_count - 1) * _UNIT**2)
 
 
-def _unit_values(counts: DocumentTerms, documents: int) -> Int32Array:
+def _unit_values(counts: DocumentTerms) -> Int32Array:
     """Each entry's tf-idf, with every row scaled to the length `_UNIT`."""
-    idf = np.log((documents + 1) / counts.terms.df)
+    idf = np.log((counts.collection_size + 1) / counts.terms.df)
     values = (1 + np.log(counts.counts)) * idf[counts.columns]
     norms = np.sqrt(np.bincount(counts.rows, values * values))
     unit_values: Int32Array = np.rint(values / norms[counts.rows] * _UNIT).astype(np.int32)

@@ -50,8 +50,6 @@ class DocumentTerms:
 
     Attributes
     ----------
-    words
-        The term of each column.
     starts
         Row i has the entries `starts[i] : starts[i + 1]`.
     columns, counts
@@ -88,13 +86,26 @@ class DocumentTerms:
             snapshot.forward_index, addresses, passed_over, table, self.starts, columns, counts
         )
         self.counts = counts[: self.starts[-1]]
-        self.words, column_of_key = self._spell(table.keys[len(passed_over) : key_count])
-        self.columns: Int64Array = column_of_key[columns[: self.starts[-1]]]
+        self.columns: Int64Array = columns[: self.starts[-1]]
+        self._keys = table.keys[len(passed_over) : key_count]
+        # In one segment a key is its term's number, so no word needs to be spelt or looked up.
+        if len(snapshot.segments) != 1:
+            self.words, column_of_key = self._spell(self._keys)
+            self.columns = column_of_key[self.columns]
+
+    @cached_property
+    def words(self) -> Strings:
+        """The term of each column."""
+        return self._snapshot.segments[0].terms.strings.take(self._keys)
 
     @cached_property
     def terms(self) -> Terms:
         """Each column's term as the index knows it, with its df and cf."""
-        return self._snapshot.look_up(self.words)
+        if len(self._snapshot.segments) != 1:
+            return self._snapshot.look_up(self.words)
+        frequencies = self._snapshot.segments[0].frequencies.take(self._keys, axis=0)
+        df, cf = np.ascontiguousarray(frequencies.T, np.int64)
+        return Terms(self._keys.reshape(-1, 1), df, cf)
 
     @cached_property
     def common(self) -> Float64Array:
@@ -110,8 +121,6 @@ class DocumentTerms:
     def _spell(self, keys: Int64Array) -> tuple[Strings, Int64Array]:
         """The distinct words, and each key's number among them."""
         segments = self._snapshot.segments
-        if len(segments) == 1:
-            return segments[0].terms.strings.take(keys), np.arange(len(keys))
         words = Interner(len(keys))
         numbers = np.empty(len(keys), np.int64)
         segment_of_key = segment_of(keys)

@@ -81,14 +81,14 @@ class FieldCounts(NamedTuple):
     """How many distinct terms the field has in each document."""
 
 
-class _PerThread(threading.local):
-    """Clearing a tally for each term takes half as long as a count, which leaves them clear."""
+class _Tallies(threading.local):
+    """A zero for each term. Counting leaves them zeros, so each thread makes its own only once."""
 
     def __init__(self) -> None:
         self.tallies = np.zeros(0, np.uint32)
 
 
-_THIS_THREAD = _PerThread()
+_THIS_THREAD = _Tallies()
 
 
 def count_terms(snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array) -> Int64Array:
