@@ -84,7 +84,7 @@ class CentredVectors:
         factors = weights / (weights.sum() * self._lengths)
         # Not a matrix product, whose rounding depends on the machine and on its threads.
         total: Float64Array = (factors[:, None] * self._rows).sum(axis=0) / LENGTH
-        return total - factors.sum() * self._mean
+        return total - float(factors.sum()) * self._mean
 
     def _plain_cosines(self, vector: Float64Array) -> Float64Array:
         query = in_fixed_point(vector)
