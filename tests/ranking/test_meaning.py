@@ -50,6 +50,7 @@ def test_dense_scores_are_cosines(index, records):
     cosines = {it["id"]: units(np.array(it["v"])) @ units(VECTOR) for it in records}
     hits = index.search("anything", "dense", 500, vector=VECTOR)
     assert dict(as_pairs(hits)) == pytest.approx(cosines, abs=1e-4)
+    assert hits.left_out == ()
 
 
 @pytest.mark.parametrize("method", ["rrf", "sum"])

@@ -8,6 +8,7 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.parameters import choice, number
 from ir_lm.ranking.fusion import RANK_CONSTANT, min_max, reciprocal_ranks
+from ir_lm.ranking.query.reading import OmittedWords
 from ir_lm.ranking.scorer.blends import ENCODER, WORDS, Source, SummedVotes, Unscaled
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.nearest import cosines
@@ -47,6 +48,9 @@ class Dense(Stage):
         order = np.argsort(nearest.addresses)
         score = partial(cosines, function.scorer.snapshot, vector)
         source = Source(ENCODER, score, Unscaled(), nearest.scores[order])
+        if not function.match_all:
+            # The encoder has read every word, so none was left out.
+            function = replace(function, find_left_out=OmittedWords)
         return replace(function, blend=SummedVotes(self.name, nearest.addresses[order], (source,)))
 
 
