@@ -101,7 +101,8 @@ def test_refusals(index):
 def test_a_completion_is_what_documents_have():
     index = Index.build([
         {"id": "a", "title": "The planet Mercury", "text": "Mercury orbits.\n\nOrbits\n\nwobble"},
-        {"id": "b", "text": "Call asyncio.gather or asyncio.get_loop. The asyncio garbage, merchants"},
+        {"id": "b",
+         "text": "Call asyncio.gather or asyncio.get_loop. The asyncio garbage, merchants"},
     ])  # fmt: skip
     assert index.suggest("mercury ") == ["mercury orbits"]
     assert index.suggest("orbits ") == []

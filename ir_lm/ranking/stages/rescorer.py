@@ -9,7 +9,7 @@ lowered by one amount if they would otherwise come too near. With a depth of 2:
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import MISSING, dataclass
+from dataclasses import KW_ONLY, MISSING, dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +81,8 @@ class Rescorer(Step):
     ['b', 'a']
     """
 
-    depth: int = number(100, low=1, high=MAX_K, whole=True, kw_only=True)
+    _: KW_ONLY
+    depth: int = number(100, low=1, high=MAX_K, whole=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -78,7 +78,7 @@ class StandardRM3(Feedback):
         sizes = np.bincount(counts.rows, kept, len(weights)) + self.mu
         per_word = np.divide(weights, sizes, out=np.zeros(len(weights)), where=sizes > 0)
         sums = np.bincount(counts.columns, per_word[counts.rows] * kept)
-        sums += self.mu * counts.common * math.fsum(per_word.tolist())
+        sums = sums + self.mu * counts.common * math.fsum(per_word.tolist())
         shares = sums / (math.fsum(sums.tolist()) or 1)
         return WordEstimates(shares, shares)
 
@@ -92,7 +92,8 @@ class StandardRM3(Feedback):
         alphabetical = np.argsort(sorted(range(len(words)), key=words.__getitem__))
         order = np.lexsort((alphabetical[counts.columns], -eligible_counts, counts.rows))
         ranks = np.argsort(order) - counts.starts[counts.rows]
-        return (ranks < self.terms) & (eligible_counts > 0)
+        is_kept: BoolArray = (ranks < self.terms) & (eligible_counts > 0)
+        return is_kept
 
 
 def _lucene_scores(function: ScoringFunction, best: ScoredDocuments) -> Float64Array:

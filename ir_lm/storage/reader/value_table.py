@@ -86,7 +86,7 @@ def _read_values(
     stored = dict(keyed.stored_values(np.unique(holders[in_doubt]))) if in_doubt else {}
     for place in in_doubt:
         for value in stored[int(holders[place])]:
-            if value is _BOOLEANS.get(spellings[place]):
+            if isinstance(value, bool) and value is _BOOLEANS.get(spellings[place]):
                 values[place] = value
             elif isinstance(value, str) and summary_of(value) == spellings[place]:
                 texts[place] = value

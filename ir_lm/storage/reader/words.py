@@ -70,7 +70,8 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     lost = read_frequencies(segment.data)[terms, 1] - segment.frequencies[terms, 1]
     if segment.deletions and (counts <= lost).any():
         counts = live_counts(segment)[words]
-    return terms.compress(counts > 0)
+    live: Int64Array = terms.compress(counts > 0)
+    return live
 
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:

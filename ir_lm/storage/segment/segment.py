@@ -105,7 +105,9 @@ class Segment:
         Those with the lowest lots are as good a sample as a random one, yet it is the same whatever
         the order in which they were added, and however they are divided among segments.
         """
-        return (self.ids.strings.hashes() >> (64 - _MANTISSA_BITS)) / 2**_MANTISSA_BITS
+        high_bits = self.ids.strings.hashes() >> (64 - _MANTISSA_BITS)
+        lots: Float64Array = high_bits / 2**_MANTISSA_BITS
+        return lots
 
     @cached_property
     def terms(self) -> Lookup:
