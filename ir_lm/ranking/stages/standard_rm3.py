@@ -77,8 +77,8 @@ class StandardRM3(Feedback):
             weights = np.ones(len(weights))
         sizes = np.bincount(counts.rows, kept, len(weights)) + self.mu
         per_word = np.divide(weights, sizes, out=np.zeros(len(weights)), where=sizes > 0)
-        sums = np.bincount(counts.columns, per_word[counts.rows] * kept)
-        sums = sums + self.mu * counts.common * math.fsum(per_word.tolist())
+        from_documents = np.bincount(counts.columns, per_word[counts.rows] * kept)
+        sums = from_documents + self.mu * counts.common * math.fsum(per_word.tolist())
         shares = sums / (math.fsum(sums.tolist()) or 1)
         return WordEstimates(shares, shares)
 
