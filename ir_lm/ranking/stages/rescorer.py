@@ -81,8 +81,8 @@ class Rescorer(Step):
     ['b', 'a']
     """
 
-    _: KW_ONLY
-    depth: int = number(100, low=1, high=MAX_K, whole=True)
+    _: KW_ONLY  # For type checkers, which cannot see into `number`.
+    depth: int = number(100, low=1, high=MAX_K, whole=True, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
