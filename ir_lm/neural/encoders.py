@@ -1,5 +1,6 @@
 """Turning texts into vectors, with a Sentence Transformers model or with a user's own object."""
 
+import copy
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import Any, Literal, Protocol, TypeGuard, cast
 import numpy as np
 
 from ir_lm.errors import InputError, ParameterError
+from ir_lm.jit.workers import Workers, thread_count
 from ir_lm.messages import shown
 from ir_lm.neural.loading import ONLY_DATA, ONLY_SAFETENSORS, device, library, loading, model_folder
 from ir_lm.options import option
@@ -62,15 +64,20 @@ class Encoder:
             "document": self._prompt("document", document_prompt),
         }
         self._is_on_processor = self.is_pretrained and self._model.device.type == "cpu"
-        self.texts_at_once = _TEXTS_FOR_PROCESSOR if self._is_on_processor else _TEXTS_AT_ONCE
+        for_processors = _TEXTS_FOR_PROCESSOR * thread_count()
+        self.texts_at_once = for_processors if self._is_on_processor else _TEXTS_AT_ONCE
         """How many texts to give to `encode`: enough for speed, and few enough to show progress."""
         # A model's tokeniser fails if two threads use it at once.
         self._lock = threading.Lock()
+        self._twins = [self._model]
+        """The model, and a copy that shares its weights for each further thread."""
 
     def encode(self, texts: Sequence[str], role: Role, threads: int | None = None) -> Any:
         """A row for each text, whose values have not been checked."""
-        with self._lock, _using_threads(threads if self.is_pretrained else None):
-            result = self._encode(list(texts), role)
+        with self._lock:
+            if self._is_on_processor:
+                return self._encode_side_by_side(list(texts), role, threads)
+            result = self._encode(self._model, list(texts), role)
         if hasattr(result, "cpu"):  # A tensor, which may be on a GPU.
             result = result.detach().cpu().double().numpy()
         rows = np.asarray(result) if hasattr(result, "__array__") else result
@@ -82,8 +89,22 @@ class Encoder:
             )
         return rows
 
-    def _encode(self, texts: list[str], role: Role) -> Any:
-        encode = getattr(self._model, f"encode_{role}", self._model.encode)
+    def _encode_side_by_side(self, texts: list[str], role: Role, threads: int | None) -> list[Any]:
+        """Give each thread whole texts. Dividing one among threads would change its last bits."""
+        # ONNX and OpenVINO have threads of their own, and their models cannot be copied.
+        count = min(thread_count(threads), len(texts)) if self._model.backend == "torch" else 1
+        self._twins += [_twin_of(self._model) for _ in range(len(self._twins), count)]
+        rows: list[Any] = [None] * len(texts)
+
+        def encode_share(number: int) -> None:
+            rows[number::count] = self._encode(self._twins[number], texts[number::count], role)
+
+        with _one_thread_a_call(), Workers(max(count, 1)) as workers:
+            list(workers.map(encode_share, range(count)))
+        return rows
+
+    def _encode(self, model: Any, texts: list[str], role: Role) -> Any:
+        encode = getattr(model, f"encode_{role}", model.encode)
         prompt = self.prompts[role]
         if not self.is_pretrained:
             return encode([prompt + text for text in texts])
@@ -123,14 +144,17 @@ def name_of(choice: EncoderChoice) -> str:
     return name if "/" in name else f"sentence-transformers/{name}"
 
 
+def _twin_of(model: Any) -> Any:
+    """A copy of a model that has its own tokeniser, and the very same weights."""
+    shared = {id(tensor): tensor for tensor in [*model.parameters(), *model.buffers()]}
+    return copy.deepcopy(model, shared)
+
+
 @contextmanager
-def _using_threads(threads: int | None) -> Iterator[None]:
-    if threads is None:
-        yield
-        return
+def _one_thread_a_call() -> Iterator[None]:
     torch = library("torch")
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1)
     try:
         yield
     finally:

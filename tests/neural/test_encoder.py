@@ -53,7 +53,9 @@ def test_the_vectors_are_the_librarys_whatever_the_order_and_the_batches(model, 
     index = Index.open(path)
     assert index.info()["encoder"] == NAME
     assert_vectors(index, dict(zip(TEXTS, model.encode(list(TEXTS.values())), strict=True)))
-    assert stored_vectors(index) == stored_vectors(Index.build(TEXTS, encoder=model, threads=1))
+    for threads in (1, 3):
+        built = Index.build(TEXTS, encoder=model, threads=threads)
+        assert stored_vectors(built) == stored_vectors(index)
     query = index.searcher.encoder.query_vector(index.snapshot, "automobile repair")
     assert query == pytest.approx(model.encode("automobile repair"), abs=1e-6)
 
