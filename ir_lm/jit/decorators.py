@@ -6,10 +6,11 @@
 | `allocating` | A kernel | Yes |
 | `subroutine` | A kernel | No |
 | `inline` | A kernel, into which it is always folded | No |
+| `spliced` | One kernel, of whose source it becomes a part | No |
 | `portable` | Python or a kernel | Not in a kernel |
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -37,22 +38,39 @@ def kernel(function: Function) -> Function:
 
 def allocating(function: Function) -> Function:
     """A part of a kernel that makes or returns arrays of its own."""
-    return cast(Function, numba.njit(function, _nrt=True, no_cpython_wrapper=True, **_OPTIONS))
+    return _part(function, _nrt=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def subroutine(function: Function) -> Function:
     """A part of a kernel that only borrows arrays."""
-    return cast(Function, numba.njit(function, **_BORROWING))
+    return _part(function, **_BORROWING)
 
 
 def inline(function: Function) -> Function:
     """A subroutine so small or so hot that it is always folded into its caller."""
-    return cast(Function, numba.njit(function, forceinline=True, **_BORROWING))
+    return _part(function, forceinline=True, **_BORROWING)
+
+
+def spliced(function: Function) -> Function:
+    """A large subroutine with one caller. Its source is put there, so that it is compiled once."""
+    return _part(function, inline="always", **_BORROWING)
 
 
 def portable(function: Function) -> Function:
     """A small function that stays plain Python for Python, and that kernels take inline."""
     return cast(Function, register_jitable(forceinline=True, **_BORROWING)(function))
+
+
+def _part(function: Function, **options: object) -> Function:
+    """Compile a part of a kernel for its arguments' types, and not again for each constant."""
+    compiled = numba.njit(function, **options)
+    template_for = compiled.get_call_template
+
+    def template_for_types(arguments: Iterable[object], keywords: object) -> object:
+        return template_for(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+    compiled.get_call_template = template_for_types
+    return cast(Function, compiled)
 
 
 @cache

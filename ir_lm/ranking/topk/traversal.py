@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
-from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, spliced
 from ir_lm.ranking.topk.block import Scratch, new_scratch
 from ir_lm.ranking.topk.collector import TOO_FEW, Collector, finish, new_collector, reset
 from ir_lm.ranking.topk.gains import CurveCode, GainCurve
@@ -68,13 +68,12 @@ def search_batch(
     term: its number in each segment, or -1. `length_weights` and `skipped` are by query.
     """
     queries = len(term_starts) - 1
-    # With `signed`, since Numba would compile a callee once more for the constant 0.
-    max_terms = signed(0)
+    max_terms = 0
     for number in range(queries):
         max_terms = max(max_terms, term_starts[number + 1] - term_starts[number])
     all_blocks = 0
-    max_blocks = signed(0)
-    block_size = signed(0)
+    max_blocks = 0
+    block_size = 0
     for segment in range(term_numbers.shape[1]):
         index = borrow(postings, segment, Postings)
         all_blocks += index.blocks
@@ -117,7 +116,7 @@ def search_batch(
     return scores, addresses, result_starts, packed_ids, id_starts
 
 
-@inline
+@spliced
 def _search(
     segments: _Segments,
     query: KernelQuery,
@@ -130,7 +129,7 @@ def _search(
     """Search for one query. Leaves the results in the collector, and returns how many there are."""
     segment_count = term_numbers.shape[1]
     this_pass = _SAMPLE if is_guessing else _EVERY_BLOCK
-    present = signed(0)
+    present = 0
     has_bounds = False
     while True:
         if this_pass != _REST:
