@@ -13,7 +13,7 @@ SOURCES = {
     for path in sorted((ROOT / "ir_lm").rglob("*.py"))
 }
 NODES = [(name, node) for name, text in SOURCES.items() for node in ast.walk(ast.parse(text))]
-COMPILING = {"kernel", "allocating", "subroutine", "inline", "spliced", "portable"}
+COMPILING = {"kernel", "allocating", "subroutine", "inline", "portable"}
 COMPILED = [
     (name, node)
     for name, node in NODES

@@ -1,7 +1,7 @@
 """How a kernel is compiled and cached, how arrays reach it, and what Numba lacks."""
 
 from ir_lm.jit.bundle import Bundle, borrow, pack
-from ir_lm.jit.decorators import allocating, inline, kernel, portable, spliced, subroutine
+from ir_lm.jit.decorators import allocating, inline, kernel, portable, subroutine
 from ir_lm.jit.intrinsics import part, prefetch, signed, unsigned
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "portable",
     "prefetch",
     "signed",
-    "spliced",
     "subroutine",
     "unsigned",
 ]

@@ -6,7 +6,6 @@
 | `allocating` | A kernel | Yes |
 | `subroutine` | A kernel | No |
 | `inline` | A kernel, into which it is always folded | No |
-| `spliced` | One kernel, of whose source it becomes a part | No |
 | `portable` | Python or a kernel | Not in a kernel |
 """
 
@@ -49,11 +48,6 @@ def subroutine(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A subroutine so small or so hot that it is always folded into its caller."""
     return _part(function, forceinline=True, **_BORROWING)
-
-
-def spliced(function: Function) -> Function:
-    """A large subroutine with one caller. Its source is put there, so that it is compiled once."""
-    return _part(function, inline="always", **_BORROWING)
 
 
 def portable(function: Function) -> Function:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
-from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, spliced
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed
 from ir_lm.ranking.topk.block import Scratch, new_scratch
 from ir_lm.ranking.topk.collector import TOO_FEW, Collector, finish, new_collector, reset
 from ir_lm.ranking.topk.gains import CurveCode, GainCurve
@@ -116,7 +116,7 @@ def search_batch(
     return scores, addresses, result_starts, packed_ids, id_starts
 
 
-@spliced
+@inline
 def _search(
     segments: _Segments,
     query: KernelQuery,
