@@ -69,7 +69,7 @@ def _part(function: Function, **options: object) -> Function:
 
 @cache
 def _announce_compiling() -> None:
-    notices.info("compiling for this machine; this happens once and takes a few seconds")
+    notices.info("compiling for this machine; this happens once, and can take half a minute")
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
