@@ -120,18 +120,18 @@ class QueryReader:
 
     def read(self, query: Query) -> ReadQuery:
         """Read one query. Tokens and weighted words are all kept, since the user chose each."""
-        if not isinstance(query, str) or self.analyzer.tokenizer_name:
-            return ReadQuery(*analyse(self.analyzer, [query])[0])
-        pieces = _quick_pieces(query)
-        known = self._recall([pieces])
-        if counts := self._counted(pieces, known):
-            terms = chain.from_iterable(map(known.terms.__getitem__, pieces))
-            return ReadQuery([term for term in terms if term != _MAY_BE_KEPT], counts)
+        if not self.analyzer.tokenizer_name and (pieces := _quick_pieces(query)):
+            known = self._recall([pieces])
+            if counts := self._counted(pieces, known):
+                terms = chain.from_iterable(map(known.terms.__getitem__, pieces))
+                return ReadQuery([term for term in terms if term != _MAY_BE_KEPT], counts)
         return self._read_in_full(query)
 
-    def _read_in_full(self, text: str) -> ReadQuery:
-        """Read a text by the rules, as any may be and as some must be."""
-        reading = self.reading_of(self.words(text))
+    def _read_in_full(self, query: Query) -> ReadQuery:
+        """Read a query without the short cut of counting, which does not serve for all."""
+        if not isinstance(query, str) or self.analyzer.tokenizer_name:
+            return ReadQuery(*analyse(self.analyzer, [query])[0])
+        reading = self.reading_of(self.words(query))
         weights = reading.weights()
         check_word_counts(reading.positions, weights)
         joined = tuple(word.joined.term for word in reading.words if word.joined)
@@ -149,7 +149,7 @@ class QueryReader:
         batch = ReadBatch(counted, {})
         for number, counts in enumerate(counted):
             if not counts:
-                read = self.read(queries[number])
+                read = self._read_in_full(queries[number])
                 counts.update(read.weights)
                 if read.collocations:
                     batch.collocations[number] = read.collocations
