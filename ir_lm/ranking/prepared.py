@@ -191,7 +191,7 @@ class PreparedSearch:
         )
         if self.match_all:
             function = with_all_words(function, query, self.reader)
-        return with_collocations(function, collocations) if collocations else function
+        return with_collocations(function, collocations)
 
     def query_vector(self, query: Query) -> Float64Array:
         """The vector that was given for a query, or the encoder's for its words."""

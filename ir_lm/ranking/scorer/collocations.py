@@ -43,6 +43,8 @@ def with_collocations(
     function: ScoringFunction, collocations: Sequence[Collocation]
 ) -> ScoringFunction:
     """The function, whose bag has the words of these collocations, scoring them together too."""
+    if not collocations:
+        return function
     model = function.scorer.model
     if not function.scorer.snapshot.has(POSITIONS) or isinstance(model, MaximumLikelihood):
         return function
