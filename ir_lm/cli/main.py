@@ -1,10 +1,11 @@
 """The `ir-lm` command: its list of subcommands, and how errors and notices reach the user."""
 
+import errno
 import gc
 import io
 import logging
 import os
-import shlex
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from pkgutil import resolve_name
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
 from ir_lm import __version__, progress
-from ir_lm.cli.spelling import as_flag
+from ir_lm.cli.spelling import as_flag, as_typed
 from ir_lm.display import printable
 from ir_lm.errors import IrLmError, notices
 from ir_lm.options import spelling_options
@@ -81,9 +82,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake prints one message."""
     if arguments is None:
         arguments = sys.argv[1:]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Results hold text in any script, which the code page of a Windows pipe cannot.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # The same bytes on every system. The code page of a Windows pipe lacks most scripts.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         with _printing_notices(), progress.shown(), spelling_options(as_flag):
             app = _make_app(arguments[0] if arguments else None)
@@ -91,15 +93,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(_usage_message(error), _BAD_USAGE)
-    except BrokenPipeError:
-        # The reader left, as `head` does; keep the interpreter's last flush quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
     except IrLmError as error:
         return _fail(str(error))
     except OSError as error:
+        if _is_closed_pipe(error):
+            # The reader left, as `head` does; keep the interpreter's last flush quiet too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _BROKEN_PIPE
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     return _SUCCESS
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Whether the output's reader has gone. Windows calls writing to it an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def _make_app(first_argument: str | None) -> App:
@@ -148,7 +157,7 @@ def _printing_notices() -> Iterator[None]:
 def _usage_message(error: CycloptsError) -> str:
     """The parser's message, with the cure for the two commonest mistakes."""
     if isinstance(error, UnusedCliTokensError):
-        extra = shlex.join(error.unused_tokens or ())
+        extra = as_typed(error.unused_tokens or ())
         return f"too many arguments ({extra}); put quotes around a query or path that has spaces"
     if isinstance(error, UnknownOptionError):
         flags = []

@@ -49,11 +49,20 @@ def explained(hit: "Hit") -> dict[str, object]:
     return hit.to_dict() | {"explanation": working.pop("rows"), "working": working}
 
 
+def _can_show_bold() -> bool:
+    """Whether the output is a terminal that obeys escape codes, as Windows' old one does not."""
+    if sys.platform == "win32" and sys.stdout.isatty():
+        from rich.console import Console
+
+        return not Console().legacy_windows
+    return sys.stdout.isatty()
+
+
 def print_hits(hits: "Hits", *, explain: bool = False, whole: bool = False) -> None:
     """Print each hit with its snippet, or whole. Matches are bold in a terminal, or bracketed."""
     from ir_lm.storage.segment.stored_text import STORED_TEXT
 
-    marks = (_BOLD, _PLAIN) if sys.stdout.isatty() else ("[", "]")
+    marks = (_BOLD, _PLAIN) if _can_show_bold() else ("[", "]")
     has_text = hits.prepared.snapshot.has(STORED_TEXT)
     for hit in hits:
         title = " ".join(hit.title.split()) if has_text else ""

@@ -1,7 +1,9 @@
-"""How the shell writes an option that a library message names."""
+"""How the shell writes a command, or an option that a library message names."""
 
+import re
 import shlex
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 
 IRREGULAR_FLAGS = {
     "allowed_hosts": "--allow-host",
@@ -17,14 +19,32 @@ IRREGULAR_FLAGS = {
 }
 """The options whose flag is not simply their Python name with hyphens."""
 
+_PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]+")
+
+
+def as_typed(arguments: Iterable[str]) -> str:
+    """The arguments as they would be typed on this system, in quotes where they need them."""
+    if sys.platform == "win32":
+        return " ".join(map(_quoted_for_windows, arguments))
+    return shlex.join(arguments)
+
+
+def _quoted_for_windows(argument: str) -> str:
+    """The Command Prompt knows only double quotes, and without them `>` would write a file."""
+    if _PLAIN_ON_WINDOWS.fullmatch(argument):
+        return argument
+    # Backslashes are doubled before a quotation mark, also before the closing one.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", argument).replace('"', '""')
+    return f'"{escaped}"'
+
 
 def as_flag(name: str, value: object) -> str:
     """The shell's spelling of the option that Python calls `name`, with a value unless it is `...`.
 
     >>> as_flag("duplicates", "replace"), as_flag("overwrite", True), as_flag("operators", False)
     ('--duplicates replace', '--overwrite', '--no-operators')
-    >>> as_flag("text_fields", ...), as_flag("where", "year>=2000")
-    ('--text-field', "--where 'year>=2000'")
+    >>> as_flag("text_fields", ...), as_flag("where", "year=2000")
+    ('--text-field', '--where year=2000')
     """
     if (name, value) == ("operators", "lenient"):
         return "--lenient"
@@ -35,8 +55,8 @@ def as_flag(name: str, value: object) -> str:
         return "--no-" + flag.removeprefix("--")
     if isinstance(value, Mapping):
         pairs = [_as_pair(key, values) for key, values in value.items()]
-        return " ".join(f"{flag} {shlex.quote(pair)}" for pair in pairs)
-    return f"{flag} {shlex.quote(_as_argument(value))}"
+        return " ".join(as_typed([flag, pair]) for pair in pairs)
+    return as_typed([flag, _as_argument(value)])
 
 
 def _as_pair(key: str, values: object) -> str:

@@ -71,8 +71,9 @@ def _read_literal(text: str) -> object:
     try:
         return ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        example = "'C:/models', with / in a path" if "\\" in text else "('d1', 'd2')"
         raise ParameterError(
-            f"cannot read the value {text:.60}; write it as in Python, such as ('d1', 'd2')"
+            f"cannot read the value {text:.60}; write it as in Python, such as {example}"
         ) from None
 
 

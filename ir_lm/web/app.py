@@ -1,5 +1,6 @@
 """The routes of the API and the page, and how errors reach a client."""
 
+import mimetypes
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,14 @@ from ir_lm.web.requests import ApiRequest, ServerDefaults, request_spelling
 from ir_lm.web.responses import json_response, refusal
 
 _STATIC = Path(__file__).parent / "static"
+_CONTENT_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+"""Python takes these from Windows' registry, where any program may have called a script plain text.
+A browser would then refuse to run it."""
 
 _Responder = Callable[[Request], Awaitable[Response]]
 
@@ -110,6 +119,8 @@ def create_app(
         path = f"/api/{answer.__name__.replace('_', '-')}"
         responders[path] = _add_route(app, path, live, answer, defaults)
     _add_health_route(app, live)
+    for suffix, content_type in _CONTENT_TYPES.items():
+        mimetypes.add_type(content_type, suffix)
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_exception_handler(HTTPException, _refuse)

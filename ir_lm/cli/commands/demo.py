@@ -1,11 +1,10 @@
 """`ir-lm demo`: a first look, on the small collection that ships with the package."""
 
-import os
-import shlex
 from importlib.resources import files
 from pathlib import Path
 
 from ir_lm.cli.output import print_hits, print_table
+from ir_lm.cli.spelling import as_typed
 
 _MEASURES = ["P@5", "P@10", "R@10", "R@100", "AP", "nDCG@10"]
 
@@ -38,8 +37,6 @@ def demo() -> None:
 
 def _print_next_steps(data: Path) -> None:
     """Print commands that can be pasted as they are, in the folder that the user is in."""
-    from subprocess import list2cmdline
-
     if data.is_relative_to(Path.cwd()):
         data = data.relative_to(Path.cwd())
     corpus = str(data / "corpus.jsonl")
@@ -51,9 +48,8 @@ def _print_next_steps(data: Path) -> None:
         ),
         "Compare several models": ["experiment", "--index", "demo-index", *judged],
     }
-    quoted = list2cmdline if os.name == "nt" else shlex.join
     print("\nWhat to try next:")
     for purpose, arguments in steps.items():
-        print(f"\n  # {purpose}.\n  ir-lm {quoted(arguments)}")
+        print(f"\n  # {purpose}.\n  ir-lm {as_typed(arguments)}")
     print("\nFor your own files: ir-lm index FILE... --index DIR, then ir-lm search DIR QUERY")
     print("`ir-lm models` lists the ways to rank, and `ir-lm --help` every command.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import EncodingOption, JsonOption
+from ir_lm.cli.options.arguments import EncodingOption, JsonOption, expanded
 from ir_lm.cli.options.evaluation import JudgementOptions, MeasuresOption, RunOptions, TableOption
 from ir_lm.cli.options.topics import TopicIdsOption
 from ir_lm.cli.output import print_figures, print_json
@@ -44,6 +44,7 @@ def evaluate(
     from ir_lm.evaluation.measures.names import parse_measures
     from ir_lm.formats.io.sources import source_name
 
+    runs = expanded(runs)
     for path in runs:
         # In `-m AP nDCG@10`, the second measure is taken for a run.
         if "@" in path and not Path(path).exists():

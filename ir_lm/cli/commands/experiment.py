@@ -1,6 +1,5 @@
 """`ir-lm experiment`: from a collection's files to a comparison of systems."""
 
-import shlex
 import sys
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several, VectorsOption
+from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several, VectorsOption, expanded
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.cli.options.evaluation import (
@@ -29,6 +28,7 @@ from ir_lm.cli.options.experiment import (
 )
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
+from ir_lm.cli.spelling import as_typed
 from ir_lm.errors import ParameterError
 from ir_lm.inputs.collection import FilesByRole, without_own_files
 from ir_lm.options import option
@@ -107,6 +107,8 @@ def experiment(
     if study.cache:
         raise ParameterError("--cache is for --study; --index keeps one collection's index")
 
+    run = expanded(run)
+    collection = replace(collection, docs=expanded(collection.docs))
     # Whatever is wrong with the flags is found first, before any file is read.
     collection = collection.completed(only_runs=bool(run) and not (model or preset))
     if not collection.docs and analysis != AnalysisOptions():
@@ -264,4 +266,4 @@ def _record_inputs(result: "Experiment", files: FilesByRole, flags: dict[str, ob
 def _command_line() -> dict[str, str]:
     # A program that calls `main` has arguments of its own, which are not this command's.
     is_ours = sys.argv[1:2] == ["experiment"]
-    return {"command": shlex.join(["ir-lm", *sys.argv[1:]])} if is_ours else {}
+    return {"command": as_typed(["ir-lm", *sys.argv[1:]])} if is_ours else {}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Repeated
+from ir_lm.cli.options.arguments import DEPTH, OUTPUT, Repeated, expanded
 from ir_lm.cli.options.evaluation import RunOptions
 from ir_lm.errors import ParameterError
 from ir_lm.inputs.sources import listed_names
@@ -45,6 +45,7 @@ def fuse(
     from ir_lm.formats.judgements.runs import looks_like_run, write_run
     from ir_lm.ranking.results.fused_runs import Fusion
 
+    runs = expanded(runs)
     fusion = Fusion.checked(runs, method, _numbers(weights) if weights else None, k, rank_constant)
     check_output(output, runs)
     check_same_kind(output, looks_like_run)

@@ -11,6 +11,7 @@ from ir_lm.cli.options.arguments import (
     Flag,
     Repeated,
     WaitOption,
+    expanded,
     gather_ids,
 )
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions, CompactOptions, IndexOptions
@@ -51,7 +52,7 @@ def index(
 
     if shards is not None and scheduler is None:
         raise ParameterError("--shards needs --scheduler, with an address or local")
-    documents = reading.documents(sources)
+    documents = reading.documents(expanded(sources))
     keywords = analysis.as_keywords(documents) | writing.as_keywords()
     if scheduler is None:
         built = Index.build(documents, index, **keywords)
@@ -86,7 +87,9 @@ def add(
     from ir_lm.index import Index
 
     opened = Index.open(directory, encoder=encoder, wait=wait)
-    new, replaced, skipped = opened.add(reading.documents(sources), **writing.as_keywords())
+    new, replaced, skipped = opened.add(
+        reading.documents(expanded(sources)), **writing.as_keywords()
+    )
     print(f"added {new:,}, replaced {replaced:,}, skipped {skipped:,}; {_size(opened)}")
 
 

@@ -1,6 +1,8 @@
 """The kinds of argument that many commands take."""
 
+import os
 from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +41,20 @@ EncodingOption = Annotated[str, Parameter(help="The encoding of the files, such 
 # These give a flag its names, and leave its type and help to each command.
 DEPTH = Parameter(name=["--k", "-k"])
 OUTPUT = Parameter(alias="-o")
+
+
+def expanded(paths: Sequence[str]) -> tuple[str, ...]:
+    """The paths, with the matches of any `*` or `?`, which the shells of Windows leave to us.
+
+    A path that exists is no pattern, and one that matches nothing is left for its reader to report.
+    """
+    found: list[str] = []
+    for path in paths:
+        is_pattern = ("*" in path or "?" in path) and not os.path.lexists(path)
+        # On Windows a bracket is an ordinary character.
+        matches = glob(path.replace("[", "[[]")) if is_pattern else []  # noqa: PTH207
+        found += sorted(matches) or [path]
+    return tuple(found)
 
 
 def gather_ids(given: Sequence[str], path: Path | None) -> list[str]:

@@ -28,6 +28,8 @@ from ir_lm.formats.judgements.runs import write_run
 _RECORD = "record.json"
 _RESULTS = "results.csv"
 _UNSAFE_IN_NAME = re.compile(r"[^\w.=-]+")
+_DEVICE = re.compile(r"^(con|prn|aux|nul|(com|lpt)[0-9¹²³])(?=\.|$)", re.IGNORECASE)
+"""On Windows these name devices in every folder, whatever suffix follows."""
 _LONGEST_TAG = 60
 
 
@@ -113,4 +115,4 @@ def distinct_tags(names: Iterable[str], is_reserved: Callable[[str], bool]) -> d
 def _as_tag(system: str) -> str:
     """A system's name as one word that is safe as the name of a file."""
     word = _UNSAFE_IN_NAME.sub("_", system.removesuffix(".run")).strip("._")
-    return word[:_LONGEST_TAG] or "run"
+    return _DEVICE.sub(r"\1_", word)[:_LONGEST_TAG] or "run"

@@ -93,7 +93,9 @@ class _Walk:
         elif entry.is_symlink() and not Path(entry.path).exists():
             self._left_out.add(label, reasons.BROKEN_LINKS)
         elif entry.is_file():
-            yield ListedFile(entry.path.removeprefix(f".{os.sep}"), label, Stamp.of(entry.stat()))
+            # On Windows the entry's own `stat` misses what is written to a file that is still open.
+            stamp = Stamp.of(os.stat(entry.path))  # noqa: PTH116 (a Path costs more than the call)
+            yield ListedFile(entry.path.removeprefix(f".{os.sep}"), label, stamp)
         else:  # Reading a pipe or a socket would block.
             self._left_out.add(label, reasons.NOT_TEXT)
 

@@ -1,6 +1,7 @@
 """What a file is called: its label, and its id if it is one document."""
 
 import os
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,12 +25,14 @@ class Stamp(NamedTuple):
     modified: int
     """In nanoseconds. Programs can set it back, as those that copy or unpack do."""
     status_changed: int
-    """In nanoseconds. No program can set it back, but on Windows it is the time of creation."""
+    """In nanoseconds. No program can set it back, but Windows does not tell it, and has 0."""
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         """Take the stamp from what `stat` returns."""
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        # On Windows, `stat` and `fstat` put different times into this field.
+        status_changed = 0 if sys.platform == "win32" else status.st_ctime_ns
+        return cls(status.st_size, status.st_mtime_ns, status_changed)
 
 
 @dataclass(frozen=True, slots=True)

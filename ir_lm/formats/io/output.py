@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, cast
 from ir_lm.display import printable
 from ir_lm.errors import ParameterError, StorageError
 from ir_lm.formats.io.sources import COMPRESSION_SUFFIXES, PathLike, read_head
+from ir_lm.open_files import patiently
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -81,7 +82,7 @@ def _through_draft(path: PathLike) -> Iterator[IO[bytes]]:
             yield stream
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        patiently(draft.replace, target)
     except OSError as error:
         # The message should name the user's file, not the draft.
         if error.errno and error.filename in (None, str(draft)):

@@ -82,7 +82,7 @@ def without_compression(name: str) -> str:
 @lru_cache(maxsize=16)  # Telling what one file is asks many times.
 def suffix_of(name: str) -> str:
     """Return the suffix that tells a file's format: `csv` for both `a.CSV` and `a.csv.gz`."""
-    file_name = without_compression(name.rpartition("/")[2])
+    file_name = without_compression(os.path.basename(name))  # noqa: PTH119 (a Path is slower)
     stem, _, suffix = file_name.rpartition(".")
     return suffix.lower() if stem else ""
 

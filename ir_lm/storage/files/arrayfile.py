@@ -22,7 +22,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 
 from ir_lm.arrays import Element, GenericArray
 from ir_lm.errors import DamagedError, StorageError
-from ir_lm.storage.files.mapping import map_file
+from ir_lm.storage.files.mapping import map_replaceable_file
 
 MAGIC = b"ir-lm\r\n\0"
 """The line ending and the NUL show up a file that was copied as text."""
@@ -121,8 +121,8 @@ class ArrayFile(Mapping[str, GenericArray]):
 
     @classmethod
     def open(cls, path: Path, kind: str, newest_version: int) -> "ArrayFile":
-        """Map a file, which must be of this kind and of no later version."""
-        return cls(map_file(path), path, kind, newest_version)
+        """Open a file of the user's, which must be of this kind and of no later version."""
+        return cls(map_replaceable_file(path), path, kind, newest_version)
 
     def read(self, name: str, dtype: type[Element]) -> NDArray[Element]:
         """An array that must have this dtype."""

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from ir_lm.open_files import patiently
+
 Pieces = Iterable[bytes | memoryview]
 """The content of a file, in order."""
 
@@ -40,10 +42,14 @@ def replace(path: Path, pieces: Pieces) -> None:
         write_new(draft, pieces)
         # The names of the files that it refers to must be on disk before it is.
         sync_folder(path.parent)
-        draft.replace(path)
+        patiently(draft.replace, path)
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+    if sys.platform == "win32":
+        # Windows writes a file's new name to the disk when the file itself is flushed.
+        with patiently(path.open, "r+b") as file:
+            _sync(file.fileno())
 
 
 def sync_folder(path: Path) -> None:

@@ -14,6 +14,7 @@ from ir_lm.arrays import GenericArray
 from ir_lm.errors import DamagedError, StorageError
 from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
 from ir_lm.formats.io.sources import PathLike
+from ir_lm.open_files import REMOVED_SUFFIX, patiently, remove
 from ir_lm.options import option
 from ir_lm.parameters import checked
 from ir_lm.storage.files import durable
@@ -26,6 +27,7 @@ from ir_lm.storage.files.turns import Turns
 _OUR_FILE = re.compile(
     rf"[0-9a-f]{{16}}\.(segment|deletions|statistics|folder)"
     rf"|{MANIFEST_NAME}\.[0-9a-f]{{16}}\.tmp"
+    rf"|[0-9a-f]{{16}}{re.escape(REMOVED_SUFFIX)}"
 )
 
 
@@ -148,7 +150,7 @@ class DiskFolder(Folder):
         """Read the manifest's file, if there is one."""
         try:
             # A server does this for every request, and pathlib and a buffer would triple the time.
-            with io.FileIO(f"{self.path}/{MANIFEST_NAME}") as file:
+            with patiently(io.FileIO, f"{self.path}/{MANIFEST_NAME}") as file:
                 return file.readall()
         except FileNotFoundError:
             return None
@@ -180,12 +182,14 @@ class DiskFolder(Folder):
         finally:
             # A forked child may unwind through here, while its parent goes on writing.
             if os.getpid() == holder:
-                if is_new and LOCK_NAMES.issuperset(self._names()):
+                is_abandoned = is_new and LOCK_NAMES.issuperset(self._names())
+                if is_abandoned:
                     for name in LOCK_NAMES:
                         self._remove(name)
+                lock.release()  # On Windows it is only this that removes the lock's file.
+                if is_abandoned:
                     with suppress(OSError):
                         self.path.rmdir()
-                lock.release()
 
     def _names(self) -> list[str]:
         return [file.name for file in self.path.iterdir()] if self.path.exists() else []
@@ -198,9 +202,9 @@ class DiskFolder(Folder):
             durable.write_new(self.path / name, pieces)
 
     def _remove(self, name: str) -> None:
-        # Windows keeps a file that a reader has mapped; a later commit removes it.
+        # On Windows another program can hold on to a file. The next write then removes it.
         with suppress(OSError):
-            (self.path / name).unlink()
+            remove(self.path / name)
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:

@@ -6,14 +6,24 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from ir_lm.open_files import open_removable, patiently
+
 
 def map_file(path: Path) -> memoryview:
     """A file's bytes, which the operating system reads only when they are touched."""
-    with path.open("rb") as file:
+    with patiently(open_removable, path) as file:
         if file.seek(0, 2) == 0:  # An empty file cannot be mapped.
             return memoryview(b"")
         _leave_room_for_files(file.fileno())
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def map_replaceable_file(path: Path) -> memoryview:
+    """The bytes of a file that may be saved over while they are in use.
+
+    Windows lets nothing take the place of a mapped file, so there they are read into memory.
+    """
+    return memoryview(patiently(path.read_bytes)) if sys.platform == "win32" else map_file(path)
 
 
 def _leave_room_for_files(descriptor: int) -> None:

@@ -1,6 +1,7 @@
 """Changing an index: any number of steps under the writer's lock, then one atomic commit."""
 
 import os
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -243,7 +244,15 @@ def creating(
 ) -> Iterator[Transaction]:
     """A transaction that makes a new index. Any old one stays whole until the commit."""
     with occupying(folder, options.overwrite):
-        yield Transaction(folder, None, options, encoder)
+        transaction = Transaction(folder, None, options, encoder)
+        try:
+            yield transaction
+        except BaseException as error:
+            # The error's frames would keep the files mapped, and so on Windows their folder too.
+            if transaction.segments:
+                transaction.segments.clear()
+                traceback.clear_frames(error.__traceback__)
+            raise
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import OUTPUT, Flag, JsonOption
+from ir_lm.cli.options.arguments import OUTPUT, Flag, JsonOption, expanded
 from ir_lm.cli.options.documents import ReadingOptions
 from ir_lm.cli.options.language import Count, ModelArgument, VariableOption
 from ir_lm.cli.options.ranking import ParameterOptions
@@ -73,7 +73,7 @@ def train(
     if wrapped and pretokenized:
         raise ParameterError("give either --wrapped or --pretokenized, not both")
     texts = read_texts(
-        text,
+        expanded(text),
         reading.documents,
         plain=_is_plain(reading),
         encoding=reading.encoding,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ir_lm.cli.options.arguments import EncodingOption, JsonOption, Repeated
+from ir_lm.cli.options.arguments import EncodingOption, JsonOption, Repeated, expanded
 from ir_lm.cli.options.language import Count, ModelArgument, TextArgument, lines_of, open_model
 from ir_lm.cli.output import print_json, print_table
 from ir_lm.display import printable
@@ -127,6 +127,7 @@ def compare(
     """
     from ir_lm.language.ordering.comparison import compare_models
 
+    models = expanded(models)
     loaded = {path: open_model(path) for path in models}
     lines = lines_of(text, encoding, loaded[models[0]])
     results = compare_models(loaded, lines, method, every=every, beam=beam)
