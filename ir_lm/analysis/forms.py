@@ -128,9 +128,12 @@ def unbroken(text: str) -> str:
 
 def pack_texts(texts: Iterable[str]) -> UInt8Array:
     """The texts as one writable buffer for `find_forms`, each followed by END_OF_TEXT."""
-    encoded = list(map(str.encode, texts))
-    encoded.append(bytes(PADDING))
-    return np.frombuffer(bytearray(_BETWEEN_TEXTS).join(encoded), np.uint8)
+    return pack_encoded(map(str.encode, texts))
+
+
+def pack_encoded(texts: Iterable[bytes]) -> UInt8Array:
+    """As `pack_texts`, for UTF-8. Python lets other threads run while it joins much of that."""
+    return np.frombuffer(bytearray(_BETWEEN_TEXTS).join([*texts, bytes(PADDING)]), np.uint8)
 
 
 def edge_buffer(data: UInt8Array) -> Int64Array:

@@ -15,14 +15,14 @@ Most forms mean one token. Others mean none or several, as `wi-fi` does.
 from collections.abc import Sequence
 from concurrent.futures import Future
 from itertools import chain
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ir_lm.analysis.analyzer import Analyzer
 from ir_lm.analysis.compounds import find_words
-from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_texts
+from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms, pack_encoded
+from ir_lm.analysis.growing import GrowingArray
 from ir_lm.analysis.reduction import GAP, as_reducible
 from ir_lm.analysis.tokens import term_of, token_of
 from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
@@ -64,24 +64,6 @@ class EncodedTexts(NamedTuple):
     """Ready-made tokens, and those of a user's tokenizer, have none."""
 
 
-class _GrowingArray:
-    """A growing array of 32-bit numbers. It is kept as bytes, since those grow in place."""
-
-    def __init__(self, *numbers: int) -> None:
-        self._bytes = bytearray(np.array(numbers, np.uint32).tobytes())
-
-    def __len__(self) -> int:
-        return len(self._bytes) // np.uint32().nbytes
-
-    def extend(self, numbers: NDArray[np.integer]) -> None:
-        """Append some numbers. No view of the array may be in use."""
-        self._bytes += np.ascontiguousarray(numbers, np.uint32).ravel().data
-
-    def view(self) -> UInt32Array:
-        """The numbers, without a copy."""
-        return np.frombuffer(self._bytes, np.uint32)
-
-
 class _Meanings(NamedTuple):
     """What each form means, as the kernel takes it."""
 
@@ -95,13 +77,6 @@ class _Meanings(NamedTuple):
     tokens: UInt32Array
 
 
-class _Tokens(NamedTuple):
-    """One batch's share of `EncodedTexts`."""
-
-    tokens: UInt32Array
-    sizes: UInt32Array
-
-
 class _Lexicon:
     """The distinct words and terms that have been met, and what each form means."""
 
@@ -110,13 +85,13 @@ class _Lexicon:
         self._words = Interner()
         self.terms = Interner()
         self.terms.add(Strings.of([GAP]))
-        self._term_of_word = _GrowingArray()
-        self._variant_of_word = _GrowingArray()
+        self._term_of_word = GrowingArray()
+        self._variant_of_word = GrowingArray()
         # The first form is the end of a text, which means no token.
-        self._by_form = _GrowingArray(_NOT_ONE_TOKEN, 0)
-        self._starts = _GrowingArray(0, 0)
-        self._tokens = _GrowingArray()
-        self._word_of_token = _GrowingArray()
+        self._by_form = GrowingArray(_NOT_ONE_TOKEN, 0)
+        self._starts = GrowingArray(0, 0)
+        self._tokens = GrowingArray()
+        self._word_of_token = GrowingArray()
 
     @property
     def forms(self) -> int:
@@ -131,17 +106,18 @@ class _Lexicon:
         arrays = sum(numbers.view().nbytes for numbers in (*by_word, *by_form))
         return arrays + self._words.nbytes + self.terms.nbytes
 
-    def replace_forms(self, forms: UInt32Array, text_count: int) -> _Tokens:
-        """Count the forms of some texts, and give their tokens. No form may be added meanwhile."""
+    def replace_forms(self, forms: UInt32Array, sizes: UInt32Array, tokens: GrowingArray) -> int:
+        """Count the forms of some texts, and write their sizes, and their tokens in spare room.
+
+        Returns how many tokens there are. No form may be added meanwhile.
+        """
         meanings = _Meanings(self._by_form.view(), self._starts.view(), self._tokens.view())
-        sizes = np.empty((text_count, 2), np.uint32)
         room = len(forms)
         written = _NO_ROOM
         while written == _NO_ROOM:
             room *= 2
-            tokens = np.empty(room, np.uint32)
-            written = _replace_forms(forms, meanings, tokens, sizes)
-        return _Tokens(tokens[:written], sizes)
+            written = _replace_forms(forms, meanings, tokens.spare(room), sizes)
+        return written
 
     def word_counts(self) -> WordCounts:
         """The words, with the counts of the forms that have them."""
@@ -190,13 +166,6 @@ class _Lexicon:
         return numbers
 
 
-class _PackedTexts(NamedTuple):
-    """A batch that is ready to be scanned."""
-
-    data: UInt8Array
-    text_count: int
-
-
 class _Scan(NamedTuple):
     """A batch whose forms another thread is numbering."""
 
@@ -207,8 +176,9 @@ class _Scan(NamedTuple):
 class _Replacement(NamedTuple):
     """A batch whose forms another thread is replacing by their tokens."""
 
-    tokens: Future[_Tokens]
+    token_count: Future[int]
     form_count: int
+    sizes: UInt32Array
 
 
 class TermEncoder:
@@ -216,9 +186,10 @@ class TermEncoder:
 
     A batch takes three steps, of which only the middle one needs Python and the calling thread:
     its forms are numbered, the new ones are analysed, and each is replaced by its tokens.
+    `most_tokens` is about how many there may come to be, if that is known.
     """
 
-    def __init__(self, analyzer: Analyzer, workers: Workers) -> None:
+    def __init__(self, analyzer: Analyzer, workers: Workers, most_tokens: int = 0) -> None:
         self._analyzer = analyzer
         self._workers = workers
         self._scan: _Scan | None = None
@@ -226,8 +197,8 @@ class TermEncoder:
         self._forms = Interner()
         self._forms.add(Strings.from_bytes(END_OF_TEXT + b"\0"))
         self._lexicon = _Lexicon(analyzer)
-        self._tokens = _GrowingArray()
-        self._sizes = _GrowingArray()
+        self._tokens = GrowingArray(expected=most_tokens)
+        self._sizes = GrowingArray()
 
     @property
     def positions(self) -> int:
@@ -247,14 +218,16 @@ class TermEncoder:
 
     def add(self, texts: Sequence[Text]) -> None:
         """Take one more batch. The work on it may go on after this returns."""
-        if not self._analyzer.tokenizer_name and _are_strings(texts):
-            self._advance(_PackedTexts(pack_texts(texts), len(texts)))
-            return
-        self._advance(None)
         if self._analyzer.tokenizer_name:
             self._add_tokens(self._analyzer.positions_of_many(texts))
-        else:
+            return
+        try:
+            encoded = list(map(str.encode, cast("Sequence[str]", texts)))
+        except TypeError:
+            # Some are lists of tokens. To find that out beforehand would cost a pass over them all.
             self._add_mixed(texts)
+        else:
+            self._advance(encoded)
 
     def finish(self) -> EncodedTexts:
         """Wait for the last batch, and give the result."""
@@ -263,7 +236,7 @@ class TermEncoder:
         terms = self._lexicon.terms.strings()
         return EncodedTexts(terms, self._tokens.view(), sizes, self._lexicon.word_counts())
 
-    def _advance(self, batch: _PackedTexts | None) -> None:
+    def _advance(self, batch: list[bytes] | None) -> None:
         """Start to scan this batch, and take the earlier ones a step on. With None, finish them."""
         last = self._scan
         self._scan = None
@@ -272,8 +245,8 @@ class TermEncoder:
         # Between two scans is the one time when no other thread changes the table of forms.
         new_forms = _strings_from(self._forms, self._lexicon.forms)
         if batch:
-            forms = self._workers.start(self._number_forms, batch.data)
-            self._scan = _Scan(forms, batch.text_count)
+            forms = self._workers.start(self._number_forms, batch)
+            self._scan = _Scan(forms, len(batch))
         self._collect_tokens()
         if last:
             self._lexicon.add_forms(new_forms)
@@ -281,7 +254,8 @@ class TermEncoder:
         if not batch:
             self._collect_tokens()
 
-    def _number_forms(self, data: UInt8Array) -> UInt32Array:
+    def _number_forms(self, texts: list[bytes]) -> UInt32Array:
+        data = pack_encoded(texts)
         forms = np.empty(len(data), np.uint32)
         edges = edge_buffer(data)
         letters = self._analyzer.alphabet
@@ -295,16 +269,16 @@ class TermEncoder:
             self._forms.grow()
 
     def _start_replacing(self, forms: UInt32Array, text_count: int) -> None:
-        tokens = self._workers.start(self._lexicon.replace_forms, forms, text_count)
-        self._replacement = _Replacement(tokens, len(forms))
+        sizes = np.empty((text_count, 2), np.uint32)
+        token_count = self._workers.start(self._lexicon.replace_forms, forms, sizes, self._tokens)
+        self._replacement = _Replacement(token_count, len(forms), sizes)
 
     def _collect_tokens(self) -> None:
-        """Wait for the batch whose forms are being replaced, and append its tokens."""
+        """Wait for the batch whose forms are being replaced, and keep its tokens."""
         if self._replacement is None:
             return
-        tokens, sizes = self._replacement.tokens.result()
-        self._tokens.extend(tokens)
-        self._sizes.extend(sizes)
+        self._tokens.keep(self._replacement.token_count.result())
+        self._sizes.extend(self._replacement.sizes)
         self._replacement = None
 
     def _add_tokens(self, texts: list[list[str]]) -> None:
@@ -314,6 +288,7 @@ class TermEncoder:
 
     def _add_mixed(self, texts: Sequence[Text]) -> None:
         """Add the strings and then the lists of tokens, and put them back in their order."""
+        self._advance(None)
         first_token = len(self._tokens)
         first_size = len(self._sizes)
         self.add([text for text in texts if isinstance(text, str)])
@@ -332,11 +307,6 @@ def _strings_from(interner: Interner, first: int) -> Strings:
     """A copy of an interner's strings from this number on."""
     strings = interner.strings()
     return Strings.from_bytes(strings.blob[strings.starts[first] : strings.starts[-1]].tobytes())
-
-
-def _are_strings(texts: Sequence[Text]) -> TypeGuard[Sequence[str]]:
-    # `isinstance` without a Python loop, since this sees every document.
-    return all(map(str.__instancecheck__, texts))
 
 
 @kernel

@@ -131,7 +131,8 @@ class _SegmentBuilder:
         self.rows = 0
         self._options = options
         self._analyzer = analyzer
-        self._encoder = TermEncoder(analyzer, workers)
+        most_tokens = min(options.budget // np.uint32().nbytes, MAX_POSITIONS)
+        self._encoder = TermEncoder(analyzer, workers, most_tokens)
         self._writer = SegmentWriter(components, options, workers)
         self._ids_by_batch: list[Strings] = []
         self._fields_by_batch: list[list[str]] = []
