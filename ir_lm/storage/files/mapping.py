@@ -6,7 +6,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from ir_lm.errors import StorageError
 from ir_lm.open_files import open_removable, patiently
+
+_SPARE_FILES = 16
+"""How many more files a process must be able to open, to import modules and write its results."""
 
 
 def map_file(path: Path) -> memoryview:
@@ -44,3 +48,10 @@ def _leave_room_for_files(descriptor: int) -> None:
         # If the system refuses, the files that are needed may still fit.
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))
+            limit = wanted
+        if open_files + _SPARE_FILES > limit:
+            raise StorageError(
+                f"this process may have only {limit} files open, and needs one for each segment of"
+                " an index; raise the limit (`ulimit -n`), or build with more memory for fewer"
+                " segments"
+            )
