@@ -62,6 +62,7 @@ nav:
       - word-order.md
       - integrations.md
       - scaling.md
+      - systems.md
   - Extend:
       - add-a-model.md
       - add-a-stage.md

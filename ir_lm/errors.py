@@ -107,5 +107,5 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs {error.name}; in the ir-lm folder, run: pip install '.[{extra}]'"
+            f'this needs {error.name}; in the ir-lm folder, run: pip install ".[{extra}]"'
         ) from error

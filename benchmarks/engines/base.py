@@ -98,7 +98,7 @@ class PythonEngine(Engine):
     def missing_software(self) -> str | None:
         if any(metadata.distributions(name=self.distribution)):
             return None
-        return f"{self.distribution} is not installed (pip install '.[bench]')"
+        return f'{self.distribution} is not installed (pip install ".[bench]")'
 
     def version(self) -> str:
         return metadata.version(self.distribution)

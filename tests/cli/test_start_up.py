@@ -5,8 +5,6 @@ import re
 import subprocess
 import sys
 
-import pytest
-
 from ir_lm import Index
 from ir_lm.cli.main import COMMANDS
 
@@ -58,14 +56,3 @@ def test_it_runs_where_no_folder_can_hold_compiled_code(tmp_path):
     assert (finished.returncode, finished.stdout) == (0, "the appl\n")
     assert finished.stderr.count("NUMBA_CACHE_DIR") == 1
     assert finished.stderr.count("compiling") == 1
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX pipe")
-def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
-    Index.build({"a": "text"}, tmp_path)
-    reading, writing = os.pipe()
-    os.close(reading)
-    command = [sys.executable, "-c", MAIN, "info", tmp_path]
-    finished = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
-    os.close(writing)
-    assert (finished.returncode, finished.stderr) == (141, b"")

@@ -83,7 +83,7 @@ def test_a_missing_extra_is_named_before_any_work(cli, bundled, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     outcome = cli("experiment", *bundled.flags, "--report", tmp_path / "r.html")
     assert (outcome.status, outcome.out) == (1, "")
-    assert "pip install '.[plot]'" in outcome.err
+    assert 'pip install ".[plot]"' in outcome.err
 
 
 @pytest.fixture(scope="module")

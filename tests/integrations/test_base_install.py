@@ -41,4 +41,4 @@ def test_no_library_is_imported_and_a_missing_one_names_its_extra(files, tmp_pat
     command = [sys.executable, "-c", SESSION, files, *LIBRARIES]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     for extra in ("whoosh", "irds", "dask", "neural", "pyterrier"):
-        assert f"pip install '.[{extra}]'" in errors, errors
+        assert f'pip install ".[{extra}]"' in errors, errors

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import math
+import mimetypes
 import shutil
 import sys
 import threading
@@ -67,6 +68,16 @@ def test_snippets_made_together_are_those_made_alone(texts, data):
     index = Index.build({str(at): text for at, text in enumerate(texts)})
     hits = index.search(data.draw(st.sampled_from(texts))[:12], k=14)
     assert hits.to_dicts() == [hit.to_dict() for hit in hits]
+
+
+def test_the_pages_files_have_their_types_whatever_the_systems_registry_says(folder):
+    types = {"/": "text/html", "/static/page.js": "text/javascript"}
+    types |= {"/static/page.css": "text/css", "/static/icon.svg": "image/svg+xml"}
+    for suffix in (".html", ".js", ".css", ".svg"):
+        mimetypes.add_type("text/plain", suffix)
+    client = client_of(Index.open(folder))
+    for path, expected in types.items():
+        assert client.get(path).headers["content-type"].startswith(expected)
 
 
 def test_results_say_how_the_query_was_read(client):

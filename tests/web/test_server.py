@@ -69,7 +69,7 @@ def test_mistakes_at_the_start_get_one_message(cli, folder, port, tmp_path):
 def test_a_missing_extra_gives_the_install_command(cli, folder, monkeypatch):
     monkeypatch.delitem(sys.modules, "ir_lm.web.server", raising=False)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "pip install '.[web]'" in cli("serve", folder).err
+    assert 'pip install ".[web]"' in cli("serve", folder).err
 
 
 @pytest.mark.usefixtures("port")
