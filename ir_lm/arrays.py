@@ -36,3 +36,13 @@ def frozen(array: NDArray[Element]) -> NDArray[Element]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def stretches(starts: Int64Array, sizes: Int64Array) -> Int64Array:
+    """The indices of stretches with these starts and sizes, end to end.
+
+    >>> stretches(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return shifts + np.arange(len(shifts))

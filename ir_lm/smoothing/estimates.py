@@ -52,9 +52,11 @@ def leave_one_out_mu(statistics: Statistics, background: str) -> float:
     # A word seen once contributes log μ + log p, whatever its p, so only their number matters.
     singletons = statistics.tokens - repeated_tokens.sum()
     length, documents = statistics.lengths.T
+    expected = repeated_tokens * probability
+    others = count - 1.0
 
     def slope(mu: float) -> float:
-        seen = (repeated_tokens * probability / (count - 1 + mu * probability)).sum()
+        seen = (expected / (others + mu * probability)).sum()
         spent = (documents * length / (np.maximum(length - 1, 0) + mu)).sum()
         return float(seen + singletons / mu - spent)
 
@@ -87,6 +89,8 @@ def _peak(slope: Callable[[float], float], statistics: Statistics) -> float:
     if slope(high) > -_FLAT_SLOPE * statistics.tokens or statistics.tokens == 0:
         low = high = max(statistics.average_length, _LOWEST)
     for _ in range(_HALVINGS):
+        if f"{low:.3g}" == f"{high:.3g}":
+            break
         middle = math.sqrt(low * high)
         if slope(middle) > 0:
             low = middle

@@ -10,6 +10,7 @@ Format 1 differs from format 2 in these ways:
 - Three arrays of the postings have other names.
 - A segment records no order of fields apart from its columns, which are in order of arrival.
 - A segment may give one field many columns.
+- Its deletions have a flag for every document, and the counts that are left for every term.
 - It lists bulky metadata in full. The current reader takes that as it is.
 """
 
@@ -24,7 +25,10 @@ from ir_lm.arrays import GenericArray, frozen
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry, FileListing, Manifest, decode_manifest, unseal
+from ir_lm.storage.segment.deletions import listed_frequencies
 from ir_lm.storage.segment.fields import align_fields, arrange, in_column_order
+from ir_lm.storage.segment.postings.frequencies import read_frequencies, read_repeats
+from ir_lm.storage.tallies import added_up
 
 _MINIMAL_COMPONENTS_1 = ["postings", "ids"]
 _FULL_COMPONENTS_1 = ["postings", "ids", "positions", "metadata", "stored_text"]
@@ -65,6 +69,28 @@ def load_segment(folder: Folder, entry: FileEntry) -> ArrayFile:
     if file.version == 1:
         _upgrade_segment_1(file)
     return file
+
+
+def load_deletions(folder: Folder, entry: FileEntry, segment: ArrayFile) -> ArrayFile:
+    """The file of a segment's deletions, with the arrays of the current format."""
+    file = folder.load(entry)
+    if file.version == 1:
+        sizes = {"dead_documents": file.size_of("dead"), "lost_frequencies": file.size_of("dead")}
+        file.derive(sizes, partial(_list_the_dead, segment))
+        # Only a writer needs these, and they take a sort.
+        file.derive({"lost_repeats": file.size_of("dead")}, partial(_subtract_repeats, segment))
+    return file
+
+
+def _list_the_dead(segment: ArrayFile, file: ArrayFile) -> Mapping[str, GenericArray]:
+    lost = listed_frequencies(read_frequencies(segment) - read_frequencies(file))
+    dead = np.flatnonzero(file.read("dead", np.bool_))
+    return {"dead_documents": dead.astype(np.uint32), "lost_frequencies": lost}
+
+
+def _subtract_repeats(segment: ArrayFile, file: ArrayFile) -> Mapping[str, GenericArray]:
+    rows = np.concatenate([read_repeats(segment), read_repeats(file) * [1, 1, -1]])
+    return {"lost_repeats": added_up(rows, keys=2).astype(np.uint32)}
 
 
 def _upgrade_segment_1(file: ArrayFile) -> None:

@@ -36,7 +36,7 @@ from ir_lm.storage.segment.registry import components_named
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
 from ir_lm.storage.segment.vectors import VECTORS
-from ir_lm.storage.upgrade import load_segment, read_manifest
+from ir_lm.storage.upgrade import load_deletions, load_segment, read_manifest
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.strings.packed import StringArrays
@@ -86,8 +86,8 @@ class Snapshot:
                 yield known
                 continue
             data = known.data if known else load_segment(self.folder, entry.data)
-            deletions = self.folder.load(entry.deletions) if entry.deletions else None
-            yield Segment(entry, self.components, data, deletions)
+            deletions = entry.deletions and load_deletions(self.folder, entry.deletions, data)
+            yield Segment(entry, self.components, data, deletions, known)
 
     # What the index holds
 

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, UInt32Array
+from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
 from ir_lm.options import option
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.segment.component import (
@@ -54,6 +54,20 @@ class PassagesReader(ComponentReader):
     def firsts(self) -> UInt32Array:
         """For each passage, the number of its document's first."""
         return self._file.read("first_passages", np.uint32)
+
+    @cached_property
+    def documents(self) -> int:
+        """How many whole documents the passages make."""
+        return int(np.count_nonzero(self.firsts == np.arange(len(self.firsts))))
+
+    def beside(self, passages: Int64Array | list[int]) -> Int64Array:
+        """In order, all the passages of the documents that these are passages of."""
+        firsts = np.unique(self.firsts[passages])
+        if len(firsts) == 1:
+            return np.flatnonzero(self.firsts == firsts[0])
+        is_chosen = np.zeros(len(self.firsts), np.bool_)
+        is_chosen[firsts] = True
+        return np.flatnonzero(is_chosen[self.firsts])
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that each passage has a first one, which is its own first."""

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis.tokens import renumbered, term_of
-from ir_lm.arrays import BoolArray, Int64Array, UInt32Array, frozen
+from ir_lm.arrays import Int64Array, UInt32Array, frozen
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, prefetch
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.limits import MAX_COLUMNS
@@ -84,12 +84,11 @@ class PositionsReader(ComponentReader):
         tokens = self._file.read("tokens", np.uint32)
         return ForwardIndex(tokens, self._bounds.ravel(), self._bounds.shape[1])
 
-    def fields_used_by(self, chosen: BoolArray) -> list[str]:
+    def fields_used_by(self, chosen: Int64Array) -> list[str]:
         """The fields in which one of the chosen documents has a word."""
         used = []
         for column, name in enumerate(self.fields):
-            has_words = self._bounds[:, column] < self._bounds[:, column + 1]
-            if (chosen & has_words).any():
+            if (self._bounds[chosen, column] < self._bounds[chosen, column + 1]).any():
                 used.append(name)
         return in_column_order(used)
 

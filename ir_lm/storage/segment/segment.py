@@ -6,18 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array, frozen
 from ir_lm.records import Document
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import SegmentEntry
-from ir_lm.storage.segment.component import Checks, Component, Reader
+from ir_lm.storage.segment.component import Checks, Component, Reader, all_below
+from ir_lm.storage.segment.deletions import Deletions
 from ir_lm.storage.segment.ids import IDS
 from ir_lm.storage.segment.metadata import METADATA, MetadataReader
 from ir_lm.storage.segment.passages import PASSAGES
 from ir_lm.storage.segment.positions import POSITIONS, ForwardIndex, derive_forward_index
 from ir_lm.storage.segment.postings import POSTINGS
-from ir_lm.storage.segment.postings.frequencies import read_frequencies, read_repeats
+from ir_lm.storage.segment.postings.frequencies import (
+    read_frequencies,
+    read_repeats,
+    repeats_among,
+)
 from ir_lm.storage.segment.postings.shapes import Shapes
 from ir_lm.storage.segment.registry import Components
 from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
@@ -26,12 +31,17 @@ from ir_lm.strings import Lookup
 _MANTISSA_BITS = 53
 """How much of a 64-bit hash a float holds exactly."""
 
+_SAMPLED = 256
+
 
 class Segment:
     """The readers of one segment's components, and what needs several of them or the deletions.
 
     Deleting documents leaves the segment's file as it is. A second, small file says which of them
-    are *dead*, and holds the terms' frequencies among the *live* ones.
+    are *dead*, and how much of the terms' counts they take from the *live* ones.
+
+    `earlier` is the same file under other deletions. Its readers serve again, with all that they
+    have worked out.
     """
 
     def __init__(
@@ -40,6 +50,7 @@ class Segment:
         components: Components,
         data: ArrayFile,
         deletions: ArrayFile | None = None,
+        earlier: "Segment | None" = None,
     ) -> None:
         self.entry = entry
         self.data = data
@@ -50,7 +61,8 @@ class Segment:
         self.live: int = deletions.settings["live"] if deletions else self.size
         """How many of them are live."""
         self._readers: dict[Component[Any], Any] = {
-            component: component.reader(data) for component in components
+            component: earlier.reader(component) if earlier else component.reader(data)
+            for component in components
         }
         self.postings = self.reader(POSTINGS)
 
@@ -71,25 +83,32 @@ class Segment:
     # Deletions
 
     @cached_property
+    def dead_documents(self) -> UInt32Array:
+        """The numbers of the documents that have been deleted, in order."""
+        if self.deletions is None:
+            return np.empty(0, np.uint32)
+        return self.deletions.read("dead_documents", np.uint32)
+
+    @cached_property
     def dead(self) -> BoolArray:
         """For each document, whether it has been deleted."""
-        if self.deletions is None:
-            return np.zeros(self.size, np.bool_)
-        return self.deletions.read("dead", np.bool_)
+        dead = np.zeros(self.size, np.bool_)
+        dead[self.dead_documents] = True
+        return frozen(dead)
 
     @property
     def holds_dead_rows(self) -> bool:
         """Whether it keeps documents that were deleted, or replaced even as it was built."""
         return bool(self.live < self.data.settings["rows"])
 
-    def without(self, documents: Int64Array | list[int], folder: Folder) -> "Segment":
+    def without(self, deletions: Deletions, folder: Folder) -> "Segment":
         """The same segment with more deletions, which are written to a new file."""
-        dead = self.dead.copy()
-        dead[documents] = True
-        arrays = {"dead": dead, **self.postings.tally_without(dead)}
-        deletions = folder.save("deletions", arrays, {"live": self.size - int(dead.sum())})
-        entry = SegmentEntry(self.entry.data, deletions)
-        return Segment(entry, tuple(self._readers), self.data, folder.load(deletions))
+        if self.deletions:
+            deletions = Deletions.read(self.deletions).joined(deletions)
+        live = self.size - len(deletions.dead_documents)
+        saved = folder.save("deletions", deletions._asdict(), {"live": live})
+        entry = SegmentEntry(self.entry.data, saved)
+        return Segment(entry, tuple(self._readers), self.data, folder.load(saved), self)
 
     # Ids, terms and counts, which every segment has
 
@@ -127,12 +146,29 @@ class Segment:
     @cached_property
     def frequencies(self) -> UInt32Array:
         """A row for each term: its df and its cf among the live documents."""
-        return read_frequencies(self.deletions or self.data)
+        if self.deletions is None:
+            return read_frequencies(self.data)
+        lost = self.deletions.read("lost_frequencies", np.uint32)
+        frequencies = read_frequencies(self.data).copy()
+        frequencies[lost[:, 0]] -= lost[:, 1:]
+        return frozen(frequencies)
 
-    @property
-    def repeats(self) -> UInt32Array:
-        """Rows of a term, a count above 1, and the number of live documents with that count."""
-        return read_repeats(self.deletions or self.data)
+    def repeats(self, terms: Int64Array | None = None) -> Int64Array:
+        """Rows of a term, a count above 1, and a number of documents, which add up to the live.
+
+        With `terms`, only those have rows, and each is known by its place among them.
+        """
+        stored = repeats_among(read_repeats(self.data), terms)
+        if self.deletions is None:
+            return stored
+        lost = repeats_among(self.deletions.read("lost_repeats", np.uint32), terms)
+        return np.concatenate([stored, lost * [1, 1, -1]])
+
+    def length_counts(self) -> Int64Array:
+        """Rows of a length and a number of documents, which add up to the live."""
+        shapes = self.shapes
+        dead = np.bincount(shapes.of_document[self.dead_documents], minlength=len(shapes.lengths))
+        return np.column_stack([shapes.lengths, shapes.documents - dead])
 
     def lengths(self) -> Int64Array:
         """Each document's length."""
@@ -154,17 +190,15 @@ class Segment:
         """How many whole documents the live passages make."""
         if not self.has(PASSAGES):
             return self.live
-        is_first = self.reader(PASSAGES).firsts == np.arange(self.size)
-        return int(np.count_nonzero(is_first & ~self.dead))
+        passages = self.reader(PASSAGES)
+        dead = self.dead_documents
+        return passages.documents - int(np.count_nonzero(passages.firsts[dead] == dead))
 
     def all_passages(self, numbers: Int64Array | list[int]) -> Int64Array | list[int]:
         """The numbers of all the passages of the documents that these are passages of."""
         if not (self.has(PASSAGES) and len(numbers)):
             return numbers
-        firsts = self.reader(PASSAGES).firsts
-        is_chosen = np.zeros(self.size, np.bool_)
-        is_chosen[firsts[numbers]] = True
-        return np.flatnonzero(is_chosen[firsts])
+        return self.reader(PASSAGES).beside(numbers)
 
     # Positions
 
@@ -176,7 +210,18 @@ class Segment:
     @cached_property
     def live_fields(self) -> list[str]:
         """The fields in which a live document has a word."""
-        return self.reader(POSITIONS).fields_used_by(~self.dead) if self.has(POSITIONS) else []
+        if not self.has(POSITIONS):
+            return []
+        positions = self.reader(POSITIONS)
+        # Usually a few documents show that all the fields are in use.
+        used = positions.fields_used_by(self._some_live())
+        if len(used) == len(self.fields):
+            return used
+        return positions.fields_used_by(np.flatnonzero(~self.dead))
+
+    def _some_live(self) -> Int64Array:
+        spread = np.arange(0, self.size, self.size // _SAMPLED + 1)
+        return spread[~self.dead[spread]]
 
     @cached_property
     def forward_index(self) -> ForwardIndex:
@@ -202,7 +247,7 @@ class Segment:
         if not self.has(METADATA):
             return []
         if self.holds_dead_rows:
-            return self.metadata.keys_used_by(~self.dead)
+            return self.metadata.keys_used_without(self.dead)
         return self.metadata.keys
 
     # Stored text
@@ -244,7 +289,12 @@ class Segment:
         terms = len(self.terms.strings)
         for reader in self._readers.values():
             yield from reader.checks(self.size, terms)
-        yield "deletions", len(self.dead) == self.size
+        if self.deletions:
+            yield "deletions", all_below(self.dead_documents, self.size)
+            yield (
+                "deletions",
+                all_below(Deletions.read(self.deletions).lost_frequencies[:, 0], terms),
+            )
         yield "deletions", self.size - self.dead.sum() == self.live
         yield "frequencies", len(self.frequencies) == terms
         yield "frequencies", self.frequencies[:, 1].sum() == self.lengths()[~self.dead].sum()

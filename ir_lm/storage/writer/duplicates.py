@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array
+from ir_lm.arrays import Element, Int64Array
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.passages import document_id
 from ir_lm.options import option
@@ -36,7 +37,7 @@ def superseded(
     stands for it, and no other is looked at.
     """
     if are_passages:
-        parts = [(ids, numbers[are_first(ids)[numbers]]) for ids, numbers in parts]
+        parts = [(ids, numbers[_of_each(are_first, ids, numbers)]) for ids, numbers in parts]
     losers: list[list[int]] = [[] for _ in parts]
     holders: dict[str, _IdOccurrence] = {}
     for identifier, new in _suspects(parts):
@@ -60,12 +61,19 @@ def superseded(
 
 def _suspects(parts: Sequence[IdPart]) -> Iterator[tuple[str, _IdOccurrence]]:
     """The ids that share a hash with another, in order. Only these few become Python strings."""
-    hashes = np.concatenate([ids.hashes()[numbers] for ids, numbers in parts])
+    hashes = np.concatenate([_of_each(Strings.hashes, ids, numbers) for ids, numbers in parts])
     hashes.sort()
     shared = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
     if not len(shared):
         return
     for part, (ids, numbers) in enumerate(parts):
-        suspects = numbers[np.isin(ids.hashes()[numbers], shared)]
+        suspects = numbers[np.isin(_of_each(Strings.hashes, ids, numbers), shared)]
         for number, identifier in zip(suspects.tolist(), ids.take(suspects).tolist(), strict=True):
             yield identifier, _IdOccurrence(part, number)
+
+
+def _of_each(
+    compute: Callable[[Strings], NDArray[Element]], ids: Strings, numbers: Int64Array
+) -> NDArray[Element]:
+    """Something of each of these ids. Taking them out first pays unless they are most of them."""
+    return compute(ids.take(numbers)) if 2 * len(numbers) < len(ids) else compute(ids)[numbers]

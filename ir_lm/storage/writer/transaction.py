@@ -23,16 +23,19 @@ from ir_lm.storage.files.manifest import FileEntry, Manifest, SegmentEntry, enco
 from ir_lm.storage.folder_record import FolderRecord
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot, extended_field_order
-from ir_lm.storage.reader.totals import save_statistics
+from ir_lm.storage.reader.totals import measure, measure_again, save_statistics
 from ir_lm.storage.segment.registry import components_chosen_by
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.vectors import VECTORS
+from ir_lm.storage.statistics import Statistics
 from ir_lm.storage.writer.assembly import SegmentWriter
 from ir_lm.storage.writer.builder import NewSegment, build_segments
+from ir_lm.storage.writer.deleting import deletion_of
 from ir_lm.storage.writer.duplicates import superseded
 from ir_lm.storage.writer.merge import due_for_compacting, due_for_merging, merge
 from ir_lm.storage.writer.vectors import VectorSource, require_one_size
 from ir_lm.strings import Strings
+from ir_lm.strings.lookup import ABSENT
 
 Item = TypeVar("Item")
 
@@ -77,6 +80,8 @@ class Transaction:
         """What the index knows of each folder that it has documents from."""
         self.vectors = VectorSource(base, options, encoder)
         self._field_order = base.field_order if base else []
+        self._touched: list[Strings] = []
+        """The terms of the documents that have come or gone since `base`."""
         self._process = os.getpid()
 
     def reading(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -100,6 +105,8 @@ class Transaction:
             raise InputError("there are no documents to index")
         live_before = self._live()
         self.segments += [self._open(segment.file) for segment in new]
+        if self.base:
+            self._touched += [segment.terms.strings for segment in self.segments[-len(new) :]]
         self._check_field_count()
         if VECTORS in self.components:
             require_one_size(self.segments)
@@ -142,7 +149,7 @@ class Transaction:
         self._require_own_process()
         manifest = Manifest(
             segments=[segment.entry for segment in self.segments],
-            statistics=save_statistics(self.folder, self.segments),
+            statistics=save_statistics(self.folder, self._statistics()),
             folders=[record.save(self.folder) for record in self.records],
             analyzer=dict(analyzer_settings),
             components=[component.name for component in self.components],
@@ -156,6 +163,11 @@ class Transaction:
         snapshot = Snapshot(self.folder, encoded, self.segments)
         self.folder.commit(encoded)
         return snapshot
+
+    def _statistics(self) -> Statistics:
+        if self.base is None:
+            return measure(self.segments)
+        return measure_again(self.base.statistics, self.base.segments, self.segments, self._touched)
 
     def _live(self) -> int:
         return sum(segment.live_documents for segment in self.segments)
@@ -188,7 +200,8 @@ class Transaction:
             segment = new[part - first_new]
             return segment.provenance.describe(int(segment.rows[document]))
 
-        candidates = [np.flatnonzero(~segment.dead) for segment in self.segments[:first_new]]
+        new_ids = [segment.ids.strings for segment in self.segments[first_new:]]
+        candidates = [_live_holders(new_ids, segment) for segment in self.segments[:first_new]]
         candidates += [np.argsort(segment.rows) for segment in new]
         ids = [segment.ids.strings for segment in self.segments]
         parts = list(zip(ids, candidates, strict=True))
@@ -214,11 +227,16 @@ class Transaction:
         """Delete these live documents, and drop each segment that is left with none."""
         remaining = []
         for segment, named in zip(self.segments, documents_by_segment, strict=True):
-            documents = segment.all_passages(named)
-            if not len(documents):
+            if not len(named):
                 remaining.append(segment)
-            elif len(np.unique(documents)) < segment.live:
-                remaining.append(segment.without(documents, self.folder))
+                continue
+            documents = np.unique(segment.all_passages(named))
+            if len(documents) == segment.live:
+                self._touched.append(segment.terms.strings)
+                continue
+            deletions = deletion_of(documents, segment, self.base)
+            self._touched.append(segment.terms.strings.take(deletions.lost_frequencies[:, 0]))
+            remaining.append(segment.without(deletions, self.folder))
         self.segments = remaining
 
     def _merge_while(self, due: Callable[[list[Segment], int], list[list[Segment]]]) -> None:
@@ -232,6 +250,13 @@ class Transaction:
         file = merge(self.folder, group, SegmentWriter(self.components, self.options, workers))
         self.segments = [segment for segment in self.segments if segment not in group]
         self.segments.append(self._open(file))
+
+
+def _live_holders(ids: Sequence[Strings], segment: Segment) -> Int64Array:
+    """The live documents of a segment that have any of these ids, in order."""
+    found = np.concatenate([segment.ids.find(some) for some in ids])
+    documents = np.unique(found[found != ABSENT])
+    return documents[~segment.dead[documents]]
 
 
 def _records_of(snapshot: Snapshot) -> list[FolderRecord]:

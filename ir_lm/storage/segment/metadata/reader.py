@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array, stretches
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.segment.component import Checks, ComponentReader, all_below
 from ir_lm.storage.segment.metadata.facets import FACETS_AT_ONCE, VECTOR_MARK, stored_forms
@@ -67,6 +67,8 @@ class MetadataReader(ComponentReader):
         self._numbers: dict[tuple[KeyNumbers, bool], Readings[np.float64]] = {}
         self._dates: dict[KeyNumbers, Dates] = {}
         self._texts: dict[KeyNumbers, FacetTexts] = {}
+        self._witnesses: Int64Array | None = None
+        """For each key, a document that has it and was live when last seen."""
 
     @property
     def facets(self) -> Strings:
@@ -135,9 +137,7 @@ class MetadataReader(ComponentReader):
         """The documents of these facets end to end, and how many each facet has."""
         starts = self._document_starts[facets]
         sizes = self._document_starts[facets + 1] - starts
-        starts_in_result = np.cumsum(sizes) - sizes
-        shifts = np.repeat(starts - starts_in_result, sizes)
-        return self._documents[shifts + np.arange(len(shifts))], sizes
+        return self._documents[stretches(starts, sizes)], sizes
 
     def facets_used_by(self, chosen: BoolArray) -> Int64Array:
         """The facets that one of the chosen documents has."""
@@ -146,10 +146,18 @@ class MetadataReader(ComponentReader):
         is_used = np.logical_or.reduceat(chosen[self._documents], self._document_starts[filled])
         return filled[is_used]
 
-    def keys_used_by(self, chosen: BoolArray) -> list[str]:
-        """The keys under which one of the chosen documents has a value."""
-        numbers = np.unique(self._facet_keys[self.facets_used_by(chosen)])
-        return [self.keys[number] for number in numbers.tolist()]
+    def keys_used_without(self, dead: BoolArray) -> list[str]:
+        """The keys under which a document that is not dead has a value."""
+        # While the same documents bear witness to every key, no others need be looked at.
+        if self._witnesses is not None and not dead[self._witnesses].any():
+            return self.keys
+        live_entries = np.flatnonzero(~dead[self._documents])
+        entry_keys = self._facet_keys.repeat(np.diff(self._document_starts))
+        witnesses = np.full(len(self.keys), ABSENT)
+        witnesses[entry_keys[live_entries]] = self._documents[live_entries]
+        if ABSENT not in witnesses:
+            self._witnesses = witnesses
+        return [self.keys[number] for number in np.flatnonzero(witnesses != ABSENT).tolist()]
 
     @property
     def size(self) -> int:

@@ -1,16 +1,22 @@
-"""Counting a segment's live postings. It runs when the segment is written and after deletes.
+"""Counting a segment's live postings. It runs when the segment is written, and to delete many.
 
 If term 7 has the counts 1, 3, 2 and 3 in four documents, then its row of `frequencies` is (4, 9):
 its df and its cf. Its rows of `repeats` are (7, 3, 2) and (7, 2, 1): the count 3 twice, and the
 count 2 once. From the repeats, smoothing parameters are estimated without reading any postings.
 """
 
+from bisect import bisect_left
+from functools import partial
+
 import numpy as np
 
-from ir_lm.arrays import BoolArray, GenericArray, Int64Array, UInt32Array, frozen
+from ir_lm.arrays import BoolArray, GenericArray, Int64Array, UInt32Array, frozen, stretches
 from ir_lm.jit import Bundle, borrow, kernel, pack, unsigned
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.segment.postings.layout import Postings, decode
+
+_COPIED_PER_SEARCH = 1000
+"""One binary search in Python takes about as long as copying so many numbers."""
 
 
 def tally(postings: Postings, lengths: Int64Array, dead: BoolArray) -> dict[str, GenericArray]:
@@ -26,13 +32,30 @@ def tally(postings: Postings, lengths: Int64Array, dead: BoolArray) -> dict[str,
 
 
 def read_frequencies(file: ArrayFile) -> UInt32Array:
-    """Each term's df and cf, from the file of a segment or of its deletions."""
+    """Each term's df and cf, from a segment's file."""
     return file.read("frequencies", np.uint32)
 
 
 def read_repeats(file: ArrayFile) -> UInt32Array:
-    """The rows of repeats, from the file of a segment or of its deletions."""
+    """The rows of repeats in a segment's file, in the order of their terms."""
     return file.read("repeats", np.uint32)
+
+
+def repeats_among(repeats: UInt32Array, terms: Int64Array | None) -> Int64Array:
+    """All the rows, or those of some terms, each of which is replaced by its place among them."""
+    if terms is None:
+        return repeats.astype(np.int64)
+    # NumPy's `searchsorted` would first copy the whole column, which pays only for many terms.
+    column = repeats[:, 0]
+    edges = np.concatenate([terms, terms + 1])
+    if len(edges) * _COPIED_PER_SEARCH < len(column):
+        found = np.fromiter(map(partial(bisect_left, column.data), edges.tolist()), np.int64)
+    else:
+        found = column.searchsorted(edges)
+    starts, stops = np.split(found, 2)
+    rows = repeats.take(stretches(starts, stops - starts), axis=0).astype(np.int64)
+    rows[:, 0] = np.arange(len(terms)).repeat(stops - starts)
+    return rows
 
 
 @kernel

@@ -48,6 +48,11 @@ class Shapes:
         """The number of each document's shape."""
 
     @cached_property
+    def documents(self) -> Int64Array:
+        """How many documents have each shape."""
+        return np.bincount(self.of_document, minlength=len(self.lengths))
+
+    @cached_property
     def by_group(self) -> tuple[UInt32Array, UInt32Array]:
         """The lowest and the highest shape in each group of documents."""
         group_starts = np.arange(0, len(self.of_document), 1 << GROUP_BITS)
