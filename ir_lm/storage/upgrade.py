@@ -9,6 +9,7 @@ Format 1 differs from format 2 in these ways:
 - Its manifest has a switch, `minimal`, in place of a list of components, and no order of fields.
 - Three arrays of the postings have other names.
 - A segment records no order of fields apart from its columns, which are in order of arrival.
+- Each token takes 32 bits.
 - A segment may give one field many columns.
 - Its deletions have a flag for every document, and the counts that are left for every term.
 - It lists bulky metadata in full. The current reader takes that as it is.
@@ -21,13 +22,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ir_lm.arrays import GenericArray, frozen
+from ir_lm.arrays import GenericArray, UInt32Array, frozen
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry, FileListing, Manifest, decode_manifest, unseal
 from ir_lm.storage.segment.deletions import listed_frequencies
 from ir_lm.storage.segment.fields import align_fields, arrange, in_column_order
 from ir_lm.storage.segment.postings.frequencies import read_frequencies, read_repeats
+from ir_lm.storage.segment.token_codes import SAME_NUMBERS, TOKEN_ARRAYS, encode_tokens
 from ir_lm.storage.tallies import added_up
 
 _MINIMAL_COMPONENTS_1 = ["postings", "ids"]
@@ -96,19 +98,30 @@ def _subtract_repeats(segment: ArrayFile, file: ArrayFile) -> Mapping[str, Gener
 def _upgrade_segment_1(file: ArrayFile) -> None:
     file.rename(_RENAMED_SINCE_1)
     columns = file.settings["fields"]
-    distinct_fields = list(dict.fromkeys(columns))
-    file.settings["field_order"] = distinct_fields
-    if len(distinct_fields) < len(columns):
-        # Folding copies every token, so it waits until the positions are first needed.
-        sizes = {name: file.size_of(name) for name in ("tokens", "field_bounds")}
-        file.rename({"tokens": "unfolded_tokens", "field_bounds": "unfolded_bounds"})
-        file.derive(sizes, partial(_fold_columns, columns))
+    file.settings["field_order"] = list(dict.fromkeys(columns))
+    if "tokens" not in file:
+        return
+    # Encoding copies every token, so it waits until the positions are first needed.
+    sizes = dict.fromkeys(TOKEN_ARRAYS, 0) | {"token_codes": file.size_of("tokens") // 2}
+    if len(set(columns)) < len(columns):
+        sizes["field_bounds"] = file.size_of("field_bounds")
+        file.rename({"field_bounds": "unfolded_bounds"})
         file.settings["fields"] = in_column_order(columns)
+    file.derive(sizes, partial(_encode_positions, columns))
 
 
-def _fold_columns(columns: Sequence[str], file: ArrayFile) -> Mapping[str, GenericArray]:
-    """A copy of a segment's positions in which each field has one column."""
-    tokens = file.read("unfolded_tokens", np.uint32).copy()
+def _encode_positions(columns: Sequence[str], file: ArrayFile) -> Mapping[str, GenericArray]:
+    """A segment's tokens as codes, and new bounds if those gave a field several columns."""
+    tokens = file.read("tokens", np.uint32)
+    if "unfolded_bounds" not in file:
+        return encode_tokens(tokens, SAME_NUMBERS).arrays()
+    tokens = tokens.copy()
+    bounds = _fold_columns(tokens, columns, file)
+    return {**encode_tokens(tokens, SAME_NUMBERS).arrays(), "field_bounds": frozen(bounds)}
+
+
+def _fold_columns(tokens: UInt32Array, columns: Sequence[str], file: ArrayFile) -> UInt32Array:
+    """Move the tokens so that each field has one column, and return their new bounds."""
     old_bounds = file.read("unfolded_bounds", np.uint32)
     # The kernel that moves the tokens checks no bounds, and `verify` comes here before its checks.
     rises = (old_bounds[:, :-1] <= old_bounds[:, 1:]).all()
@@ -117,4 +130,4 @@ def _fold_columns(columns: Sequence[str], file: ArrayFile) -> Mapping[str, Gener
     fields, (run,) = align_fields([(columns, np.diff(old_bounds))])
     bounds = np.zeros((len(old_bounds), len(fields) + 1), np.uint32)
     arrange(tokens, run, old_bounds[:, 0].astype(np.int64), bounds)
-    return {"tokens": frozen(tokens), "field_bounds": frozen(bounds)}
+    return bounds

@@ -12,7 +12,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ir_lm.analysis import GAP
-from ir_lm.analysis.tokens import parts_covered
 from ir_lm.arrays import BoolArray, Float64Array, Int32Array, Int64Array, UInt64Array
 from ir_lm.jit import Bundle, kernel
 from ir_lm.records import as_string
@@ -20,6 +19,7 @@ from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.fields import in_column_order
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
+from ir_lm.storage.segment.token_codes import takes_position, token_at
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 
@@ -211,8 +211,8 @@ def _copy_tokens(
         tokens, bounds = borrow_document(forward, addresses[owner])
         for position in range(bounds[0], bounds[-1]):
             # A joined form takes no position, and its parts follow it.
-            if parts_covered(tokens[position]) == 0:
-                copied[written] = tokens[position]
+            if takes_position(tokens, position):
+                copied[written] = token_at(tokens, position)
                 owners[written] = owner
                 written += 1
     return copied[:written], owners[:written]

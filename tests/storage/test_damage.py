@@ -83,7 +83,7 @@ def test_a_missing_empty_or_foreign_file_is_named(path, tmp_path, kind, harm):
 @pytest.mark.parametrize(
     ("array", "what"),
     [
-        ("tokens", "tokens"),
+        ("token_codes", "tokens"),
         ("field_bounds", "fields"),
         ("rows", "rows"),
         ("facet_documents", "metadata"),

@@ -17,7 +17,7 @@ def words_by_field(index):
     """For each document, the words that the segments keep in each of its fields."""
     found = {}
     for segment in index.snapshot.segments:
-        tokens = segment.forward_index.tokens
+        tokens = segment.forward_index.codes
         bounds = segment.forward_index.bounds_by_document()
         for number, row in enumerate(bounds):
             spans = zip(segment.fields, row[:-1], row[1:], strict=True)

@@ -21,6 +21,7 @@ from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
+from ir_lm.storage.segment.token_codes import token_at
 from ir_lm.strings import Interner, Strings
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.strings.packed import HASH_MULTIPLIER
@@ -166,7 +167,7 @@ def _count_terms(
         tokens, bounds = borrow_document(forward, addresses[row])
         segment = segment_of(addresses[row])
         for position in range(bounds[0], bounds[-1]):
-            term = term_of(signed(tokens[position]))
+            term = term_of(token_at(tokens, position))
             if term == _GAP_TERM:
                 continue
             key = address_of(segment, term)

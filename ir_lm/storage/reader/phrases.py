@@ -3,7 +3,7 @@
 import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
-from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.arrays import Int64Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -16,6 +16,7 @@ from ir_lm.storage.segment.postings.layout import (
     seek_code,
     term_span,
 )
+from ir_lm.storage.segment.token_codes import Tokens, takes_position, token_at
 
 _NO_MATCH = -1
 
@@ -58,21 +59,21 @@ def keep_holders(postings: Postings, term: int, documents: Int64Array, count: in
 
 
 @inline
-def _skip(tokens: UInt32Array, index: int, positions: int) -> int:
-    """The index of the token that follows so many positions from here, or else of the end."""
-    while positions > 0 and index < len(tokens):
-        positions -= parts_covered(tokens[unsigned(index)]) == 0
+def _skip(tokens: Tokens, index: int, stop: int, positions: int) -> int:
+    """The index of the token that follows so many positions from here, or else `stop`."""
+    while positions > 0 and index < stop:
+        positions -= takes_position(tokens, index)
         index += 1
     return index
 
 
 @inline
-def _past_term(tokens: UInt32Array, index: int, term: int) -> int:
+def _past_term(tokens: Tokens, index: int, stop: int, term: int) -> int:
     """The index after the term, if it stands at the next position, or else `_NO_MATCH`."""
-    while index < len(tokens):
-        token = tokens[unsigned(index)]
+    while index < stop:
+        token = token_at(tokens, index)
         if term_of(token) == term:
-            return _skip(tokens, index, max(parts_covered(token), 1))
+            return _skip(tokens, index, stop, max(parts_covered(token), 1))
         if parts_covered(token) == 0:
             break
         index += 1
@@ -80,18 +81,20 @@ def _past_term(tokens: UInt32Array, index: int, term: int) -> int:
 
 
 @inline
-def _count_in_tokens(tokens: UInt32Array, terms: Int64Array, offsets: Int64Array) -> int:
+def _count_in_tokens(
+    tokens: Tokens, first: int, stop: int, terms: Int64Array, offsets: Int64Array
+) -> int:
     """How often the phrase occurs in one field, without overlapping itself."""
     count = 0
     first_free = 0
     first_term = terms[0]
-    for start in range(len(tokens)):
-        if term_of(tokens[start]) != first_term or start < first_free:
+    for start in range(first, stop):
+        if term_of(token_at(tokens, start)) != first_term or start < first_free:
             continue
-        index = _past_term(tokens, start, first_term)
+        index = _past_term(tokens, start, stop, first_term)
         for later in range(1, len(terms)):
             gaps = offsets[later] - offsets[later - 1] - 1
-            index = _past_term(tokens, _skip(tokens, index, gaps), terms[later])
+            index = _past_term(tokens, _skip(tokens, index, stop, gaps), stop, terms[later])
             if index == _NO_MATCH:
                 break
         if index != _NO_MATCH:
@@ -115,8 +118,8 @@ def count_phrase_in(
         tokens, bounds = borrow_document(forward, addresses[index])
         count = 0
         for column in range(len(bounds) - 1):
-            field = part(tokens, signed(bounds[column]), signed(bounds[column + 1]))
-            count += _count_in_tokens(field, terms, offsets)
+            first = signed(bounds[column])
+            count += _count_in_tokens(tokens, first, signed(bounds[column + 1]), terms, offsets)
         addresses[kept] = addresses[index]
         counts[kept] = count
         kept += count > 0

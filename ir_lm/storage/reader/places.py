@@ -20,7 +20,7 @@ import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
 from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
-from ir_lm.jit import Bundle, inline, kernel, part, portable, signed, unsigned
+from ir_lm.jit import Bundle, inline, kernel, portable, signed, unsigned
 from ir_lm.storage.addresses import Integers, segment_of
 from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -30,6 +30,7 @@ from ir_lm.storage.segment.positions import (
     borrow_document,
     prefetch_documents,
 )
+from ir_lm.storage.segment.token_codes import takes_position, token_at
 
 COLUMN_SHIFT = 32
 DOCUMENT_SHIFT = COLUMN_SHIFT + COLUMN_BITS
@@ -177,12 +178,12 @@ def _find_places(
             column = 0
             # Knowing the count, the scan needs no test for the document's end, and stops early.
             for _ in range(counts[term, row]):
-                while term_of(tokens[unsigned(index)]) != wanted:
-                    position += parts_covered(tokens[unsigned(index)]) == 0
+                while term_of(token_at(tokens, index)) != wanted:
+                    position += takes_position(tokens, index)
                     index += 1
                 while index >= bounds[column + 1]:
                     column += 1
-                covers = parts_covered(signed(tokens[index]))
+                covers = parts_covered(token_at(tokens, index))
                 place = _place_of(row, column, position)
                 begins[cursors[term]] = place
                 ends[cursors[term]] = place + max(covers, 1)
@@ -219,18 +220,17 @@ def _count_in_field(
         tokens, bounds = borrow_document(forward, addresses[row])
         segment = segment_of(addresses[row])
         start, stop = _field_span(bounds, chosen, segment)
-        field = part(tokens, start, stop)
         length = 0
         distinct = 0
-        for token in field:
-            number = term_of(token)
+        for index in range(start, stop):
+            number = unsigned(term_of(token_at(tokens, index)))
             length += number != _GAP_TERM
             distinct += (number != _GAP_TERM) & (tallies[number] == 0)
             tallies[number] += 1
         found.lengths[row] = length
         found.distinct[row] = distinct
         for term in range(len(numbers)):
-            number = numbers[term, segment]
-            found.counts[term, row] = tallies[number] if number >= 0 else 0
-        for token in field:
-            tallies[term_of(token)] = 0
+            wanted = numbers[term, segment]
+            found.counts[term, row] = tallies[wanted] if wanted >= 0 else 0
+        for index in range(start, stop):
+            tallies[unsigned(term_of(token_at(tokens, index)))] = 0

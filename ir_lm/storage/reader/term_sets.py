@@ -7,6 +7,7 @@ from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.storage.segment.postings.layout import Postings, decode
 from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.token_codes import Tokens, token_at
 
 
 def count_any(
@@ -52,7 +53,7 @@ def _add_postings(
 
 @kernel
 def _count_tokens(
-    tokens: UInt32Array,
+    tokens: Tokens,
     starts: UInt32Array,
     stops: UInt32Array,
     is_wanted: BoolArray,
@@ -61,4 +62,4 @@ def _count_tokens(
     """Count the tokens of the wanted terms in each stretch."""
     for stretch in range(len(counts)):
         for index in range(starts[stretch], stops[stretch]):
-            counts[stretch] += is_wanted[term_of(tokens[index])]
+            counts[stretch] += is_wanted[term_of(token_at(tokens, index))]

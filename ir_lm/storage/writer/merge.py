@@ -24,6 +24,7 @@ from ir_lm.storage.segment.fields import align_fields
 from ir_lm.storage.segment.positions import POSITIONS, TOKEN_BYTES
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
 from ir_lm.storage.segment.segment import Segment
+from ir_lm.storage.segment.token_codes import Tokens, token_at
 from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter
 from ir_lm.strings import Strings
 
@@ -161,11 +162,11 @@ def _without_empty_fields(segment: Segment, sizes: UInt32Array) -> tuple[list[st
 
 @kernel
 def _copy_tokens(
-    tokens: UInt32Array, bounds: UInt32Array, new_numbers: UInt32Array, target: UInt32Array
+    tokens: Tokens, bounds: UInt32Array, new_numbers: UInt32Array, target: UInt32Array
 ) -> None:
     """Write the tokens of the documents with these bounds end to end, under their new numbers."""
     written = 0
     for document in range(len(bounds)):
         for position in range(bounds[document, 0], bounds[document, -1]):
-            target[written] = renumbered(tokens[position], new_numbers)
+            target[written] = renumbered(token_at(tokens, position), new_numbers)
             written += 1

@@ -47,6 +47,7 @@ _MOST_STRIPES = 4
 _DOCUMENTS_AHEAD = 4
 """How far ahead tokens are prefetched. They lie in order of arrival, so each document is a jump."""
 
+_MAX_UINT16 = 2**16 - 1
 _PREFETCHED_CACHE_LINES = 4
 _TOKENS_PER_CACHE_LINE = 16
 _GAP = 0
@@ -59,7 +60,7 @@ class Inverted(NamedTuple):
     arrays: dict[str, GenericArray]
     """The postings, as they are stored."""
     term_order: Int64Array
-    """The old number of each term. Dense terms come first, and unused ones are left out."""
+    """The old number of each term. The commonest come first, and unused ones are left out."""
     distinct_terms: UInt32Array
     """How many distinct terms each document has."""
 
@@ -124,7 +125,7 @@ def invert(
     is_dense = df >= _DENSE_POSTINGS_PER_BLOCK * blocks
     is_dense[_GAP] = True
     dense_terms = int(is_dense.sum())
-    term_order = np.concatenate([np.flatnonzero(is_dense), np.flatnonzero(~is_dense & (df > 0))])
+    term_order = _commonest_first(df)
     term_starts = _starts(df[term_order])
     new_numbers = renumbering(term_order, terms)
     _set_cursors(stripes, term_starts[new_numbers])
@@ -154,6 +155,14 @@ def renumbering(term_order: Int64Array, terms: int) -> UInt32Array:
     new_numbers = np.zeros(terms, np.uint32)
     new_numbers[term_order] = np.arange(len(term_order))
     return new_numbers
+
+
+def _commonest_first(df: Int64Array) -> Int64Array:
+    """The gap, and then the terms that have postings. So the dense ones precede the sparse."""
+    # NumPy sorts 16-bit integers by radix, and the order among the very commonest is of no use.
+    rarity = _MAX_UINT16 - np.minimum(df, _MAX_UINT16).astype(np.uint16)
+    rarity[_GAP] = 0
+    return np.argsort(rarity, kind="stable")[: 1 + np.count_nonzero(df)]
 
 
 def _offset_bits(lengths: Int64Array) -> int:
@@ -215,7 +224,7 @@ def _stored_arrays(
 
 
 @inline
-def prefetch_tokens(tokens: UInt32Array, start: int) -> None:
+def _prefetch_tokens(tokens: UInt32Array, start: int) -> None:
     """Begin to load the first tokens of a document that will soon be read."""
     for line in range(_PREFETCHED_CACHE_LINES):
         prefetch(tokens, start + _TOKENS_PER_CACHE_LINE * line)
@@ -227,7 +236,7 @@ def _count_document(tokens: UInt32Array, spans: UInt32Array, document: int, stri
 
     The caller must clear their tallies.
     """
-    prefetch_tokens(tokens, spans[min(document + _DOCUMENTS_AHEAD, stripe.stop_document - 1), 0])
+    _prefetch_tokens(tokens, spans[min(document + _DOCUMENTS_AHEAD, stripe.stop_document - 1), 0])
     distinct = 0
     for position in range(spans[document, 0], spans[document, 1]):
         term = term_of(tokens[unsigned(position)])
