@@ -14,6 +14,7 @@ from pkgutil import resolve_name
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
 from ir_lm import __version__, progress
+from ir_lm.cli.command_line import running
 from ir_lm.cli.spelling import as_flag, as_typed
 from ir_lm.display import printable
 from ir_lm.errors import IrLmError, notices
@@ -87,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # The same bytes on every system. The code page of a Windows pipe lacks most scripts.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
-        with _printing_notices(), progress.shown(), spelling_options(as_flag):
+        with _printing_notices(), progress.shown(), spelling_options(as_flag), running(arguments):
             app = _make_app(arguments[0] if arguments else None)
             app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()

@@ -328,6 +328,8 @@ def test_a_mistake_is_named_before_any_work(write, work, text, cause):
 def test_flags_beside_a_study(cli, write):
     path = write(f'systems = ["jm", "bm25"]\ntest = "wilcoxon"\n{TINY}')
     assert "paired t-test" in cli("experiment", "--study", path, "--test", "t").out
+    assert "-k does not go" in cli("experiment", "--study", path, "--k=1000").err
+    assert "--language does not go" in cli("experiment", "--study", path, "--language", "en").err
     assert "--stemmer does not go" in cli("experiment", "--study", path, "--stemmer", "none").err
     with pytest.raises(ParameterError, match="holds something else"):
         study(path, cache=path.parent)

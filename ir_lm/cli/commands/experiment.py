@@ -1,6 +1,5 @@
 """`ir-lm experiment`: from a collection's files to a comparison of systems."""
 
-import sys
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from ir_lm.cli.command_line import command_line, was_typed
 from ir_lm.cli.options.arguments import DEPTH, Flag, Repeated, Several, VectorsOption, expanded
 from ir_lm.cli.options.build import AddOptions, AnalysisOptions
 from ir_lm.cli.options.documents import ReadingOptions
@@ -28,7 +28,6 @@ from ir_lm.cli.options.experiment import (
 )
 from ir_lm.cli.options.ranking import OperatorsOption, ParameterOptions, find_classes_here
 from ir_lm.cli.options.topics import TopicOptions
-from ir_lm.cli.spelling import as_typed
 from ir_lm.errors import ParameterError
 from ir_lm.inputs.collection import FilesByRole, without_own_files
 from ir_lm.options import option
@@ -99,9 +98,9 @@ def experiment(
         flags |= {"operators": operators is not None, "by_document": not by_document}
         if outputs.vary_stages:
             raise ParameterError("a study has no plot of sensitivity, so drop --vary-stages")
-        _refuse_with_study(flags, [replace(collection, overwrite=False), *groups])
+        _refuse_with_study(flags, [collection, *groups])
         settings = tests.given() | {"measures": measures, "cache": study.cache}
-        settings |= _changed(writing.as_keywords(), AddOptions().as_keywords())
+        settings |= _given(writing.as_keywords(), AddOptions().as_keywords())
         _run_study(study.study, settings, outputs, overwrite=collection.overwrite)
         return
     if study.cache:
@@ -185,18 +184,21 @@ def experiment(
 
 def _refuse_with_study(flags: Mapping[str, object], groups: Iterable[Any]) -> None:
     """Refuse any flag that describes a collection or a system, since the study file does that."""
-    given = [name for name, value in flags.items() if value]
+    given = [name for name, is_changed in flags.items() if is_changed or was_typed(name)]
     for group in groups:
-        given += _changed(asdict(group), asdict(type(group)()))
-    if given:
+        given += _given(asdict(group), asdict(type(group)()))
+    if refused := [name for name in given if name != "overwrite"]:
         raise ParameterError(
-            f"{option(given[0])} does not go with --study, whose file describes the collections"
+            f"{option(refused[0])} does not go with --study, whose file describes the collections"
             " and the systems"
         )
 
 
-def _changed(values: Mapping[str, object], defaults: Mapping[str, object]) -> dict[str, object]:
-    return {name: value for name, value in values.items() if value != defaults[name]}
+def _given(values: Mapping[str, object], defaults: Mapping[str, object]) -> dict[str, object]:
+    """The values of the flags that the user gave."""
+    return {
+        name: value for name, value in values.items() if value != defaults[name] or was_typed(name)
+    }
 
 
 def _run_study(
@@ -211,7 +213,7 @@ def _run_study(
     for collection in collections:
         outputs.check(collection.files)
     result = conduct(plan, collections, overwrite=overwrite)
-    result.notes.update(_command_line())
+    result.notes["command"] = command_line()
     outputs.write_study(result)
 
 
@@ -259,11 +261,5 @@ def _build_or_open(
 def _record_inputs(result: "Experiment", files: FilesByRole, flags: dict[str, object]) -> None:
     """Note what someone would need in order to repeat the experiment."""
     result.files.update(files)
-    result.notes.update(_command_line())
+    result.notes["command"] = command_line()
     result.notes["reading"] = {name: value for name, value in flags.items() if value}
-
-
-def _command_line() -> dict[str, str]:
-    # A program that calls `main` has arguments of its own, which are not this command's.
-    is_ours = sys.argv[1:2] == ["experiment"]
-    return {"command": as_typed(["ir-lm", *sys.argv[1:]])} if is_ours else {}
