@@ -43,7 +43,7 @@ from .parameters import number as number
 from .ranking.box.synonyms import SynonymList as SynonymList
 from .ranking.results.explanation import Explanation as Explanation
 from .ranking.results.fused_runs import fuse as fuse
-from .ranking.results.hits import Hit as Hit
+from .ranking.results.hit import Hit as Hit
 from .ranking.results.hits import Hits as Hits
 from .ranking.results.runs import Run as Run
 from .ranking.results.snippets import Snippet as Snippet

@@ -12,7 +12,8 @@ from ir_lm.display import printable, printable_json, text_table
 
 if TYPE_CHECKING:
     from ir_lm.evaluation.tables import Table, TableFormat
-    from ir_lm.ranking.results.hits import Hit, Hits
+    from ir_lm.ranking.results.hit import Hit
+    from ir_lm.ranking.results.hits import Hits
 
 _BOLD = "\x1b[1m"
 _PLAIN = "\x1b[0m"

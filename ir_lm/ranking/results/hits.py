@@ -18,194 +18,25 @@ from ir_lm.analysis.terms import Term
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.display import Markup, html_table
 from ir_lm.errors import StorageError, require
-from ir_lm.formats.documents.passages import document_id
 from ir_lm.ranking.matches.match_set import MatchSet
 from ir_lm.ranking.query.queries import Query
-from ir_lm.ranking.results.explanation import Explanation, explain
+from ir_lm.ranking.results.hit import Hit, Showing
 from ir_lm.ranking.results.loans import Loan
 from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
-from ir_lm.ranking.results.snippets import Highlighter, Snippet
+from ir_lm.ranking.results.snippets import Highlighter
 from ir_lm.ranking.results.source import SourceOfHits
 from ir_lm.ranking.scorer.bags import Bag
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.rescorer import Reordering
-from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS
-from ir_lm.storage.reader.whole_documents import whole_document
-from ir_lm.storage.segment.stored_text import STORED_TEXT, OpenedChunks
+from ir_lm.storage.segment.stored_text import STORED_TEXT
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
 _HITS_PRINTED = 20
-
-_SNIPPETS_AT_ONCE = 10
-"""More would share the cost of starting a search for terms, and hold more text in memory."""
-
-
-class _Showing:
-    """What some hits share, so that their snippets are made together when one is asked for."""
-
-    __slots__ = ("_places", "_waiting", "hits")
-
-    def __init__(self, hits: "Hits", places: range) -> None:
-        self.hits = hits
-        self._places = places
-        self._waiting: dict[int, tuple[Document, Snippet]] = {}
-
-    def take(self, place: int) -> tuple[Document, Snippet]:
-        """The passage and the snippet of one hit, which then keeps them itself."""
-        if waiting := self._waiting.pop(place, None):
-            return waiting
-        first = self._places.index(place) // _SNIPPETS_AT_ONCE * _SNIPPETS_AT_ONCE
-        places = self._places[first : first + _SNIPPETS_AT_ONCE]
-        addresses = self.hits.addresses[places.start : places.stop].tolist()
-        snapshot = self.hits.prepared.snapshot
-        # Neighbours in a collection are often found together.
-        opened: OpenedChunks = {}
-        passages = [snapshot.document(address, opened) for address in addresses]
-        snippets = self.hits._marker.snippets(passages)
-        made = dict(zip(places, zip(passages, snippets, strict=True), strict=True))
-        taken = made.pop(place)
-        self._waiting.update(made)
-        return taken
-
-    def passage(self, place: int) -> Document:
-        """The passage of one hit."""
-        if waiting := self._waiting.get(place):
-            return waiting[0]
-        return self.hits.prepared.snapshot.document(self.hits.addresses.item(place))
-
-
-class Hit:
-    """One result of a search.
-
-    Attributes
-    ----------
-    rank : int
-        Its place among the results, from 1.
-    id : str
-        The document's id or, if the result is a passage, the passage's.
-    score : float
-        For a model alone, the natural logarithm of the query's probability. Higher is better.
-    """
-
-    __slots__ = ("_passage", "_showing", "_snippet", "id", "rank", "score")
-
-    def __init__(self, showing: _Showing, rank: int, id: str, score: float) -> None:
-        self._showing = showing
-        self.rank = rank
-        self.id = id
-        self.score = score
-        self._passage: Document | None = None
-        self._snippet: Snippet | None = None
-
-    @property
-    def document(self) -> Document:
-        """What is stored under `id`, with its fields and metadata."""
-        if self.passage.id == self.id:
-            return self.passage
-        return whole_document(self._hits.prepared.snapshot, self._address)
-
-    @property
-    def passage(self) -> Document:
-        """The stored passage that has the score. Where documents are not cut, it is `document`."""
-        if self._passage is None:
-            self._passage = self._showing.passage(self._place)
-        return self._passage
-
-    @property
-    def document_id(self) -> str:
-        """The id of the whole document, also if the result is a passage of it."""
-        prepared = self._hits.prepared
-        is_passage = prepared.snapshot.has_passages and not prepared.by_document
-        return document_id(self.id) if is_passage else self.id
-
-    @property
-    def title(self) -> str:
-        """The document's title, which is empty if it has none."""
-        return self.passage.title
-
-    @property
-    def snippet(self) -> Snippet:
-        """The stretch of the document that best shows why it matched."""
-        if self._snippet is None:
-            passage, self._snippet = self._showing.take(self._place)
-            self._passage = self._passage or passage
-        return self._snippet
-
-    @property
-    def highlighted(self) -> dict[str, Snippet]:
-        """Each field of the whole document, with the query's words marked in it."""
-        return self._hits._marker.whole(self.document)
-
-    def explain(self) -> Explanation:
-        """Show how the score was reached.
-
-        Returns
-        -------
-        Explanation
-            What each word, and each stage, adds to the score. It prints as a table.
-        """
-        return explain(self._hits.function, self._address, self._hits._reorderings)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give the hit as plain values, ready to be written as JSON.
-
-        Returns
-        -------
-        dict
-            Its `rank`, `id` and `score`. If the index stores text, there are also the `title`,
-            the `snippet`, the snippet's `highlights` and the `metadata`. If words were left out of
-            the query, `left_out` has them. An index of passages adds the `document_id` and the
-            `passage_id`.
-        """
-        return self._as_dict(self._hits._has_text, *self._hits._shared_by_dicts())
-
-    def __repr__(self) -> str:
-        return f"Hit(rank={self.rank}, id={self.id!r}, score={self.score:.4f})"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Hit) and self._values == other._values
-
-    def __hash__(self) -> int:
-        return hash(self._values)
-
-    @property
-    def _values(self) -> tuple[int, str, float]:
-        return self.rank, self.id, self.score
-
-    @property
-    def _hits(self) -> "Hits":
-        return self._showing.hits
-
-    @property
-    def _place(self) -> int:
-        return self._showing.hits.ranks.index(self.rank)
-
-    @property
-    def _address(self) -> int:
-        return int(self._hits.addresses[self._place])
-
-    def _as_dict(
-        self, has_text: bool, has_passages: bool, left_out: tuple[str, ...]
-    ) -> dict[str, Any]:
-        values: dict[str, Any] = {"rank": self.rank, "id": self.id, "score": self.score}
-        if has_passages:
-            values["document_id"] = self.document_id
-            values["passage_id"] = self._hits.prepared.snapshot.id_of(self._address)
-        if has_text:
-            snippet = self.snippet
-            passage = self.passage
-            values["title"] = passage.title
-            values["snippet"] = snippet.text
-            values["highlights"] = snippet.highlights
-            values["metadata"] = passage.metadata
-        if left_out:
-            values["left_out"] = list(left_out)
-        return values
 
 
 class Hits(Sequence[Hit]):
@@ -243,12 +74,12 @@ class Hits(Sequence[Hit]):
         "_matches",
         "_prepared",
         "_ranks",
-        "_reorderings",
         "_skipped",
         "_whole",
         "addresses",
         "packed_ids",
         "query",
+        "reorderings",
         "scores",
     )
 
@@ -273,7 +104,7 @@ class Hits(Sequence[Hit]):
         self._skipped = skipped
         self._function = function
         self._ranks = ranks
-        self._reorderings = reorderings
+        self.reorderings = reorderings
         self._bag = bag
         """The query's words as the search looked them up, if it kept them."""
         self._highlighter: Loan[Highlighter] | None = None
@@ -300,7 +131,7 @@ class Hits(Sequence[Hit]):
     @property
     def terms(self) -> frozenset[str]:
         """What snippets highlight: the query's terms, and the strongest of an expansion."""
-        return frozenset(map(Term, self._marker.terms))
+        return frozenset(map(Term, self.highlighter.terms))
 
     @property
     def correction(self) -> str | None:
@@ -348,6 +179,11 @@ class Hits(Sequence[Hit]):
         )
 
     @property
+    def has_index(self) -> bool:
+        """Whether the hits came from an index in this process, and not from a pickle or a table."""
+        return self._prepared is not None
+
+    @property
     def prepared(self) -> SourceOfHits:
         """The search that found the hits."""
         if self._prepared is None:
@@ -367,6 +203,14 @@ class Hits(Sequence[Hit]):
             function = prepared.function(self.query, self._skipped, self._bag)
             self._function = prepared.lender.lend(function)
         return self._function.value
+
+    @property
+    def highlighter(self) -> Highlighter:
+        """What marks the query's words in a text."""
+        if self._highlighter is None:
+            prepared = self.prepared
+            self._highlighter = prepared.lender.lend(Highlighter(self.function, prepared.analyzer))
+        return self._highlighter.value
 
     def facet(self, key: str) -> dict[Any, int]:
         """Count all the documents that match, on any page, by their values under a key.
@@ -439,15 +283,14 @@ class Hits(Sequence[Hit]):
         return int(wanted in self)
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """Give every hit as plain values, faster than one at a time.
+        """Give every hit as plain values.
 
         Returns
         -------
         list of dict
             What `Hit.to_dict` gives for each.
         """
-        shared = (self._has_text, *self._shared_by_dicts())
-        return [hit._as_dict(*shared) for hit in self]
+        return [hit.to_dict() for hit in self]
 
     def to_pandas(self) -> "pd.DataFrame":
         """Give the hits as a data frame.
@@ -474,7 +317,7 @@ class Hits(Sequence[Hit]):
         return len(self.scores)
 
     def __iter__(self) -> Iterator[Hit]:
-        showing = _Showing(self, range(len(self)))
+        showing = Showing(self, range(len(self)))
         return map(Hit, repeat(showing), self.ranks, self.ids, self.scores.tolist())
 
     @overload
@@ -492,7 +335,7 @@ class Hits(Sequence[Hit]):
         # The range counts a negative place from the end, and refuses one that is out of bounds.
         place = range(len(self))[chosen]
         id = self._packed_between(place, place + 1)[:-1].decode()
-        showing = _Showing(self, range(place, place + 1))
+        showing = Showing(self, range(place, place + 1))
         return Hit(showing, self.ranks[place], id, float(self.scores[place]))
 
     def __contains__(self, wanted: object) -> bool:
@@ -524,7 +367,7 @@ class Hits(Sequence[Hit]):
         shown = list(self[:_HITS_PRINTED])
         columns = ["rank", "id", "score"]
         rows: list[list[object]] = [[hit.rank, hit.id, hit.score] for hit in shown]
-        if self._has_open_index and self._has_text:
+        if self._has_open_index and self.prepared.snapshot.has(STORED_TEXT):
             columns += ["title", "snippet"]
             for row, hit in zip(rows, shown, strict=True):
                 row += [hit.title, Markup(hit.snippet.html())]
@@ -536,25 +379,8 @@ class Hits(Sequence[Hit]):
         return html_table(columns, rows, "; ".join(remarks))
 
     @property
-    def _marker(self) -> Highlighter:
-        if self._highlighter is None:
-            prepared = self.prepared
-            self._highlighter = prepared.lender.lend(Highlighter(self.function, prepared.analyzer))
-        return self._highlighter.value
-
-    @property
     def _has_open_index(self) -> bool:
         return self._prepared is not None and not self._prepared.has_ended
-
-    @property
-    def _has_text(self) -> bool:
-        return self._prepared is not None and self.prepared.snapshot.has(STORED_TEXT)
-
-    def _shared_by_dicts(self) -> tuple[bool, tuple[str, ...]]:
-        """Whether the index has passages, and the words that were left out of the query."""
-        if not self._has_open_index:
-            return False, ()
-        return self.prepared.snapshot.has_passages, self.left_out
 
     def _all_matches(self) -> MatchSet:
         if self._whole is not None:
@@ -583,7 +409,7 @@ class Hits(Sequence[Hit]):
             self.scores[chosen],
             packed_ids,
             ranks=self.ranks[chosen],
-            reorderings=self._reorderings,
+            reorderings=self.reorderings,
         )
         part._whole = self if self._whole is None else self._whole
         return part
