@@ -13,7 +13,14 @@ from ir_lm.arrays import Int32Array, Int64Array
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.sources import PathLike, source_name
 from ir_lm.formats.language.arpa import ArpaSection, read_arpa
-from ir_lm.language.ngram.trie import MAX_ORDER, Trie, empty_trie, frozen_trie, order_of
+from ir_lm.language.ngram.trie import (
+    MAX_ORDER,
+    Trie,
+    empty_trie,
+    frozen_trie,
+    nodes_of_length,
+    order_of,
+)
 from ir_lm.language.text.tokens import ABSENT, END, MARKERS, START, UNKNOWN
 
 _LN_10 = math.log(10)
@@ -35,9 +42,13 @@ def read_trie(path: PathLike) -> tuple[list[str], Trie]:
         _supply_unknown(name, words, sections)
     keys = _sort_sections(name, words, sections)
 
-    last_words = [(level % len(words)).astype(np.int32) for level in keys]
-    contexts = [(level // len(words)).astype(np.int32) for level in keys]
-    trie = empty_trie(last_words, contexts)
+    trie = empty_trie(list(map(len, keys)))
+    for length, level_keys in enumerate(keys, start=1):
+        nodes = nodes_of_length(trie, length)
+        contexts = nodes_of_length(trie, length - 1)
+        trie.word[nodes] = level_keys % len(words)
+        children = np.bincount(level_keys // len(words), minlength=contexts.stop - contexts.start)
+        trie.first_child[contexts.start + 1 : contexts.stop + 1] = nodes.start + children.cumsum()
     trie.logprob[1:] = np.concatenate([section.logprob for section in sections]) * _LN_10
     backoffs = np.concatenate([section.backoff for section in sections])
     trie.backoff[1:] = backoffs[: len(trie.backoff) - 1] * _LN_10

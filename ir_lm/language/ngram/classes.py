@@ -43,8 +43,9 @@ def learn_class_models(tokens: Int32Array, vocabulary_size: int) -> list[ClassMo
         class_of = frozen(cluster_words(sample, vocabulary_size, classes))
         class_tokens = frozen(class_of[sample])
         classes_used = int(class_of.max()) + 1
-        levels = count_ngrams(class_tokens, sort_suffixes(class_tokens), classes_used, _ORDER)
-        trie, _ = estimate(levels, KneserNeyEstimator())
+        positions = sort_suffixes(class_tokens)
+        trie, levels = count_ngrams(class_tokens, positions, classes_used, _ORDER)
+        trie, _ = estimate(trie, levels, KneserNeyEstimator())
         models.append(ClassModel(class_of, trie, weight))
     return models
 

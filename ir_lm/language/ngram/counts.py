@@ -3,54 +3,89 @@
 The rows that begin with an n-gram are adjacent and in order. So one pass down the rows numbers and
 counts all the n-grams of a length: a new one begins wherever a row shares fewer tokens than that
 with the row before.
+
+The n-grams go straight into the model's trie. Its weights are not yet known, so their memory holds
+the integers from which they are estimated, and training needs little more than the model does:
+
+    trie.logprob   each n-gram's `shortened`, until its log probability replaces that
+    trie.backoff   each n-gram's count, until its back-off weight replaces that
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Int32Array
-from ir_lm.jit import kernel
-from ir_lm.language.suffix.array import common_prefixes
-from ir_lm.language.text.tokens import ABSENT, END, START
+from ir_lm.arrays import Int32Array, UInt8Array
+from ir_lm.jit import kernel, prefetch
+from ir_lm.language.ngram.trie import Trie, empty_trie, nodes_of_length, order_of
+from ir_lm.language.text.tokens import END, START
+
+LOOK_AHEAD = 32
+"""How many steps early a loop asks for memory that it will read out of order."""
 
 
 class NgramLevel(NamedTuple):
     """The distinct n-grams of one length, in the order of their words."""
 
+    context_starts: Int32Array
+    """For each n-gram of the level before, the first node that extends it, and then the end."""
     word: Int32Array
     """The last word."""
-    occurrences: Int32Array
-    context: Int32Array
-    """The index of the n-gram without its last word, in the level before."""
+    counts: Int32Array
+    """The occurrences, until an estimator adjusts them."""
     shortened: Int32Array
     """The index of the n-gram without its first word, in the level before."""
 
 
+class _Rows(NamedTuple):
+    """What counting needs of each row. Tokens past the order are not looked at."""
+
+    tokens: UInt8Array
+    """How many tokens its suffix has, the end marker included."""
+    shared: UInt8Array
+    """How many of them it shares with the row before."""
+    next_row: Int32Array
+    """The row of the suffix without its first token."""
+
+
 def count_ngrams(
     tokens: Int32Array, positions: Int32Array, vocabulary_size: int, order: int
-) -> list[NgramLevel]:
-    """The levels from length 1 to the order, given the sorted positions of the suffixes."""
-    lcp = common_prefixes(tokens, positions)
-    next_row = _rows_one_token_on(positions)
+) -> tuple[Trie, list[NgramLevel]]:
+    """A trie without weights, and its levels from length 1 up, given the sorted suffixes."""
+    rows = _Rows(*_compare_rows(tokens, positions, order), _rows_one_token_on(positions))
+    occurrences = np.bincount(tokens, minlength=vocabulary_size)
+    sizes = [
+        np.count_nonzero((rows.shared < length) & (length <= rows.tokens))
+        for length in range(2, order + 1)
+    ]
+    trie = empty_trie([vocabulary_size, *sizes])
+    levels = [_level_within(trie, length) for length in range(1, order + 1)]
 
-    words = np.arange(vocabulary_size, dtype=np.int32)
-    occurrences = np.bincount(tokens, minlength=vocabulary_size).astype(np.int32)
-    ngram_of_row = np.repeat(words, occurrences)
-    occurrences[START] = 0  # It is never predicted.
-    empty_ngram = np.zeros(vocabulary_size, np.int32)
-    levels = [NgramLevel(words, occurrences, context=empty_ngram, shortened=empty_ngram)]
-
+    unigrams = levels[0]
+    unigrams.word[:] = np.arange(vocabulary_size)
+    unigrams.counts[:] = occurrences
+    unigrams.counts[START] = 0  # It is never predicted.
+    ngram_of_row = np.repeat(unigrams.word, occurrences)
     for length in range(2, order + 1):
-        last_words = levels[-1].word
-        longer_of_row = np.empty(len(tokens), np.int32)
-        columns = [np.empty(len(tokens) + 1, np.int32) for _ in range(3)]
-        found = _number_longer(lcp, length, last_words, ngram_of_row, longer_of_row, *columns)
-        occurrences, context, first_row = (column[:found] for column in columns)
-        shortened = ngram_of_row[next_row[first_row]]
-        levels.append(NgramLevel(last_words[shortened], occurrences, context, shortened))
-        ngram_of_row = longer_of_row
-    return levels
+        _fill_level(rows, length, levels[length - 2].word, ngram_of_row, levels[length - 1])
+    return trie, levels
+
+
+def _level_within(trie: Trie, length: int) -> NgramLevel:
+    """A level whose arrays are parts of the trie's."""
+    nodes = nodes_of_length(trie, length)
+    contexts = nodes_of_length(trie, length - 1)
+    if length < order_of(trie):
+        counts = trie.backoff[nodes].view(np.int32)
+    else:
+        # The longest n-grams have no back-off weights.
+        counts = np.zeros(nodes.stop - nodes.start, np.int32)
+    return NgramLevel(
+        context_starts=trie.first_child[contexts.start : contexts.stop + 1],
+        word=trie.word[nodes],
+        counts=counts,
+        shortened=trie.logprob[nodes].view(np.int32),
+    )
 
 
 def _rows_one_token_on(positions: Int32Array) -> Int32Array:
@@ -61,40 +96,52 @@ def _rows_one_token_on(positions: Int32Array) -> Int32Array:
 
 
 @kernel
-def _number_longer(
-    lcp: Int32Array,
-    length: int,
-    last_words: Int32Array,
-    shorter_of_row: Int32Array,
-    longer_of_row: Int32Array,
-    occurrences: Int32Array,
-    context: Int32Array,
-    first_row: Int32Array,
-) -> int:
-    """Number the n-grams of this length that the rows begin with, and return how many there are.
-
-    `last_words` and `shorter_of_row` describe the length before. The other four are filled in.
-    """
-    found = 0
-    for row in range(len(lcp)):
-        shorter = shorter_of_row[row]
-        if shorter == ABSENT or last_words[shorter] == END:
-            longer_of_row[row] = ABSENT
-            continue
-        # To save a branch, the next entry is always written, and kept if the row starts an n-gram.
-        occurrences[found] = 0
-        context[found] = shorter
-        first_row[found] = row
-        found += lcp[row] < length
-        occurrences[found - 1] += 1
-        longer_of_row[row] = found - 1
-    return found
+def _compare_rows(
+    tokens: Int32Array, positions: Int32Array, order: int
+) -> tuple[UInt8Array, UInt8Array]:
+    """The fields `tokens` and `shared` of `_Rows`."""
+    lengths = np.empty(len(positions), np.uint8)
+    shared = np.empty(len(positions), np.uint8)
+    for row, position in enumerate(positions):
+        prefetch(tokens, positions[min(row + LOOK_AHEAD, len(positions) - 1)])
+        length = 1
+        while length < order and tokens[position + length - 1] != END:
+            length += 1
+        same = 0
+        if row > 0:
+            above = positions[row - 1]
+            while same < length and tokens[position + same] == tokens[above + same]:
+                same += 1
+        lengths[row] = length
+        shared[row] = same
+    return lengths, shared
 
 
 @kernel
-def tally(values: Int32Array, size: int) -> Int32Array:
-    """As `np.bincount`, without its two conversions to 64 bits."""
-    counts = np.zeros(size, np.int32)
-    for value in values:
-        counts[np.uint32(value)] += 1
-    return counts
+def _fill_level(
+    rows: _Rows, length: int, shorter_words: Int32Array, ngram_of_row: Int32Array, level: NgramLevel
+) -> None:
+    """Fill in the level of this length, and move `ngram_of_row` on to it from the level before.
+
+    A row that is too short for the level is left with a number that nothing reads.
+    """
+    last_row = len(ngram_of_row) - 1
+    ngram = -1
+    for row, context in enumerate(ngram_of_row):
+        prefetch(ngram_of_row, rows.next_row[min(row + LOOK_AHEAD, last_row)])
+        if length <= rows.tokens[row]:
+            if rows.shared[row] < length:
+                ngram += 1
+                level.shortened[ngram] = ngram_of_row[rows.next_row[row]]
+                level.context_starts[context + 1] += 1
+            level.counts[ngram] += 1
+
+    # Each context has its number of children so far, and they begin where the last one's end.
+    for context in range(len(shorter_words)):
+        level.context_starts[context + 1] += level.context_starts[context]
+    for ngram, shortened in enumerate(level.shortened):
+        level.word[ngram] = shorter_words[shortened]
+    ngram = -1
+    for row in range(len(ngram_of_row)):
+        ngram += (rows.shared[row] < length) & (length <= rows.tokens[row])
+        ngram_of_row[row] = ngram

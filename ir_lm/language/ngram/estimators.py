@@ -15,19 +15,29 @@ the second term, so γ(h) is the back-off weight, and an ARPA file holds each mo
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int32Array
+from ir_lm.arrays import Float32Array, Float64Array, Int32Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import kernel
-from ir_lm.language.ngram.counts import NgramLevel, tally
-from ir_lm.language.ngram.trie import Trie, empty_trie, frozen_trie, unigram_node
+from ir_lm.jit import inline, kernel, prefetch
+from ir_lm.language.ngram.counts import LOOK_AHEAD, NgramLevel
+from ir_lm.language.ngram.trie import Trie, frozen_trie, nodes_of_length, unigram_node
 from ir_lm.language.text.tokens import START
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 """D₁, D₂ and D₃₊ where the corpus leaves them undefined. They are KenLM's fallback too."""
+
+
+class Discounts(NamedTuple):
+    """D(hw), the part of a count that goes to the shorter context: an amount, plus a share."""
+
+    amounts: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """For a count of 0, of 1, of 2, and of 3 or more."""
+    share: float = 0.0
+    is_fallback: bool = False
+    """Whether the counts were too few to estimate the amounts from."""
 
 
 class NgramEstimator(ABC):
@@ -35,21 +45,16 @@ class NgramEstimator(ABC):
 
     name: ClassVar[str]
 
-    def counts(self, levels: list[NgramLevel], length: int) -> Int32Array:
-        """c(hw) for the n-grams of this length. By default, their occurrences."""
-        return levels[length - 1].occurrences
+    def adjust_counts(self, levels: list[NgramLevel], length: int) -> None:  # noqa: B027
+        """Turn the occurrences of the n-grams of this length into c(hw). By default they are."""
 
     @abstractmethod
-    def discounts(self, counts: Int32Array) -> Float64Array:
-        """D(hw): the part of each count that goes to the shorter context."""
+    def discounts(self, counts: Int32Array) -> Discounts:
+        """D(hw), given c(hw) for all the n-grams of one length."""
 
     def pseudo_count(self, predictable_words: int) -> float:
         """A: the count that each context gains, all of which goes to the shorter context."""
         return 0.0
-
-    def falls_back(self, counts: Int32Array) -> bool:
-        """Whether these counts are too few to estimate the discounts from."""
-        return False
 
 
 @dataclass(frozen=True)
@@ -58,27 +63,29 @@ class KneserNeyEstimator(NgramEstimator):
 
     name = "kneser-ney"
 
-    def counts(self, levels: list[NgramLevel], length: int) -> Int32Array:
+    def adjust_counts(self, levels: list[NgramLevel], length: int) -> None:
         """Below the full order, N₁₊(•hw): how many different words come before the n-gram."""
-        occurrences = levels[length - 1].occurrences
-        if length == len(levels):
-            return occurrences
-        continuation_counts = tally(levels[length].shortened, len(occurrences))
-        openings = _sentence_openings(levels, length)
-        continuation_counts[openings] = occurrences[openings]
-        return continuation_counts
+        if length < len(levels):
+            # A sentence's opening follows no word, and so keeps its occurrences.
+            _clear_all_but_openings(levels, length)
+            _tally(levels[length].shortened, levels[length - 1].counts)
 
-    def discounts(self, counts: Int32Array) -> Float64Array:
+    def discounts(self, counts: Int32Array) -> Discounts:
         """D₁, D₂ or D₃₊, for a count of 1, of 2, or of 3 or more."""
-        by_count = np.array([0.0, *(_modified_discounts(counts) or FALLBACK_DISCOUNTS)])
-        return by_count.take(counts, mode="clip")
-
-    def falls_back(self, counts: Int32Array) -> bool:
-        """Whether there are n-grams, but FALLBACK_DISCOUNTS must serve for them."""
-        return bool(counts.any()) and _modified_discounts(counts) is None
+        estimated = _modified_discounts(counts)
+        if estimated is None:
+            return Discounts((0.0, *FALLBACK_DISCOUNTS), is_fallback=bool(counts.any()))
+        return Discounts((0.0, *estimated))
 
 
-def _modified_discounts(counts: Int32Array) -> tuple[float, ...] | None:
+@kernel
+def _tally(values: Int32Array, counts: Int32Array) -> None:
+    """Add 1 to the count of each value."""
+    for value in values:
+        counts[np.uint32(value)] += 1
+
+
+def _modified_discounts(counts: Int32Array) -> tuple[float, float, float] | None:
     """D₁, D₂ and D₃₊, or None unless all are defined and above 0.
 
     With n[k] for the number of n-grams whose count is k, Chen and Goodman estimate them as
@@ -88,8 +95,8 @@ def _modified_discounts(counts: Int32Array) -> tuple[float, ...] | None:
     if not all(n.values()):
         return None
     y = n[1] / (n[1] + 2 * n[2])
-    discounts = tuple(k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3))
-    return discounts if min(discounts) > 0 else None
+    one, two, more = (k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3))
+    return (one, two, more) if min(one, two, more) > 0 else None
 
 
 @dataclass(frozen=True)
@@ -106,9 +113,9 @@ class JelinekMercerEstimator(NgramEstimator):
         if not 0 < self.lambda_ <= 1:
             raise ParameterError(f"lambda must be above 0 and at most 1, not {self.lambda_}")
 
-    def discounts(self, counts: Int32Array) -> Float64Array:
+    def discounts(self, counts: Int32Array) -> Discounts:
         """The share λ of every count."""
-        return counts * np.float64(self.lambda_)
+        return Discounts(share=float(self.lambda_))
 
 
 @dataclass(frozen=True)
@@ -121,14 +128,14 @@ class WittenBellEstimator(NgramEstimator):
 
     name = "witten-bell"
 
-    def counts(self, levels: list[NgramLevel], length: int) -> Int32Array:
+    def adjust_counts(self, levels: list[NgramLevel], length: int) -> None:
         """The occurrences, and one more for being seen at all."""
-        occurrences = levels[length - 1].occurrences
-        return occurrences + np.sign(occurrences)
+        counts = levels[length - 1].counts
+        counts += counts > 0
 
-    def discounts(self, counts: Int32Array) -> Float64Array:
+    def discounts(self, counts: Int32Array) -> Discounts:
         """The count that was added."""
-        return np.sign(counts).astype(np.float64)
+        return Discounts((0.0, 1.0, 1.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -137,9 +144,9 @@ class MaximumLikelihoodEstimator(NgramEstimator):
 
     name = "ml"
 
-    def discounts(self, counts: Int32Array) -> Float64Array:
+    def discounts(self, counts: Int32Array) -> Discounts:
         """Nothing is taken from any count."""
-        return np.zeros(len(counts))
+        return Discounts()
 
 
 @dataclass(frozen=True)
@@ -153,27 +160,25 @@ class AdditiveEstimator(MaximumLikelihoodEstimator):
         if not 0 < self.alpha < math.inf:
             raise ParameterError(f"alpha must be a finite number above 0, not {self.alpha}")
 
-    def counts(self, levels: list[NgramLevel], length: int) -> Int32Array:
+    def adjust_counts(self, levels: list[NgramLevel], length: int) -> None:
         """Only whole histories count, which leaves every shorter context uniform."""
-        occurrences = levels[length - 1].occurrences
-        if length == len(levels):
-            return occurrences
-        counts = np.zeros_like(occurrences)
-        openings = _sentence_openings(levels, length)
-        counts[openings] = occurrences[openings]
-        return counts
+        if length < len(levels):
+            _clear_all_but_openings(levels, length)
 
     def pseudo_count(self, predictable_words: int) -> float:
         """α · |V|, which the uniform shorter context shares out as α for each word."""
         return self.alpha * predictable_words
 
 
-def _sentence_openings(levels: list[NgramLevel], length: int) -> slice:
-    """The n-grams of this length that begin with the start marker, and so follow no word."""
-    bounds = np.array([START, START + 1], np.int32)
+def _clear_all_but_openings(levels: list[NgramLevel], length: int) -> None:
+    """Set the counts of this length to 0, except where the n-gram begins with the start marker."""
+    bounds = np.array([START, START + 1])
     for level in levels[1:length]:
-        bounds = np.searchsorted(level.context, bounds).astype(np.int32)
-    return slice(*bounds)
+        bounds = level.context_starts[bounds] - level.context_starts[0]
+    start, stop = bounds
+    counts = levels[length - 1].counts
+    counts[:start] = 0
+    counts[stop:] = 0
 
 
 ESTIMATORS: dict[str, type[NgramEstimator]] = {
@@ -198,24 +203,28 @@ def make_estimator(name: str, **parameters: float | None) -> NgramEstimator:
     return ESTIMATORS[name](**given)
 
 
-def estimate(levels: list[NgramLevel], estimator: NgramEstimator) -> tuple[Trie, list[int]]:
-    """The model, and the n-gram lengths at which the estimator fell back on fixed discounts."""
-    trie = empty_trie([level.word for level in levels], [level.context for level in levels])
-    starts = trie.level_starts
+def estimate(
+    trie: Trie, levels: list[NgramLevel], estimator: NgramEstimator
+) -> tuple[Trie, list[int]]:
+    """The model, and the n-gram lengths at which the estimator fell back on fixed discounts.
+
+    The trie and its levels come from `count_ngrams`. The weights overwrite the levels.
+    """
     predictable_words = len(levels[0].word) - 1  # All but the start marker.
-    pseudo_count = estimator.pseudo_count(predictable_words)
-    probabilities = np.array([1 / predictable_words])
+    pseudo_count = float(estimator.pseudo_count(predictable_words))
+    shorter = np.array([1 / predictable_words])
     fallback_lengths = []
     for length, level in enumerate(levels, start=1):
-        counts = estimator.counts(levels, length)
-        if estimator.falls_back(counts):
+        estimator.adjust_counts(levels, length)
+        discounts = estimator.discounts(level.counts)
+        if discounts.is_fallback:
             fallback_lengths.append(length)
-        probabilities, gamma = _interpolate(
-            level, counts, estimator.discounts(counts), pseudo_count, probabilities
-        )
-        with np.errstate(divide="ignore"):
-            np.log(probabilities, out=trie.logprob[starts[length] : starts[length + 1]])
-            np.log(gamma, out=trie.backoff[starts[length - 1] : starts[length]])
+        # The next level needs these with all their digits, which the trie does not keep.
+        probabilities = np.empty(len(level.word) if length < len(levels) else 0)
+        logprob = trie.logprob[nodes_of_length(trie, length)]
+        backoff = trie.backoff[nodes_of_length(trie, length - 1)]
+        _interpolate(level, discounts, pseudo_count, shorter, probabilities, logprob, backoff)
+        shorter = probabilities
     trie.logprob[unigram_node(START)] = -np.inf
     return frozen_trie(trie), fallback_lengths
 
@@ -223,25 +232,41 @@ def estimate(levels: list[NgramLevel], estimator: NgramEstimator) -> tuple[Trie,
 @kernel
 def _interpolate(
     level: NgramLevel,
-    counts: Int32Array,
-    discounts: Float64Array,
+    discounts: Discounts,
     pseudo_count: float,
     shorter_probabilities: Float64Array,
-) -> tuple[Float64Array, Float64Array]:
-    """p(w | h) for each n-gram of a level, and γ(h) for each n-gram of the level before.
+    probabilities: Float64Array,
+    logprob: Float32Array,
+    backoff: Float32Array,
+) -> None:
+    """Write log p(w | h) for each n-gram of a level, and log γ(h) for each of the level before.
 
-    To save memory, the probabilities are written over the discounts.
+    `probabilities` gets p(w | h) itself, unless it is empty.
     """
-    totals = np.full(len(shorter_probabilities), pseudo_count)
-    gamma = np.full(len(shorter_probabilities), pseudo_count)
-    for ngram, context in enumerate(level.context):
-        totals[context] += counts[ngram]
-        gamma[context] += discounts[ngram]
-    for context, total in enumerate(totals):
+    last_ngram = len(logprob) - 1
+    for context in range(len(backoff)):
+        start = level.context_starts[context] - level.context_starts[0]
+        stop = level.context_starts[context + 1] - level.context_starts[0]
+        total = pseudo_count
+        given_up = pseudo_count
+        for ngram in range(start, stop):
+            total += level.counts[ngram]
+            given_up += _discount(discounts, level.counts[ngram])
         # A context with no counts leaves everything to the shorter one.
-        gamma[context] = gamma[context] / total if total else 1.0
-    probabilities = discounts
-    for ngram, context in enumerate(level.context):
-        kept = (counts[ngram] - discounts[ngram]) / max(totals[context], 1.0)
-        probabilities[ngram] = kept + gamma[context] * shorter_probabilities[level.shortened[ngram]]
-    return probabilities, gamma
+        gamma = given_up / total if total else 1.0
+        backoff[context] = np.log(gamma)
+
+        for ngram in range(start, stop):
+            prefetch(shorter_probabilities, level.shortened[min(ngram + LOOK_AHEAD, last_ngram)])
+            count = level.counts[ngram]
+            kept = (count - _discount(discounts, count)) / max(total, 1.0)
+            probability = kept + gamma * shorter_probabilities[level.shortened[ngram]]
+            logprob[ngram] = np.log(probability)
+            if len(probabilities):
+                probabilities[ngram] = probability
+
+
+@inline
+def _discount(discounts: Discounts, count: int) -> float:
+    """D(hw) for this c(hw)."""
+    return discounts.amounts[min(count, 3)] + discounts.share * count

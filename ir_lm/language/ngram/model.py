@@ -123,9 +123,9 @@ class NgramModel(LanguageModel):
             classes = None if minimal else pool.submit(learn_class_models, tokens, len(words))
             suffixes = build_suffix_array(tokens, len(words))
             advance(1)
-            levels = count_ngrams(tokens, suffixes.positions, len(words), order)
+            trie, levels = count_ngrams(tokens, suffixes.positions, len(words), order)
             advance(1)
-            trie, fallback_lengths = estimate(levels, estimator)
+            trie, fallback_lengths = estimate(trie, levels, estimator)
         if fallback_lengths:
             notices.warning(
                 "the text is too small or too regular to estimate Kneser-Ney discounts for "

@@ -23,7 +23,6 @@ import numpy as np
 from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array, frozen
 from ir_lm.errors import InputError
 from ir_lm.jit import inline, kernel, portable, signed
-from ir_lm.language.ngram.counts import tally
 from ir_lm.language.text.tokens import ABSENT, START
 
 ROOT = 0
@@ -68,26 +67,23 @@ def children(trie: Trie, node: int) -> slice:
     return slice(trie.first_child[node], trie.first_child[node + 1])
 
 
-def empty_trie(words: list[Int32Array], contexts: list[Int32Array]) -> Trie:
-    """A trie whose weights are still to be filled in.
+def nodes_of_length(trie: Trie, length: int) -> slice:
+    """The n-grams of one length."""
+    return slice(trie.level_starts[length], trie.level_starts[length + 1])
 
-    For each length from 1 up, `words` has the last word of each n-gram, and `contexts` has the
-    index of its other words among the n-grams of the length before.
-    """
-    level_starts = np.cumsum([0, 1, *map(len, words)])
+
+def empty_trie(sizes: list[int]) -> Trie:
+    """A trie with room for so many n-grams of each length from 1 up. Only the root is filled in."""
+    level_starts = np.cumsum([0, 1, *sizes])
     nodes = level_starts[-1]
     if nodes >= _MAX_NODES:
         raise InputError("the model would pass the limit of 2 billion n-grams; lower its order")
     parents = level_starts[-2]
-    first_child = np.ones(parents + 1, np.int32)
-    for length, context in enumerate(contexts):
-        # Where the children of one node end, those of the next begin.
-        child_ends = first_child[level_starts[length] + 1 : level_starts[length + 1] + 1]
-        np.cumsum(tally(context, len(child_ends)), out=child_ends)
-        child_ends += level_starts[length + 1]
+    first_child = np.zeros(parents + 1, np.int32)
+    first_child[:2] = level_starts[1:3]
     return Trie(
         level_starts=level_starts,
-        word=np.concatenate([np.zeros(1, np.int32), *words]),
+        word=np.zeros(nodes, np.int32),
         logprob=np.zeros(nodes, np.float32),
         first_child=first_child,
         backoff=np.zeros(parents, np.float32),
