@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 from collections import Counter
 from functools import cache
 
@@ -184,6 +185,18 @@ def test_an_empty_corpus_is_refused(texts):
 def test_bad_parameters_are_refused(options, message):
     with pytest.raises(ParameterError, match=message):
         NgramModel.train(STORY, **options)
+
+
+def test_training_takes_little_more_memory_than_the_model():
+    NgramModel.train(STORY, minimal=True)  # Loading the kernels takes memory too.
+    numbers = np.random.default_rng(0).integers(300, size=(10_000, 20))
+    texts = [" ".join(map(str, row)) for row in numbers.tolist()]
+    tracemalloc.start()
+    model = NgramModel.train(texts, pretokenized=True, minimal=True)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    # The text and its sorted suffixes take 8 bytes a token, and two levels' probabilities 16.
+    assert peak < sum(array.nbytes for array in model.trie) + 28 * numbers.size
 
 
 def test_one_very_long_and_repetitive_line():

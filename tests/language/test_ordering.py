@@ -137,7 +137,7 @@ def test_plain_words_come_back_as_typed():
 def test_words_that_keep_the_same_company_share_a_class():
     source, groups = random.Random(0), [[3, 4, 5], [6, 7, 8], [9, 10, 11]]
     tokens = np.array([[1, *map(source.choice, groups), 2] for _ in range(200)]).ravel()
-    classes = cluster_words(tokens, 12, 3)[3:].reshape(3, 3)
+    classes = cluster_words(tokens, 12, [3])[0][3:].reshape(3, 3)
     assert [len(set(row)) for row in classes] == [1, 1, 1]
     assert len(set(classes[:, 0])) == 3
 

@@ -38,15 +38,15 @@ class ClassModel(NamedTuple):
 def learn_class_models(tokens: Int32Array, vocabulary_size: int) -> list[ClassModel]:
     """Models of a corpus, from the one with the fewest classes to the one with the most."""
     sample = _sample_sentences(tokens)
+    clusterings = cluster_words(sample, vocabulary_size, _WEIGHT_BY_CLASSES)
     models = []
-    for classes, weight in _WEIGHT_BY_CLASSES.items():
-        class_of = frozen(cluster_words(sample, vocabulary_size, classes))
+    for class_of, weight in zip(clusterings, _WEIGHT_BY_CLASSES.values(), strict=True):
         class_tokens = frozen(class_of[sample])
         classes_used = int(class_of.max()) + 1
         positions = sort_suffixes(class_tokens)
         trie, levels = count_ngrams(class_tokens, positions, classes_used, _ORDER)
         trie, _ = estimate(trie, levels, KneserNeyEstimator())
-        models.append(ClassModel(class_of, trie, weight))
+        models.append(ClassModel(frozen(class_of), trie, weight))
     return models
 
 

@@ -4,11 +4,12 @@ The rows that begin with an n-gram are adjacent and in order. So one pass down t
 counts all the n-grams of a length: a new one begins wherever a row shares fewer tokens than that
 with the row before.
 
-The n-grams go straight into the model's trie. Its weights are not yet known, so their memory holds
-the integers from which they are estimated, and training needs little more than the model does:
+Training needs little more memory than the model does, because the counts are kept in the model's
+own trie. Each n-gram has two numbers there, and estimation replaces both:
 
-    trie.logprob   each n-gram's `shortened`, until its log probability replaces that
-    trie.backoff   each n-gram's count, until its back-off weight replaces that
+    array          while counting   in the model
+    trie.word      `counts`         its last word
+    trie.logprob   `shortened`      its log probability
 """
 
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 
 from ir_lm.arrays import Int32Array, UInt8Array
 from ir_lm.jit import kernel, prefetch
-from ir_lm.language.ngram.trie import Trie, empty_trie, nodes_of_length, order_of
+from ir_lm.language.ngram.trie import Trie, empty_trie, nodes_of_length
 from ir_lm.language.text.tokens import END, START
 
 LOOK_AHEAD = 32
@@ -29,8 +30,6 @@ class NgramLevel(NamedTuple):
 
     context_starts: Int32Array
     """For each n-gram of the level before, the first node that extends it, and then the end."""
-    word: Int32Array
-    """The last word."""
     counts: Int32Array
     """The occurrences, until an estimator adjusts them."""
     shortened: Int32Array
@@ -51,7 +50,7 @@ class _Rows(NamedTuple):
 def count_ngrams(
     tokens: Int32Array, positions: Int32Array, vocabulary_size: int, order: int
 ) -> tuple[Trie, list[NgramLevel]]:
-    """A trie without weights, and its levels from length 1 up, given the sorted suffixes."""
+    """A trie that `estimate` is to finish, and its levels from length 1 up."""
     rows = _Rows(*_compare_rows(tokens, positions, order), _rows_one_token_on(positions))
     occurrences = np.bincount(tokens, minlength=vocabulary_size)
     sizes = [
@@ -61,13 +60,11 @@ def count_ngrams(
     trie = empty_trie([vocabulary_size, *sizes])
     levels = [_level_within(trie, length) for length in range(1, order + 1)]
 
-    unigrams = levels[0]
-    unigrams.word[:] = np.arange(vocabulary_size)
-    unigrams.counts[:] = occurrences
-    unigrams.counts[START] = 0  # It is never predicted.
-    ngram_of_row = np.repeat(unigrams.word, occurrences)
-    for length in range(2, order + 1):
-        _fill_level(rows, length, levels[length - 2].word, ngram_of_row, levels[length - 1])
+    levels[0].counts[:] = occurrences
+    levels[0].counts[START] = 0  # It is never predicted.
+    ngram_of_row = np.repeat(np.arange(vocabulary_size, dtype=np.int32), occurrences)
+    for length, level in enumerate(levels[1:], start=2):
+        _fill_level(rows, length, ngram_of_row, level)
     return trie, levels
 
 
@@ -75,15 +72,9 @@ def _level_within(trie: Trie, length: int) -> NgramLevel:
     """A level whose arrays are parts of the trie's."""
     nodes = nodes_of_length(trie, length)
     contexts = nodes_of_length(trie, length - 1)
-    if length < order_of(trie):
-        counts = trie.backoff[nodes].view(np.int32)
-    else:
-        # The longest n-grams have no back-off weights.
-        counts = np.zeros(nodes.stop - nodes.start, np.int32)
     return NgramLevel(
         context_starts=trie.first_child[contexts.start : contexts.stop + 1],
-        word=trie.word[nodes],
-        counts=counts,
+        counts=trie.word[nodes],
         shortened=trie.logprob[nodes].view(np.int32),
     )
 
@@ -118,9 +109,7 @@ def _compare_rows(
 
 
 @kernel
-def _fill_level(
-    rows: _Rows, length: int, shorter_words: Int32Array, ngram_of_row: Int32Array, level: NgramLevel
-) -> None:
+def _fill_level(rows: _Rows, length: int, ngram_of_row: Int32Array, level: NgramLevel) -> None:
     """Fill in the level of this length, and move `ngram_of_row` on to it from the level before.
 
     A row that is too short for the level is left with a number that nothing reads.
@@ -137,10 +126,8 @@ def _fill_level(
             level.counts[ngram] += 1
 
     # Each context has its number of children so far, and they begin where the last one's end.
-    for context in range(len(shorter_words)):
+    for context in range(len(level.context_starts) - 1):
         level.context_starts[context + 1] += level.context_starts[context]
-    for ngram, shortened in enumerate(level.shortened):
-        level.word[ngram] = shorter_words[shortened]
     ngram = -1
     for row in range(len(ngram_of_row)):
         ngram += (rows.shared[row] < length) & (length <= rows.tokens[row])

@@ -19,11 +19,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float32Array, Float64Array, Int32Array
+from ir_lm.arrays import Float64Array, Int32Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.language.ngram.counts import LOOK_AHEAD, NgramLevel
-from ir_lm.language.ngram.trie import Trie, frozen_trie, nodes_of_length, unigram_node
+from ir_lm.language.ngram.trie import Trie, frozen_trie, unigram_node
 from ir_lm.language.text.tokens import START
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -208,9 +208,9 @@ def estimate(
 ) -> tuple[Trie, list[int]]:
     """The model, and the n-gram lengths at which the estimator fell back on fixed discounts.
 
-    The trie and its levels come from `count_ngrams`. The weights overwrite the levels.
+    The trie and its levels come from `count_ngrams`. The model overwrites the levels.
     """
-    predictable_words = len(levels[0].word) - 1  # All but the start marker.
+    predictable_words = len(levels[0].counts) - 1  # All but the start marker.
     pseudo_count = float(estimator.pseudo_count(predictable_words))
     shorter = np.array([1 / predictable_words])
     fallback_lengths = []
@@ -220,10 +220,8 @@ def estimate(
         if discounts.is_fallback:
             fallback_lengths.append(length)
         # The next level needs these with all their digits, which the trie does not keep.
-        probabilities = np.empty(len(level.word) if length < len(levels) else 0)
-        logprob = trie.logprob[nodes_of_length(trie, length)]
-        backoff = trie.backoff[nodes_of_length(trie, length - 1)]
-        _interpolate(level, discounts, pseudo_count, shorter, probabilities, logprob, backoff)
+        probabilities = np.empty(len(level.counts) if length < len(levels) else 0)
+        _interpolate(trie, length, level, discounts, pseudo_count, shorter, probabilities)
         shorter = probabilities
     trie.logprob[unigram_node(START)] = -np.inf
     return frozen_trie(trie), fallback_lengths
@@ -231,22 +229,24 @@ def estimate(
 
 @kernel
 def _interpolate(
+    trie: Trie,
+    length: int,
     level: NgramLevel,
     discounts: Discounts,
     pseudo_count: float,
     shorter_probabilities: Float64Array,
     probabilities: Float64Array,
-    logprob: Float32Array,
-    backoff: Float32Array,
 ) -> None:
-    """Write log p(w | h) for each n-gram of a level, and log γ(h) for each of the level before.
+    """Give a level's nodes their words and log p(w | h), and those of the level before log γ(h).
 
     `probabilities` gets p(w | h) itself, unless it is empty.
     """
-    last_ngram = len(logprob) - 1
-    for context in range(len(backoff)):
-        start = level.context_starts[context] - level.context_starts[0]
-        stop = level.context_starts[context + 1] - level.context_starts[0]
+    first_context = trie.level_starts[length - 1]
+    first_node = trie.level_starts[length]
+    shorter_words = trie.word[first_context:first_node]
+    for context in range(len(shorter_words)):
+        start = level.context_starts[context] - first_node
+        stop = level.context_starts[context + 1] - first_node
         total = pseudo_count
         given_up = pseudo_count
         for ngram in range(start, stop):
@@ -254,14 +254,18 @@ def _interpolate(
             given_up += _discount(discounts, level.counts[ngram])
         # A context with no counts leaves everything to the shorter one.
         gamma = given_up / total if total else 1.0
-        backoff[context] = np.log(gamma)
+        trie.backoff[first_context + context] = np.log(gamma)
 
         for ngram in range(start, stop):
-            prefetch(shorter_probabilities, level.shortened[min(ngram + LOOK_AHEAD, last_ngram)])
+            upcoming = level.shortened[min(ngram + LOOK_AHEAD, len(level.shortened) - 1)]
+            prefetch(shorter_probabilities, upcoming)
+            prefetch(shorter_words, upcoming)
             count = level.counts[ngram]
+            shortened = level.shortened[ngram]
             kept = (count - _discount(discounts, count)) / max(total, 1.0)
-            probability = kept + gamma * shorter_probabilities[level.shortened[ngram]]
-            logprob[ngram] = np.log(probability)
+            probability = kept + gamma * shorter_probabilities[shortened]
+            trie.word[first_node + ngram] = shorter_words[shortened] if length > 1 else ngram
+            trie.logprob[first_node + ngram] = np.log(probability)
             if len(probabilities):
                 probabilities[ngram] = probability
 

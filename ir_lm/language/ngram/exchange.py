@@ -8,12 +8,14 @@ a constant, the log likelihood of the corpus under a bigram model of the classes
 Each word in turn is taken out of its class, and put into the one where F gains most.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array
 from ir_lm.jit import kernel, subroutine, unsigned
+from ir_lm.language.suffix.array import pair_keys
 from ir_lm.language.text.tokens import END, MARKERS
 
 _RARE_CLASS = len(MARKERS)
@@ -36,8 +38,8 @@ class _AdjacentWords(NamedTuple):
 
     starts: Int64Array
     """Where each word's entries begin, and then the number of entries."""
-    word: Int64Array
-    times: Int64Array
+    word: Int32Array
+    times: Int32Array
 
 
 class _ClassCounts(NamedTuple):
@@ -63,41 +65,55 @@ class _WordCounts(NamedTuple):
     """How often it follows itself."""
 
 
-def cluster_words(tokens: Int32Array, vocabulary_size: int, classes: int) -> Int32Array:
-    """The class of each word. The markers and the rare words are in classes beyond `classes`."""
+def cluster_words(
+    tokens: Int32Array, vocabulary_size: int, class_counts: Iterable[int]
+) -> list[Int32Array]:
+    """The class of each word, for each of several numbers of classes.
+
+    The markers and the rare words are in further classes, which those numbers do not count.
+    """
     occurrences = np.bincount(tokens, minlength=vocabulary_size)
-    commonest_first = len(MARKERS) + np.argsort(-occurrences[len(MARKERS) :], kind="stable")
-    movable = commonest_first[occurrences[commonest_first] >= _MIN_COUNT]
+    frequent = len(MARKERS) + np.flatnonzero(occurrences[len(MARKERS) :] >= _MIN_COUNT)
+    movable = frequent[np.argsort(-occurrences[frequent], kind="stable")]
 
-    # At first the commonest words have a class each, and all the others share the last.
-    class_of = np.minimum(np.arange(vocabulary_size), _RARE_CLASS)
-    class_of[movable] = _FIRST_LEARNT_CLASS + np.minimum(np.arange(len(movable)), classes - 1)
-    size = int(class_of.max()) + 1
+    left, right, times = _distinct_pairs(tokens)
+    followers = _adjacent_words(left, right, times, vocabulary_size)
+    leaders = _adjacent_words(right, left, times, vocabulary_size)
 
+    n_log_n = np.arange(len(tokens) + 1, dtype=np.float64)
+    n_log_n[1:] *= np.log(n_log_n[1:])
+
+    clusterings = []
+    for classes in class_counts:
+        # At first the commonest words have a class each, and all the others share the last.
+        class_of = np.minimum(np.arange(vocabulary_size, dtype=np.int32), _RARE_CLASS)
+        class_of[movable] = _FIRST_LEARNT_CLASS + np.minimum(np.arange(len(movable)), classes - 1)
+        size = int(class_of.max()) + 1
+        unigrams = np.bincount(class_of, occurrences, size).astype(np.int64)
+        cells = np.bincount(class_of[left] * size + class_of[right], times, size * size)
+        bigrams = cells.astype(np.int64).reshape(size, size)
+        counts = _ClassCounts(unigrams, bigrams, bigrams.T.copy())
+        for _ in range(_PASSES):
+            _exchange(movable, occurrences, followers, leaders, class_of, counts, n_log_n)
+        clusterings.append(class_of)
+    return clusterings
+
+
+def _distinct_pairs(tokens: Int32Array) -> tuple[Int32Array, Int32Array, Int32Array]:
+    """The left word, the right word and the count of each pair of neighbours in a sentence."""
     within_sentence = tokens[:-1] != END
-    left = tokens[:-1][within_sentence].astype(np.int64)
-    right = tokens[1:][within_sentence].astype(np.int64)
-    followers = _adjacent_words(left, right, vocabulary_size)
-    leaders = _adjacent_words(right, left, vocabulary_size)
-
-    unigrams = np.bincount(class_of[tokens], minlength=size)
-    cells = class_of[left] * size + class_of[right]
-    bigrams = np.bincount(cells, minlength=size * size).reshape(size, size)
-    counts = _ClassCounts(unigrams, bigrams, bigrams.T.copy())
-
-    every_count = np.arange(2 * len(tokens) + 1)
-    n_log_n = np.log(np.maximum(every_count, 1), dtype=np.float64)
-    n_log_n *= every_count
-    for _ in range(_PASSES):
-        _exchange(movable, occurrences, followers, leaders, class_of, counts, n_log_n)
-    return class_of.astype(np.int32)
+    keys = pair_keys(tokens[:-1][within_sentence], tokens[1:][within_sentence])
+    keys, times = np.unique(keys, return_counts=True)
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32), times.astype(np.int32)
 
 
-def _adjacent_words(words: Int64Array, others: Int64Array, vocabulary_size: int) -> _AdjacentWords:
-    """Group the pairs (words[i], others[i]) by their first word, and count them."""
-    pairs, times = np.unique(words * vocabulary_size + others, return_counts=True)
-    starts = np.searchsorted(pairs, np.arange(vocabulary_size + 1) * vocabulary_size)
-    return _AdjacentWords(starts, pairs % vocabulary_size, times)
+def _adjacent_words(
+    words: Int32Array, others: Int32Array, times: Int32Array, vocabulary_size: int
+) -> _AdjacentWords:
+    """Group the distinct pairs (words[i], others[i]) by their first word."""
+    by_word = np.argsort(words)
+    starts = np.append(0, np.bincount(words, minlength=vocabulary_size).cumsum())
+    return _AdjacentWords(starts, others[by_word], times[by_word])
 
 
 @kernel
@@ -106,7 +122,7 @@ def _exchange(
     occurrences: Int64Array,
     followers: _AdjacentWords,
     leaders: _AdjacentWords,
-    class_of: Int64Array,
+    class_of: Int32Array,
     counts: _ClassCounts,
     n_log_n: Float64Array,
 ) -> None:
@@ -132,7 +148,7 @@ def _exchange(
 
 @subroutine
 def _count_by_class(
-    side: _AdjacentWords, word: int, class_of: Int64Array, by_class: Int64Array
+    side: _AdjacentWords, word: int, class_of: Int32Array, by_class: Int64Array
 ) -> int:
     """Count a word's other neighbours by class, and return how often it is next to itself."""
     for g in range(len(by_class)):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -100,23 +101,21 @@ def learn_vocabulary(
     # Packed text holds empty strings. They are given the first number, so that taking 1 off every
     # number leaves none to them.
     interner.add(Strings.of(["", *MARKERS]))
-    pieces = []
-    size = 0
+    # It grows in place. Pieces, once they were joined and freed, would stay in the process's heap.
+    corpus = array("i")
     with progress.task("Reading words") as advance:
         for batch in in_batches(texts):
             words = splitter.pack(batch, BREAK.encode())
             numbers = interner.add(words).astype(np.int64) - 1
             tokens, _ = _mark_sentences(words.blob, words.starts, numbers)
-            # A copy lets go of the kernel's buffer, which is about twice the size.
-            pieces.append(tokens.copy())
+            corpus.frombytes(tokens.tobytes())
             advance(len(tokens))
-            size += len(tokens)
-            if size > MAX_TOKENS:
+            if len(corpus) > MAX_TOKENS:
                 raise InputError(f"the text is over the limit of {MAX_TOKENS:,} words")
-    if not size:
+    if not corpus:
         raise InputError("the text holds no words to train on")
     words = interner.strings().take(np.arange(1, len(interner)))
-    return ModelVocabulary(Lookup.of(words), splitter), frozen(np.concatenate(pieces))
+    return ModelVocabulary(Lookup.of(words), splitter), frozen(np.frombuffer(corpus, np.int32))
 
 
 def _listed_vocabulary(words: WordList, splitter: Splitter) -> ModelVocabulary:
