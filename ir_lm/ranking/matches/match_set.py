@@ -64,16 +64,12 @@ class MatchSet:
         snapshot = function.scorer.snapshot
         if function.blend:
             return cls.of(snapshot, function.blend.candidates)._admitted_by(function)
-        listed = [clause.belief.addresses for clause in function.clauses]
-        model = function.document_model
-        while model is not None:
-            if model.changed is not None:
-                listed.append(model.changed)
-            model = model.inner
+        listed = function.listed
         matches = cls(snapshot, listed)
-        if function.bag.words:
-            numbers = np.ascontiguousarray(function.bag.terms.numbers)
-            postings = sum(function.bag.terms.df.tolist())
+        terms = function.finding_terms
+        if len(terms.df):
+            numbers = np.ascontiguousarray(terms.numbers)
+            postings = sum(terms.df.tolist())
             lists = not listed and postings <= _MOST_LISTED * snapshot.statistics.documents
             marked = [
                 _mark_postings(snapshot.postings, segment, numbers, bits, lists)
@@ -134,6 +130,21 @@ class MatchSet:
             self._bits[segment_of(function.skipped)][byte] &= 0xFF ^ (1 << bit)
             self._numbers = None
         return self
+
+
+def count_holders(snapshot: Snapshot, segments: Iterable[int], numbers: Int64Array) -> int:
+    """How many live documents of these segments have any of some rows of `Terms.numbers`."""
+    count = 0
+    for number in segments:
+        segment = snapshot.segments[number]
+        words = np.zeros(segment.size // _WORD_BITS + 1, np.uint64)
+        bits = words.view(np.uint8)
+        _mark_postings(snapshot.postings, number, numbers, bits, False)
+        if segment.live < segment.size:
+            dead = np.packbits(segment.dead, bitorder="little")
+            bits[: len(dead)] &= ~dead
+        count += _count_bits(words)
+    return count
 
 
 @inline

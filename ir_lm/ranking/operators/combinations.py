@@ -1,8 +1,9 @@
 """The operators that combine probabilities otherwise than by multiplying: #wsum, #max and #or.
 
-A word that a document lacks has the probability α_d · p(w|C). A sum or a maximum of such words
-keeps the factor α_d, so it needs working out only in the documents that match. The
-1 − Π(1 − p) of #or does not, and is worked out for every document that is scored.
+Each is worked out only in the documents that a search scores, and has a ceiling to find those by.
+A word has the probability α_d · p(w|C) · (1 + x), where x grows with its count. A weighted sum of
+such words has the same form, with a weighted mean of their x, and that bounds the others too: #or
+is at most the sum of its children, and #max at most the largest p(w|C) with all their x.
 """
 
 import math
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.ranking.scorer.ceilings import Ceiling
 from ir_lm.ranking.scorer.clauses import Belief
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.sets import union
@@ -30,6 +32,12 @@ class Child(NamedTuple):
     def constant(self) -> float:
         """Its log probability in the collection."""
         return sum(weight * belief.constant for weight, belief in self.beliefs)
+
+    @property
+    def ceiling(self) -> Ceiling:
+        """A bound on its gain, as a geometric mean is never above the arithmetic one."""
+        parts = [(weight, belief.ceiling) for weight, belief in self.beliefs]
+        return Ceiling.of_mixture(parts, sum(weight * part.slack for weight, part in parts))
 
     def without_baseline(self, addresses: Int64Array) -> Float64Array:
         """Its log probability in each document, less the document's baseline."""
@@ -51,13 +59,27 @@ class Combination(NamedTuple):
         unseen = float(self._combined([np.array([one.constant]) for one in self.children])[0])
 
         def gains(wanted: Int64Array) -> Float64Array:
+            if self.name != "or":
+                # A sum or a maximum keeps the factor α_d of its children.
+                return self._combined(self._logarithms(wanted, 0.0)) - unseen
             baselines = self.scorer.document_factors(wanted).baseline
             return self._combined(self._logarithms(wanted, baselines)) - baselines - unseen
 
-        if self.name == "or" or any(belief.varies_everywhere for belief in beliefs):
-            return Belief(addresses, gains, unseen, working=self._working)
-        seen = self._combined(self._logarithms(addresses, 0.0))
-        return Belief(addresses, np.maximum(seen - unseen, 0), unseen, working=self._working)
+        ceiling = self._ceiling(unseen)
+        return Belief(addresses, gains, unseen, working=self._working, ceiling=ceiling)
+
+    def _ceiling(self, unseen: float) -> Ceiling:
+        """A bound on its gain, given its constant."""
+        ceilings = [child.ceiling for child in self.children]
+        if not all(math.isfinite(ceiling.slack) for ceiling in ceilings):
+            return Ceiling.of_mixture([(0.0, ceiling) for ceiling in ceilings], math.inf)
+        logarithms = []
+        for child, ceiling in zip(self.children, ceilings, strict=True):
+            log_share = math.log(child.share) if self.name == "wsum" else 0.0
+            logarithms.append(log_share + child.constant + ceiling.slack)
+        whole = max(logarithms) if self.name == "max" else float(np.logaddexp.reduce(logarithms))
+        shares = [math.exp(own - whole) for own in logarithms]
+        return Ceiling.of_mixture(list(zip(shares, ceilings, strict=True)), whole - unseen)
 
     def _logarithms(
         self, addresses: Int64Array, baselines: Float64Array | float

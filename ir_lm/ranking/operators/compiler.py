@@ -17,6 +17,7 @@ from ir_lm.analysis import GAP
 from ir_lm.errors import ParameterError
 from ir_lm.options import option
 from ir_lm.ranking.operators.all_words import kept_words_of, requiring
+from ir_lm.ranking.operators.any_word import belief_in_any, can_be_bounded
 from ir_lm.ranking.operators.combinations import Child, Combination
 from ir_lm.ranking.operators.contexts import FieldContext
 from ir_lm.ranking.operators.matcher import Matcher
@@ -223,6 +224,9 @@ class _Compiler:
 
     def _smoothed(self, node: Countable | InContext) -> Belief | None:
         """The belief of what can be counted, or None if it occurs nowhere."""
+        are_words = isinstance(node, Synonyms) and node.has_only_words
+        if isinstance(node, Word) or (are_words and can_be_bounded(self._blank)):
+            return belief_in_any(self._blank, node, words_in(node))
         if not isinstance(node, InContext):
             counted = self._counted(node)
             return Belief.of(counted, self._blank.scorer) if counted.df else None

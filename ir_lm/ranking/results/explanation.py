@@ -18,7 +18,6 @@ from ir_lm.ranking.scorer.document_models import DocumentModel
 from ir_lm.ranking.scorer.function import ScoringFunction, Vote
 from ir_lm.ranking.scorer.retrieval import filtered_scores
 from ir_lm.ranking.scorer.selection import admitted
-from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.ranking.stages.floor import FlooredModel
 from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.ranking.topk.gains import UNIT
@@ -300,7 +299,7 @@ def _clause_rows(
         value = float(belief.gains_at(document)[0])
         count = background = probability = None
         if belief.counts is not None:
-            count = values_at(belief.addresses, belief.counts, document)[0].item()
+            count = belief.counts(document)[0].item()
         if clause.is_correction:
             value += belief.constant
         elif isinstance(function.scorer.model, Smoothing):

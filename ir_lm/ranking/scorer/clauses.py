@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.ranking.scorer.bags import Bag
+from ir_lm.ranking.scorer.ceilings import NO_GAIN, Ceiling
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
-from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.scorer.sets import NOTHING, values_at
 from ir_lm.ranking.topk.gains import UNIT
-from ir_lm.smoothing.base import Counts
+from ir_lm.smoothing.base import Counts, TermFactors
 from ir_lm.smoothing.expressions import Expression
+from ir_lm.storage.reader.places import count_terms
 
 
 class Matches(NamedTuple):
@@ -34,29 +38,49 @@ class Belief(NamedTuple):
     """A log probability: the document's baseline, plus a constant, plus a gain where it matches."""
 
     addresses: Int64Array
-    """The documents that match, in order."""
+    """The documents that match, in order. So do any others that have a word of its ceiling."""
     gains: Float64Array | Callable[[Int64Array], Float64Array]
     """Theirs. Or else a function that gives any document's, if it need not be 0 in the others."""
     constant: float
-    counts: Counts | None = None
-    """How often each matches, for explanations. A mixture of patterns has no count."""
+    counts: Callable[[Int64Array], Counts] | None = None
+    """How often it occurs in any documents, for explanations. A mixture of patterns has none."""
     frequencies: tuple[int, float] | None = None
     """For explanations, the df and cf of what was smoothed as a word."""
     working: Callable[[Int64Array], Expression] | None = None
     """For explanations of any other, the sum that gives its probability in one document."""
+    ceiling: Ceiling = NO_GAIN
+    """A bound on its gains outside `addresses`."""
 
     @classmethod
     def of(cls, counted: Counted, scorer: IndexScorer) -> "Belief":
         """Smooth anything that can be counted as if it were a word with these frequencies."""
         addresses, counts, df, cf = counted
         factors = scorer.term_factors(np.array([df]), np.array([cf]))
-        boosts = scorer.document_factors(addresses).boost
-        gains = scorer.gains(counts[None], boosts, factors.weight, factors.term_boost) / UNIT
-        return cls(addresses, gains, float(factors.constant[0]), counts, (df, cf))
+        gains = _gains(scorer, factors, counts, addresses)
+        counts_at = partial(values_at, addresses, counts)
+        return cls(addresses, gains, float(factors.constant[0]), counts_at, (df, cf))
+
+    @classmethod
+    def of_any(cls, bag: Bag, df: int, cf: float, scorer: IndexScorer) -> "Belief":
+        """The same for the sum of some words' counts, which it looks up only if asked."""
+        factors = scorer.term_factors(np.array([df]), np.array([cf]))
+
+        def counts_at(addresses: Int64Array) -> Int64Array:
+            return np.asarray(
+                count_terms(scorer.snapshot, bag.terms.numbers, addresses).sum(axis=0)
+            )
+
+        def gains_at(addresses: Int64Array) -> Float64Array:
+            return _gains(scorer, factors, counts_at(addresses), addresses)
+
+        term_boosts = factors.term_boost.repeat(len(bag.words))
+        ceiling = Ceiling(bag.words, [bag.terms], term_boosts, weight=float(factors.weight[0]))
+        constant = float(factors.constant[0])
+        return cls(NOTHING, gains_at, constant, counts_at, (df, cf), ceiling=ceiling)
 
     @property
     def varies_everywhere(self) -> bool:
-        """Whether documents that do not match have gains too."""
+        """Whether documents outside `addresses` have gains too."""
         return callable(self.gains)
 
     def gains_at(self, addresses: Int64Array) -> Float64Array:
@@ -64,6 +88,14 @@ class Belief(NamedTuple):
         if callable(self.gains):
             return self.gains(addresses)
         return values_at(self.addresses, self.gains, addresses)
+
+
+def _gains(
+    scorer: IndexScorer, factors: TermFactors, counts: Counts, addresses: Int64Array
+) -> Float64Array:
+    """What one term of these factors adds to each of the documents, given its counts there."""
+    boosts = scorer.document_factors(addresses).boost
+    return scorer.gains(counts[None], boosts, factors.weight, factors.term_boost) / UNIT
 
 
 @dataclass(frozen=True)
@@ -90,5 +122,6 @@ class Clause:
 
     @property
     def can_lower(self) -> bool:
-        """Whether matching it leaves any document worse off."""
-        return bool((self.belief.gains_at(self.belief.addresses) < 0).any())
+        """Whether it may leave a document worse off."""
+        gains = self.belief.gains
+        return callable(gains) or bool(gains.min(initial=0) < 0)

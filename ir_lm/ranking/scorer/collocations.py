@@ -15,6 +15,7 @@ top-k kernel still ranks those documents, and only the few that have one need mo
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def _mixture(function: ScoringFunction, occurring: Sequence[_Found]) -> Belief:
             log_ratio -= log_words[row]
     gains = _log_sum_over_cuts(collocations, log_ratios)
     constant = -float(_log_sum_over_cuts(collocations, log_odds[:, None])[0])
-    return Belief(addresses, gains, constant, counts.sum(axis=0))
+    return Belief(addresses, gains, constant, partial(values_at, addresses, counts.sum(axis=0)))
 
 
 def _log_sum_over_cuts(

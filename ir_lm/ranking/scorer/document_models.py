@@ -6,6 +6,8 @@ from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.ranking.scorer.bags import Bag
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.scanner import PostingsScanner, TableMaker
+from ir_lm.ranking.scorer.sets import NOTHING
 from ir_lm.smoothing import DocumentSizes, Smoothing
 from ir_lm.storage.reader.places import count_terms
 
@@ -52,6 +54,23 @@ class SmoothedWords(NamedTuple):
             return model.probabilities(self, addresses)
         return self.smoothed(self.counts(addresses), self.scorer.sizes(addresses))
 
+    def ceiling(
+        self, model: "DocumentModel | None", scanner: PostingsScanner, *, has_clauses: bool
+    ) -> "ModelCeiling | None":
+        """The ceiling of a document model or, without one, that which changes nothing."""
+        if model:
+            return model.ceiling(self, scanner, has_clauses=has_clauses)
+        return ModelCeiling(NOTHING)
+
+
+class ModelCeiling(NamedTuple):
+    """What lets the top-k kernel search under a document model."""
+
+    listed: Int64Array
+    """The documents, in order, of which it promises nothing."""
+    tables: TableMaker | None = None
+    """Factors that give any other document at least its score. With none, it keeps its own."""
+
 
 class DocumentModel(Protocol):
     """Replaces p(w|d) for a query's words. One may build on another."""
@@ -70,6 +89,15 @@ class DocumentModel(Protocol):
 
     def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
         """A row for each word and a column for each document."""
+
+    def ceiling(
+        self, words: SmoothedWords, scanner: PostingsScanner, *, has_clauses: bool
+    ) -> ModelCeiling | None:
+        """A bound for the scanner's documents, or None if every match must be scored.
+
+        The kernel multiplies a baseline by the weight of any clauses too. So if there are some,
+        no baseline in the tables may be below the search's own.
+        """
 
     def describe(self, address: int) -> str:
         """What it did to a document, for explanations."""

@@ -250,6 +250,27 @@ class ScoringFunction:
         """The words of the bag, for working out their probabilities."""
         return SmoothedWords(self.scorer, self.bag)
 
+    @property
+    def finding_terms(self) -> Terms:
+        """The terms that make a document a match: the bag's, and then those of any ceilings."""
+        others = [terms for clause in self.clauses for terms in clause.belief.ceiling.terms]
+        if not others:
+            return self.bag.terms
+        # Without words, the bag has no column for each segment.
+        parts = [self.bag.terms, *others] if self.bag.words else others
+        return Terms(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def listed(self) -> list[Int64Array]:
+        """The other matches: each clause's documents, and those that a document model changes."""
+        listed = [clause.belief.addresses for clause in self.clauses]
+        model = self.document_model
+        while model is not None:
+            if model.changed is not None:
+                listed.append(model.changed)
+            model = model.inner
+        return listed
+
     @cached_property
     def length(self) -> float:
         """The total weight of its words and clauses: |q|, for a plain query."""

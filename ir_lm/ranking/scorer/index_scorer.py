@@ -11,7 +11,7 @@ from ir_lm.ranking.scorer.bags import Bags
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.document_tables import tables_by_document, tables_by_shape
 from ir_lm.ranking.scorer.norms import document_norms, segment_norms, unit_term_weights
-from ir_lm.ranking.topk.gains import CURVE_CODES, add_gains, check_part
+from ir_lm.ranking.topk.gains import CURVE_CODES, LOWEST, add_gains, check_part
 from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
@@ -72,7 +72,7 @@ class IndexScorer:
 
     def document_factors(self, addresses: Int64Array) -> DocumentFactors:
         """The boost and the baseline of each document."""
-        factors = self._factors_of_sizes(self.sizes(addresses))
+        factors = self.factors_of_sizes(self.sizes(addresses))
         if self._cosine is None:
             return factors
         return factors._replace(boost=factors.boost / document_norms(self.snapshot, addresses))
@@ -108,18 +108,22 @@ class IndexScorer:
         document_filter: DocumentFilter,
         skipped: Int64Array,
         k: int,
+        *,
+        floor: int = LOWEST,
+        tables: Bundle[DocumentTables] | None = None,
     ) -> BatchResults:
         """The k best documents of each bag, by the pruning kernel.
 
         For each bag, `length_weights` has what multiplies a document's baseline, and `skipped` an
-        address to leave out, or NO_ADDRESS.
+        address to leave out, or NO_ADDRESS. Totals below `floor` are left out too. Any `tables`
+        take the place of the model's own.
         """
         # The kernel makes room for k results, and needs room for one even in an empty index.
         k = max(min(k, self.statistics.documents), 1)
         results = search_batch(
             self.snapshot.postings,
             self.snapshot.ids,
-            self.tables,
+            self.tables if tables is None else tables,
             document_filter.bundle,
             self.discount,
             self.curve_code,
@@ -130,6 +134,7 @@ class IndexScorer:
             length_weights,
             skipped,
             k,
+            floor,
         )
         return BatchResults(*results)
 
@@ -143,7 +148,7 @@ class IndexScorer:
         shapes = segment.shapes
         # An empty document matches nothing, and its true factors would only loosen the bounds.
         sizes = DocumentSizes(shapes.lengths, shapes.distinct_terms).nonempty()
-        factors = self._factors_of_sizes(sizes)
+        factors = self.factors_of_sizes(sizes)
         if self._cosine is None:
             return tables_by_shape(segment, factors)
         boosts = factors.boost[shapes.of_document] / segment_norms(self.snapshot, number)
@@ -158,7 +163,8 @@ class IndexScorer:
             factors = self.model.term_factors(df, cf, self.statistics)
         return checked_factors(self.model, TermFactors(*factors), len(df))
 
-    def _factors_of_sizes(self, sizes: DocumentSizes) -> DocumentFactors:
+    def factors_of_sizes(self, sizes: DocumentSizes) -> DocumentFactors:
+        """The model's factors for documents of these sizes, before any division by a norm."""
         if self.is_built_in:
             return self.model.document_factors(sizes, self.statistics)
         with np.errstate(all="ignore"):

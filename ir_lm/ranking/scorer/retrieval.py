@@ -1,30 +1,56 @@
 """Finding the best documents under a scoring function, exactly, without scoring them all.
 
-The top-k kernel knows only a query's words, its priors and its filter. For each other part of a
-function there is an argument for which further documents could be among the best. Those
-*candidates* are then scored in full.
+The top-k kernel knows only words, priors and a filter. Every other part of a function helps it in
+one or both of two ways. It *lists* the documents in which it may do anything, as a phrase lists its
+matches, and those are scored in full. And it gives a ceiling (see ceilings.py) on what it adds to
+all the others. The kernel ranks those by their ceilings, and they are scored from the top down,
+until no ceiling is left that reaches the k-th best score.
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.ranking.scorer.document_filter import DocumentFilter
-from ir_lm.ranking.scorer.document_models import DocumentModel
+from ir_lm.ranking.scorer.bags import Bag
+from ir_lm.ranking.scorer.ceilings import Ceiling
 from ir_lm.ranking.scorer.function import ScoredDocuments, ScoringFunction
 from ir_lm.ranking.scorer.nearest import nearest
 from ir_lm.ranking.scorer.scanner import Totals, WordQuery
 from ir_lm.ranking.scorer.selection import admitted, keep_best
 from ir_lm.ranking.scorer.sets import NOTHING, has_each, union
 from ir_lm.ranking.scorer.totals import feature_totals, scores_of, totals_of
-from ir_lm.ranking.topk.gains import UNIT
+from ir_lm.ranking.topk.gains import LOWEST, UNIT
 from ir_lm.smoothing import MaximumLikelihood
+from ir_lm.smoothing.base import TermFactors
 
 _DEEPENING = 4
 """How much deeper each search for candidates goes. More saves searches, and computes more."""
+
+_SPARE_CEILINGS = 100
+"""The first search by ceilings finds this many, and half of k, beyond k. That often is enough."""
+
+_FEW_POSTINGS = 2000
+"""With no more than this for a first search to pass over, it is quicker to score every match."""
+
+_ROUNDING = 1e-7
+"""For each unit of weight, far more than rounding could set a score above its ceiling."""
+
+
+class _Plan(NamedTuple):
+    """How to search by one function."""
+
+    listed: Int64Array
+    query: WordQuery
+    """For any other document, the kernel's total is at most `slack` below the true one."""
+    slack: int
+    is_exact: bool
+    """Whether it is the true one."""
+    depth: int
+    """How many documents the kernel is first asked for."""
 
 
 class OneMachine:
@@ -99,20 +125,24 @@ def _best_totals(function: ScoringFunction, k: int) -> Totals:
     if function.features and not function.exhaustive:
         return _best_with_features(function, k)
     if not (function.clauses or function.document_model or function.exhaustive):
-        return _best_by_words(function, function.document_filter, k)
-    return _best_among(function, _candidates(function, function.document_model, k), k)
+        return function.scanner.top(_word_query(function), k)
+    plan = None if function.exhaustive else _plan(function, k)
+    if plan is None:
+        return _best_among(function, _matching(function), k)
+    return _best_by_plan(function, plan, k)
 
 
 def _best_among(function: ScoringFunction, addresses: Int64Array, k: int) -> Totals:
     addresses = addresses[admitted(addresses, function.document_filter, function.skipped)]
+    if not len(addresses):
+        return Totals(NOTHING, NOTHING)
     return keep_best(function.scorer.snapshot, addresses, totals_of(function, addresses), k)
 
 
-def _best_by_words(function: ScoringFunction, document_filter: DocumentFilter, k: int) -> Totals:
-    query = WordQuery(
-        function.bag, function.factors, function.length, document_filter, function.skipped
+def _word_query(function: ScoringFunction) -> WordQuery:
+    return WordQuery(
+        function.bag, function.factors, function.length, function.document_filter, function.skipped
     )
-    return function.scanner.top(query, k)
 
 
 def _best_with_features(function: ScoringFunction, k: int) -> Totals:
@@ -135,38 +165,89 @@ def _best_with_features(function: ScoringFunction, k: int) -> Totals:
             return best
 
 
-def _candidates(function: ScoringFunction, model: DocumentModel | None, k: int) -> Int64Array:
-    """Documents, in order, among which the k best must be if this model gives p(w|d)."""
-    if model is None:
-        return _matching(function) if function.exhaustive else _clause_candidates(function, k)
-    if model.changed is None:
-        # The index bounds counts in whole documents only, which leaves nothing to prune by.
-        return _candidates(replace(function, exhaustive=True), model.inner, k)
-    # Any of the changed documents may rise or fall, and the rest keep their order.
-    unchanged = _candidates(function, model.inner, k + len(model.changed))
-    return union([function.scanner.own(model.changed), unchanged])
+def _plan(function: ScoringFunction, k: int) -> _Plan | None:
+    """A plan to find the k best, unless every match must be scored, or is best scored."""
+    clauses = function.clauses
+    ceilings = [(clause.weight, clause.belief.ceiling) for clause in clauses]
+    if not all(math.isfinite(ceiling.slack) for _, ceiling in ceilings):
+        return None
+    model = function.document_model
+    of_model = function.words.ceiling(model, function.scanner, has_clauses=bool(clauses))
+    if of_model is None:
+        return None
+    # The words of a ceiling need the search's own factors of documents.
+    if of_model.tables and any(ceiling.words for _, ceiling in ceilings):
+        return None
+
+    listed = union([of_model.listed, *(clause.belief.addresses for clause in clauses)])
+    query = _word_query(function)
+    if not (of_model.tables or any(clause.belief.varies_everywhere for clause in clauses)):
+        # A listed document that takes a place in the kernel's ranking deserves it, unless it falls.
+        may_fall = listed if any(clause.can_lower for clause in clauses) else of_model.listed
+        return _Plan(listed, query, slack=0, is_exact=True, depth=k + len(may_fall))
+
+    query = _with_ceilings(function, ceilings)._replace(tables=of_model.tables)
+    depth = k + k // 2 + _SPARE_CEILINGS
+    if query.bag.terms.df.sum() <= depth + _FEW_POSTINGS:
+        return None
+    weights = query.bag.weights @ query.factors.weight + sum(weight for weight, _ in ceilings)
+    slack = sum(weight * ceiling.slack for weight, ceiling in ceilings) + _ROUNDING * weights
+    # Each part of a total is also rounded to a whole unit.
+    parts = len(query.bag.words) + len(clauses) + 1
+    return _Plan(listed, query, math.ceil(slack * UNIT) + 2 * parts, is_exact=False, depth=depth)
 
 
-def _clause_candidates(function: ScoringFunction, k: int) -> Int64Array:
-    """Every document that matches a clause, and the best k by the words alone.
+def _with_ceilings(
+    function: ScoringFunction, ceilings: Sequence[tuple[float, Ceiling]]
+) -> WordQuery:
+    """The function's words, and then those of these ceilings, each with its clause's weight."""
+    words = list(function.bag.words)
+    weights = (function.bag.weights * function.factors.weight).tolist()
+    term_boosts = function.factors.term_boost.tolist()
+    for weight, ceiling in ceilings:
+        words += ceiling.words
+        weights += [weight * ceiling.weight] * len(ceiling.words)
+        term_boosts += ceiling.term_boosts.tolist()
+    function.scorer.check_weights(sum(weights), function.length)
+    return _word_query(function)._replace(
+        bag=Bag(words, np.array(weights), function.finding_terms),
+        factors=TermFactors(np.ones(len(words)), np.array(term_boosts), np.zeros(len(words))),
+    )
 
-    Outside the clauses' documents, the kernel's total is the whole total. Inside them it is a
-    lower bound, so one that takes a place among the kernel's k best deserves it. If a clause can
-    lower a score that is not so, and the kernel must find k others.
-    """
-    if any(clause.belief.varies_everywhere for clause in function.clauses):
-        return _matching(function)
-    in_clauses = union(clause.belief.addresses for clause in function.clauses)
-    if not function.bag.words:
-        return in_clauses
-    document_filter = function.document_filter
-    if any(clause.can_lower for clause in function.clauses):
-        document_filter = document_filter.without(in_clauses)
-    return union([in_clauses, np.sort(_best_by_words(function, document_filter, k).addresses)])
+
+def _best_by_plan(function: ScoringFunction, plan: _Plan, k: int) -> Totals:
+    """Score the listed documents, and then as much of the kernel's ranking as could beat them."""
+    best = _best_among(function, plan.listed, k)
+    if not plan.query.bag.words:
+        return best
+
+    def floor() -> int:
+        return int(best.totals[-1]) - plan.slack if len(best.totals) == k else LOWEST
+
+    seen = 0
+    depth = plan.depth
+    while True:
+        found = function.scanner.top(plan.query._replace(floor=floor()), depth)
+        # A deeper ranking starts with the last one.
+        new = seen + np.flatnonzero(~has_each(plan.listed, found.addresses[seen:]))
+        if plan.is_exact:
+            addresses = found.addresses[new]
+            totals = found.totals[new]
+        else:
+            addresses = np.sort(found.addresses[new])
+            totals = totals_of(function, addresses)
+        addresses = np.concatenate([best.addresses, addresses])
+        totals = np.concatenate([best.totals, totals])
+        best = keep_best(function.scorer.snapshot, addresses, totals, k)
+        if plan.is_exact or len(found.totals) < depth or found.totals[-1] < floor():
+            return best
+        seen = depth
+        # The floor keeps the next search short, so that a great depth costs little.
+        depth *= _DEEPENING**2
 
 
 def _matching(function: ScoringFunction) -> Int64Array:
-    """Every document that holds a word or matches a clause."""
-    postings = map(function.scanner.postings, function.bag.terms.numbers)
+    """Every document that holds a word, matches a clause or is changed by a document model."""
+    postings = map(function.scanner.postings, function.finding_terms.numbers)
     with_words = union(matches.addresses for matches in postings)
-    return union([with_words, *(clause.belief.addresses for clause in function.clauses)])
+    return union([with_words, *map(function.scanner.own, function.listed)])

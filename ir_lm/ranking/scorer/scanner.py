@@ -1,17 +1,26 @@
 """Reading postings, which is the part of a search that a cluster divides among its workers."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ir_lm.arrays import Int64Array
+from ir_lm.jit import Bundle
 from ir_lm.ranking.scorer.bags import Bag, Bags
 from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.topk.gains import LOWEST
+from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.smoothing.base import TermFactors
+from ir_lm.storage.addresses import address_of, segment_of
 from ir_lm.storage.reader.phrases import find_phrase
+from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
+
+TableMaker = Callable[[IndexScorer], Bundle[DocumentTables]]
+"""It is given the scorer of the segments that are searched, which on a cluster are one shard's."""
 
 
 class Totals(NamedTuple):
@@ -29,6 +38,10 @@ class WordQuery(NamedTuple):
     length: float
     document_filter: DocumentFilter
     skipped: int
+    tables: TableMaker | None = None
+    """Gives factors of documents to use in place of the model's own."""
+    floor: int = LOWEST
+    """No document with a lower total is wanted."""
 
 
 class PostingsScanner(Protocol):
@@ -48,6 +61,12 @@ class PostingsScanner(Protocol):
 
     def own(self, addresses: Int64Array) -> Int64Array:
         """Those of these documents that it searches."""
+
+
+def own_segments(scanner: PostingsScanner, snapshot: Snapshot) -> list[int]:
+    """The numbers of the segments that a scanner searches."""
+    numbers = np.arange(len(snapshot.segments))
+    return list(segment_of(scanner.own(address_of(numbers, np.zeros_like(numbers)))).tolist())
 
 
 class SnapshotScanner:
@@ -73,6 +92,8 @@ class SnapshotScanner:
             query.document_filter,
             np.array([query.skipped]),
             k,
+            floor=query.floor,
+            tables=query.tables(self._scorer) if query.tables else None,
         )
         count = found.starts[1]
         return Totals(found.addresses[:count], found.totals[:count])

@@ -11,10 +11,13 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError, notices
 from ir_lm.parameters import LARGEST, checked
+from ir_lm.ranking.scorer.ceilings import UNBOUNDED
 from ir_lm.ranking.scorer.clauses import Belief, Clause
-from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
+from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
-from ir_lm.ranking.scorer.sets import values_at
+from ir_lm.ranking.scorer.scanner import PostingsScanner
+from ir_lm.ranking.scorer.sets import union, values_at
+from ir_lm.ranking.stages.field_ceilings import Mixture, ceiling_of
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import Dirichlet, DocumentSizes, Smoothing, Spud, TwoStage
 from ir_lm.storage.reader.field_sizes import average_sizes
@@ -174,6 +177,17 @@ class _FieldMixture:
             mixed += share * self._in_field(name, words, addresses)
         return mixed
 
+    def ceiling(
+        self, words: SmoothedWords, scanner: PostingsScanner, *, has_clauses: bool
+    ) -> ModelCeiling | None:
+        inner = words.ceiling(self.inner, scanner, has_clauses=has_clauses)
+        if inner is None or inner.tables:
+            return None
+        shares = tuple((name, self.shares[name]) for name in self.smoothings)
+        mixture = Mixture(self.shares.get(WHOLE, 0.0), shares)
+        own = ceiling_of(mixture, self.smoothings, words, scanner, has_clauses=has_clauses)
+        return own and own._replace(listed=union([own.listed, inner.listed]))
+
     def describe(self, address: int) -> str:
         return ", ".join(f"{name} {share:.2g}" for name, share in self.shares.items())
 
@@ -200,7 +214,7 @@ class _FieldMixture:
                 )
             return np.asarray(np.log(mixed / in_whole))
 
-        corrected = Belief(belief.addresses, gains, 0.0)
+        corrected = Belief(belief.addresses, gains, 0.0, ceiling=UNBOUNDED)
         return Clause(clause.label, self.kind, clause.weight, corrected, is_correction=True)
 
     def _in_field(self, name: str, words: SmoothedWords, addresses: Int64Array) -> Float64Array:

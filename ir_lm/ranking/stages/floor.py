@@ -1,13 +1,22 @@
 """Lucene's variant of query likelihood, which is what Anserini's figures for it measure."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array
-from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
+from ir_lm.jit import Bundle, pack
+from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, SmoothedWords
+from ir_lm.ranking.scorer.document_tables import tables_by_shape
 from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.stages.pipeline import Stage
+from ir_lm.ranking.topk.inputs import DocumentTables
+from ir_lm.smoothing.base import DocumentFactors, DocumentSizes
+
+_tables_by_scorer: WeakKeyDictionary[IndexScorer, Bundle[DocumentTables]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -15,8 +24,7 @@ class Floor(Stage):
     """Takes no word to be less likely in a document than in the collection, as Lucene does.
 
     `dirichlet+floor` ranks by the formula of Lucene's `LMDirichletSimilarity`. Its scores are not
-    log P(q|d), since a document's probabilities add up to more than 1. It scores every document
-    that matches.
+    log P(q|d), since a document's probabilities add up to more than 1.
 
     Examples
     --------
@@ -46,6 +54,29 @@ class FlooredModel:
         """A row for each word and a column for each document."""
         return np.maximum(words.probabilities(self.inner, addresses), words.background()[:, None])
 
+    def ceiling(
+        self, words: SmoothedWords, scanner: PostingsScanner, *, has_clauses: bool
+    ) -> ModelCeiling | None:
+        """Raise each unseen share to 1, and keep what an occurrence adds."""
+        inner = words.ceiling(self.inner, scanner, has_clauses=has_clauses)
+        if inner is None or inner.tables:
+            return None
+        return inner._replace(tables=_floored_tables)
+
     def describe(self, address: int) -> str:
         """What it does to any document."""
         return "at least p(w|C)"
+
+
+def _floored_tables(scorer: IndexScorer) -> Bundle[DocumentTables]:
+    """Factors under which p(w|d) is at least both the model's own and p(w|C)."""
+    if scorer not in _tables_by_scorer:
+        tables = []
+        for segment in scorer.snapshot.segments:
+            sizes = DocumentSizes(segment.shapes.lengths, segment.shapes.distinct_terms)
+            boost, baseline = scorer.factors_of_sizes(sizes.nonempty())
+            raised = np.maximum(baseline, 0)
+            factors = DocumentFactors(boost * np.exp(baseline - raised), raised)
+            tables.append(tables_by_shape(segment, factors))
+        _tables_by_scorer[scorer] = pack(DocumentTables, tables)
+    return _tables_by_scorer[scorer]

@@ -7,8 +7,9 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.jit import kernel
 from ir_lm.parameters import choice, number
-from ir_lm.ranking.scorer.document_models import DocumentModel, SmoothedWords
+from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
+from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.scorer.sets import has_each, union
 from ir_lm.ranking.stages.feedback import RM3
 from ir_lm.ranking.stages.pipeline import Stage
@@ -17,6 +18,9 @@ from ir_lm.smoothing import DocumentSizes
 from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
+
+_REACHING_TERMS = 20
+"""How many words widen the search for a pool. More find no better one, and take longer."""
 
 _NAMED_IN_EXPLANATIONS = 3
 
@@ -37,9 +41,9 @@ class Neighbours(Stage):
     pool
         How many of the best results are in the pool.
     reach
-        With "expanded", they are the results of the query as `RM3` would expand it, which reaches
-        documents that lack its words. The query itself stays as it is. With "plain", they are
-        its own results.
+        With "expanded", they are the results of the query as `RM3` would expand it by 20 words,
+        which reaches documents that lack its own. The query itself stays as it is. With "plain",
+        they are its own results.
     """
 
     name = "neighbours"
@@ -50,7 +54,9 @@ class Neighbours(Stage):
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:
         """Find the pool and its neighbourhoods, and make them the document model."""
-        reaching = RM3().apply(function) if self.reach == "expanded" else function
+        reaching = (
+            RM3(terms=_REACHING_TERMS).apply(function) if self.reach == "expanded" else function
+        )
         addresses = function.collection.best(reaching, self.pool).addresses
         if not len(addresses):
             return function
@@ -135,6 +141,12 @@ class _Neighbourhoods:
     @property
     def changed(self) -> Int64Array:
         return self.pool
+
+    def ceiling(
+        self, words: SmoothedWords, scanner: PostingsScanner, *, has_clauses: bool
+    ) -> ModelCeiling | None:
+        inner = words.ceiling(self.inner, scanner, has_clauses=has_clauses)
+        return inner and inner._replace(listed=union([inner.listed, scanner.own(self.pool)]))
 
     def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
         needed = union([self.pool, np.sort(addresses[~has_each(self.pool, addresses)])])

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ir_lm.analysis import GAP
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.errors import ParameterError
 from ir_lm.parameters import number
 from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import MAX_WIDTH, Ordered, Unordered, Word
-from ir_lm.ranking.scorer.clauses import Belief, Clause
+from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
 from ir_lm.ranking.scorer.document_models import SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import values_at
@@ -104,18 +106,31 @@ class Bigram(Stage):
             second = str(phrase.children[-1])
             if second not in weights:
                 continue
-            addresses, first_counts = matcher.matches(first)
             (in_pair,) = matcher.matches_of_alike([phrase], overlapping=True)
-            pair_counts = values_at(in_pair.addresses, in_pair.counts, addresses)
-            second_word = SmoothedWords(function.scorer, function.bag_of({second: 1}))
-            unigram = second_word.probabilities(None, addresses)[0]
-            gains = np.log((pair_counts / unigram + self.mu) / (first_counts + self.mu))
-
             weight = weights[second] * times / times_asked[second]
-            belief = Belief(addresses, gains, 0.0, pair_counts)
+            belief = self._correction(function, str(first), second, in_pair)
             label = f"{second} | {first}"
             clauses.append(Clause(label, "bigram", weight, belief, is_correction=True))
         return replace(function, clauses=(*function.clauses, *clauses))
+
+    def _correction(
+        self, function: ScoringFunction, first: str, second: str, in_pair: Matches
+    ) -> Belief:
+        """log p(b|a, d) − log p(b|d). It is never above 0 in a document without the pair."""
+        # A word that follows itself has one row, which is both the first and the last.
+        words = SmoothedWords(function.scorer, function.bag_of({first: 1, second: 1}))
+        smoothing = words.smoothing
+        background = words.background()[-1:]
+        pair_counts = partial(values_at, *in_pair)
+
+        def gains(addresses: Int64Array) -> Float64Array:
+            counts = words.counts(addresses)
+            sizes = words.scorer.sizes(addresses)
+            unigram = smoothing.probability(counts[-1], sizes, background, words.scorer.statistics)
+            ratios = (pair_counts(addresses) / unigram + self.mu) / (counts[0] + self.mu)
+            return np.asarray(np.log(ratios))
+
+        return Belief(in_pair.addresses, gains, 0.0, pair_counts)
 
 
 def _adjacent_pairs(function: ScoringFunction) -> tuple[Matcher, Counter[Ordered]]:

@@ -24,6 +24,8 @@ class KernelQuery(NamedTuple):
     """What multiplies a document's baseline: the query's length, for a plain query."""
     skipped: int
     """An address to leave out, or NO_ADDRESS."""
+    floor: int
+    """No document with a lower score is wanted. It is LOWEST if all are."""
 
 
 class DocumentTables(NamedTuple):

@@ -60,7 +60,7 @@ def search_segment(
 
         # A score is its matches' gains + |q| log α_d + a prior. The last two have upper bounds
         # in each block, so the gains must supply the rest of the threshold.
-        threshold = collector.state[0].threshold
+        threshold = max(collector.state[0].threshold, query.floor)
         baseline_bound = fixed(query.length_weight * tables.max_baselines[number])
         required_gain = threshold - baseline_bound - prior_bound
         if bounds.block_gains[number] < max(required_gain, 1):

@@ -61,11 +61,13 @@ def search_batch(
     length_weights: Float64Array,
     skipped: Int64Array,
     k: int,
+    floor: int,
 ) -> tuple[Int64Array, Int64Array, Int64Array, UInt8Array, Int64Array]:
     """The k best documents of each query, as the arrays of `BatchResults`.
 
     Query i has the terms `term_starts[i]:term_starts[i + 1]`. `term_numbers` has a row for each
     term: its number in each segment, or -1. `length_weights` and `skipped` are by query.
+    Documents that score below `floor` are left out.
     """
     queries = len(term_starts) - 1
     max_terms = 0
@@ -101,6 +103,7 @@ def search_batch(
             part(term_boosts, start, stop),
             length_weights[number],
             skipped[number],
+            floor,
         )
         count = _search(
             segments, query, term_numbers[start:stop], bounds, scratch, collector, is_guessing
