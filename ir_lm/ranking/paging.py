@@ -47,7 +47,8 @@ def _is_browsing(prepared: PreparedSearch, function: ScoringFunction) -> bool:
     finds_some = len(function.blend.candidates) if function.blend else has_terms
     if finds_some or not isinstance(query, str):
         return False
-    is_narrowed = function.document_filter.excluded is not prepared.document_filter.excluded
+    excluded = function.document_filter.excluded_sets
+    is_narrowed = excluded is not prepared.document_filter.excluded_sets
     return not query.strip() or (is_narrowed and not any(function.asked))
 
 

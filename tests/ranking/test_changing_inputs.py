@@ -49,11 +49,12 @@ def test_a_prior_inside_another_stage_follows_its_values(index):
 
 
 def test_a_prior_passes_over_the_documents_once_for_each_change(index, monkeypatch):
-    passes, logarithms = [], Prior._logarithms
-    monkeypatch.setattr(Prior, "_logarithms", lambda *it: passes.append(1) or logarithms(*it))
-    prior = Prior({"a": 3, "b": 1})
+    passes, values = [], Prior._values
+    monkeypatch.setattr(Prior, "_values", lambda *it: passes.append(1) or values(*it))
+    prior = Prior({"a": 17, "b": 1})
     index.search_many(["ash"] * 40, prior, threads=2)
     index.search("ash", prior)
+    index.search("ash", Prior({"a": 17, "b": 1}, weight=2))
     assert len(passes) == 1
     prior.by["a"] = 2
     index.search_many(["ash"] * 40, prior, threads=2)

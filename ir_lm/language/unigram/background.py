@@ -23,6 +23,14 @@ class Lexicon(NamedTuple):
     """How often it occurs in all."""
 
 
+class Commonest(NamedTuple):
+    """Some of a collection's terms, and the greatest frequencies that any other can have."""
+
+    terms: list[str]
+    most_df: int
+    most_cf: int
+
+
 class Background(Protocol):
     """What a unigram model needs to know of its collection."""
 
@@ -35,6 +43,9 @@ class Background(Protocol):
 
     def lexicon(self) -> Lexicon:
         """Every term. It may be slow, and only listing, sampling and saving ask for it."""
+
+    def commonest(self, n: int) -> Commonest | None:
+        """Terms among which are about the n commonest, if that is quicker than the lexicon."""
 
     def spell(self, terms: Sequence[str]) -> list[Term]:
         """Some of its terms as the collection's words."""
@@ -91,6 +102,9 @@ class CountedBackground:
     def lexicon(self) -> Lexicon:
         """Every term, in sorted order."""
         return self._counted
+
+    def commonest(self, n: int) -> None:
+        """Nothing, since the lexicon is at hand."""
 
     def spell(self, terms: Sequence[str]) -> list[Term]:
         """Some of its terms as the collection's words."""

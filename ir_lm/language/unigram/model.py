@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -22,13 +22,15 @@ from ir_lm.language.text.tokens import MARKERS, UNKNOWN
 from ir_lm.language.unigram.background import Background, CountedBackground, Lexicon
 from ir_lm.parameters import declarations
 from ir_lm.records import Text
-from ir_lm.smoothing import MODELS, Auto, DocumentSizes, Model, Smoothing
+from ir_lm.smoothing import BUILT_IN, MODELS, Auto, DocumentSizes, Model, Smoothing
 from ir_lm.smoothing.limits import checked_values
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.statistics import Statistics
 from ir_lm.strings import Lookup, Strings
 
 _UNKNOWN_TERM = MARKERS[UNKNOWN]
+
+_FEWEST_CONTENDERS = 16
 
 
 class UnigramModel(LanguageModel):
@@ -301,8 +303,33 @@ class UnigramModel(LanguageModel):
         counts[counted] = list(self.counts.values())
         return terms, self._smoothed(counts, df, cf)
 
+    def _contenders(self, n: int) -> tuple[Strings, Float64Array] | None:
+        """A part of the distribution that surely has the n likeliest terms, if one is found.
+
+        A term that the model has not counted is the likelier the commoner it is. So the contenders
+        are those that it has counted and the commonest, once the n-th of them beats any other.
+        """
+        # A user's smoothing might prefer rare words.
+        if type(self.smoothing) not in BUILT_IN:
+            return None
+        # Few different sizes are asked for, so that the background can remember its answers.
+        size = _FEWEST_CONTENDERS << (2 * n // _FEWEST_CONTENDERS).bit_length()
+        while commonest := self.background.commonest(size):
+            terms = sorted({*commonest.terms, *self.counts})
+            df, cf = self.background.frequencies(terms)
+            counts = np.array([*map(self.counts.get, terms, repeat(0)), 0])
+            smoothed = self._smoothed(
+                counts, np.append(df, commonest.most_df), np.append(cf, commonest.most_cf)
+            )
+            probabilities = np.where(df > 0, smoothed[:-1], 0)
+            of_any_other = smoothed[-1]
+            if of_any_other == 0 or np.count_nonzero(probabilities > of_any_other) >= n:
+                return Strings.of(terms), probabilities
+            size *= 8
+        return None
+
     def _predict(self, context: Text, n: int) -> list[Prediction]:
-        terms, probabilities = self._distribution
+        terms, probabilities = self._contenders(n) or self._distribution
         best = largest(probabilities, n)
         words = self.background.spell(terms.take(best).tolist())
         return list(map(Prediction, words, probabilities[best].tolist()))

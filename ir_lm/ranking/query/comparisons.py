@@ -2,14 +2,19 @@
 
 What the condition holds decides which. Where the values leave it open by which convention they are
 written, the condition is tried both ways, and is refused if the two disagree about a live document.
+
+A comparison can always scan a segment's values. Once a key has been asked for often enough, its
+values are put in order, and most conditions are then a few *spans* of them.
 """
 
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import product
-from typing import ClassVar, Generic, NamedTuple
+from operator import or_
+from typing import ClassVar, Generic
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +29,12 @@ from ir_lm.ranking.query.conditions import (
     Condition,
 )
 from ir_lm.ranking.query.conventions import as_number, conventions_of_numbers, shown_date_orders
+from ir_lm.storage.document_set import DocumentSet
 from ir_lm.storage.reader.keys import KeyedSegment
+from ir_lm.storage.reader.value_orders import dates_in_order, numbers_in_order, texts_in_order
 from ir_lm.storage.segment.metadata.dates import DAY, DateReadings, Period, read_date
 from ir_lm.storage.segment.metadata.facets import VECTOR_MARK
+from ir_lm.storage.segment.metadata.order import ValueOrder
 from ir_lm.storage.segment.metadata.readings import Dates, Readings, Value
 from ir_lm.storage.segment.metadata.values import EXACT_BELOW, JOINER, Scalar, is_blank, spelling
 from ir_lm.strings import Strings
@@ -42,13 +50,10 @@ _LEAST_DATE_IN_DIGITS = 10**7
 
 _SHOWN_OF_VALUE = 40
 
+_MOST_SPANS = 64
+"""A longer list of wanted values is sooner scanned for."""
 
-class Verdict(NamedTuple):
-    """What a comparison makes of one segment's facets."""
-
-    passing: Int64Array
-    undecided: Int64Array = _NO_FACETS
-    """Summaries, whose documents must be read to tell whether they pass."""
+Spans = list[tuple[ValueOrder, range]]
 
 
 class ValueComparison(ABC):
@@ -59,21 +64,29 @@ class ValueComparison(ABC):
         self._key = condition.key
         self._segments = segments
 
-    @abstractmethod
-    def judge(self, segment: KeyedSegment) -> Verdict:
-        """Find the segment's facets that meet the condition."""
+    def documents(self, segment: KeyedSegment) -> DocumentSet:
+        """Find the segment's documents, live or dead, that have a facet which passes."""
+        spans = self._spans(segment)
+        if spans:
+            return reduce(or_, (order.documents(span) for order, span in spans))
+        documents, _ = segment.metadata.documents(self._scan(segment))
+        return DocumentSet.of(documents, segment.segment.size)
+
+    def undecided(self, segment: KeyedSegment) -> Int64Array:
+        """The segment's summaries, whose documents must be read to tell whether they pass."""
+        return _NO_FACETS
 
     def accepts(self, value: object) -> bool:
         """Whether a stored value of an undecided document meets the condition."""
         return False
 
-    def _live_texts(self, facets_of: Callable[[KeyedSegment], Int64Array]) -> Iterator[str]:
-        """The values of those of each segment's chosen facets that a live document has."""
-        for segment in self._segments:
-            yield from segment.metadata.spellings(segment.live(facets_of(segment)))
+    @abstractmethod
+    def _scan(self, segment: KeyedSegment) -> Int64Array:
+        """Find the segment's facets that meet the condition."""
 
-    def _any_live(self, facets_of: Callable[[KeyedSegment], Int64Array]) -> bool:
-        return any(len(segment.live(facets_of(segment))) for segment in self._segments)
+    def _spans(self, segment: KeyedSegment) -> Spans:
+        """The same as spans of the values in order, or nothing if they must be scanned for."""
+        return []
 
     def _read_as(self, reading: str) -> str:
         return repr(f"{self._key}:{reading}")
@@ -88,11 +101,12 @@ def comparisons_for(
     Strings.of([spelling(text) for text in (*condition.prefixes, *bounds)])
     if bounds:
         return [_kind_of_range(condition)(condition, segments)]
-    comparisons: list[ValueComparison] = [_SameText(condition, segments)]
+    is_id = any(segment.is_id for segment in segments)
+    comparisons: list[ValueComparison] = [(_SameId if is_id else _SameText)(condition, segments)]
     if condition.prefixes:
         comparisons.append(_Prefixed(condition, segments))
     # The ids 7 and 7.0 are two documents.
-    if condition.reading == AS_TEXT or any(segment.is_id for segment in segments):
+    if condition.reading == AS_TEXT or is_id:
         return comparisons
     numbers = []
     dates = []
@@ -140,26 +154,47 @@ def _not_taken_literally(condition: Condition, segments: Sequence[KeyedSegment])
 class _SameText(ValueComparison):
     """Equality with the values as they are spelt."""
 
-    def judge(self, segment: KeyedSegment) -> Verdict:
-        return Verdict(segment.metadata.equal_to(self._key, self._condition.values))
+    def _scan(self, segment: KeyedSegment) -> Int64Array:
+        return segment.metadata.equal_to(self._key, self._condition.values)
 
 
-class _Prefixed(ValueComparison):
+class _SameId(_SameText):
+    """The same for ids, which each segment can find without listing them as facets."""
+
+    def documents(self, segment: KeyedSegment) -> DocumentSet:
+        values = self._condition.values
+        ids = [value if isinstance(value, str) else spelling(value) for value in values]
+        return DocumentSet.of(segment.with_ids(ids), segment.segment.size)
+
+
+class _TextComparison(ValueComparison):
+    """A comparison in the order of characters."""
+
+    def undecided(self, segment: KeyedSegment) -> Int64Array:
+        return segment.metadata.as_texts(self._key).summaries
+
+
+class _Prefixed(_TextComparison):
     """Beginning with one of some texts."""
 
-    def judge(self, segment: KeyedSegment) -> Verdict:
-        facets, texts, summaries = segment.metadata.as_texts(self._key)
+    def _scan(self, segment: KeyedSegment) -> Int64Array:
+        facets, texts, _ = segment.metadata.as_texts(self._key)
         passes = np.zeros(len(facets), np.bool_)
         for prefix in self._condition.prefixes:
             passes |= np.strings.startswith(texts, spelling(prefix))
-        return Verdict(facets[passes], summaries)
+        return facets[passes]
+
+    def _spans(self, segment: KeyedSegment) -> Spans:
+        order = texts_in_order(segment)
+        prefixes = map(spelling, self._condition.prefixes)
+        return [(order, order.span_of_prefix(prefix)) for prefix in prefixes] if order else []
 
     def accepts(self, value: object) -> bool:
         return spelling(value).startswith(tuple(map(spelling, self._condition.prefixes)))
 
 
-class _TextRange(ValueComparison):
-    """A range in the order of characters."""
+class _TextRange(_TextComparison):
+    """A range of texts."""
 
     def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
         super().__init__(condition, segments)
@@ -171,26 +206,37 @@ class _TextRange(ValueComparison):
                 f" texts with the key {self._read_as(AS_TEXT)}"
             )
 
-    def judge(self, segment: KeyedSegment) -> Verdict:
-        facets, texts, summaries = segment.metadata.as_texts(self._key)
+    def _scan(self, segment: KeyedSegment) -> Int64Array:
+        facets, texts, _ = segment.metadata.as_texts(self._key)
         passes = np.ones(len(facets), np.bool_)
         for sign, bound in self._condition.bounds:
             passes &= COMPARISONS[sign](texts, spelling(bound))
-        return Verdict(facets[passes], summaries)
+        return facets[passes]
+
+    def _spans(self, segment: KeyedSegment) -> Spans:
+        order = texts_in_order(segment)
+        bounds = [(sign, spelling(bound)) for sign, bound in self._condition.bounds]
+        return [(order, order.span(bounds))] if order else []
 
     def accepts(self, value: object) -> bool:
         bounds = self._condition.bounds
         return all(COMPARISONS[sign](spelling(value), spelling(bound)) for sign, bound in bounds)
 
     def _has_only_numbers_and_dates(self) -> bool:
-        has_values = False
-        for text in self._live_texts(lambda segment: segment.metadata.facets_of(self._key)):
-            value = text.removesuffix(JOINER)
-            if _is_number(value) or any(read_date(value)):
-                has_values = True
-            elif not is_blank(value):
-                return False
-        return has_values
+        found = {segment.remembered_live(_are_numbers_and_dates) for segment in self._segments}
+        return found - {None} == {True}
+
+
+def _are_numbers_and_dates(segment: KeyedSegment) -> bool | None:
+    """Whether all the key's live values are, or None if it has no values but blanks."""
+    are_all = None
+    for text in segment.metadata.spellings(segment.live(segment.metadata.facets_of(segment.key))):
+        value = text.removesuffix(JOINER)
+        if _is_number(value) or any(read_date(value)):
+            are_all = True
+        elif not is_blank(value):
+            return False
+    return are_all
 
 
 class _ByConvention(ValueComparison, Generic[Value]):
@@ -212,7 +258,7 @@ class _ByConvention(ValueComparison, Generic[Value]):
         if condition.bounds:
             self._name_unread_values()
 
-    def judge(self, segment: KeyedSegment) -> Verdict:
+    def _scan(self, segment: KeyedSegment) -> Int64Array:
         readings = self._readings(segment)
         first, *others = [
             self._passes(segment, readings.by(of_values), of_condition)
@@ -222,7 +268,20 @@ class _ByConvention(ValueComparison, Generic[Value]):
             in_doubt = segment.live(readings.facets[other != first])
             if len(in_doubt):
                 raise self._ambiguity(min(segment.metadata.spellings(in_doubt)))
-        return Verdict(readings.facets[first])
+        return readings.facets[first]
+
+    def _spans(self, segment: KeyedSegment) -> Spans:
+        if len(self._condition.values) > _MOST_SPANS:
+            return []
+        are_alike = self._readings(segment).are_alike
+        ways = {(0 if are_alike else of_values, other) for of_values, other in self._possible}
+        first, *others = [self._spans_by(segment, *way) for way in ways]
+        # Where the conventions disagree, only a scan can tell whether a live document minds.
+        return first if all(other == first for other in others) else []
+
+    @abstractmethod
+    def _spans_by(self, segment: KeyedSegment, of_values: int, of_condition: int) -> Spans:
+        """The spans if the values and the condition are read by these conventions."""
 
     @abstractmethod
     def _readings(self, segment: KeyedSegment) -> Readings[Value]:
@@ -234,19 +293,20 @@ class _ByConvention(ValueComparison, Generic[Value]):
 
     def _name_unread_values(self) -> None:
         """Warn of values that can be in no range, or stop if there are no others."""
-        unread = self._live_texts(lambda segment: self._readings(segment).unread)
-        example = min(
-            (text for text in unread if text != VECTOR_MARK and not is_blank(text)), default=""
-        )
+        example = min(filter(None, map(self._least_unread, self._segments)), default="")
         if not example:
             return
-        if not self._any_live(lambda segment: self._readings(segment).read):
+        if not any(segment.has_live(self._readings(segment).read) for segment in self._segments):
             raise ParameterError(
                 f"the values of {self._key!r}, such as {_shown(example)}, cannot be read as"
                 f" {self._KIND}; to compare them as texts, write the key {self._read_as(AS_TEXT)}"
             )
         message = "some values of %r, such as %s, cannot be read as %s, and so are in no range"
         notices.warning(message, self._key, _shown(example), self._KIND)
+
+    def _least_unread(self, segment: KeyedSegment) -> str:
+        readings = self._readings(segment)
+        return segment.remembered_live(_least_unread, readings) if len(readings.unread) else ""
 
     def _ambiguity(self, text: str) -> ParameterError:
         condition = self._condition
@@ -257,6 +317,12 @@ class _ByConvention(ValueComparison, Generic[Value]):
             f"{self._DOUBT} when {_shown(text)} is compared with {compared}, and the values of"
             f" {self._key!r} do not settle it; write the key as {first} or as {second}"
         )
+
+
+def _least_unread(segment: KeyedSegment, readings: Readings[Value]) -> str:
+    """The first in order of the live values that have no reading and are not blank, if any."""
+    texts = segment.metadata.spellings(segment.live(readings.unread))
+    return min((text for text in texts if text != VECTOR_MARK and not is_blank(text)), default="")
 
 
 class _NumberComparison(_ByConvention[np.float64]):
@@ -281,8 +347,8 @@ class _NumberComparison(_ByConvention[np.float64]):
         self._refuse_digits_for_a_date()
         self._name_other_spellings()
 
-    def judge(self, segment: KeyedSegment) -> Verdict:
-        return Verdict(super().judge(segment).passing, segment.metadata.vectors(self._key))
+    def undecided(self, segment: KeyedSegment) -> Int64Array:
+        return segment.metadata.vectors(self._key)
 
     def accepts(self, value: object) -> bool:
         # Only the numbers of vectors are left to it, as facets answer for the rest.
@@ -311,23 +377,30 @@ class _NumberComparison(_ByConvention[np.float64]):
             passes[is_tied] = [self._meets(number, convention) for number in exact]
         return passes
 
+    def _spans_by(self, segment: KeyedSegment, of_values: int, of_condition: int) -> Spans:
+        order = numbers_in_order(segment, self._readings(segment), of_values)
+        if order is None:
+            return []
+        bounds = [(sign, float(bound)) for sign, bound in self._bounds[of_condition]]
+        wanted = sorted(map(float, self._wanted[of_condition]))
+        for double in [*wanted, *(bound for _, bound in bounds)]:
+            # No order places NaN, and a large value that rounds to this double must be read.
+            if math.isnan(double) or (abs(double) >= EXACT_BELOW and order.span_of(double)):
+                return []
+        spans = [order.span(bounds)] if bounds else map(order.span_of, wanted)
+        return [(order, span) for span in spans]
+
     def _refuse_digits_for_a_date(self) -> None:
         """Stop at a bound such as 20190723 beside dates, since it would be taken for a year."""
         largest = max((bound for _, bound in self._bounds[0]), default=0)
-        if largest >= _LEAST_DATE_IN_DIGITS and self._any_live(self._dates_among_years):
+        if largest >= _LEAST_DATE_IN_DIGITS and any(
+            segment.has_live(segment.remembered(_dates_among_years, self._readings(segment)))
+            for segment in self._segments
+        ):
             raise ParameterError(
                 f"the values of {self._key!r} are dates, and {spelling(largest)} is no year; write"
                 " a date such as 2019-07-23"
             )
-
-    def _dates_among_years(self, segment: KeyedSegment) -> Int64Array:
-        """The facets that name a day or a time. Only numbers that could be years are read again."""
-        readings = self._readings(segment)
-        values = readings.by(0)
-        places = np.flatnonzero((_YEARS[0] <= values) & (values <= _YEARS[1]))
-        facets: Int64Array = readings.facets[places[values[places] % 1 == 0]]
-        texts = segment.metadata.spellings(facets)
-        return facets[[not (JOINER in text or _is_number(text)) for text in texts]]
 
     def _name_other_spellings(self) -> None:
         """Warn if 1.10 finds both "1.10" and "1.1", which may be versions and not amounts."""
@@ -336,11 +409,24 @@ class _NumberComparison(_ByConvention[np.float64]):
         }
         if not typed:
             return
-        found = set(self._live_texts(lambda segment: self.judge(segment).passing))
+        found: set[str] = set()
+        for segment in self._segments:
+            spanned = [order.facets[span.start : span.stop] for order, span in self._spans(segment)]
+            facets = np.concatenate(spanned) if spanned else self._scan(segment)
+            found.update(segment.metadata.spellings(segment.live(facets)))
         others = [text for text in found.difference(self._condition.values) if JOINER not in text]
         if others and typed & found:
             message = "%r is compared as a number, so %s passes too; to compare texts, write %s"
             notices.warning(message, self._key, _shown(min(others)), self._read_as(AS_TEXT))
+
+
+def _dates_among_years(segment: KeyedSegment, readings: Readings[np.float64]) -> Int64Array:
+    """The facets that name a day or a time. Only numbers that could be years are read again."""
+    values = readings.by(0)
+    places = np.flatnonzero((_YEARS[0] <= values) & (values <= _YEARS[1]))
+    facets: Int64Array = readings.facets[places[values[places] % 1 == 0]]
+    texts = segment.metadata.spellings(facets)
+    return facets[[not (JOINER in text or _is_number(text)) for text in texts]]
 
 
 class _DateComparison(_ByConvention[np.datetime64]):
@@ -371,10 +457,33 @@ class _DateComparison(_ByConvention[np.datetime64]):
             passes |= (since >= 0) & (since < period.length) & is_short_enough
         for sign, bound in self._condition.bounds:
             period = _as_period(bound, convention)
-            # What is after a day is after its last instant.
-            edge = period.length - 1 if sign in (">", "<=") else 0
-            passes &= COMPARISONS[sign](_since(period, values, dates), edge)
+            passes &= COMPARISONS[sign](_since(period, values, dates), _edge(period, sign))
         return passes
+
+    def _spans_by(self, segment: KeyedSegment, of_values: int, of_condition: int) -> Spans:
+        dates = self._readings(segment)
+        condition = self._condition
+        if condition.values and dates.longest > DAY:
+            return []
+        ranges = [((">=", value), ("<=", value)) for value in condition.values]
+        spans = []
+        for bounds in ranges or [condition.bounds]:
+            periods = [(sign, _as_period(bound, of_condition)) for sign, bound in bounds]
+            has_zones = {period.offset is not None for _, period in periods}
+            order = len(has_zones) == 1 and dates_in_order(segment, dates, of_values, *has_zones)
+            if not order:
+                return []
+            moments = [
+                (sign, period.start - (period.offset or 0) + _edge(period, sign))
+                for sign, period in periods
+            ]
+            spans.append((order, order.span(moments)))
+        return spans
+
+
+def _edge(period: Period, sign: str) -> int:
+    """How far into a period a bound lies. What is after a day is after its last instant."""
+    return period.length - 1 if sign in (">", "<=") else 0
 
 
 def _since(period: Period, starts: NDArray[np.datetime64], dates: Dates) -> NDArray[np.timedelta64]:

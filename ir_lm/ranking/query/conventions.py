@@ -27,7 +27,7 @@ def conventions_of_numbers(
 ) -> DecimalMarks:
     """The decimal marks that may be meant, which is a point unless something shows otherwise."""
     with_commas = reading == DECIMAL_MARKS[1] or any(
-        len(keyed.live(keyed.metadata.as_numbers(key).evidence[1])) for keyed in segments
+        keyed.has_live(keyed.metadata.as_numbers(key).evidence[1]) for keyed in segments
     )
     shown = _shown(
         segments,
@@ -63,5 +63,5 @@ def _shown(
     return [
         convention
         for convention in (0, 1)
-        if any(len(keyed.live(readings_of(keyed).evidence[convention])) for keyed in segments)
+        if any(keyed.has_live(readings_of(keyed).evidence[convention]) for keyed in segments)
     ]

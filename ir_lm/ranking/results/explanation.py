@@ -345,7 +345,8 @@ def _document_model_rows(
 
 def _prior_and_feature_rows(function: ScoringFunction, document: Int64Array) -> Iterator[Row]:
     if function.document_filter.priors:
-        yield Row("P(d)", "prior", float(function.document_filter.priors_of(document)[0] / UNIT))
+        own = float(function.document_filter.priors_of(document)[0] / UNIT)
+        yield Row("P(d)", "prior", own + function.document_filter.shared_prior)
     for feature in function.features:
         value = feature.values(function.scorer.snapshot, document)[0]
         yield Row(feature.name, "feature", float(value))

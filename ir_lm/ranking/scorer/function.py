@@ -292,7 +292,8 @@ class ScoringFunction:
         of_words = 0.0
         if self.bag.words:
             of_words = _sum_in_order(self.bag.weights * self.factors.constant)
-        return of_words + sum(clause.weight * clause.belief.constant for clause in self.clauses)
+        of_clauses = sum(clause.weight * clause.belief.constant for clause in self.clauses)
+        return of_words + of_clauses + self.document_filter.shared_prior
 
     def scaled(self, factor: float) -> "ScoringFunction":
         """The function with the weight of every word and clause multiplied."""

@@ -32,4 +32,6 @@ def scores_of_texts(function: ScoringFunction, texts: Sequence[Sequence[str]]) -
         boosts = boosts / [np.linalg.norm(1 + np.log([*tally.values()])) or 1 for tally in tallies]
     factors = function.factors
     gains = scorer.gains(counts, boosts, bag.weights * factors.weight, factors.term_boost)
-    return gains / UNIT + function.length * baselines + function.constant
+    # A text that is no document has no prior.
+    constant = function.constant - function.document_filter.shared_prior
+    return gains / UNIT + function.length * baselines + constant

@@ -98,7 +98,8 @@ def _unsmoothed_scores(function: ScoringFunction, addresses: Int64Array) -> Floa
     if function.clauses or function.document_model:
         function.scorer.require_smoothed()
     others = function.document_filter.priors_of(addresses) + feature_totals(function, addresses)
-    return _in_batches(_log_likelihoods, function, addresses) + others / UNIT
+    shared = function.document_filter.shared_prior
+    return _in_batches(_log_likelihoods, function, addresses) + others / UNIT + shared
 
 
 def _log_likelihoods(function: ScoringFunction, addresses: Int64Array) -> Float64Array:

@@ -11,7 +11,7 @@ Kernels check no bounds, so an array is verified the first time that anyone asks
 import math
 import mmap
 import struct
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -110,8 +110,6 @@ class ArrayFile(Mapping[str, GenericArray]):
         self.settings = header.settings
         self.trusted = False
         """Set where another process has verified the file, so that arrays are not read in full."""
-        self.remembered: dict[Hashable, Any] = {}
-        """What others have worked out from it. None of that may refer to the file itself."""
         self._entries = header.arrays
         self._derived: dict[str, _DerivedArray] = {}
         self._loaded: dict[str, GenericArray] = {}

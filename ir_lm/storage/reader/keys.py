@@ -5,28 +5,40 @@ is its document's. Only metadata have facets in the index. Those of a field or o
 in memory when first asked for.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import ParameterError, notices
-from ir_lm.formats.documents.passages import document_id
+from ir_lm.formats.documents.passages import document_id, passage_id
 from ir_lm.options import option
 from ir_lm.records import as_string
+from ir_lm.storage.memo import Memo
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.segment.metadata import METADATA, MetadataReader, folded, values_under
+from ir_lm.storage.segment.metadata import METADATA, MetadataReader, folded, spelling, values_under
+from ir_lm.storage.segment.metadata.facets import summary_of
 from ir_lm.storage.segment.metadata.writer import list_in_memory
-from ir_lm.storage.segment.passages import PASSAGES
+from ir_lm.storage.segment.passages import PASSAGES, document_ids
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.strings import Strings
+from ir_lm.strings.lookup import ABSENT
+from ir_lm.strings.packed import unpack
 
 Derived = TypeVar("Derived")
 
 ID = "id"
 
 _KEYS_NAMED = 20
+
+_MOST_REMEMBERED = 64
+"""For how many keys a segment keeps each kind of result. Users may name any, even unknown ones."""
+
+_TRIED_FIRST = 4
+"""One of the first few facets is nearly always live."""
 
 
 class KeyedSegment(NamedTuple):
@@ -45,14 +57,17 @@ class KeyedSegment(NamedTuple):
             return self.segment.metadata
         return self.remembered(KeyedSegment._list_facets)
 
-    def remembered(self, derive: Callable[["KeyedSegment"], Derived]) -> Derived:
+    def remembered(self, derive: Callable[..., Derived], *choices: Hashable) -> Derived:
         """What a function makes of the key's values. It must pay no heed to deletions."""
-        known = self.segment.data.remembered
-        asked = (derive, folded(self.key), self.field, self.is_id)
-        if asked not in known:
-            known[asked] = derive(self)
-        derived: Derived = known[asked]
-        return derived
+        return self._recall(self.segment.file_memo, derive, choices)
+
+    def remembered_live(self, derive: Callable[..., Derived], *choices: Hashable) -> Derived:
+        """What a function makes of the key's live values, which holds until the next deletion."""
+        return self._recall(self.segment.memo, derive, choices)
+
+    def has_live(self, facets: Int64Array) -> bool:
+        """Whether a live document has any of the facets."""
+        return bool(len(self.live(facets[:_TRIED_FIRST])) or len(self.live(facets[_TRIED_FIRST:])))
 
     def live(self, facets: Int64Array) -> Int64Array:
         """Those of the facets that a live document has."""
@@ -62,6 +77,13 @@ class KeyedSegment(NamedTuple):
         is_live = np.zeros(len(facets), np.bool_)
         is_live[np.arange(len(facets)).repeat(sizes)[~self.segment.dead[documents]]] = True
         return facets[is_live]
+
+    def with_ids(self, ids: Sequence[str]) -> Int64Array:
+        """The documents, live or dead, that have these ids, or all their passages."""
+        if self.segment.has(PASSAGES):
+            ids = [passage_id(id, 1) for id in ids]
+        found = self.segment.ids.find(Strings.of([id for id in ids if "\0" not in id]))
+        return np.asarray(self.segment.all_passages(found[found != ABSENT]))
 
     def stored_values(self, documents: Int64Array) -> Iterator[tuple[int, list[Any]]]:
         """Each of these documents with its values in full, in the order quickest to read."""
@@ -80,9 +102,23 @@ class KeyedSegment(NamedTuple):
             else:
                 yield document, [as_string(fields[self.field])] if self.field in fields else []
 
+    def _recall(
+        self, memo: Memo, derive: Callable[..., Derived], choices: tuple[Hashable, ...]
+    ) -> Derived:
+        asked = (folded(self.key), self.field, self.is_id, *choices)
+        return memo.recall(derive, asked, partial(derive, self, *choices), _MOST_REMEMBERED)
+
     def _list_facets(self) -> MetadataReader:
         size = self.segment.size
-        return list_in_memory(folded(self.key), self.stored_values(np.arange(size)), size)
+        if self.is_id:
+            packed = self.segment.ids.strings.to_bytes()
+            ids = unpack(document_ids(packed) if self.segment.has(PASSAGES) else packed)
+            if not "".join(ids).isprintable():
+                ids = list(map(spelling, ids))
+            return list_in_memory(folded(self.key), ids, np.arange(size), size)
+        stored = self.stored_values(np.arange(size))
+        texts = {document: summary_of(own[0]) for document, own in stored if own}
+        return list_in_memory(folded(self.key), [*texts.values()], np.array([*texts], int), size)
 
 
 def known_keys(snapshot: Snapshot) -> list[str]:

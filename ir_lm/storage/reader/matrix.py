@@ -11,6 +11,7 @@ from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.postings.layout import Postings, decode
 from ir_lm.strings import Strings
+from ir_lm.strings.order import sorted_distinct
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -77,10 +78,11 @@ class ColumnReader:
 def sorted_terms(snapshot: Snapshot) -> tuple[Strings, Int64Array]:
     """The terms of the live documents in sorted order, and the df of each."""
     vocabulary = snapshot.vocabulary
-    texts = vocabulary.terms.tolist()
-    in_use = np.flatnonzero(vocabulary.df).tolist()
-    order = np.array(sorted(in_use, key=texts.__getitem__), np.int64)
-    return vocabulary.terms.take(order), vocabulary.df[order]
+    in_use = np.flatnonzero(vocabulary.df)
+    terms, places = sorted_distinct(vocabulary.terms.take(in_use))
+    df = np.empty_like(places)
+    df[places] = vocabulary.df[in_use]
+    return terms, df
 
 
 def count_matrix(snapshot: Snapshot) -> CountMatrix:

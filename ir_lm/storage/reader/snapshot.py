@@ -17,6 +17,7 @@ from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
 from ir_lm.storage.files.arrayfile import ArrayFile, damaged
 from ir_lm.storage.files.folder import Folder
+from ir_lm.storage.memo import Memo
 from ir_lm.storage.reader.totals import read_statistics
 from ir_lm.storage.reader.vectors import CollectionVectors
 from ir_lm.storage.reader.vocabulary import (
@@ -60,6 +61,8 @@ class Snapshot:
         self.statistics = read_statistics(self._statistics_file)
         self.folder_files = [folder.load(entry) for entry in self.manifest.folders]
         """The records of the folders that were indexed, which only writers read."""
+        self.memo = Memo()
+        """What others have worked out from this commit."""
 
     @classmethod
     def latest(cls, folder: Folder, previous: "Snapshot | None" = None) -> "Snapshot":

@@ -8,9 +8,11 @@ import numpy as np
 
 from ir_lm.arrays import BoolArray, Float64Array, Int64Array, UInt32Array, frozen
 from ir_lm.records import Document
+from ir_lm.storage.document_set import DocumentSet
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import SegmentEntry
+from ir_lm.storage.memo import Memo
 from ir_lm.storage.segment.component import Checks, Component, Reader, all_below
 from ir_lm.storage.segment.deletions import Deletions
 from ir_lm.storage.segment.ids import IDS
@@ -65,6 +67,10 @@ class Segment:
             for component in components
         }
         self.postings = self.reader(POSTINGS)
+        self.file_memo: Memo = earlier.file_memo if earlier else Memo()
+        """What others have worked out from its file, with no heed to deletions."""
+        self.memo = Memo()
+        """What they have worked out from its live documents."""
 
     def has(self, component: Component[Any]) -> bool:
         """Whether the segment holds this component."""
@@ -90,11 +96,14 @@ class Segment:
         return self.deletions.read("dead_documents", np.uint32)
 
     @cached_property
+    def dead_set(self) -> DocumentSet:
+        """The same as a set."""
+        return DocumentSet.of_distinct(self.dead_documents, self.size)
+
+    @cached_property
     def dead(self) -> BoolArray:
         """For each document, whether it has been deleted."""
-        dead = np.zeros(self.size, np.bool_)
-        dead[self.dead_documents] = True
-        return frozen(dead)
+        return self.dead_set.mask
 
     @property
     def holds_dead_rows(self) -> bool:

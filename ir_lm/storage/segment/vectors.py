@@ -32,6 +32,8 @@ _COPIES = 2
 class VectorsReader(ComponentReader):
     """Reads a segment's vectors."""
 
+    _codes: SignCodes | None = None
+
     @property
     def dimensions(self) -> int:
         """How many values each vector has."""
@@ -49,10 +51,10 @@ class VectorsReader(ComponentReader):
 
     def codes(self, centre: Int16Array) -> SignCodes:
         """The vectors' codes about a centre. Those of the last centre are kept."""
-        codes: SignCodes | None = self._file.remembered.get("vector_codes")
+        codes = self._codes
         if codes is None or not np.array_equal(codes.centre, centre):
             codes = code_documents(self.vectors, centre)
-            self._file.remembered["vector_codes"] = codes
+            self._codes = codes
         return codes
 
     def checks(self, documents: int, terms: int) -> Checks:

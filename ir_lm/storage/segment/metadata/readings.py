@@ -56,7 +56,7 @@ _ISO_MOULD = re.compile(
 _ISO_DAY_LETTERS = len("2019-07-23")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Readings(Generic[Value]):
     """A key's facets, with what each means by either convention."""
 
@@ -75,7 +75,12 @@ class Readings(Generic[Value]):
         first_fails, second_fails = np.isnan(self.values)
         return [self.facets[second_fails & ~first_fails], self.facets[first_fails & ~second_fails]]
 
-    @property
+    @cached_property
+    def are_alike(self) -> bool:
+        """Whether each facet means the same by either convention."""
+        return np.array_equal(self.by(0), self.by(1), equal_nan=True)
+
+    @cached_property
     def read(self) -> Int64Array:
         """The facets that have a reading."""
         return self.facets[~np.isnan(self.by(0))]
@@ -92,13 +97,18 @@ class Readings(Generic[Value]):
         return np.where(np.isnan(self.values), self.values[::-1], self.values)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dates(Readings[np.datetime64]):
     """Readings whose values are the starts of periods."""
 
     lengths: Int64Array
     offsets: Int64Array
     """How far each one's clock is ahead of UTC, or 0 if it does not say."""
+
+    @cached_property
+    def longest(self) -> int:
+        """The greatest of the lengths."""
+        return int(self.lengths.max(initial=0))
 
 
 def read_numbers(

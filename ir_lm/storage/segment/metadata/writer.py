@@ -1,12 +1,12 @@
 """Gathering the facets of a new segment's rows, and listing the documents of each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import msgspec
 import numpy as np
 
-from ir_lm.arrays import Int64Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.errors import InputError
 from ir_lm.jit.workers import Workers
 from ir_lm.options import option
@@ -20,7 +20,6 @@ from ir_lm.storage.segment.metadata.facets import (
     facets_of,
     number_in,
     split_facets,
-    summary_of,
 )
 from ir_lm.storage.segment.metadata.reader import MetadataReader, memory_to_list
 from ir_lm.storage.segment.metadata.values import JOINER, spelling
@@ -53,10 +52,10 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
         """Take in the metadata of new documents."""
         # As JSON's types, which is how a filter that reads the stored documents will see them.
         by_row = enumerate(msgspec.to_builtins(batch.metadata or []), self._rows)
-        self.add_facets((row, facet) for row, metadata in by_row for facet in facets_of(metadata))
+        self._add_facets((row, facet) for row, metadata in by_row for facet in facets_of(metadata))
         self._rows += len(batch)
 
-    def add_facets(self, entries: Iterator[tuple[int, str]]) -> None:
+    def _add_facets(self, entries: Iterator[tuple[int, str]]) -> None:
         """Take in some facets, each after the number of a row that has it."""
         while some := list(islice(entries, FACETS_AT_ONCE)):
             facets = Strings.of([facet for _, facet in some])
@@ -78,14 +77,6 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
 
     def finish(self, draft: SortedDraft) -> ComponentContents:
         """The facets, with the key, the number and the documents of each."""
-        return self.contents(draft.document_of_row())
-
-    def contents(self, document_of_row: Int64Array) -> ComponentContents:
-        """What `finish` gives, if the rows have become these documents."""
-        entries = np.frombuffer(self._entries, np.int64)
-        documents = document_of_row[entries & _ROW_MASK]
-        entries = np.sort(((entries & ~_ROW_MASK) | documents)[documents != DROPPED])
-
         lookup = Lookup.of(self._facets.strings())
         count = len(lookup.strings)
         keys: dict[str, int] = {}
@@ -94,14 +85,11 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
         for facet, (key, value, *_) in enumerate(split_facets(lookup.strings, np.arange(count))):
             key_numbers[facet] = keys.setdefault(key, len(keys))
             numbers[facet] = number_in(value)
-        arrays = {
-            **lookup.arrays("facets"),
-            "facet_keys": key_numbers,
-            "facet_numbers": numbers,
-            "facet_document_starts": entries.searchsorted(np.arange(count + 1) << _ROW_BITS),
-            # Narrowing the entries keeps their documents and drops their facets.
-            "facet_documents": entries.astype(np.uint32),
-        }
+
+        entries = np.frombuffer(self._entries, np.int64)
+        documents = draft.document_of_row()[entries & _ROW_MASK]
+        entries = ((entries & ~_ROW_MASK) | documents)[documents != DROPPED]
+        arrays = {**_listing(lookup, key_numbers, entries), "facet_numbers": numbers}
         return ComponentContents(arrays, {"metadata_keys": list(keys)})
 
     def _numbers_of(self, facets: Strings) -> Int64Array:
@@ -113,11 +101,35 @@ class MetadataWriter(ComponentWriter[MetadataReader]):
         self._entries += ((facets << _ROW_BITS) | rows).data
 
 
-def list_in_memory(key: str, texts: Iterable[tuple[int, list[str]]], size: int) -> MetadataReader:
-    """The facets that a segment of this size would have, if its documents had these texts."""
-    writer = MetadataWriter(BuildOptions(), Workers(1))
+def list_in_memory(key: str, texts: list[str], documents: Int64Array, size: int) -> MetadataReader:
+    """The facets that a segment of this size would have, if these documents had these spellings."""
     start = spelling(key) + JOINER
-    writer.add_facets((row, start + summary_of(text)) for row, own in texts for text in own)
-    listed = writer.contents(np.arange(size))
-    data = b"".join(encode_arrays("facets", 1, listed.arrays, listed.settings))
-    return MetadataReader(ArrayFile(memoryview(data), key, "facets", 1))
+    packed = (b"\0" + Strings.of(texts).to_bytes()).replace(b"\0", b"\0" + start.encode())
+    facets = Interner(len(texts))
+    numbers = facets.add(Strings.from_bytes(packed[1 : -len(start.encode())])).astype(np.int64)
+    entries = (numbers << _ROW_BITS) | documents
+    arrays = _listing(Lookup.of(facets.strings()), np.zeros(len(facets), np.uint32), entries)
+    settings = {"metadata_keys": [spelling(key)], "documents": size}
+    data = b"".join(encode_arrays("facets", 1, arrays, settings))
+    file = ArrayFile(memoryview(data), key, "facets", 1)
+    # Reading every text as a number is slow, and most filters on a field or an id do without.
+    file.derive({"facet_numbers": len(facets)}, _numbers_of_facets)
+    return MetadataReader(file)
+
+
+def _listing(facets: Lookup, keys: UInt32Array, entries: Int64Array) -> dict[str, GenericArray]:
+    """The arrays that list the facets with their documents. The entries are sorted in place."""
+    entries.sort()
+    return {
+        **facets.arrays("facets"),
+        "facet_keys": keys,
+        "facet_document_starts": entries.searchsorted(np.arange(len(keys) + 1) << _ROW_BITS),
+        # Narrowing the entries keeps their documents and drops their facets.
+        "facet_documents": entries.astype(np.uint32),
+    }
+
+
+def _numbers_of_facets(file: ArrayFile) -> Mapping[str, GenericArray]:
+    facets = Lookup.stored(file, "facets").strings
+    parts = split_facets(facets, np.arange(len(facets)))
+    return {"facet_numbers": np.array([number_in(value) for _, value, *_ in parts], np.float64)}
