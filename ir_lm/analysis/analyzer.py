@@ -221,6 +221,13 @@ class Analyzer:
         """The terms of the function words."""
         return frozenset(self.reducer.terms(list(self.function_words)))
 
+    def forms(self, texts: Sequence[str]) -> list[list[bytes]]:
+        """The forms of each text."""
+        try:
+            return split(texts, self.alphabet)
+        except UnicodeEncodeError as error:
+            raise _not_unicode(error) from None
+
     def terms(self, text: Text) -> list[str]:
         """Every term that the text would count as a document, in order, joined forms too."""
         return self.terms_of_many([text])[0]
@@ -229,7 +236,7 @@ class Analyzer:
         """The `terms` of each text."""
         if self.tokenizer_name:
             return [list(filter(None, self._tokens(text))) for text in texts]
-        forms_by_text = self._split([text if isinstance(text, str) else "" for text in texts])
+        forms_by_text = self.forms([text if isinstance(text, str) else "" for text in texts])
         in_form = self._occurrences(set().union(*forms_by_text))
         terms = []
         for text, forms in zip(texts, forms_by_text, strict=True):
@@ -316,12 +323,6 @@ class Analyzer:
             require_same_stems(self.stemmer, self._release_of_stems)
         return stem(words, self.stemmer)
 
-    def _split(self, texts: Sequence[str]) -> list[list[bytes]]:
-        try:
-            return split(texts, self.alphabet)
-        except UnicodeEncodeError as error:
-            raise _not_unicode(error) from None
-
     def _locate(self, texts: Sequence[str]) -> list[Iterable[tuple[int, bytes]]]:
         try:
             return list(locate(texts, self.alphabet))
@@ -330,7 +331,7 @@ class Analyzer:
 
     def _analyse_pieces(self, pieces: list[str]) -> Iterator[tuple[str, ...]]:
         """The term at each position of each piece."""
-        forms_by_piece = self._split(pieces)
+        forms_by_piece = self.forms(pieces)
         in_form = self._occurrences(set().union(*forms_by_piece))
         for forms in forms_by_piece:
             yield tuple(

@@ -29,6 +29,7 @@ from ir_lm.ranking.scorer.best_passages import (
     packed_result_ids,
 )
 from ir_lm.ranking.scorer.collocations import with_collocations
+from ir_lm.ranking.scorer.counting import counted_bags
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import (
     NO_WORDS,
@@ -36,7 +37,7 @@ from ir_lm.ranking.scorer.function import (
     ScoringFunction,
     WholeCollection,
 )
-from ir_lm.ranking.scorer.index_scorer import IndexScorer
+from ir_lm.ranking.scorer.index_scorer import BatchResults, IndexScorer
 from ir_lm.ranking.scorer.phrases import PhraseTotals, score_phrases
 from ir_lm.ranking.scorer.retrieval import (
     OneMachine,
@@ -364,41 +365,42 @@ class PreparedSearch:
         return reorderings
 
     def _search_plain(self, queries: Sequence[Query], k: int, skipped: Int64Array) -> list[Hits]:
-        weights, collocations = self.reader.read_many(queries)
-        bags = Bags.of(self.snapshot, weights)
+        read = self.reader.read_many(queries)
+        bags = counted_bags(self.snapshot, read)
         found, scores = rank_bags(self.scorer, bags, self.document_filter, skipped, k)
-        addresses = found.addresses
-        ids = found.packed_ids.data
-        rows = pairwise(found.starts.tolist())
-        id_bytes = pairwise(found.id_starts.tolist())
-        parts = zip(queries, skipped.tolist(), rows, id_bytes, strict=False)
-        loan = self.loan
-        # The hits of a lone query are the likeliest to be shown or counted, which takes its bag.
-        bag = bags.whole if len(queries) == 1 else None
-        results = [
-            Hits(
-                loan,
-                query,
-                addresses[start:stop],
-                scores[start:stop],
-                bytes(ids[first:end]),
-                skip,
-                bag,
-            )
-            for query, skip, (start, stop), (first, end) in parts
-        ]
+        results = self._hits_of(queries, skipped, found, scores)
         # The few queries with collocations were searched by their words, and are now corrected.
-        for number, of_query in collocations.items():
+        for number, of_query in read.collocations.items():
             scanner = SnapshotScanner(self.scorer)
             make = self._function_maker(
                 queries[number], int(skipped[number]), scanner, OneMachine()
             )
-            function = with_collocations(make(bag=bags.bag(number)), of_query)
+            bag = Bags.of(self.snapshot, [read.weights[number]]).whole
+            function = with_collocations(make(bag=bag), of_query)
             if function.clauses:
                 own = slice(found.starts[number], found.starts[number + 1])
-                by_words = Totals(addresses[own], found.totals[own])
+                by_words = Totals(found.addresses[own], found.totals[own])
                 results[number] = self.finish(function, best_corrected(function, by_words, k), k)
         return results
+
+    def _hits_of(
+        self,
+        queries: Sequence[Query],
+        skipped: Int64Array,
+        found: BatchResults,
+        scores: Float64Array,
+    ) -> list[Hits]:
+        """Each query's part of a batch's results."""
+        loan = self.loan
+        addresses = found.addresses
+        ids = found.packed_ids[: found.id_starts[-1]].tobytes()
+        rows = pairwise(found.starts.tolist())
+        id_bytes = pairwise(found.id_starts.tolist())
+        parts = zip(queries, skipped.tolist(), rows, id_bytes, strict=False)
+        return [
+            Hits(loan, query, addresses[start:stop], scores[start:stop], ids[first:end], skip)
+            for query, skip, (start, stop), (first, end) in parts
+        ]
 
     def _lone_phrases(self, queries: Sequence[Query]) -> Iterable[PhraseTotals | None]:
         """For each query that is just a phrase, and may take the quick way, all that it matches."""

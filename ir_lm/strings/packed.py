@@ -69,7 +69,7 @@ class Strings:
         check_size(len(terminated))
         blob = np.frombuffer(terminated + bytes(PADDING), np.uint8)
         starts = np.empty(terminated.count(0) + 1, np.uint32)
-        _find_starts(blob, starts)
+        find_starts(blob, starts)
         starts.flags.writeable = False
         return cls(blob, starts)
 
@@ -199,7 +199,7 @@ def copy_string(source: UInt8Array, start: int, length: int, target: UInt8Array,
 
 
 @kernel
-def _find_starts(blob: UInt8Array, starts: UInt32Array) -> None:
+def find_starts(blob: UInt8Array, starts: UInt32Array) -> None:
     """Fill `starts` with 0, and then the position after each NUL."""
     starts[0] = 0
     found = 0

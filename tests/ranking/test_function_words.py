@@ -311,7 +311,8 @@ def test_the_quick_way_reads_a_batch_as_the_rules_do():
     ]
     queries = [" ".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(3000)]
     reader = Index.build({"a": "sea the type-a"}).searcher.reader
-    weights, collocated = reader.read_many(queries)
+    batch = reader.read_many(queries)
+    weights, collocated = batch.all_weights(), batch.collocations
     for number, query in enumerate(queries):
         read = reader._read_in_full(query)
         assert reader.read(query)[:2] == read[:2], query

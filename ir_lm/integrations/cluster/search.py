@@ -171,7 +171,9 @@ class _Shards:
 
     def search_plain(self, reader: QueryReader, batch: list[Question]) -> list[MergedRanking]:
         """One round sums the words' frequencies, and the next searches with the sums."""
-        bags, collocated = _read(reader, batch)
+        read = _read(reader, batch)
+        bags = read.all_weights()
+        collocated = read.collocations
         words = Strings.of(list(set(chain.from_iterable(bags))))
         df, cf = np.sum(self.ask(worker.count_words, words), axis=0)
         frequencies = WordFrequencies(Lookup.of(words), df, cf)
@@ -209,15 +211,13 @@ class _Shards:
 def _read(reader: QueryReader, batch: list[Question]) -> ReadBatch:
     """Read a batch's queries, and refuse any that has a term which cannot be looked up."""
     try:
-        read = reader.read_many([question.query for question in batch])
-        Strings.of(list(chain.from_iterable(read.weights)))
+        return reader.read_many([question.query for question in batch])
     except InputError:
         # One by one, to say which query is at fault.
         for question in batch:
             with naming_query(question.name):
                 Strings.of(reader.read(question.query).positions)
         raise
-    return read
 
 
 def _share_frequencies(parts: Sequence[Contribution], answers: SharedAnswers) -> None:

@@ -1,7 +1,7 @@
 """From a query, in any of its forms, to the terms that are searched for.
 
 Most texts need no decision: their function words are dropped, and the rest are counted. The reader
-remembers what each piece of text between spaces gives, so such a text costs a look-up for each
+remembers the terms of each piece of text between spaces, so such a text costs a look-up for each
 piece. Any other goes through the rules of `function_words.py`, and becomes a `Reading`.
 """
 
@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Container, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from ir_lm.analysis.function_words import (
     quoted_if_abbreviation,
     roles_in,
 )
+from ir_lm.analysis.pieces import UNUSUAL, PieceAnalyzer
 from ir_lm.analysis.terms import Term, spare_term
 from ir_lm.ranking.query.queries import (
     MAX_CHARACTERS,
@@ -47,6 +48,8 @@ _QUOTATION = re.compile(
     rf"(?<!\d)[{_QUOTATION_MARKS}]([^{_QUOTATION_MARKS}]*+)[{_QUOTATION_MARKS}]"
 )
 _ENDINGS = (".", "?", "!", ":", ";")
+_IN_ABBREVIATIONS = "&/"
+_BARE_WORD = re.compile(r"([A-Za-z0-9]+)(?:([.?!:;])|,?)")
 
 _QUICK_CHARACTERS = 2000
 """A text of so many characters cannot have too many words, whatever they expand to."""
@@ -54,9 +57,9 @@ _QUICK_CHARACTERS = 2000
 _MOST_CACHED_CHARACTERS = 1_000_000
 """Enough for the words of many thousands of queries, in a few tens of megabytes."""
 
-# Markers among a piece's terms. No term has a NUL.
-_NEEDS_READING = "\0read"
-_MAY_BE_KEPT = "\0function word"
+# Markers among a piece's terms. No text gives a term that has either.
+_NEEDS_READING = "\2"
+_MAY_BE_KEPT = "\3"
 
 
 class ReadQuery(NamedTuple):
@@ -73,31 +76,29 @@ class ReadQuery(NamedTuple):
 class ReadBatch(NamedTuple):
     """All that the top-k kernel's way needs to know of some queries."""
 
-    weights: list[dict[str, float]]
+    terms: list[str]
+    """Each query's terms, each ended by NUL. A term weighs as much as it is repeated."""
+    weights: dict[int, dict[str, float]]
+    """For the few queries that are not merely counted, by number: the weight of each term."""
     collocations: dict[int, Sequence[Collocation]]
-    """Those of the few queries that have any, by the query's number."""
+    """Those of the still fewer queries that have any."""
 
-
-class _WordsOfPieces(dict[str, tuple[QueryWord, ...]]):
-    """The words of each piece. A bare word's is made when asked for, which most never are."""
-
-    def __init__(self, terms: Mapping[str, tuple[str, ...]]) -> None:
-        self._terms = terms
-
-    def __missing__(self, piece: str) -> tuple[QueryWord, ...]:
-        (term,) = self._terms[piece]
-        typed = piece.removesuffix("?")
-        self[piece] = (QueryWord(typed, term, ending=piece[len(typed) :]),)
-        return self[piece]
+    def all_weights(self) -> list[dict[str, float]]:
+        """The weight of each term of every query."""
+        return [
+            self.weights.get(number) or _counts(_positions(terms))
+            for number, terms in enumerate(self.terms)
+        ]
 
 
 class _Pieces:
     """What each piece of text that was met lately gives."""
 
     def __init__(self) -> None:
-        self.terms: dict[str, tuple[str, ...]] = {}
-        """With markers. It is filled last, so `words` can give whatever is here."""
-        self.words = _WordsOfPieces(self.terms)
+        self.terms: dict[str, str] = {}
+        """The term at each position, ended by NUL, with gaps for function words, and markers."""
+        self.words: dict[str, tuple[QueryWord, ...]] = {}
+        """Those of an ordinary piece are made only when needed, which most never are."""
         self.characters = 0
 
 
@@ -108,7 +109,6 @@ class QueryReader:
         self.analyzer = analyzer
         self._snapshot = snapshot
         self._roles = roles_in(analyzer.language)
-        self._special_words = analyzer.function_words | self._roles.cues
         self._pieces = _Pieces()
 
     @cached_property
@@ -118,13 +118,22 @@ class QueryReader:
         found = self._snapshot.look_up(Strings.of(terms))
         return found.take(found.df.nonzero()[0]) if found.df.any() else None
 
+    @cached_property
+    def _piece_analyzer(self) -> PieceAnalyzer:
+        """What analyses the pieces that no rule about function words is concerned with."""
+        function_words = self.analyzer.function_words
+        if not function_words:
+            return PieceAnalyzer(self.analyzer, frozenset(), "")
+        marks = _QUOTATION_MARKS + _IN_ABBREVIATIONS
+        return PieceAnalyzer(self.analyzer, function_words | self._roles.cues, marks)
+
     def read(self, query: Query) -> ReadQuery:
         """Read one query. Tokens and weighted words are all kept, since the user chose each."""
         if not self.analyzer.tokenizer_name and (pieces := _quick_pieces(query)):
-            known = self._recall([pieces])
-            if counts := self._counted(pieces, known):
-                terms = chain.from_iterable(map(known.terms.__getitem__, pieces))
-                return ReadQuery([term for term in terms if term != _MAY_BE_KEPT], counts)
+            (terms,) = self._terms_to_count([pieces])
+            if terms:
+                positions = _positions(terms)
+                return ReadQuery(positions, _counts(positions))
         return self._read_in_full(query)
 
     def _read_in_full(self, query: Query) -> ReadQuery:
@@ -140,34 +149,35 @@ class QueryReader:
     def read_many(self, queries: Sequence[Query]) -> ReadBatch:
         """What `read` gives for each query, faster."""
         if self.analyzer.tokenizer_name or not any(map(isinstance, queries, repeat(str))):
-            return ReadBatch([query.weights for query in analyse(self.analyzer, queries)], {})
+            weights = [query.weights for query in analyse(self.analyzer, queries)]
+            return ReadBatch(list(map(_checked_terms, weights)), dict(enumerate(weights)), {})
         spaced = list(map(_quick_pieces, queries))
-        try:
-            counted = list(map(self._counted, spaced, repeat(self._pieces)))
-        except KeyError:
-            counted = list(map(self._counted, spaced, repeat(self._recall(spaced))))
-        batch = ReadBatch(counted, {})
-        for number, counts in enumerate(counted):
-            if not counts:
-                read = self._read_in_full(queries[number])
-                counts.update(read.weights)
-                if read.collocations:
-                    batch.collocations[number] = read.collocations
+        batch = ReadBatch(self._terms_to_count(spaced), {}, {})
+        if all(batch.terms):
+            return batch
+        uncounted = [number for number, terms in enumerate(batch.terms) if not terms]
+        self._recall_words([spaced[number] for number in uncounted])
+        for number in uncounted:
+            read = self._read_in_full(queries[number])
+            batch.terms[number] = _checked_terms(read.weights)
+            batch.weights[number] = read.weights
+            if read.collocations:
+                batch.collocations[number] = read.collocations
         return batch
 
     def words(self, text: str) -> list[QueryWord]:
         """A text's words, one for each position."""
         if self.analyzer.tokenizer_name:
             return [QueryWord(token, token) for token in self.analyzer.positions(text)]
-        known = self._pieces
-        if text in known.terms and _MARK_SET.isdisjoint(text):
+        known = self._pieces.words
+        if text in known and _MARK_SET.isdisjoint(text):
             # The query language asks for one word at a time.
-            return list(known.words[text])
+            return list(known[text])
         check_length(len(text), MAX_CHARACTERS, "characters")
         # The stretches are outside and inside quotation marks in turn.
         stretches = _QUOTATION.split(text) if self.analyzer.function_words else [text]
         spaced = list(map(spaced_pieces, stretches))
-        words_of = self._recall(spaced).words
+        words_of = self._recall_words(spaced)
         by_stretch = [[word for piece in pieces for word in words_of[piece]] for pieces in spaced]
         is_pasted = sum(map(len, by_stretch)) > LONGEST_TYPED
         words = []
@@ -183,12 +193,17 @@ class QueryReader:
         if self.analyzer.tokenizer_name:
             return self.analyzer.positions_of_many(texts)
         spaced = list(map(spaced_pieces, texts))
-        words_of = self._recall(spaced).words
-        phrases = []
-        for pieces in spaced:
-            words = [word for piece in pieces for word in words_of[piece]]
-            is_simple = not any(word.joined for word in words)
-            phrases.append([word.term for word in words] if is_simple else [])
+        terms_of = self._recall(spaced).terms.__getitem__
+        counted = ["".join(map(terms_of, pieces)) for pieces in spaced]
+        phrases = list(map(_positions, counted))
+        # A phrase keeps its function words, for which those terms have gaps.
+        has_function_words = bool(self.analyzer.function_words)
+        for number, terms in enumerate(counted):
+            has_gap = has_function_words and GAP in phrases[number]
+            if has_gap or _NEEDS_READING in terms or _MAY_BE_KEPT in terms:
+                words = self._words_of(spaced[number])
+                is_simple = not any(word.joined for word in words)
+                phrases[number] = [word.term for word in words] if is_simple else []
         return phrases
 
     def reading_of(self, words: Sequence[QueryWord]) -> Reading:
@@ -211,11 +226,10 @@ class QueryReader:
 
     def _left_out_of_text(self, text: str, unknown: frozenset[str]) -> OmittedWords:
         pieces = _quick_pieces(text)
-        known = self._recall([pieces])
-        if unknown or not self._counted(pieces, known):
+        if unknown or not self._terms_to_count([pieces])[0]:
             return self.reading_of(self.words(text)).left_out(unknown)
         # A text that is only counted drops every function word, which takes no rules to tell.
-        words = [word for piece in pieces for word in known.words[piece]]
+        words = self._words_of(pieces)
         dropped = [word.typed for word in words if word.is_function_word or word.term == GAP]
         return OmittedWords(tuple(dict.fromkeys(dropped)))
 
@@ -231,7 +245,7 @@ class QueryReader:
     def _symbols_in(self, text: str) -> list[str]:
         """The pieces of a text that hold a symbol, such as € or an emoji, and give no word."""
         pieces = [piece for piece in spaced_pieces(text) if not piece.isalnum()]
-        words_of = self._recall([pieces]).words
+        words_of = self._recall_words([pieces])
         return [
             piece
             for piece in dict.fromkeys(pieces)
@@ -243,62 +257,69 @@ class QueryReader:
             return [QueryWord(key, term) for term in spare_term(key)]
         return [word._replace(joined=None, quotation=0) for word in self.words(key)]
 
-    def _counted(self, pieces: list[str], known: _Pieces) -> dict[str, float]:
-        """The counts of a text's terms without its function words, or none if it must be read.
+    def _terms_to_count(self, spaced: Sequence[list[str]]) -> list[str]:
+        """For the pieces of each text, its terms as in `ReadBatch`, or none if it must be read."""
+        terms_of = self._recall(spaced).terms.__getitem__
+        counted = ["".join(map(terms_of, pieces)) for pieces in spaced]
+        if self.analyzer.function_words:
+            return list(map(self._unless_any_is_kept, counted, spaced))
+        return ["" if _NEEDS_READING in terms else terms for terms in counted]
 
-        Raises `KeyError` at a piece that is not yet known.
-        """
-        terms_of = known.terms
-        counts: dict[str, float] = {}
-        for piece in pieces:
-            for term in terms_of[piece]:
-                counts[term] = counts.get(term, 0) + 1
-        may_keep = counts.pop(_MAY_BE_KEPT, 0)
-        dropped = counts.pop(GAP, 0)
-        if not counts or _NEEDS_READING in counts:
-            return {}
-        last = -1
-        while not terms_of[pieces[last]]:  # Such a piece is punctuation.
-            last -= 1
+    def _unless_any_is_kept(self, terms: str, pieces: list[str]) -> str:
+        """A text's terms without their markers, or none if it may keep a function word."""
+        may_keep = _MAY_BE_KEPT in terms
+        if may_keep:
+            terms = terms.replace(_MAY_BE_KEPT, "")
+        if _NEEDS_READING in terms or not terms.strip("\0"):
+            return ""
         # A last letter may be a label, and beside one other word any function word may be kept.
-        if may_keep or (dropped and (len(pieces[last]) == 1 or dropped == len(counts) == 1)):
-            words = [word for piece in pieces for word in known.words[piece]]
-            if keeps_function_word(words, self._roles):
-                return {}
-        return counts
+        if terms.endswith("\0\0"):
+            may_keep |= len(pieces[-1]) == 1 or not pieces[-1].isalpha() or terms.count("\0") == 2
+        elif terms[0] == "\0":
+            may_keep |= terms.count("\0") == 2
+        is_kept = may_keep and keeps_function_word(self._words_of(pieces), self._roles)
+        return "" if is_kept else terms
+
+    def _words_of(self, pieces: list[str]) -> list[QueryWord]:
+        words_of = self._recall_words([pieces])
+        return [word for piece in pieces for word in words_of[piece]]
 
     def _recall(self, spaced: Sequence[list[str]]) -> _Pieces:
-        """What these pieces give, and more. Those that are new are analysed in one call."""
+        """The terms of these pieces, and more. Those that are new are analysed in one call."""
         # A full cache is replaced, never emptied, since another thread may be reading it.
         if self._pieces.characters > _MOST_CACHED_CHARACTERS:
             self._pieces = _Pieces()
         known = self._pieces
-        new = set().union(*spaced).difference(known.terms)
-        if new:
-            bare = self._bare_words_among(new)
-            self._learn_bare_words(bare, known)
-            self._learn(list(new.difference(bare)), known)
-            known.characters += sum(map(len, new))
+        new = list(set().union(*spaced).difference(known.terms))
+        if not new:
+            return known
+        known.characters += len("".join(new))
+        terms = self._piece_analyzer.terms(new)
+        found = zip(new, terms, strict=True)
+        if UNUSUAL in "".join(terms):
+            ordinary = {piece: own for piece, own in found if UNUSUAL not in own}
+            self._learn([piece for piece in new if piece not in ordinary], known)
+            known.terms.update(ordinary)
+        else:
+            known.terms.update(found)
         return known
 
-    def _bare_words_among(self, pieces: set[str]) -> dict[str, str]:
-        """The word of each piece that needs only stemming, with or without a question mark."""
-        bare = {}
-        for piece in pieces:
-            word = piece.removesuffix("?").lower()
-            # Turkish has its own small letter for I.
-            is_plain = piece.isascii() and word.isalnum() and "I" not in piece
-            if is_plain and word not in self._special_words:
-                bare[piece] = word
-        return bare
-
-    def _learn_bare_words(self, words: dict[str, str], known: _Pieces) -> None:
-        terms = self.analyzer.reducer.terms(list(words.values()))
-        known.terms.update({piece: (term,) for piece, term in zip(words, terms, strict=True)})
+    def _recall_words(self, spaced: Sequence[list[str]]) -> Mapping[str, tuple[QueryWord, ...]]:
+        """The words of these pieces, and more."""
+        known = self._recall(spaced)
+        others = []
+        for piece in set().union(*spaced).difference(known.words):
+            if bare := _BARE_WORD.fullmatch(piece):
+                term = known.terms[piece][:-1]
+                known.words[piece] = (QueryWord(bare[1], term, False, False, None, bare[2] or ""),)
+            else:
+                others.append(piece)
+        if others:
+            self._learn(others, known)
+        return known.words
 
     def _learn(self, pieces: list[str], known: _Pieces) -> None:
-        if not pieces:
-            return
+        """Remember the words of any pieces, and then their terms."""
         analysed = self.analyzer.typed_words_of_many(pieces)
         joined = [word.joined.term for words in analysed for word in words if word.joined]
         df = self._snapshot.look_up(Strings.of(joined)).df.tolist() if joined else []
@@ -308,23 +329,45 @@ class QueryReader:
             if self.analyzer.function_words:
                 words = quoted_if_abbreviation(piece, words)
             known.words[piece] = words
-            known.terms[piece] = self._terms_to_count(piece, words)
+            known.terms[piece] = self._marked_terms(piece, words)
 
-    def _terms_to_count(self, piece: str, words: tuple[QueryWord, ...]) -> tuple[str, ...]:
+    def _marked_terms(self, piece: str, words: tuple[QueryWord, ...]) -> str:
         """A piece's terms, with gaps for function words, and markers if counting may not do."""
-        if self.analyzer.function_words and not _MARK_SET.isdisjoint(piece):
-            return (_NEEDS_READING,)
+        has_rules = bool(self.analyzer.function_words)
+        if has_rules and not _MARK_SET.isdisjoint(piece):
+            return _NEEDS_READING
         terms = []
         for word in words:
             if word.joined or word.quotation:
-                return (_NEEDS_READING,)
-            terms.append(GAP if word.is_function_word else word.term)
+                return _NEEDS_READING
+            terms += [GAP if word.is_function_word else word.term, "\0"]
             # Most questions have "a" or "i". So the marker is on the few words that they go with.
             is_lone_letter = len(piece) == 1 and (piece.islower() or piece == "I")
-            is_cue = word.typed.lower() in self._roles.cues
+            is_cue = has_rules and word.typed.lower() in self._roles.cues
             if is_cue or (word.may_be_kept and not is_lone_letter):
                 terms.append(_MAY_BE_KEPT)
-        return tuple(terms)
+        return "".join(terms)
+
+
+def _positions(terms: str) -> list[str]:
+    """Terms that are each ended by NUL, as a list."""
+    return terms.split("\0")[:-1]
+
+
+def _counts(positions: list[str]) -> dict[str, float]:
+    """How often each term occurs."""
+    counts: dict[str, float] = {}
+    for term in filter(None, positions):
+        counts[term] = counts.get(term, 0) + 1
+    return counts
+
+
+def _checked_terms(weights: dict[str, float]) -> str:
+    """Some terms, each ended by NUL. A token that no index could hold is refused."""
+    terms = "\0".join([*weights, ""])
+    if not terms.isascii() or terms.count("\0") != len(weights):
+        Strings.of(list(weights))
+    return terms
 
 
 def _quick_pieces(query: Query) -> list[str]:

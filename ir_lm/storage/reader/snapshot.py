@@ -152,7 +152,8 @@ class Snapshot:
         return pack(ForwardIndex, [segment.forward_index for segment in self.segments])
 
     @cached_property
-    def _dictionaries(self) -> Bundle[TermDictionary]:
+    def dictionaries(self) -> Bundle[TermDictionary]:
+        """Every segment's terms, with their live frequencies."""
         return pack(TermDictionary, map(dictionary_of, self.segments))
 
     # Terms
@@ -164,7 +165,7 @@ class Snapshot:
 
     def look_up(self, terms: Strings) -> Terms:
         """The numbers and the frequencies of these terms."""
-        return look_up(self._dictionaries, len(self.segments), terms)
+        return look_up(self.dictionaries, len(self.segments), terms)
 
     def term_postings(self, numbers: Int64Array) -> tuple[Int64Array, Int64Array]:
         """The live addresses that hold a term, in order, and its counts there.

@@ -79,12 +79,12 @@ def look_up(dictionaries: Bundle[TermDictionary], segments: int, wanted: Strings
     """Find the wanted terms in the dictionaries of so many segments."""
     numbers = np.empty((len(wanted), segments), np.int64)
     totals = np.zeros((2, len(wanted)), np.int64)
-    _look_up(dictionaries, wanted.blob, wanted.starts, numbers, totals)
+    fill_terms(dictionaries, wanted.blob, wanted.starts, numbers, totals)
     return Terms(numbers, totals[0], totals[1])
 
 
 @kernel
-def _look_up(
+def fill_terms(
     dictionaries: Bundle[TermDictionary],
     wanted: UInt8Array,
     wanted_starts: UInt32Array,
