@@ -37,9 +37,9 @@ def compare(
     k: Annotated[tuple[PositiveInt, ...], Parameter(name=["--k", "-k"])] = (10, 1000),
     threads: tuple[PositiveInt, ...] = (1,),
     index_threads: PositiveInt = 2,
-    rounds: PositiveInt = 3,
+    rounds: PositiveInt = measure.ROUNDS,
     index_rounds: PositiveInt = 1,
-    max_queries: PositiveInt = 2000,
+    max_queries: PositiveInt = 500,
     language: str = "en",
     stopwords: Literal["lucene", "none"] = "lucene",
     full: bool = False,
@@ -69,11 +69,11 @@ def compare(
     index_threads
         The number of indexing threads.
     rounds
-        Search is timed this often, and the best counts.
+        Search is timed this often, on other queries each time, and the median counts.
     index_rounds
-        The same for indexing.
+        Indexing is timed this often, and the best counts.
     max_queries
-        Use this many queries from the start of the file.
+        The most queries in a round.
     language
         The corpus's two-letter language code.
     stopwords
@@ -92,7 +92,9 @@ def compare(
     _check_names(engines, ADAPTERS, "engine")
     _check_names([model], MODELS, "model")
     _check_names([language], LANGUAGE_NAMES, "language")
-    texts = read_queries(queries)[:max_queries]
+    texts = read_queries(queries)
+    if len(texts) < 2:
+        sys.exit("At least two queries are needed, since the first warms the engines up.")
     with tempfile.TemporaryDirectory() as temporary:
         work = (work or Path(temporary)).resolve()
         work.mkdir(parents=True, exist_ok=True)
@@ -114,7 +116,7 @@ def compare(
         else:
             _show(tables.indexing_table(measure.time_indexing(ready, index_rounds)))
         if only != "index":
-            batches = [Batch(len(texts), depth, count) for count, depth in product(threads, k)]
+            batches = [Batch(max_queries, depth, count) for count, depth in product(threads, k)]
             for results in measure.time_searching(ready, batches, rounds):
                 _show(tables.searching_table(results))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle, islice
 from typing import Any
 
 from benchmarks import measure
@@ -71,8 +70,8 @@ class Searching(Row):
     """Its {} is filled with each of `models`."""
     corpus: str = "passages"
     queries: str = "questions"
-    count: int = 500
-    """How many queries. A shorter list is repeated."""
+    count: int = 200
+    """How many queries a round has."""
     models: tuple[str, ...] = ("dirichlet",)
     depths: tuple[int, ...] = (10, 1000)
     threads: int = 1
@@ -83,13 +82,13 @@ class Searching(Row):
 
     def prepare(self, bench: Bench, peers: Sequence[str]) -> None:
         ours, theirs = self._engines(bench, peers)
-        # Some peers merge or compress when an index is first opened.
-        measure.time_searching([*ours.values(), *theirs.values()], [], rounds=0)
+        # Some peers merge or compress when an index is first opened. Algorithms are chosen too.
+        measure.time_searching([*ours.values(), *theirs.values()], self._batches, rounds=0)
 
     def time(self, bench: Bench, peers: Sequence[str]) -> Iterator[Line]:
         ours, theirs = self._engines(bench, peers)
-        batches = [Batch(self.count, k, self.threads) for k in self.depths]
-        timed = measure.time_searching([*ours.values(), *theirs.values()], batches, bench.rounds)
+        engines = [*ours.values(), *theirs.values()]
+        timed = measure.time_searching(engines, self._batches, bench.rounds)
         for k, results in zip(self.depths, timed, strict=True):
             for name, engine in (ours | theirs).items():
                 measure.note(f"k = {k}, {name}: {results[engine]}")
@@ -99,10 +98,14 @@ class Searching(Row):
                 workload = f"{self.title.format(model)}, k = {k}"
                 yield Line(workload, "queries/s", results[own].queries_per_second, speeds)
 
+    @property
+    def _batches(self) -> list[Batch]:
+        return [Batch(self.count, k, self.threads) for k in self.depths]
+
     def _engines(
         self, bench: Bench, peers: Sequence[str]
     ) -> tuple[dict[str, Engine], dict[str, Engine]]:
-        texts = list(islice(cycle(bench.inputs.queries(self.queries)), self.count))
+        texts = bench.inputs.queries(self.queries)
         settings = self.settings | self.our_settings
         ours = {
             model: bench.engine(f"{self.engine}:{model}", self.corpus, texts, **settings)

@@ -1,4 +1,4 @@
-"""The method: kept indexes, each engine's fastest algorithm, and interleaved rounds."""
+"""The method: kept indexes, each engine's fastest algorithm, and rounds of unseen queries."""
 
 import math
 import shutil
@@ -8,15 +8,18 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_high
 
 from benchmarks.engines import engine_class
 from benchmarks.engines.base import Engine
 from benchmarks.processes import Cost, Searcher, Timing, run_to_end, start_searcher
 from benchmarks.workload import Batch, Workload, digest
 
-TRIAL_QUERIES = 200
-TRIAL_ROUNDS = 3
+ROUNDS = 5
 TRIAL_SHARE = 0.1
+TRIAL_QUERIES = 100
+"""The first queries, up to this share and number, warm engines up and try their algorithms."""
+TRIAL_ROUNDS = 3
 HOPELESS = 1.5
 """An algorithm that takes this many times the best one's time leaves the trial."""
 
@@ -95,7 +98,10 @@ def time_indexing(engines: Sequence[Engine], rounds: int) -> dict[Engine, Indexi
 def time_searching(
     engines: Sequence[Engine], batches: Sequence[Batch], rounds: int
 ) -> list[dict[Engine, Searching]]:
-    """For each batch, each engine's best round. Engines take turns, so noise hits them alike."""
+    """For each batch, each engine's median round. All must have the same queries.
+
+    Engines take turns, so noise hits them alike. With no rounds, they are only made ready.
+    """
     with ExitStack() as stack:
         searchers = {
             engine: stack.enter_context(start_searcher(engine.search_command(), engine.log))
@@ -103,54 +109,71 @@ def time_searching(
         }
         for engine, searcher in searchers.items():  # No trial may run while another starts up.
             searcher.time(Batch(1, 1, 1, engine.algorithms(1)[0]))
-        for engine, searcher in searchers.items():
-            _warm_up(engine, searcher, batches)
-        return [_best_rounds(searchers, batch, rounds) for batch in batches]
+        contest = _Contest(searchers, len(engines[0].workload.query_texts()))
+        contest.warm_up(batches)
+        return [contest.median_rounds(batch, rounds) for batch in batches]
 
 
-def _best_rounds(
-    searchers: dict[Engine, Searcher], batch: Batch, rounds: int
-) -> dict[Engine, Searching]:
-    note(f"searching at k = {batch.k} on {batch.threads} thread(s)")
-    tuned = {engine: _tune(engine, searcher, batch) for engine, searcher in searchers.items()}
-    timings = [
-        {engine: searcher.time(tuned[engine]) for engine, searcher in searchers.items()}
-        for _ in range(rounds)
-    ]
-    return {
-        engine: Searching(tuned[engine], min(round_[engine] for round_ in timings))
-        for engine in searchers
-    }
+class _Contest:
+    """Engines with their indexes open, none of which is timed on a query that it has seen."""
 
+    def __init__(self, searchers: dict[Engine, Searcher], queries: int) -> None:
+        self._searchers = searchers
+        self._queries = queries
+        self._trial_queries = min(math.ceil(queries * TRIAL_SHARE), TRIAL_QUERIES)
+        self._first_unseen = self._trial_queries
 
-def _tune(engine: Engine, searcher: Searcher, batch: Batch) -> Batch:
-    """The batch as this engine runs it fastest. The choice of algorithm is kept with the index."""
-    batch = replace(batch, queries=min(batch.queries, engine.query_cap or batch.queries))
-    choice = engine.folder / f"algorithm-{digest((engine.workload, batch))}"
-    if not choice.exists():
-        choice.write_text(_fastest_algorithm(engine, searcher, batch))
-    return replace(batch, algorithm=choice.read_text())
+    def warm_up(self, batches: Sequence[Batch]) -> None:
+        for engine, searcher in self._searchers.items():
+            trials = [self._trial(batch, engine.algorithms(batch.threads)[0]) for batch in batches]
+            spent = 0.0
+            while trials and spent < engine.warm_up_seconds:
+                spent += sum(searcher.time(trial).seconds for trial in trials)
 
+    def median_rounds(self, batch: Batch, rounds: int) -> dict[Engine, Searching]:
+        note(f"searching at k = {batch.k} on {batch.threads} thread(s)")
+        size = min(batch.queries, self._queries - self._trial_queries)
+        batch = replace(batch, queries=size)
+        tuned = {engine: self._tuned(engine, batch) for engine in self._searchers}
+        timings: dict[Engine, list[Timing]] = {}
+        for round_ in range(rounds):
+            has_run_out = self._first_unseen + size > self._queries
+            if has_run_out:
+                self._forget_queries()
+            if has_run_out or round_ == 0:
+                for engine, own in tuned.items():
+                    self._searchers[engine].time(self._trial(own, own.algorithm))
+            for engine, own in tuned.items():
+                unseen = replace(own, first=self._first_unseen)
+                timings.setdefault(engine, []).append(self._searchers[engine].time(unseen))
+            self._first_unseen += size
+        return {it: Searching(tuned[it], median_high(own)) for it, own in timings.items()}
 
-def _warm_up(engine: Engine, searcher: Searcher, batches: Sequence[Batch]) -> None:
-    samples = [_sample(batch, engine.algorithms(batch.threads)[0]) for batch in batches]
-    spent = 0.0
-    while samples and spent < engine.warm_up_seconds:
-        spent += sum(searcher.time(sample).seconds for sample in samples)
+    def _forget_queries(self) -> None:
+        for searcher in self._searchers.values():
+            searcher.reopen()
+        self._first_unseen = self._trial_queries
 
+    def _trial(self, batch: Batch, algorithm: str) -> Batch:
+        return replace(batch, queries=self._trial_queries, algorithm=algorithm)
 
-def _sample(batch: Batch, algorithm: str) -> Batch:
-    queries = min(math.ceil(batch.queries * TRIAL_SHARE), TRIAL_QUERIES)
-    return replace(batch, queries=queries, algorithm=algorithm)
+    def _tuned(self, engine: Engine, batch: Batch) -> Batch:
+        """The batch as this engine runs it fastest. The algorithm is kept with the index."""
+        batch = replace(batch, queries=min(batch.queries, engine.query_cap or batch.queries))
+        choice = engine.folder / f"algorithm-{digest((engine.workload, batch.k, batch.threads))}"
+        if not choice.exists():
+            choice.write_text(self._fastest_algorithm(engine, batch))
+        return replace(batch, algorithm=choice.read_text())
 
-
-def _fastest_algorithm(engine: Engine, searcher: Searcher, batch: Batch) -> str:
-    best = dict.fromkeys(engine.algorithms(batch.threads), math.inf)
-    for round_ in range(TRIAL_ROUNDS):
-        if len(best) == 1:
-            break
-        for algorithm, seconds in best.items():
-            best[algorithm] = min(seconds, searcher.time(_sample(batch, algorithm)).seconds)
-        if round_:  # The first round may have met cold pages.
-            best = {name: it for name, it in best.items() if it <= HOPELESS * min(best.values())}
-    return min(best, key=best.__getitem__)
+    def _fastest_algorithm(self, engine: Engine, batch: Batch) -> str:
+        best = dict.fromkeys(engine.algorithms(batch.threads), math.inf)
+        for round_ in range(TRIAL_ROUNDS):
+            if len(best) == 1:
+                break
+            for algorithm, seconds in best.items():
+                timing = self._searchers[engine].time(self._trial(batch, algorithm))
+                best[algorithm] = min(seconds, timing.seconds)
+            if round_:  # The first round may have met cold pages.
+                limit = HOPELESS * min(best.values())
+                best = {name: seconds for name, seconds in best.items() if seconds <= limit}
+        return min(best, key=best.__getitem__)

@@ -66,16 +66,22 @@ class Searcher:
     process: subprocess.Popen[str]
     log: Path
 
+    def reopen(self) -> None:
+        self._send("open")
+
     def time(self, batch: Batch) -> Timing:
-        assert self.process.stdin and self.process.stdout
-        with suppress(BrokenPipeError):
-            request = (batch.queries, batch.k, batch.threads, batch.algorithm)
-            print(*request, file=self.process.stdin, flush=True)
+        assert self.process.stdout
+        self._send(batch.queries, batch.k, batch.threads, batch.algorithm, batch.first)
         for line in self.process.stdout:
             if line.startswith("timed "):
                 _, seconds, hits = line.split()
                 return Timing(float(seconds), int(hits))
         raise EngineError(self.log)
+
+    def _send(self, *words: object) -> None:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            print(*words, file=self.process.stdin, flush=True)
 
 
 @contextmanager

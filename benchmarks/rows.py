@@ -24,62 +24,67 @@ def keeping(percent: int) -> dict[str, Any]:
 
 
 ROWS: dict[str, Row] = {
-    "headline": Searching("Questions on passages", count=2000, peers=ALL),
+    "headline": Searching("Questions on passages", count=500, peers=ALL),
     "floor": Searching(
         "Questions on passages, against summing their postings",
-        count=2000,
+        count=500,
         peers=("postings-read",),
     ),
     "models": Searching("The model `{}`", models=("auto", "jm"), peers=FASTEST),
-    "threads": Searching("Two threads", count=1000, threads=2, peers=FASTEST),
+    "threads": Searching("Two threads", count=600, threads=2, peers=FASTEST),
     "speed-up": Task(tasks.speed_up),
     "single": Searching("One call a query", settings=SINGLE, peers=ALL),
-    "small": Searching("Cranfield", "cranfield", "cranfield", count=900, peers=ALL),
+    "small": Searching("Cranfield", "cranfield", "cranfield", peers=ALL),
     "small-single": Searching(
         "Cranfield, one call a query",
         "cranfield",
         "cranfield",
-        count=900,
         settings=SINGLE,
         peers=ALL,
     ),
-    "articles": Searching("Questions on articles", "articles", count=1000, peers=FASTEST),
-    "keywords": Searching("The keyword log", queries="keywords", count=1000, peers=ALL),
+    "articles": Searching("Questions on articles", "articles", count=300, peers=FASTEST),
+    "keywords": Searching("The keyword log", queries="keywords", count=300, peers=ALL),
     "long": Searching(
-        "Passages as queries", queries="passages", count=100, peers=("bm25s", "lucene")
+        "Passages as queries", queries="passages", count=50, peers=("bm25s", "lucene")
     ),
     "long-articles": Searching(
         "Passages as queries on articles, `{}`",
         "articles",
         "passages",
-        count=200,
+        count=100,
         models=("dirichlet", "jm"),
         peers=("bm25s", "lucene"),
     ),
-    "stop-words": Searching(
-        "Stop words kept", count=300, settings={"stopwords": "none"}, peers=FASTEST
+    "stop-words": Searching("Stop words kept", settings={"stopwords": "none"}, peers=FASTEST),
+    "russian": Searching(
+        "Russian", "russian", "russian", count=100, settings=RUSSIAN, peers=NOT_PISA
     ),
-    "russian": Searching("Russian", "russian", "russian", settings=RUSSIAN, peers=NOT_PISA),
-    "chinese": Searching("Chinese", "chinese", "chinese", settings=CHINESE, peers=("lucene",)),
+    "chinese": Searching(
+        "Chinese", "chinese", "chinese", count=100, settings=CHINESE, peers=("lucene",)
+    ),
     "broad-filter": Searching(
-        "A filter that keeps 50%", "shelved", count=300, settings=keeping(50), peers=NOT_PISA
+        "A filter that keeps 50%", "shelved", settings=keeping(50), peers=NOT_PISA
     ),
     "narrow-filter": Searching(
-        "A filter that keeps 1%", "shelved", count=300, settings=keeping(1), peers=NOT_PISA
+        "A filter that keeps 1%", "shelved", settings=keeping(1), peers=NOT_PISA
     ),
     "phrases": Searching(
-        "Phrases", queries="phrases", settings=FULL | {"phrases": True}, peers=WITH_POSITIONS
+        "Phrases",
+        queries="phrases",
+        count=180,
+        settings=FULL | {"phrases": True},
+        peers=WITH_POSITIONS,
     ),
     "stages": Searching(
         "`{}`, against plain queries",
-        count=200,
+        count=50,
         models=("rm3", "best"),
         our_settings=FULL,
         peers=(PISA,),
     ),
     "segments": Searching(
         "Ten segments with 5% deleted, against one",
-        count=2000,
+        count=500,
         engine="ir-lm-fragmented",
         peers=("ir-lm:dirichlet",),
     ),
@@ -118,7 +123,7 @@ ROWS: dict[str, Row] = {
     "tenfold": Searching(
         "Questions on ten times the passages",
         "tenfold",
-        count=200,
+        count=100,
         our_settings=FULL,
         peers=(PISA,),
     ),

@@ -9,7 +9,7 @@ from cyclopts.types import ExistingDirectory, PositiveInt
 
 from benchmarks.contests import Bench
 from benchmarks.inputs import Inputs
-from benchmarks.measure import note
+from benchmarks.measure import ROUNDS, note
 from benchmarks.processes import EngineError
 from benchmarks.results import Results
 from benchmarks.rows import ROWS
@@ -31,7 +31,7 @@ def suite(
     work: Path,
     rows: tuple[str, ...] = (),
     peers: Literal["all", "fastest", "none"] = "all",
-    rounds: PositiveInt = 3,
+    rounds: PositiveInt = ROUNDS,
     only: Literal["prepare", "print"] | None = None,
 ) -> None:
     """Time the rows, and print them as one Markdown table. A ratio above 1 is in our favour.
@@ -48,9 +48,9 @@ def suite(
         Time all of a row's peers, those that were fastest last time, or none. The others keep
         their earlier figures.
     rounds
-        Search is timed this often, and the best counts.
+        Search is timed this often, on other queries each time, and the median counts.
     only
-        Time nothing: make the inputs and indexes, or print the latest figures.
+        Time nothing: make inputs and indexes and choose algorithms, or print the latest figures.
     """
     for name in rows:
         if name not in ROWS:

@@ -26,6 +26,7 @@ from ir_lm import Dirichlet, Index
 Peers = Sequence[str]
 
 ADDED_DOCUMENTS = 100
+THREADED_QUERIES = 2000
 READ_DOCUMENTS = 100_000
 CONNECTIONS, SETTLING_SECONDS, LOAD_SECONDS = 16, 2, 4
 
@@ -33,7 +34,7 @@ CONNECTIONS, SETTLING_SECONDS, LOAD_SECONDS = 16, 2, 4
 def speed_up(bench: Bench, peers: Peers) -> Iterator[Line]:
     queries = bench.inputs.queries("questions")
     ours = bench.ours("passages", queries)
-    batches = [Batch(len(queries), k, threads) for k in (10, 1000) for threads in (1, 2)]
+    batches = [Batch(THREADED_QUERIES, k, threads) for k in (10, 1000) for threads in (1, 2)]
     timed = [results[ours] for results in measure.time_searching([ours], batches, bench.rounds)]
     for one, two in zip(timed[::2], timed[1::2], strict=True):
         alone = {"ir-lm, one thread": one.queries_per_second}

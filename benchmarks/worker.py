@@ -1,7 +1,8 @@
 """The process of one Python engine: `python -m benchmarks.worker ENGINE ACTION FOLDER WORKLOAD`.
 
-When searching it reads "QUERIES K THREADS ALGORITHM" a line, and answers "timed SECONDS HITS".
-The first word sets an answer apart from whatever a library prints.
+When searching it reads "QUERIES K THREADS ALGORITHM FIRST" a line, and answers "timed SECONDS
+HITS". The first word sets an answer apart from whatever a library prints. At the line "open", which
+has no answer, it opens its index again, and so forgets the queries that it has seen.
 """
 
 import gc
@@ -12,20 +13,29 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.engines import engine_class
-from benchmarks.engines.base import PythonEngine
+from benchmarks.engines.base import PythonEngine, Search
 from benchmarks.workload import Batch, Workload
 
 
 def answer_batches(engine: PythonEngine) -> None:
-    queries = Path(engine.workload.queries).read_text(encoding="utf-8").splitlines()
+    queries = engine.workload.query_texts()
+    search = _opened(engine)
+    for request in sys.stdin:
+        if request == "open\n":
+            search = _opened(engine)
+            continue
+        count, k, threads, algorithm, first = request.split()
+        batch = Batch(int(count), int(k), int(threads), algorithm, int(first))
+        texts = queries[batch.first : batch.first + batch.queries]
+        start = time.perf_counter()
+        hits = sum(map(len, search(texts, batch)))
+        print("timed", time.perf_counter() - start, hits, flush=True)
+
+
+def _opened(engine: PythonEngine) -> Search:
     search = engine.open()
     gc.freeze()  # Or each collection would walk the tables that an engine loads.
-    for request in sys.stdin:
-        count, k, threads, algorithm = request.split()
-        batch = Batch(int(count), int(k), int(threads), algorithm)
-        start = time.perf_counter()
-        hits = sum(map(len, search(queries[: batch.queries], batch)))
-        print("timed", time.perf_counter() - start, hits, flush=True)
+    return search
 
 
 def main(name: str, action: str, folder: str, workload: str) -> None:

@@ -77,6 +77,9 @@ class Workload:
     def as_json(self) -> str:
         return msgspec.json.encode(self).decode()
 
+    def query_texts(self) -> list[str]:
+        return Path(self.queries).read_text(encoding="utf-8").splitlines()
+
     def corpus_identity(self) -> tuple[str, int, int]:
         status = Path(self.corpus).stat()
         return self.corpus, status.st_size, status.st_mtime_ns
@@ -112,9 +115,11 @@ class Workload:
 
 @dataclass(frozen=True)
 class Batch:
-    """One timed pass over the first `queries` queries."""
+    """One timed pass over some of the workload's queries."""
 
     queries: int
     k: int
     threads: int
     algorithm: str = ""
+    first: int = 0
+    """The line of the first query, from 0."""

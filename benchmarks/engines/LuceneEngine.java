@@ -153,11 +153,16 @@ public class LuceneEngine {
     String[] ids = readIds(reader);
     List<String> queries = Files.readAllLines(Path.of(setting("queries")));
     for (Scanner requests = new Scanner(System.in); requests.hasNext(); ) {
+      if (requests.hasNext("open")) {
+        requests.next(); // It keeps nothing of the queries that it has seen.
+        continue;
+      }
       String[][] rankings = new String[requests.nextInt()][];
       int k = Math.min(requests.nextInt(), ids.length);
       int threads = requests.nextInt();
       // Lucene starts to prune once it has counted this many hits.
       int countedHits = requests.next().equals("exhaustive") ? Integer.MAX_VALUE : k;
+      List<String> texts = queries.subList(requests.nextInt(), queries.size());
       AtomicInteger nextQuery = new AtomicInteger();
       long start = System.nanoTime();
       inParallel(
@@ -165,7 +170,7 @@ public class LuceneEngine {
           () -> {
             for (int query; (query = nextQuery.getAndIncrement()) < rankings.length; ) {
               var collector = new TopScoreDocCollectorManager(k, countedHits);
-              ScoreDoc[] hits = searcher.search(parse(queries.get(query)), collector).scoreDocs;
+              ScoreDoc[] hits = searcher.search(parse(texts.get(query)), collector).scoreDocs;
               rankings[query] = new String[hits.length];
               Arrays.setAll(rankings[query], rank -> ids[hits[rank].doc]);
             }

@@ -115,24 +115,22 @@ class Floor(IrLm):
 
         def total(postings: Any, starts: Any, terms: Any) -> Any:
             summed = np.uint16(0)
-            for term in terms:
+            for term in terms[terms >= 0]:
                 own = postings[starts[term] : starts[term + 1]]
                 for place in range(len(own)):
                     summed = np.uint16(summed + own[place])
             return summed
 
         index, compiled_total = Index.open(self.index), numba.njit(total)
-        queries = Path(self.workload.queries).read_text(encoding="utf-8").splitlines()
-        words = Strings.of([term for text in queries for term in set(index.analyze(text))])
-        reads = []
-        for segment in index.snapshot.segments:
-            arrays = segment.postings.arrays
-            terms = segment.terms.find(words)
-            reads.append((arrays.postings, arrays.term_starts, terms[terms >= 0]))
+        analysed = [set(index.analyze(text)) for text in self.workload.query_texts()]
+        words = Strings.of([term for terms in analysed for term in terms])
+        starts = np.cumsum([0, *map(len, analysed)])
+        reads = [(it.postings.arrays, it.terms.find(words)) for it in index.snapshot.segments]
 
         def read(queries: list[str], batch: Batch) -> Iterable[Sequence[str]]:
-            for arrays in reads:
-                compiled_total(*arrays)
+            asked = slice(starts[batch.first], starts[batch.first + batch.queries])
+            for arrays, terms in reads:
+                compiled_total(arrays.postings, arrays.term_starts, terms[asked])
             return []
 
         return read

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,8 @@ import pytest
 pytest.importorskip("psutil", reason="needs the bench extra")
 
 from benchmarks import measure, tables
-from benchmarks.processes import PROJECT, EngineError, run_to_end
-from benchmarks.workload import Batch, Range, Workload
+from benchmarks.processes import PROJECT, EngineError, Timing, run_to_end
+from benchmarks.workload import Batch, Range, Workload, write_queries
 
 DOCUMENTS = [
     {"id": "a", "title": "Tides", "text": "the moon pulls water", "year": 1900},
@@ -68,6 +69,32 @@ def test_ratios_are_to_the_fastest_peer_that_had_the_whole_corpus(files, tmp_pat
     assert list(tables.ratios(engines).values()) == ["4.00", "1.00", "0.50", "–"]
 
 
+def test_no_engine_is_timed_on_a_query_that_it_has_seen(files, tmp_path, monkeypatch):
+    seen, reopenings, timed = set(), [], []
+
+    class Recorder:
+        def reopen(self):
+            seen.clear()
+            reopenings.append(len(timed))
+
+        def time(self, batch):
+            asked = set(range(batch.first, batch.first + batch.queries))
+            if batch.first:
+                assert seen, "it was not warmed up"
+                assert not asked & seen and max(asked) < 20
+                timed.append(batch)
+            seen.update(asked)
+            return Timing(seconds=[9, 1, 5, 3][len(timed) % 4], hits=0)
+
+    monkeypatch.setattr(measure, "start_searcher", lambda *_: nullcontext(Recorder()))
+    queries = write_queries([f"word{number}" for number in range(20)], tmp_path)
+    engine = measure.set_up("ir-lm", Workload(files[0], queries), tmp_path)
+    engine.folder.mkdir()
+    shallow, _ = measure.time_searching([engine], [Batch(4, 10, 1), Batch(4, 1000, 1)], rounds=3)
+    assert (len(timed), reopenings) == (6, [4])
+    assert shallow[engine].timing.seconds == 3
+
+
 def test_a_failed_process_is_an_error_not_a_fast_time(tmp_path):
     with pytest.raises(EngineError, match="out of room"):
         run_to_end([sys.executable, "-c", "exit('out of room')"], tmp_path / "log.txt")
@@ -84,4 +111,4 @@ def test_the_command_reuses_an_index_and_says_what_it_skips(files, tmp_path, mon
     )
     assert "indexed" in first.stderr and "indexed" not in second.stderr
     assert "Skipped lucene: LUCENE_CLASSPATH is not set." in second.stderr
-    assert "| 1.00 | bm25 | default | 1.5 |" in second.stdout
+    assert "| 1.00 | bm25 | default | 1.0 |" in second.stdout
