@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Element, GenericArray, UInt8Array, UInt16Array
+from ir_lm.arrays import Element, GenericArray, Int64Array, UInt8Array, UInt16Array
 from ir_lm.jit.decorators import inline
 
 VECTOR_LENGTH = 32
@@ -23,7 +23,9 @@ VECTOR_LENGTH = 32
 LANES = 8
 """How many 64-bit values the widest vectors hold."""
 
-WORD = ir.IntType(64)
+WORD_BITS = 64
+
+WORD = ir.IntType(WORD_BITS)
 """LLVM's 64-bit integer."""
 
 _WORD_BYTES = 8
@@ -121,20 +123,42 @@ def _part(_: Any, array: Any, start: Any, stop: Any) -> Any:
     return array(array, types.int64, types.int64), generate
 
 
+def _in_every_lane(builder: Any, vector: Any, value: Any) -> Any:
+    """The value goes into the first lane, and a shuffle of zeros copies it to all the others."""
+    first = builder.insert_element(vector(None), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
+
+
 def _least_xor(_: Any, values: Any, start: Any, key: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(_INT16, VECTOR_LENGTH)
         pointer = _pointer(context, builder, signature, arguments, VECTOR_LENGTH)
         loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
-        # The key goes into the first lane, and a shuffle of zeros copies it to all the others.
-        keys = builder.insert_element(vector(None), builder.trunc(arguments[2], _INT16), _INT32(0))
-        keys = builder.shuffle_vector(keys, keys, ir.VectorType(_INT32, VECTOR_LENGTH)(None))
+        keys = _in_every_lane(builder, vector, builder.trunc(arguments[2], _INT16))
         name = f"llvm.vector.reduce.umin.v{VECTOR_LENGTH}i16"
         kind = ir.FunctionType(_INT16, [vector])
         least = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.zext(builder.call(least, [builder.xor(loaded, keys)]), WORD)
 
     return types.int64(values, types.int64, types.int64), generate
+
+
+def _reaching(_: Any, values: Any, start: Any, goal: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(WORD, WORD_BITS)
+        pointer = _pointer(context, builder, signature, arguments, WORD_BITS)
+        loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=_WORD_BYTES)
+        goals = _in_every_lane(builder, vector, arguments[2])
+        return builder.bitcast(builder.icmp_signed(">=", loaded, goals), WORD)
+
+    return types.uint64(values, types.int64, types.int64), generate
+
+
+def _lowest_one(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), generate
 
 
 if TYPE_CHECKING:
@@ -166,6 +190,12 @@ if TYPE_CHECKING:
     def least_xor(values: UInt16Array, start: int, key: int) -> int:
         """The least `value ^ key` among the VECTOR_LENGTH values from `start`."""
 
+    def reaching(values: Int64Array, start: int, goal: int) -> int:
+        """A word whose bit i says whether `values[start + i]` is at least the goal."""
+
+    def lowest_one(word: int) -> int:
+        """The number of the word's lowest bit that is set."""
+
 else:
     signed = np.int64
     unsigned = np.uint64
@@ -176,3 +206,5 @@ else:
     prefetch = intrinsic(_prefetch)
     part = intrinsic(_part)
     least_xor = intrinsic(_least_xor)
+    reaching = intrinsic(_reaching)
+    lowest_one = intrinsic(_lowest_one)

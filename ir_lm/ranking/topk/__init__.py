@@ -33,6 +33,7 @@ those of scoring every document, to the last bit and with the same ties.
 | `segment_search` | The loop over blocks, which is the example above. Read it first. |
 | `upper_bounds` | Each term's upper bound in each block |
 | `block` | Gathering and probing the candidates of one block |
+| `exact_gains` | Scoring those that are left, where tables gave only upper bounds |
 | `gains` | The gain of a count, in fixed point |
 | `collector` | The best documents so far, and the threshold |
 | `result_order`, `result_ids` | Sorting the results, and fetching their ids |

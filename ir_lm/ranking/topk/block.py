@@ -5,7 +5,7 @@ other, essential terms give candidates. The rest are probed for the candidates t
 
 No logarithm is taken for a posting. Its gain is read from a small table by its count, made for the
 block's largest boost. That is exact where all the block's documents have one boost, and otherwise
-an upper bound, which `add_exact_gains` replaces for the few candidates that are left.
+an upper bound, which `exact_gains.py` replaces for the few candidates that are left.
 """
 
 from typing import NamedTuple
@@ -13,33 +13,40 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array, UInt16Array
-from ir_lm.jit import allocating, inline, part, prefetch, signed, subroutine, unsigned
-from ir_lm.jit.intrinsics import VECTOR_LENGTH, whole_lanes
+from ir_lm.jit import allocating, inline, part, prefetch, signed, unsigned
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, WORD_BITS, lowest_one, reaching, whole_lanes
 from ir_lm.ranking.topk.gains import as_upper_bound, gain
-from ir_lm.ranking.topk.inputs import DocumentTables, KernelQuery, row_of
+from ir_lm.ranking.topk.inputs import KernelQuery
 from ir_lm.ranking.topk.upper_bounds import UpperBounds
 from ir_lm.storage.segment.postings.layout import (
     MAX_CODES,
     Postings,
     code_of,
-    count_in_span,
     offset_of,
     seek_code,
 )
 
-_POSTINGS_PER_SEEK = 12
+_POSTINGS_PER_SEEK = 8
 """Seeking one document costs about as much as reading this many postings in order."""
 
 _FEW_TERMS = 3
-_ALLOWANCE_IN_EIGHTHS = 5
-"""With more than a few terms, the probed ones may supply only this much of the required gain.
+"""With more terms than this, the probed ones may supply only half of the required gain.
 
 Probing more would save postings, but would let too many candidates through.
 """
 
+_DOCUMENTS_PER_POSTING = 4
+"""Testing its sum at once costs a posting what clearing and scanning so many sums does."""
+
 _POSTINGS_PER_CACHE_LINE = 32
 _LINES_PREFETCHED = 12
 """Enough to hide the wait for memory until the processor's own prefetching takes over."""
+
+_LINES_PREFETCHED_IN_ALL = 96
+"""The terms of a long query share these, since the processor can wait for only so many at once."""
+
+MATCHES_AT_ONCE = 64
+"""How many exact gains are worked out in one run of vectors."""
 
 _HIGHEST_ZERO = 2**61
 """The accumulator is cleared when its zero gets here, well before a sum could overflow."""
@@ -61,14 +68,19 @@ class Scratch(NamedTuple):
     # By candidate. The functions below pass on how many there are, as `count`.
     offsets: UInt16Array
     sums: Int64Array
-    counts: Float64Array
-    boosts: Float64Array
 
     # By offset in the block.
     accumulator: Int64Array
     """Sums of essential gains. One more element, the last, holds a value that none exceeds."""
     codes: UInt8Array
     """The count codes of the term being probed. They are valid at the candidates only."""
+
+    # By match, which is a term in a candidate.
+    matches: Int64Array
+    """Each is the term, above its posting."""
+    factors: Float64Array
+    """A row each of counts, weights, term boosts and boosts, for `MATCHES_AT_ONCE` matches."""
+    match_gains: Int64Array
 
     # By term.
     gain_tables: Int64Array
@@ -90,10 +102,11 @@ def new_scratch(terms: int, block_size: int) -> Scratch:
         # One spare candidate, because a filter writes an entry before it knows if it is kept.
         offsets=np.empty(block_size + 1, np.uint16),
         sums=np.empty(block_size + 1, np.int64),
-        counts=np.ones(block_size, np.float64),
-        boosts=np.ones(block_size, np.float64),
         accumulator=np.zeros(block_size + 1, np.int64),
         codes=np.empty(block_size, np.uint8),
+        matches=np.empty(block_size + MATCHES_AT_ONCE, np.int64),
+        factors=np.zeros((4, MATCHES_AT_ONCE), np.float64),
+        match_gains=np.empty(MATCHES_AT_ONCE, np.int64),
         gain_tables=np.empty(terms * MAX_CODES, np.int64),
         table_keys=np.empty(terms, np.float64),
         table_sizes=np.empty(terms, np.int64),
@@ -113,10 +126,11 @@ def prefetch_next_block(
     index: Postings, bounds: UpperBounds, present: int, block: DocumentBlock
 ) -> None:
     """Start to fetch each term's postings in the block after this one."""
+    lines = min(_LINES_PREFETCHED_IN_ALL // present + 1, _LINES_PREFETCHED)
     for position in range(present):
         entry = entry_of(bounds, bounds.order[position], block)
         start = bounds.starts[entry + unsigned(1)]
-        for line in range(_LINES_PREFETCHED):
+        for line in range(lines):
             prefetch(index.postings, start + line * _POSTINGS_PER_CACHE_LINE)
 
 
@@ -140,7 +154,7 @@ def divide_terms(
     is_exact = block.has_one_boost
     allowance = required_gain
     if present > _FEW_TERMS:
-        allowance = (required_gain >> 3) * _ALLOWANCE_IN_EIGHTHS
+        allowance = required_gain >> 1
     for position in range(present):
         term = bounds.order[position]
         entry = entry_of(bounds, term, block)
@@ -190,12 +204,24 @@ def gather_from_terms(
 ) -> int:
     """List the documents to which the essential terms together give enough. Returns how many."""
     accumulator = scratch.accumulator
-    zero = _fresh_zero(accumulator, bounds.block_gains[block.number])
+    zero = fresh_zero(accumulator, bounds.block_gains[block.number])
     goal = zero + max(required_gain, 0)
+    block_size = 1 << index.offset_bits
+    # Where a match needs no gain, a sum alone does not tell it from a document without one.
+    is_crowded = required_gain > 0 and _are_crowded(bounds, block, scratch, essential, block_size)
+    if is_crowded:
+        for offset in range(block_size):
+            accumulator[offset] = zero
+
     count = 0
     for number in range(essential):
         term = scratch.essential[number]
         postings, gains = _read_term(index, bounds, query, block, scratch, term)
+        if is_crowded:
+            for position in range(len(postings)):
+                posting = postings[position]
+                accumulator[offset_of(index, posting)] += gains[code_of(index, posting)]
+            continue
         if number == 0 and zero + bounds.gains[entry_of(bounds, term, block)] < goal:
             # There is nothing to add to and nothing to list, so a simpler loop will do.
             for position in range(len(postings)):
@@ -213,8 +239,37 @@ def gather_from_terms(
             passing = (before - goal) & ~(after - goal)
             scratch.offsets[unsigned(count)] = offset
             count += signed(unsigned(passing) >> unsigned(63))
+    if is_crowded:
+        count = _list_reaching(accumulator, block_size, goal, scratch.offsets)
     for candidate in range(count):
         scratch.sums[candidate] = accumulator[scratch.offsets[candidate]] - zero
+    return count
+
+
+@inline
+def _are_crowded(
+    bounds: UpperBounds, block: DocumentBlock, scratch: Scratch, essential: int, block_size: int
+) -> bool:
+    """Whether the essential postings are so many that it pays to clear and scan every sum."""
+    postings = 0
+    for number in range(essential):
+        start, stop = span_of(bounds, entry_of(bounds, scratch.essential[number], block))
+        postings += stop - start
+    return postings * _DOCUMENTS_PER_POSTING > block_size
+
+
+@inline
+def _list_reaching(
+    accumulator: Int64Array, block_size: int, goal: int, offsets: UInt16Array
+) -> int:
+    """List the offsets whose sums reach the goal. Returns how many."""
+    count = 0
+    for first in range(0, block_size, WORD_BITS):
+        bits = reaching(accumulator, first, goal)
+        while bits:
+            offsets[unsigned(count)] = first + lowest_one(bits)
+            count += 1
+            bits &= bits - unsigned(1)
     return count
 
 
@@ -231,7 +286,7 @@ def probe(
 ) -> int:
     """Add one more term's gains, and keep the candidates that have enough. Returns how many."""
     _, gains = _read_term(index, bounds, query, block, scratch, term)
-    start, stop = _span(bounds, entry_of(bounds, term, block))
+    start, stop = span_of(bounds, entry_of(bounds, term, block))
     _find_codes(index, start, stop, scratch, count)
     kept = 0
     for candidate in range(count):
@@ -243,48 +298,8 @@ def probe(
     return kept
 
 
-@subroutine
-def add_exact_gains(
-    index: Postings,
-    bounds: UpperBounds,
-    query: KernelQuery,
-    block: DocumentBlock,
-    scratch: Scratch,
-    tables: DocumentTables,
-    present: int,
-    count: int,
-) -> None:
-    """Add each candidate's gains to its sum, worked out from its own boost and counts."""
-    offsets = scratch.offsets
-    counts = scratch.counts
-    boosts = scratch.boosts
-    for candidate in range(count):
-        boosts[candidate] = tables.boosts[row_of(tables, block.first_document + offsets[candidate])]
-    for position in range(present):
-        term = bounds.order[position]
-        entry = entry_of(bounds, term, block)
-        if bounds.max_counts[entry] == 0:
-            continue
-        start, stop = _span(bounds, entry)
-        _find_codes(index, start, stop, scratch, count)
-        for candidate in range(count):
-            counts[candidate] = scratch.codes[offsets[candidate]]
-        if bounds.max_counts[entry] >= index.escape:
-            for candidate in range(count):
-                if counts[candidate] == index.escape:
-                    offset = signed(offsets[candidate])
-                    counts[candidate] = count_in_span(index, start, stop, offset)
-        weight = query.weights[term]
-        term_boost = query.term_boosts[term]
-        # Whole vectors are faster, and nothing reads the sums past the last candidate.
-        for candidate in range(whole_lanes(count)):
-            scratch.sums[candidate] += gain(
-                query.curve, counts[candidate], weight, term_boost, boosts[candidate]
-            )
-
-
 @inline
-def _span(bounds: UpperBounds, entry: int) -> tuple[int, int]:
+def span_of(bounds: UpperBounds, entry: int) -> tuple[int, int]:
     """Where a term's postings in a block start and stop."""
     return signed(bounds.starts[entry]), signed(bounds.starts[entry + unsigned(1)])
 
@@ -321,12 +336,12 @@ def _read_term(
     gains[0] = 0
     gains[unsigned(index.escape)] = bounds.gains[entry]
 
-    start, stop = _span(bounds, entry)
+    start, stop = span_of(bounds, entry)
     return part(index.postings, start, stop), gains
 
 
 @inline
-def _fresh_zero(accumulator: Int64Array, largest_sum: int) -> int:
+def fresh_zero(accumulator: Int64Array, largest_sum: int) -> int:
     """A value above all in the accumulator. Counting from it saves clearing the accumulator."""
     if accumulator[-1] >= _HIGHEST_ZERO:
         for offset in range(len(accumulator)):
@@ -337,13 +352,18 @@ def _fresh_zero(accumulator: Int64Array, largest_sum: int) -> int:
 
 
 @inline
+def is_seeking_cheaper(candidates: int, postings: int) -> bool:
+    """Whether to seek each candidate among so many postings, rather than to read them all."""
+    return max(candidates * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < postings
+
+
+@inline
 def _find_codes(index: Postings, start: int, stop: int, scratch: Scratch, count: int) -> None:
     """Set `scratch.codes` at each candidate to its count code in these postings, or to 0."""
     offsets = scratch.offsets
     codes = scratch.codes
     postings = part(index.postings, start, stop)
-    is_seeking_cheaper = max(count * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < len(postings)
-    if is_seeking_cheaper:
+    if is_seeking_cheaper(count, len(postings)):
         for candidate in range(count):
             codes[offsets[candidate]] = seek_code(index, start, stop, signed(offsets[candidate]))
         return

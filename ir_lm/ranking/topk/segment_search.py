@@ -6,7 +6,6 @@ from ir_lm.jit import inline, subroutine, unsigned
 from ir_lm.ranking.topk.block import (
     DocumentBlock,
     Scratch,
-    add_exact_gains,
     divide_terms,
     entry_of,
     gather_from_one_term,
@@ -15,6 +14,7 @@ from ir_lm.ranking.topk.block import (
     probe,
 )
 from ir_lm.ranking.topk.collector import Collector, collect
+from ir_lm.ranking.topk.exact_gains import add_exact_gains
 from ir_lm.ranking.topk.gains import fixed
 from ir_lm.ranking.topk.inputs import (
     FILTERED_OUT,
@@ -97,14 +97,16 @@ def search_segment(
             count = _drop_excluded(segment_filter, block, scratch, count)
 
         # The survivors' upper bounds are replaced by their own values.
-        count = _add_baselines_and_priors(
-            tables, segment_filter, query, block, scratch, count, threshold, is_exact
-        )
-        if count and not is_exact:
-            add_exact_gains(index, bounds, query, block, scratch, tables, present, count)
-
         first_address = address_of(segment, block.first_document)
-        count = _keep_results(scratch, count, threshold, query.skipped - first_address)
+        skipped_offset = query.skipped - first_address
+        _add_baselines_and_priors(tables, segment_filter, query, block, scratch, count)
+        count = _keep_results(scratch, count, threshold, skipped_offset)
+        if count and not is_exact:
+            for candidate in range(count):
+                scratch.sums[candidate] = 0
+            _add_baselines_and_priors(tables, segment_filter, query, block, scratch, count)
+            add_exact_gains(index, bounds, query, block, scratch, tables, present, count)
+            count = _keep_results(scratch, count, threshold, skipped_offset)
         collect(collector, scratch.sums, scratch.offsets, count, first_address)
 
 
@@ -124,7 +126,7 @@ def _drop_excluded(
     return kept
 
 
-@inline
+@subroutine
 def _add_baselines_and_priors(
     tables: DocumentTables,
     segment_filter: SegmentFilter,
@@ -132,34 +134,22 @@ def _add_baselines_and_priors(
     block: DocumentBlock,
     scratch: Scratch,
     count: int,
-    threshold: int,
-    is_exact: bool,
-) -> int:
-    """Add each candidate's own, and keep those that reach the threshold. Returns how many.
-
-    Gains that are only upper bounds are then taken out of the sums, to be found again.
-    """
+) -> None:
+    """Add each candidate's own to its sum."""
     sums = scratch.sums
-    has_priors = len(segment_filter.priors) > 0
     max_baseline = tables.max_baselines[block.number]
-    if tables.min_baselines[block.number] == max_baseline and not has_priors:
-        # The required gain already allowed for this very baseline, so every candidate stays.
-        addend = fixed(query.length_weight * max_baseline)
+    if tables.min_baselines[block.number] == max_baseline:
+        shared = fixed(query.length_weight * max_baseline)
         for candidate in range(count):
-            sums[candidate] = sums[candidate] + addend if is_exact else addend
-        return count
-    kept = 0
-    for candidate in range(count):
-        offset = scratch.offsets[candidate]
-        document = block.first_document + offset
-        addend = fixed(query.length_weight * tables.baselines[row_of(tables, document)])
-        if has_priors:
-            addend += segment_filter.priors[unsigned(document)]
-        total = sums[candidate] + addend
-        scratch.offsets[unsigned(kept)] = offset
-        sums[unsigned(kept)] = total if is_exact else addend
-        kept += total >= threshold
-    return kept
+            sums[candidate] += shared
+    else:
+        for candidate in range(count):
+            row = row_of(tables, block.first_document + scratch.offsets[candidate])
+            sums[candidate] += fixed(query.length_weight * tables.baselines[row])
+    if len(segment_filter.priors):
+        for candidate in range(count):
+            document = block.first_document + scratch.offsets[candidate]
+            sums[candidate] += segment_filter.priors[unsigned(document)]
 
 
 @inline
