@@ -64,6 +64,17 @@ class EncodedTexts(NamedTuple):
     """Ready-made tokens, and those of a user's tokenizer, have none."""
 
 
+class TextTerms(NamedTuple):
+    """The terms of some texts."""
+
+    strings: Strings
+    """The terms that the tokens refer to."""
+    tokens: UInt32Array
+    """The tokens of the texts, end to end."""
+    sizes: UInt32Array
+    """How many tokens each text has."""
+
+
 class _Meanings(NamedTuple):
     """What each form means, as the kernel takes it."""
 
@@ -199,6 +210,8 @@ class TermEncoder:
         self._lexicon = _Lexicon(analyzer)
         self._tokens = GrowingArray(expected=most_tokens)
         self._sizes = GrowingArray()
+        self._texts_taken = 0
+        self._tokens_taken = 0
 
     @property
     def positions(self) -> int:
@@ -228,6 +241,16 @@ class TermEncoder:
             self._add_mixed(texts)
         else:
             self._advance(encoded)
+
+    def take(self, count: int) -> TextTerms | None:
+        """A copy of the terms of the next so many texts, or None if they are not yet all known."""
+        sizes = self._sizes.view()[2 * self._texts_taken :: 2][:count].copy()
+        if len(sizes) < count:
+            return None
+        tokens = self._tokens.view()[self._tokens_taken :][: sizes.sum()].copy()
+        self._texts_taken += count
+        self._tokens_taken += len(tokens)
+        return TextTerms(self._lexicon.terms.strings(), tokens, sizes)
 
     def finish(self) -> EncodedTexts:
         """Wait for the last batch, and give the result."""

@@ -23,6 +23,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ir_lm.analysis.term_numbers import TextTerms
 from ir_lm.arrays import GenericArray, Int64Array
 from ir_lm.jit.workers import Workers
 from ir_lm.options import option
@@ -68,8 +69,9 @@ Reader = TypeVar("Reader", bound=ComponentReader)
 class ComponentWriter(ABC, Generic[Reader]):
     """Writes one component of one new segment.
 
-    A build calls `add` for each batch, and a merge calls `merge` for each old segment. Either way
-    the documents become *rows*, numbered from 0 as they arrive. Then `finish` is called once.
+    A build calls `add` and `add_analysed` for each batch, and a merge calls `merge` for each old
+    segment. Either way the documents become *rows*, numbered from 0 as they arrive. Then `finish`
+    is called once.
 
     Every segment's draft has the ids and the tokens. A component that is made from those alone
     gathers nothing, and so needs only `finish`.
@@ -86,6 +88,9 @@ class ComponentWriter(ABC, Generic[Reader]):
 
     def add(self, batch: DocumentBatch) -> None:
         """Take in new documents, which have already been validated."""
+
+    def add_analysed(self, batch: DocumentBatch, terms: TextTerms) -> None:
+        """Take in the same documents a little later, with the terms of their fields, row by row."""
 
     def merge(self, source: Reader, documents: Int64Array) -> None:
         """Take in these documents of an old segment. They are in their order of arrival."""

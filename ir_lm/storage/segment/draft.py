@@ -56,6 +56,8 @@ class SortedDraft:
     """Each document's length, which never falls."""
     field_bounds: UInt32Array
     """For each document, where each field starts in the tokens, and where the last stops."""
+    dropped_bounds: UInt32Array
+    """The same for each row that is dropped, in order."""
     term_order: Int64Array = field(init=False)
     """For each term of the segment, its number in `unsorted`. Writing the postings sets it."""
 
@@ -69,8 +71,9 @@ class SortedDraft:
 def sort_draft(draft: Draft, kept_rows: Int64Array) -> SortedDraft:
     """Number the kept rows by length, and put each row's tokens in the order of the columns."""
     rows = kept_rows[_shortest_first(draft.lengths[kept_rows])]
-    field_bounds = _arrange_fields(draft).take(rows, axis=0)
-    return SortedDraft(draft, rows, draft.lengths[rows], field_bounds)
+    bounds = _arrange_fields(draft)
+    dropped_bounds = np.delete(bounds, kept_rows, axis=0)
+    return SortedDraft(draft, rows, draft.lengths[rows], bounds.take(rows, axis=0), dropped_bounds)
 
 
 def memory_to_sort(rows: int, fields: int) -> int:

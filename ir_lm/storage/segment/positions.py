@@ -95,20 +95,25 @@ class PositionsReader(ComponentReader):
     @cached_property
     def forward_index(self) -> ForwardIndex:
         """The tokens and their bounds."""
-        return ForwardIndex(*Tokens.stored(self._file), self._bounds.ravel(), self._bounds.shape[1])
+        return ForwardIndex(*Tokens.stored(self._file), self.bounds.ravel(), self.bounds.shape[1])
+
+    @cached_property
+    def bounds(self) -> UInt32Array:
+        """A row for each document: where each field starts, and where the last one stops."""
+        return self._file.read("field_bounds", np.uint32)
 
     def fields_used_by(self, chosen: Int64Array) -> list[str]:
         """The fields in which one of the chosen documents has a word."""
         used = []
         for column, name in enumerate(self.fields):
-            if (self._bounds[chosen, column] < self._bounds[chosen, column + 1]).any():
+            if (self.bounds[chosen, column] < self.bounds[chosen, column + 1]).any():
                 used.append(name)
         return in_column_order(used)
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that the tokens are terms, and that each document's fields lie among them."""
         tokens = Tokens.stored(self._file)
-        bounds = self._bounds
+        bounds = self.bounds
         yield "tokens", tokens.escapes_agree()
         yield "tokens", all_below(term_of(tokens.escaped.astype(np.int64)), terms)
         if terms < FIRST_RARE:
@@ -121,10 +126,6 @@ class PositionsReader(ComponentReader):
     def merge_memory(self) -> int:
         """Nothing: the merged tokens are the draft's, which every merge makes."""
         return 0
-
-    @property
-    def _bounds(self) -> UInt32Array:
-        return self._file.read("field_bounds", np.uint32)
 
 
 class PositionsWriter(ComponentWriter[PositionsReader]):

@@ -134,8 +134,8 @@ class SpellingsReader(ComponentReader):
         settings = self.analysis | {"stemmer_version": installed_release()}
         encoder = TermEncoder(Analyzer.from_settings(settings, None), Workers(1))
         for group in self._text.read_in_groups(rows, _RECOUNTED_BYTES_AT_ONCE):
-            texts = [text for fields, _ in group for text in fields.values()]
-            encoder.add([text for text in texts if isinstance(text, str)])
+            for texts in group.fields.values():
+                encoder.add([text for text in texts if isinstance(text, str)])
         found = encoder.finish().words
         numbers = self._lookup.find(found.words)
         np.add.at(counts, numbers[numbers != ABSENT], found.counts[numbers != ABSENT])

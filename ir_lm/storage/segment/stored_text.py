@@ -1,21 +1,19 @@
 """The stored-text component: the documents as they were given, in small compressed chunks.
 
-A chunk is a few consecutive rows as JSON, field by field, in one Zstandard frame. This one has two
-rows, of which the second has no title and no metadata:
-
-    [2, {"title": ["Tides", ""], "text": ["They turn.", "It flows."]}, [{"year": 1999}, {}]]
+A chunk is a few consecutive rows in one Zstandard frame, as `chunks.py` describes.
 
     stored              the frames, end to end
     stored_starts       where each frame starts, and where the last one stops
     stored_first_rows   each chunk's first row, and then the number of rows
     rows                each document's row
+    dropped_bounds      the field bounds of each row that is no document, as a later one replaced it
 
 Rows are in order of arrival, so they can be compressed before the documents have their numbers.
 """
 
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cached_property
 from itertools import pairwise
@@ -25,10 +23,15 @@ import msgspec
 import numpy as np
 import zstandard
 
-from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
+from ir_lm.analysis.term_numbers import TextTerms
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array, frozen
+from ir_lm.jit import Bundle, pack
 from ir_lm.jit.workers import Workers
-from ir_lm.records import DocumentBatch, Text, text_sizes
+from ir_lm.records import DocumentBatch, Text
 from ir_lm.storage.build_options import BuildOptions
+from ir_lm.storage.files.arrayfile import ArrayFile
+from ir_lm.storage.segment.abridging import END, SegmentTerms, expand
+from ir_lm.storage.segment.chunks import DECODER, UNREAD_DECODER, Chunk, UnreadChunk, cut, joined
 from ir_lm.storage.segment.component import (
     Checks,
     Component,
@@ -39,55 +42,22 @@ from ir_lm.storage.segment.component import (
     are_starts,
 )
 from ir_lm.storage.segment.draft import SortedDraft
-
-_CHUNK_CHARACTERS = 8_000
-"""Larger chunks compress better, but reading one document decompresses the whole of its chunk."""
-
-_ROW_OVERHEAD = 50
-"""What a row counts for beside its text, so that a chunk of empty rows is bounded too."""
-
-_COMPRESSION_LEVEL = 1
-"""Higher levels save little on chunks so small, and would set the pace of indexing."""
+from ir_lm.storage.segment.positions import PositionsReader
+from ir_lm.storage.segment.postings.reader import PostingsReader
+from ir_lm.storage.segment.token_codes import SAME_NUMBERS, decode_tokens
 
 _MERGED_BYTES_AT_ONCE = 2**21
 """How much text a merge holds uncompressed. Less would make more calls, and more short chunks."""
 
-Metadata = Mapping[str, Any]
-StoredRow = tuple[dict[str, Text], Metadata]
+_USUAL_TERM_BYTES = 6
+"""About how much a mark grows when it is expanded."""
+
+StoredRow = tuple[dict[str, Text], Mapping[str, Any]]
 """A document's fields and its metadata."""
 
 
-class _Chunk(msgspec.Struct, array_like=True, gc=False):
-    """Consecutive rows, with a list of texts for each field."""
-
-    rows: int
-    fields: dict[str, Any]
-    metadata: Any
-    """A list with an item for each row, or None if no row has any."""
-
-    def row(self, number: int) -> StoredRow:
-        fields = {name: texts[number] for name, texts in self.fields.items() if texts[number]}
-        return fields, self.metadata[number] if self.metadata else {}
-
-
-class _UnreadChunk(msgspec.Struct, array_like=True, gc=False):
-    """A `_Chunk` whose values are still JSON. Reading just one row of it takes half the time."""
-
-    rows: int
-    fields: dict[str, list[msgspec.Raw]]
-    metadata: list[msgspec.Raw] | None
-
-    def row(self, number: int, field_order: Sequence[str]) -> StoredRow:
-        fields = {}
-        for name, texts in _in_order(self.fields, field_order).items():
-            text = _VALUE_DECODER.decode(texts[number])
-            if text:
-                fields[name] = text
-        return fields, _VALUE_DECODER.decode(self.metadata[number]) if self.metadata else {}
-
-
-OpenedChunks = dict[tuple[ComponentReader, int], _UnreadChunk]
-"""Chunks that have been decompressed, by their reader and their number."""
+OpenedChunks = dict[tuple[ComponentReader, int], tuple[UnreadChunk, bytes]]
+"""Chunks that have been decompressed, with any abridged texts, by their reader and number."""
 
 
 class _Frames(NamedTuple):
@@ -105,16 +75,17 @@ class _PerThread(threading.local):
         self.decompressor = zstandard.ZstdDecompressor()
 
 
-# msgspec needs a hook for a subclass of str, such as a term.
-_ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
-_DECODER = msgspec.json.Decoder(_Chunk)
-_UNREAD_DECODER = msgspec.json.Decoder(_UnreadChunk)
 _VALUE_DECODER = msgspec.json.Decoder()
 _THIS_THREAD = _PerThread()
 
 
 class StoredTextReader(ComponentReader):
     """Reads a segment's documents. Their fields come in any `field_order` that is asked for."""
+
+    def __init__(self, file: ArrayFile) -> None:
+        super().__init__(file)
+        self._positions = PositionsReader(file)
+        self._columns_by_names: dict[tuple[str, ...], Int64Array] = {}
 
     @property
     def field_order(self) -> list[str]:
@@ -130,36 +101,62 @@ class StoredTextReader(ComponentReader):
         """One document's fields and metadata. Its chunk is added to those that are `opened`."""
         row = self.rows.item(document)
         number = self._chunk_of(row)
-        chunk = opened.get((self, number))
-        if chunk is None:
-            chunk = opened[self, number] = _UNREAD_DECODER.decode(self._decompressed(number))
-        return chunk.row(row - self._frames.first_rows[number], field_order)
+        row -= self._frames.first_rows[number]
+        known = opened.get((self, number))
+        if known is None:
+            json, _, abridged = self._decompressed(number).partition(END)
+            known = opened[self, number] = UNREAD_DECODER.decode(json), abridged
+        chunk, abridged = known
+        texts: Iterable[tuple[str, Text]]
+        if abridged:
+            bounds = self._positions.bounds[document : document + 1]
+            texts = zip(chunk.abridged, self._whole(chunk, abridged, row, bounds), strict=True)
+        else:
+            texts = [(name, _VALUE_DECODER.decode(own[row])) for name, own in chunk.fields.items()]
+        fields = _in_order({name: text for name, text in texts if text}, field_order)
+        return fields, _VALUE_DECODER.decode(chunk.metadata[row]) if chunk.metadata else {}
 
     def read_many(
         self, documents: Int64Array, field_order: Sequence[str] = ()
     ) -> Iterator[StoredRow]:
         """The fields and metadata of documents that are given in their order of arrival."""
         for number, rows in self._rows_by_chunk(self.rows[documents]):
-            yield from map(self._chunk(number, field_order).row, rows)
+            chunk = self._read_rows(number, rows)
+            fields: list[dict[str, Text]] = [{} for _ in rows]
+            for name, texts in _in_order(chunk.fields, field_order).items():
+                for own, text in zip(fields, texts, strict=True):
+                    if text:
+                        own[name] = text
+            yield from zip(fields, chunk.metadata or [{} for _ in rows], strict=True)
 
-    def read_in_groups(self, rows: UInt32Array, group_bytes: int) -> Iterator[list[StoredRow]]:
-        """Some rows, which are given in order, in lists that each hold about so many bytes."""
-        group: list[StoredRow] = []
+    def read_in_groups(self, rows: UInt32Array, group_bytes: int) -> Iterator[Chunk]:
+        """Some rows, which are given in order, in groups that each hold about so many bytes."""
+        chunks = []
         size = 0
         for number, own_rows in self._rows_by_chunk(rows):
-            group += map(self._chunk(number, ()).row, own_rows)
-            size += zstandard.frame_content_size(self._frame(number))
+            chunks.append(self._read_rows(number, own_rows))
+            size += max(chunks[-1].size, zstandard.frame_content_size(self._frame(number)))
             if size >= group_bytes:
-                yield group
-                group = []
+                yield joined(chunks)
+                chunks = []
                 size = 0
-        if group:
-            yield group
+        if chunks:
+            yield joined(chunks)
+
+    def terms_of(self, documents: Int64Array, names: Iterable[str]) -> TextTerms:
+        """The terms of these fields, for each of the documents in turn."""
+        spans = self._positions.bounds[documents][:, self._edges_of(names)].reshape(-1, 2)
+        sizes = spans[:, 1] - spans[:, 0]
+        tokens = np.empty(sizes.sum(), np.uint32)
+        forward_index = self._positions.forward_index
+        decode_tokens(forward_index.tokens, np.ascontiguousarray(spans), SAME_NUMBERS, tokens)
+        return TextTerms(PostingsReader(self._file).terms.strings, tokens, sizes)
 
     def bytes_to_read(self, document: int) -> int:
-        """How many bytes `read` would decompress. Only the header of a frame is looked at."""
-        number = self._chunk_of(int(self.rows[document]))
-        return zstandard.frame_content_size(self._frame(number))
+        """About how many bytes `read` would write out. Only a frame's header is looked at."""
+        frame = self._frame(self._chunk_of(int(self.rows[document])))
+        bounds = self._positions.bounds[document].tolist()
+        return zstandard.frame_content_size(frame) + _USUAL_TERM_BYTES * int(bounds[-1] - bounds[0])
 
     def checks(self, documents: int, terms: int) -> Checks:
         """Check that each document has a row in one of the chunks."""
@@ -179,6 +176,27 @@ class StoredTextReader(ComponentReader):
             self._file.read("stored_first_rows", np.int64).data,
         )
 
+    @cached_property
+    def _segment_terms(self) -> Bundle[SegmentTerms]:
+        terms = PostingsReader(self._file).terms.strings
+        tokens = self._positions.forward_index.tokens
+        return pack(SegmentTerms, [SegmentTerms(*tokens, terms.blob, terms.starts)])
+
+    @cached_property
+    def _bounds_by_row(self) -> UInt32Array:
+        kept = self._positions.bounds
+        bounds = np.empty((self._frames.first_rows[-1], kept.shape[1]), np.uint32)
+        bounds[self.rows] = kept
+        if len(kept) < len(bounds):
+            dropped = np.delete(np.arange(len(bounds)), self.rows)
+            bounds[dropped] = self._file.read("dropped_bounds", np.uint32)
+        return frozen(bounds)
+
+    def _edges_of(self, names: Iterable[str]) -> Int64Array:
+        """The columns of each field's start and stop. A field without words may have none."""
+        edges = {name: (column, column + 1) for column, name in enumerate(self._positions.fields)}
+        return np.array([edges.get(name, (0, 0)) for name in names], np.int64).reshape(-1, 2)
+
     def _rows_by_chunk(self, rows: UInt32Array) -> Iterator[tuple[int, list[int]]]:
         """Each chunk that holds some of the rows, and which of its own rows those are."""
         first_rows = np.asarray(self._frames.first_rows)
@@ -196,10 +214,32 @@ class StoredTextReader(ComponentReader):
     def _decompressed(self, number: int) -> bytes:
         return _THIS_THREAD.decompressor.decompress(self._frame(number))
 
-    def _chunk(self, number: int, field_order: Sequence[str]) -> _Chunk:
-        chunk = _DECODER.decode(self._decompressed(number))
-        chunk.fields = _in_order(chunk.fields, field_order)
+    def _read_rows(self, number: int, rows: list[int]) -> Chunk:
+        """A chunk with only these of its rows, and their whole texts."""
+        json, _, abridged = self._decompressed(number).partition(END)
+        chunk = DECODER.decode(json)
+        if abridged:
+            start = self._frames.first_rows[number]
+            bounds = self._bounds_by_row[start + rows[0] : start + rows[-1] + 1]
+            width = len(chunk.abridged)
+            texts = [""] * (rows[0] * width) + self._whole(chunk, abridged, rows[0], bounds)
+            chunk.fields = {name: texts[place::width] for place, name in enumerate(chunk.abridged)}
+        if len(rows) < chunk.rows:
+            chunk.keep(rows)
         return chunk
+
+    def _whole(
+        self, chunk: Chunk | UnreadChunk, abridged: bytes, first_row: int, bounds: UInt32Array
+    ) -> list[str]:
+        """The whole text of each field, for consecutive rows of a chunk that have these bounds."""
+        columns = self._columns_by_names.get(chunk.abridged)
+        if columns is None:
+            columns = self._edges_of(chunk.abridged)[:, 0].copy()
+            self._columns_by_names[chunk.abridged] = columns
+        texts = expand(self._segment_terms, abridged, first_row, bounds, columns, chunk.size)
+        if texts is None:
+            raise self._file.damaged("its stored text does not agree with its tokens")
+        return texts
 
 
 class StoredTextWriter(ComponentWriter[StoredTextReader]):
@@ -218,17 +258,16 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
         """The size of the compressed text."""
         return len(self._data)
 
-    def add(self, batch: DocumentBatch) -> None:
+    def add_analysed(self, batch: DocumentBatch, terms: TextTerms) -> None:
         """Store the fields and the metadata of new documents."""
-        self._add_rows(len(batch), batch.fields, batch.metadata or ())
+        self._add(Chunk(len(batch), dict(batch.fields), batch.metadata), terms)
 
     def merge(self, source: StoredTextReader, documents: Int64Array) -> None:
         """Store these documents again, in new chunks that hold nothing of the deleted ones."""
+        done = 0
         for group in source.read_in_groups(source.rows[documents], _MERGED_BYTES_AT_ONCE):
-            names = dict.fromkeys(name for fields, _ in group for name in fields)
-            columns = {name: [fields.get(name, "") for fields, _ in group] for name in names}
-            metadata = [metadata for _, metadata in group]
-            self._add_rows(len(group), columns, metadata if any(metadata) else ())
+            self._add(group, source.terms_of(documents[done : done + group.rows], group.fields))
+            done += group.rows
 
     def finish(self, draft: SortedDraft) -> ComponentContents:
         """The frames, and the way from a document to its own."""
@@ -238,28 +277,18 @@ class StoredTextWriter(ComponentWriter[StoredTextReader]):
             "stored_starts": np.array(self._starts, np.int64),
             "stored_first_rows": np.array(self._first_rows, np.int64),
             "rows": draft.rows.astype(np.uint32),
+            "dropped_bounds": draft.dropped_bounds,
         }
         return ComponentContents(arrays, {"field_order": list(self._field_order)})
 
-    def _add_rows(
-        self, count: int, columns: Mapping[str, Sequence[Text]], metadata: Sequence[Metadata]
-    ) -> None:
-        """Cut rows into chunks, and start to compress them. `metadata` is empty if none has any."""
-        self._field_order.update(dict.fromkeys(columns))
-        sizes = np.full(count, _ROW_OVERHEAD)
-        for texts in columns.values():
-            sizes += text_sizes(texts)
-        encoded_metadata = list(map(_ENCODER.encode, metadata))
-        if encoded_metadata:
-            sizes += list(map(len, encoded_metadata))
-        chunks = []
-        for start, stop in pairwise(_chunk_edges(sizes)):
-            fields = {name: texts[start:stop] for name, texts in columns.items()}
-            chunk_metadata = list(map(msgspec.Raw, encoded_metadata[start:stop])) or None
-            chunks.append(_ENCODER.encode(_Chunk(stop - start, fields, chunk_metadata)))
-            self._first_rows.append(self._first_rows[-1] + stop - start)
+    def _add(self, rows: Chunk, terms: TextTerms) -> None:
+        """Cut rows into chunks, and start to compress them."""
+        self._field_order.update(dict.fromkeys(rows.fields))
+        edges, compress = cut(rows, terms)
+        first_row = self._first_rows[-1]
+        self._first_rows += [first_row + edge for edge in edges[1:]]
         self._collect_frames()
-        self._compressing = self._workers.start(_compress, chunks)
+        self._compressing = self._workers.start(compress)
 
     def _collect_frames(self) -> None:
         """Wait for the chunks that are being compressed, and append them."""
@@ -280,20 +309,3 @@ def _in_order(fields: dict[str, Any], field_order: Sequence[str]) -> dict[str, A
     if len(fields) < 2:
         return fields
     return {name: fields[name] for name in field_order if name in fields} | fields
-
-
-def _chunk_edges(sizes: Int64Array) -> list[int]:
-    """The first row of each chunk, and then the number of rows.
-
-    A document that would fill a chunk has one to itself, so no other costs as much to read.
-    """
-    # A chunk holds the rows that start within one stretch, so a large row is always its last.
-    stretches = (np.cumsum(sizes) - sizes) // _CHUNK_CHARACTERS
-    starts_chunk = (np.diff(stretches, prepend=-1) > 0) | (sizes >= _CHUNK_CHARACTERS)
-    return [*np.flatnonzero(starts_chunk).tolist(), len(sizes)]
-
-
-def _compress(chunks: list[bytes]) -> "zstandard.BufferWithSegmentsCollection":
-    # One call for them all, since each call must win the GIL back from the reading thread.
-    compressor = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL)
-    return compressor.multi_compress_to_buffer(list(chunks))

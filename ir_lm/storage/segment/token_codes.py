@@ -33,7 +33,7 @@ FIRST_RARE = FIRST_JOINED - _STRETCH
 """The codes from here up stand for escaped tokens, and those below are terms' numbers."""
 
 SAME_NUMBERS: UInt32Array = np.empty(0, np.uint32)
-"""As the `new_numbers` of `encode_tokens`, it leaves every term with the number that it has."""
+"""As the `new_numbers` of terms, it leaves every term with the number that it has."""
 
 TOKEN_ARRAYS = ("token_codes", "token_escape_starts", "escaped_tokens")
 """What a segment's file calls the parts of `Tokens`."""
@@ -111,6 +111,21 @@ def _encode(
             codes[unsigned(index)] = token if token < FIRST_RARE else escape
             count += token >= FIRST_RARE
     return count
+
+
+@kernel
+def decode_tokens(
+    tokens: Tokens, bounds: UInt32Array, new_numbers: UInt32Array, target: UInt32Array
+) -> None:
+    """Write the tokens from each row's first bound to its last, end to end, under new numbers."""
+    written = 0
+    for row in range(len(bounds)):
+        for index in range(bounds[row, 0], bounds[row, -1]):
+            token = token_at(tokens, index)
+            target[unsigned(written)] = (
+                renumbered(token, new_numbers) if len(new_numbers) else token
+            )
+            written += 1
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ir_lm.analysis.term_numbers import TextTerms
 from ir_lm.analysis.tokens import MAX_TERMS
 from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.jit.workers import Workers
@@ -36,6 +37,11 @@ class SegmentWriter:
         """Give new documents to each component."""
         for writer in self._writers.values():
             writer.add(batch)
+
+    def add_analysed(self, batch: DocumentBatch, terms: TextTerms) -> None:
+        """Give each component the terms of documents that it was given before."""
+        for writer in self._writers.values():
+            writer.add_analysed(batch, terms)
 
     def merge(self, segment: Segment, documents: Int64Array) -> None:
         """Give each component its own data about these documents of an old segment."""

@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -137,6 +138,7 @@ class _SegmentBuilder:
         self._ids_by_batch: list[Strings] = []
         self._fields_by_batch: list[list[str]] = []
         self._provenance = Provenance()
+        self._being_analysed: deque[DocumentBatch] = deque()
 
     def has_room_for(self, batch: DocumentBatch) -> bool:
         """Whether one more batch fits, both in a segment and in the memory budget."""
@@ -161,6 +163,8 @@ class _SegmentBuilder:
             raise ParameterError(f"a batch may hold at most {MAX_DOCUMENTS:,} documents")
         self._encoder.add(_texts_row_by_row(batch))
         self._writer.add(batch)
+        self._being_analysed.append(batch)
+        self._pass_on_terms()
         self._ids_by_batch.append(Strings.of(batch.ids))
         self._fields_by_batch.append(list(batch.fields))
         self._provenance.add(self.rows, batch.origin)
@@ -178,9 +182,19 @@ class _SegmentBuilder:
                 are_passages=self._options.passages is not None,
             )
 
+    def _pass_on_terms(self) -> None:
+        """Give the components the terms of each batch whose analysis has ended."""
+        while self._being_analysed:
+            batch = self._being_analysed[0]
+            terms = self._encoder.take(len(batch) * len(batch.fields))
+            if terms is None:
+                return
+            self._writer.add_analysed(self._being_analysed.popleft(), terms)
+
     def _draft(self) -> Draft:
         # `sizes` has a row for each text: its number of positions, and its number of terms.
         terms, tokens, sizes, words = self._encoder.finish()
+        self._pass_on_terms()
         parts = []
         lengths = []
         start = 0

@@ -13,9 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm import progress
-from ir_lm.analysis.tokens import renumbered
 from ir_lm.arrays import Int64Array, UInt32Array
-from ir_lm.jit import kernel
 from ir_lm.storage.files.folder import Folder
 from ir_lm.storage.files.manifest import FileEntry
 from ir_lm.storage.reader.vocabulary import unite
@@ -24,7 +22,7 @@ from ir_lm.storage.segment.fields import align_fields
 from ir_lm.storage.segment.positions import POSITIONS, TOKEN_BYTES
 from ir_lm.storage.segment.postings.layout import MAX_DOCUMENTS
 from ir_lm.storage.segment.segment import Segment
-from ir_lm.storage.segment.token_codes import Tokens, token_at
+from ir_lm.storage.segment.token_codes import decode_tokens
 from ir_lm.storage.writer.assembly import MAX_POSITIONS, SegmentWriter
 from ir_lm.strings import Strings
 
@@ -148,7 +146,7 @@ def _append_tokens(
     start = len(tokens)
     tokens += bytes(TOKEN_BYTES * int(sizes.sum()))
     target = np.frombuffer(tokens, np.uint32, offset=start)
-    _copy_tokens(forward_index.tokens, bounds, new_numbers, target)
+    decode_tokens(forward_index.tokens, bounds, new_numbers, target)
     return sizes
 
 
@@ -158,15 +156,3 @@ def _without_empty_fields(segment: Segment, sizes: UInt32Array) -> tuple[list[st
         return ["text"], sizes
     kept = np.flatnonzero(sizes.any(axis=0)).tolist()
     return [segment.fields[column] for column in kept], sizes[:, kept]
-
-
-@kernel
-def _copy_tokens(
-    tokens: Tokens, bounds: UInt32Array, new_numbers: UInt32Array, target: UInt32Array
-) -> None:
-    """Write the tokens of the documents with these bounds end to end, under their new numbers."""
-    written = 0
-    for document in range(len(bounds)):
-        for position in range(bounds[document, 0], bounds[document, -1]):
-            target[written] = renumbered(token_at(tokens, position), new_numbers)
-            written += 1

@@ -60,7 +60,7 @@ class Inverted(NamedTuple):
     arrays: dict[str, GenericArray]
     """The postings, as they are stored."""
     term_order: Int64Array
-    """The old number of each term. The commonest come first, and unused ones are left out."""
+    """The old number of each term. The commonest come first."""
     distinct_terms: UInt32Array
     """How many distinct terms each document has."""
 
@@ -101,11 +101,18 @@ def memory_to_invert(tokens: int, terms: int) -> int:
 
 
 def invert(
-    tokens: UInt32Array, spans: UInt32Array, lengths: Int64Array, terms: int, workers: Workers
+    tokens: UInt32Array,
+    spans: UInt32Array,
+    lengths: Int64Array,
+    terms: int,
+    workers: Workers,
+    *,
+    keep_unused: bool,
 ) -> Inverted:
     """Make the postings of documents that are numbered from the shortest to the longest.
 
-    `spans` has a row for each document: where its tokens start and stop.
+    `spans` has a row for each document: where its tokens start and stop. Terms that no document
+    has are left out, unless `keep_unused`.
     """
     offset_bits = _offset_bits(lengths)
     blocks = math.ceil(len(lengths) / (1 << offset_bits))
@@ -125,7 +132,7 @@ def invert(
     is_dense = df >= _DENSE_POSTINGS_PER_BLOCK * blocks
     is_dense[_GAP] = True
     dense_terms = int(is_dense.sum())
-    term_order = _commonest_first(df)
+    term_order = _commonest_first(df)[: terms if keep_unused else 1 + np.count_nonzero(df)]
     term_starts = _starts(df[term_order])
     new_numbers = renumbering(term_order, terms)
     _set_cursors(stripes, term_starts[new_numbers])
@@ -158,11 +165,11 @@ def renumbering(term_order: Int64Array, terms: int) -> UInt32Array:
 
 
 def _commonest_first(df: Int64Array) -> Int64Array:
-    """The gap, and then the terms that have postings. So the dense ones precede the sparse."""
+    """The gap, and then the other terms. So the dense ones precede the sparse."""
     # NumPy sorts 16-bit integers by radix, and the order among the very commonest is of no use.
     rarity = _MAX_UINT16 - np.minimum(df, _MAX_UINT16).astype(np.uint16)
     rarity[_GAP] = 0
-    return np.argsort(rarity, kind="stable")[: 1 + np.count_nonzero(df)]
+    return np.argsort(rarity, kind="stable")
 
 
 def _offset_bits(lengths: Int64Array) -> int:

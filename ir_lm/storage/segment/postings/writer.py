@@ -23,7 +23,11 @@ class PostingsWriter(ComponentWriter[PostingsReader]):
         terms = draft.unsorted.terms
         tokens = frozen(draft.unsorted.tokens)
         spans = np.ascontiguousarray(draft.field_bounds[:, [0, -1]])
-        inverted = invert(tokens, spans, draft.lengths, len(terms), self._workers)
+        # The stored text of a dropped row cannot be read without its terms.
+        keep_unused = len(draft.dropped_bounds) > 0
+        inverted = invert(
+            tokens, spans, draft.lengths, len(terms), self._workers, keep_unused=keep_unused
+        )
         draft.term_order = inverted.term_order
 
         def frequencies() -> Mapping[str, GenericArray]:
