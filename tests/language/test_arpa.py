@@ -66,8 +66,9 @@ def test_backing_off_by_hand(tmp_path, text):
         ("ngram 2=2", "ngram 5=2", "line 3: expected 'ngram 2=COUNT'"),
         ("\\2-grams:", "\\3-grams:", "line 13: expected .2-grams"),
         ("-0.3\ttime", "x\ttime", "line 15: .* not a number"),
-        ("-0.3\ttime", "nan\ttime", "line 15: .* at most 0"),
+        ("-0.3\ttime", "nan\ttime", "line 15: .* not a number"),
         ("-0.3\ttime", "0.3\ttime", "line 15: .* at most 0"),
+        ("tea\t-0.25", "tea\tx", "line 10: .* not a number"),
         ("time </s>", "time", "line 15: expected a log probability, 2 words"),
         ("time </s>", "time out", "line 15: 'out' is not among the 1-grams"),
         ("time </s>", "<s> tea", "'<s> tea' is listed twice"),
@@ -77,6 +78,14 @@ def test_backing_off_by_hand(tmp_path, text):
 def test_a_broken_file_says_where_and_why(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         loaded(tmp_path, PRUNED.replace(old, new))
+
+
+@pytest.mark.parametrize(("word", "message"), [("out", "'out' is not"), ("a\0b", ".* NUL")])
+def test_lines_are_counted_across_blocks(tmp_path, word, message):
+    blank_lines = 100_000
+    text = PRUNED.replace("-0.3\ttime </s>", (" " * 50 + "\n") * blank_lines + f"-0.3\ttime {word}")
+    with pytest.raises(InputError, match=f"line {blank_lines + 15}: {message}"):
+        loaded(tmp_path, text)
 
 
 @pytest.mark.parametrize("order", [1, 3, 20])

@@ -13,10 +13,13 @@ from ir_lm.arrays import Int32Array, Int64Array
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.sources import PathLike, source_name
 from ir_lm.formats.language.arpa import ArpaSection, read_arpa
+from ir_lm.jit import kernel
 from ir_lm.language.ngram.trie import (
     MAX_ORDER,
+    ROOT,
     Trie,
     empty_trie,
+    find_child,
     frozen_trie,
     nodes_of_length,
     order_of,
@@ -27,6 +30,9 @@ _LN_10 = math.log(10)
 
 _MISSING_UNKNOWN_LOG10 = -100.0
 """What KenLM gives an unknown word if the file has no `<unk>`."""
+
+_NGRAMS_AT_ONCE = 1 << 14
+"""How many are written together. More would be no faster, and take more memory."""
 
 
 def read_trie(path: PathLike) -> tuple[list[str], Trie]:
@@ -42,30 +48,32 @@ def read_trie(path: PathLike) -> tuple[list[str], Trie]:
         _supply_unknown(name, words, sections)
     keys = _sort_sections(name, words, sections)
 
-    trie = empty_trie(list(map(len, keys)))
-    for length, level_keys in enumerate(keys, start=1):
+    trie = _trie_of(keys, len(words))
+    for length, section in enumerate(sections, start=1):
         nodes = nodes_of_length(trie, length)
-        contexts = nodes_of_length(trie, length - 1)
-        trie.word[nodes] = level_keys % len(words)
-        children = np.bincount(level_keys // len(words), minlength=contexts.stop - contexts.start)
-        trie.first_child[contexts.start + 1 : contexts.stop + 1] = nodes.start + children.cumsum()
-    trie.logprob[1:] = np.concatenate([section.logprob for section in sections]) * _LN_10
-    backoffs = np.concatenate([section.backoff for section in sections])
-    trie.backoff[1:] = backoffs[: len(trie.backoff) - 1] * _LN_10
+        trie.logprob[nodes] = section.logprob * _LN_10
+        if length < len(sections):
+            trie.backoff[nodes] = section.backoff * _LN_10
     return words, frozen_trie(trie)
 
 
-def sections_of(trie: Trie) -> Iterator[ArpaSection]:
-    """The n-grams of each length from 1 up, spelt out in full."""
-    starts = trie.level_starts
-    ngrams = np.zeros((1, 0), np.int32)
-    for length in range(1, order_of(trie) + 1):
-        nodes = slice(starts[length], starts[length + 1])
-        child_counts = np.diff(trie.first_child[starts[length - 1] : starts[length] + 1])
-        contexts = np.repeat(ngrams, child_counts, axis=0)
-        ngrams = np.column_stack([contexts, trie.word[nodes]])
-        logprob = trie.logprob[nodes].astype(np.float64) / _LN_10
-        backoff = trie.backoff[nodes].astype(np.float64) / _LN_10
+def sections_of(trie: Trie) -> list[Iterator[ArpaSection]]:
+    """The n-grams of each length from 1 up, spelt out in full, some thousands at a time."""
+    return [_pieces_of(trie, length) for length in range(1, order_of(trie) + 1)]
+
+
+def _pieces_of(trie: Trie, length: int) -> Iterator[ArpaSection]:
+    level = nodes_of_length(trie, length)
+    for start in range(level.start, level.stop, _NGRAMS_AT_ONCE):
+        stop = min(start + _NGRAMS_AT_ONCE, level.stop)
+        # The words are read from the last back, by going from each node to its parent.
+        ngrams = np.empty((stop - start, length), np.int32)
+        nodes = np.arange(start, stop, dtype=np.int32)
+        for column in reversed(range(length)):
+            ngrams[:, column] = trie.word[nodes]
+            nodes = trie.first_child.searchsorted(nodes, side="right").astype(np.int32) - 1
+        logprob = trie.logprob[start:stop].astype(np.float64) / _LN_10
+        backoff = trie.backoff[start:stop].astype(np.float64) / _LN_10
         yield ArpaSection(ngrams, logprob, backoff)
 
 
@@ -85,11 +93,8 @@ def _supply_unknown(name: str, words: list[str], sections: list[ArpaSection]) ->
 
 def _with_ngrams(section: ArpaSection, ngrams: Int32Array, logprob: float) -> ArpaSection:
     """The section with more n-grams, which have this log probability and no back-off weight."""
-    return ArpaSection(
-        np.concatenate([section.words, ngrams]),
-        np.concatenate([section.logprob, np.full(len(ngrams), logprob)]),
-        np.concatenate([section.backoff, np.zeros(len(ngrams))]),
-    )
+    added = ArpaSection(ngrams, np.full(len(ngrams), logprob), np.zeros(len(ngrams)))
+    return ArpaSection.joined([section, added])
 
 
 def _sort_sections(name: str, words: list[str], sections: list[ArpaSection]) -> list[Int64Array]:
@@ -105,8 +110,9 @@ def _sort_sections(name: str, words: list[str], sections: list[ArpaSection]) -> 
     while len(keys) < len(sections):
         level = len(keys)
         ngrams, logprob, backoff = sections[level]
-        context = _find_ngrams(keys, len(words), ngrams[:, :-1])
-        shortened = _find_ngrams(keys, len(words), ngrams[:, 1:])
+        shorter_trie = _trie_of(keys, len(words))
+        context = _find_ngrams(shorter_trie, ngrams, 0, level)
+        shortened = _find_ngrams(shorter_trie, ngrams, 1, level)
 
         pruned = np.concatenate([ngrams[context == ABSENT, :-1], ngrams[shortened == ABSENT, 1:]])
         if len(pruned):
@@ -133,13 +139,29 @@ def _sort_sections(name: str, words: list[str], sections: list[ArpaSection]) -> 
     return keys
 
 
-def _find_ngrams(keys: list[Int64Array], vocabulary_size: int, ngrams: Int32Array) -> Int64Array:
-    """The index of each n-gram in its sorted section, or ABSENT. It is found a word at a time."""
-    indices = np.zeros(len(ngrams), np.int64)
-    for level_keys, next_words in zip(keys, ngrams.T, strict=True):
-        wanted = indices * vocabulary_size + next_words
-        indices = np.searchsorted(level_keys, wanted)
-        # A search may end past the last key, where it must find something that matches nothing.
-        padded_keys = np.append(level_keys, np.iinfo(np.int64).max)
-        indices[padded_keys[indices] != wanted] = ABSENT
-    return indices
+def _trie_of(keys: list[Int64Array], vocabulary_size: int) -> Trie:
+    """A trie without weights, given the sorted keys of each length."""
+    trie = empty_trie(list(map(len, keys)))
+    for length, level_keys in enumerate(keys, start=1):
+        nodes = nodes_of_length(trie, length)
+        parents = nodes_of_length(trie, length - 1)
+        contexts = level_keys // vocabulary_size
+        trie.word[nodes] = level_keys - contexts * vocabulary_size
+        children = np.bincount(contexts, minlength=parents.stop - parents.start)
+        trie.first_child[parents.start + 1 : parents.stop + 1] = nodes.start + children.cumsum()
+    return trie
+
+
+@kernel
+def _find_ngrams(trie: Trie, ngrams: Int32Array, first: int, length: int) -> Int64Array:
+    """Where each row's `length` words from the column `first` are in their level, or ABSENT."""
+    nodes = np.full(len(ngrams), ROOT)
+    # A column at a time, so that the look-ups are independent and their waits for memory overlap.
+    for column in range(first, first + length):
+        for row, node in enumerate(nodes):
+            if node != ABSENT:
+                nodes[row] = find_child(trie, node, ngrams[row, column])
+    for row, node in enumerate(nodes):
+        if node != ABSENT:
+            nodes[row] = node - trie.level_starts[length]
+    return nodes
