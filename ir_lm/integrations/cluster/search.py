@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from ir_lm import progress
-from ir_lm.errors import InputError, ParameterError
+from ir_lm.errors import ClusterError, InputError, ParameterError
 from ir_lm.integrations.cluster import worker
 from ir_lm.integrations.cluster.results import MergedRanking, merge
 from ir_lm.integrations.cluster.shard import SharedAnswers, WordFrequencies
-from ir_lm.integrations.cluster.tasks import run_all, worker_threads
+from ir_lm.integrations.cluster.tasks import reaching_scheduler, run_all, worker_threads
 from ir_lm.integrations.cluster.worker import Contribution, Question, SearchJob
 from ir_lm.jit.workers import MAX_THREADS, Workers
 from ir_lm.ranking.batches import own_addresses
@@ -157,7 +157,9 @@ class _Shards:
         self.width = min(math.ceil(sum(threads.values()) / count) + 1, MAX_THREADS)
         """How many batches keep the workers busy while the client merges one."""
         # As a task's result it is sent to each worker once, and made again if a worker dies.
-        self._sent_job = client.submit(partial(_itself, job), pure=False)
+        with reaching_scheduler(client):
+            self._sent_job = client.submit(partial(_itself, job), pure=False)
+        self._failure: ClusterError | None = None
 
     def batch_size(self, queries: int, most: int) -> int:
         """How many queries to send at once, so that all workers have some and results fit."""
@@ -166,25 +168,36 @@ class _Shards:
 
     def ask(self, task: Callable[..., Result], *arguments: object) -> list[Result]:
         """Run one of the workers' tasks on every shard."""
+        # The batches that are still in line would each wait as long as the first that failed.
+        if self._failure:
+            raise self._failure
         tasks = [partial(task, *arguments, segments) for segments in self._runs]
-        return run_all(self._client, tasks, self._sent_job, homes=self._homes)
+        try:
+            return run_all(self._client, tasks, self._sent_job, homes=self._homes)
+        except ClusterError as error:
+            self._failure = error
+            raise
 
     def search_plain(self, reader: QueryReader, batch: list[Question]) -> list[MergedRanking]:
-        """One round sums the words' frequencies, and the next searches with the sums."""
+        """Search for queries by their words, except the few with collocations, which need more."""
         read = _read(reader, batch)
         bags = read.all_weights()
         collocated = read.collocations
+        plain = [number for number in range(len(batch)) if number not in collocated]
+        rankings = self._search_bags([bags[n] for n in plain], [batch[n].skipped for n in plain])
+        others = self.search_in_rounds([batch[number] for number in collocated])
+        by_number = dict(zip([*plain, *collocated], rankings + others, strict=True))
+        return [by_number[number] for number in range(len(batch))]
+
+    def _search_bags(self, bags: list[dict[str, float]], skipped: list[int]) -> list[MergedRanking]:
+        """One round sums the words' frequencies, and the next searches with the sums."""
+        if not bags:
+            return []
         words = Strings.of(list(set(chain.from_iterable(bags))))
         df, cf = np.sum(self.ask(worker.count_words, words), axis=0)
         frequencies = WordFrequencies(Lookup.of(words), df, cf)
-        skipped = np.array([question.skipped for question in batch])
-        by_shard = self.ask(worker.search_plain, bags, skipped, frequencies)
-        rankings = list(merge(by_shard, [self._job.k] * len(batch)))
-        # The few queries with collocations are searched again, in the general way.
-        others = self.search_in_rounds([batch[number] for number in collocated])
-        for number, ranking in zip(collocated, others, strict=True):
-            rankings[number] = ranking
-        return rankings
+        by_shard = self.ask(worker.search_plain, bags, np.array(skipped), frequencies)
+        return list(merge(by_shard, [self._job.k] * len(bags)))
 
     def search_in_rounds(self, batch: list[Question]) -> list[MergedRanking]:
         """Ask again and again, sharing what the shards find, until every query has its results."""

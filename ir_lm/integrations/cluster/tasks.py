@@ -1,6 +1,9 @@
 """Reaching a scheduler, and running tasks on its workers."""
 
+import asyncio
+import concurrent.futures
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -8,9 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster, Scheduler
 from distributed.client import FutureCancelledError
-from distributed.comm import CommClosedError
 
 from ir_lm.errors import ClusterError, require
 from ir_lm.jit.workers import thread_count
@@ -25,6 +27,14 @@ LOOPBACK = "127.0.0.1"
 
 WORKER_WAIT_SECONDS = 60
 """How long a scheduler may have no workers, as when a batch system has yet to start them."""
+
+STALL_SECONDS = 120
+"""How long tasks may wait while no worker runs any. Dask itself would wait for ever.
+
+It gives up on a silent connection after 30 s, and may do that twice before it moves a task.
+"""
+
+_CHECK_SECONDS = 0.5
 
 
 @contextmanager
@@ -90,7 +100,7 @@ def run_all(
     tasks: Sequence[Callable[..., Result]],
     *arguments: object,
     homes: Sequence[list[str]] | None = None,
-    advance: Callable[[float], None] | None = None,
+    advance: Callable[[float], None] = lambda _: None,
 ) -> list[Result]:
     """Call each task with the arguments on some worker, and return the results in order.
 
@@ -98,29 +108,73 @@ def run_all(
     that finishes. A task's messages spell options as the caller's do.
     """
     spelling = current_spelling()
-    futures = []
+    futures: list[Future[Result]] = []
     try:
-        for number, task in enumerate(tasks):
-            home = {"workers": homes[number], "allow_other_workers": True} if homes else {}
-            # The task is no argument of its own, as Dask searches those for what it should run.
-            spelt_task = partial(_run_with_spelling, spelling, task)
-            futures.append(client.submit(spelt_task, *arguments, pure=False, **home))
-        if advance:
-            for future in as_completed(futures, loop=client.loop):
-                future.result()
-                advance(1)
-        return list(client.gather(futures))
+        with reaching_scheduler(client, futures):
+            for number, task in enumerate(tasks):
+                home = {"workers": homes[number], "allow_other_workers": True} if homes else {}
+                # The task is no argument of its own, as Dask searches those for what it should run.
+                spelt_task = partial(_run_with_spelling, spelling, task)
+                futures.append(client.submit(spelt_task, *arguments, pure=False, **home))
+            return _gather(client, futures, advance)
     except KilledWorker:
         raise ClusterError(
             "a task lost every worker that it ran on; see the workers' logs, and if they ran out"
             f" of memory, lower {option('memory')} or raise the workers' memory limit"
         ) from None
-    except (FutureCancelledError, CommClosedError) as error:
-        raise ClusterError(f"the scheduler was lost or cancelled the work ({error})") from None
     finally:
         # Or a worker's death would have Dask make their results again, for nobody.
         for future in futures:
             future.release()
+
+
+@contextmanager
+def reaching_scheduler(client: Client, futures: Sequence[Future[Result]] = ()) -> Iterator[None]:
+    """Report a lost scheduler as such. An error of one of these tasks stays what it is."""
+    try:
+        yield
+    except Exception as error:
+        # A client that is closing, or trying to connect again, fails in many ways.
+        is_lost = client.status != "running" or isinstance(error, OSError | FutureCancelledError)
+        if not is_lost or any(future.status == "error" for future in futures):
+            raise
+        raise ClusterError(
+            "the scheduler was lost or cancelled the work; check that it runs and that this machine"
+            " reaches it, and run again"
+        ) from error
+
+
+def _gather(
+    client: Client, futures: Sequence[Future[Result]], advance: Callable[[float], None]
+) -> list[Result]:
+    """Wait for the results, for as long as the cluster is at work on something."""
+
+    async def gather() -> list[Result]:
+        return list(await client.gather(futures, asynchronous=True))
+
+    results = asyncio.run_coroutine_threadsafe(gather(), client.loop.asyncio_loop)
+    finished = 0
+    last_at_work = time.monotonic()
+    while concurrent.futures.wait([results], _CHECK_SECONDS).not_done:
+        # The count falls if a worker is lost with results that must then be made again.
+        newly_finished = max(sum(future.done() for future in futures) - finished, 0)
+        finished += newly_finished
+        advance(newly_finished)
+        if newly_finished or client.run_on_scheduler(_is_at_work):
+            last_at_work = time.monotonic()
+        elif time.monotonic() - last_at_work > STALL_SECONDS:
+            raise ClusterError(
+                f"no worker has run a task for {STALL_SECONDS} s; check that there are workers,"
+                " that they reach the scheduler and each other, and that none is paused for lack"
+                " of memory"
+            )
+    advance(len(futures) - finished)
+    return results.result()
+
+
+def _is_at_work(dask_scheduler: Scheduler) -> bool:
+    """Whether any worker is running a task, for this client or another."""
+    return any(worker.executing for worker in dask_scheduler.workers.values())
 
 
 def _run_with_spelling(
@@ -139,8 +193,9 @@ def check_installation(client: Client) -> None:
 
         return next((package.version for package in distributions(name="ir-lm")), "no")
 
-    found = client.run(installed, on_error="ignore")
-    found["the scheduler"] = client.run_on_scheduler(installed)
+    with reaching_scheduler(client):
+        found = client.run(installed, on_error="ignore")
+        found["the scheduler"] = client.run_on_scheduler(installed)
     for process, version in found.items():
         if version != installed():
             raise ClusterError(
@@ -151,14 +206,15 @@ def check_installation(client: Client) -> None:
 
 def worker_threads(client: Client) -> dict[str, int]:
     """The threads of each worker, by address. Waits for one if there is none."""
-    threads = client.nthreads()
-    while not threads:
-        try:
-            client.wait_for_workers(1, WORKER_WAIT_SECONDS)
-        except TimeoutError:
-            raise ClusterError(
-                "the scheduler has no workers; start some with"
-                f" `dask worker {client.scheduler.address}`"
-            ) from None
+    with reaching_scheduler(client):
         threads = client.nthreads()
+        while not threads:
+            try:
+                client.wait_for_workers(1, WORKER_WAIT_SECONDS)
+            except TimeoutError:
+                raise ClusterError(
+                    "the scheduler has no workers; start some with"
+                    f" `dask worker {client.scheduler.address}`"
+                ) from None
+            threads = client.nthreads()
     return dict(sorted(threads.items()))
