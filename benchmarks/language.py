@@ -1,6 +1,8 @@
 """Language models, word order and suggestions, beside KenLM.
 
 python -m benchmarks.language train TEXT --kenlm BIN     # BIN holds lmplz and build_binary
+python -m benchmarks.language train TEXT --against CHECKOUT
+python -m benchmarks.language arpa TEXT
 python -m benchmarks.language score TRAIN TEST
 python -m benchmarks.language order TRAIN TEST
 python -m benchmarks.language searches TRAIN TEST
@@ -10,8 +12,11 @@ python -m benchmarks.language suggest INDEX QUERIES
 TEXT, TRAIN and TEST hold a sentence a line.
 """
 
+import filecmp
 import math
+import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -26,7 +31,7 @@ from typing import Any
 import numpy as np
 from cyclopts import App
 
-from benchmarks.processes import run_to_end
+from benchmarks.processes import PROJECT, run_to_end
 from ir_lm import Index, NgramModel, Orderer, load_model, read_topics
 from ir_lm.language.ordering import figures as kay
 from ir_lm.language.ordering import orderer
@@ -34,6 +39,10 @@ from ir_lm.language.ordering.comparison import bleu, compare_models
 
 app = App(help=__doc__)
 IR_LM = str(Path(sys.executable).with_name("ir-lm"))
+TRAIN_IN_PYTHON = """
+import pathlib, sys, ir_lm
+ir_lm.NgramModel.train(pathlib.Path(sys.argv[1]), pretokenized=True).save(sys.argv[2])
+"""
 
 
 def lines(path: Path) -> list[str]:
@@ -61,25 +70,65 @@ def both_models(text: Path) -> Iterator[tuple[NgramModel, Any, Path]]:
         yield model, kenlm.Model(arpa), Path(folder)
 
 
+def whole_process(command: list[str], folder: Path) -> tuple[float, int]:
+    """Its seconds and its peak resident bytes, libraries and mapped files included, on Linux."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"this failed: {command}")
+    return time.perf_counter() - start, 1024 * usage.ru_maxrss
+
+
 @app.command
-def train(text: Path, *, kenlm: Path | None = None) -> None:
-    """Whole processes, from text to a saved 5-gram model; then each model scores the text."""
+def train(
+    text: Path, *, kenlm: Path | None = None, against: Path | None = None, python: bool = True
+) -> None:
+    """Whole processes, from text to a saved 5-gram model; then each model scores the text.
+
+    Run it on a short text first, so that the kernels of both checkouts are compiled.
+    """
+    with text.open("rb") as file:
+        words = sum(len(line.split()) for line in file)
     with tempfile.TemporaryDirectory() as name:
-        folder, source = Path(name), str(text.resolve())
-        ours, arpa, binary = (f"{name}/model.{kind}" for kind in ("lm", "arpa", "binary"))
-        steps = {"ir-lm": ([IR_LM, "lm", "train", source, "--pretokenized", "-o", ours], ours)}
-        if kenlm:
-            estimate = ["-o", "5", "-S", "4G", "-T", name, "--text", source, "--arpa", arpa]
-            steps["lmplz"] = [str(kenlm.resolve() / "lmplz"), *estimate], arpa
-            steps["build_binary"] = [str(kenlm.resolve() / "build_binary"), arpa, binary], binary
-        for label, (command, output) in steps.items():
-            cost, size = run_to_end(command, folder / "log"), Path(output).stat().st_size
-            memory = f"{cost.peak_private_bytes / 1e6:.0f} MB of memory"
-            print(f"{label}: {cost.seconds:.1f} s, {size / 1e6:.0f} MB on disk, {memory}")
+        source = str(text.resolve())
+        ours, other, arpa, binary = (f"{name}/{it}" for it in ("lm", "other", "arpa", "binary"))
+
+        def report(label: str, command: list[str], output: str, folder: Path = PROJECT) -> None:
+            seconds, peak = whole_process(command, folder)
+            size = f"{Path(output).stat().st_size / 1e6:.0f} MB on disk"
+            memory = f"{peak / 1e6:.0f} MB of memory, {peak / words:.0f} bytes a word"
+            print(f"{label}: {seconds:.1f} s, {size}, {memory}", flush=True)
+
+        command = [sys.executable, "-m", "ir_lm", "lm", "train", source, "--pretokenized", "-o"]
+        report("ir-lm", [*command, ours], ours)
+        if python:
+            report("from Python", [sys.executable, "-c", TRAIN_IN_PYTHON, source, ours], ours)
+        if against:
+            report(str(against), [*command, other], other, against)
+            print("the files are the same:", filecmp.cmp(ours, other, shallow=False))
         if kenlm:
             import kenlm as module
 
+            estimate = ["-o", "5", "-S", "4G", "-T", name, "--text", source, "--arpa", arpa]
+            report("lmplz", [str(kenlm.resolve() / "lmplz"), *estimate], arpa)
+            report("build_binary", [str(kenlm.resolve() / "build_binary"), arpa, binary], binary)
             compare_scoring(load_model(ours), module.Model(binary), lines(text)[::20])
+
+
+@app.command
+def arpa(text: Path) -> None:
+    """Seconds for each million n-grams, to write a 5-gram model's ARPA file and to read it."""
+    import kenlm
+
+    model = NgramModel.train(text, pretokenized=True, minimal=True)
+    millions = sum(model.ngram_counts) / 1e6
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/model.arpa"
+        steps = {"writing": model.save, "reading": load_model, "KenLM reading": kenlm.Model}
+        for label, step in steps.items():
+            _, seconds = timed(partial(step, path), rounds=2)
+            print(f"{label}: {seconds / millions:.2f} s")
 
 
 @app.command

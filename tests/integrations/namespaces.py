@@ -119,7 +119,7 @@ def interrupted(network, client, command, is_under_way, hosts):
     start = time.monotonic()
     _, errors = process.communicate(timeout=HANG_SECONDS)
     assert "Traceback" not in errors, errors
-    outcome = f"stopped with {errors.strip()!r}" if process.returncode else "was right"
+    outcome = f"stopped with {errors.splitlines()[-1]!r}" if process.returncode else "was right"
     return process.returncode == 0, f"{outcome} after {time.monotonic() - start:.0f} s"
 
 
@@ -186,7 +186,8 @@ def main(corpus, topics, *names):
     for name in names or TRIALS:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            print(f"{name}: {TRIALS[name](Network(stack, folder), corpus, topics, folder)}")
+            report = TRIALS[name](Network(stack, folder), corpus, topics, folder)
+            print(f"{name}: {report}", flush=True)
 
 
 if __name__ == "__main__":
