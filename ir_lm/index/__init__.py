@@ -2,6 +2,7 @@
 
 `Index` is built and opened here. It takes its other methods from a module for each kind of use:
 `searching`, `contents`, `language` and `updates`. They share the one commit that `handle` holds.
+A method that writes imports the readers and writers itself, so that a search starts without them.
 """
 
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Any, Self
 
 from ir_lm.analysis import Tokenizer
 from ir_lm.analysis.languages import StopwordChoice
-from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index.contents import IndexContents
 from ir_lm.index.language import IndexLanguage
@@ -21,7 +21,6 @@ from ir_lm.storage.files.folder import DiskFolder, Folder
 from ir_lm.storage.reader.analysis_check import require_own_tokenizer
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer import changes
 
 
 class Index(IndexSearch, IndexContents, IndexLanguage, IndexUpdates):
@@ -127,6 +126,9 @@ class Index(IndexSearch, IndexContents, IndexLanguage, IndexUpdates):
         >>> Index.build(records, "notes").search("tide")[0].title
         'Tides'
         """
+        from ir_lm.formats.documents.source import with_options
+        from ir_lm.storage.writer import changes
+
         options = BuildOptions(
             language=language,
             stopwords=stopwords,

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ir_lm.errors import ParameterError
-from ir_lm.formats.documents.source import with_options
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index.handle import IndexHandle
 from ir_lm.options import option
@@ -15,10 +14,10 @@ from ir_lm.ranking.query.exclusion import chosen_for_deletion
 from ir_lm.ranking.query.queries import id_list
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
 from ir_lm.storage.files.folder import DiskFolder
-from ir_lm.storage.writer import changes
-from ir_lm.storage.writer.backup import back_up
-from ir_lm.storage.writer.sync import Synced, SyncRequest, sync
-from ir_lm.storage.writer.transaction import Added
+
+if TYPE_CHECKING:
+    from ir_lm.storage.writer.sync import Synced
+    from ir_lm.storage.writer.transaction import Added
 
 
 class IndexUpdates(IndexHandle):
@@ -32,7 +31,7 @@ class IndexUpdates(IndexHandle):
         memory: int | str = BuildOptions.memory,
         threads: int | None = None,
         **reading: Any,
-    ) -> Added:
+    ) -> "Added":
         """Add documents and commit them. If it fails, nothing is added.
 
         Parameters
@@ -58,6 +57,9 @@ class IndexUpdates(IndexHandle):
         >>> index.add({"a": "full moon", "b": "sea"}, duplicates="replace")
         Added(new=1, replaced=1, skipped=0)
         """
+        from ir_lm.formats.documents.source import with_options
+        from ir_lm.storage.writer import changes
+
         options = BuildOptions(duplicates=duplicates, memory=memory, threads=threads)
         documents = with_options(documents, reading)
         snapshot, added = changes.add(
@@ -75,7 +77,7 @@ class IndexUpdates(IndexHandle):
         memory: int | str = BuildOptions.memory,
         threads: int | None = None,
         **reading: Any,
-    ) -> Synced:
+    ) -> "Synced":
         """Follow a folder's new, changed and removed files in one commit, reading only those.
 
         Documents that came from elsewhere stay. If nothing has changed, nothing is committed.
@@ -110,6 +112,8 @@ class IndexUpdates(IndexHandle):
         >>> index.sync("notes")
         Synced(new=1, changed=0, removed=0, unchanged=1)
         """
+        from ir_lm.storage.writer.sync import SyncRequest, sync
+
         options = BuildOptions(duplicates=duplicates or "error", memory=memory, threads=threads)
         request = SyncRequest(folder, reading, duplicates, force)
         snapshot, synced = sync(self.snapshot, request, self._tokenizer, self._encoder, options)
@@ -147,6 +151,8 @@ class IndexUpdates(IndexHandle):
         >>> Index.build({"a/1": "moon", "b/1": "sea"}).delete(where={"id": {"prefix": "a/"}})
         1
         """
+        from ir_lm.storage.writer import changes
+
         if ids is not None and where is None:
             snapshot, deleted = changes.delete(self.snapshot, id_list(ids), ignore_missing)
         elif ids is None and where is not None:
@@ -177,6 +183,8 @@ class IndexUpdates(IndexHandle):
         >>> index.info()["deleted_documents"]
         0
         """
+        from ir_lm.storage.writer import changes
+
         options = BuildOptions(memory=memory, threads=threads)
         self._follow(changes.compact(self.snapshot, options))
 
@@ -198,4 +206,6 @@ class IndexUpdates(IndexHandle):
         >>> Index.open("copy").ids()
         ['a']
         """
+        from ir_lm.storage.writer.backup import back_up
+
         back_up(self.snapshot.folder, DiskFolder(Path(path)), overwrite=overwrite)
