@@ -31,6 +31,8 @@ from .formats.judgements.runs import read_run as read_run
 from .formats.judgements.runs import write_run as write_run
 from .formats.judgements.topics import read_topics as read_topics
 from .index import Index as Index
+from .jit.preparation import CompileReport as CompileReport
+from .jit.preparation import compile_kernels as compile_kernels
 from .language.grammar.model import Grammar as Grammar
 from .language.loader import load_model as load_model
 from .language.ngram.model import NgramModel as NgramModel

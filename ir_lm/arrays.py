@@ -1,10 +1,9 @@
 """The types of NumPy arrays, by dtype. Importing them loads no Numba.
 
-A kernel is compiled for the dtypes that it is called with, and checks none of them. These names
-let the type checker do so instead.
+A kernel is compiled for the types that its annotations name, so these must be exact there.
 """
 
-from typing import TypeVar
+from typing import Annotated, TypeVar, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,13 +25,26 @@ GenericArray = NDArray[np.generic]
 Element = TypeVar("Element", bound=np.generic)
 """For a function that returns the dtype which it is given, as in `NDArray[Element]`."""
 
+_Array = TypeVar("_Array")
+
+Matrix = Annotated[_Array, 2]
+"""An array with two dimensions, as in `Matrix[Int64Array]`. Only a kernel needs to be told."""
+
+Cube = Annotated[_Array, 3]
+"""An array with three dimensions."""
+
+
+def dtypes_of(annotation: object) -> list[np.dtype[np.generic]]:
+    """The dtypes that an annotation such as `NDArray[np.uint8 | np.uint16]` allows."""
+    # `NDArray[T]` is `ndarray[shape, dtype[T]]`, or in later versions of NumPy an alias of it.
+    *_, element = get_args(annotation)
+    if get_origin(element) is np.dtype:
+        (element,) = get_args(element)
+    return [np.dtype(scalar) for scalar in get_args(element) or [element]]
+
 
 def frozen(array: NDArray[Element]) -> NDArray[Element]:
-    """A read-only view of the array.
-
-    Arrays from an index's files are read-only, and Numba would compile a kernel a second time for
-    a writable one.
-    """
+    """A read-only view of the array, like those from an index's files."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -25,7 +25,7 @@ from ir_lm.analysis.forms import END_OF_TEXT, Alphabet, edge_buffer, find_forms,
 from ir_lm.analysis.growing import GrowingArray
 from ir_lm.analysis.reduction import GAP, as_reducible
 from ir_lm.analysis.tokens import term_of, token_of
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array
 from ir_lm.jit import kernel, signed, unsigned
 from ir_lm.jit.workers import Workers
 from ir_lm.records import Text
@@ -359,7 +359,7 @@ def _intern_forms(
 
 @kernel
 def _replace_forms(
-    forms: UInt32Array, meanings: _Meanings, tokens: UInt32Array, sizes: UInt32Array
+    forms: UInt32Array, meanings: _Meanings, tokens: UInt32Array, sizes: Matrix[UInt32Array]
 ) -> int:
     """Count the forms, and write their tokens and each text's sizes.
 

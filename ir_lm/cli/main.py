@@ -1,7 +1,6 @@
 """The `ir-lm` command: its list of subcommands, and how errors and notices reach the user."""
 
 import errno
-import gc
 import io
 import logging
 import os
@@ -18,10 +17,11 @@ from ir_lm.cli.command_line import running
 from ir_lm.cli.spelling import as_flag, as_typed
 from ir_lm.display import printable
 from ir_lm.errors import IrLmError, notices
+from ir_lm.interpreter import run_as_program
 from ir_lm.options import spelling_options
 
 COMMANDS = {
-    "Start here": {"demo": "demo:demo"},
+    "Start here": {"demo": "demo:demo", "compile": "compile:compile_all"},
     "Index": {
         "index": "index:index",
         "add": "index:add",
@@ -65,18 +65,10 @@ _BAD_USAGE = 2
 _BROKEN_PIPE = 141
 """What a shell reports for a program that SIGPIPE has ended."""
 
-_ALLOCATIONS_PER_COLLECTION = 200_000
-"""How seldom Python looks for garbage. More saves time, and leaves cycles in memory for longer."""
-
 
 def run_and_exit() -> None:
     """Run the command that the process was started with, and exit with its status."""
-    # Importing Numba makes many objects and no garbage. Looking for garbage less often, and not
-    # at all on the way out, saves a fifth of a short command's time.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    run_as_program(main)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ir_lm import progress
 from ir_lm.analysis import GAP, Analyzer
-from ir_lm.arrays import Int64Array, UInt32Array, frozen
+from ir_lm.arrays import Int64Array, Matrix, UInt32Array, frozen
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.io.sources import PathLike
@@ -170,7 +170,7 @@ def _ranges_that_fit(lengths: Int64Array, terms: int, budget: int) -> Iterator[r
 
 
 @kernel
-def _add_lengths(postings: UInt32Array, lengths: Int64Array) -> None:
+def _add_lengths(postings: Matrix[UInt32Array], lengths: Int64Array) -> None:
     """Add each posting's count to its document's length."""
     for posting in range(len(postings)):
         lengths[postings[posting, 0]] += postings[posting, 1]
@@ -178,7 +178,7 @@ def _add_lengths(postings: UInt32Array, lengths: Int64Array) -> None:
 
 @kernel
 def _spell_out(
-    postings: UInt32Array,
+    postings: Matrix[UInt32Array],
     term_of_list: UInt32Array,
     list_cursors: Int64Array,
     list_stops: Int64Array,

@@ -18,13 +18,13 @@ bundle above is `[longest, 0, address, length]`, once for each record.
 
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, get_type_hints
 
 import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
-from ir_lm.arrays import GenericArray
+from ir_lm.arrays import GenericArray, Int64Array, dtypes_of
 from ir_lm.jit.intrinsics import WORD, check_stretch, data_of, view_at
 
 Record = TypeVar("Record", bound=tuple[object, ...])
@@ -34,6 +34,8 @@ _WORDS_PER_FIELD = 2
 
 class Bundle(Generic[Record]):
     """What `pack` returns, as the type checker sees it. To Numba it is an array of int64."""
+
+    stands_for = Int64Array
 
 
 class _Owner(np.ndarray[tuple[int], np.dtype[np.int64]]):
@@ -77,9 +79,7 @@ def _fields(schema: type) -> dict[str, np.dtype[np.generic] | None]:
         if annotation is int:
             fields[name] = None
             continue
-        # `NDArray[T]` is `ndarray[shape, dtype[T]]`, or in later versions of NumPy an alias of it.
-        element = get_args(annotation)[-1]
-        fields[name] = np.dtype((get_args(element) or [element])[0])
+        (fields[name],) = dtypes_of(annotation)
     return fields
 
 

@@ -7,7 +7,7 @@ in one file for each `fingerprint`: a checksum, and then the compiled kernel.
 
 import pickle
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,10 +21,12 @@ from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 from xxhash import xxh3_64_digest
 
-from ir_lm.errors import notices
+from ir_lm.errors import IrLmError, notices
 from ir_lm.jit.fingerprint import fingerprint
+from ir_lm.open_files import patiently
 
 _CHECKSUM_BYTES = 8
+_CURE = "set NUMBA_CACHE_DIR to a folder that can hold it"
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -38,11 +40,16 @@ class KernelCache(NullCache):  # type: ignore[misc]
         # Compiled code needs only Numba's runtime. Numba's own cache also imports all that the
         # compiler knows, with SciPy's linear algebra, which is much of a short command's time.
         rtsys.initialize(context)
-        name = self._file_name(argument_types, context.codegen())
+        for _, compiled in self.sound_copies(argument_types, context.codegen()):
+            return CompileResult._rebuild(context, *pickle.loads(compiled))
+        return None
+
+    def sound_copies(self, argument_types: object, codegen: Any) -> Iterator[tuple[Path, bytes]]:
+        """Each file that holds the kernel for these types, with its content."""
+        name = self._file_name(argument_types, codegen)
         for folder in cache_folders():
             if compiled := _read_checked(folder / name):
-                return CompileResult._rebuild(context, *pickle.loads(compiled))
-        return None
+                yield folder / name, compiled
 
     def save_overload(self, argument_types: object, result: Any) -> None:
         """Keep a newly compiled kernel in the first folder that takes it."""
@@ -69,6 +76,21 @@ def cache_folders() -> list[Path]:
     return [package / "__pycache__", Path(user_cache_dir("ir-lm", appauthor=False))]
 
 
+def writable_folder() -> Path:
+    """The folder that newly compiled kernels go to. Raises `IrLmError` if there is none."""
+    causes = []
+    for folder in cache_folders():
+        trial = folder / f"{secrets.token_hex(8)}.tmp"
+        try:
+            _write_checked(trial, b"")
+            trial.unlink()
+        except OSError as error:
+            causes.append(f"{folder} ({error.strerror})")
+        else:
+            return folder
+    raise IrLmError(f"compiled code cannot be saved in {' or '.join(causes)}; {_CURE}")
+
+
 def _read_checked(path: Path) -> bytes | None:
     try:
         content = path.read_bytes()
@@ -85,11 +107,11 @@ def _write_checked(path: Path, compiled: bytes) -> None:
     draft = path.with_suffix(f".{secrets.token_hex(8)}.tmp")
     try:
         draft.write_bytes(xxh3_64_digest(compiled) + compiled)
-        draft.replace(path)
+        patiently(draft.replace, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 @cache
 def _announce_no_cache() -> None:
-    notices.info("compiled code cannot be saved; set NUMBA_CACHE_DIR to a folder that can hold it")
+    notices.info("compiled code cannot be saved; %s", _CURE)

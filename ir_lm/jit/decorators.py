@@ -9,16 +9,16 @@
 | `portable` | Python or a kernel | Not in a kernel |
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.core import event
 from numba.extending import register_jitable
 
 from ir_lm.errors import notices
-from ir_lm.jit.cache import KernelCache
+from ir_lm.jit.dispatcher import Kernel
+from ir_lm.jit.pipeline import GeneralPart
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -30,9 +30,7 @@ _BORROWING = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 def kernel(function: Function) -> Function:
     """An entry point that Python calls. It is compiled once, and kept on disk."""
-    compiled = numba.njit(function, _nrt=True, **_OPTIONS)
-    compiled._cache = KernelCache(compiled)
-    return cast(Function, compiled)
+    return cast(Function, Kernel(function, _nrt=True, **_OPTIONS))
 
 
 def allocating(function: Function) -> Function:
@@ -56,20 +54,15 @@ def portable(function: Function) -> Function:
 
 
 def _part(function: Function, **options: object) -> Function:
-    """Compile a part of a kernel for its arguments' types, and not again for each constant."""
-    compiled = numba.njit(function, **options)
-    template_for = compiled.get_call_template
-
-    def template_for_types(arguments: Iterable[object], keywords: object) -> object:
-        return template_for(tuple(map(numba.types.unliteral, arguments)), keywords)
-
-    compiled.get_call_template = template_for_types
-    return cast(Function, compiled)
+    return cast(Function, GeneralPart(function, **options))
 
 
 @cache
 def _announce_compiling() -> None:
-    notices.info("compiling for this machine; this happens once, and can take half a minute")
+    notices.info(
+        "compiling for this machine, once; that takes up to about 15 seconds for one command,"
+        " and `ir-lm compile` prepares all the others"
+    )
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]

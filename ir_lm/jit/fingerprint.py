@@ -12,7 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 import llvmlite
 import numba
 import numpy as np
-from xxhash import xxh3_128
+from xxhash import xxh3_128_hexdigest
 
 
 def fingerprint(kernel: Callable[..., object], argument_types: object, machine: object) -> str:
@@ -22,61 +22,66 @@ def fingerprint(kernel: Callable[..., object], argument_types: object, machine: 
     """
     tools = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
     settings = (bool(numba.config.BOUNDSCHECK), int(numba.config.OPT))
-    package = kernel.__module__.partition(".")[0]
-    digest = xxh3_128()
-    for fact in _Description(package).of((tools, settings, machine, argument_types, kernel)):
-        digest.update(fact + b"\0")
-    return digest.hexdigest()
+    description = _Description(kernel)
+    description.add((tools, settings, machine, argument_types))
+    return xxh3_128_hexdigest(b"\0".join(description.facts))
+
+
+def size_of(kernel: Callable[..., object]) -> int:
+    """A measure of how much code a kernel has with its parts, and so of its time to compile."""
+    return len(_Description(kernel).facts)
 
 
 class _Description:
-    """Spells out values, and follows those of one package into the names that they use."""
+    """Spells out a kernel, and follows the functions of its package into the names they use."""
 
-    def __init__(self, package: str) -> None:
-        self._package = package
-        self._described: set[FunctionType] = set()
+    def __init__(self, kernel: Callable[..., object]) -> None:
+        self._package = kernel.__module__.partition(".")[0]
+        self._described: set[object] = set()
+        self.facts: list[bytes] = []
+        self.add(kernel)
 
-    def of(self, value: object) -> Iterator[bytes]:
-        """Facts about a value that are the same in every process."""
-        if isinstance(value, tuple | list):
-            yield from self._of_tuple(type(value), value)
-        elif isinstance(value, numba.types.BaseNamedTuple):
-            yield from self._of_tuple(value.instance_class, value.types)
+    def add(self, value: object) -> None:
+        """Note facts about a value that are the same in every process."""
+        if isinstance(value, str | int | float | None):
+            self.facts.append(repr(value).encode())
+        elif isinstance(value, tuple | list):
+            self._add_tuple(type(value), value)
         elif isinstance(value, np.ndarray):
-            yield f"{value.dtype} {value.shape}".encode()
-            yield value.tobytes()
+            self.facts += [f"{value.dtype} {value.shape}".encode(), value.tobytes()]
         elif isinstance(value, CodeType):
-            yield value.co_code
-            yield from self.of((value.co_argcount, value.co_names, value.co_consts))
+            self.facts += [value.co_code, repr((value.co_argcount, value.co_names)).encode()]
+            self.add(value.co_consts)
         elif isinstance(value, ModuleType):
-            yield value.__name__.encode()
+            self.add(value.__name__)
         elif callable(value) and hasattr(value, "__qualname__"):
-            yield from self._of_callable(value)
+            self._add_callable(value)
+        elif isinstance(value, numba.types.BaseNamedTuple):
+            self._add_tuple(value.instance_class, value.types)
         else:
-            yield repr(value).encode()
+            self.facts.append(repr(value).encode())
 
-    def _of_tuple(self, kind: type, members: tuple[object, ...] | list[object]) -> Iterator[bytes]:
+    def _add_tuple(self, kind: type, members: tuple[object, ...] | list[object]) -> None:
         # A named tuple's fields are compiled to positions, so their order is part of the code.
-        yield f"{kind.__qualname__} {getattr(kind, '_fields', len(members))}".encode()
+        self.add(f"{kind.__qualname__} {getattr(kind, '_fields', len(members))}")
         for member in members:
-            yield from self.of(member)
+            self.add(member)
 
-    def _of_callable(self, value: Callable[..., object]) -> Iterator[bytes]:
-        yield value.__qualname__.encode()
-        if hasattr(value, "_fields"):
-            # A named tuple's annotations are the schema of a bundle.
-            yield repr(value.__annotations__).encode()
+    def _add_callable(self, value: Callable[..., object]) -> None:
+        self.add(value.__qualname__)
         # Numba's dispatchers and intrinsics wrap a plain function.
         function = getattr(value, "__wrapped__", value)
-        if not isinstance(function, FunctionType) or function in self._described:
-            return
-        if not self._is_ours(function.__module__):
+        if function in self._described:
             return
         self._described.add(function)
-        yield from self.of(sorted(getattr(value, "targetoptions", {}).items()))
-        yield from self.of((function.__module__, function.__code__, function.__defaults__))
-        yield from self.of([cell.cell_contents for cell in function.__closure__ or ()])
-        yield from self.of(self._globals_read_by(function))
+        if hasattr(value, "_fields"):
+            # A named tuple's annotations are the schema of a bundle.
+            self.add(repr(value.__annotations__))
+        if isinstance(function, FunctionType) and self._is_ours(function.__module__):
+            self.add(repr(sorted(getattr(value, "targetoptions", {}).items())))
+            self.add((function.__module__, function.__code__, function.__defaults__))
+            self.add([cell.cell_contents for cell in function.__closure__ or ()])
+            self.add(self._globals_read_by(function))
 
     def _globals_read_by(self, function: FunctionType) -> list[object]:
         names = list(_names_in(function.__code__))

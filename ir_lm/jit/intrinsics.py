@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import make_array, populate_array
+from numba.np.numpy_support import as_dtype
 from numpy.typing import NDArray
 
 from ir_lm.arrays import Element, GenericArray, Int64Array, UInt8Array, UInt16Array
@@ -41,21 +41,31 @@ def whole_lanes(count: int) -> int:
 
 def data_of(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     """Write the code that gives a pointer to an array's first element."""
-    return make_array(kind)(context, builder, array).data
+    return context.data_model_manager[kind].get(builder, array, "data")
 
 
 def view_at(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
     """Write the code that makes an array of memory which something else keeps alive."""
-    size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    view = make_array(kind)(context, builder)
-    populate_array(view, data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-    return view._getvalue()
+    model = context.data_model_manager[kind]
+    size = WORD(as_dtype(kind.dtype).itemsize)
+    fields = {
+        "nitems": length,
+        "itemsize": size,
+        "data": data,
+        "shape": cgutils.pack_array(builder, [length]),
+        "strides": cgutils.pack_array(builder, [size]),
+    }
+    # The other fields, which name the memory's owner, stay null.
+    view = model.get_value_type()(None)
+    for name, value in fields.items():
+        view = model.set(builder, view, value, name)
+    return view
 
 
 def check_stretch(context: Any, builder: Any, kind: Any, array: Any, start: Any, stop: Any) -> None:
     """With bounds checks on, write the code that requires 0 <= start <= stop <= len(array)."""
     if context.enable_boundscheck:
-        length = make_array(kind)(context, builder, array).nitems
+        length = context.data_model_manager[kind].get(builder, array, "nitems")
         cgutils.do_boundscheck(context, builder, stop, builder.add(length, WORD(1)))
         cgutils.do_boundscheck(context, builder, start, builder.add(stop, WORD(1)))
 

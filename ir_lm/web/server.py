@@ -24,7 +24,7 @@ from ir_lm.web.access_log import LogPath
 from ir_lm.web.app import create_app
 from ir_lm.web.connection import LINGER_SECONDS, BoundedConnection
 from ir_lm.web.guard import host_name
-from ir_lm.web.warm_up import warm_search, warm_the_rest
+from ir_lm.web.warm_up import warm_kernels, warm_search, warm_the_rest
 
 _DEFAULT_PROCESSES = 4
 """More answer more requests on a large machine, and each takes memory of its own."""
@@ -79,11 +79,12 @@ def serve(
         preset=preset,
         synonyms=synonyms,
     )
-    # Before forking, so that every process starts warm.
-    warm_search(index)
     # Alone at first, or a second server on a port would quietly take half of the first's clients.
     with _listen(host, port, shared=False) as trial:
         address, port = trial.getsockname()[:2]
+    # Before forking, so that every process starts warm.
+    warm_kernels()
+    warm_search(index)
     # Without this, every full collection of garbage would pause to walk all of Numba's objects.
     gc.freeze()
 
@@ -92,7 +93,6 @@ def serve(
             forking = multiprocessing.get_context("fork")
             forking.Process(target=_run, args=(app, listener), daemon=True).start()
     with _listen(address, port, shared=processes > 1) as listener:
-        # The other processes find what this compiles on disk.
         threading.Thread(target=warm_the_rest, args=(index,), daemon=True).start()
         _announce(index, address, port)
         _run(app, listener)

@@ -1,16 +1,30 @@
-"""Searches whose only purpose is to load kernels and estimate parameters before a client waits."""
+"""Work that is done before a client waits: compiling, estimating parameters and listing words."""
 
 from contextlib import suppress
 
 from ir_lm.errors import IrLmError
 from ir_lm.index import Index
+from ir_lm.jit.preparation import every_version, load_kernels
 from ir_lm.ranking.stages import STAGES
 from ir_lm.storage.segment.positions import POSITIONS
 from ir_lm.web.answers import are_quick_to_show
 
+NEVER_SERVED = (
+    "ir_lm.integrations",
+    "ir_lm.language.ngram",
+    "ir_lm.language.ordering",
+    "ir_lm.language.suffix",
+)
+"""The packages whose kernels no request can reach."""
+
+
+def warm_kernels() -> None:
+    """Load every kernel that a request can need, whatever later commits put into the index."""
+    load_kernels(every_version(but_for=NEVER_SERVED))
+
 
 def warm_search(index: Index, *, only_if_quick: bool = False) -> None:
-    """Load the kernels of a plain search, and estimate the default model.
+    """Estimate the default model, and make the tables of a plain search.
 
     With `only_if_quick`, the document that is found is not read if that would take long.
     """
@@ -20,7 +34,7 @@ def warm_search(index: Index, *, only_if_quick: bool = False) -> None:
 
 
 def warm_the_rest(index: Index) -> None:
-    """Load the kernels of stages, explanations, suggestions, phrases, prefixes and correction."""
+    """Make the tables of stages, suggestions, phrases, prefixes and correction."""
     if not index.snapshot.has(POSITIONS):
         # Feedback would first have to invert the whole index.
         return

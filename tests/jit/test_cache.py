@@ -132,23 +132,11 @@ def test_a_kernel_that_cannot_be_saved_still_runs_and_leaves_nothing_behind(toy)
 
 
 EVERY_FINGERPRINT = """
-import importlib, pkgutil
-import ir_lm
-from ir_lm.errors import MissingExtraError
-from ir_lm.jit.cache import KernelCache
 from ir_lm.jit.fingerprint import fingerprint
+from ir_lm.jit.preparation import every_version
 
-for module in pkgutil.walk_packages(ir_lm.__path__, "ir_lm."):
-    source = importlib.util.find_spec(module.name).origin
-    if "@kernel" not in open(source, encoding="utf-8").read():
-        continue
-    try:
-        names = vars(importlib.import_module(module.name))
-    except MissingExtraError:
-        continue
-    for name, value in names.items():
-        if isinstance(getattr(value, "_cache", None), KernelCache):
-            print(module.name, name, fingerprint(value, (), ()))
+for version in every_version():
+    print(version.kernel.__name__, fingerprint(version.kernel, version.signature, ()))
 """
 
 

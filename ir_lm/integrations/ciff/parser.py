@@ -5,12 +5,12 @@ caller leaves MAX_FIELD_BYTES between the two, so that no sound item is cut. A p
 longer than a piece, so the kernels keep their place in it from one call to the next.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array
 from ir_lm.integrations.ciff import wire
 from ir_lm.integrations.ciff.wire import read_field, read_varint
 from ir_lm.jit import inline, kernel, subroutine, unsigned
@@ -52,13 +52,13 @@ _STATE = np.dtype(
 class ParserOutput(NamedTuple):
     """Where the kernels put what they find in one piece: a row for each list or record."""
 
-    state: NDArray[np.void]
+    state: Annotated[NDArray[np.void], _STATE]
     """One record of `_STATE`."""
     text: UInt8Array
     """Each row's term or id, with a NUL."""
     values: Int64Array
     """Each row's df or stated length."""
-    postings: UInt32Array
+    postings: Matrix[UInt32Array]
     """Pairs of a document and a count. For records, each one's document number comes first."""
     term: UInt8Array
     """The term of the list being read."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ir_lm.arrays import Int32Array, Int64Array
+from ir_lm.arrays import Int32Array, Int64Array, Matrix
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.sources import PathLike, source_name
 from ir_lm.formats.language.arpa import ArpaSection, read_arpa
@@ -153,7 +153,7 @@ def _trie_of(keys: list[Int64Array], vocabulary_size: int) -> Trie:
 
 
 @kernel
-def _find_ngrams(trie: Trie, ngrams: Int32Array, first: int, length: int) -> Int64Array:
+def _find_ngrams(trie: Trie, ngrams: Matrix[Int32Array], first: int, length: int) -> Int64Array:
     """Where each row's `length` words from the column `first` are in their level, or ABSENT."""
     nodes = np.full(len(ngrams), ROOT)
     # A column at a time, so that the look-ups are independent and their waits for memory overlap.

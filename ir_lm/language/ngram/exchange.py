@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int32Array, Int64Array
+from ir_lm.arrays import Float64Array, Int32Array, Int64Array, Matrix
 from ir_lm.jit import kernel, subroutine, unsigned
 from ir_lm.language.suffix.array import pair_keys
 from ir_lm.language.text.tokens import END, MARKERS
@@ -47,9 +47,9 @@ class _ClassCounts(NamedTuple):
 
     unigrams: Int64Array
     """N(g)."""
-    bigrams: Int64Array
+    bigrams: Matrix[Int64Array]
     """N(g, h)."""
-    transposed: Int64Array
+    transposed: Matrix[Int64Array]
     """N(g, h) at [h, g], so that a column of `bigrams` can be read as quickly as a row."""
 
 

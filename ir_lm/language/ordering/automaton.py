@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float32Array, Int32Array
+from ir_lm.arrays import Float32Array, Int32Array, Matrix
 
 END_COLUMN = -1
 
@@ -33,8 +33,8 @@ IMPOSSIBLE = np.float32(-1e4)
 class Automaton(NamedTuple):
     """The tables above, with a row for each state. State 0 is the empty context."""
 
-    gain: Float32Array
-    target: Int32Array
+    gain: Matrix[Float32Array]
+    target: Matrix[Int32Array]
     start: int
     complete: bool
     """False if long contexts were left out to bound the memory."""

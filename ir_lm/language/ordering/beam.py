@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array, UInt64Array
+from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array, Matrix, UInt64Array
 from ir_lm.jit import allocating, inline, kernel, signed, subroutine, unsigned
 from ir_lm.language.ordering.automaton import END_COLUMN, Automaton, BestPath
 from ir_lm.language.ordering.heuristic import estimate_gains
@@ -46,8 +46,8 @@ _EMPTY_SLOT = -1
 class _StackedAutomata(NamedTuple):
     """Several automata in one pair of tables, with what is known of each column."""
 
-    gain: Float32Array
-    target: Int32Array
+    gain: Matrix[Float32Array]
+    target: Matrix[Int32Array]
     start_states: Int32Array
     counts: Int64Array
     """How often the bag has each word."""
@@ -116,7 +116,7 @@ def _stack(automata: Sequence[Automaton], counts: Int64Array) -> _StackedAutomat
 
 
 @kernel
-def _max_gains(gain: Float32Array, boundaries: Int32Array) -> Float64Array:
+def _max_gains(gain: Matrix[Float32Array], boundaries: Int32Array) -> Float64Array:
     """For each column, the sum over the automata of its largest gain."""
     columns = gain.shape[1]
     total = np.zeros(columns)

@@ -12,7 +12,7 @@ sentence's start, and its last column the sentence's end.
 
 import numpy as np
 
-from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array
+from ir_lm.arrays import Float32Array, Float64Array, Int32Array, Int64Array, Matrix
 from ir_lm.jit import kernel
 
 _SHARPNESS = 1.8
@@ -54,7 +54,7 @@ def estimate_gains(
 
 
 @kernel
-def _balance(pairs: Float64Array, counts: Int64Array) -> tuple[Float64Array, Float64Array]:
+def _balance(pairs: Matrix[Float64Array], counts: Int64Array) -> tuple[Float64Array, Float64Array]:
     """The factors of the columns and of the rows.
 
     It also changes the table, so that a word follows itself only if the bag has it more than once.
@@ -82,7 +82,10 @@ def _balance(pairs: Float64Array, counts: Int64Array) -> tuple[Float64Array, Flo
 
 @kernel
 def _pairs_in_context(
-    gain: Float32Array, target: Int32Array, state_after: Int32Array, shares: Float64Array
+    gain: Matrix[Float32Array],
+    target: Matrix[Int32Array],
+    state_after: Matrix[Int32Array],
+    shares: Matrix[Float64Array],
 ) -> Float64Array:
     """The table of pairs again, each averaged over the words that probably come before it.
 

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ir_lm.arrays import Int32Array, Int64Array, UInt64Array
+from ir_lm.arrays import Int32Array, Int64Array, Matrix, UInt64Array
 from ir_lm.jit import inline, kernel, signed, unsigned
 from ir_lm.language.suffix.array import SuffixArray
 from ir_lm.language.text.tokens import ABSENT, START
@@ -49,7 +49,7 @@ class SentenceSets:
 
 
 @kernel
-def _intersection_sizes(sets: UInt64Array, groups: Int64Array) -> Int64Array:
+def _intersection_sizes(sets: Matrix[UInt64Array], groups: Matrix[Int64Array]) -> Int64Array:
     """For each group of rows of a table of bit sets, the size of their intersection."""
     sizes = np.zeros(len(groups), np.int64)
     common = np.empty(sets.shape[1], np.uint64)

@@ -17,8 +17,10 @@ import numpy as np
 from ir_lm.analysis.accents import aligned_without_accents
 from ir_lm.arrays import (
     BoolArray,
+    Cube,
     Float64Array,
     Int64Array,
+    Matrix,
     UInt8Array,
     UInt16Array,
     UInt32Array,
@@ -243,7 +245,7 @@ def _sign_all(
     plain: Int64Array,
     shelves: UInt16Array,
     signatures: Int64Array,
-    trigrams: Int64Array,
+    trigrams: Cube[Int64Array],
 ) -> None:
     """Give each live word that is all letters its shelf and signature, and count its trigrams."""
     letters = np.empty(LONGEST, np.int64)
@@ -274,7 +276,7 @@ def _find_near(
     typed: Int64Array,
     slips: int,
     least_magnitude: int,
-    alike: BoolArray,
+    alike: Matrix[BoolArray],
     plain: Int64Array,
 ) -> tuple[Int64Array, Float64Array]:
     """The numbers and the costs of the other words that cost no more than one slip can, or two."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array, UInt64Array
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array, UInt64Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, unsigned
 from ir_lm.jit.intrinsics import count_ones
 from ir_lm.ranking.matches.counts import count_by
@@ -174,7 +174,11 @@ def _mark_documents(documents: Int64Array, bits: UInt8Array) -> None:
 
 @kernel
 def _mark_postings(
-    bundle: Bundle[Postings], segment: int, term_numbers: Int64Array, bits: UInt8Array, lists: bool
+    bundle: Bundle[Postings],
+    segment: int,
+    term_numbers: Matrix[Int64Array],
+    bits: UInt8Array,
+    lists: bool,
 ) -> UInt32Array:
     """Mark each of a segment's documents that holds a term, given the rows of `Terms.numbers`.
 

@@ -11,7 +11,7 @@ so only products with the stored vectors are needed, and those are exact.
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int16Array, Int64Array, frozen
+from ir_lm.arrays import Float64Array, Int16Array, Int64Array, Matrix, frozen
 from ir_lm.jit import kernel
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.vector_codes import product, products
@@ -93,7 +93,7 @@ class CentredVectors:
 
 
 @kernel
-def _products_between(vectors: Int16Array, others: Int64Array) -> Int64Array:
+def _products_between(vectors: Matrix[Int16Array], others: Matrix[Int64Array]) -> Int64Array:
     """The exact product of each row with each of the rows that `others` lists for it."""
     result = np.empty(others.shape, np.int64)
     for row in range(len(others)):

@@ -6,7 +6,7 @@ Python would take longer to count a short query's terms than the search takes to
 import numpy as np
 
 from ir_lm.analysis.forms import END_OF_TEXT
-from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
+from ir_lm.arrays import Float64Array, Int64Array, Matrix, UInt8Array
 from ir_lm.jit import Bundle, kernel, subroutine
 from ir_lm.ranking.query.reader import ReadBatch
 from ir_lm.ranking.scorer.bags import Bag, Bags
@@ -56,8 +56,8 @@ def _count(
     dictionaries: Bundle[TermDictionary],
     text: UInt8Array,
     is_unweighted: bool,
-    numbers: Int64Array,
-    totals: Int64Array,
+    numbers: Matrix[Int64Array],
+    totals: Matrix[Int64Array],
     weights: Float64Array,
     starts: Int64Array,
 ) -> int:

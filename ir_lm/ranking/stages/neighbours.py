@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.arrays import Float64Array, Int64Array, Matrix
 from ir_lm.jit import kernel
 from ir_lm.parameters import choice, number
 from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, SmoothedWords
@@ -178,7 +178,9 @@ class _Neighbourhoods:
 
 
 @kernel
-def _mix(models: Float64Array, neighbours: Int64Array, shares: Float64Array) -> Float64Array:
+def _mix(
+    models: Matrix[Float64Array], neighbours: Matrix[Int64Array], shares: Matrix[Float64Array]
+) -> Float64Array:
     """Each row of `models`, giving up a share to each of its neighbours' rows."""
     mixed = np.zeros(models.shape)
     for row in range(len(models)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int32Array, Int64Array, UInt16Array
+from ir_lm.arrays import Float64Array, Int32Array, Int64Array, Matrix, UInt16Array
 from ir_lm.errors import ParameterError
 from ir_lm.jit import allocating, inline, kernel, part, portable, signed, subroutine, unsigned
 from ir_lm.storage.reader.document_terms import DocumentTerms
@@ -105,7 +105,7 @@ def _find_nearest(
     words: Int64Array,
     values: Int32Array,
     column_sizes: Int64Array,
-    keys: Int64Array,
+    keys: Matrix[Int64Array],
 ) -> None:
     """Fill each row of `keys`, which starts as zeros, with those of its nearest rows."""
     columns = _transpose(row_starts, words, values, column_sizes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int64Array
+from ir_lm.arrays import Float64Array, Int64Array, Matrix
 from ir_lm.errors import ParameterError
 from ir_lm.jit import inline, kernel, signed
 from ir_lm.smoothing.base import CurveKind
@@ -98,7 +98,7 @@ def _log(value: float) -> float:
 @kernel
 def add_gains(
     totals: Int64Array,
-    counts: Int64Array | Float64Array,
+    counts: Matrix[Int64Array | Float64Array],
     boosts: Float64Array,
     weights: Float64Array,
     term_boosts: Float64Array,
@@ -137,7 +137,7 @@ def add_fixed(totals: Int64Array, rows: Float64Array) -> None:
 
 
 @kernel
-def _add_fixed(totals: Int64Array, rows: Float64Array) -> float:
+def _add_fixed(totals: Int64Array, rows: Matrix[Float64Array]) -> float:
     """Add the rows. Returns the first sum that is past the limit, or else 0."""
     for row in rows:
         for column in range(len(totals)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Float64Array, Int64Array, UInt8Array
+from ir_lm.arrays import Float64Array, Int64Array, Matrix, UInt8Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed
 from ir_lm.ranking.topk.block import Scratch, new_scratch
 from ir_lm.ranking.topk.collector import TOO_FEW, Collector, finish, new_collector, reset
@@ -55,7 +55,7 @@ def search_batch(
     discount: float,
     curve_code: CurveCode,
     term_starts: Int64Array,
-    term_numbers: Int64Array,
+    term_numbers: Matrix[Int64Array],
     weights: Float64Array,
     term_boosts: Float64Array,
     length_weights: Float64Array,

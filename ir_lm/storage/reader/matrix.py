@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import Int32Array, Int64Array
+from ir_lm.arrays import Int32Array, Int64Array, Matrix
 from ir_lm.jit import Bundle, borrow, kernel
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -102,10 +102,10 @@ def count_matrix(snapshot: Snapshot) -> CountMatrix:
 @kernel
 def _fill(
     all_postings: Bundle[Postings],
-    numbers: Int64Array,
+    numbers: Matrix[Int64Array],
     segment_starts: Int64Array,
     rows: Int64Array,
-    decoded: Int64Array,
+    decoded: Matrix[Int64Array],
     columns: MatrixColumns,
 ) -> None:
     """Write the live postings of each row of `Terms.numbers`. `decoded` is working space."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, Float64Array, Int64Array, frozen
+from ir_lm.arrays import BoolArray, Float64Array, Int64Array, Matrix, frozen
 from ir_lm.jit import Bundle, borrow, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.phrases import count_phrase_in, keep_holders
@@ -98,12 +98,12 @@ def _count_pairs(
     segment: int,
     dead: BoolArray,
     lots: Float64Array,
-    numbers: Int64Array,
+    numbers: Matrix[Int64Array],
     distances: Int64Array,
     rarer: Int64Array,
     shares: Float64Array,
     order: Int64Array,
-    counts: Int64Array,
+    counts: Matrix[Int64Array],
 ) -> None:
     """Add one segment's part to the rows of `PairCounts`. `numbers` has each pair's terms there."""
     postings = borrow(all_postings, segment, Postings)

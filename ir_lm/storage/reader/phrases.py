@@ -3,7 +3,7 @@
 import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
-from ir_lm.arrays import Int64Array
+from ir_lm.arrays import Int64Array, Matrix
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -141,7 +141,7 @@ def _posting_count(all_postings: Bundle[Postings], numbers: Int64Array, term: in
 def _find_phrase(
     all_postings: Bundle[Postings],
     forward: Bundle[ForwardIndex],
-    numbers: Int64Array,
+    numbers: Matrix[Int64Array],
     rarest_first: Int64Array,
     offsets: Int64Array,
 ) -> tuple[Int64Array, Int64Array]:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
-from ir_lm.arrays import BoolArray, Int64Array, UInt32Array
+from ir_lm.arrays import BoolArray, Int64Array, Matrix, UInt32Array
 from ir_lm.jit import Bundle, inline, kernel, portable, signed, unsigned
 from ir_lm.storage.addresses import Integers, segment_of
 from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
@@ -75,7 +75,7 @@ def _place_of(row: int, column: int, position: int) -> int:
 class FieldCounts(NamedTuple):
     """What one field of some documents holds."""
 
-    counts: Int64Array
+    counts: Matrix[Int64Array]
     """A row for each term and a column for each document."""
     lengths: Int64Array
     distinct: Int64Array
@@ -159,9 +159,9 @@ def _columns_holding(snapshot: Snapshot, field: str | None) -> BoolArray:
 @kernel
 def _find_places(
     forward: Bundle[ForwardIndex],
-    numbers: Int64Array,
+    numbers: Matrix[Int64Array],
     addresses: Int64Array,
-    counts: Int64Array,
+    counts: Matrix[Int64Array],
     cursors: Int64Array,
     begins: Int64Array,
     ends: Int64Array,
@@ -208,8 +208,8 @@ def _field_span(bounds: UInt32Array, chosen: BoolArray, segment: int) -> tuple[i
 @kernel
 def _count_in_field(
     forward: Bundle[ForwardIndex],
-    chosen: BoolArray,
-    numbers: Int64Array,
+    chosen: Matrix[BoolArray],
+    numbers: Matrix[Int64Array],
     addresses: Int64Array,
     tallies: UInt32Array,
     found: FieldCounts,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array, UInt8Array, UInt32Array
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, kernel, prefetch
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.strings import Interner, Strings
@@ -88,8 +88,8 @@ def fill_terms(
     dictionaries: Bundle[TermDictionary],
     wanted: UInt8Array,
     wanted_starts: UInt32Array,
-    numbers: Int64Array,
-    totals: Int64Array,
+    numbers: Matrix[Int64Array],
+    totals: Matrix[Int64Array],
 ) -> None:
     """Fill in each term's row of `numbers`, and add its df and cf to the two rows of `totals`."""
     for segment in range(numbers.shape[1]):

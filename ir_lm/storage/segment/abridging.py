@@ -23,7 +23,7 @@ import numpy as np
 
 from ir_lm.analysis.term_numbers import TextTerms
 from ir_lm.analysis.tokens import parts_covered, term_of
-from ir_lm.arrays import Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, prefetch, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import load_word, store_word
 from ir_lm.storage.segment.token_codes import Tokens, takes_position, token_at
@@ -225,7 +225,7 @@ def _abridge(
     tokens: UInt32Array,
     sizes: UInt32Array,
     abridged: UInt8Array,
-    starts: Int64Array,
+    starts: Matrix[Int64Array],
 ) -> None:
     """Fill `abridged` and the first column of `starts`. `sizes` counts each text's tokens."""
     first_token = 0
@@ -306,7 +306,7 @@ def _expand(
     segment: Bundle[SegmentTerms],
     abridged: bytes,
     first_row: int,
-    bounds: UInt32Array,
+    bounds: Matrix[UInt32Array],
     columns: Int64Array,
     whole: UInt8Array,
 ) -> int:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.arrays import Int64Array, Matrix, UInt32Array
 from ir_lm.jit import inline, kernel, signed, unsigned
 
 FieldSizes = NDArray[np.uint32 | np.int64]
@@ -62,8 +62,8 @@ def arrange(tokens: UInt32Array, run: FieldRun, starts: Int64Array, bounds: UInt
 def _move_fields(
     tokens: UInt32Array,
     columns: Int64Array,
-    sizes: UInt32Array,
-    bounds: UInt32Array,
+    sizes: Matrix[UInt32Array],
+    bounds: Matrix[UInt32Array],
     spare: UInt32Array,
 ) -> None:
     """Copy each row aside, and write its fields back where their columns start."""

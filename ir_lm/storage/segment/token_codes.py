@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, renumbered
-from ir_lm.arrays import GenericArray, UInt16Array, UInt32Array, frozen
+from ir_lm.arrays import GenericArray, Matrix, UInt16Array, UInt32Array, frozen
 from ir_lm.jit import inline, kernel, prefetch, signed, unsigned
 
 _STRETCH_BITS = 8
@@ -115,7 +115,7 @@ def _encode(
 
 @kernel
 def decode_tokens(
-    tokens: Tokens, bounds: UInt32Array, new_numbers: UInt32Array, target: UInt32Array
+    tokens: Tokens, bounds: Matrix[UInt32Array], new_numbers: UInt32Array, target: UInt32Array
 ) -> None:
     """Write the tokens from each row's first bound to its last, end to end, under new numbers."""
     written = 0

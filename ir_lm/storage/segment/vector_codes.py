@@ -22,7 +22,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, Float32Array, Float64Array, Int16Array, Int64Array, UInt8Array
+from ir_lm.arrays import (
+    BoolArray,
+    Cube,
+    Float32Array,
+    Float64Array,
+    Int16Array,
+    Int64Array,
+    Matrix,
+    UInt8Array,
+)
 from ir_lm.jit import inline, kernel, prefetch
 from ir_lm.jit.nibbles import COLUMNS, MAX_ENTRY, ROWS, TABLE_SIZE, add_entries
 from ir_lm.vectors import LENGTH
@@ -47,16 +56,16 @@ class SignCodes(NamedTuple):
     """The codes of one segment, padded to whole tiles."""
 
     centre: Int16Array
-    signs: UInt8Array
+    signs: Cube[UInt8Array]
     """By tile and by group: `ROWS` rows with a byte for each document, set where x is above c."""
-    alignments: Float32Array
+    alignments: Matrix[Float32Array]
     """By tile and by document: c·x."""
 
 
 class CodedQuery(NamedTuple):
     """A query's vector, as the scan takes it."""
 
-    tables: UInt8Array
+    tables: Matrix[UInt8Array]
     """By group: for each of its nibbles, the agreement of each of the 16 patterns of signs."""
     total: int
     """The sum of the levels' sizes."""
@@ -116,7 +125,7 @@ def product(first: Int16Array, second: Int16Array) -> np.int32:
 
 
 @kernel
-def products(vectors: Int16Array, documents: Int64Array, query: Int16Array) -> Int64Array:
+def products(vectors: Matrix[Int16Array], documents: Int64Array, query: Int16Array) -> Int64Array:
     """The exact product of the query with each of these documents' vectors."""
     result = np.empty(len(documents), np.int64)
     for place in range(len(documents)):

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ir_lm.arrays import BoolArray, GenericArray, Int64Array, UInt32Array, frozen, stretches
+from ir_lm.arrays import BoolArray, GenericArray, Int64Array, Matrix, UInt32Array, frozen, stretches
 from ir_lm.jit import Bundle, borrow, kernel, pack, unsigned
 from ir_lm.storage.files.arrayfile import ArrayFile
 from ir_lm.storage.segment.postings.layout import Postings, decode
@@ -65,8 +65,8 @@ def _tally(
     documents: Int64Array,
     counts: Int64Array,
     histogram: UInt32Array,
-    frequencies: UInt32Array,
-    repeats: UInt32Array,
+    frequencies: Matrix[UInt32Array],
+    repeats: Matrix[UInt32Array],
 ) -> int:
     """Fill `frequencies` and `repeats`, and return how many rows the latter has.
 

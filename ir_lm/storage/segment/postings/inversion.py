@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir_lm.analysis.tokens import term_of
-from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, Matrix, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import inline, kernel, prefetch, signed, unsigned
 from ir_lm.jit.workers import Workers
 from ir_lm.storage.segment.postings.layout import (
@@ -90,9 +90,9 @@ class _PostingsOutput(NamedTuple):
     postings: UInt16Array
     posting_blocks: UInt8Array
     """A spare entry for the dense terms to write to, and then the block of each sparse posting."""
-    block_sizes: UInt32Array
+    block_sizes: Matrix[UInt32Array]
     """A row for each block, with each dense term's number of postings there."""
-    block_max_counts: UInt16Array
+    block_max_counts: Matrix[UInt16Array]
 
 
 def memory_to_invert(tokens: int, terms: int) -> int:
@@ -258,7 +258,7 @@ def _count_document(tokens: UInt32Array, spans: UInt32Array, document: int, stri
 @kernel
 def _count(
     tokens: UInt32Array,
-    spans: UInt32Array,
+    spans: Matrix[UInt32Array],
     stripe: _Stripe,
     escape: int,
     distinct_terms: UInt32Array,
@@ -278,10 +278,10 @@ def _count(
 @kernel
 def _scatter(
     tokens: UInt32Array,
-    spans: UInt32Array,
+    spans: Matrix[UInt32Array],
     stripe: _Stripe,
     output: _PostingsOutput,
-    escapes: UInt32Array,
+    escapes: Matrix[UInt32Array],
 ) -> None:
     """The second pass: write the postings, and a row of (posting, count) for each escape."""
     count_bits = POSTING_BITS - output.offset_bits

@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ir_lm.arrays import GenericArray, Int64Array, UInt8Array, UInt16Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, Matrix, UInt8Array, UInt16Array, UInt32Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 from ir_lm.storage.addresses import document_of, segment_of
@@ -219,7 +219,10 @@ def decode_term(
 
 @kernel
 def count_in_documents(
-    bundle: Bundle[Postings], term_numbers: Int64Array, addresses: Int64Array, counts: Int64Array
+    bundle: Bundle[Postings],
+    term_numbers: Matrix[Int64Array],
+    addresses: Int64Array,
+    counts: Matrix[Int64Array],
 ) -> None:
     """Fill `counts`, which has a row for each term and a column for each address.
 

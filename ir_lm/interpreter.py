@@ -1,0 +1,37 @@
+"""Sparing Python's interpreter work that a short process, or a compiler, has no use for."""
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import NoReturn, TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+_ALLOCATIONS_PER_COLLECTION = 500_000
+"""How seldom Python looks for garbage. More saves time, and leaves cycles in memory for longer."""
+
+_STACK_WORDS = 1 << 16
+
+
+def run_as_program(main: Callable[[], int]) -> NoReturn:
+    """Call a function that is this process's whole work, and exit with the status it returns."""
+    # Importing Numba makes many objects and no garbage. Looking for garbage less often, and not
+    # at all on the way out, saves a fifth of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    status = with_deep_stack(main)
+    gc.freeze()
+    sys.exit(status)
+
+
+def with_deep_stack(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Call a function whose calls nest deeply, as those of imports and of Numba's compiler do.
+
+    CPython keeps its frames in chunks of 16 KB, and asks the system for a chunk, and returns it,
+    each time that a call crosses the end of one. This function claims a huge frame, for which
+    CPython takes a chunk of twice the size. All the deeper frames then fit into the other half.
+    """
+    return function(*arguments)
+
+
+with_deep_stack.__code__ = with_deep_stack.__code__.replace(co_stacksize=_STACK_WORDS)

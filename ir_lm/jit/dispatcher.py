@@ -1,0 +1,49 @@
+"""Finding the machine code for a call of a kernel: in memory, on disk, or by compiling it."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numba import typeof
+from numba.core.registry import CPUDispatcher
+
+from ir_lm.interpreter import with_deep_stack
+from ir_lm.jit.cache import KernelCache
+from ir_lm.jit.pipeline import KernelCompiler
+from ir_lm.jit.signatures import declared_signatures, fits
+
+
+class UndeclaredTypesWarning(ResourceWarning):
+    """A kernel was compiled for a call that `ir-lm compile` cannot foresee. It fails a test."""
+
+
+class Kernel(CPUDispatcher):  # type: ignore[misc]
+    """A function that Python calls, and that runs as machine code."""
+
+    def __init__(self, function: Callable[..., object], **options: object) -> None:
+        super().__init__(function, {}, options | {"nopython": True}, KernelCompiler)
+        self._cache = KernelCache(self)
+
+    def compile(self, signature: object) -> Any:
+        """Load or compile the code for these types, and return its entry point."""
+        return with_deep_stack(super().compile, signature)
+
+    def saved_file(self, signature: object) -> Path | None:
+        """The file that holds the kernel for these types, if it has been compiled."""
+        copies = self._cache.sound_copies(signature, self.targetctx.codegen())
+        return next((path for path, _ in copies), None)
+
+    def _compile_for_args(self, *arguments: object) -> Any:
+        """Numba calls this when it meets new types, and then calls what it returns."""
+        given = tuple(map(typeof, arguments))
+        for declared in declared_signatures(self.py_func):
+            if len(given) == len(declared) and all(map(fits, given, declared)):
+                entry_point = self.compile(declared)
+                if given != declared:
+                    # From here on, Numba goes straight from these types to that code.
+                    self._insert([kind._code for kind in given], entry_point, False)
+                return entry_point
+        message = f"the annotations of {self.__module__}.{self.__name__} do not allow {given}"
+        warnings.warn(message, UndeclaredTypesWarning, stacklevel=2)
+        return self.compile(given)
