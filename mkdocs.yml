@@ -63,6 +63,7 @@ nav:
       - integrations.md
       - scaling.md
       - systems.md
+      - compiling.md
   - Extend:
       - add-a-model.md
       - add-a-stage.md
@@ -78,4 +79,5 @@ nav:
           - reference/evaluation.md
           - reference/language.md
           - reference/integrations.md
+          - reference/compiling.md
           - reference/errors.md
