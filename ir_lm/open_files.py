@@ -64,9 +64,8 @@ if sys.platform == "win32":
             str(path), _GENERIC_READ, _SHARE_READ_WRITE_DELETE, None, _OPEN_EXISTING, 0, None
         )
         if handle == _INVALID_HANDLE:
-            error = ctypes.WinError(ctypes.get_last_error())
-            error.filename = str(path)
-            raise error
+            code = ctypes.get_last_error()
+            raise OSError(None, ctypes.FormatError(code), str(path), code)
         return io.FileIO(msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT))
 
     def remove(path: Path) -> None:
