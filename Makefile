@@ -12,7 +12,9 @@ demo: $(VENV)/.base
 	@echo
 	@echo 'To use ir-lm in this terminal, first run: source $(BIN)/activate'
 
+# The kernels are compiled first, or each of the tests' processes would compile the same ones.
 test: dev
+	$(BIN)/ir-lm compile
 	$(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
 
 # Kernels check no bounds unless they are compiled to, so their tests run once more that way.

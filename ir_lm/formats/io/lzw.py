@@ -2,6 +2,9 @@
 
 The library can only write all of its output to a stream. So that a file is never held whole, it
 runs on a thread of its own, which waits whenever it is a few chunks ahead of the reader.
+
+No exception may pass through the library, since on Windows that aborts the process. So it is
+stopped by ending its input, and a failure to read is raised once it has returned.
 """
 
 import io
@@ -22,8 +25,8 @@ class LzwReader(io.RawIOBase):
         self._chunks: Queue[bytes | Exception] = Queue(_CHUNKS_AHEAD)
         self._chunk = io.BytesIO()
         self._has_ended = False
-        self._output = _ChunkWriter(self._chunks)
-        threading.Thread(target=self._unpack, args=[packed], daemon=True).start()
+        self._input = _EndableInput(packed)
+        threading.Thread(target=self._unpack, daemon=True).start()
 
     def readable(self) -> bool:
         """Say that it can be read."""
@@ -42,7 +45,7 @@ class LzwReader(io.RawIOBase):
 
     def close(self) -> None:
         """Stop the thread, wherever it has got to."""
-        self._output.is_wanted = False
+        self._input.is_wanted = False
         # While Python shuts down, other threads do not run, so there is none to wait for.
         while not self._has_ended and not sys.is_finalizing():
             self._take()
@@ -53,29 +56,44 @@ class LzwReader(io.RawIOBase):
         self._has_ended = isinstance(chunk, Exception) or not chunk
         return chunk
 
-    def _unpack(self, packed: IO[bytes]) -> None:
+    def _unpack(self) -> None:
         try:
             import ncompress
 
-            ncompress.decompress(packed, self._output)
-            self._output.hand_over()
+            output = _ChunkWriter(self._chunks)
+            ncompress.decompress(self._input, output)
+            output.hand_over()
         except Exception as error:
-            self._chunks.put(error)
+            self._chunks.put(self._input.failure or error)
         else:
-            self._chunks.put(b"")
+            self._chunks.put(self._input.failure or b"")
+
+
+class _EndableInput:
+    """The packed bytes, which end early if they are no longer wanted or cannot be read."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self.is_wanted = True
+        self.failure: Exception | None = None
+        self._packed = packed
+
+    def read(self, size: int) -> bytes:
+        try:
+            return self._packed.read(size) if self.is_wanted else b""
+        except Exception as error:
+            self.failure = error
+            self.is_wanted = False
+            return b""
 
 
 class _ChunkWriter:
     """Joins the library's small writes into chunks, since each change of thread takes time."""
 
     def __init__(self, chunks: Queue[bytes | Exception]) -> None:
-        self.is_wanted = True
         self._chunks = chunks
         self._gathered = bytearray()
 
     def write(self, data: bytes) -> None:
-        if not self.is_wanted:
-            raise BrokenPipeError
         self._gathered += data
         if len(self._gathered) >= _CHUNK_BYTES:
             self.hand_over()

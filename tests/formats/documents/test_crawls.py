@@ -39,6 +39,18 @@ def test_a_packed_file_is_unpacked_only_as_far_as_it_is_read():
     assert sum(sizes) < 2 << 20
 
 
+def test_a_packed_file_that_fails_to_be_read_does_not_just_end():
+    class Failing(io.BytesIO):
+        def readinto(self, buffer):
+            if self.tell():
+                raise OSError(5, "Input/output error")
+            return super().readinto(buffer)
+
+    packed = Failing(ncompress.compress(random.Random(0).randbytes(1 << 20)))
+    with sources.decompressed(packed, "a.Z") as stream, pytest.raises(InputError, match="output"):
+        stream.read()
+
+
 def test_a_damaged_packed_file_is_refused(read):
     with pytest.raises(InputError, match=r"a\.Z: is damaged"):
         read("a.Z", b"\x1f\x9d\x90" + b"\xff" * 99)
