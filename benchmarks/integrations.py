@@ -5,6 +5,7 @@ python -m benchmarks.integrations CORPUS TOPICS WORK_FOLDER PART...
 
 import argparse
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -151,8 +152,20 @@ def cluster(work: Work) -> None:
             require_equal(found, expected)
 
 
+def client(work: Work) -> None:
+    """The client's memory in a build. Tracing slows it, so `cluster` does not do this."""
+    from ir_lm.integrations.cluster import Cluster
+
+    with Cluster("local", workers=2) as workers:
+        workers.client()
+        tracemalloc.start()
+        workers.build(work.corpus, work.folder / "sharded", shards=8, overwrite=True)
+        print(f"the client's peak: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+        tracemalloc.stop()
+
+
 PARTS: dict[str, Callable[[Work], None]] = {
-    part.__name__: part for part in (ciff, tables, whoosh, shard, cluster)
+    part.__name__: part for part in (ciff, tables, whoosh, shard, cluster, client)
 }
 
 if __name__ == "__main__":
