@@ -47,9 +47,9 @@ class _ClassCounts(NamedTuple):
 
     unigrams: Int64Array
     """N(g)."""
-    bigrams: Matrix[Int64Array]
+    bigrams: Matrix[Int32Array]
     """N(g, h)."""
-    transposed: Matrix[Int64Array]
+    transposed: Matrix[Int32Array]
     """N(g, h) at [h, g], so that a column of `bigrams` can be read as quickly as a row."""
 
 
@@ -91,7 +91,7 @@ def cluster_words(
         size = int(class_of.max()) + 1
         unigrams = np.bincount(class_of, occurrences, size).astype(np.int64)
         cells = np.bincount(class_of[left] * size + class_of[right], times, size * size)
-        bigrams = cells.astype(np.int64).reshape(size, size)
+        bigrams = cells.astype(np.int32).reshape(size, size)
         counts = _ClassCounts(unigrams, bigrams, bigrams.T.copy())
         for _ in range(_PASSES):
             _exchange(movable, occurrences, followers, leaders, class_of, counts, n_log_n)
@@ -197,11 +197,12 @@ def _rate_classes(
 
 @subroutine
 def _add_bigram_gains(
-    table: Int64Array, neighbours: Int64Array, n_log_n: Float64Array, gains: Float64Array
+    table: Matrix[Int32Array], neighbours: Int64Array, n_log_n: Float64Array, gains: Float64Array
 ) -> None:
     """Add to each class g what F gains when every table[h, g] grows by neighbours[h]."""
-    for h in range(len(neighbours)):
-        if neighbours[h]:
+    for h, added in enumerate(neighbours):
+        if added:
+            row = table[h]
             for g in range(len(gains)):
-                count = table[h, g]
-                gains[g] += n_log_n[unsigned(count + neighbours[h])] - n_log_n[unsigned(count)]
+                count = row[g]
+                gains[g] += n_log_n[unsigned(count + added)] - n_log_n[unsigned(count)]
