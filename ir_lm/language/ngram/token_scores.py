@@ -20,7 +20,7 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array, Int32Array, UInt32Array
 from ir_lm.jit import inline, kernel, prefetch, unsigned
-from ir_lm.language.ngram.trie import Trie, order_of, unigram_node
+from ir_lm.language.ngram.trie import Trie, narrowed, order_of, unigram_node
 from ir_lm.language.text.tokens import START
 
 _BATCH_TOKENS = 1024
@@ -118,8 +118,7 @@ def _search_together(trie: Trie, batch: Int32Array, lookups: _Lookups, searches:
             low = lookups.low[search]
             size = lookups.size[search]
             half = size >> 1
-            in_upper_half = trie.word[low + half] <= batch[lookups.position[search]]
-            new_low = low + half * in_upper_half
+            new_low = narrowed(trie, low, half, batch[lookups.position[search]])
             new_size = size - half
             prefetch(trie.word, new_low + (new_size >> 1))
             lookups.low[search] = new_low

@@ -102,6 +102,17 @@ def frozen_trie(trie: Trie) -> Trie:
 
 
 @inline
+def narrowed(trie: Trie, low: int, half: int, word: int) -> int:
+    """One step of a binary search among nodes: `low`, or `low + half` if the word is not before it.
+
+    A branch would be mispredicted half of the time. The compiler makes one of a comparison, even
+    in a product, but not of a mask from a difference's sign.
+    """
+    is_before = (signed(word) - trie.word[low + half]) >> 63
+    return low + (half & ~is_before)
+
+
+@inline
 def find_child(trie: Trie, node: int, word: int) -> int:
     """The node that extends this one by the word, or ABSENT."""
     if node == ROOT:
@@ -112,8 +123,7 @@ def find_child(trie: Trie, node: int, word: int) -> int:
         return ABSENT
     while size > 1:
         half = size >> 1
-        # A branch here would be mispredicted half of the time.
-        low += half * (trie.word[low + half] <= word)
+        low = narrowed(trie, low, half, word)
         size -= half
     return low if trie.word[low] == word else ABSENT
 
