@@ -193,7 +193,9 @@ def order(training: Path, test: Path, *, baseline: int = 512) -> None:
         (folder / "bags").write_text("\n".join(map(" ".join, shuffled)))
         command = [IR_LM, "lm", "order", saved, f"{folder}/bags"]
         print(f"command: {len(sentences) / run_to_end(command, folder / 'log').seconds:.0f}/s")
-        texts, seconds = timed(lambda: [kenlm_beam(theirs, baseline, each) for each in sentences])
+        start = time.process_time()
+        texts = [kenlm_beam(theirs, baseline, each) for each in sentences]
+        seconds = time.process_time() - start
         exact = sum(map(str.__eq__, texts, sentences))
         print(
             f"KenLM: BLEU {bleu(texts, sentences):.2f}, {exact} exact, {len(texts) / seconds:.1f}/s"

@@ -13,7 +13,9 @@ from ir_lm import Index
 from ir_lm.errors import ClusterError
 from ir_lm.options import option, spelling_options
 
-distributed = pytest.importorskip("distributed")
+pytest.importorskip("distributed")
+
+import distributed
 
 from ir_lm.integrations.cluster import Cluster, search, tasks
 from ir_lm.integrations.cluster.tasks import run_all

@@ -99,7 +99,8 @@ class _Fields(NamedTuple):
     """The pieces that are not."""
     first: Int64Array
     """For each line, where its fields start in `filled`."""
-    count: Int64Array
+    sizes: Int64Array
+    """How many fields it has."""
     line_numbers: Int64Array
 
     @classmethod
@@ -109,9 +110,9 @@ class _Fields(NamedTuple):
         filled = np.flatnonzero(np.diff(text.starts) > 1)
         line_starts = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
         first = np.searchsorted(text.starts[filled], line_starts)
-        count = np.diff(first, append=len(filled))
-        kept = np.flatnonzero(count)
-        return cls(text, filled, first[kept], count[kept], first_line + kept)
+        sizes = np.diff(first, append=len(filled))
+        kept = np.flatnonzero(sizes)
+        return cls(text, filled, first[kept], sizes[kept], first_line + kept)
 
     def at(self, places: Int64Array) -> Strings:
         """The fields at these places of `filled`."""
@@ -169,8 +170,8 @@ class _ArpaReader:
         return ArpaSection.joined([self._read_ngrams(_Fields.of(*run), length) for run in runs])
 
     def _read_ngrams(self, fields: _Fields, length: int) -> ArpaSection:
-        has_backoff = fields.count == length + 2
-        is_whole = has_backoff | (fields.count == length + 1)
+        has_backoff = fields.sizes == length + 2
+        is_whole = has_backoff | (fields.sizes == length + 1)
         self._require(
             is_whole, fields, f"expected a log probability, {length} words and a back-off"
         )
@@ -253,7 +254,8 @@ def _lines(spellings: GenericArray, ngrams: ArpaSection, *, with_backoff: bool) 
     if with_backoff:
         columns.append(_finite(ngrams.backoff))
         line_format += "\t%.8g"
-    return (f"{line_format}\n" * count) % tuple(np.column_stack(columns).ravel().tolist())
+    fields: tuple[object, ...] = tuple(np.column_stack(columns).ravel().tolist())
+    return (f"{line_format}\n" * count) % fields
 
 
 def _finite(logarithms: Float64Array) -> Float64Array:

@@ -54,7 +54,7 @@ def count_ngrams(
     rows = _Rows(*_compare_rows(tokens, positions, order), _rows_one_token_on(positions))
     occurrences = np.bincount(tokens, minlength=vocabulary_size)
     sizes = [
-        np.count_nonzero((rows.shared < length) & (length <= rows.tokens))
+        int(np.count_nonzero((rows.shared < length) & (length <= rows.tokens)))
         for length in range(2, order + 1)
     ]
     trie = empty_trie([vocabulary_size, *sizes])

@@ -108,7 +108,7 @@ def narrowed(trie: Trie, low: int, half: int, word: int) -> int:
     A branch would be mispredicted half of the time. The compiler makes one of a comparison, even
     in a product, but not of a mask from a difference's sign.
     """
-    is_before = (signed(word) - trie.word[low + half]) >> 63
+    is_before: int = (signed(word) - trie.word[low + half]) >> 63
     return low + (half & ~is_before)
 
 
