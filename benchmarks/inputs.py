@@ -22,6 +22,7 @@ GIVEN_QUERIES = {
     "russian": "clean/xquad-ru/queries.tsv",
     "chinese": "clean/xquad-zh/queries.tsv",
 }
+TITLE_WORDS = 3
 FILTER_KEY, FILTER_VALUES = "shelf", 1000
 RECOMBINED_DOCUMENTS, RECOMBINED_SENTENCES = 200_000, 3
 SAMPLED_PASSAGES = 2000
@@ -71,6 +72,14 @@ def _articles(inputs: Inputs) -> Records:
         yield {"id": article, "contents": " ".join(part["contents"] for part in parts)}
 
 
+def _titled(inputs: Inputs) -> Records:
+    """Each passage has the first words of its article as a title."""
+    for _, group in groupby(inputs.passages(), lambda it: it["id"].rpartition("-")[0]):
+        parts = list(group)
+        title = " ".join(parts[0]["contents"].split()[:TITLE_WORDS])
+        yield from ({"id": it["id"], "title": title, "text": it["contents"]} for it in parts)
+
+
 def _tenfold(inputs: Inputs) -> Records:
     for copy in range(10):
         yield from (it | {"id": f"{copy}-{it['id']}"} for it in inputs.passages())
@@ -105,6 +114,7 @@ def _phrases(inputs: Inputs) -> Iterator[str]:
 
 MADE_CORPORA: dict[str, Callable[[Inputs], Records]] = {
     "articles": _articles,
+    "titled": _titled,
     "tenfold": _tenfold,
     "shelved": _shelved,
     "russian": lambda inputs: _recombined(inputs, "ru"),

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 from numpy.typing import NDArray
 
-from ir_lm.arrays import Element, GenericArray, Int64Array, UInt8Array, UInt16Array
+from ir_lm.arrays import Element, GenericArray, Int32Array, Int64Array, UInt8Array, UInt16Array
 from ir_lm.jit.decorators import inline
 
 VECTOR_LENGTH = 32
@@ -155,10 +155,12 @@ def _least_xor(_: Any, values: Any, start: Any, key: Any) -> Any:
 
 def _reaching(_: Any, values: Any, start: Any, goal: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(WORD, WORD_BITS)
+        bits = values.dtype.bitwidth
+        vector = ir.VectorType(ir.IntType(bits), WORD_BITS)
         pointer = _pointer(context, builder, signature, arguments, WORD_BITS)
-        loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=_WORD_BYTES)
-        goals = _in_every_lane(builder, vector, arguments[2])
+        loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=bits // 8)
+        goal = context.cast(builder, arguments[2], types.int64, values.dtype)
+        goals = _in_every_lane(builder, vector, goal)
         return builder.bitcast(builder.icmp_signed(">=", loaded, goals), WORD)
 
     return types.uint64(values, types.int64, types.int64), generate
@@ -200,7 +202,7 @@ if TYPE_CHECKING:
     def least_xor(values: UInt16Array, start: int, key: int) -> int:
         """The least `value ^ key` among the VECTOR_LENGTH values from `start`."""
 
-    def reaching(values: Int64Array, start: int, goal: int) -> int:
+    def reaching(values: Int32Array | Int64Array, start: int, goal: int) -> int:
         """A word whose bit i says whether `values[start + i]` is at least the goal."""
 
     def lowest_one(word: int) -> int:

@@ -234,9 +234,11 @@ class Smoothing(FactoredModel):
     ) -> Float64Array:
         """p(w|d). The counts, sizes and background probabilities broadcast together."""
         nonempty = sizes.nonempty()
-        seen = self.boost(nonempty, statistics) * np.maximum(counts - self.discount, 0)
-        smoothed = self.unseen_share(nonempty, statistics) * (background + seen)
-        return np.where(sizes.length > 0, smoothed, background)
+        discounted = np.maximum(counts - self.discount, 0) if self.discount else counts
+        seen = self.boost(nonempty, statistics) * discounted
+        smoothed: Float64Array = self.unseen_share(nonempty, statistics) * (background + seen)
+        has_words = sizes.length > 0
+        return smoothed if np.all(has_words) else np.where(has_words, smoothed, background)
 
     # The factors follow from log p(w|d) = log(1 + c · boost_d / p(w|C)) + log α_d + log p(w|C).
 

@@ -19,6 +19,7 @@ from ir_lm.ranking.box.conditions import Conditions
 from ir_lm.ranking.box.search_box import CHARACTERS_READ, BoxQuery, SearchBox
 from ir_lm.ranking.box.syntax import EXCLUDED, Group, Operand, Stretch
 from ir_lm.ranking.box.targets import Target, TargetFinder, phrase_of, tidy_prefix
+from ir_lm.ranking.operators.any_word import belief_in_any, can_be_bounded
 from ir_lm.ranking.operators.nodes import Ordered, words_in
 from ir_lm.ranking.query.reading import OmittedWords, Reading
 from ir_lm.ranking.scorer.clauses import Clause, Matches
@@ -65,8 +66,12 @@ class _BoxCompiler:
             if target.term:
                 weights[target.term] = weights.get(target.term, 0) + times
                 continue
-            matches, terms = self._finder.find(target)
-            belief = self._blank.belief_in(target, matches)
+            terms = self._finder.words_of(target)
+            if can_be_bounded(self._blank, terms):
+                belief = belief_in_any(self._blank, target, terms)
+            else:
+                matches, terms = self._finder.find(target)
+                belief = self._blank.belief_in(target, matches)
             if belief:
                 in_field = None if target.field else partial(self._matches_in, target)
                 clause = Clause(str(target), "operator", float(times), belief, in_field=in_field)

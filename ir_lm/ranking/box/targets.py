@@ -13,7 +13,7 @@ from ir_lm.ranking.operators.matcher import Matcher
 from ir_lm.ranking.operators.nodes import AllOf, InField, Located, Ordered, Pattern, Word, words_in
 from ir_lm.ranking.operators.words import spellings_of, window_of
 from ir_lm.ranking.scorer.clauses import Matches
-from ir_lm.ranking.scorer.scanner import PostingsScanner
+from ir_lm.ranking.scorer.scanner import PostingsScanner, own_segments
 from ir_lm.ranking.scorer.sets import NOTHING, distinct, union
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
@@ -77,6 +77,7 @@ class TargetFinder:
         self._scanner = scanner
         self._analyzer = analyzer
         self._found: dict[Target, Found] = {}
+        self._prefix_terms: dict[str, Strings] = {}
 
     def find(self, target: Target) -> Found:
         """The documents that have a target."""
@@ -88,6 +89,15 @@ class TargetFinder:
                 terms = [term for pattern in target.patterns for term in words_in(pattern)]
                 self._found[target] = Found(_added(parts), terms)
         return self._found[target]
+
+    def words_of(self, target: Target) -> list[str]:
+        """The terms of a target that is any of some words in any field. Other targets have none."""
+        if target.field is not None:
+            return []
+        if target.prefix:
+            return self._terms_starting(target.prefix).tolist()
+        words = [pattern.term for pattern in target.patterns if isinstance(pattern, Word)]
+        return words if len(words) == len(target.patterns) else []
 
     def _matches(self, located: Located, field: str | None) -> Matches:
         terms = words_in(located)
@@ -102,26 +112,29 @@ class TargetFinder:
             return self._scanner.phrase(self._snapshot.look_up(Strings.of(words)), offsets)
         return Matcher(self._snapshot, self._scanner, terms).matches(pattern)
 
-    def _find_prefix(self, prefix: str, field: str | None) -> Found:
-        segments = self._snapshot.segments
+    def _terms_starting(self, prefix: str) -> Strings:
+        if prefix in self._prefix_terms:
+            return self._prefix_terms[prefix]
         # A word of one segment stands for its term in all the others too.
         named = []
-        for segment in segments:
+        for segment in self._snapshot.segments:
             numbers = terms_of_words_starting(segment, prefix, self._analyzer)
             named.append(segment.terms.strings.take(distinct(np.sort(numbers))))
         if self._analyzer.stemmer != "none" and not self._snapshot.has(SPELLINGS):
             named.append(Strings.of(self._shorter_stems(prefix, any(map(len, named)))))
-        terms = Strings.joined(named)
+        return self._prefix_terms.setdefault(prefix, Strings.joined(named))
 
+    def _find_prefix(self, prefix: str, field: str | None) -> Found:
+        terms = self._terms_starting(prefix)
+        numbers = self._snapshot.look_up(terms).numbers
         addresses = [NOTHING]
         counts = [NOTHING]
-        for number, column in enumerate(self._snapshot.look_up(terms).numbers.T):
-            first_address = address_of(number, 0)
-            if len(self._scanner.own(np.array([first_address]))):
-                in_segment = distinct(np.sort(column[column != ABSENT]))
-                documents, their_counts = count_any(segments[number], in_segment, field)
-                addresses.append(first_address + documents)
-                counts.append(their_counts)
+        for number in own_segments(self._scanner, self._snapshot):
+            column = numbers[:, number]
+            in_segment = distinct(np.sort(column[column != ABSENT]))
+            documents, their_counts = count_any(self._snapshot.segments[number], in_segment, field)
+            addresses.append(address_of(number, documents))
+            counts.append(their_counts)
         return Found(Matches(np.concatenate(addresses), np.concatenate(counts)), terms.tolist())
 
     def _shorter_stems(self, prefix: str, has_longer: bool) -> list[str]:

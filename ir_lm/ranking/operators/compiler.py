@@ -224,8 +224,8 @@ class _Compiler:
 
     def _smoothed(self, node: Countable | InContext) -> Belief | None:
         """The belief of what can be counted, or None if it occurs nowhere."""
-        are_words = isinstance(node, Synonyms) and node.has_only_words
-        if isinstance(node, Word) or (are_words and can_be_bounded(self._blank)):
+        are_words = isinstance(node, Word) or (isinstance(node, Synonyms) and node.has_only_words)
+        if are_words and can_be_bounded(self._blank, words_in(node)):
             return belief_in_any(self._blank, node, words_in(node))
         if not isinstance(node, InContext):
             counted = self._counted(node)

@@ -17,6 +17,7 @@ from ir_lm.ranking.topk.traversal import search_batch
 from ir_lm.smoothing import BUILT_IN, DocumentSizes, FactoredModel, MaximumLikelihood
 from ir_lm.smoothing.base import CosineModel, Counts, CurveKind, DocumentFactors, TermFactors
 from ir_lm.smoothing.limits import LARGEST_LOGARITHM, checked_factors, checked_values
+from ir_lm.storage.memo import Memo
 from ir_lm.storage.reader.snapshot import Snapshot
 
 
@@ -49,6 +50,8 @@ class IndexScorer:
         self.discount = float(model.discount)
         self.curve_code = CURVE_CODES[model.curve]
         self._cosine = model if isinstance(model, CosineModel) else None
+        self.memo = Memo()
+        """What stages have worked out for this model on this snapshot."""
 
     def query_factors(self, bags: Bags) -> TermFactors:
         """The factors of each word of some queries."""
@@ -72,7 +75,9 @@ class IndexScorer:
 
     def document_factors(self, addresses: Int64Array) -> DocumentFactors:
         """The boost and the baseline of each document."""
-        factors = self.factors_of_sizes(self.sizes(addresses))
+        boosts, baselines = self._factors_by_shape
+        shapes = self.snapshot.shapes_of(addresses)
+        factors = DocumentFactors(boosts[shapes], baselines[shapes])
         if self._cosine is None:
             return factors
         return factors._replace(boost=factors.boost / document_norms(self.snapshot, addresses))
@@ -142,6 +147,10 @@ class IndexScorer:
     def tables(self) -> Bundle[DocumentTables]:
         """The factors of every document, as kernels take them."""
         return pack(DocumentTables, map(self._tables_of, range(len(self.snapshot.segments))))
+
+    @cached_property
+    def _factors_by_shape(self) -> DocumentFactors:
+        return self.factors_of_sizes(DocumentSizes(*self.snapshot.shape_sizes))
 
     def _tables_of(self, number: int) -> DocumentTables:
         segment = self.snapshot.segments[number]

@@ -52,7 +52,9 @@ def distinct(ordered: Int64Array) -> Int64Array:
 
 def has_each(addresses: Int64Array, wanted: Int64Array) -> BoolArray:
     """Whether each wanted address is in the set."""
-    return addresses.searchsorted(wanted, "right") > addresses.searchsorted(wanted)
+    if not len(addresses):
+        return np.zeros(len(wanted), np.bool_)
+    return np.equal(addresses.take(addresses.searchsorted(wanted), mode="clip"), wanted)
 
 
 def values_at(
@@ -61,7 +63,8 @@ def values_at(
     """The value of each wanted address, or 0 if it is not in the set."""
     if not len(addresses):
         return np.zeros(len(wanted), values.dtype)
-    if len(wanted) == len(addresses) and np.array_equal(wanted, addresses):
+    if wanted is addresses:
         return values
-    positions = np.minimum(addresses.searchsorted(wanted), len(addresses) - 1)
-    return np.where(addresses[positions] == wanted, values[positions], 0)
+    positions = addresses.searchsorted(wanted)
+    is_there = addresses.take(positions, mode="clip") == wanted
+    return np.where(is_there, values.take(positions, mode="clip"), 0)

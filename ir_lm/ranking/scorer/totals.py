@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ir_lm.arrays import Element, Float64Array, Int64Array
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.sets import has_each
-from ir_lm.ranking.topk.gains import UNIT, add_fixed, to_fixed
+from ir_lm.ranking.topk.gains import UNIT, add_fixed, gains_of_probabilities, to_fixed
 from ir_lm.smoothing import MaximumLikelihood
 
 _CELLS_AT_ONCE = 2**22
@@ -84,13 +84,9 @@ def _modelled_gains(
 ) -> Int64Array:
     """The same under the function's document model."""
     factors = function.factors
-    # A gain is what is left of log p(w|d) without the constant and the baseline.
-    gains = np.log(function.words.probabilities(function.document_model, addresses))
-    gains -= factors.constant[:, None] + baselines
-    gains *= (function.bag.weights * factors.weight)[:, None]
-    totals = np.zeros(len(addresses), np.int64)
-    add_fixed(totals, gains)
-    return totals
+    probabilities = function.words.probabilities(function.document_model, addresses)
+    weights = function.bag.weights * factors.weight
+    return gains_of_probabilities(probabilities, weights, factors.constant, baselines)
 
 
 def _unsmoothed_scores(function: ScoringFunction, addresses: Int64Array) -> Float64Array:

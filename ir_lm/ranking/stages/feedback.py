@@ -141,7 +141,7 @@ class RM3(Feedback):
 
     def estimate(self, counts: DocumentTerms, weights: Float64Array) -> WordEstimates:
         """Average the documents' own word distributions, by their weights."""
-        lengths = np.bincount(counts.rows, counts.counts)[counts.rows]
+        lengths = counts.lengths[counts.rows]
         sums = np.bincount(counts.columns, weights[counts.rows] * counts.counts / lengths)
         shares = sums / math.fsum(sums.tolist())
         ratios = np.where(shares > 0, shares / counts.common, 1)

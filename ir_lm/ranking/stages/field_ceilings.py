@@ -10,9 +10,8 @@ each document. The few documents that have a word in a short field are listed.
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from collections.abc import Hashable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -31,75 +30,67 @@ from ir_lm.storage.reader.field_sizes import average_sizes, sizes_of_field
 _SHORT = 0.25
 """A field with at most this part of the words is short. Listing more would save little."""
 
-_POSTINGS_PER_DOCUMENT = 1.0
-"""Tables and lists cost about as much to make as scoring every document once. So they are made only
-when searches have scored that many, and a process that searches once never waits for them."""
+_POSTINGS_PER_DOCUMENT = 2
+"""Tables and lists cost about as much to make as scoring this many postings for each document.
+
+So they wait until searches have scored that many, and a process that searches once makes none.
+"""
 
 _MIXTURES_KEPT = 2
 """For each model. The tables of one take 20 bytes for each document."""
 
-_postings_scored: WeakKeyDictionary[IndexScorer, Counter["Mixture"]] = WeakKeyDictionary()
-_tables: WeakKeyDictionary[IndexScorer, dict[tuple["Mixture", bool], Bundle[DocumentTables]]] = (
-    WeakKeyDictionary()
-)
 
+class MixtureCeiling:
+    """The bounds of a mixture, given the share of the whole and each field's share and model."""
 
-class Mixture(NamedTuple):
-    """The share of the whole document, and of each field by name."""
+    def __init__(
+        self, whole: float, fields: Mapping[str, tuple[float, Smoothing]], *, has_clauses: bool
+    ) -> None:
+        self._whole = whole
+        self._fields = fields
+        self._has_clauses = has_clauses
+        # The fields' models follow from the search's own, so their shares tell mixtures apart.
+        self._key = (whole, has_clauses, *((name, share) for name, (share, _) in fields.items()))
 
-    whole: float
-    shares: tuple[tuple[str, float], ...]
+    def of(self, words: SmoothedWords, scanner: PostingsScanner) -> ModelCeiling | None:
+        """The ceiling for one query's words, unless it would not yet pay."""
+        snapshot = words.scorer.snapshot
+        scored = words.scorer.memo.recall("postings scored", None, Counter[Hashable])
+        if scored[self._key] < _POSTINGS_PER_DOCUMENT * snapshot.statistics.documents:
+            scored[self._key] += int(words.bag.terms.df.sum())
+            return None
 
+        sizes = average_sizes(snapshot)
+        short = [name for name in self._fields if sizes[name] <= _SHORT * sum(sizes.values())]
+        listed = []
+        for number in own_segments(scanner, snapshot) if words.bag.words else ():
+            for name in short:
+                listed += holders_in_field(
+                    snapshot, number, name, words.bag.terms.numbers[:, number]
+                )
+        return ModelCeiling(union(listed), partial(self._tables, short))
 
-def ceiling_of(
-    mixture: Mixture,
-    smoothings: Mapping[str, Smoothing],
-    words: SmoothedWords,
-    scanner: PostingsScanner,
-    *,
-    has_clauses: bool,
-) -> ModelCeiling | None:
-    """The ceiling of a mixture whose fields have these models, unless it would not yet pay."""
-    snapshot = words.scorer.snapshot
-    scored = _postings_scored.setdefault(words.scorer, Counter())
-    if scored[mixture] < _POSTINGS_PER_DOCUMENT * snapshot.statistics.documents:
-        scored[mixture] += int(words.bag.terms.df.sum())
-        return None
+    def _tables(self, short: list[str], scorer: IndexScorer) -> Bundle[DocumentTables]:
+        def make() -> Bundle[DocumentTables]:
+            numbers = range(len(scorer.snapshot.segments))
+            return pack(DocumentTables, map(partial(self._of_segment, short, scorer), numbers))
 
-    sizes = average_sizes(snapshot)
-    short = [name for name in smoothings if sizes[name] <= _SHORT * sum(sizes.values())]
-    listed = union(
-        holders
-        for number in (own_segments(scanner, snapshot) if words.bag.words else ())
-        for name in short
-        for holders in holders_in_field(snapshot, number, name, words.bag.terms.numbers[:, number])
-    )
+        return scorer.memo.recall("mixture tables", self._key, make, most=_MIXTURES_KEPT)
 
-    def tables_of_segment(scorer: IndexScorer, number: int) -> DocumentTables:
+    def _of_segment(self, short: list[str], scorer: IndexScorer, number: int) -> DocumentTables:
         segment = scorer.snapshot.segments[number]
         shapes = segment.shapes
         own = scorer.factors_of_sizes(DocumentSizes(shapes.lengths, shapes.distinct_terms))
-        unseen = (mixture.whole * np.exp(own.baseline))[shapes.of_document]
+        own_unseen = np.exp(own.baseline)[shapes.of_document]
+        unseen = self._whole * own_unseen
         seen = unseen * own.boost[shapes.of_document]
-        for name, share in mixture.shares:
-            field_sizes = DocumentSizes(*sizes_of_field(scorer.snapshot, number, name).astype(int))
-            boosts, baselines = smoothings[name].document_factors(field_sizes, scorer.statistics)
+        for name, (share, smoothing) in self._fields.items():
+            sizes = DocumentSizes(*sizes_of_field(scorer.snapshot, number, name).astype(np.int64))
+            boosts, baselines = smoothing.document_factors(sizes, scorer.statistics)
             unseen_in_field = share * np.exp(baselines)
             unseen += unseen_in_field
             if name not in short:
                 seen += unseen_in_field * boosts
-        if has_clauses:
-            unseen = np.maximum(unseen, np.exp(own.baseline)[shapes.of_document])
+        if self._has_clauses:
+            unseen = np.maximum(unseen, own_unseen)
         return tables_by_document(segment, DocumentFactors(seen / unseen, np.log(unseen)))
-
-    def tables(scorer: IndexScorer) -> Bundle[DocumentTables]:
-        kept = _tables.get(scorer, {})
-        key = (mixture, has_clauses)
-        if key not in kept:
-            numbers = range(len(scorer.snapshot.segments))
-            made = pack(DocumentTables, [tables_of_segment(scorer, number) for number in numbers])
-            # A new dict, as other threads may be reading this one.
-            kept = _tables[scorer] = dict([*kept.items(), (key, made)][-_MIXTURES_KEPT:])
-        return kept[key]
-
-    return ModelCeiling(listed, tables)

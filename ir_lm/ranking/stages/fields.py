@@ -17,7 +17,7 @@ from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, Sm
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.scorer.sets import union, values_at
-from ir_lm.ranking.stages.field_ceilings import Mixture, ceiling_of
+from ir_lm.ranking.stages.field_ceilings import MixtureCeiling
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.smoothing import Dirichlet, DocumentSizes, Smoothing, Spud, TwoStage
 from ir_lm.storage.reader.field_sizes import average_sizes
@@ -183,9 +183,9 @@ class _FieldMixture:
         inner = words.ceiling(self.inner, scanner, has_clauses=has_clauses)
         if inner is None or inner.tables:
             return None
-        shares = tuple((name, self.shares[name]) for name in self.smoothings)
-        mixture = Mixture(self.shares.get(WHOLE, 0.0), shares)
-        own = ceiling_of(mixture, self.smoothings, words, scanner, has_clauses=has_clauses)
+        fields = {name: (self.shares[name], model) for name, model in self.smoothings.items()}
+        mixture = MixtureCeiling(self.shares.get(WHOLE, 0.0), fields, has_clauses=has_clauses)
+        own = mixture.of(words, scanner)
         return own and own._replace(listed=union([own.listed, inner.listed]))
 
     def describe(self, address: int) -> str:

@@ -1,7 +1,6 @@
 """Lucene's variant of query likelihood, which is what Anserini's figures for it measure."""
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.stages.pipeline import Stage
 from ir_lm.ranking.topk.inputs import DocumentTables
 from ir_lm.smoothing.base import DocumentFactors, DocumentSizes
-
-_tables_by_scorer: WeakKeyDictionary[IndexScorer, Bundle[DocumentTables]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,8 @@ class FlooredModel:
 
 def _floored_tables(scorer: IndexScorer) -> Bundle[DocumentTables]:
     """Factors under which p(w|d) is at least both the model's own and p(w|C)."""
-    if scorer not in _tables_by_scorer:
+
+    def make() -> Bundle[DocumentTables]:
         tables = []
         for segment in scorer.snapshot.segments:
             sizes = DocumentSizes(segment.shapes.lengths, segment.shapes.distinct_terms)
@@ -78,5 +76,6 @@ def _floored_tables(scorer: IndexScorer) -> Bundle[DocumentTables]:
             raised = np.maximum(baseline, 0)
             factors = DocumentFactors(boost * np.exp(baseline - raised), raised)
             tables.append(tables_by_shape(segment, factors))
-        _tables_by_scorer[scorer] = pack(DocumentTables, tables)
-    return _tables_by_scorer[scorer]
+        return pack(DocumentTables, tables)
+
+    return scorer.memo.recall("floored tables", None, make)

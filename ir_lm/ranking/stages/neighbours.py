@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, Matrix
-from ir_lm.jit import kernel
+from ir_lm.jit import kernel, unsigned
 from ir_lm.parameters import choice, number
 from ir_lm.ranking.scorer.document_models import DocumentModel, ModelCeiling, SmoothedWords
 from ir_lm.ranking.scorer.function import ScoringFunction
@@ -23,6 +23,8 @@ _REACHING_TERMS = 20
 """How many words widen the search for a pool. More find no better one, and take longer."""
 
 _NAMED_IN_EXPLANATIONS = 3
+
+_WORDS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -85,16 +87,22 @@ class Pool:
         function = self._function
         # So far the pool is in order of rank, which settles ties. Searching needs it by address.
         order = np.argsort(self._addresses)
-        new_rows = np.argsort(order)
-        lengths = None
+        new_rows = np.empty_like(order)
+        new_rows[order] = np.arange(len(order))
+        pool = self._addresses[order]
+        sizes = None
         if function.function_terms is not None and function.document_model is None:
             lengths = _usual_lengths(self._counts, function.function_terms, function.words)[order]
+            own_lengths, distinct = function.scorer.sizes(pool)
+            # A document that has only function words keeps its length.
+            lengths = np.where(lengths > 0, lengths, own_lengths)
+            sizes = DocumentSizes(lengths, np.minimum(distinct, lengths))
         model = _Neighbourhoods(
             function.scorer.snapshot,
-            self._addresses[order],
-            new_rows[self.neighbours[order]],
-            shares[order],
-            lengths,
+            pool,
+            new_rows.take(self.neighbours.take(order, axis=0)),
+            shares.take(order, axis=0),
+            sizes,
             function.document_model,
         )
         return replace(function, document_model=model)
@@ -114,7 +122,7 @@ def _usual_lengths(
 
     Prose has more of them than a title or a list has, and is no less about its subject for that.
     """
-    other_words = np.bincount(counts.rows, counts.counts, len(counts.starts) - 1).astype(np.float64)
+    other_words = counts.lengths.astype(np.float64)
     _, df, cf = function_terms
     share = words.smoothing.background_probability(df, cf, words.scorer.statistics).sum()
     # In a collection of function words alone, the share is 1 and nothing is left to scale.
@@ -134,8 +142,8 @@ class _Neighbourhoods:
     """A row for each of them: the places in the pool of its nearest."""
     shares: Float64Array
     """What it takes from each of those."""
-    lengths: Float64Array | None
-    """The length that it is smoothed with, unless that is its own."""
+    sizes: DocumentSizes | None
+    """The sizes that it is smoothed with, unless those are its own."""
     inner: DocumentModel | None
 
     @property
@@ -149,24 +157,16 @@ class _Neighbourhoods:
         return inner and inner._replace(listed=union([inner.listed, scanner.own(self.pool)]))
 
     def probabilities(self, words: SmoothedWords, addresses: Int64Array) -> Float64Array:
-        needed = union([self.pool, np.sort(addresses[~has_each(self.pool, addresses)])])
-        pooled = needed.searchsorted(self.pool)
-        by_document = self._unmixed(words, needed, pooled).T.copy()
-        by_document[pooled] = _mix(by_document[pooled], self.neighbours, self.shares)
-        return by_document[needed.searchsorted(addresses)].T
-
-    def _unmixed(
-        self, words: SmoothedWords, needed: Int64Array, pooled: Int64Array
-    ) -> Float64Array:
-        """The documents' own models. `pooled` says which of them are the pool."""
-        if self.lengths is None:
-            return words.probabilities(self.inner, needed)
-        own_lengths, distinct = words.scorer.sizes(needed)
-        lengths = own_lengths.astype(np.float64)
-        # A document that has only function words keeps its length.
-        lengths[pooled] = np.where(self.lengths > 0, self.lengths, lengths[pooled])
-        sizes = DocumentSizes(lengths, np.minimum(distinct, lengths))
-        return words.smoothed(words.counts(needed), sizes)
+        is_pooled = has_each(self.pool, addresses)
+        if not is_pooled.all():
+            probabilities = words.probabilities(self.inner, addresses)
+            probabilities[:, is_pooled] = self.probabilities(words, addresses[is_pooled])
+            return probabilities
+        if self.sizes is None:
+            own = words.probabilities(self.inner, self.pool)
+        else:
+            own = words.smoothed(words.counts(self.pool), self.sizes)
+        return _mix(own, self.pool.searchsorted(addresses), self.neighbours, self.shares)
 
     def describe(self, address: int) -> str:
         row = self.pool == address
@@ -179,19 +179,35 @@ class _Neighbourhoods:
 
 @kernel
 def _mix(
-    models: Matrix[Float64Array], neighbours: Matrix[Int64Array], shares: Matrix[Float64Array]
+    models: Matrix[Float64Array],
+    wanted: Int64Array,
+    neighbours: Matrix[Int64Array],
+    shares: Matrix[Float64Array],
 ) -> Float64Array:
-    """Each row of `models`, giving up a share to each of its neighbours' rows."""
-    mixed = np.zeros(models.shape)
-    for row in range(len(models)):
+    """The wanted columns of `models`, each giving up a share to each of its neighbours' columns."""
+    words, documents = models.shape
+    # Each model is laid out as whole vectors, so that adding one leaves no scalar remainder.
+    width = (words + _WORDS_AT_ONCE - 1) & -_WORDS_AT_ONCE
+    by_document = np.zeros((documents, width))
+    for document in range(documents):
+        for word in range(words):
+            by_document[document, word] = models[word, document]
+
+    mixed = np.empty((words, len(wanted)))
+    sums = np.empty(width)
+    for column in range(len(wanted)):
+        document = unsigned(wanted[column])
+        for word in range(width):
+            sums[word] = 0
         kept = 1.0
         for rank in range(shares.shape[1]):
-            share = shares[row, rank]
-            neighbour = neighbours[row, rank]
+            share = shares[document, rank]
+            neighbour = unsigned(neighbours[document, rank])
             kept -= share
-            for word in range(models.shape[1]):
-                mixed[row, word] += share * models[neighbour, word]
+            for word in range(width):
+                sums[word] += share * by_document[neighbour, word]
         # Rounding may take a little more than everything when the weight is 1.
-        for word in range(models.shape[1]):
-            mixed[row, word] += max(kept, 0.0) * models[row, word]
+        kept = max(kept, 0.0)
+        for word in range(words):
+            mixed[word, column] = sums[word] + kept * by_document[document, word]
     return mixed

@@ -13,16 +13,18 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array, Int32Array, Int64Array, Matrix, UInt16Array
 from ir_lm.errors import ParameterError
-from ir_lm.jit import allocating, inline, kernel, part, portable, signed, subroutine, unsigned
+from ir_lm.jit import allocating, inline, kernel, part, signed, unsigned
+from ir_lm.jit.intrinsics import WORD_BITS, lowest_one, reaching
 from ir_lm.storage.reader.document_terms import DocumentTerms
 
 _UNIT = 2**15
 """Unit vectors are rounded to integers of this scale, so sums do not depend on their order."""
 
-_ABOVE_ANY_COSINE = 2**31
-
-_DENSE_ONE_IN = 12
+_DENSE_ONE_IN = 10
 """A word in one document of this many is kept as a full column, which is added as a vector."""
+
+_ENTRIES_AT_ONCE = 4
+"""Most columns have no more, so a loop over one mostly ends where the processor expects."""
 
 _ROW_BITS = 16
 _LAST_ROW = (1 << _ROW_BITS) - 1
@@ -33,24 +35,32 @@ _MAX_WORDS = 2**29
 _MAX_CONTENDERS_PER_PLACE = 4
 """Ranking by counting is quadratic, so with more contenders they are inserted one by one."""
 
+_KEYS_AT_ONCE = 16
 _LANES_AT_ONCE = 64
 _LANES_PER_PLACE = 2
 """More lanes give a floor that fewer contenders reach, and take longer to compare."""
+
+_HALVINGS = 13
+"""How many of a floor's bits are found. With fewer, more contenders would reach it."""
 
 
 class Nearest(NamedTuple):
     """A row for each document, nearest first; ties go to the earlier. Unused places have 0."""
 
-    rows: Int64Array
-    cosines: Float64Array
+    rows: Matrix[Int64Array]
+    cosines: Matrix[Float64Array]
 
 
 class _Columns(NamedTuple):
-    """Word w has the entries `starts[w]:starts[w + 1]`. A full column has one for every row."""
+    """Word w has the entries `starts[w]:starts[w + 1]`. A full column has one for every row.
+
+    A word of one document has none, since it adds nothing to any cosine but that document's own.
+    Any other column is padded with zeros to a multiple of `_ENTRIES_AT_ONCE`.
+    """
 
     starts: Int64Array
     rows: UInt16Array
-    values: Int32Array
+    values: UInt16Array
 
 
 def nearest(counts: DocumentTerms, k: int) -> Nearest:
@@ -61,11 +71,9 @@ def nearest(counts: DocumentTerms, k: int) -> Nearest:
             f"neighbours are found among at most {_LAST_ROW + 1:,} documents "
             f"and {_MAX_WORDS:,} different words; use a smaller pool"
         )
-    unit_values = _unit_values(counts)
-    keys = np.zeros((row_count, k), np.int64)
-    column_sizes = np.bincount(counts.columns)
-    _find_nearest(counts.starts, counts.columns, unit_values, column_sizes, keys)
-    return _unpack_keys(keys)
+    found = Nearest(np.zeros((row_count, k), np.int64), np.zeros((row_count, k)))
+    _find_nearest(counts.starts, counts.columns, _unit_values(counts), len(counts.terms.df), found)
+    return found
 
 
 def cohesion(counts: DocumentTerms) -> float:
@@ -82,132 +90,181 @@ def cohesion(counts: DocumentTerms) -> float:
 def _unit_values(counts: DocumentTerms) -> Int32Array:
     """Each entry's tf-idf, with every row scaled to the length `_UNIT`."""
     idf = np.log((counts.collection_size + 1) / counts.terms.df)
-    values = (1 + np.log(counts.counts)) * idf[counts.columns]
-    norms = np.sqrt(np.bincount(counts.rows, values * values))
-    unit_values: Int32Array = np.rint(values / norms[counts.rows] * _UNIT).astype(np.int32)
+    by_count = 1 + np.log(np.arange(1, counts.counts.max(initial=0) + 1))
+    return _scale_rows(counts.starts, counts.columns, counts.counts, by_count, idf)
+
+
+@kernel
+def _scale_rows(
+    starts: Int64Array,
+    words: Int64Array,
+    counts: Int64Array,
+    by_count: Float64Array,
+    idf: Float64Array,
+) -> Int32Array:
+    """As `_unit_values`, given the weights of the counts from 1 up, and of the words."""
+    unit_values = np.empty(len(words), np.int32)
+    values = np.empty(len(words))
+    for entry in range(len(words)):
+        values[entry] = by_count[unsigned(counts[entry] - 1)] * idf[unsigned(words[entry])]
+    for row in range(len(starts) - 1):
+        own = part(values, starts[row], starts[row + 1])
+        scaled = part(unit_values, starts[row], starts[row + 1])
+        square = 0.0
+        for entry in range(len(own)):
+            square += own[entry] * own[entry]
+        norm = np.sqrt(square)
+        for entry in range(len(own)):
+            scaled[entry] = np.rint(own[entry] / norm * _UNIT)
     return unit_values
 
 
-@portable
+@kernel
+def _find_nearest(
+    row_starts: Int64Array, words: Int64Array, values: Int32Array, word_count: int, found: Nearest
+) -> None:
+    """Fill `found`, which starts as zeros."""
+    columns = _transpose(row_starts, words, values, word_count)
+    row_count, k = found.rows.shape
+    lanes = (k * _LANES_PER_PLACE // _LANES_AT_ONCE + 1) * _LANES_AT_ONCE
+    peaks = np.empty(lanes, np.int32)
+    # Zeros pad the cosines to a whole number of rounds of the lanes.
+    cosines = np.empty((row_count // lanes + 1) * lanes, np.int32)
+    contenders = np.empty(len(cosines) + WORD_BITS, np.int64)
+    keys = np.empty(k + 1, np.int64)
+    for row in range(row_count):
+        for other in range(len(cosines)):
+            cosines[other] = 0
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            _add_column(
+                columns, words[unsigned(entry)], values[unsigned(entry)], cosines, row_count
+            )
+        # A document is not its own neighbour.
+        cosines[row] = 0
+        count = _list_contenders(cosines, _floor(cosines, peaks, k), contenders)
+        _keep_largest(contenders, count, keys)
+        for rank in range(min(count, k)):
+            found.rows[row, rank] = _LAST_ROW - (keys[rank] & _LAST_ROW)
+            found.cosines[row, rank] = (keys[rank] >> _ROW_BITS) / _UNIT**2
+
+
+@allocating
+def _transpose(
+    row_starts: Int64Array, words: Int64Array, values: Int32Array, word_count: int
+) -> _Columns:
+    """The matrix by column."""
+    row_count = len(row_starts) - 1
+    sizes = np.zeros(word_count, np.int32)
+    for entry in range(len(words)):
+        sizes[unsigned(words[entry])] += 1
+    starts = np.zeros(word_count + 1, np.int64)
+    for word in range(word_count):
+        padded = (sizes[word] + _ENTRIES_AT_ONCE - 1) & -_ENTRIES_AT_ONCE
+        size = row_count if padded * _DENSE_ONE_IN >= row_count else padded
+        starts[word + 1] = starts[word] + size * (sizes[word] > 1)
+    # The words that have no column write to a spare entry.
+    spare = starts[-1]
+    columns = _Columns(starts, np.zeros(spare + 1, np.uint16), np.zeros(spare + 1, np.uint16))
+    for row in range(row_count):
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            word = unsigned(words[unsigned(entry)])
+            size = starts[word + unsigned(1)] - starts[word]
+            sizes[word] -= 1
+            position = starts[word] + (row if size == row_count else sizes[word])
+            position = position if size else spare
+            columns.rows[unsigned(position)] = row
+            columns.values[unsigned(position)] = values[unsigned(entry)]
+    return columns
+
+
+@inline
+def _add_column(
+    columns: _Columns, word: int, factor: int, cosines: Int32Array, row_count: int
+) -> None:
+    """Add a word's column, times a factor, to the cosines."""
+    start = columns.starts[unsigned(word)]
+    stop = columns.starts[unsigned(word + 1)]
+    rows = part(columns.rows, start, stop)
+    values = part(columns.values, start, stop)
+    if len(values) == row_count:
+        for row in range(len(values)):
+            cosines[row] += factor * values[row]
+    else:
+        for first in range(0, len(rows), _ENTRIES_AT_ONCE):
+            for step in range(_ENTRIES_AT_ONCE):
+                entry = unsigned(first + step)
+                cosines[rows[entry]] += factor * values[entry]
+
+
+@inline
+def _floor(cosines: Int32Array, peaks: Int32Array, k: int) -> int:
+    """A cosine above 0 that few reach, but the k largest do, unless they are 0.
+
+    Deal the cosines into lanes. The floor is about the k-th highest of the lanes' peaks.
+    """
+    for lane in range(len(peaks)):
+        peaks[lane] = 0
+    for start in range(0, len(cosines), len(peaks)):
+        dealt = part(cosines, start, start + len(peaks))
+        for lane in range(len(peaks)):
+            peaks[lane] = max(peaks[lane], dealt[lane])
+
+    floor = 1
+    step = _UNIT**2
+    for _ in range(_HALVINGS):
+        step >>= 1
+        higher = np.int32(floor + step)
+        high_enough = np.int32(0)
+        for lane in range(len(peaks)):
+            high_enough = np.int32(high_enough + (peaks[lane] >= higher))
+        floor += step * (high_enough >= k)
+    return floor
+
+
+@inline
+def _list_contenders(cosines: Int32Array, floor: int, contenders: Int64Array) -> int:
+    """Write the key of each cosine that reaches the floor. Returns how many."""
+    count = 0
+    for start in range(0, len(cosines), WORD_BITS):
+        mask = reaching(cosines, start, floor)
+        while mask:
+            row = start + lowest_one(mask)
+            contenders[unsigned(count)] = _key_of(signed(cosines[unsigned(row)]), row)
+            count += 1
+            mask &= mask - unsigned(1)
+    return count
+
+
+@inline
 def _key_of(cosine: int, row: int) -> int:
     """The key of a row whose cosine is given in units of 1 / _UNIT²."""
     return (cosine << _ROW_BITS) | (_LAST_ROW - row)
 
 
-def _unpack_keys(keys: Int64Array) -> Nearest:
-    rows = np.where(keys, _LAST_ROW - (keys & _LAST_ROW), 0)
-    return Nearest(rows, cosines=(keys >> _ROW_BITS) / _UNIT**2)
-
-
-@kernel
-def _find_nearest(
-    row_starts: Int64Array,
-    words: Int64Array,
-    values: Int32Array,
-    column_sizes: Int64Array,
-    keys: Matrix[Int64Array],
-) -> None:
-    """Fill each row of `keys`, which starts as zeros, with those of its nearest rows."""
-    columns = _transpose(row_starts, words, values, column_sizes)
-    row_count, k = keys.shape
-    cosines = np.empty(row_count, np.int32)
-    contenders = np.empty(row_count + 1, np.int64)
-    lanes = (k * _LANES_PER_PLACE // _LANES_AT_ONCE + 1) * _LANES_AT_ONCE
-    peaks = np.empty(lanes, np.int32)
-    for row in range(row_count):
-        for other in range(len(cosines)):
-            cosines[other] = 0
-        for entry in range(row_starts[row], row_starts[row + 1]):
-            _add_column(columns, words[entry], values[entry], cosines)
-        # A document is not its own neighbour.
-        cosines[row] = 0
-        _keep_largest(cosines, peaks, contenders, keys[row])
-
-
-@allocating
-def _transpose(
-    row_starts: Int64Array, words: Int64Array, values: Int32Array, column_sizes: Int64Array
-) -> _Columns:
-    """The matrix by column. It counts `column_sizes` down to 0 as it fills them."""
-    row_count = len(row_starts) - 1
-    starts = np.zeros(len(column_sizes) + 1, np.int64)
-    for word in range(len(column_sizes)):
-        is_full = column_sizes[word] * _DENSE_ONE_IN >= row_count
-        starts[word + 1] = starts[word] + (row_count if is_full else column_sizes[word])
-    columns = _Columns(starts, np.empty(starts[-1], np.uint16), np.zeros(starts[-1], np.int32))
-    for row in range(row_count):
-        for entry in range(row_starts[row], row_starts[row + 1]):
-            word = words[entry]
-            column_sizes[word] -= 1
-            is_full = starts[word + 1] - starts[word] == row_count
-            position = starts[word] + (row if is_full else column_sizes[word])
-            columns.rows[position] = row
-            columns.values[position] = values[entry]
-    return columns
-
-
 @inline
-def _add_column(columns: _Columns, word: int, factor: int, cosines: Int32Array) -> None:
-    """Add a word's column, times a factor, to the cosines."""
-    start = columns.starts[word]
-    stop = columns.starts[word + 1]
-    rows = part(columns.rows, start, stop)
-    values = part(columns.values, start, stop)
-    if len(values) == len(cosines):
-        for row in range(len(cosines)):
-            cosines[row] += factor * values[row]
-    else:
-        for entry in range(len(rows)):
-            cosines[rows[entry]] += factor * values[entry]
+def _keep_largest(contenders: Int64Array, count: int, keys: Int64Array) -> None:
+    """Write the largest of the contenders' keys, in order. The last place of `keys` is a spare.
 
-
-@subroutine
-def _keep_largest(
-    cosines: Int32Array, peaks: Int32Array, contenders: Int64Array, keys: Int64Array
-) -> None:
-    """Write the keys of the largest cosines, in order, with hardly a branch to mispredict.
-
-    Deal the cosines into lanes. The k-th highest of the lanes' peaks is a floor that k cosines
-    reach and few others do, and those few are ranked by counting. Copies of a document tie, and
-    then many reach the floor; but a later copy loses to the earlier ones in one comparison.
+    A few are ranked by counting, with no branch to mispredict. Copies of a document tie, and then
+    many reach the floor; but a later copy loses to the earlier ones in one comparison.
     """
-    k = len(keys)
-    for lane in range(len(peaks)):
-        peaks[lane] = 0
-    for start in range(0, len(cosines), len(peaks)):
-        dealt = part(cosines, start, min(start + len(peaks), len(cosines)))
-        for lane in range(len(dealt)):
-            peaks[lane] = max(peaks[lane], dealt[lane])
-
-    floor = _ABOVE_ANY_COSINE
-    for peak in peaks:
-        is_among_best = _count_above(peaks, peak) < k
-        floor = min(floor, peak if is_among_best else floor)
-    # Documents that share no word are no neighbours.
-    floor = max(floor, 1)
-
-    count = 0
-    for row in range(len(cosines)):
-        contenders[unsigned(count)] = _key_of(signed(cosines[row]), row)
-        count += cosines[row] >= floor
-
+    k = len(keys) - 1
     if count > _MAX_CONTENDERS_PER_PLACE * k:
+        for rank in range(k):
+            keys[rank] = 0
         for contender in range(count):
-            _insert_in_order(keys, contenders[contender])
+            _insert_in_order(part(keys, 0, k), contenders[contender])
         return
+    # Whole vectors are faster, and zeros are above no key.
+    padded = part(contenders, 0, (count + _KEYS_AT_ONCE - 1) & -_KEYS_AT_ONCE)
+    for contender in range(count, len(padded)):
+        padded[contender] = 0
     for contender in range(count):
-        rank = _count_above(part(contenders, 0, count), contenders[contender])
-        if rank < k:
-            keys[rank] = contenders[contender]
-
-
-@inline
-def _count_above(values: Int32Array | Int64Array, value: int) -> int:
-    """How many of the values are greater than the given one."""
-    above = 0
-    for position in range(len(values)):
-        above += values[position] > value
-    return above
+        key = padded[contender]
+        rank = 0
+        for other in range(len(padded)):
+            rank += padded[other] > key
+        keys[unsigned(min(rank, k))] = key
 
 
 @inline

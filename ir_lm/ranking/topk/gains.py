@@ -115,6 +115,41 @@ def add_gains(
                 totals[document] += gain(curve, count, weights[term], term_boosts[term], boost)
 
 
+def gains_of_probabilities(
+    probabilities: Float64Array,
+    weights: Float64Array,
+    constants: Float64Array,
+    baselines: Float64Array,
+) -> Int64Array:
+    """Each document's sum of gains, from a row of p(w|d) for each term.
+
+    A gain is what is left of log p(w|d) without the term's constant and the document's baseline.
+    """
+    if probabilities.size:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            largest = np.abs(np.log([probabilities.min(), probabilities.max()])).max()
+        check_part(largest * weights.sum())
+    totals = np.zeros(len(baselines), np.int64)
+    _add_logarithms(totals, np.ascontiguousarray(probabilities), weights, constants, baselines)
+    return totals
+
+
+@kernel
+def _add_logarithms(
+    totals: Int64Array,
+    probabilities: Matrix[Float64Array],
+    weights: Float64Array,
+    constants: Float64Array,
+    baselines: Float64Array,
+) -> None:
+    for term in range(len(probabilities)):
+        weight = weights[term]
+        constant = constants[term]
+        for document in range(len(totals)):
+            logarithm = _log(probabilities[term, document])
+            totals[document] += fixed(weight * (logarithm - (constant + baselines[document])))
+
+
 def check_part(size: float) -> None:
     """Refuse a part of a score that may be too large for fixed point, or is not a number."""
     if not abs(size) <= LARGEST_PART:

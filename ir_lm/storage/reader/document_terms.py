@@ -9,39 +9,24 @@ The matrix is in compressed rows. The documents "tide tide moon" and "moon sun" 
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.analysis.tokens import term_of
-from ir_lm.arrays import Float64Array, Int64Array, UInt32Array
-from ir_lm.jit import Bundle, inline, kernel, signed, unsigned
+from ir_lm.arrays import Float64Array, Int64Array, Matrix
+from ir_lm.jit import Bundle, kernel, part, signed, unsigned
 from ir_lm.storage.addresses import address_of, document_of, segment_of
 from ir_lm.storage.limits import MAX_INT32, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.term_table import TermTable, set_cells, term_table
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.storage.segment.token_codes import token_at
 from ir_lm.strings import Interner, Strings
-from ir_lm.strings.lookup import ABSENT
-from ir_lm.strings.packed import HASH_MULTIPLIER
 
-_GAP_TERM = 0
-
-
-class _ColumnTable(NamedTuple):
-    """A hash table that gives each term a column as it is met.
-
-    Segments number their terms apart, so a term's *key* joins its segment and its number there,
-    just as an address does for a document.
-    """
-
-    slots: UInt32Array
-    """A column plus one, or 0 if free. Its size is a power of two."""
-    keys: Int64Array
-    """By column."""
-    last_entries: Int64Array
-    """By column: its latest entry in the matrix."""
+# A term's cell in the table is 0 until it is met, and then its column plus `_FIRST_COLUMN`.
+_PASSED_OVER = 1
+_FIRST_COLUMN = 2
 
 
 class DocumentTerms:
@@ -53,6 +38,8 @@ class DocumentTerms:
     ----------
     starts
         Row i has the entries `starts[i] : starts[i + 1]`.
+    lengths
+        The sum of each row's counts.
     columns, counts
         The column and the count of each entry.
     collection_length
@@ -67,28 +54,17 @@ class DocumentTerms:
         self._snapshot = snapshot
         self.collection_length = snapshot.statistics.tokens
         self.collection_size = snapshot.statistics.documents
-        passed_over = np.empty(0, np.int64)
-        if without is not None:
+        # The gap that a stop word leaves is term 0 of every segment.
+        passed_over = np.zeros((1, len(snapshot.segments)), np.int64)
+        if without is not None and len(without.cf):
             self.collection_length -= int(without.cf.sum())
-            rows, segments = np.nonzero(without.numbers != ABSENT)
-            passed_over = address_of(segments, without.numbers[rows, segments])
+            passed_over = np.concatenate([passed_over, without.numbers])
         _, distinct = snapshot.sizes(addresses)
-        entries = int(distinct.sum()) + len(passed_over)
-        check_limit(entries, MAX_INT32, "term counts at once", "use fewer documents")
-        table = _ColumnTable(
-            slots=np.zeros(2 << entries.bit_length(), np.uint32),
-            keys=np.empty(entries, np.int64),
-            last_entries=np.empty(entries, np.int64),
+        entries = int(distinct.sum())
+        check_limit(entries, MAX_INT32 - 1, "term counts at once", "use fewer documents")
+        self.starts, self.lengths, self.columns, self.counts, self._keys = _count_terms(
+            snapshot.forward_index, addresses, passed_over, term_table(snapshot), entries
         )
-        self.starts = np.zeros(len(addresses) + 1, np.int64)
-        counts = np.empty(entries, np.int64)
-        columns = np.empty(entries, np.int64)
-        key_count = _count_terms(
-            snapshot.forward_index, addresses, passed_over, table, self.starts, columns, counts
-        )
-        self.counts = counts[: self.starts[-1]]
-        self.columns: Int64Array = columns[: self.starts[-1]]
-        self._keys = table.keys[len(passed_over) : key_count]
         # In one segment a key is its term's number, so no word needs to be spelt or looked up.
         if len(snapshot.segments) != 1:
             self.words, column_of_key = self._spell(self._keys)
@@ -132,60 +108,67 @@ class DocumentTerms:
         return words.strings(), numbers
 
 
-@inline
-def _slot_of(table: _ColumnTable, key: int) -> int:
-    """The slot that holds the key, or else the free one that should."""
-    mask = len(table.slots) - 1
-    slot = signed((unsigned(key) * HASH_MULTIPLIER) >> unsigned(32)) & mask
-    while table.slots[slot] and table.keys[table.slots[slot] - 1] != key:
-        slot = (slot + 1) & mask
-    return slot
-
-
 @kernel
 def _count_terms(
     forward: Bundle[ForwardIndex],
     addresses: Int64Array,
-    passed_over: Int64Array,
-    table: _ColumnTable,
-    starts: Int64Array,
-    columns: Int64Array,
-    counts: Int64Array,
-) -> int:
-    """Fill the matrix, with a column for each key. Returns how many keys there are.
+    passed_over: Matrix[Int64Array],
+    table: TermTable,
+    most_entries: int,
+) -> tuple[Int64Array, Int64Array, Int64Array, Int64Array, Int64Array]:
+    """The matrix's starts, lengths, columns and counts, and the *key* of each column.
 
-    The keys that are passed over come first in the table, and the matrix has no columns for them.
+    Segments number their terms apart, so a key joins a term's segment and its number there, just as
+    an address does for a document. `passed_over` has rows of `Terms.numbers`.
+
+    Whether a term is new, or new to its document, cannot be predicted. So everything is written as
+    if it were, and kept only if it is. The terms passed over all share one spare entry.
     """
+    spare = most_entries + 1
+    starts = np.zeros(len(addresses) + 1, np.int64)
+    lengths = np.empty(len(addresses), np.int64)
+    columns = np.empty(spare + 1, np.int64)
+    counts = np.empty(spare + 1, np.int64)
+    keys = np.empty(spare, np.int64)
+    # By cell value: the latest entry of that column.
+    last_entries = np.empty(spare + _FIRST_COLUMN, np.int32)
+    last_entries[0] = -1
+    last_entries[_PASSED_OVER] = spare
+    for row in range(len(passed_over)):
+        set_cells(table, passed_over, row, _PASSED_OVER)
+
     key_count = 0
-    for key in passed_over:
-        table.keys[key_count] = key
-        key_count += 1
-        table.slots[_slot_of(table, key)] = key_count
     entries = 0
     for row in range(len(addresses)):
         prefetch_documents(forward, addresses, row)
         tokens, bounds = borrow_document(forward, addresses[row])
         segment = segment_of(addresses[row])
-        for position in range(bounds[0], bounds[-1]):
+        cells = part(table.cells, table.firsts[segment], table.firsts[segment + 1])
+        first_entry = entries
+        counts[spare] = 0
+        for position in range(signed(bounds[0]), signed(bounds[-1])):
             term = term_of(token_at(tokens, position))
-            if term == _GAP_TERM:
-                continue
-            key = address_of(segment, term)
-            slot = _slot_of(table, key)
-            if table.slots[slot] == 0:
-                table.keys[key_count] = key
-                table.last_entries[key_count] = -1
-                key_count += 1
-                table.slots[slot] = key_count
-            column = table.slots[slot] - 1
-            if column < len(passed_over):
-                continue
-            if table.last_entries[column] < starts[row]:
-                # Its first occurrence in this document.
-                columns[entries] = column - len(passed_over)
-                counts[entries] = 0
-                table.last_entries[column] = entries
-                entries += 1
-            counts[table.last_entries[column]] += 1
+            cell = signed(cells[unsigned(term)])
+            last_entry = signed(last_entries[unsigned(cell)])
+
+            is_new = signed(cell == 0)
+            keys[unsigned(key_count)] = address_of(segment, term)
+            cell += -is_new & (key_count + _FIRST_COLUMN)
+            cells[unsigned(term)] = cell
+            key_count += is_new
+
+            is_first = signed(last_entry < first_entry)
+            columns[unsigned(entries)] = cell - _FIRST_COLUMN
+            counts[unsigned(entries)] = 0
+            entry = last_entry + (-is_first & (entries - last_entry))
+            counts[unsigned(entry)] += 1
+            last_entries[unsigned(cell)] = entry
+            entries += is_first
         starts[row + 1] = entries
-    return key_count
+        lengths[row] = signed(bounds[-1]) - signed(bounds[0]) - counts[spare]
+
+    for key in keys[:key_count]:
+        table.cells[table.firsts[segment_of(key)] + document_of(key)] = 0
+    for row in range(len(passed_over)):
+        set_cells(table, passed_over, row, 0)
+    return starts, lengths, columns[:entries], counts[:entries], keys[:key_count]

@@ -11,7 +11,6 @@ or documents are at least 2³¹ apart, which is wider than any window. A joined 
 place of its first part, and ends where its last part does.
 """
 
-import threading
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,10 +19,11 @@ import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
 from ir_lm.arrays import BoolArray, Int64Array, Matrix, UInt32Array
-from ir_lm.jit import Bundle, inline, kernel, portable, signed, unsigned
+from ir_lm.jit import Bundle, inline, kernel, part, portable, signed, unsigned
 from ir_lm.storage.addresses import Integers, segment_of
 from ir_lm.storage.limits import COLUMN_BITS, MAX_COLUMNS, check_limit
 from ir_lm.storage.reader.snapshot import Snapshot
+from ir_lm.storage.reader.term_table import TermTable, set_cells, term_table
 from ir_lm.storage.segment.positions import (
     POSITIONS,
     ForwardIndex,
@@ -82,23 +82,18 @@ class FieldCounts(NamedTuple):
     """How many distinct terms the field has in each document."""
 
 
-class _Tallies(threading.local):
-    """A zero for each term. Counting leaves them zeros, so each thread makes its own only once."""
-
-    def __init__(self) -> None:
-        self.tallies = np.zeros(0, np.uint32)
-
-
-_THIS_THREAD = _Tallies()
-
-
 def count_terms(snapshot: Snapshot, numbers: Int64Array, addresses: Int64Array) -> Int64Array:
-    """As `Snapshot.term_counts`, but reading the documents where that costs less than searching."""
+    """As `Snapshot.term_counts` of distinct terms, but reading the documents if that costs less."""
     are_many = len(numbers) * len(addresses) > _SEARCHES_WORTH_AVOIDING
     searches_saved = len(numbers) - _SEARCHES_PER_FETCH
     are_short = snapshot.statistics.average_length < _TOKENS_PER_SEARCH * searches_saved
     if are_many and are_short and snapshot.has(POSITIONS):
-        return count_in_field(snapshot, None, numbers, addresses).counts
+        # The first row takes all other terms.
+        counts = np.zeros((1 + len(numbers), len(addresses)), np.int64)
+        _count_in_documents(
+            snapshot.forward_index, numbers, addresses, term_table(snapshot), counts
+        )
+        return counts[1:]
     return snapshot.term_counts(numbers, addresses)
 
 
@@ -130,29 +125,26 @@ def in_field(
 
 
 def count_in_field(
-    snapshot: Snapshot, field: str | None, numbers: Int64Array, addresses: Int64Array
+    snapshot: Snapshot, field: str, numbers: Int64Array, addresses: Int64Array
 ) -> FieldCounts:
-    """Count the rows of `Terms.numbers` in one field of the documents. None is every field."""
+    """Count the rows of `Terms.numbers` in one field of the documents."""
     found = FieldCounts(
         counts=np.empty((len(numbers), len(addresses)), np.int64),
         lengths=np.zeros(len(addresses), np.int64),
         distinct=np.zeros(len(addresses), np.int64),
     )
-    most_terms = max((len(segment.frequencies) for segment in snapshot.segments), default=0)
-    if len(_THIS_THREAD.tallies) < most_terms:
-        _THIS_THREAD.tallies = np.zeros(most_terms, np.uint32)
-    tallies = _THIS_THREAD.tallies
+    tallies = term_table(snapshot).cells
     columns = _columns_holding(snapshot, field)
     _count_in_field(snapshot.forward_index, columns, numbers, addresses, tallies, found)
     return found
 
 
-def _columns_holding(snapshot: Snapshot, field: str | None) -> BoolArray:
+def _columns_holding(snapshot: Snapshot, field: str) -> BoolArray:
     """A row for each segment, which says of each column whether it holds the field."""
     width = max((len(segment.fields) for segment in snapshot.segments), default=0)
     chosen = np.zeros((len(snapshot.segments), width), np.bool_)
     for row, segment in zip(chosen, snapshot.segments, strict=True):
-        row[: len(segment.fields)] = [field is None or field == name for name in segment.fields]
+        row[: len(segment.fields)] = [field == name for name in segment.fields]
     return chosen
 
 
@@ -192,17 +184,35 @@ def _find_places(
                 index += 1
 
 
+@kernel
+def _count_in_documents(
+    forward: Bundle[ForwardIndex],
+    numbers: Matrix[Int64Array],
+    addresses: Int64Array,
+    table: TermTable,
+    counts: Matrix[Int64Array],
+) -> None:
+    """Add to each document's column of `counts`, in which term i has the row i + 1."""
+    for term in range(len(numbers)):
+        set_cells(table, numbers, term, term + 1)
+    for row in range(len(addresses)):
+        prefetch_documents(forward, addresses, row)
+        tokens, bounds = borrow_document(forward, addresses[row])
+        segment = segment_of(addresses[row])
+        cells = part(table.cells, table.firsts[segment], table.firsts[segment + 1])
+        for index in range(signed(bounds[0]), signed(bounds[-1])):
+            counts[cells[unsigned(term_of(token_at(tokens, index)))], unsigned(row)] += 1
+    for term in range(len(numbers)):
+        set_cells(table, numbers, term, 0)
+
+
 @inline
 def _field_span(bounds: UInt32Array, chosen: BoolArray, segment: int) -> tuple[int, int]:
-    """Where a document's chosen columns start and stop. Either one is chosen or all are."""
-    start = 0
-    stop = 0
+    """Where a document's chosen column starts and stops, if its segment has one."""
     for column in range(len(bounds) - 1):
-        if chosen[segment, column] and bounds[column] < bounds[column + 1]:
-            if stop == 0:
-                start = signed(bounds[column])
-            stop = signed(bounds[column + 1])
-    return start, stop
+        if chosen[segment, column]:
+            return signed(bounds[column]), signed(bounds[column + 1])
+    return 0, 0
 
 
 @kernel

@@ -252,12 +252,22 @@ class Snapshot:
 
     def sizes(self, addresses: Int64Array) -> tuple[Int64Array, Int64Array]:
         """Each document's length, and how many distinct terms it has."""
-        lengths, distinct_terms, first_shapes = self._shape_table
-        shapes = self.gather(addresses, [segment.shapes.of_document for segment in self.segments])
-        if len(self.segments) > 1:
-            rows = first_shapes[segment_of(addresses)] + shapes
-            return lengths[rows], distinct_terms[rows]
+        lengths, distinct_terms = self.shape_sizes
+        shapes = self.shapes_of(addresses)
         return lengths[shapes], distinct_terms[shapes]
+
+    @property
+    def shape_sizes(self) -> tuple[Int64Array, Int64Array]:
+        """The same two sizes for each shape of each segment."""
+        return self._shape_table[:2]
+
+    def shapes_of(self, addresses: Int64Array) -> Int64Array:
+        """Each document's place in `shape_sizes`."""
+        own = self.gather(addresses, [segment.shapes.of_document for segment in self.segments])
+        shapes = own.astype(np.int64)
+        if len(self.segments) > 1:
+            shapes += self._shape_table[2][segment_of(addresses)]
+        return shapes
 
     @cached_property
     def _shape_table(self) -> tuple[Int64Array, Int64Array, Int64Array]:
