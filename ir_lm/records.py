@@ -65,11 +65,14 @@ class Origin:
     lines: Sequence[int] | None = None
     """The line on which each document starts, if the source has lines."""
 
+    def line(self, row: int) -> int | None:
+        """Return the line on which one document of the batch starts, if it has one."""
+        return None if self.lines is None else self.lines[row]
+
     def describe(self, row: int) -> str:
         """Say where one document of the batch is, as in `notes.csv, line 7`."""
         source = self.source if isinstance(self.source, str) else self.source[row]
-        line = None if self.lines is None else self.lines[row]
-        return place(source, line)
+        return place(source, self.line(row))
 
     def error(self, row: int, problem: str) -> InputError:
         """Make the error for a problem with one document of the batch."""

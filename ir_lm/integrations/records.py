@@ -5,6 +5,7 @@ from typing import Any
 
 from ir_lm.formats.documents.batches import in_groups, numbered_origin, rough_size
 from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.io.records import Records
 from ir_lm.records import DocumentBatch
 
 
@@ -16,5 +17,5 @@ def record_batches(
     Messages call a record by the label and its number, counting `done` records before the first.
     """
     for group in in_groups(records, rough_size):
-        yield from rules.from_records(group, numbered_origin(label, done, len(group)), plain=False)
+        yield from rules.from_records([Records(group, numbered_origin(label, done, len(group)))])
         done += len(group)

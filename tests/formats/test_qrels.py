@@ -146,7 +146,7 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
     ("text", "cause"),
     [
         ("\n", "holds no judgements"),
-        ("1 0 a 1\n1 0 b\n", "line 2: has 3 columns, but line 1 has 4"),
+        ("1 0 a 1\n1 0 b\n", "line 2: expected 4 cells .* but found 3"),
         ("1 0 a 1\n1 0 a 0\n", "line 2: document a is judged both 1 and 0"),
         ("1 0 a yes\n", "line 1: a grade must be"),
         ("1 0 a nan\n", "line 1: a grade must be"),
@@ -156,7 +156,7 @@ def test_split_picks_the_file_in_a_beir_folder(tmp_path):
         ("qid,pid,docid,rel\n1,a,b,1\n", "both 'docid' and 'pid'.*columns={'document'"),
         ("id,qid,sku,rel\n1,1,b,1\n", "which column is the document"),
         ("id,qid,item_id,rel\n1,1,b,1\n", "which column is the document"),
-        ("qid,docno,rel\n1,a,1,9\n", "line 2: has 4 columns"),
+        ("qid,docno,rel\n1,a,1,9\n", "line 2: expected 3 cells .* but found 4"),
         ("qid,docno,rel\n1,,1\n", "line 2: an id is empty"),
         ("1 0 5\n1 0 7\n", "the grade is missing"),
         ("1 Q0 a 1 -3.5 tag\n", "looks like a run"),

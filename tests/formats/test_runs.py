@@ -72,7 +72,7 @@ def test_rows_in_any_order_are_sorted_by_score_then_id(read, rows):
         ("1 Q0 a 1 nan t\n", "line 1: a score must be a number"),
         ("1 Q0 a 1 2,5 t\n", "line 1: a score must be a number"),
         ("1 Q0 my file 1 2 t\n", "the rank is not a number"),
-        ("1 Q0 a 1 2 t\n1 Q0 b", "line 2: .*found 3 columns"),
+        ("1 Q0 a 1 2 t\n1 Q0 b", "line 2: .*but found 3"),
         ("1 0 a 1\n", "looks like judgements"),
         ("1 a 1 0.5\n1 b 2 0.75\n", "line 2: .*best first"),
         ("1 a 3\n1 b 2\n", "add the header"),

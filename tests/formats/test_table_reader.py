@@ -1,4 +1,4 @@
-"""The table reader finds a layout, and its two parsers give the same cells on the same lines."""
+"""The table reader finds a layout, and its quick ways give the same cells as its general one."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.io import regular_rows, sources, tables
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_key, find_keys
-from ir_lm.formats.io.layout import SEPARATORS, Layout, find_layout
+from ir_lm.formats.io.layout import SEPARATORS, Layout, find_header, find_separator
 from ir_lm.formats.io.sources import LineBlock, TextSource
 
 
@@ -20,15 +20,16 @@ def source(text):
 
 
 def layout_of(text):
-    return find_layout(text.encode(), lambda cells: find_key(cells, ["qid"]), SEPARATORS + " ")
+    header = find_header(text.encode(), lambda cells: find_key(cells, ["qid"]), SEPARATORS + " ")
+    return header or Layout(find_separator(text.splitlines(), SEPARATORS + " "))
 
 
 @pytest.mark.parametrize(
     ("text", "layout"),
     [
-        ('My queries\n;;\n"Q-ID"; text\n1;a, b\n', Layout(";", 3, ("Q-ID", "text"))),
-        ('qid,"two\nlines"\n1,a\n', Layout(",", 1, ("qid", "two\nlines"), header_height=2)),
-        ("qid   docno\n1 a\n", Layout(" ", 1, ("qid", "docno"))),
+        ('My queries\n;;\n"Q-ID"; text\n1;a, b\n', Layout(";", ("Q-ID", "text"), range(3, 4))),
+        ('qid,"two\nlines"\n1,a\n', Layout(",", ("qid", "two\nlines"), range(1, 3))),
+        ("qid   docno\n1 a\n", Layout(" ", ("qid", "docno"), range(1, 2))),
         ("1\tby rank, qid, or both\n2\tb\n", Layout("\t")),
         ("7 , a, 1\n8, b, 0\n", Layout(",")),
         ("7 Q0 a,b 1\n", Layout(" ")),
@@ -46,16 +47,16 @@ def test_rows_come_with_their_lines():
 
 def test_a_phrase_keeps_its_marks_unless_a_spreadsheet_wrote_them():
     text = '1\t"a b"\n2\t"""a b"" c"\n"3"\t"a b"\n4\t"a" or "b"\n'
-    rows = tables.read_rows(source(text), Layout("\t"), keep_quotes=True)
+    rows = tables.read_rows(source(text), Layout("\t", quotes="phrases"))
     assert [cells[1] for _, cells in rows] == ['"a b"', '"a b" c', "a b", '"a" or "b"']
 
 
-def outcome(text, layout):
+def outcome(text, layout, **options):
     """Each row with its line, and the message for each broken one."""
     broken = []
     rows = []
-    for lines, columns in tables.read_columns(source(text), layout, broken.append):
-        rows += zip(lines, *columns.values(), strict=True)
+    for table in tables.read_tables(source(text), layout, broken.append, **options):
+        rows += zip(table.origin.lines, *table.columns.values(), strict=True)
     return rows, sorted(map(str, broken))
 
 
@@ -79,21 +80,26 @@ CELLS = st.sampled_from(
         "\udcff",
         "\n",
         "id",
+        "#a",
+        "\0",
     ]
 )
 
 
 @settings(max_examples=300)
-@given(st.lists(st.tuples(CELLS, CELLS), max_size=12), st.sampled_from(",\t"), st.integers(9, 60))
-def test_both_parsers_agree_wherever_blocks_are_cut(monkeypatch, rows, separator, block_bytes):
+@given(st.lists(st.tuples(CELLS, CELLS), max_size=12), st.sampled_from(",\t "), st.integers(9, 60))
+def test_all_splits_agree_wherever_blocks_are_cut(monkeypatch, rows, separator, block_bytes):
     text = "".join(separator.join(row) + "\n" for row in [("id", "a"), *rows])
-    layout = Layout(separator, 1, ("id", "a"))
-    expected = outcome(text, layout)
+    layout = Layout(separator, ("id", "a"), range(1, 2), comment="#")
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "split_unquoted", lambda *_: None)
+        expected = outcome(text, layout)
     with monkeypatch.context() as patch:
         patch.setattr(tables, "_WORTH_KERNEL_BYTES", 0)
         patch.setattr(sources, "FIRST_BLOCK_BYTES", block_bytes)
         patch.setattr(sources, "BLOCK_BYTES", block_bytes)
         assert outcome(text, layout) == expected
+        assert outcome(text, layout, may_compile=separator != " ") == expected
 
 
 def test_what_a_program_writes_goes_to_the_quick_parser():

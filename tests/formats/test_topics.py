@@ -112,7 +112,7 @@ def test_a_query_that_mentions_column_names_is_no_header(read):
     [
         ("", "holds no topics"),
         ("id,query,answer\n1,,moon\n", "not clear which field is the query"),
-        ("id\tquery\n1\twhy are there\ntwo tides\n", "line 3: has 1 columns"),
+        ("id\tquery\n1\twhy are there\ntwo tides\n", "line 3: expected 2 cells but found 1"),
         ("spring tide\nneap tide\n", "line 1: expected an id.*ids='position'"),
         ("1\ttide\nsalt water\n", "line 2: expected an id"),
         ("1\ttide\n2\tsalt\n1\tsea\n", "line 3: topic '1' was already given on line 1"),

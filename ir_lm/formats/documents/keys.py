@@ -11,31 +11,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents import roles, values
-from ir_lm.formats.documents.batches import in_groups, joined
+from ir_lm.formats.documents.batches import BATCH_SIZE, joined, numbered_origin, rough_size
 from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, VECTOR, Findings
 from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
 from ir_lm.formats.documents.nested import dotted_keys, with_nested
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.documents.roles import RecordColumns
+from ir_lm.formats.io import sources
+from ir_lm.formats.io.columns import Columns, InputTable
 from ir_lm.formats.io.keys import find_key, find_keys
-from ir_lm.formats.io.records import FoundRecord
+from ir_lm.formats.io.records import FoundRecord, Records, gathered
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import DocumentBatch, Origin
 
-MAX_SPARSE_KEYS = 64
-"""Records that differ in their keys are read as one table only while it stays this narrow."""
-
+_MOST_SPARSE_KEYS = 64
+"""A wider table is made of records only if they fill an eighth of it."""
 _MOST_NOTICES = 10
 """After this many notices of any kind, prose gets no more."""
-
-Record = Mapping[Any, Any]
 
 
 def named_keys(options: ReadOptions) -> set[str]:
@@ -56,8 +53,7 @@ class _Choice(NamedTuple):
 class KeyRules:
     """Turns the records or columns of one file into batches of valid documents.
 
-    A reader calls whichever `from_` method suits what it parses. To those that take `plain`, it
-    promises by default that the values are of JSON's types and valid Unicode, which saves checking.
+    A reader calls whichever `from_` method suits what it parses.
     """
 
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -100,41 +96,33 @@ class KeyRules:
             return find_keys(keys, roles.TEXT_KEYS)
         return find_keys(keys, roles.TITLE_KEYS + roles.OTHER_BODY_KEYS)
 
-    def from_stream(
-        self, records: Iterable[FoundRecord], source: str, *, plain: bool = True
-    ) -> Iterator[DocumentBatch]:
-        """Make batches of records that come one at a time, each with its line and its size."""
-        for group in in_groups(records, size_of=itemgetter(2)):
-            origin = Origin(source, [line for _, line, _ in group])
-            yield from self.from_records([record for record, _, _ in group], origin, plain=plain)
+    def from_stream(self, records: Iterable[FoundRecord], source: str) -> Iterator[DocumentBatch]:
+        """Make batches of records that come one at a time, each with its line and its size.
 
-    def from_records(
-        self, records: Sequence[Record], origin: Origin, *, plain: bool = True
-    ) -> Iterator[DocumentBatch]:
-        """Make one batch of these records, or several if their keys differ too much."""
-        keys = dict.fromkeys(chain.from_iterable(records))
-        id_keys = self.id_keys(keys)
-        agree_on_id = len(id_keys) < 2 or any(
-            all(key in record for record in records) for key in id_keys
-        )
-        if agree_on_id and len(keys) <= MAX_SPARSE_KEYS:
-            columns = {key: [record.get(key) for record in records] for key in keys}
-            yield self._from_columns(columns, len(records), origin, plain)
-            return
-        self._known |= dict.fromkeys([*id_keys, *self.text_keys(keys)])
-        start = 0
-        for shared_keys, alike in groupby(records, key=tuple):
-            rows = list(alike)
-            columns = {key: [record[key] for record in rows] for key in shared_keys}
-            part = origin.part(slice(start, start + len(rows)))
-            yield self._from_columns(columns, len(rows), part, plain)
-            start += len(rows)
+        Their values must be of JSON's types and valid Unicode, and are not checked for that.
+        """
+        return self.from_records(gathered(records, source, is_plain=True))
 
-    def from_columns(
-        self, columns: RecordColumns, origin: Origin, *, plain: bool = True
-    ) -> DocumentBatch:
-        """Make one batch of columns that are all as long as each other."""
-        return self._from_columns(columns, len(next(iter(columns.values()))), origin, plain)
+    def from_records(self, groups: Iterable[Records]) -> Iterator[DocumentBatch]:
+        """Make a batch of each group of records, or several if their keys differ too much."""
+        for records in groups:
+            yield from map(self.from_table, self._tables_of(records))
+
+    def from_frames(self, tables: Iterable[InputTable]) -> Iterator[DocumentBatch]:
+        """Make batches of tables that come from DataFrames, Arrow or Parquet."""
+        for table in tables:
+            # Arrow has measured its plain columns, and keeps them within a batch's size.
+            is_measured = table.is_plain and table.size > 1
+            size = 0 if is_measured else sum(map(rough_size, table.columns.values()))
+            origin = numbered_origin(f"{table.origin.source}, row", self.count, table.size)
+            if size > BATCH_SIZE and table.size > 1:
+                middle = table.size // 2
+                yield from self.from_frames(map(table.part, [slice(middle), slice(middle, None)]))
+            elif size > sources.MAX_RECORD_BYTES:
+                self.count += 1
+                self.broken(sources.too_large(origin.describe(0), None, "the record"))
+            else:
+                yield self.from_table(replace(table, origin=origin))
 
     def from_page(self, sections: Mapping[str, object], source: str) -> DocumentBatch:
         """Make the one document of a file from its `text`, perhaps a `title`, and any metadata."""
@@ -143,20 +131,15 @@ class KeyRules:
         if self.options.id_field or self.options.numbered:
             # A page's id is its name, whatever ids the records beside it have.
             rules.options = replace(self.options, id_field=None, numbered=False)
-        return rules.from_columns({key: [value] for key, value in record.items()}, Origin(source))
+        return rules.from_table(Records([record], Origin(source), is_plain=True).table(record))
 
-    @property
-    def _id_names(self) -> Sequence[str]:
-        if self.options.numbered:
-            return ()
-        return [self.options.id_field] if self.options.id_field else roles.ID_KEYS
-
-    def _from_columns(
-        self, columns: RecordColumns, size: int, origin: Origin, plain: bool
-    ) -> DocumentBatch:
+    def from_table(self, table: InputTable) -> DocumentBatch:
+        """Make one batch of a table's rows. Every other `from_` method ends here."""
         options = self.options
+        size = table.size
+        origin = table.origin
         named = [options.id_field or "", *options.text_fields, *(options.metadata_fields or ())]
-        columns = with_nested(columns, [*named, options.vector_field or ""])
+        columns = with_nested(table.columns, [*named, options.vector_field or ""])
         vector_key = find_key(columns, [options.vector_field] if options.vector_field else [])
         vectors = None
         if vector_key is not None:
@@ -181,7 +164,26 @@ class KeyRules:
         if missing := self.findings.missing:
             present = {*columns, *chain.from_iterable(metadata or ())}
             missing -= {name for name in missing if find_keys(present, [name])}
-        return self._without_broken(DocumentBatch(ids, texts, metadata, origin, vectors), plain)
+        raw = DocumentBatch(ids, texts, metadata, origin, vectors)
+        return self._without_broken(raw, table.is_plain)
+
+    @property
+    def _id_names(self) -> Sequence[str]:
+        if self.options.numbered:
+            return ()
+        return [self.options.id_field] if self.options.id_field else roles.ID_KEYS
+
+    def _tables_of(self, records: Records) -> Iterable[InputTable]:
+        """Records make one table if they agree on the id's key, and it is narrow or well filled."""
+        rows = records.rows
+        keys = dict.fromkeys(chain.from_iterable(rows))
+        id_keys = self.id_keys(keys)
+        agree_on_id = len(id_keys) < 2 or any(all(key in row for row in rows) for key in id_keys)
+        is_narrow = len(keys) <= _MOST_SPARSE_KEYS
+        if agree_on_id and (is_narrow or len(keys) * len(rows) <= 8 * sum(map(len, rows))):
+            return [records.table(keys)]
+        self._known |= dict.fromkeys([*id_keys, *self.text_keys(keys)])
+        return records.tables()
 
     def _without_broken(self, raw: DocumentBatch, plain: bool) -> DocumentBatch:
         """The valid documents of a batch. Only if it has a fault are they tried one by one."""
@@ -200,7 +202,7 @@ class KeyRules:
         parts.append(valid(raw.part(slice(start, None))))
         return joined(parts, parts[0].fields)
 
-    def _choose(self, columns: RecordColumns, origin: Origin) -> _Choice:
+    def _choose(self, columns: Columns, origin: Origin) -> _Choice:
         """Decide what becomes of each key, or refuse the file if that is in doubt."""
         text_keys = self.text_keys(columns)
         self._known |= dict.fromkeys([*self.id_keys(columns), *text_keys])
@@ -215,7 +217,7 @@ class KeyRules:
         self._tell_user(choice, columns, origin)
         return choice
 
-    def _refuse_without_text(self, columns: RecordColumns, origin: Origin) -> None:
+    def _refuse_without_text(self, columns: Columns, origin: Origin) -> None:
         if self.has_sections and self.options.text_fields and columns:
             return  # A section that the user named may be in other files only.
         usual = roles.SECTION_KEYS if self.has_sections else roles.TEXT_KEYS
@@ -227,9 +229,7 @@ class KeyRules:
             f" {option('text_fields')}, name one of the keys here: {_keys_here(columns)}",
         )
 
-    def _refuse_without_vectors(
-        self, columns: RecordColumns, first_id: Any, origin: Origin
-    ) -> None:
+    def _refuse_without_vectors(self, columns: Columns, first_id: Any, origin: Origin) -> None:
         """Unless earlier records had the key, it is likely to be misspelt."""
         if VECTOR not in self.findings.uses and not self.options.skip_broken:
             raise origin.error(
@@ -239,7 +239,7 @@ class KeyRules:
                 f" the keys here: {_keys_here(columns)}",
             )
 
-    def _choose_id(self, columns: RecordColumns, origin: Origin) -> Any:
+    def _choose_id(self, columns: Columns, origin: Origin) -> Any:
         """The key of the id. Among several, the first records that have them must show which."""
         keys = self.id_keys(columns)
         has_none = not keys and not self.options.numbered and self.id_key(self._known) is None
@@ -250,9 +250,9 @@ class KeyRules:
                 f" of the keys here ({_keys_here(columns)}), or have ids made with"
                 f" {option('numbered', True)}",
             )
-        if not keys or self.options.id_field or self.has_sections:
-            return keys[0] if keys else None
         rivals = (*keys, *roles.named_like_ids(columns))
+        if not keys or len(set(rivals)) == 1 or self.options.id_field or self.has_sections:
+            return keys[0] if keys else None
         if rivals not in self.findings.evident_ids:
             possible = roles.possible_ids(columns, keys)
             if len(possible) > 1:
@@ -262,14 +262,14 @@ class KeyRules:
             self.findings.evident_ids[rivals] = possible[0]
         return self.findings.evident_ids[rivals]
 
-    def _has_only_empty_ids(self, columns: RecordColumns, keys: list[Any]) -> bool:
+    def _has_only_empty_ids(self, columns: Columns, keys: list[Any]) -> bool:
         """Whether the first records all leave their id blank, so that skipping them is no cure."""
         ids = [value for key in keys for value in columns[key]]
         if self.count or self.options.skip_broken or len(ids) < 2:
             return False
         return all(value is None or (isinstance(value, str) and not value) for value in ids)
 
-    def _tell_user(self, choice: _Choice, columns: RecordColumns, origin: Origin) -> None:
+    def _tell_user(self, choice: _Choice, columns: Columns, origin: Origin) -> None:
         """Note the choice for the summary, and warn of prose that was probably to be searched."""
         findings = self.findings
         others = [key for key in choice.other_keys if not is_empty_wrapper(key, columns[key])]
@@ -299,6 +299,6 @@ def _refuse_objects_as_ids(key: Any, ids: list[Any], origin: Origin) -> None:
         raise origin.error(0, f"an id must be text or a whole number, not an object; {remedy}")
 
 
-def _keys_here(columns: RecordColumns) -> str:
+def _keys_here(columns: Columns) -> str:
     first_record = {key: column[0] for key, column in columns.items()}
     return listed(dotted_keys(first_record)) or "there are none"

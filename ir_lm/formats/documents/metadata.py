@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ir_lm.formats.documents.roles import RecordColumns
+from ir_lm.formats.io.columns import Columns
 from ir_lm.formats.io.keys import find_keys, folded
 
 _WRAPPER_KEY = "metadata"
@@ -17,7 +17,7 @@ def is_empty_wrapper(key: object, column: list[Any]) -> bool:
 
 
 def metadata_rows(
-    columns: RecordColumns, unused_keys: Collection[Any], named: Sequence[str] | None
+    columns: Columns, unused_keys: Collection[Any], named: Sequence[str] | None
 ) -> list[dict[str, Any]] | None:
     """Make each document's metadata, if any has some, of the `named` keys or else the unused."""
     wanted = list(unused_keys) if named is None else find_keys(columns, named)

@@ -8,7 +8,6 @@ from typing import Any
 
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.documents import values
-from ir_lm.formats.documents.arrow import read_record_batches
 from ir_lm.formats.documents.batches import (
     check_field_count,
     evened,
@@ -19,8 +18,10 @@ from ir_lm.formats.documents.batches import (
 from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
-from ir_lm.formats.documents.roles import RecordColumns, named_like_ids
+from ir_lm.formats.documents.roles import named_like_ids
+from ir_lm.formats.io.frames import frame_tables, is_frame, values_of
 from ir_lm.formats.io.ids import as_ids
+from ir_lm.formats.io.records import Records
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 from ir_lm.records import Document, DocumentBatch, Origin, Text
@@ -29,8 +30,6 @@ _USAGE = "give a mapping of ids to texts, (id, text) pairs, dicts with an id and
 _TABLE = "the table"
 """What messages call a DataFrame or an Arrow table."""
 _NO_OPTIONS = ReadOptions()
-_FRAME_ROWS_AT_ONCE = 1024
-"""How many rows of a DataFrame are turned into Python's objects before their size is known."""
 _MOST_KEYS_OF_RECORD = 16
 """A larger mapping is taken for documents by id, even if `id` and `text` are among the ids."""
 
@@ -51,14 +50,10 @@ class HeldDocuments:
 
 
 def _object_batches(documents: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
-    # pandas and Arrow are known by their modules' names, so that neither need be imported.
-    libraries = {kind.__module__.partition(".")[0] for kind in type(documents).__mro__}
-    if "pandas" in libraries and hasattr(documents, "columns"):
+    if is_frame(documents):
         return _frame_batches(documents, rules)
-    if "pandas" in libraries and hasattr(documents, "items"):
-        return _item_batches(_with_none_for_missing(documents).items(), rules)
-    if "pyarrow" in libraries and hasattr(documents, "schema"):
-        return read_record_batches(_record_batches_of(documents), _TABLE, rules)
+    if hasattr(documents, "iloc") and hasattr(documents, "items"):  # A Series of pandas.
+        return _item_batches(zip(documents.index, values_of(documents), strict=True), rules)
     if isinstance(documents, Mapping):
         _refuse_single_record(documents, rules)
         return _item_batches(documents.items(), rules)
@@ -78,27 +73,13 @@ def _refuse_single_record(mapping: Mapping[Any, Any], rules: KeyRules) -> None:
         )
 
 
-def _record_batches_of(arrow_object: Any) -> Any:
-    """The record batches of an Arrow table, of one record batch, or of a reader."""
-    if hasattr(arrow_object, "to_batches"):
-        return arrow_object.to_batches()
-    if hasattr(arrow_object, "num_rows"):
-        return [arrow_object]
-    return arrow_object
-
-
 def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
-    if not frame.columns.is_unique:
-        raise InputError(f"the table's columns need distinct names: {listed(frame.columns)}")
-    index_name = _name_of_index(frame, rules)
-    if index_name is not None and not rules.id_keys([*frame.columns, index_name]):
-        rules.options = replace(rules.options, id_field=rules.options.id_field or index_name)
-    for start in range(0, len(frame), _FRAME_ROWS_AT_ONCE):
-        part = frame.iloc[start : start + _FRAME_ROWS_AT_ONCE]
-        columns = {name: _series_values(series) for name, series in part.items()}
-        if index_name is not None:
-            columns[index_name] = part.index.tolist()
-        yield from _column_batches(columns, start, rules)
+    index_name = _name_of_index(frame, rules) if hasattr(frame, "iloc") else None
+    if index_name is not None:
+        frame = frame.assign(**{index_name: frame.index})
+        if not rules.id_keys(frame.columns):
+            rules.options = replace(rules.options, id_field=index_name)
+    return rules.from_frames(frame_tables(frame, _TABLE))
 
 
 def _name_of_index(frame: Any, rules: KeyRules) -> str | None:
@@ -120,28 +101,6 @@ def _name_of_index(frame: Any, rules: KeyRules) -> str | None:
     return name
 
 
-def _series_values(series: Any) -> Any:
-    """A pandas column as a list of Python's objects, with None for each that is missing."""
-    holds_times = series.dtype.kind in "mM"
-    if holds_times:  # The quicker way would leave their missing values as NaT.
-        return _with_none_for_missing(series).tolist()
-    return series.to_numpy(dtype=object, na_value=None).tolist()
-
-
-def _with_none_for_missing(series: Any) -> Any:
-    return series.astype(object).where(series.notna(), None)
-
-
-def _column_batches(columns: RecordColumns, done: int, rules: KeyRules) -> Iterator[DocumentBatch]:
-    """Rows of a table, of which `done` came before, in batches of the usual size."""
-    cell_sizes = [map(rough_size, column) for column in columns.values()]
-    row_sizes = list(map(sum, zip(*cell_sizes, strict=True)))
-    for rows in in_groups(range(len(row_sizes)), row_sizes.__getitem__):
-        part = {name: column[rows[0] : rows[-1] + 1] for name, column in columns.items()}
-        origin = numbered_origin(f"{_TABLE}, row", done + rows[0], len(rows))
-        yield rules.from_columns(part, origin, plain=False)
-
-
 def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBatch]:
     """Batches of items of any mixture of types. Neighbours of one type are handled together."""
     done = 0
@@ -149,8 +108,9 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
         if issubclass(kind, DocumentBatch):
             for batch in alike:
                 yield _checked(batch, rules)
-        elif kind.__module__.startswith("pyarrow") and hasattr(kind, "num_rows"):
-            yield from read_record_batches(alike, _TABLE, rules)
+        elif is_frame(kind):
+            for frame in alike:
+                yield from _frame_batches(frame, rules)
         else:
             size_of = _document_size if issubclass(kind, Document) else rough_size
             for group in in_groups(alike, size_of):
@@ -169,12 +129,12 @@ def _group_batches(group: list[Any], origin: Origin, rules: KeyRules) -> Iterato
     """Batches of items that are all of one type, and are a document each."""
     first = group[0]
     if isinstance(first, Mapping):
-        yield from rules.from_records(group, origin, plain=False)
+        yield from rules.from_records([Records(group, origin)])
     elif isinstance(first, Document):
         yield _from_documents(group, origin, rules)
     elif isinstance(first, tuple) and hasattr(first, "_asdict") and len(first) > 2:
         # A named tuple of two is an id and a text, whatever they are called.
-        yield from rules.from_records([row._asdict() for row in group], origin, plain=False)
+        yield from rules.from_records([Records([row._asdict() for row in group], origin)])
     elif isinstance(first, tuple | list):
         yield _from_pairs(group, origin, rules)
     else:

@@ -1,11 +1,12 @@
 """Telling from the names of keys, and from their first values, which hold an id and which prose."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from ir_lm.formats.documents.nested import leaves
+from ir_lm.formats.io.columns import Columns
 from ir_lm.formats.io.keys import find_keys, folded
 
 ID_KEYS = ("id", "_id", "docno", "docid", "doc_id", "document_id", "pid")
@@ -28,11 +29,8 @@ _PROSE_AVERAGE_WORDS = 6
 _EXTRA_BYTES_PER_WORD = 6
 """Chinese or Thai has no spaces. UTF-8 takes two extra bytes a character, and a word has three."""
 
-RecordColumns = Mapping[Any, list[Any]]
-"""The values of several records, by key. None stands for a value that is missing."""
 
-
-def possible_ids(columns: RecordColumns, usual_keys: Sequence[Any]) -> list[Any]:
+def possible_ids(columns: Columns, usual_keys: Sequence[Any]) -> list[Any]:
     """Narrow the usual keys of an id down to those that could be it. One alone is evident.
 
     A key whose values repeat or have gaps is no id, and keys with the same values are as one. But a
@@ -54,7 +52,7 @@ def named_like_ids(keys: Iterable[Any]) -> list[Any]:
     return [key for key in keys if _NAMED_LIKE_ID.search(str(key).strip())]
 
 
-def _distinct(columns: RecordColumns, keys: Iterable[Any]) -> list[Any]:
+def _distinct(columns: Columns, keys: Iterable[Any]) -> list[Any]:
     """The keys that give each record a value of its own, unless an earlier key gives the same."""
     keys_by_values: dict[tuple[str, ...], Any] = {}
     for key in keys:

@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.cells import typed_cells
 from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.roles import counts_rows, prose_keys, word_count
 from ir_lm.formats.documents.values import warn_once
+from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.keys import find_keys
-from ir_lm.formats.io.layout import Layout, find_layout, first_rows
+from ir_lm.formats.io.layout import Layout, find_header, find_separator, first_rows
 from ir_lm.formats.io.sources import TextSource, opening_lines
-from ir_lm.formats.io.tables import column_names, read_columns
+from ir_lm.formats.io.tables import column_names, read_tables
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
-from ir_lm.records import DocumentBatch, Origin
+from ir_lm.records import DocumentBatch
 
 # The likeliest comes first.
 _CSV_SEPARATORS = ",;\t|"
@@ -39,8 +39,8 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
     """Read each row as a document. A header may show another separator than the format's own."""
     layout = _layout(source.head, rules, is_tsv)
     rows = first_rows(source.head)
-    needs_two_cells = layout.last_takes_rest and not rules.options.numbered
-    if needs_two_cells and rows and layout.separator.encode() not in source.head:
+    needs_header_check = layout.further_cells == "joined" and not rules.options.numbered
+    if needs_header_check and rows and layout.separator.encode() not in source.head:
         raise InputError.at(
             source.name,
             min(rows),
@@ -50,19 +50,16 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
     names = column_names(layout, source.name)
     id_keys = rules.id_keys(names)
     text_keys = rules.text_keys(names)
-    for lines, cells in read_columns(source, layout, rules.broken):
-        origin = Origin(source.name, lines)
-        if layout.last_takes_rest and rules.count == 0 and not rules.options.numbered:
-            _check_has_no_header(cells, origin, layout.separator, rules)
-        columns: dict[str, list[Any]] = {}
-        for name, column in cells.items():
+    for table in read_tables(source, layout, rules.broken, may_compile=True):
+        if needs_header_check and rules.count == 0:
+            _check_has_no_header(table, rules)
+        columns = dict(table.columns)
+        for name, cells in table.columns.items():
             if name in id_keys:
-                columns[name] = list(map(str.strip, column))
-            elif name in text_keys:
-                columns[name] = column
-            else:
-                columns[name] = typed_cells(column, layout.separator)
-        batch = rules.from_columns(columns, origin)
+                columns[name] = list(map(str.strip, cells))
+            elif name not in text_keys:
+                columns[name] = typed_cells(cells, layout.separator)
+        batch = rules.from_table(replace(table, columns=columns))
         _notice_changed_ids(batch, rules.findings.warned)
         yield batch
 
@@ -70,7 +67,7 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
 def evident_separator(head: bytes, rules: KeyRules) -> str | None:
     """Find the separator of a file that only its rows show to be a table. None if it is not one."""
     layout = _whole_header(head, rules, _CSV_SEPARATORS)
-    if layout.header_line:
+    if layout:
         return layout.separator
     return "\t" if has_tab_rows(head) else None
 
@@ -81,39 +78,40 @@ def has_tab_rows(head: bytes) -> bool:
     return sum(bool(_ID_AND_TAB.match(row)) for row in rows) > len(rows) / 2
 
 
-def _whole_header(head: bytes, rules: KeyRules, separators: str) -> Layout:
+def _whole_header(head: bytes, rules: KeyRules, separators: str) -> Layout | None:
     """The layout under the first row that names both an id and a text, if one does."""
 
     def is_header(cells: list[str]) -> object:
         has_id = rules.options.numbered or rules.id_keys(cells)
         return not rules.options.columns and has_id and rules.text_keys(cells)
 
-    return find_layout(head, is_header, separators)
+    return find_header(head, is_header, separators)
 
 
 def _layout(head: bytes, rules: KeyRules, is_tsv: bool) -> Layout:
     separators = _TSV_SEPARATORS if is_tsv else _CSV_SEPARATORS
     layout = _whole_header(head, rules, separators)
-    if not layout.header_line and not rules.options.columns:
+    rows = first_rows(head)
+    if not layout and not rules.options.columns:
         # A top row that names only one of the two is a header too, and the rules ask for the other.
-        half = find_layout(head, lambda row: rules.id_keys(row) or rules.text_keys(row), separators)
-        if half.header_line == min(first_rows(head), default=0):
-            layout = half
-    if not layout.header_line:
-        separator = "\t" if is_tsv else layout.separator
+        half = find_header(head, lambda row: rules.id_keys(row) or rules.text_keys(row), separators)
+        layout = half if half and half.header.start == min(rows) else None
+    if not layout:
+        separator = "\t" if is_tsv else find_separator(rows.values(), separators)
         # Unless the columns are named, the first cell is the id and the rest of the row the text.
         usual_names = ("text",) if rules.options.numbered else ("id", "text")
-        names = tuple(rules.options.columns)
-        layout = Layout(separator, names=names or usual_names, last_takes_rest=not names)
-    return replace(layout, always_quoted=not is_tsv)
+        layout = Layout(separator, usual_names, further_cells="joined")
+        if rules.options.columns:
+            layout = Layout(separator, tuple(rules.options.columns))
+    return layout if is_tsv else replace(layout, quotes="strict")
 
 
-def _check_has_no_header(
-    columns: dict[str, list[str]], origin: Origin, separator: str, rules: KeyRules
-) -> None:
+def _check_has_no_header(table: InputTable, rules: KeyRules) -> None:
     """Before rows are read as an id and a text each, stop or warn if they look like more."""
-    ids = [cell.strip() for cell in columns["id"][:_ROWS_SAMPLED]]
-    texts = columns["text"][:_ROWS_SAMPLED]
+    origin = table.origin
+    separator = table.separator
+    ids = [cell.strip() for cell in table.columns["id"][:_ROWS_SAMPLED]]
+    texts = table.columns["text"][:_ROWS_SAMPLED]
     first_row = [ids[0], *map(str.strip, texts[0].split(separator))]
     could_be_names = all(map(_COLUMN_NAME.fullmatch, first_row))
     pick_columns = f"pick columns with {option('id_field')} and {option('text_fields')}"

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from ir_lm.formats.io.sources import opening_lines
 
@@ -19,36 +20,34 @@ _ROWS_SAMPLED = 20
 
 @dataclass(frozen=True)
 class Layout:
-    """What parts a table's cells, and what its columns are called."""
+    """All that the table reader must know of a text file."""
 
     separator: str
-    header_line: int = 0
-    """The line on which the header starts, or 0 if there is none."""
     names: tuple[str, ...] = ()
-    header_height: int = 1
-    """The header's lines, of which it has several if a name holds a line break."""
-    last_takes_rest: bool = False
-    """Whether any cells beyond the named columns belong to the last of them."""
-    always_quoted: bool = False
-    """Whether a table with tabs is known to be quoted as strictly as CSV."""
+    header: range = range(0)
+    """The header's lines. It has several if a name holds a line break, and none if it is absent."""
+    quotes: Literal["strict", "whole cells", "phrases", "text"] = "whole cells"
+    """What quotation marks between tabs or blanks do. They may be as `strict` as in CSV, be taken
+    off `whole cells`, stay on `phrases` that no spreadsheet wrote, or be only `text`."""
+    further_cells: Literal["refused", "joined", "ignored"] = "refused"
+    """What becomes of cells beyond the named columns. They are `joined` to the last of those."""
+    fewest_cells: int = 2
+    """A row may leave out empty last cells, but must have this many."""
+    comment: str | None = None
+    """What starts a line that is passed over."""
 
     @property
     def is_csv(self) -> bool:
         """Whether a quotation mark at the start of a cell always opens a quoted one."""
-        return self.always_quoted or not self.separator.isspace()
+        return self.quotes == "strict" or not self.separator.isspace()
 
 
-def find_layout(
+def find_header(
     head: bytes, is_header: Callable[[list[str]], object], separators: str = SEPARATORS
-) -> Layout:
-    """Find the first row near the top whose cells pass for a header, with any of the separators.
-
-    Without one, the separator is a tab if most rows hold one. Otherwise it is the one that comes
-    first in most rows, since a text may hold any of them but the id before it holds none.
-    """
+) -> Layout | None:
+    """Find the first row near the top whose cells pass for a header, with any of the separators."""
     lines = [line.replace("\r", " ") + "\n" for line in opening_lines(head)]
-    rows = first_rows(head)
-    for line, text in rows.items():
+    for line, text in first_rows(head).items():
         for separator in separators:
             # In a row of TSV, a text such as "id, title, text" is no header.
             if "\t" in text and not separator.isspace():
@@ -58,18 +57,30 @@ def find_layout(
             cells = [cell.strip() for cell in next(parser, [])]
             is_parted = len(cells) > 1 or set(separators).isdisjoint(text)
             if is_parted and is_header(cells):
-                return Layout(separator, line, tuple(cells), parser.line_num)
-    if "\t" in separators and sum("\t" in text for text in rows.values()) > len(rows) / 2:
-        return Layout("\t")
+                return Layout(separator, tuple(cells), range(line, line + parser.line_num))
+    return None
+
+
+def find_separator(rows: Collection[str], separators: str) -> str:
+    """Choose the separator of rows without a header. It is a tab if most of them hold one.
+
+    Otherwise it is the one that comes first in most rows, since a text may hold any of them but the
+    id before it holds none.
+    """
+    if sum("\t" in text for text in rows) > len(rows) / 2:
+        return "\t"
     any_separator = f"[{re.escape(separators)}]"
     # A space before another separator does not count as one.
     first_separator = re.compile(f"(?! {any_separator}){any_separator}")
-    firsts = [found[0] for found in map(first_separator.search, rows.values()) if found]
-    return Layout(max(separators, key=firsts.count))
+    firsts = [found[0] for found in map(first_separator.search, rows) if found]
+    return max(separators, key=firsts.count)
 
 
-def first_rows(head: bytes) -> dict[int, str]:
-    """Return the first lines that are not empty rows, stripped, by their numbers."""
-    numbered = enumerate(map(str.strip, opening_lines(head)), 1)
-    filled = ((line, text) for line, text in numbered if text.strip(f' "{SEPARATORS}'))
-    return dict(islice(filled, _ROWS_SAMPLED))
+def first_rows(head: bytes, comment: str | None = None) -> dict[int, str]:
+    """Return the first lines that are neither empty rows nor comments, stripped, by number."""
+    rows = (
+        (line, text)
+        for line, text in enumerate(map(str.strip, opening_lines(head)), 1)
+        if text.strip(f' "{SEPARATORS}') and not (comment and text.startswith(comment))
+    )
+    return dict(islice(rows, _ROWS_SAMPLED))

@@ -1,27 +1,73 @@
-"""The one reader of JSON, whose objects may stand one a line, over several lines, or in arrays."""
+"""The one reader of JSON, whose objects may stand one a line, over several lines, or in arrays.
+
+msgspec decodes JSON Lines, a block in one call. Any other layout goes through Python's slower
+decoder, and so does a block that msgspec refuses. That decoder can say where a fault is, and it
+accepts the NaN and lone surrogates that Python's encoder writes.
+"""
 
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from ir_lm.errors import InputError
+import msgspec
+
+from ir_lm.errors import InputError, OnBroken, stop
 from ir_lm.formats.io import sources
-from ir_lm.formats.io.sources import TextSource
+from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.sources import LineBlock, TextSource
 from ir_lm.messages import LONGEST_SHOWN, shown
+from ir_lm.records import Origin
 
 MAX_NESTING = 100
 """How deep the arrays and objects of a record may lie inside each other."""
 TOO_DEEP = f"values are nested more than {MAX_NESTING} deep"
 
 _START = re.compile(rb'\s*+(?:(?:\[\s*+)?\{\s*+"|(?:\[\s*+\]|\{\s*+\})\s*+\Z)')
+# Two objects on lines of their own. A few broken lines may come first.
+_TWO_OBJECT_LINES = re.compile(rb"(?=\s*\{)(?:[^\n]*\n){0,3}?(?:\s*\{[^\n]*\}[ \t]*\n){2}")
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")  # Files joined by `cat` keep their byte-order marks.
 _LONGEST_TOKEN = 16
 """A fault this near the end of the text in hand may be only a cut token, such as `-Infini`."""
+_GROUP_SIZE = 1 << 20
+_RECORD_OVERHEAD = 32
+"""What a record counts for beside its size, so that a group of empty ones is bounded too."""
 
-FoundRecord = tuple[Mapping[str, Any], int, int]
+_decode_lines = msgspec.json.Decoder(dict).decode_lines
+_decode_object = json.JSONDecoder(strict=False).raw_decode
+
+Record = Mapping[Any, Any]
+FoundRecord = tuple[Record, int, int]
 """A record, the line on which it starts, and its size in characters."""
+
+
+class Records(NamedTuple):
+    """Some records of a file or of a program."""
+
+    rows: Sequence[Record]
+    origin: Origin
+    is_plain: bool = False
+    """Whether the values are sure to be of JSON's types and valid Unicode."""
+
+    def table(self, keys: Iterable[Any]) -> InputTable:
+        """Make a column of each key, with None where a record lacks it."""
+        columns = {key: [row.get(key) for row in self.rows] for key in keys}
+        size = len(self.rows)
+        return InputTable(columns, size, self.origin, is_plain=self.is_plain, are_records=True)
+
+    def tables(self) -> Iterator[InputTable]:
+        """Make a table of each stretch of records that have the same keys."""
+        start = 0
+        for keys, alike in groupby(self.rows, key=tuple):
+            rows = list(alike)
+            origin = self.origin.part(slice(start, start + len(rows)))
+            yield Records(rows, origin, self.is_plain).table(keys)
+            start += len(rows)
 
 
 def is_json(head: bytes) -> bool:
@@ -29,34 +75,111 @@ def is_json(head: bytes) -> bool:
     return _START.match(head) is not None
 
 
+def is_json_lines(head: bytes) -> bool:
+    """Whether a file's first objects each open and close on a line of their own."""
+    return _TWO_OBJECT_LINES.match(head) is not None
+
+
 def holds_records(value: object) -> bool:
     """Whether a value is a list of objects, and of nothing else."""
     return isinstance(value, list) and set(map(type, value)) == {dict}
 
 
-def read_records(source: TextSource) -> Iterator[FoundRecord]:
-    """Read each object that stands alone or in an outermost array."""
-    return Scanner(source, source.chunks()).records()
+def read_records(source: TextSource) -> Iterator[Records]:
+    """Read the objects that stand alone or in an outermost array, many at a time."""
+    if is_json_lines(source.head):
+        blocks = source.blocks()
+        return (records for block in blocks for records in block_records(source, block, stop))
+    return gathered(_Scanner(source, source.chunks()).records(), source.name)
 
 
-class Scanner:
+def block_records(source: TextSource, block: LineBlock, broken: OnBroken) -> Iterable[Records]:
+    """Read a block of JSON Lines. If it has a fault, each line is tried on its own."""
+    if decoded := _decoded(block, _decode_lines):
+        return [decoded]
+    with suppress(InputError):
+        scanner = _Scanner(source, [block.data], block.lines.start)
+        return gathered(list(scanner.records()), source.name)
+    found: list[FoundRecord] = []
+    for line, data in zip(block.lines, block.data.split(b"\n"), strict=False):
+        try:
+            found += list(_Scanner(source, [data], line).records())
+        except InputError as error:
+            broken(error)
+    return gathered(found, source.name)
+
+
+def block_table(block: LineBlock, keys: tuple[str, ...], required: object) -> InputTable | None:
+    """Read a block without making dicts, if each line has the `required` key and no unknown one."""
+    decoded = _decoded(block, lambda data: _struct_decoder(keys, required)(data))
+    # Many keys that few records have would make the columns far larger than the block.
+    if not decoded or len(decoded.rows) * len(keys) > len(block.data):
+        return None
+    columns = {
+        key: list(map(attrgetter(f"key{number}"), decoded.rows)) for number, key in enumerate(keys)
+    }
+    return InputTable(columns, len(decoded.rows), decoded.origin)
+
+
+@lru_cache(maxsize=8)
+def _struct_decoder(keys: tuple[str, ...], required: object) -> Callable[[bytes], list[Any]]:
+    """A key need not be a name that Python allows for an attribute, so attributes are numbered."""
+    names = {f"key{number}": key for number, key in enumerate(keys)}
+    members = [(name, Any) if key == required else (name, Any, None) for name, key in names.items()]
+    row_type = msgspec.defstruct(
+        "Row", members, rename=names, kw_only=True, forbid_unknown_fields=True, gc=False
+    )
+    return msgspec.json.Decoder(row_type).decode_lines
+
+
+def gathered(
+    found: Iterable[FoundRecord], source: str, *, is_plain: bool = False
+) -> Iterator[Records]:
+    """Gather records that come one at a time into groups of about a megabyte."""
+    rows: list[Record] = []
+    lines: list[int] = []
+    held = 0
+    for record, line, size in found:
+        rows.append(record)
+        lines.append(line)
+        held += size + _RECORD_OVERHEAD
+        if held >= _GROUP_SIZE:
+            yield Records(rows, Origin(source, lines), is_plain)
+            rows = []
+            lines = []
+            held = 0
+    if rows:
+        yield Records(rows, Origin(source, lines), is_plain)
+
+
+def _decoded(block: LineBlock, decode: Callable[[bytes], list[Any]]) -> Records | None:
+    """The records of a block, if msgspec finds one on each line that is not blank."""
+    try:
+        rows = decode(block.data)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+    lines: Sequence[int] = block.lines
+    if len(rows) != len(lines):
+        numbered = zip(lines, block.data.split(b"\n"), strict=False)
+        lines = [line for line, text in numbered if text.strip()]
+    if not rows or len(rows) != len(lines):
+        return None
+    return Records(rows, Origin(block.source, lines), is_plain=True)
+
+
+class _Scanner:
     """Takes objects one at a time from a stream of any length, and says where one is faulty.
 
     It holds only a chunk or so of the text. A record that runs past the end of that fails to
     decode, and is tried again with more.
-
-    Unlike msgspec, Python's decoder accepts the NaN and lone surrogates that its encoder writes.
     """
-
-    _decode = json.JSONDecoder(strict=False).raw_decode
 
     def __init__(self, source: TextSource, chunks: Iterable[bytes], line: int = 1) -> None:
         self._source = source
-        self._chunks = iter(chunks)
+        self._texts = codecs.iterdecode(chunks, "utf-8")
         self._text = ""
         self._position = 0  # In the text in hand.
         self._line = line  # Of that position, in the file.
-        self._cut_character = b""  # The first bytes of a character that the next chunk ends.
 
     def records(self) -> Iterator[FoundRecord]:
         """Read each object that stands alone or in an outermost array."""
@@ -80,6 +203,9 @@ class Scanner:
     def _error(self, problem: str) -> InputError:
         return InputError.at(self._source.name, self._line, problem)
 
+    def _line_at(self, position: int) -> int:
+        return self._line + self._text.count("\n", self._position, position)
+
     def _advance(self, position: int) -> None:
         self._line += self._text.count("\n", self._position, position)
         self._position = position
@@ -91,45 +217,33 @@ class Scanner:
             if character in ("{", ","):  # The usual cases need no search.
                 return character
             found = _NOT_SPACE.search(self._text, self._position)
-            if found:
-                self._advance(found.start())
-                return found[0]
-            self._advance(len(self._text))
-            if not self._read_more():
-                return ""
+            self._advance(found.start() if found else len(self._text))
+            if found or not self._read_more():
+                return found[0] if found else ""
 
     def _read_more(self) -> bool:
         """Drop the text that is done with, and add a chunk. Return False if there is none."""
-        chunk = next(self._chunks, None)
-        is_at_end = chunk is None
-        data = self._cut_character + (chunk or b"")
-        unread = self._text[self._position :]
         try:
-            text, used = codecs.utf_8_decode(data, "strict", is_at_end)
+            text = next(self._texts, "")
         except UnicodeDecodeError as error:
-            line = self._line + unread.count("\n") + data.count(b"\n", 0, error.start)
+            line = self._line_at(len(self._text)) + error.object.count(b"\n", 0, error.start)
             raise sources.undecodable(self._source.name, line) from None
-        if is_at_end:
-            return False
-        self._text = unread + text
-        self._position = 0
-        self._cut_character = data[used:]
-        return True
+        if text:
+            self._text = self._text[self._position :] + text
+            self._position = 0
+        return bool(text)
 
     def _record(self) -> FoundRecord:
         opening = self._peek()
         if not opening:
             raise self._error("the file ends inside an array; is it cut short?")
         if opening != "{":
-            start = self._text[self._position : self._position + LONGEST_SHOWN + 1].partition("\n")[
-                0
-            ]
-            raise self._error(
-                f'expected a JSON object like {{"id": "d1", "text": "..."}}, not {shown(start)}'
-            )
+            start = self._text[self._position :][: LONGEST_SHOWN + 1].partition("\n")[0]
+            example = '{"id": "d1", "text": "..."}'
+            raise self._error(f"expected a JSON object like {example}, not {shown(start)}")
         while True:
             try:
-                record, end = self._decode(self._text, self._position)
+                record, end = _decode_object(self._text, self._position)
                 break
             except json.JSONDecodeError as error:
                 self._read_past(error)
@@ -137,28 +251,24 @@ class Scanner:
                 raise self._error(TOO_DEEP) from None
             except ValueError:
                 raise self._error("a number has too many digits") from None
-        line = self._line
+        found = record, self._line, self._size_up_to(end)
+        self._advance(end)
+        return found
+
+    def _size_up_to(self, end: int) -> int:
         size = end - self._position
         if size > sources.MAX_RECORD_BYTES:
-            raise self._too_large()
-        self._advance(end)
-        return record, line, size
-
-    def _too_large(self) -> InputError:
-        return sources.too_large(
-            self._source.name, self._line, "the record", "write one object a line"
-        )
+            remedy = "write one object a line"
+            raise sources.too_large(self._source.name, self._line, "the record", remedy) from None
+        return size
 
     def _read_past(self, error: json.JSONDecodeError) -> None:
         """Read on if the record may only be cut off by the end of the text in hand, or raise."""
         if error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN:
-            held = len(self._text) - self._position
-            if held > sources.MAX_RECORD_BYTES:
-                raise self._too_large() from None
-            self._source.holding(held)
+            self._source.holding(self._size_up_to(len(self._text)))
             if self._read_more():
                 return
-        line = self._line + self._text.count("\n", self._position, error.pos)
+        line = self._line_at(error.pos)
         where = f"column {error.colno}" if line == self._line else f"line {line}"
         problem = error.msg.removesuffix(" at").lower()
         raise self._error(f"the record is not valid JSON: {problem} at {where}") from None

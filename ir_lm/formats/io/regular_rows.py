@@ -9,15 +9,13 @@ Only a block whose rows are all regular is split so. Any other is declined, and 
 `splitting`, which gives the same cells or names the fault.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import msgspec
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt8Array
 from ir_lm.formats.io.layout import Layout
 from ir_lm.formats.io.sources import LineBlock
+from ir_lm.formats.io.splitting import Split
 from ir_lm.jit import inline, kernel, unsigned
 
 _QUOTE, _LINE_FEED, _SPACE = b'"\n '
@@ -29,17 +27,8 @@ _HEAD_BYTES = 5
 _decode_cells = msgspec.msgpack.Decoder(list[str]).decode
 
 
-class Split(NamedTuple):
-    """The whole rows at the start of a block."""
-
-    lines: Sequence[int]
-    """The line on which each row starts."""
-    columns: list[list[str]]
-    lines_used: int
-
-
 def split_regular(block: LineBlock, layout: Layout) -> Split | None:
-    """Split a block whose rows are all as wide as each other, filled and rightly quoted."""
+    """Split a block whose rows are all as wide as each other, and rightly quoted."""
     if b"\r" in block.data:
         return None
     text = np.frombuffer(block.data, np.uint8)
@@ -55,19 +44,10 @@ def split_regular(block: LineBlock, layout: Layout) -> Split | None:
         return None
     width = len(cells) // rows
     columns = [cells[column::width] for column in range(width)]
-    if not _are_ordinary(columns[0], layout):
-        return None
     lines_used = int(lines_before[rows])
     if lines_used == rows:
         return Split(block.lines[:rows], columns, lines_used)
     return Split((block.lines.start + lines_before[:rows]).tolist(), columns, lines_used)
-
-
-def _are_ordinary(first_cells: list[str], layout: Layout) -> bool:
-    """Whether no row may be empty, repeat the header, or start with a byte-order mark."""
-    if layout.header_line and layout.names[0] in first_cells:
-        return False
-    return all(map(str.strip, first_cells)) and "\ufeff" not in "".join(first_cells)
 
 
 @inline

@@ -3,8 +3,8 @@
 Reading goes through these layers, and a reader enters at the one that it needs:
 
     open_bytes           the stored bytes, decompressed
-    TextSource.chunks    those bytes as UTF-8, with line feeds for line ends, cut anywhere
-    TextSource.blocks    the same, cut between lines, and with the lines' numbers
+    TextSource.chunks    those bytes as UTF-8, cut anywhere
+    TextSource.blocks    the same, cut between lines that end in line feeds, with their numbers
     TextSource.lines     one line at a time, as a string
 
 A failure in any layer becomes an `InputError` that names the file.
@@ -331,18 +331,28 @@ class TextSource:
 
         Bytes that are not in the encoding are left for reading to report.
         """
-        as_utf8 = _as_utf8(self.name, iter([self._first_stored]), self.encoding, errors="ignore")
-        return next(_with_line_feeds(as_utf8), b"").removeprefix(codecs.BOM_UTF8)
+        stored = iter([self._first_stored])
+        return _without_crlf(next(self._as_utf8(stored, errors="ignore")))
 
     def stored(self, remedy: str = "") -> bytes:
         """Read the whole file undecoded, for a format that declares its own encoding."""
         return self._whole(chain([self._first_stored], self._unread), remedy)
 
     def chunks(self) -> Iterator[bytes]:
-        """Read UTF-8 that is not yet checked, and that may be cut inside a character."""
-        stored = chain([self._first_stored], self._unread)
-        chunks = _with_line_feeds(_as_utf8(self.name, stored, self.encoding))
-        return chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
+        """Read UTF-8 that is not yet checked, and that may be cut inside a character or a CRLF."""
+        return self._as_utf8(chain([self._first_stored], self._unread))
+
+    def _as_utf8(self, chunks: Iterator[bytes], errors: str = "strict") -> Iterator[bytes]:
+        if self.encoding != "utf-8":
+            chunks = map(str.encode, codecs.iterdecode(chunks, self.encoding, errors))
+        try:
+            first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+            # A lone carriage return ends a line only in a file that has no line feeds at first.
+            returns_end_lines = b"\n" not in first and b"\r" in first[:-1]
+            for chunk in chain([first], chunks):
+                yield chunk.replace(b"\r", b"\n") if returns_end_lines else chunk
+        except UnicodeError:
+            raise undecodable(self.name, None, self.encoding) from None
 
     def blocks(self) -> Iterator[LineBlock]:
         """Read whole lines, many at a time."""
@@ -354,7 +364,8 @@ class TextSource:
             if len(unfinished) + rest_of_line > MAX_RECORD_BYTES:
                 raise too_large(self.name, line, "the line")
             if end:
-                data = unfinished + memoryview(chunk)[:end]  # The view saves a copy.
+                # The view saves a copy.
+                data = _without_crlf(unfinished + memoryview(chunk)[:end])
                 unfinished = b""
                 lines = range(line, line + count_lines(data))
                 yield LineBlock(self.name, lines, data)
@@ -362,7 +373,7 @@ class TextSource:
             unfinished += chunk[end:]
             self.holding(len(unfinished))
         if unfinished:
-            yield LineBlock(self.name, range(line, line + 1), unfinished + b"\n")
+            yield LineBlock(self.name, range(line, line + 1), _without_crlf(unfinished + b"\n"))
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Read every line with its number, blank ones too, without its line end."""
@@ -371,7 +382,8 @@ class TextSource:
 
     def text(self, remedy: str = "") -> str:
         """Read the whole text. If it is too large, the message ends with the `remedy`."""
-        return decode_utf8(self._whole(self.chunks(), remedy), self.name, self._first_line)
+        data = _without_crlf(self._whole(self.chunks(), remedy))
+        return decode_utf8(data, self.name, self._first_line)
 
     def _whole(self, chunks: Iterable[bytes], remedy: str) -> bytes:
         data = _joined(chunks, MAX_RECORD_BYTES)
@@ -380,41 +392,10 @@ class TextSource:
         return data
 
 
-def _as_utf8(
-    name: str, chunks: Iterator[bytes], encoding: str, errors: str = "strict"
-) -> Iterator[bytes]:
-    if encoding == "utf-8":
-        yield from chunks
-        return
-    try:
-        yield from map(str.encode, codecs.iterdecode(chunks, encoding, errors))
-    except UnicodeError:
-        raise undecodable(name, None, encoding) from None
-
-
-def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A lone carriage return ends a line only in a file that has no line feeds at first."""
-    held_return = b""
-    returns_end_lines = None  # Unknown until the first line end is seen.
-    for chunk in chunks:
-        chunk = held_return + chunk
-        held_return = b""
-        if returns_end_lines is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
-            returns_end_lines = b"\n" not in chunk
-        if b"\r" in chunk:
-            if chunk.endswith(b"\r"):  # Its line feed may open the next chunk.
-                chunk = chunk[:-1]
-                held_return = b"\r"
-            chunk = _without_crlf(chunk)
-            if returns_end_lines:
-                chunk = chunk.replace(b"\r", b"\n")
-        yield chunk
-    if held_return:
-        yield b"\n"
-
-
 def _without_crlf(chunk: bytes) -> bytes:
     """Deleting one byte is ten times quicker than replacing two, but would take lone ones too."""
+    if b"\r" not in chunk:
+        return chunk
     if _LONE_RETURN.search(chunk):
         return chunk.replace(b"\r\n", b"\n")
     return chunk.replace(b"\r", b"")

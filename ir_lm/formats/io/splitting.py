@@ -1,4 +1,4 @@
-"""Splitting a block of lines into rows of cells, one row at a time, with Python's `csv` module.
+"""Splitting a block of lines into rows of cells, with `str.split` and Python's `csv` module.
 
 CSV is quoted strictly. Most TSV is written without quoting, so there a quotation mark is text
 unless a pair of them encloses a whole cell.
@@ -6,9 +6,9 @@ unless a pair of them encloses a whole cell.
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from operator import methodcaller
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from ir_lm.errors import InputError, OnBroken, stop
 from ir_lm.formats.io import sources
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
 
+ITERATIONS = ("Q0", "0")
+"""What TREC's lines have in their second column."""
+
 _OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
 """A cell whose quotation mark is not closed, and which may therefore go on."""
 
@@ -31,38 +34,53 @@ _CUT_SHORT = "unexpected end of data"
 """What the `csv` module says if the lines end inside a quoted cell."""
 
 
+class Split(NamedTuple):
+    """The whole rows at the start of a block, which are all as wide as each other."""
+
+    lines: Sequence[int]
+    """The line on which each row starts."""
+    columns: list[list[str]]
+    lines_used: int
+
+
+def split_unquoted(block: LineBlock, layout: Layout) -> Split | None:
+    """Split a block in one call, if no cell needs a closer look and no row is ragged."""
+    text = block.data.decode(errors="surrogateescape")
+    may_be_indented = layout.is_csv and " " in text
+    if may_be_indented or any(mark in text for mark in '"\r\0') or has_surrogate(text):
+        return None
+    # A NUL takes the place of each line end as a cell of its own, and so shows the rows' widths.
+    separator = layout.separator
+    text = text.replace("\n", f"{separator}\0{separator}")
+    cells = text.split(None if separator == BLANKS else separator)
+    step = cells.index("\0") + 1
+    height = len(block.lines)
+    *columns, ends = [cells[column : step * height : step] for column in range(step)]
+    return Split(block.lines, columns, height) if columns and ends.count("\0") == height else None
+
+
 def split_rows(
-    block: LineBlock,
-    may_go_on: bool,
-    layout: Layout,
-    *,
-    keep_quotes: bool = False,
-    broken: OnBroken = stop,
+    block: LineBlock, may_go_on: bool, layout: Layout, broken: OnBroken = stop
 ) -> tuple[Iterator[Row], int]:
-    """Return the rows that are neither empty nor the header, and the number of lines used.
+    """Return the rows that are to be kept, and the number of lines used.
 
     If the file `may_go_on`, the lines of a last row whose quoted cell is open are left unused.
     """
     # Bytes that are not UTF-8 become lone surrogates, which show the rows that hold them.
     text = block.data.decode(errors="surrogateescape")
-    lines = text.split("\n")[:-1]
-    if "\ufeff" in text:  # Files joined by `cat` keep their byte-order marks.
-        lines = [line.removeprefix("\ufeff") for line in lines]
-    separator = layout.separator
+    # Files joined by `cat` keep their byte-order marks.
+    lines = [line.removeprefix("\ufeff") for line in text.split("\n")[:-1]]
     rows: Iterable[Row]
-    if '"' not in text and "\r" not in text:
-        # Each line is a row. Made one at a time, they give the garbage collector no work.
-        split = methodcaller("split", None if separator == BLANKS else separator)
-        cells = _parser(lines, 0, separator) if layout.is_csv else map(split, lines)
-        rows = zip(block.lines, cells, strict=True)
+    if layout.is_csv:
+        rows, used = _split_csv(lines, block, may_go_on, layout.separator, broken)
+    elif layout.separator == BLANKS:
+        rows = zip(block.lines, map(partial(_words, layout=layout), lines), strict=True)
         used = len(lines)
-    elif layout.is_csv:
-        rows, used = _split_csv(lines, block, may_go_on, separator, broken)
     else:
-        rows, used = _split_tsv(lines, block.lines, may_go_on, separator, keep_quotes)
+        rows, used = _split_tsv(lines, block.lines, may_go_on, layout)
     if has_surrogate(text):
         rows = _decodable(rows, block.source, broken)
-    return _filled(rows, layout), used
+    return kept_rows(rows, layout), used
 
 
 def _decodable(rows: Iterable[Row], source: str, broken: OnBroken) -> Iterator[Row]:
@@ -73,19 +91,37 @@ def _decodable(rows: Iterable[Row], source: str, broken: OnBroken) -> Iterator[R
             yield line, cells
 
 
-def _filled(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
-    first_name = layout.names[0] if layout.header_line else None
+def kept_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    """Drop the rows that are empty, repeat the header, or are comments."""
+    first_name = layout.names[0] if layout.header else None
     for row in rows:
         cells = row[1]
         first_cell = cells[0].strip() if cells else ""
-        is_header = first_cell == first_name and tuple(map(str.strip, cells)) == layout.names
-        if not is_header and (first_cell or any(map(str.strip, cells))):
+        if first_cell == first_name and tuple(map(str.strip, cells)) == layout.names:
+            continue
+        if layout.comment and first_cell.startswith(layout.comment):
+            # CSV has no comments, so a whole row that starts with # may hold an id such as `#7`.
+            is_whole = len(cells) == len(layout.names) and cells[-1].strip()
+            if layout.is_csv and layout.header and is_whole:
+                yield row
+        elif first_cell or any(map(str.strip, cells)):
             yield row
 
 
 def unquoted(cell: str) -> str:
     """Take off the quotation marks around a cell, unless a single one inside shows them as text."""
     return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
+
+
+def _words(line: str, layout: Layout) -> list[str]:
+    """The words of a line. Between two tabs, an id may hold a space."""
+    words = line.split()
+    if " " in line and "\t" in line:
+        cells = [cell.strip() for cell in line.strip().split("\t")]
+        has_spaced_id = len(cells) > 2 and all(cells) and " " not in cells[0] + cells[-1]
+        if has_spaced_id and (cells[1] in ITERATIONS or words[1] not in ITERATIONS):
+            words = cells
+    return _without_quotes(words, layout) if '"' in line else words
 
 
 def _split_csv(
@@ -118,19 +154,19 @@ def _split_csv(
 
 
 def _split_tsv(
-    lines: list[str], numbers: range, may_go_on: bool, separator: str, keep_quotes: bool
+    lines: list[str], numbers: range, may_go_on: bool, layout: Layout
 ) -> tuple[list[Row], int]:
     rows = []
     used = 0
     tried_until = 0  # Trying no line twice as part of a quoted cell keeps the time linear.
     while used < len(lines):
-        cells = lines[used].split(None if separator == BLANKS else separator)
+        cells = lines[used].split("\t")
         height = 1
         if '"' in lines[used]:
-            is_open = separator != BLANKS and any(map(_OPEN_CELL.fullmatch, cells))
-            cells = _without_quotes(cells, keep_quotes)
+            is_open = any(map(_OPEN_CELL.fullmatch, cells))
+            cells = _without_quotes(cells, layout)
             if is_open and used >= tried_until:
-                parser = _parser(lines, used, separator)
+                parser = _parser(lines, used, "\t")
                 try:
                     quoted_cells = next(parser)
                     if not any(map(_spans_rows, quoted_cells)):
@@ -145,9 +181,11 @@ def _split_tsv(
     return rows, used
 
 
-def _without_quotes(cells: list[str], keep_quotes: bool) -> list[str]:
-    """Marks that are to be kept still go if a quoted id or doubled marks show a spreadsheet."""
-    if keep_quotes and not _QUOTED_CELL.fullmatch(cells[0]):
+def _without_quotes(cells: list[str], layout: Layout) -> list[str]:
+    """A phrase loses its marks only if a quoted id or doubled marks show a spreadsheet."""
+    if layout.quotes == "text":
+        return cells
+    if layout.quotes == "phrases" and not _QUOTED_CELL.fullmatch(cells[0]):
         return [unquoted(cell) if '""' in cell else cell for cell in cells]
     return list(map(unquoted, cells))
 

@@ -1,27 +1,29 @@
-"""The one reader of CSV and TSV, for documents, topics, judgements and runs alike.
+"""The one reader of tables in text: CSV, TSV, and columns between blanks.
 
-Given a table's `Layout`, `read_rows` or `read_columns` reads what is below its header. Empty rows
-are dropped, and so is the header where files that were joined repeat it.
+Given a table's `Layout`, `read_tables` reads what is below its header. Empty rows and comments are
+dropped, and so is the header where files that were joined repeat it.
 """
 
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ir_lm.errors import InputError, OnBroken, notices, stop
 from ir_lm.formats.io import sources
+from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.layout import BLANKS, Layout, first_rows
 from ir_lm.formats.io.sources import LineBlock, TextSource
-from ir_lm.formats.io.splitting import Row, split_rows
+from ir_lm.formats.io.splitting import Row, split_rows, split_unquoted
 from ir_lm.messages import listed, shown
-
-if TYPE_CHECKING:
-    from ir_lm.formats.io.regular_rows import Split
+from ir_lm.records import Origin
 
 MAX_COLUMNS = 4096
+UNNAMED = "column "
+"""A column for which the header has no name is called this, with its number."""
 
 _MOST_PADDING = 16
 """A short row is filled up to at most this many times its cells, which bounds the memory."""
@@ -30,35 +32,41 @@ _WORTH_KERNEL_BYTES = 3 << 18
 # Before three digits, a comma may also mark thousands.
 _DECIMAL_COMMA = re.compile(r"-?[0-9]{1,15},(?:[0-9]{1,2}|[0-9]{4,})")
 
-Columns = tuple[Sequence[int], dict[str, list[str]]]
-"""The lines on which some rows start, and their cells by the name of each column."""
 Part = TypeVar("Part")
 
 
-def read_rows(source: TextSource, layout: Layout, *, keep_quotes: bool = False) -> Iterator[Row]:
-    """Read each row with its line. With `keep_quotes`, a phrase in TSV keeps its marks."""
-    split = partial(split_rows, layout=layout, keep_quotes=keep_quotes)
-    return chain.from_iterable(_split_blocks(source, layout, split))
-
-
-def read_columns(source: TextSource, layout: Layout, broken: OnBroken = stop) -> Iterator[Columns]:
+def read_tables(
+    source: TextSource, layout: Layout, broken: OnBroken = stop, *, may_compile: bool = False
+) -> Iterator[InputTable]:
     """Read many rows at a time, as the columns that the layout names.
 
-    A row may leave out empty last cells. One that has too many or far too few is `broken`.
+    If the caller `may_compile`, because it needs Numba anyway, a kernel splits a large table.
     """
     names = column_names(layout, source.name)
-    is_large = len(source.head) >= _WORTH_KERNEL_BYTES and layout.separator != BLANKS
+    split_regular = split_unquoted
+    if may_compile and len(source.head) >= _WORTH_KERNEL_BYTES:
+        from ir_lm.formats.io.regular_rows import split_regular
 
-    def split(block: LineBlock, may_go_on: bool) -> tuple[Columns, int]:
-        regular = _split_regular(block, layout) if is_large and may_go_on else None
-        if regular:
-            lines, columns, used = regular
-        else:
-            rows, used = split_rows(block, may_go_on, layout, broken=broken)
-            lines, columns = _as_columns(rows, layout, source.name, broken)
-        return (lines, dict(zip(names, columns, strict=True))), used
+    def split(block: LineBlock, may_go_on: bool) -> tuple[InputTable, int]:
+        regular = split_regular(block, layout) if may_go_on else None
+        if regular and (columns := _fitted(regular.columns, layout)):
+            origin = Origin(source.name, regular.lines)
+            return _table(names, columns, origin, layout), regular.lines_used
+        rows, used = split_rows(block, may_go_on, layout, broken)
+        return as_table(rows, layout, source.name, broken), used
 
-    return (part for part in _split_blocks(source, layout, split) if part[0])
+    return (table for table in _split_blocks(source, layout, split) if table.size)
+
+
+def read_rows(source: TextSource, layout: Layout) -> Iterator[Row]:
+    """Read each row with its line, for a caller that must see the rows to name their columns."""
+    return chain.from_iterable(_split_blocks(source, layout, partial(split_rows, layout=layout)))
+
+
+def first_row(source: TextSource, layout: Layout) -> Row | None:
+    """Look at the first row, and leave it to be read."""
+    start = TextSource(source.name, io.BytesIO(source.head[: sources.HEAD_BYTES]))
+    return next(read_rows(start, layout), None)
 
 
 def with_decimal_point(cell: str) -> str:
@@ -66,33 +74,15 @@ def with_decimal_point(cell: str) -> str:
     return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
 
 
-def _split_regular(block: LineBlock, layout: Layout) -> "Split | None":
-    """The quick way to split a block, if its rows are regular and fit the layout."""
-    from ir_lm.formats.io.regular_rows import split_regular
-
-    split = split_regular(block, layout)
-    if split is None:
-        return None
-    last = len(layout.names) - 1
-    if layout.last_takes_rest and len(split.columns) > last + 1:
-        rests = zip(*split.columns[last:], strict=True)
-        split.columns[last:] = [[_rejoined(cells, layout.separator) for cells in rests]]
-    return split if len(split.columns) == len(layout.names) else None
-
-
-def _rejoined(cells: Sequence[str], separator: str) -> str:
-    return separator.join(cells).rstrip(separator)
-
-
 def _split_blocks(
     source: TextSource, layout: Layout, split: Callable[[LineBlock, bool], tuple[Part, int]]
 ) -> Iterator[Part]:
     """Split each block below the header, together with the lines that the last one left unused."""
-    if layout.header_line > min(first_rows(source.head), default=1):
+    if layout.header.start > min(first_rows(source.head), default=1):
         notices.warning(
-            f"{source.name}: left out what is above the header on line {layout.header_line}"
+            f"{source.name}: left out what is above the header on line {layout.header.start}"
         )
-    line = layout.header_line + layout.header_height  # The first that is not yet used.
+    line = layout.header.stop or 1  # The first that is not yet used.
     unused = b""
     for block in source.blocks():
         if line not in block.lines and not unused:
@@ -117,10 +107,10 @@ def _from_line(block: LineBlock, line: int) -> bytes:
 
 def column_names(layout: Layout, source: str) -> list[str]:
     """Give each column a name of its own, such as `column 3` if the header has none for it."""
-    line = layout.header_line or None
+    line = layout.header.start or None
     if len(layout.names) > MAX_COLUMNS:
         raise InputError.at(source, line, f"the table has more than {MAX_COLUMNS:,} columns")
-    names = [name or f"column {number}" for number, name in enumerate(layout.names, 1)]
+    names = [name or f"{UNNAMED}{number}" for number, name in enumerate(layout.names, 1)]
     seen = set()
     for name in names:
         if name.lower() in seen:
@@ -129,26 +119,58 @@ def column_names(layout: Layout, source: str) -> list[str]:
     return names
 
 
-def _as_columns(
-    rows: Iterable[Row], layout: Layout, source: str, broken: OnBroken
-) -> tuple[list[int], list[list[str]]]:
-    width = len(layout.names)
-    fewest_cells = max(min(2, width), width // _MOST_PADDING)
+def _fitted(columns: list[list[str]], layout: Layout) -> list[list[str]] | None:
+    """The layout's columns, unless a block has others, or a row that may have to be dropped."""
+    last = len(layout.names) - 1
+    if layout.further_cells == "joined" and len(columns) > last + 1:
+        rests = [_joined(cells, layout) for cells in zip(*columns[last:], strict=True)]
+        columns = [*columns[:last], rests]
+    first_cells = columns[0]
+    text = "".join(first_cells)
+    may_be_header = layout.header and layout.names[0] in first_cells
+    has_marks = "\ufeff" in text or (layout.comment and layout.comment in text)
+    is_doubtful = may_be_header or has_marks or not all(map(str.strip, first_cells))
+    return None if is_doubtful or len(columns) != len(layout.names) else columns
+
+
+def as_table(
+    rows: Iterable[Row], layout: Layout, source: str, broken: OnBroken = stop
+) -> InputTable:
+    """Turn rows into the layout's columns. A row with too many or too few cells is `broken`."""
+    names = column_names(layout, source)
+    width = len(names)
+    fewest_cells = max(min(layout.fewest_cells, width), width // _MOST_PADDING)
     lines = []
     fitting = []
     for line, cells in rows:
-        if len(cells) > width and layout.last_takes_rest:
-            cells[width - 1 :] = [_rejoined(cells[width - 1 :], layout.separator)]
+        if len(cells) > width and layout.further_cells == "joined":
+            cells[width - 1 :] = [_joined(cells[width - 1 :], layout)]
         if len(cells) != width:
-            if len(cells) < fewest_cells or any(map(str.strip, cells[width:])):
-                problem = (
-                    f"expected {width} cells ({listed(layout.names)}) but found {len(cells)};"
-                    f" a cell that holds {layout.separator!r} or a line break needs quotation"
-                    " marks around it"
-                )
-                broken(InputError.at(source, line, problem))
+            is_long = layout.further_cells == "refused" and any(map(str.strip, cells[width:]))
+            if is_long or len(cells) < fewest_cells:
+                broken(InputError.at(source, line, _wrong_width(len(cells), layout)))
                 continue
             cells += [""] * (width - len(cells))
         lines.append(line)
         fitting.append(cells)
-    return lines, [list(map(itemgetter(column), fitting)) for column in range(width)]
+    columns = [list(map(itemgetter(column), fitting)) for column in range(width)]
+    return _table(names, columns, Origin(source, lines), layout)
+
+
+def _table(
+    names: list[str], columns: list[list[str]], origin: Origin, layout: Layout
+) -> InputTable:
+    by_name = dict(zip(names, columns, strict=True))
+    return InputTable(by_name, len(columns[0]), origin, layout.separator)
+
+
+def _joined(cells: Sequence[str], layout: Layout) -> str:
+    return layout.separator.join(cells).rstrip(layout.separator)
+
+
+def _wrong_width(found: int, layout: Layout) -> str:
+    problem = f"expected {len(layout.names)} cells ({listed(layout.names)}) but found {found}"
+    if layout.separator == BLANKS:
+        return problem
+    cure = f"a cell that holds {layout.separator!r} or a line break needs quotation marks around it"
+    return f"{problem}; {cure}"

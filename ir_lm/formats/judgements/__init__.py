@@ -1,6 +1,6 @@
 """The files of an experiment: topics, relevance judgements and runs.
 
 `topics`, `qrels` and `runs` each read one of the three, and `folders` finds them in a collection's
-folder. `columns` gives them any table in one shape. `pairs` finds the
-columns of judgements and runs, and `topic_tables` those of topics.
+folder. `inputs` opens whatever is given as tables. `pairs` finds the columns of judgements and
+runs, and `topic_tables` those of topics.
 """

@@ -14,18 +14,18 @@ These all give the same two folds:
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from ir_lm.errors import InputError
 from ir_lm.formats.io.ids import as_id
-from ir_lm.formats.io.keys import find_keys
-from ir_lm.formats.io.layout import BLANKS, SEPARATORS, find_layout
+from ir_lm.formats.io.keys import find_key
+from ir_lm.formats.io.layout import BLANKS, SEPARATORS, find_header
 from ir_lm.formats.io.records import is_json
-from ir_lm.formats.io.sources import PathLike, TextSource, open_text, read_text, source_name
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS
-from ir_lm.formats.judgements.pairs import text_table
+from ir_lm.formats.io.sources import PathLike, TextSource, open_text, source_name
+from ir_lm.formats.judgements.inputs import COMMENT, QUERY_COLUMNS, text_tables
 from ir_lm.messages import shown
 
 _TOPIC_COLUMNS = (*QUERY_COLUMNS, "topic", "query", "id")
@@ -53,29 +53,29 @@ def _from_file(path: PathLike) -> object:
     with open_text(path) as text:
         if not is_json(text.head) and not text.head.lstrip().startswith(b"["):
             return _from_table(text)
-    try:
-        return msgspec.json.decode(read_text(path))
-    except msgspec.DecodeError as error:
-        raise InputError.at(source_name(path), None, str(error)) from None
+        try:
+            return msgspec.json.decode(text.text())
+        except msgspec.DecodeError as error:
+            raise InputError.at(text.name, None, str(error)) from None
 
 
 def _from_table(text: TextSource) -> dict[str, list[str]]:
-    def is_header(cells: list[str]) -> bool:
-        return bool(find_keys(cells, _TOPIC_COLUMNS) and find_keys(cells, _FOLD_COLUMNS))
+    def columns(names: Iterable[str]) -> list[str | None]:
+        return [find_key(names, _TOPIC_COLUMNS), find_key(names, _FOLD_COLUMNS)]
 
-    layout = find_layout(text.head, is_header, SEPARATORS + BLANKS)
-    if not layout.names:
+    layout = find_header(text.head, lambda cells: all(columns(cells)), SEPARATORS + BLANKS)
+    if not layout:
         # Topics and folds are both numbers, so nothing else tells the columns apart.
         problem = "is no JSON, and so needs a header that names the columns topic and fold"
         raise InputError.at(text.name, None, problem)
-    topic_column = layout.names.index(find_keys(layout.names, _TOPIC_COLUMNS)[0])
-    fold_column = layout.names.index(find_keys(layout.names, _FOLD_COLUMNS)[0])
     folds: dict[str, list[str]] = {}
-    for line, cells in text_table(text, layout).rows:
-        is_short = len(cells) <= max(topic_column, fold_column)
-        if is_short or not (cells[topic_column] and cells[fold_column]):
-            raise InputError.at(text.name, line, "needs a topic and its fold")
-        folds.setdefault(cells[fold_column], []).append(cells[topic_column])
+    layout = replace(layout, further_cells="ignored", fewest_cells=1, comment=COMMENT)
+    for table in text_tables(text, layout):
+        rows = zip(*(table.columns[name] for name in columns(layout.names)), strict=True)
+        for row, (topic, fold) in enumerate(rows):
+            if not (topic and fold):
+                raise table.origin.error(row, "needs a topic and its fold")
+            folds.setdefault(fold, []).append(topic)
     # With the length first, fold 10 comes after fold 9.
     return {fold: folds[fold] for fold in sorted(folds, key=lambda fold: (len(fold), fold))}
 

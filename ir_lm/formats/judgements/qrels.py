@@ -1,20 +1,24 @@
 """Reading relevance judgements: TREC's four columns, BEIR's three, SMART's pairs, and JSON."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.io.layout import BLANKS
+from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.layout import BLANKS, Layout
 from ir_lm.formats.io.smart import smart_id
 from ir_lm.formats.io.sources import TextSource, source_name
-from ir_lm.formats.io.splitting import unquoted
+from ir_lm.formats.io.splitting import ITERATIONS, Row, unquoted
 from ir_lm.formats.io.spreadsheets import spreadsheet_remark
-from ir_lm.formats.judgements import cranfield, pairs
-from ir_lm.formats.judgements.columns import InputTable, Row, open_tables
+from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.folders import files_of
-from ir_lm.formats.judgements.pairs import ITERATIONS, Columns, Pair, PairReader
+from ir_lm.formats.judgements.inputs import text_tables
+from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
 from ir_lm.options import option, options_of
+from ir_lm.records import Origin
 
 Qrels = dict[str, dict[str, float]]
 """The grade of each judged document, by query. A whole grade is an int."""
@@ -26,14 +30,14 @@ _GRADE_NAMES = [
     ("relevant", "rating"),
     ("score",),
 ]
-_NAMES_BY_WIDTH = {2: ("qid", "docno"), 3: ("qid", "docno", "rel"), 4: ("qid", "", "docno", "rel")}
-_USUAL_GRADES = {str(grade): grade for grade in range(5)}
-"""These are looked up, which is quicker than parsing them."""
-_TRUTH_VALUES = {"true": 1, "false": 0}
-"""A column of booleans, as pandas, R and spreadsheets write it, in any case."""
+_NAMES_BY_WIDTH = {
+    2: ("query", "document"),
+    3: ("query", "document", "grade"),
+    4: ("query", "iteration", "document", "grade"),
+}
+_USUAL_GRADES = {"true": 1, "false": 0, **{str(grade): grade for grade in range(5)}}
+"""Truth values, as pandas, R and spreadsheets write them, and the grades that need no parsing."""
 _HIGHEST_GRADE = 10**9
-_THE_JUDGEMENTS = "the judgements"
-"""What messages call judgements that have no file."""
 
 
 def read_qrels(
@@ -41,7 +45,7 @@ def read_qrels(
     *,
     split: str | None = None,
     grades: Grades = "auto",
-    columns: Columns | None = None,
+    columns: Picks | None = None,
     encoding: str = "utf-8",
 ) -> Qrels:
     r"""Read relevance judgements in TREC's, BEIR's or SMART's format, as a table, or as JSON.
@@ -77,17 +81,18 @@ def read_qrels(
     """
     if grades not in get_args(Grades):
         raise ParameterError.unknown("way to read grades", grades, get_args(Grades))
-    reader = PairReader({"grade": _GRADE_NAMES}, columns)
-    name = _THE_JUDGEMENTS
+    reader = PairReader(_FORMAT, columns)
+    name = _FORMAT.name
+    tables: Iterable[InputTable]
     if isinstance(source, Mapping):
-        found = pairs.nested_pairs(source.items(), "grade", name)
+        tables = [reader.nested(source.items(), name)]
     elif isinstance(source, str | os.PathLike):
         files = files_of("judgements", source, split)
         name = source_name(files[0] if len(files) == 1 else source)
-        found = (pair for file in files for pair in _pairs(file, reader, encoding))
+        tables = (table for file in files for table in reader.read(file, encoding))
     else:
-        found = _pairs(source, reader, encoding)
-    qrels = _collect(found, name)
+        tables = reader.read(source, encoding)
+    qrels = _collect(tables, name)
     if grades == "cranfield" or (grades == "auto" and _has_cranfield_codes(qrels, name)):
         return _from_cranfield_codes(qrels, name)
     return qrels
@@ -104,95 +109,86 @@ def judged_documents(qrels: Qrels) -> list[str]:
     return list(dict.fromkeys(document for grades in qrels.values() for document in grades))
 
 
-def _pairs(given: object, reader: PairReader, encoding: str) -> Iterator[Pair]:
-    with open_tables(given, encoding, _THE_JUDGEMENTS, _NAMES_BY_WIDTH[3]) as tables:
-        if isinstance(tables, TextSource):
-            layout = reader.layout(tables.head)
-            table = pairs.text_table(tables, layout)
-            is_named = reader.picked or (layout and layout.names)
-            tables = [table if is_named else _named(table)] if table.names else []
-        for table in tables:
-            yield from reader.pairs(table)
-
-
-def _named(table: InputTable) -> InputTable:
-    """Name the columns of a file without a header, which shows its format only as a whole."""
-    rows = list(table.rows)
-    width = _checked_width(rows, table.source)
-    if width == 4 and _is_smart(rows):
-        width = 2
-        rows = [(line, [smart_id(cells[0]), smart_id(cells[1])]) for line, cells in rows]
-    elif (
-        width == 4
-        and table.separator == BLANKS
-        and all(cells[2].startswith('"') for _, cells in rows)
-    ):
-        # R, for one, puts quotation marks around all text and no number.
-        rows = [(line, list(map(unquoted, cells))) for line, cells in rows]
-    return table._replace(names=_NAMES_BY_WIDTH[width], rows=rows)
-
-
-def _checked_width(rows: list[Row], source: str) -> int:
-    """The number of columns that all rows have, once it is known that they can be judgements."""
-    first_line, first = rows[0]
-    width = len(first)
+def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[InputTable]:
+    """Name the columns by their number. Some formats of three or four show only as a whole."""
+    line, cells = first
+    width = len(cells)
 
     def refusal(finding: str) -> InputError:
         problem = f"expected 'query 0 document grade', but {finding}"
-        return InputError.at(source, first_line, f"{problem}; {option('columns')} names others")
+        return InputError.at(source.name, line, f"{problem}; {option('columns')} names others")
 
-    is_colbert = width == 4 and first[1] not in ITERATIONS and first[2] == "1" and "." in first[3]
-    if is_colbert or (width >= 6 and first[1].upper() in ITERATIONS):
-        raise InputError.at(source, first_line, "this looks like a run; the judgements come first")
+    is_colbert = width == 4 and cells[1] not in ITERATIONS and cells[2] == "1" and "." in cells[3]
+    if is_colbert or (width >= 6 and cells[1].upper() in ITERATIONS):
+        raise InputError.at(source.name, line, "this looks like a run; the judgements come first")
     if width not in _NAMES_BY_WIDTH:
         raise refusal(f"found {width} columns")
     # Without a digit, the line is more likely a header or a topic's text.
-    if not any(map(str.isdigit, first[1] if width == 2 else "".join(first))):
-        raise refusal(f"found {' '.join(first)!r:.60}")
-    for line, cells in rows:
-        if len(cells) != width:
-            problem = f"has {len(cells)} columns, but line {first_line} has {width}"
-            raise InputError.at(source, line, problem)
-    if width == 3 and len(rows) > 1 and all(cells[1] in ITERATIONS for _, cells in rows):
+    if not any(map(str.isdigit, cells[1] if width == 2 else "".join(cells))):
+        raise refusal(f"found {' '.join(cells)!r:.60}")
+    layout = replace(layout, names=_NAMES_BY_WIDTH[width], fewest_cells=width)
+    tables = list(text_tables(source, layout))
+
+    def whole(name: str) -> Iterator[str]:
+        return (cell for table in tables for cell in table.columns[name])
+
+    has_several_rows = sum(table.size for table in tables) > 1
+    if width == 3 and has_several_rows and all(cell in ITERATIONS for cell in whole("document")):
         raise refusal("the grade is missing")
-    return width
+    if width == 4 and _is_smart(whole):
+        return (_mapped(table, smart_id, ["query", "iteration"]) for table in tables)
+    is_words = width == 4 and layout.separator == BLANKS
+    if is_words and all(cell.startswith('"') for cell in whole("document")):
+        # R, for one, puts quotation marks around all text and no number.
+        return (_mapped(table, unquoted, ["query", "document", "grade"]) for table in tables)
+    return iter(tables)
 
 
-def _is_smart(rows: list[Row]) -> bool:
+def _is_smart(whole: Callable[[str], Iterator[str]]) -> bool:
     """SMART writes `query document 0 0` for each relevant document."""
-    for _, (_, document, third, fourth) in rows:
-        if not document.isdigit() or (third + fourth).strip("0."):
-            return False
+    if any(cell.strip("0.") for cell in chain(whole("document"), whole("grade"))):
+        return False
     # If the second column is all zeros too, this is TREC's format, about a document named 0.
-    return any(cells[1].strip("0") for _, cells in rows)
+    are_numbers = all(map(str.isdigit, whole("iteration")))
+    return are_numbers and any(cell.strip("0") for cell in whole("iteration"))
 
 
-def _collect(found: Iterable[Pair], source: str) -> Qrels:
-    """Gather the rows by query. A row without a value is relevant."""
+def _mapped(table: InputTable, change: Callable[[str], str], names: list[str]) -> InputTable:
+    """The named columns, changed, as the query, the document and perhaps the grade."""
+    columns = [list(map(change, table.columns[name])) for name in names]
+    return replace(table, columns=dict(zip(_NAMES_BY_WIDTH[len(names)], columns, strict=True)))
+
+
+_FORMAT = PairFormat("the judgements", {"grade": _GRADE_NAMES}, 1, _without_header)
+
+
+def _collect(tables: Iterable[InputTable], source: str) -> Qrels:
+    """Gather the rows by query. A row without a grade is relevant."""
     qrels: Qrels = {}
-    for line, query, document, column, value in found:
-        grade = _grade(value, source, line) if column else 1
-        earlier = qrels.setdefault(query, {}).setdefault(document, grade)
-        if earlier != grade:
-            problem = f"document {document} is judged both {earlier} and {grade} for query {query}"
-            cure = spreadsheet_remark([query, document]) or "keep one"
-            raise InputError.at(source, line, f"{problem}; {cure}")
+    for table in tables:
+        values = table.columns.get("grade", ["1"] * table.size)
+        rows = zip(table.columns["query"], table.columns["document"], values, strict=True)
+        for row, (query, document, value) in enumerate(rows):
+            grade = _grade(value, table.origin, row)
+            earlier = qrels.setdefault(query, {}).setdefault(document, grade)
+            if earlier != grade:
+                problem = f"is judged both {earlier} and {grade} for query {query}"
+                cure = spreadsheet_remark([query, document]) or "keep one"
+                raise table.origin.error(row, f"document {document} {problem}; {cure}")
     if not qrels:
         raise InputError.at(source, None, "holds no judgements")
     return qrels
 
 
-def _grade(value: object, source: str, line: int | None) -> float:
-    if type(value) is str and value in _USUAL_GRADES:
-        return _USUAL_GRADES[value]
-    if isinstance(value, str) and value.lower() in _TRUTH_VALUES:
-        return _TRUTH_VALUES[value.lower()]
-    number = pairs.as_number(value)
+def _grade(value: object, origin: Origin, row: int) -> float:
+    if isinstance(value, str) and value.lower() in _USUAL_GRADES:
+        return _USUAL_GRADES[value.lower()]
+    number = as_number(value)
     if abs(number) <= _HIGHEST_GRADE:
         return int(number) if number.is_integer() else number
     problem = f"a grade must be a small number, written like 2 or 0.5, not {value!r:.40}"
     cure = f"replace labels by their grades, or choose another column with {option('columns')}"
-    raise InputError.at(source, line, f"{problem}; {cure}")
+    raise origin.error(row, f"{problem}; {cure}")
 
 
 def _has_cranfield_codes(qrels: Qrels, source: str) -> bool:

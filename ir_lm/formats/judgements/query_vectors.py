@@ -1,18 +1,17 @@
 """Ready-made vectors of queries: a NumPy file with a row for each, or JSON records with ids."""
 
 import io
-from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
-from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.keys import find_key
-from ir_lm.formats.io.records import is_json, read_records
+from ir_lm.formats.io.records import is_json
 from ir_lm.formats.io.sources import PathLike, TextSource, open_bytes, source_name
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS
+from ir_lm.formats.judgements.inputs import QUERY_COLUMNS, json_tables
 
 _ID_KEYS = (*QUERY_COLUMNS, "id", "_id")
 _VECTOR_KEYS = ("vector", "embedding")
@@ -32,14 +31,15 @@ def read_query_vectors(path: PathLike) -> Float64Array | dict[str, ArrayLike]:
             ' lines such as {"id": "q1", "vector": [0.1, 0.2]}'
         )
     vectors: dict[str, ArrayLike] = {}
-    for record, line, _ in read_records(source):
-        id_key = find_key(record, _ID_KEYS)
+    for table in json_tables(source):
+        id_key = find_key(table.columns, _ID_KEYS)
         if id_key is None:
-            raise InputError.at(name, line, 'has no "id" to say which query it belongs to')
-        query = as_id(record[id_key], name, line)
-        if query in vectors:
-            raise InputError.at(name, line, f"gives the query {query!r} a second vector")
-        vectors[query] = record[_vector_key(record, name, line)]
+            raise table.origin.error(0, 'has no "id" to say which query it belongs to')
+        rows = zip(table.ids(id_key), table.columns[_vector_key(table)], strict=True)
+        for row, (query, vector) in enumerate(rows):
+            if query in vectors:
+                raise table.origin.error(row, f"gives the query {query!r} a second vector")
+            vectors[query] = vector
     return vectors
 
 
@@ -60,10 +60,10 @@ def _read_rows(data: bytes, name: str) -> Float64Array:
     return np.atleast_2d(rows)
 
 
-def _vector_key(record: Mapping[str, object], name: str, line: int) -> str:
+def _vector_key(table: InputTable) -> str:
     """A usual name for a vector, or else the only key that holds a list."""
-    named = find_key(record, _VECTOR_KEYS)
-    keys = [named] if named else [key for key, value in record.items() if isinstance(value, list)]
-    if len(keys) != 1:
-        raise InputError.at(name, line, 'needs one list of numbers, or else the key "vector"')
-    return keys[0]
+    named = find_key(table.columns, _VECTOR_KEYS)
+    lists = [key for key, values in table.columns.items() if isinstance(values[0], list)]
+    if not named and len(lists) != 1:
+        raise table.origin.error(0, 'needs one list of numbers, or else the key "vector"')
+    return str(named or lists[0])

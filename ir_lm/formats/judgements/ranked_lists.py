@@ -1,19 +1,16 @@
 """Putting a run's rows in trec_eval's order: by score, and then by id descending."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import compress
 from operator import gt
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.spreadsheets import spreadsheet_remark
-
-LineNumbers = Sequence[int | None]
-"""The line that each row came from, or None where that is not known."""
+from ir_lm.records import Origin
 
 
 class RankedIds(Protocol):
@@ -81,13 +78,12 @@ class RankedList(Mapping[str, float]):
         return f"<RankedList of {len(self):,} documents>"
 
 
-@dataclass(slots=True)
-class _OpenQuery:
-    """A query's rows so far. Scores and lines stay in the pieces that they came in."""
+class _Stretch(NamedTuple):
+    """Rows of one query that came together."""
 
-    ids: list[str] = field(default_factory=list)
-    scores: list[Sequence[float]] = field(default_factory=list)
-    lines: list[LineNumbers] = field(default_factory=list)
+    ids: list[str]
+    scores: Float64Array
+    origin: Origin
 
 
 class RunBuilder:
@@ -100,19 +96,14 @@ class RunBuilder:
     def __init__(self, source: str) -> None:
         self.source = source
         self._closed: dict[str, RankedList] = {}
-        self._open: dict[str, _OpenQuery] = {}
+        self._open: dict[str, list[_Stretch]] = {}
         self._newest: str | None = None
 
-    def add(
-        self, query: str, ids: Sequence[str], scores: Sequence[float], lines: LineNumbers
-    ) -> None:
+    def add(self, query: str, ids: list[str], scores: Float64Array, origin: Origin) -> None:
         """Take some of a query's rows."""
         if query not in self._open:
             self._begin(query)
-        rows = self._open[query]
-        rows.ids += ids
-        rows.scores.append(scores)
-        rows.lines.append(lines)
+        self._open[query].append(_Stretch(ids, scores, origin))
 
     def finish(self) -> dict[str, RankedList]:
         """The ranked lists, in the order in which their queries first came."""
@@ -126,20 +117,21 @@ class RunBuilder:
         if query in self._closed:
             # Its rows are scattered, so it stays open to the end.
             earlier = self._closed[query]
-            lines = [None] * len(earlier)
-            self._open[query] = _OpenQuery(earlier.ids, [earlier.scores.tolist()], [lines])
+            self._open[query] = [_Stretch(earlier.ids, earlier.scores, Origin(self.source))]
             return
         if self._newest is not None:
             self._close(self._newest)
-        self._open[query] = _OpenQuery()
+        self._open[query] = []
         self._newest = query
 
     def _close(self, query: str) -> None:
-        rows = self._open.pop(query)
-        ids = rows.ids
+        stretches = self._open.pop(query)
+        ids: list[str] = []
+        for stretch in stretches:
+            ids += stretch.ids
         if len(set(ids)) < len(ids):
-            self._refuse_repeat(query, rows)
-        scores = np.fromiter(chain(*rows.scores), np.float64, len(ids))
+            _refuse_repeat(query, stretches)
+        scores = np.concatenate([stretch.scores for stretch in stretches])
         if (scores[1:] > scores[:-1]).any():
             order = np.argsort(-scores, kind="stable")
             ids = [ids[row] for row in order.tolist()]
@@ -151,15 +143,16 @@ class RunBuilder:
             raise InputError.at(self.source, None, f"query {query} has an id that holds a NUL")
         self._closed[query] = ranked
 
-    def _refuse_repeat(self, query: str, rows: _OpenQuery) -> None:
-        first_lines: dict[str, int | None] = {}
-        for document, line in zip(rows.ids, chain(*rows.lines), strict=True):
-            if document in first_lines:
-                where = f" on line {first_lines[document]}" if first_lines[document] else ""
+
+def _refuse_repeat(query: str, stretches: list[_Stretch]) -> None:
+    earlier: dict[str, str] = {}
+    for ids, _, origin in stretches:
+        for row, document in enumerate(ids):
+            if document in earlier:
                 cure = spreadsheet_remark([query, document]) or "keep one"
-                problem = f"query {query} already has document {document}{where}; {cure}"
-                raise InputError.at(self.source, line, problem)
-            first_lines[document] = line
+                problem = f"query {query} already has document {document}{earlier[document]}"
+                raise origin.error(row, f"{problem}; {cure}")
+            earlier[document] = f" on line {origin.lines[row]}" if origin.lines else ""
 
 
 def _order_ties(ids: list[str], scores: Float64Array) -> None:

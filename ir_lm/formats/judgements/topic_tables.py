@@ -2,24 +2,25 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from ir_lm.errors import InputError, notices
+from ir_lm.formats.io.columns import Column, InputTable, all_names, numbered
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_keys, folded
-from ir_lm.formats.io.layout import BLANKS, SEPARATORS, Layout, find_layout, first_rows
-from ir_lm.formats.io.sources import TextSource, suffix_of
-from ir_lm.formats.io.tables import read_rows
-from ir_lm.formats.judgements.columns import (
-    QUERY_COLUMNS,
-    Column,
-    InputTable,
-    Row,
-    numbered,
-    uncommented,
+from ir_lm.formats.io.layout import (
+    BLANKS,
+    SEPARATORS,
+    Layout,
+    find_header,
+    find_separator,
+    first_rows,
 )
+from ir_lm.formats.io.sources import TextSource, suffix_of
+from ir_lm.formats.io.splitting import Row, kept_rows
+from ir_lm.formats.io.tables import as_table, read_rows
+from ir_lm.formats.judgements.inputs import COMMENT, QUERY_COLUMNS, trimmed, trimmed_cells
 from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
 from ir_lm.messages import shown
 from ir_lm.options import option
@@ -45,21 +46,31 @@ class TopicReader:
     id_field: Column | None
     by_position: bool
 
-    def from_text(self, source: TextSource) -> Iterator[RawTopic]:
+    def from_text(self, source: TextSource) -> Iterator[InputTable]:
         """The topics of a table, or of lines."""
-        lines = [line for line in first_rows(source.head).values() if not line.startswith(_REMARK)]
+        lines = list(first_rows(source.head, _REMARK).values())
         if not lines:
             return iter([])
         if all(map(_JUDGEMENT_OR_RESULT.fullmatch, lines)):
             raise InputError.at(source.name, None, "looks like judgements or a run, not topics")
         layout = self._header(source.head, lines[0])
-        if layout is None:
-            return self.from_table(self._without_header(source, lines))
+        if layout:
+            layout, rows = self._under_header(source, layout)
+        else:
+            layout, rows = self._without_header(source, lines)
+        return trimmed([as_table(rows, layout, source.name)] if rows else [], layout)
+
+    def _under_header(self, source: TextSource, layout: Layout) -> tuple[Layout, list[Row]]:
         is_query_first = bool(self._text_names(layout.names[:1]))
-        rows = _rows(source, layout, is_query_first=is_query_first)
+        layout = _for_topics(layout, is_query_first=is_query_first)
+        rows = _rows(source, layout)
+        for line, cells in rows:
+            if len(cells) == 1 < len(layout.names) and not _may_be_id(cells[0]):
+                problem = f"expected {len(layout.names)} cells but found 1, which is no id"
+                raise InputError.at(source.name, line, problem)
         if len(layout.names) == 2 and not is_query_first:
             rows = _rejoined(rows, layout.separator, source.name)
-        return self.from_table(InputTable(source.name, layout.names, rows, layout.separator))
+        return layout, rows
 
     def _header(self, head: bytes, first_line: str) -> Layout | None:
         def names_text(cells: list[str]) -> bool:
@@ -67,29 +78,28 @@ class TopicReader:
             return bool(self._text_names(cells)) and not _ID_FIRST.match(cells[0])
 
         def names_both(cells: list[str]) -> bool:
-            ids = find_keys(cells, [*chain(*_ID_COLUMNS), str(self.id_field)])
+            ids = find_keys(cells, [*all_names([_ID_COLUMNS]), str(self.id_field)])
             return bool(ids) and names_text(cells)
 
         def opens_file(cells: list[str]) -> bool:
             names_id = len(cells) > 1 and bool(find_keys(cells[:1], [*QUERY_COLUMNS, "id"]))
             return (names_id or names_text(cells)) and all(cell in first_line for cell in cells)
 
-        layouts = (
-            find_layout(head, names_both),
+        return (
+            find_header(head, names_both)
             # Queries hold spaces, so spaces can part only an id from a single text.
-            find_layout(head, lambda cells: len(cells) == 2 and names_both(cells), BLANKS),
+            or find_header(head, lambda cells: len(cells) == 2 and names_both(cells), BLANKS)
             # With only one known name, only the first line is sure not to be a topic.
-            find_layout(head, opens_file),
+            or find_header(head, opens_file)
         )
-        return next((layout for layout in layouts if layout.names), None)
 
     def _text_names(self, names: Sequence[str]) -> list[str]:
         asked = [name for name in asked_fields(self.field) if name and not name.isdigit()]
         return find_keys(names, [*TEXT_COLUMNS, *asked])
 
-    def _without_header(self, source: TextSource, lines: list[str]) -> InputTable:
+    def _without_header(self, source: TextSource, lines: list[str]) -> tuple[Layout, list[Row]]:
         """The id is the first cell, unless the user says otherwise."""
-        separator = find_layout("\n".join(lines).encode(), lambda _: False, "\t,;|: ").separator
+        separator = find_separator(lines, f"{SEPARATORS}:{BLANKS}")
         with_id = sum(_ID_FIRST.match(line) is not None for line in lines)
         # Queries that are to be numbered have ids to drop only if every one has.
         has_ids = with_id == len(lines) if self.by_position else with_id > len(lines) / 2
@@ -103,14 +113,14 @@ class TopicReader:
             separator = "," if suffix_of(source.name) == "csv" else ""
             is_query_first = self.by_position or not separator
         has_priorities = separator == ":" and len(lines) > 1 and all(map(_PRIORITY.match, lines))
-        most_cells = 3 if has_priorities else 2
-        rows = list(_rows(source, Layout(separator), most_cells, is_query_first=is_query_first))
+        layout = _for_topics(Layout(separator), is_query_first=is_query_first)
+        rows = _rows(source, layout, most_cells=3 if has_priorities else 2)
         widths = {len(cells) for _, cells in rows}
         # A table's rows are all as wide as each other, so a short one shows typed lines.
         if {2} < widths - {1} and separator != "\t" and not is_query_first:
-            rows = list(_rejoined(rows, separator, source.name))
+            rows = _rejoined(rows, separator, source.name)
             widths = {2}
-        names = numbered(max(widths, default=1))
+        names = list(numbered(max(widths, default=1)))
         if self.id_field is None and not (is_query_first and self.by_position):
             names[0] = "id"
             self._check_ids(rows, source.name)
@@ -118,7 +128,7 @@ class TopicReader:
                 rows = [(line, [first.rstrip(".)"), *others]) for line, (first, *others) in rows]
         if not has_numbers and len(set(names) - {"id"}) == 1:
             names[-1] = "text"
-        return InputTable(source.name, names, rows, separator)
+        return replace(layout, names=tuple(names)), rows
 
     def _check_ids(self, rows: list[Row], source: str) -> None:
         """Refuse first cells that may be queries, or a header."""
@@ -137,43 +147,29 @@ class TopicReader:
                     cure += f"; else give the id's column to {option('id_field')}"
                 raise InputError.at(source, line, f"{problem}; {cure}")
 
-    def from_table(self, table: InputTable) -> Iterator[RawTopic]:
+    def topics(self, table: InputTable) -> Iterator[RawTopic]:
         """The topics of a table, or of a record that maps ids to queries or to their fields."""
-        id_name = self._id_column(table)
-        rows = list(table.rows)
-        has_names = id_name or self._text_names(table.names) or _names_other_id(table)
-        is_mapping = table.are_records and len(rows) == 1 and not has_names
-        if not (id_name or is_mapping or self.by_position):
+        origin = table.origin
+        id_name = table.find(_ID_COLUMNS, option("id_field"), self.id_field)
+        has_other_id = any(_OTHER_ID.search(str(name)) for name in table.columns)
+        # Beside `request_id`, say, a plain `id` may be only the number of the row.
+        is_plain = self.id_field is None and id_name != "_id" and folded(id_name) == "id"
+        if is_plain and has_other_id and not self.by_position:
+            raise table.refusal("it is not clear which column is the id", option("id_field"))
+        has_names = id_name is not None or has_other_id or self._text_names(list(table.columns))
+        if table.are_records and table.size == 1 and not has_names:
+            for key, (value,) in table.columns.items():
+                fields = value if isinstance(value, dict) else {"text": value}
+                yield RawTopic(origin.line(0), as_id(key, origin.describe(0)), _texts(fields))
+            return
+        if id_name is None and not self.by_position:
             problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
             raise table.refusal(problem, option("id_field"))
-        width = len(table.names)
-        for line, cells in rows:
-            is_stray = len(cells) == 1 < width and table.names[0] != "1"
-            if (is_stray and not _may_be_id(cells[0])) or any(cells[width:]):
-                problem = f"has {len(cells)} columns, but the header names {width}"
-                raise InputError.at(table.source, line, problem)
-            record = dict(zip(table.names, cells, strict=False))
-            if is_mapping:
-                for key, value in record.items():
-                    fields = value if isinstance(value, dict) else {"text": value}
-                    yield RawTopic(line, as_id(key, table.source, line), _texts(fields))
-            else:
-                identifier = as_id(record.pop(id_name, None), table.source, line) if id_name else ""
-                yield RawTopic(line, identifier, record if table.separator else _texts(record))
-
-    def _id_column(self, table: InputTable) -> str | None:
-        if self.id_field is not None:
-            return table.chosen(self.id_field, option("id_field"))
-        usual = table.usual(_ID_COLUMNS, option("id_field"))
-        # Beside `request_id`, say, a plain `id` may be only the number of the row.
-        is_plain = usual != "_id" and folded(usual) == "id"
-        if is_plain and _names_other_id(table) and not self.by_position:
-            raise table.refusal("it is not clear which column is the id", option("id_field"))
-        return usual
-
-
-def _names_other_id(table: InputTable) -> bool:
-    return any(map(_OTHER_ID.search, table.names))
+        others = {name: values for name, values in table.columns.items() if name != id_name}
+        ids = [""] * table.size if id_name is None else table.ids(id_name)
+        for row, identifier in enumerate(ids):
+            fields = {name: values[row] for name, values in others.items()}
+            yield RawTopic(origin.line(row), identifier, _texts(fields))
 
 
 def _may_be_id(cell: str) -> bool:
@@ -190,24 +186,21 @@ def _texts(record: Mapping[str, object]) -> dict[str, str]:
     return texts
 
 
-def _rows(
-    source: TextSource, layout: Layout, most_cells: int = 2, *, is_query_first: bool
-) -> Iterator[Row]:
+def _for_topics(layout: Layout, *, is_query_first: bool) -> Layout:
+    """A query may be a phrase, be missing, or start with # as an operator or a hashtag does."""
+    comment = _REMARK if is_query_first else COMMENT
+    return replace(layout, quotes="phrases", fewest_cells=1, comment=comment)
+
+
+def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> list[Row]:
     """The trimmed cells of each row. Spaces and colons part a line into `most_cells` at most."""
-    rows: Iterable[Row]
     if layout.separator in set(SEPARATORS):
-        rows = read_rows(source, layout, keep_quotes=True)
+        rows = read_rows(source, layout)
     else:
-        rows = (
-            (line, _parted(text, layout.separator, most_cells))
-            for line, text in source.lines()
-            if text.strip() and line > layout.header_line
-        )
-    if not is_query_first:
-        return uncommented(rows, layout, source.name)
-    # A query may start with #, as an operator or a hashtag does.
-    kept = (row for row in rows if not row[1][0].startswith(_REMARK))
-    return ((line, list(map(str.strip, cells))) for line, cells in kept)
+        lines = ((line, text) for line, text in source.lines() if line >= layout.header.stop)
+        parted = ((line, _parted(text, layout.separator, most_cells)) for line, text in lines)
+        rows = kept_rows(parted, layout)
+    return [(line, trimmed_cells(cells)) for line, cells in rows]
 
 
 def _parted(line: str, separator: str, most_cells: int) -> list[str]:
@@ -216,13 +209,11 @@ def _parted(line: str, separator: str, most_cells: int) -> list[str]:
     return line.split(separator.strip() or None, most_cells - 1)
 
 
-def _rejoined(rows: Iterable[Row], separator: str, source: str) -> Iterator[Row]:
+def _rejoined(rows: list[Row], separator: str, source: str) -> list[Row]:
     """Rows of an id and one query, which came apart where it holds a comma or the like."""
-    is_noticed = False
-    for line, cells in rows:
-        if separator != "\t" and any(cells[2:]):
-            if not is_noticed:
-                notices.warning(f"{source}, line {line}: taking {separator!r} as part of the query")
-                is_noticed = True
-            cells = [cells[0], f"{separator} ".join(filter(None, cells[1:]))]
-        yield line, cells
+    parted = [row for row in rows if separator != "\t" and len(row[1]) > 2]
+    if parted:
+        notices.warning(f"{source}, line {parted[0][0]}: taking {separator!r} as part of the query")
+    for _, cells in parted:
+        cells[1:] = [f"{separator} ".join(filter(None, cells[1:]))]
+    return rows

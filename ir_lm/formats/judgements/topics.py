@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
+from ir_lm.formats.io.columns import Column
 from ir_lm.formats.io.smart import is_smart, smart_records
 from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.judgements import cranfield
-from ir_lm.formats.judgements.columns import Column, open_tables
 from ir_lm.formats.judgements.folders import files_of
+from ir_lm.formats.judgements.inputs import open_tables
 from ir_lm.formats.judgements.topic_fields import RawTopic, query_texts
 from ir_lm.formats.judgements.topic_markup import markup_topics
 from ir_lm.formats.judgements.topic_tables import TopicReader
@@ -102,13 +103,14 @@ def _raw_topics(given: object, reader: TopicReader, encoding: str) -> Iterator[R
     with open_tables(given, encoding, "the topics", ("id", "query")) as source:
         if not isinstance(source, TextSource):
             for table in source:
-                yield from reader.from_table(table)
+                yield from reader.topics(table)
         elif is_smart(source.head):
             yield from _smart_topics(source)
         elif _MARKUP.search(source.head):
             yield from markup_topics(source.text(), source.name, reader.id_field)
         else:
-            yield from reader.from_text(source)
+            for table in reader.from_text(source):
+                yield from reader.topics(table)
 
 
 def _smart_topics(source: TextSource) -> Iterator[RawTopic]:

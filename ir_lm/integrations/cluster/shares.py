@@ -31,6 +31,7 @@ from ir_lm.formats.documents.readers import jsonl
 from ir_lm.formats.documents.receipts import Receipt, Receipts, hash_file
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io import sources
+from ir_lm.formats.io.records import is_json_lines
 from ir_lm.formats.io.sources import TextSource
 from ir_lm.records import DocumentBatch
 
@@ -168,7 +169,7 @@ def _count_lines(piece: FilePiece, options: ReadOptions) -> int | None:
         else:
             format = detection.text_format_of(piece.file.label, head)
         # These are the stored bytes, so a compressed file does not pass.
-        if format is not jsonl.FORMAT or not jsonl.is_json_lines(head.replace(b"\r\n", b"\n")):
+        if format is not jsonl.FORMAT or not is_json_lines(head.replace(b"\r\n", b"\n")):
             return None
         stretch = _LineStretch(stream, piece)
         lines = 0

@@ -12,9 +12,10 @@ import numpy as np
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.analysis.terms import spare_term
 from ir_lm.errors import InputError
+from ir_lm.formats.io.frames import frame_tables, with_named_index
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_key
-from ir_lm.formats.judgements.columns import QUERY_COLUMNS, frame_columns
+from ir_lm.formats.judgements.inputs import QUERY_COLUMNS
 from ir_lm.parameters import checked
 from ir_lm.records import Text
 from ir_lm.strings import Strings
@@ -176,14 +177,14 @@ def query_mapping(queries: Any) -> dict[str, Query]:
 
 def _from_table(table: object) -> Iterator[tuple[object, object]]:
     """The (id, query) pairs of a pandas or Arrow table."""
-    columns = frame_columns(table)
-    ids = find_key(columns, _ID_COLUMNS)
-    texts = find_key(columns, _TEXT_COLUMNS)
-    if ids is None or texts is None:
-        raise InputError(
-            "a table of queries needs the columns qid (or query_id) and query (or text)"
-        )
-    return zip(columns[ids], columns[texts], strict=True)
+    for part in frame_tables(with_named_index(table), "the queries"):
+        ids = find_key(part.columns, _ID_COLUMNS)
+        texts = find_key(part.columns, _TEXT_COLUMNS)
+        if ids is None or texts is None:
+            raise InputError(
+                "a table of queries needs the columns qid (or query_id) and query (or text)"
+            )
+        yield from zip(part.columns[ids], part.columns[texts], strict=True)
 
 
 def id_list(ids: str | Iterable[str]) -> list[str]:

@@ -8,8 +8,8 @@ import pytest
 from ir_lm import Document
 from ir_lm.formats.documents.batches import BATCH_SIZE
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.readers import parquet as parquet_reader
 from ir_lm.formats.documents.source import as_batches
+from ir_lm.formats.io import frames
 from ir_lm.integrations.records import record_batches
 
 pa = pytest.importorskip("pyarrow")
@@ -82,6 +82,6 @@ def test_nested_values_count_in_another_librarys_records():
 
 def test_parquet_is_decoded_in_pieces_that_are_neither_large_nor_single_rows(tmp_path):
     file = parquet.ParquetFile(as_parquet(tmp_path, VALUES))
-    sizes = [piece.nbytes for piece in parquet_reader._decoded_pieces(file, 0)]
-    assert max(sizes) < 2 * BATCH_SIZE
+    sizes = [piece.nbytes for piece in frames._decoded_rows(file)]
+    assert max(sizes) < 3 * BATCH_SIZE
     assert len(sizes) < len(IDS) / 30

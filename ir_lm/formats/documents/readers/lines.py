@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.sources import TextSource
 from ir_lm.records import DocumentBatch, Origin
 
@@ -15,8 +16,8 @@ def read_line_documents(source: TextSource, rules: KeyRules) -> Iterator[Documen
         texts = {line: text for line, text in numbered if text.strip()}
         if texts:
             ids = [f"{rules.label}:{line}" for line in texts]
-            origin = Origin(source.name, list(texts))
-            yield rules.from_columns({"id": ids, "text": list(texts.values())}, origin)
+            columns = {"id": ids, "text": list(texts.values())}
+            yield rules.from_table(InputTable(columns, len(ids), Origin(source.name, list(texts))))
 
 
 FORMAT = TextFormat(

@@ -7,17 +7,18 @@ words' edges are found in the bytes, and each of the three columns that matter i
     7 Q0 d3 2 -21 tag             ids      "d12 d3  "
                                   scores   "-20.5,-21   ", which a JSON parser reads
 
-Anything unusual is declined, and left to the reader that takes one line at a time.
+Anything unusual is declined, and left to the table reader.
 """
-
-from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt8Array
-from ir_lm.formats.judgements.columns import COMMENT
-from ir_lm.formats.judgements.ranked_lists import RunBuilder
+from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.layout import BLANKS
+from ir_lm.formats.io.sources import LineBlock
+from ir_lm.formats.judgements.inputs import COMMENT
+from ir_lm.records import Origin
 
 _COLUMNS = 6
 _QUERY, _Q0, _DOCUMENT, _RANK, _SCORE, _TAG = range(_COLUMNS)
@@ -27,31 +28,27 @@ _SPACE, _LINE_FEED, _COMMA, _ZERO = b" \n,0"
 _decode_floats = msgspec.json.Decoder(list[float]).decode
 
 
-def add_regular_lines(data: bytes, first_line: int, run: RunBuilder) -> int:
-    """Add lines of valid UTF-8 and count them. Unless all are plain TREC lines, add none."""
-    if b'"' in data:
-        return 0
+def regular_table(block: LineBlock) -> InputTable | None:
+    """Read the queries, documents and scores of a block, if all its lines are plain TREC lines."""
+    # Decoding checks the bytes, and drops byte-order marks.
+    data = block.data if block.data.isascii() else block.text().encode()
     # With blanks at both ends, every word has two edges and room to be padded.
     text = np.frombuffer(b" " + data + b" " * _WIDEST, np.uint8)
     edges = _word_edges(text, data)
     if edges is None:
-        return 0
+        return None
     starts, ends = edges
-    count = len(starts[_QUERY])
-
+    count = len(block.lines)
     scores = _parse_scores(_padded(text, starts[_SCORE], ends[_SCORE]))
     ids = _padded(text, starts[_DOCUMENT], ends[_DOCUMENT]).tobytes().decode().split()
-    queries, first_rows = _query_groups(_padded(text, starts[_QUERY], ends[_QUERY]))
+    queries = _queries(_padded(text, starts[_QUERY], ends[_QUERY]))
     # A word with white space beyond ASCII, or a score with a comma, has come apart.
-    if not (len(ids) == len(scores) == count and len(queries) == len(first_rows)):
-        return 0
-    if any(query.startswith(COMMENT) or query.endswith((",", ";")) for query in queries):
-        return 0
-
-    for query, (start, end) in zip(queries, pairwise([*first_rows, count]), strict=True):
-        lines = range(first_line + start, first_line + end)
-        run.add(query, ids[start:end], scores[start:end], lines)
-    return count
+    if not len(queries) == len(ids) == len(scores) == count:
+        return None
+    if (text[starts[_QUERY]] == ord(COMMENT)).any():
+        return None
+    columns = {"query": queries, "document": ids, "score": scores}
+    return InputTable(columns, count, Origin(block.source, block.lines), BLANKS)
 
 
 def _word_edges(text: UInt8Array, data: bytes) -> tuple[Int64Array, Int64Array] | None:
@@ -101,9 +98,12 @@ def _parse_scores(words: UInt8Array) -> list[float]:
         return []
 
 
-def _query_groups(words: UInt8Array) -> tuple[list[str], list[int]]:
-    """The query of each stretch of lines that have the same one, and the stretch's first row."""
+def _queries(words: UInt8Array) -> list[str]:
+    """The padded words as strings, of which lines that follow each other share one."""
     keys = words.view(f"S{words.shape[1]}").ravel()
-    changes = np.flatnonzero(keys[1:] != keys[:-1]) + 1
-    first_rows = [0, *changes.tolist()]
-    return keys[first_rows].tobytes().decode().split(), first_rows
+    first_rows = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    queries = keys[first_rows].tobytes().decode().split()
+    if len(queries) != len(first_rows):
+        return []
+    repeats = np.diff(first_rows, append=len(keys))
+    return np.array(queries, object).repeat(repeats).tolist()

@@ -1,45 +1,40 @@
 """Reading a run, which is the ranked documents of each query, from a file or from objects."""
 
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from ir_lm import progress
+from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
+from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.ids import as_id
-from ir_lm.formats.io.sources import LineBlock, TextSource, opening_lines, source_name
-from ir_lm.formats.judgements.columns import InputTable, Row, open_tables
-from ir_lm.formats.judgements.pairs import (
-    ITERATIONS,
-    Columns,
-    Pair,
-    PairReader,
-    as_number,
-    peeked,
-    text_table,
-    word_rows,
-)
-from ir_lm.formats.judgements.ranked_lists import LineNumbers, RankedIds, RankedList, RunBuilder
-from ir_lm.formats.judgements.runs.by_columns import add_regular_lines
+from ir_lm.formats.io.layout import Layout
+from ir_lm.formats.io.sources import TextSource, source_name
+from ir_lm.formats.io.splitting import ITERATIONS, Row, split_rows
+from ir_lm.formats.io.tables import as_table
+from ir_lm.formats.judgements.inputs import text_tables
+from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
+from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
+from ir_lm.formats.judgements.runs.by_columns import regular_table
 from ir_lm.options import option, options_of
+from ir_lm.records import Origin
 
 _VALUE_NAMES = {"score": [["score"], ["sim", "similarity"]], "rank": [["rank"]]}
-_TREC_NAMES = ("qid", "", "docno", "rank", "score")
-_RANKED_NAMES = ("qid", "docno", "rank", "score", "")
+_TREC_NAMES = ("query", "Q0", "document", "rank", "score")
+_RANKED_NAMES = ("query", "document", "rank", "score", "")
 """The columns of ColBERT, whose last is a label, if it is there. MS MARCO has the first three."""
 _EXPECTED = "expected 'query Q0 document rank score tag'"
-_PIECE_BYTES = 1 << 17
-"""How much is taken apart at once. Smaller pieces take more calls of NumPy. The arrays of larger
-ones leave the processor's cache, and their memory is asked of the system afresh each time."""
 _THE_RUN = "the run"
 """What messages call a run that has no file."""
 
 
 def read_run(
-    source: object, *, columns: Columns | None = None, encoding: str = "utf-8"
+    source: object, *, columns: Picks | None = None, encoding: str = "utf-8"
 ) -> dict[str, RankedList]:
     """Read a run in TREC's, MS MARCO's or ColBERT's format, as a table, or as JSON.
 
@@ -67,122 +62,96 @@ def read_run(
     >>> run["7"].ids, run["7"]["a"]
     (['b', 'a'], -2.5)
     """
-    reader = PairReader(_VALUE_NAMES, columns)
+    reader = PairReader(PairFormat(_THE_RUN, _VALUE_NAMES, None, _without_header), columns)
     run = RunBuilder(source_name(source) if isinstance(source, str | os.PathLike) else _THE_RUN)
-    with open_tables(source, encoding, _THE_RUN, ("qid", "docno", "score")) as tables:
-        if isinstance(tables, TextSource):
-            _add_text(tables, reader, run)
-        else:
-            for table in tables:
-                _add_pairs(reader.pairs(table), run)
+    with progress.task("Reading the run") as advance:
+        for table in reader.read(source, encoding):
+            _add_table(table, run)
+            advance(table.size)
     return run.finish()
 
 
-def _add_text(source: TextSource, reader: PairReader, run: RunBuilder) -> None:
-    layout = reader.layout(source.head)
-    _, words = next(word_rows(enumerate(opening_lines(source.head))), (0, []))
-    if layout is None and not reader.picked and _is_trec(words):
-        with progress.task("Reading the run") as advance:
-            for block in source.blocks():
-                _add_trec_block(block, run)
-                advance(len(block.lines))
-        return
-    first, table = peeked(text_table(source, layout))
-    if not first:
-        return
-    if reader.picked or (layout and layout.names):
-        pairs = reader.pairs(table)
-    elif _is_trec(first):
-        rows = _trec_rows(table.rows, source.name)
-        pairs = reader.pairs(table._replace(names=_TREC_NAMES, rows=rows))
-    else:
-        names = _RANKED_NAMES[: max(len(first), 3)]
-        pairs = reader.pairs(table._replace(names=names, rows=_counted_rows(table)))
-    _add_pairs(pairs, run)
-
-
-def _is_trec(cells: Sequence[str]) -> bool:
+def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[InputTable]:
     """TREC's line may lack its tag, and then has as many cells as ColBERT's with a label."""
-    is_labelled = len(cells) == 5 and cells[2] == "1" and not cells[3].isdigit()
-    return len(cells) >= 5 and not is_labelled
+    line, cells = first
+    width = len(cells)
+    is_labelled = width == 5 and cells[2] == "1" and not cells[3].isdigit()
+    if width >= len(_TREC_NAMES) and not is_labelled:
+        names = (*_TREC_NAMES, *layout.names[len(_TREC_NAMES) :])
+        layout = replace(layout, names=names, further_cells="ignored", fewest_cells=5)
+        return _trec_tables(source, layout)
+    if width == 4 and cells[1] in ITERATIONS and "." not in cells[3]:
+        raise InputError.at(source.name, line, "this looks like judgements, which come first")
+    if cells[2:3] != ["1"]:
+        raise InputError.at(source.name, line, _not_ranked())
+    return _counting_up(text_tables(source, replace(layout, names=_RANKED_NAMES[:width])))
 
 
-def _counted_rows(table: InputTable) -> Iterator[Row]:
+def _trec_tables(source: TextSource, layout: Layout) -> Iterator[InputTable]:
+    if layout.quotes != "text":
+        yield from map(_with_ranks_checked, text_tables(source, layout))
+        return
+    for block in source.blocks():
+        table = regular_table(block)
+        if table is None:
+            rows, _ = split_rows(block, False, layout)
+            table = _with_ranks_checked(as_table(rows, layout, source.name))
+        yield table
+
+
+def _with_ranks_checked(table: InputTable) -> InputTable:
+    """With a space in an id, the rank would pass for the score."""
+    for row, rank in enumerate(table.columns["rank"]):
+        if not rank.lstrip("+-").replace(".", "", 1).isdigit():
+            raise table.origin.error(row, f"{_EXPECTED}, but the rank is not a number")
+    return table
+
+
+def _counting_up(tables: Iterable[InputTable]) -> Iterator[InputTable]:
     """Rows of `query document rank …`. Only counting up tells ranks from scores or grades."""
-    last_ranks: dict[str, int] = {}
-    above: Sequence[str] = []
-    for line, cells in table.rows:
-        rank = last_ranks.get(cells[0], 0) + 1
-        is_judgement = len(cells) == 4 and cells[1] in ITERATIONS and "." not in cells[3]
-        follows = len(cells) == len(above) > 3 and cells[0] == above[0]
-        # A fourth column that grows with the rank is no score.
-        rises = follows and as_number(cells[3]) > as_number(above[3])
-        if cells[2:3] != [str(rank)] or rises or (is_judgement and not above):
-            problem = f"{_EXPECTED}, or 'query document rank', best first and ranked from 1"
-            named = option("columns", {"query": 1, "document": 2, "score": 3})
-            cure = f"add the header 'query_id doc_id score', or name the columns, as in {named}"
-            if is_judgement:
-                cure = "this looks like judgements, which come first"
-            raise InputError.at(table.source, line, f"{problem}; {cure}")
-        last_ranks[cells[0]] = rank
-        above = cells
-        yield line, cells
+    last_rows: dict[str, tuple[int, float]] = {}
+    for table in tables:
+        scores = map(as_number, table.columns.get("score", [0] * table.size))
+        rows = zip(table.columns["query"], table.columns["rank"], scores, strict=True)
+        for row, (query, rank, score) in enumerate(rows):
+            last_rank, last_score = last_rows.get(query, (0, score))
+            # A fourth column that grows with the rank is no score.
+            if rank != str(last_rank + 1) or score > last_score:
+                raise table.origin.error(row, _not_ranked())
+            last_rows[query] = last_rank + 1, score
+        yield table
 
 
-def _add_trec_block(block: LineBlock, run: RunBuilder) -> None:
-    """Add TREC lines a piece at a time: by columns, or line by line if the piece is irregular."""
-    # Decoding checks the bytes, and drops byte-order marks.
-    data = block.data if block.data.isascii() else block.text().encode()
-    start = 0
-    first_line = block.lines.start
-    while start < len(data):
-        line_end = data.find(b"\n", start + _PIECE_BYTES)
-        end = len(data) if line_end < 0 else line_end + 1
-        piece = data[start:end]
-        count = add_regular_lines(piece, first_line, run)
-        if count == 0:
-            lines = piece.decode().split("\n")[:-1]
-            rows = _trec_rows(word_rows(enumerate(lines, first_line)), run.source)
-            _add_pairs(((line, row[0], row[2], "score", row[4]) for line, row in rows), run)
-            count = len(lines)
-        start = end
-        first_line += count
+def _not_ranked() -> str:
+    problem = f"{_EXPECTED}, or 'query document rank', best first and ranked from 1"
+    named = option("columns", {"query": 1, "document": 2, "score": 3})
+    return f"{problem}; add the header 'query_id doc_id score', or name the columns, as in {named}"
 
 
-def _trec_rows(rows: Iterable[Row], source: str) -> Iterator[Row]:
-    """Rows of `query Q0 document rank score`, without the tag and whatever follows it."""
-    for line, cells in rows:
-        if len(cells) < len(_TREC_NAMES):
-            raise InputError.at(source, line, f"{_EXPECTED}, but found {len(cells)} columns")
-        # With a space in an id, the rank would pass for the score.
-        if not cells[3].lstrip("+-").replace(".", "", 1).isdigit():
-            raise InputError.at(source, line, f"{_EXPECTED}, but the rank is not a number")
-        yield line, cells[: len(_TREC_NAMES)]
-
-
-def _add_pairs(pairs: Iterable[Pair], run: RunBuilder) -> None:
+def _add_table(table: InputTable, run: RunBuilder) -> None:
     """Add the rows, taking those together that follow each other with the same query."""
-    source = run.source
-    for query, rows in groupby(pairs, key=itemgetter(1)):
-        lines, _, ids, columns, values = zip(*rows, strict=True)
-        if None in columns:
-            raise InputError.at(source, lines[0], "needs a column named score or rank")
-        scores = _scores(values, source, lines)
-        if columns[0] == "rank":
-            # A low rank is a high score.
-            scores = [-rank for rank in scores]
-        run.add(query, ids, scores, lines)
+    if "score" in table.columns:
+        scores = _scores(table.columns["score"], table.origin)
+    elif "rank" in table.columns:  # A low rank is a high score.
+        scores = -_scores(table.columns["rank"], table.origin)
+    else:
+        raise table.origin.error(0, "needs a column named score or rank")
+    start = 0
+    for query, alike in groupby(table.columns["query"]):
+        rows = slice(start, start + len(list(alike)))
+        run.add(query, table.columns["document"][rows], scores[rows], table.origin.part(rows))
+        start = rows.stop
 
 
-def _scores(values: Sequence[Any], source: str, lines: LineNumbers) -> list[float]:
+def _scores(values: list[Any], origin: Origin) -> Float64Array:
     try:
-        scores = list(map(float, values))
+        scores = np.fromiter(values, np.float64, len(values))
     except (TypeError, ValueError, OverflowError):
-        scores = list(map(as_number, values))
-    if any(map(math.isnan, scores)):
-        row = list(map(math.isnan, scores)).index(True)
+        scores = np.array(list(map(as_number, values)))
+    if np.isnan(scores).any():
+        row = int(np.isnan(scores).argmax())
         problem = f"a score must be a number, written like -12.5, not {values[row]!r:.40}"
-        raise InputError.at(source, lines[row], problem)
+        raise origin.error(row, problem)
     return scores
 
 
@@ -217,13 +186,13 @@ def _ranked_list(query: str, results: object) -> RankedList:
     items: list[Any] = list(results.items() if isinstance(results, Mapping) else results)
     if all(map(is_pair, items)):
         documents = [document for document, _ in items]
-        scores = _scores([score for _, score in items], name, [None] * len(items))
+        scores = _scores([score for _, score in items], Origin(name))
     else:
         documents = items
-        scores = list(range(len(items), 0, -1))
+        scores = np.arange(len(items), 0, -1, np.float64)
     ids = [given if type(given) is str else as_id(given, name, None) for given in documents]
     run = RunBuilder(_THE_RUN)
-    run.add(query, ids, scores, [None] * len(ids))
+    run.add(query, ids, scores, Origin(_THE_RUN))
     return run.finish()[query]
 
 

@@ -10,7 +10,7 @@ from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError, ParameterError
 from ir_lm.formats.io.output import replacing
 from ir_lm.formats.io.sources import PathLike
-from ir_lm.formats.judgements.columns import COMMENT
+from ir_lm.formats.judgements.inputs import COMMENT
 from ir_lm.formats.judgements.ranked_lists import RankedIds, pack_ids
 from ir_lm.formats.judgements.runs.reader import as_run, is_pair, ranked_by_query
 
