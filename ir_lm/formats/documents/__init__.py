@@ -8,7 +8,7 @@ A path goes through these modules, in this order:
     files       what is done with one file; `members` picks the files of an archive, and `receipts`
                 takes down what each file of a folder held
     detection   which of the formats in `registry` a file is in
-    readers     one module for each format, which parses a file into records or columns
+    readers     one module for each format, which parses a file into records or tables
     keys        which key of a record is the id, which are searched, and which are metadata
     roles       how `keys` tells that; `nested` finds dotted keys, and `metadata` gathers the rest
     findings    what the user is told of those choices, and of broken records

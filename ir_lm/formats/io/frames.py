@@ -43,7 +43,11 @@ def frame_tables(frame: Any, source: str) -> Iterator[InputTable]:
         raise InputError.at(source, None, f"columns need distinct names: {listed(names)}")
     is_plain = is_arrow and all(_PLAIN_TYPE.fullmatch(str(kind)) for kind in frame.schema.types)
     for rows in _slices(frame):
-        columns = rows.to_pydict() if is_arrow else {name: values_of(rows[name]) for name in names}
+        if is_arrow:
+            with unpacking(source):  # Arrow does not check its texts before.
+                columns = rows.to_pydict()
+        else:
+            columns = {name: values_of(rows[name]) for name in names}
         yield InputTable(columns, len(rows), Origin(source), is_plain=is_plain)
 
 

@@ -90,7 +90,7 @@ def read_records(source: TextSource) -> Iterator[Records]:
     if is_json_lines(source.head):
         blocks = source.blocks()
         return (records for block in blocks for records in block_records(source, block, stop))
-    return gathered(_Scanner(source, source.chunks()).records(), source.name)
+    return gathered(_JsonScanner(source, source.chunks()).records(), source.name)
 
 
 def block_records(source: TextSource, block: LineBlock, broken: OnBroken) -> Iterable[Records]:
@@ -98,12 +98,12 @@ def block_records(source: TextSource, block: LineBlock, broken: OnBroken) -> Ite
     if decoded := _decoded(block, _decode_lines):
         return [decoded]
     with suppress(InputError):
-        scanner = _Scanner(source, [block.data], block.lines.start)
+        scanner = _JsonScanner(source, [block.data], block.lines.start)
         return gathered(list(scanner.records()), source.name)
     found: list[FoundRecord] = []
     for line, data in zip(block.lines, block.data.split(b"\n"), strict=False):
         try:
-            found += list(_Scanner(source, [data], line).records())
+            found += list(_JsonScanner(source, [data], line).records())
         except InputError as error:
             broken(error)
     return gathered(found, source.name)
@@ -167,7 +167,7 @@ def _decoded(block: LineBlock, decode: Callable[[bytes], list[Any]]) -> Records 
     return Records(rows, Origin(block.source, lines), is_plain=True)
 
 
-class _Scanner:
+class _JsonScanner:
     """Takes objects one at a time from a stream of any length, and says where one is faulty.
 
     It holds only a chunk or so of the text. A record that runs past the end of that fails to

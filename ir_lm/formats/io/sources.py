@@ -345,11 +345,11 @@ class TextSource:
     def _as_utf8(self, chunks: Iterator[bytes], errors: str = "strict") -> Iterator[bytes]:
         if self.encoding != "utf-8":
             chunks = map(str.encode, codecs.iterdecode(chunks, self.encoding, errors))
+        returns_end_lines = None  # They do only in a file that has no line feeds at first.
         try:
-            first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
-            # A lone carriage return ends a line only in a file that has no line feeds at first.
-            returns_end_lines = b"\n" not in first and b"\r" in first[:-1]
-            for chunk in chain([first], chunks):
+            for chunk in chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks):
+                if returns_end_lines is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
+                    returns_end_lines = b"\n" not in chunk
                 yield chunk.replace(b"\r", b"\n") if returns_end_lines else chunk
         except UnicodeError:
             raise undecodable(self.name, None, self.encoding) from None

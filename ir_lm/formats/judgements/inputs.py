@@ -62,11 +62,11 @@ def json_tables(source: TextSource) -> Iterator[InputTable]:
     """The records of a JSON file, with `{"queries": [...]}` opened up."""
     for records in read_records(source):
         for table in records.tables():
-            first, *others = list(table.columns.values()) or [[None]]
-            if others or not all(map(holds_records, first)):
+            columns = list(table.columns.values())
+            if len(columns) != 1 or not all(map(holds_records, columns[0])):
                 yield table
                 continue
-            for row, inner in enumerate(first):
+            for row, inner in enumerate(columns[0]):
                 yield from Records(inner, Origin(table.origin.describe(row))).tables()
 
 

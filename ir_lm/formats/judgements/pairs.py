@@ -52,7 +52,7 @@ class PairFormat(NamedTuple):
 
     name: str
     """What messages call them if they have no file."""
-    values: dict[str, UsualNames]
+    values: Mapping[str, UsualNames]
     """The roles that the number may play, the preferred one first."""
     listed_value: int | None
     """The number of a document that is only listed, as in `{query: [document]}`."""
@@ -105,8 +105,8 @@ class PairReader:
             documents += list(given)
             count = len(documents) - len(queries)
             queries += [as_id(key, source)] * count
-            is_listed = not isinstance(given, Mapping)
-            values += [self._format.listed_value] * count if is_listed else given.values()
+            listed_values = [self._format.listed_value] * count
+            values += given.values() if isinstance(given, Mapping) else listed_values
         origin = Origin(source)
         columns = {"query": queries, "document": as_ids(documents, origin), role: values}
         return InputTable(columns, len(queries), origin)

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.columns import Column, InputTable, all_names, numbered
@@ -147,8 +148,14 @@ class TopicReader:
                     cure += f"; else give the id's column to {option('id_field')}"
                 raise InputError.at(source, line, f"{problem}; {cure}")
 
-    def topics(self, table: InputTable) -> Iterator[RawTopic]:
-        """The topics of a table, or of a record that maps ids to queries or to their fields."""
+    def topics(self, tables: Iterable[InputTable]) -> Iterator[RawTopic]:
+        """The topics of tables, or of records that map ids to queries or to their fields."""
+        for _, alike in groupby(tables, key=lambda table: list(table.columns)):
+            stretch = list(alike)
+            for table in stretch:
+                yield from self._topics(table, is_lone=len(stretch) == table.size == 1)
+
+    def _topics(self, table: InputTable, *, is_lone: bool) -> Iterator[RawTopic]:
         origin = table.origin
         id_name = table.find(_ID_COLUMNS, option("id_field"), self.id_field)
         has_other_id = any(_OTHER_ID.search(str(name)) for name in table.columns)
@@ -157,7 +164,7 @@ class TopicReader:
         if is_plain and has_other_id and not self.by_position:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
         has_names = id_name is not None or has_other_id or self._text_names(list(table.columns))
-        if table.are_records and table.size == 1 and not has_names:
+        if table.are_records and is_lone and not has_names:
             for key, (value,) in table.columns.items():
                 fields = value if isinstance(value, dict) else {"text": value}
                 yield RawTopic(origin.line(0), as_id(key, origin.describe(0)), _texts(fields))

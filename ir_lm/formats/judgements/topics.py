@@ -102,15 +102,13 @@ def _raw_topics(given: object, reader: TopicReader, encoding: str) -> Iterator[R
     """The topics, by the reader that the start of the file calls for."""
     with open_tables(given, encoding, "the topics", ("id", "query")) as source:
         if not isinstance(source, TextSource):
-            for table in source:
-                yield from reader.topics(table)
+            yield from reader.topics(source)
         elif is_smart(source.head):
             yield from _smart_topics(source)
         elif _MARKUP.search(source.head):
             yield from markup_topics(source.text(), source.name, reader.id_field)
         else:
-            for table in reader.from_text(source):
-                yield from reader.topics(table)
+            yield from reader.topics(reader.from_text(source))
 
 
 def _smart_topics(source: TextSource) -> Iterator[RawTopic]:

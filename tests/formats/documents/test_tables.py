@@ -43,6 +43,11 @@ def test_a_first_row_that_could_be_a_header_gets_a_notice(read, caplog):
     assert "took this row for a document with the id 'animal'" in caplog.text
 
 
+def test_a_header_is_noticed_whatever_ends_the_lines(read):
+    with pytest.raises(InputError, match="looks like a header"):
+        read("a.csv", "sku,blurb\r1,x\r")
+
+
 def test_columns_can_be_named(read):
     assert read("a.tsv", "d1\tu\tT\tB\n", columns=["id", "url", "title", "body"]) == [
         ("d1", {"title": "T", "body": "B"}, {"url": "u"})

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt8Array
-from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.columns import Columns, InputTable
 from ir_lm.formats.io.layout import BLANKS
 from ir_lm.formats.io.sources import LineBlock
 from ir_lm.formats.judgements.inputs import COMMENT
@@ -47,7 +47,7 @@ def regular_table(block: LineBlock) -> InputTable | None:
         return None
     if (text[starts[_QUERY]] == ord(COMMENT)).any():
         return None
-    columns = {"query": queries, "document": ids, "score": scores}
+    columns: Columns = {"query": queries, "document": ids, "score": scores}
     return InputTable(columns, count, Origin(block.source, block.lines), BLANKS)
 
 
@@ -106,4 +106,5 @@ def _queries(words: UInt8Array) -> list[str]:
     if len(queries) != len(first_rows):
         return []
     repeats = np.diff(first_rows, append=len(keys))
-    return np.array(queries, object).repeat(repeats).tolist()
+    shared: list[str] = np.array(queries, object).repeat(repeats).tolist()
+    return shared

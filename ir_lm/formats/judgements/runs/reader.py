@@ -78,7 +78,9 @@ def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[
     is_labelled = width == 5 and cells[2] == "1" and not cells[3].isdigit()
     if width >= len(_TREC_NAMES) and not is_labelled:
         names = (*_TREC_NAMES, *layout.names[len(_TREC_NAMES) :])
-        layout = replace(layout, names=names, further_cells="ignored", fewest_cells=5)
+        layout = replace(
+            layout, names=names, further_cells="ignored", fewest_cells=len(_TREC_NAMES)
+        )
         return _trec_tables(source, layout)
     if width == 4 and cells[1] in ITERATIONS and "." not in cells[3]:
         raise InputError.at(source.name, line, "this looks like judgements, which come first")
@@ -88,6 +90,7 @@ def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[
 
 
 def _trec_tables(source: TextSource, layout: Layout) -> Iterator[InputTable]:
+    """Lines of plain words are read by columns, unless a block has an unusual one."""
     if layout.quotes != "text":
         yield from map(_with_ranks_checked, text_tables(source, layout))
         return
@@ -189,7 +192,7 @@ def _ranked_list(query: str, results: object) -> RankedList:
         scores = _scores([score for _, score in items], Origin(name))
     else:
         documents = items
-        scores = np.arange(len(items), 0, -1, np.float64)
+        scores = np.arange(len(items), 0, -1, dtype=np.float64)
     ids = [given if type(given) is str else as_id(given, name, None) for given in documents]
     run = RunBuilder(_THE_RUN)
     run.add(query, ids, scores, Origin(_THE_RUN))
