@@ -1,11 +1,6 @@
-"""Indexes saved by each released format version must open whole. Never make an archive again.
-
-When a new version is released, run `python -m tests.released.test_indexes` once, commit its
-archive, and add it to RELEASED_VERSIONS.
-"""
+"""Indexes that 0.1.0 saved can be read, changed and merged. Never make an archive again."""
 
 import tarfile
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,18 +13,6 @@ from ir_lm.storage.writer.merge import due_for_compacting
 from tests import naive
 
 HERE = Path(__file__).parent
-RELEASED_VERSIONS = [1]
-FIRST = [
-    {"id": "flood", "title": "Rivers", "text": "Rivers flood in the spring.", "year": 1999},
-    {"id": "gone", "title": "Doomed", "text": "A vanished river.", "year": 2000},
-    {"id": "007", "text": "An old tide.", "year": 2001},
-    {"id": "猫#1", "text": "Ein café 猫", "tags": ["a", "b"]},
-    {"id": "echo", "text": "spring " * 300 + "river"},
-    {"id": "empty", "text": ""},
-    {"id": "delta", "text": "river delta"},
-    {"id": "bank", "text": "river bank"},
-]
-SECOND = [{"id": "007", "title": "Tides", "text": "The spring tide floods.", "year": 2020}]
 TERMS = {
     "flood": ["river", "river", "flood", "spring"],
     "007": ["tide", "spring", "tide", "flood"],
@@ -41,9 +24,10 @@ TERMS = {
 }
 
 
-@pytest.fixture(params=RELEASED_VERSIONS)
-def saved(request, tmp_path):
-    with tarfile.open(HERE / f"indexes-{request.param}.tar.xz") as archive:
+@pytest.fixture
+def saved(tmp_path):
+    """A full and a minimal index of TERMS, in which one document was replaced and one deleted."""
+    with tarfile.open(HERE / "indexes-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path
 
@@ -61,7 +45,7 @@ def test_it_scores_and_changes_as_a_new_one_does(saved, kind):
     index, collection = Index.open(saved / kind), naive.Collection(TERMS)
     index.verify()
     assert sorted(index.ids()) == sorted(TERMS)
-    assert index.info()["format_version"] in RELEASED_VERSIONS
+    assert index.info()["format_version"] == 1
     for model in (Dirichlet(mu=10), JelinekMercer(), index.resolve()):
         expected = collection.search(model, ["spring", "river", "猫"])
         naive.assert_ranks(index.search("the spring rivers 猫", model), expected, 10)
@@ -91,7 +75,7 @@ def test_an_index_may_hold_segments_of_several_versions(saved, kind):
     index = Index.open(saved / kind)
     index.verify()
     versions = {segment.data.version for segment in index.snapshot.segments}
-    assert min(versions) in RELEASED_VERSIONS
+    assert min(versions) == 1
     assert max(versions) == FORMAT_VERSION
     assert index.info()["minimal"] == (kind == "minimal")
     fresh = Index.build(TERMS | {"new": ["spring", "river"]})
@@ -164,19 +148,3 @@ def test_compacting_folds_a_lone_segment_that_has_nothing_else_to_drop(repeated_
     index.compact()
     assert list(map(len, stored_columns(index))) == [32]
     assert_answers_from_its_text(index)
-
-
-def save_todays_version():
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        tarfile.open(HERE / f"indexes-{FORMAT_VERSION}.tar.xz", "x:xz") as archive,
-    ):
-        for kind in ("full", "minimal"):
-            index = Index.build(FIRST, Path(scratch, kind), minimal=kind == "minimal")
-            index.add(SECOND, duplicates="replace")
-            index.delete("gone")
-            archive.add(index.path, kind)
-
-
-if __name__ == "__main__":
-    save_todays_version()

@@ -19,6 +19,7 @@ from ir_lm.storage.files.folder import LOCK_NAMES
 from ir_lm.storage.files.manifest import MANIFEST_NAME
 from ir_lm.storage.writer.merge import MERGE_FACTOR
 from tests import naive
+from tests.released.test_recorded import unpack
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
@@ -94,7 +95,9 @@ def state(path):
     index = Index.open(path)
     index.verify()
     documents = {each.id: each.text for each in index.documents()}
-    return documents, naive.results(index.search("apple pear", k=99)), index.info()["segments"]
+    results = naive.results(index.search("apple pear", k=99))
+    info = index.info()
+    return documents, results, info["segments"], info["format_version"]
 
 
 def leftovers(path):
@@ -178,7 +181,7 @@ def test_the_add_really_merges(original, tmp_path):
     assert (trial.old[2], trial.new[2]) == (MERGE_FACTOR - 1, 1)
 
 
-def test_sigkill_at_every_step(trial):
+def kill_at_every_step(trial):
     def work(step):
         with Steps(step, lambda: os.kill(os.getpid(), signal.SIGKILL)).installed():
             trial.run()
@@ -187,6 +190,20 @@ def test_sigkill_at_every_step(trial):
         assert in_a_child(lambda: work(step)) == -signal.SIGKILL
 
     trial.check_every_step(kill_at)
+
+
+def test_sigkill_at_every_step(trial):
+    kill_at_every_step(trial)
+
+
+@pytest.mark.parametrize("name", ["delete", "replace and merge", "compact"])
+def test_sigkill_at_every_step_of_an_upgrade(name, original, tmp_path):
+    unpack(1, tmp_path)
+    trial = Trial(name, tmp_path / "nearly-merged", tmp_path / "index")
+    fresh = Trial(name, original, tmp_path / "fresh")
+    assert trial.old == (*fresh.old[:-1], 1)
+    assert trial.new == fresh.new
+    kill_at_every_step(trial)
 
 
 def test_a_full_disk_at_every_step(trial):
