@@ -12,6 +12,7 @@ Format 1 differs from format 2 in these ways:
 - Each token takes 32 bits.
 - A segment may give one field many columns.
 - Its deletions have a flag for every document, and the counts that are left for every term.
+- No stored text is abridged, and a chunk lacks the two items for that. Their defaults serve.
 - It lists bulky metadata in full. The current reader takes that as it is.
 """
 

@@ -2,7 +2,7 @@
 
 This one has two rows, of which the second has no title and no metadata:
 
-    [2, {"title": ["Tides", ""], "text": ["They turn.", "It flows."]}, [{"year": 1999}, {}]]
+    [2, {"title": ["Tides", ""], "text": ["They turn.", "It flows."]}, [{"year": 1999}, {}], [], 0]
 
 Where there is much text, it is abridged as `abridging.py` describes, and follows the JSON row by
 row. The JSON then names the fields, and counts the bytes of the whole texts with their ENDs:
@@ -40,7 +40,7 @@ _LEAST_CHARACTERS_PER_TOKEN = 2
 """With fewer, as where Chinese is cut into overlapping pairs, abridging would slow indexing."""
 
 
-class Chunk(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
+class Chunk(msgspec.Struct, array_like=True, gc=False):
     """Consecutive rows, with a list of texts for each field."""
 
     rows: int
