@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ir_lm.analysis.term_numbers import TextTerms
 from ir_lm.analysis.tokens import parts_covered, term_of
@@ -44,6 +45,8 @@ _SPACE = ord(" ")
 _FIRST_LETTER = ord("A")
 _NOT_ASCII = unsigned(0x80)
 _CASE_BIT = 0x20
+_EACH_BYTE = unsigned(0x0101010101010101)
+_TOP_BITS = _NOT_ASCII * _EACH_BYTE
 _NOWHERE = -1
 _DISAGREES = -1
 
@@ -254,7 +257,8 @@ def expand(
     row of field `bounds`. `size` is at least the number of bytes that they have, with their ENDs.
     """
     whole = np.empty(size + _HEADER_BYTES * (1 + len(bounds) * len(columns)) + PADDING, np.uint8)
-    written = _expand(segment, abridged, first_row, bounds, columns, whole)
+    padded = np.frombuffer(abridged + bytes(WORD_BYTES), np.uint8)
+    written = _expand(segment, padded, first_row, bounds, columns, whole)
     return None if written == _DISAGREES else _DECODER.decode(whole.data[:written])
 
 
@@ -267,19 +271,37 @@ def _put_header(whole: UInt8Array, start: int, kind: int, count: int) -> None:
 
 
 @inline
+def _bytes_before_mark(word: int) -> int:
+    """How many of a word's bytes come before the first that is END or a mark."""
+    # Adding to the low seven bits of such a byte carries into its top bit, which is set as well.
+    carried = (word & ~_TOP_BITS) + unsigned(0x100 - _END) * _EACH_BYTE
+    return signed(trailing_zeros(carried & word & _TOP_BITS)) >> 3
+
+
+@inline
 def _expand_text(
-    terms: SegmentTerms, index: int, abridged: bytes, read: int, whole: UInt8Array, written: int
+    terms: SegmentTerms,
+    index: int,
+    abridged: UInt8Array,
+    read: int,
+    whole: UInt8Array,
+    written: int,
 ) -> tuple[int, int]:
     """Expand the text whose tokens start at `index`. Returns the new `read` and `written`."""
     tokens = Tokens(terms.codes, terms.escape_starts, terms.escaped)
     room = len(whole) - PADDING
-    while read < len(abridged) and written < room:
+    while read + WORD_BYTES <= len(abridged) and written < room:
+        # The bytes before the next mark are copied as one word, since their number would be
+        # mispredicted.
+        word = load_word(abridged, read)
+        store_word(whole, written, word)
+        plain = _bytes_before_mark(word)
+        read += plain
+        written += plain
+        if plain == WORD_BYTES:
+            continue
         byte = signed(abridged[unsigned(read)])
         read += 1
-        if byte < _END:
-            whole[unsigned(written)] = byte
-            written += 1
-            continue
         if byte == _END:
             return read, written
         term = _GAP_TERM
@@ -304,7 +326,7 @@ def _expand_text(
 @kernel
 def _expand(
     segment: Bundle[SegmentTerms],
-    abridged: bytes,
+    abridged: UInt8Array,
     first_row: int,
     bounds: Matrix[UInt32Array],
     columns: Int64Array,
