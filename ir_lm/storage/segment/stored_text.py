@@ -24,7 +24,7 @@ import numpy as np
 import zstandard
 
 from ir_lm.analysis.term_numbers import TextTerms
-from ir_lm.arrays import GenericArray, Int64Array, UInt32Array, frozen
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.jit import Bundle, pack
 from ir_lm.jit.workers import Workers
 from ir_lm.records import DocumentBatch, Text
@@ -190,7 +190,7 @@ class StoredTextReader(ComponentReader):
         if len(kept) < len(bounds):
             dropped = np.delete(np.arange(len(bounds)), self.rows)
             bounds[dropped] = self._file.read("dropped_bounds", np.uint32)
-        return frozen(bounds)
+        return bounds
 
     def _edges_of(self, names: Iterable[str]) -> Int64Array:
         """The columns of each field's start and stop. A field without words may have none."""

@@ -78,7 +78,7 @@ def encode_tokens(
     escape_starts = np.empty(_stretches(len(tokens)), np.uint32)
     # Only the entries that are written take memory.
     escaped = np.empty(len(tokens), np.uint32)
-    count = _encode(frozen(tokens), new_numbers, codes, escape_starts, escaped)
+    count = _encode(tokens, new_numbers, codes, escape_starts, escaped)
     return Tokens(frozen(codes), frozen(escape_starts), frozen(escaped[:count]))
 
 
