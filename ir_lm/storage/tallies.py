@@ -42,7 +42,7 @@ def with_changes(table: NDArray[Count], changes: NDArray[Count], keys: int) -> N
     order = np.insert(np.arange(len(table)), places[is_new], len(table) + np.flatnonzero(is_new))
     rows = np.concatenate([table, changes])
     rows[places[~is_new], keys:] += changes[~is_new, keys:]
-    return rows.take(order[rows[order, keys] != 0], axis=0)
+    return rows.take(order.compress(rows[order, keys] != 0), axis=0)
 
 
 def _packed_keys(tables: list[NDArray[Count]], keys: int) -> list[Int64Array]:

@@ -7,5 +7,6 @@ the documents, so it follows every add and delete, and costs about the same at a
 - `completion` goes on from what has been typed: `boundary la` gives `boundary layer`.
 - `keywords` groups words that were typed in any order: `layer boundary` gives `boundary layer`.
 - `sampler` draws the sample of documents that both of them read.
+- `term_pool` holds all the terms that an unfinished word may have.
 - `surface` finds words as people write them, since the index's own terms are stemmed.
 """

@@ -5,8 +5,8 @@ Take `turbulent boundary la`. Its *context* is the finished words, `turbulent bo
 
 1. The index finds a sample of the documents in which the context's terms are followed by a term
    that the prefix may become.
-2. The stored text of those documents gives the *endings*, such as `layer` and `layer separates`,
-   as their authors wrote them.
+2. Those documents are grouped by the term that comes next. A few of each of the largest groups are
+   read for the *endings*, such as `layer` and `layer separates`, as their authors wrote them.
 3. The endings are ranked by how many documents of the whole collection seem to have them.
 
 If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
@@ -14,36 +14,46 @@ model backs off. A document must still have the lost words somewhere. If none do
 word alone is completed. A name such as `asyncio.ga` is never taken apart.
 """
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from ir_lm.analysis import Analyzer
+from ir_lm.analysis import GAP, Analyzer
 from ir_lm.analysis.words import normalize
 from ir_lm.arrays import Int64Array
 from ir_lm.language.text.sentences import unspaced_character
 from ir_lm.ranking.box.syntax import CONNECTIVES
-from ir_lm.ranking.scorer.sets import union
-from ir_lm.strings.lookup import ABSENT
+from ir_lm.ranking.scorer.sets import NOTHING
+from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.suggestions import surface
-from ir_lm.suggestions.sampler import STOP_WORD, Sampler
+from ir_lm.suggestions.sampler import Sample, Sampler
+from ir_lm.suggestions.term_pool import TermPool
 
 _CONTEXT_WORDS = 4
 """The longest context. A longer one is seldom found, and each word costs a round of backing off."""
 
 # The size of a sample. A larger one finds rarer endings and ranks them better, and takes longer.
-_TOKENS_SCANNED = 150_000
-_DOCUMENTS_READ = 160
+_TOKENS_SCANNED = 300_000
+_DOCUMENTS_GROUPED = 300
+_DOCUMENTS_READ = 32
+_CHARACTERS_READ = 320_000
 _MATCHES_PER_DOCUMENT = 8
 
-_PREFIX_TERMS = 48
-"""The most terms whose postings are read for one prefix."""
+_TRIES = 4
+"""How many documents may be read for each that has an ending, as few of `studi` have "studying"."""
+
+_UNGROUPED_READ = 160
+"""How many are read where only their text can tell what comes next."""
+
+_LEAST_READ_OF_GROUP = 2
+"""In just one document, a full stop or a rare spelling might hide what the group has."""
 
 _SHORTER_STEMS = 3
 """How many stems that are shorter than the prefix are tried, each with a sample of its own."""
@@ -66,16 +76,18 @@ Ending = tuple[str, ...]
 """The words that complete a query, each with what stands before it: `("layer", " separates")`."""
 
 
-class _TermPool(NamedTuple):
+class _Source(NamedTuple):
     """Terms that may follow the context, and that share one sample of documents."""
 
-    terms: Int64Array | None
+    pool: TermPool | None
     """None if any term may follow."""
     effort: float
     """The size of the sample, as a share of the usual."""
+    has_stop_words: bool = False
+    """Whether the pool has them, so that its postings do not tell which documents to scan."""
 
 
-_ANY_TERM = _TermPool(None, 1.0)
+_ANY_TERM = _Source(None, 1.0)
 
 
 def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[str]:
@@ -91,7 +103,7 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
     if prefix:
         starts.append(len(finished))
 
-    completer = _Completer(sampler, analyzer, prefix)
+    completer = _Completer(sampler, analyzer, prefix, n)
     attempts = (
         completer.endings(finished[start:], lost=finished[starts[0] : start])
         for start in starts
@@ -122,7 +134,9 @@ def _last_phrase(text: str, patterns: surface.Patterns) -> list[regex.Match[str]
 class _Completer:
     """Finds the endings that begin with one prefix, which may be empty, after any context."""
 
-    def __init__(self, sampler: Sampler, analyzer: Analyzer, typed_prefix: str) -> None:
+    def __init__(self, sampler: Sampler, analyzer: Analyzer, typed_prefix: str, n: int) -> None:
+        self._n = n
+        self._holders: dict[frozenset[str], Int64Array] = {}
         self._sampler = sampler
         self._analyzer = analyzer
         self._patterns = surface.patterns_of(analyzer)
@@ -139,29 +153,32 @@ class _Completer:
         # Then any document that holds them all is read, and only its text decides.
         in_a_row = not surface.is_cut_into_ngrams(context + self._prefix)
         required_text = context if in_a_row else f"{context} {self._typed_prefix}"
-        required = self._sampler.term_numbers(self._analyzer.positions(required_text))
-        if ABSENT in required:
+        required = self._analyzer.positions(required_text)
+        candidates = self._candidates(required, surface.content_terms(lost, self._analyzer))
+        if candidates is not None and not len(candidates):
             return []
-        elsewhere = self._sampler.term_numbers(surface.content_terms(lost, self._analyzer))
-        # A search leaves out a word that no document has, and so does this.
-        needed = np.append(required, elsewhere[elsewhere != ABSENT])
-        content_terms = np.unique(needed[~self._sampler.are_widespread(needed)])
-        candidates = self._sampler.holders_of_all(content_terms) if len(content_terms) else None
-        sequence = required if in_a_row else required[:0]
-        pools = self._pools if in_a_row else [_ANY_TERM]
 
         in_sample = Counter[Ending]()
         in_collection: dict[Ending, float] = {}
-        for pool in pools:
-            matching, total = self._sample_matches(sequence, candidates, pool)
-            texts = list(self._sampler.texts(matching, int(_DOCUMENTS_READ * pool.effort)))
-            for ending, count in self._count_endings(context, texts).items():
-                estimate = count * total / len(texts)
-                # Two pools may sample the same documents, so their counts must not be added.
+        for source in self._sources if in_a_row else [_ANY_TERM]:
+            if candidates is None and source.pool:
+                # Nothing else narrows the search, so "the" would crowd out all that begin alike.
+                source = _Source(source.pool.without(self._sampler.widespread_terms), source.effort)
+            sample = self._sample(candidates, source)
+            if in_a_row:
+                groups, share = self._groups(sample, required, source)
+                most_read = _DOCUMENTS_READ * source.effort
+            else:
+                groups = [sample.addresses[:_UNGROUPED_READ].tolist()]
+                share = 1.0
+                most_read = _UNGROUPED_READ
+            for ending, (count, estimate) in self._read(context, groups, most_read).items():
+                # Two sources may sample the same documents, so their counts must not be added.
                 in_sample[ending] = max(in_sample[ending], count)
-                in_collection[ending] = max(in_collection.get(ending, 0), estimate)
-        offered = self._without_repeats(_worth_offering(in_sample), lost)
-        return sorted(offered, key=lambda ending: (-in_collection[ending], len(ending), ending))
+                in_collection[ending] = max(in_collection.get(ending, 0), estimate / share)
+        worth_offering = _worth_offering(in_sample)
+        offered = self._without_repeats(filter(worth_offering.__contains__, in_collection), lost)
+        return sorted(offered, key=lambda ending: (-in_collection[ending], len(ending)))
 
     def lone_words(self, lost: str) -> list[Ending]:
         """The words that begin with the prefix, in whatever documents, the commonest first."""
@@ -173,8 +190,24 @@ class _Completer:
         typed = self._patterns.word.findall(surface.folded(lost, self._analyzer))
         return [ending for ending in endings if ending[0] not in typed]
 
+    def _candidates(self, required: list[str], elsewhere: list[str]) -> Int64Array | None:
+        """The documents that have all these terms, or None if none of them narrows the search."""
+        terms = list({*required, *elsewhere})
+        df = dict(zip(terms, self._sampler.look_up(terms).df.tolist(), strict=True))
+        if not all(df[term] for term in required if term != GAP):
+            return NOTHING
+        # A search leaves out a word that no document has, and so does this.
+        known = [term for term in terms if df[term]]
+        needed = frozenset(
+            term for term in known if not self._sampler.is_widespread(term, df[term])
+        )
+        # Backing off seldom changes which terms are needed.
+        if needed and needed not in self._holders:
+            self._holders[needed] = self._sampler.holders_of_all(self._sampler.look_up([*needed]))
+        return self._holders.get(needed)
+
     @cached_property
-    def _pools(self) -> list[_TermPool]:
+    def _sources(self) -> list[_Source]:
         """The terms that the unfinished word may turn out to have.
 
         Most begin with the prefix. But a word's stem can be shorter than what has been typed of it,
@@ -185,96 +218,140 @@ class _Completer:
         unaccented = _COMBINING_ACCENT.sub("", normalize("NFD", self._prefix))
         spellings = {self._prefix, self._prefix.casefold(), unaccented, self._typed_prefix}
         spellings.add(surface.as_compared(self._prefix, self._analyzer))
-        longer = self._longer_terms(spellings)
-        shorter = self._shorter_stems(spellings, longer)
+        own = [term for term in self._analyzer.positions(self._typed_prefix)[:1] if term != GAP]
+        shorter = self._shorter_stems(spellings, own)
+        may_be_stop_word = any(word.startswith(self._prefix) for word in self._analyzer.stopwords)
+        snapshot = self._sampler.snapshot
+        longer = TermPool.of(snapshot, [*own, GAP] if may_be_stop_word else own, spellings)
 
-        has_enough = self._sampler.document_frequencies(longer).sum() > _DOCUMENTS_READ
+        has_enough = longer.postings > _DOCUMENTS_GROUPED
         stem_effort = _STEM_EFFORT if has_enough else 1 / max(len(shorter), 2)
-        if any(word.startswith(self._prefix) for word in self._analyzer.stopwords):
-            longer = np.append(longer, STOP_WORD)
-        stem_pools = [_TermPool(np.array([stem]), stem_effort) for stem in shorter]
-        return [_TermPool(longer, 1.0), *stem_pools]
+        stems = [TermPool.of(snapshot, [stem]) for stem in shorter if self._may_be_stem(stem)]
+        return [
+            _Source(longer, 1.0, may_be_stop_word),
+            *(_Source(pool, stem_effort) for pool in stems),
+        ]
 
-    def _longer_terms(self, spellings: set[str]) -> Int64Array:
-        """The terms that begin with a spelling of the prefix, and its own if it is a whole word."""
-        found = [self._sampler.terms_starting_with(spelling) for spelling in spellings]
-        as_whole_word = self._sampler.term_numbers(self._analyzer.positions(self._typed_prefix)[:1])
-        found.append(as_whole_word[as_whole_word > STOP_WORD])
-        return np.unique(np.concatenate(found))
-
-    def _shorter_stems(self, spellings: set[str], longer: Int64Array) -> Int64Array:
-        """The commonest terms with which a spelling of the prefix begins, apart from `longer`."""
+    def _shorter_stems(self, spellings: set[str], own: list[str]) -> list[str]:
+        """The commonest other terms with which a spelling of the prefix begins."""
         if self._analyzer.stemmer == "none":
-            return np.zeros(0, np.int64)
+            return []
         shortest = max(_SHORTEST_STEM, len(self._prefix) - _LONGEST_SUFFIX)
         lengths = range(shortest, len(self._prefix))
         stems = {spelling[:length] for spelling in spellings for length in lengths}
         # English stems turn a last y into i.
-        stems_in_i = [stem[:-1] + "i" for stem in stems if stem.endswith("y")]
-        found = self._sampler.term_numbers([*stems, *stems_in_i])
-        others = np.setdiff1d(found[found > STOP_WORD], longer)
-        others = others[~self._sampler.are_widespread(others)]
-        return self._sampler.commonest(others, _SHORTER_STEMS)
+        stems |= {stem[:-1] + "i" for stem in stems if stem.endswith("y")}
+        others = [
+            stem for stem in stems if stem not in own and not stem.startswith(tuple(spellings))
+        ]
+        frequencies = zip(self._sampler.look_up(others).df.tolist(), others, strict=True)
+        ranked = sorted(
+            (-df, stem)
+            for df, stem in frequencies
+            if df and not self._sampler.is_widespread(stem, df)
+        )
+        return [stem for _, stem in ranked[:_SHORTER_STEMS]]
 
-    def _sample_matches(
-        self, sequence: Int64Array, candidates: Int64Array | None, pool: _TermPool
-    ) -> tuple[Int64Array, float]:
-        """Some documents with the sequence and then a term of the pool, and about how many exist.
+    def _may_be_stem(self, stem: str) -> bool:
+        """Whether a word that begins with the prefix may have this stem, by the index's words."""
+        snapshot = self._sampler.snapshot
+        if not (snapshot.has(SPELLINGS) and self._prefix.isascii() and self._prefix.isalpha()):
+            return True
+        [numbers] = self._sampler.look_up([stem]).numbers
+        for segment, number in zip(snapshot.segments, numbers[:, np.newaxis], strict=True):
+            reader = segment.reader(SPELLINGS)
+            words = reader.words.take(reader.of_terms(number)[0]).tolist()
+            if any(word.startswith(self._prefix) or not word.isascii() for word in words):
+                return True
+        return False
 
-        Only the `candidates` are sampled, or every document if they are None.
-        """
+    def _sample(self, candidates: Int64Array | None, source: _Source) -> Sample:
+        """The documents to scan among the candidates, or among all if they are None."""
         sampler = self._sampler
-        terms = pool.terms
-        if terms is not None and candidates is None:
-            # Nothing else narrows the search, so the pool must be cut until its postings can.
-            terms = sampler.commonest(terms[~sampler.are_widespread(terms)], _PREFIX_TERMS)
-        if (
-            terms is not None
-            and len(terms) <= _PREFIX_TERMS
-            and not sampler.are_widespread(terms).any()
-        ):
-            holders = union(sampler.holders(terms))
-            if candidates is not None:
-                holders = np.intersect1d(candidates, holders, assume_unique=True)
-            candidates = holders
-        if candidates is None:
-            candidates = sampler.all_documents()
+        tokens = int(_TOKENS_SCANNED * source.effort)
+        if source.pool and not source.has_stop_words and sampler.narrows(source.pool.postings):
+            if candidates is None:
+                candidates = sampler.live(source.pool.holders.addresses())
+            elif len(candidates) > sampler.documents_in(tokens):
+                candidates = candidates[source.pool.holders.has(sampler.snapshot, candidates)]
+        return sampler.sample_of(candidates, tokens)
 
-        budget = int(_TOKENS_SCANNED * pool.effort)
-        sample = sampler.sample(candidates, sampler.lots(candidates), budget)
-        matching = sample[self._having(sample, sequence, terms)]
-        return matching, len(matching) * len(candidates) / max(len(sample), 1)
+    def _groups(
+        self, sample: Sample, sequence: list[str], source: _Source
+    ) -> tuple[list[list[int]], float]:
+        """The sample's matches by what comes next, likeliest first, and their share of all."""
+        most = int(_DOCUMENTS_GROUPED * source.effort)
+        # These documents may be longer than the average.
+        tokens = int(2 * _TOKENS_SCANNED * source.effort)
+        matches, next_terms = self._sampler.matching(sample, sequence, source.pool, most, tokens)
+        # The commonest pairs of terms have groups of their own, so that they are surely read.
+        firsts = Counter((first, GAP) for first, _ in next_terms)
+        pairs = Counter(pair for pair in next_terms if pair[1] != GAP)
+        leading = {pair for pair, count in (firsts + pairs).most_common(self._n) if count > 1}
+        groups = defaultdict(list)
+        for address, pair in zip(matches.addresses.tolist(), next_terms, strict=True):
+            groups[pair if pair in leading else (pair[0], GAP)].append(address)
+        # Of two terms that follow equally often, the commoner is the likelier to be meant.
+        df = self._sampler.look_up([first for first, _ in groups]).df
+        in_order = sorted(
+            zip(groups.values(), df.tolist(), strict=True),
+            key=lambda each: (len(each[0]), each[1]),
+            reverse=True,
+        )
+        return [group for group, _ in in_order], matches.share
 
-    def _having(
-        self, sample: Int64Array, sequence: Int64Array, next_terms: Int64Array | None
-    ) -> Int64Array:
-        """The indices of the documents with the sequence and then one of the terms, or any term."""
-        tokens, owners = self._sampler.tokens(sample)
-        # Begin with every position, and keep those that have the whole sequence just before them.
-        positions = np.arange(len(sequence), len(tokens))
-        for distance, term in enumerate(sequence[::-1], start=1):
-            positions = positions[tokens[positions - distance] == term]
-        if next_terms is not None:
-            positions = positions[np.isin(tokens[positions], next_terms, kind="table")]
-        return np.flatnonzero(np.bincount(owners[positions]))
+    def _read(
+        self, context: str, groups: list[list[int]], most_read: float
+    ) -> dict[Ending, tuple[int, float]]:
+        """For each ending, how many documents were read with it, and how many they stand for.
 
-    def _count_endings(self, context: str, texts: list[str]) -> Counter[Ending]:
-        """In how many of the texts each ending follows the context."""
+        Each group has its share of `most_read`. The smaller groups are left once enough endings
+        have been found that none of theirs could beat.
+        """
+        endings_in = self._finder_after(context)
+        counts = Counter[Ending]()
+        estimates: dict[Ending, float] = defaultdict(float)
+        leaders: set[Ending] = set()
+        characters_left = _CHARACTERS_READ
+        grouped = sum(map(len, groups))
+        for group in filter(None, groups):
+            unbeaten = sum(estimates[ending] >= len(group) for ending in leaders)
+            if characters_left < 0 or (unbeaten >= self._n and grouped > most_read):
+                break
+            quota = max(math.ceil(most_read * len(group) / grouped), _LEAST_READ_OF_GROUP)
+            # Long documents are read sparingly, so that the first group does not use up all.
+            reserve = characters_left - _CHARACTERS_READ * len(group) / grouped
+            found = []
+            for text in map(self._sampler.text, group[: quota * _TRIES]):
+                found.append(endings_in(text))
+                characters_left -= len(text)
+                quota -= bool(found[-1])
+                if characters_left < reserve or not quota:
+                    break
+            for ending in chain.from_iterable(found):
+                counts[ending] += 1
+                estimates[ending] += len(group) / len(found)
+            leaders.update(endings[0] for endings in found if endings)
+        return {ending: (count, estimates[ending]) for ending, count in counts.items()}
+
+    def _finder_after(self, context: str) -> Callable[[str], list[Ending]]:
+        """What lists the different endings that follow the context in a text."""
         analyzer = self._analyzer
         words = [*self._patterns.word.findall(surface.folded(context, analyzer)), self._prefix]
         phrase = [surface.as_compared(word, analyzer) for word in words]
         tie = context[-1:] if context.endswith(_TIES) else ""
-        counts = Counter[Ending]()
-        for stored_text in texts:
+
+        def endings_in(stored_text: str) -> list[Ending]:
             text = surface.folded(stored_text, analyzer)
             ends = surface.find_phrase(surface.as_compared(text, analyzer), phrase, self._patterns)
             starts = (end - len(self._prefix) for end in ends)
             tied_alike = (start for start in starts if text.endswith(tie, 0, start))
-            endings: set[Ending] = set()
+            endings: list[Ending] = []
             for start in islice(tied_alike, _MATCHES_PER_DOCUMENT):
-                endings.update(self._endings_from(text, start))
-            counts.update(endings)
-        return counts
+                endings += self._endings_from(text, start)
+            return list(dict.fromkeys(endings))
+
+        return endings_in
 
     def _endings_from(self, text: str, position: int) -> Iterator[Ending]:
         """The text's next word, next two words and so on, but none that ends in a minor word."""

@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.analysis import Analyzer
-from ir_lm.arrays import Int32Array, Int64Array
+from ir_lm.arrays import Int32Array, Int64Array, UInt8Array
 from ir_lm.language.text.tokens import check_bag_size
+from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.suggestions import surface
-from ir_lm.suggestions.sampler import STOP_WORD, Sampler, Tokens
+from ir_lm.suggestions.sampler import MINOR, WANTED, Sampler
 
 MAX_KEYWORDS = 32
 """The most distinct keywords that are grouped at once."""
@@ -34,8 +35,9 @@ _LEAST_MERIT = 0.1
 _DOCUMENTS_PER_SET = 64
 _TOKENS_SCANNED = 100_000
 
+# How much is read to learn how a phrase is written.
 _EXAMPLES_READ = 4
-"""How many documents are read to learn how a phrase is written."""
+_CHARACTERS_READ = 8000
 
 _MOST_CHARACTERS_PER_TERM = 60
 """Terms that are spread more thinly than this over a text are not looked at as a phrase."""
@@ -56,7 +58,7 @@ def group(sampler: Sampler, analyzer: Analyzer, text: str) -> list[str]:
     keywords = sorted(_count_keywords(unused))
     check_bag_size(len(keywords), MAX_KEYWORDS)
     phrases = []
-    for keys, examples in _candidate_phrases(sampler, sampler.term_numbers(keywords)):
+    for keys, examples in _candidate_phrases(sampler, sampler.look_up(keywords)):
         terms = [keywords[key] for key in keys]
         if not Counter(terms) <= _count_keywords(unused):
             continue
@@ -87,9 +89,9 @@ def _left_over(words: list[_TypedWord], in_phrase: list[str], terms: list[str]) 
     return [word for word in left if word.terms or word.spelling.lower() not in in_phrase]
 
 
-def _candidate_phrases(sampler: Sampler, keywords: Int64Array) -> Iterator[tuple[Keys, Int64Array]]:
+def _candidate_phrases(sampler: Sampler, keywords: Terms) -> Iterator[tuple[Keys, Int64Array]]:
     """The phrases with enough merit, the most valuable first, each with documents that hold it."""
-    known_keys = np.flatnonzero(keywords > STOP_WORD)
+    known_keys = np.flatnonzero(keywords.df)
     if len(known_keys) < 2:
         return
     addresses, held_sets = _holders_of_several(sampler, keywords, known_keys)
@@ -99,19 +101,15 @@ def _candidate_phrases(sampler: Sampler, keywords: Int64Array) -> Iterator[tuple
     sets, set_numbers, set_sizes = np.unique(held_sets, return_inverse=True, return_counts=True)
     ranks = sampler.lots(addresses) * set_sizes[set_numbers]
     is_early = ranks < _DOCUMENTS_PER_SET
-    sample = sampler.sample(addresses[is_early], ranks[is_early], _TOKENS_SCANNED)
+    sample = sampler.lowest(addresses[is_early], ranks[is_early], _TOKENS_SCANNED)
 
     # A sampled document stands for an equal share of all the documents with its set.
     sampled_sets = set_numbers[np.searchsorted(addresses, sample)]
     sampled_sizes = np.bincount(sampled_sets, minlength=len(sets))
     weights = set_sizes[sampled_sets] / sampled_sizes[sampled_sets]
 
-    tokens, owners = sampler.tokens(sample)
-    # A keyword may share its term with a function word, as `mines` does with `mine`.
-    passed_over = np.setdiff1d(sampler.function_terms, keywords)
-    tokens[np.isin(tokens, passed_over, kind="table")] = STOP_WORD
     ranked = []
-    for keys, phrase_owners in _keyword_runs(tokens, owners, keywords).items():
+    for keys, phrase_owners in _keyword_runs(*sampler.labelled_tokens(sample, keywords)).items():
         examples = sorted(phrase_owners)
         phrase_set = sum(1 << key for key in keys)
         with_phrase = weights[examples].sum()
@@ -125,10 +123,10 @@ def _candidate_phrases(sampler: Sampler, keywords: Int64Array) -> Iterator[tuple
 
 
 def _holders_of_several(
-    sampler: Sampler, keywords: Int64Array, keys: Int64Array
+    sampler: Sampler, keywords: Terms, keys: Int64Array
 ) -> tuple[Int64Array, Int64Array]:
     """The documents with two or more of these keys, in order, and the set that each one holds."""
-    holders = sampler.holders(keywords[keys])
+    holders = sampler.holders(keywords.take(keys))
     addresses = np.concatenate(holders)
     bits = np.repeat(1 << keys, [len(documents) for documents in holders])
     # Sorting brings a document's postings together, and their bits then add up to its set.
@@ -140,32 +138,30 @@ def _holders_of_several(
     return addresses[firsts[has_several]], held_sets[has_several]
 
 
-def _keyword_runs(tokens: Tokens, owners: Int32Array, keywords: Int64Array) -> dict[Keys, set[int]]:
-    """Each run of two or more distinct keywords in the tokens, with the owners that have it."""
+def _keyword_runs(labels: UInt8Array, owners: Int32Array) -> dict[Keys, set[int]]:
+    """Each run of two or more distinct keywords in some tokens, with the owners that have it."""
     # Link i joins content words i and i + 1, if they are keywords, close, and in one document.
-    content_positions = np.flatnonzero(tokens != STOP_WORD)
-    content = tokens[content_positions]
+    content_positions = np.flatnonzero(labels != MINOR)
+    content = labels[content_positions]
     content_owners = owners[content_positions]
-    is_keyword = np.isin(content, keywords, kind="table")
+    is_keyword = content >= WANTED
     is_close = np.diff(content_positions) <= _MOST_STOP_WORDS + 1
     in_one_document = np.diff(content_owners) == 0
     links = np.flatnonzero(is_keyword[:-1] & is_keyword[1:] & is_close & in_one_document)
 
-    key_of = {term: key for key, term in enumerate(keywords.tolist())}
     runs = defaultdict(set)
     run: list[int] = []
     continuing_link = None
-    for link, left_term, right_term, owner in zip(
+    for link, left_key, key, owner in zip(
         links.tolist(),
-        content[links].tolist(),
-        content[links + 1].tolist(),
+        (content[links] - WANTED).tolist(),
+        (content[links + 1] - WANTED).tolist(),
         content_owners[links].tolist(),
         strict=True,
     ):
         if link != continuing_link:
-            run = [key_of[left_term]]
+            run = [left_key]
         continuing_link = link + 1
-        key = key_of[right_term]
         if key in run:
             # No keyword is in a run twice, so the run starts again after its earlier occurrence.
             run = run[run.index(key) + 1 :]
@@ -180,8 +176,12 @@ def _as_written(
 ) -> str:
     """The phrase's commonest spelling in the examples, or "" if punctuation always breaks it."""
     counts = Counter[str]()
-    for text in sampler.texts(examples, _EXAMPLES_READ):
+    characters_left = _CHARACTERS_READ
+    for text in map(sampler.text, examples[:_EXAMPLES_READ].tolist()):
         counts.update(_spellings_in(text, analyzer, terms))
+        characters_left -= len(text)
+        if characters_left < 0:
+            break
     return min(counts, key=lambda spelling: (-counts[spelling], spelling), default="")
 
 

@@ -111,11 +111,11 @@ def test_two_known_words_are_joined_unless_documents_have_them_side_by_side():
     assert offered("data base", index) is None
 
 
-def test_nothing_is_done_until_it_is_asked_for():
+def test_nothing_is_done_until_it_is_asked_for(monkeypatch):
+    monkeypatch.delattr(corrector, "Guesser")
     index = Index.build({"a": "mercury"})
     hits = index.search("mercurry", operators="lenient")
     assert (hits.to_dicts(), hits.total, hits.left_out) == ([], 0, ("mercurry",))
-    assert index.snapshot not in corrector._GUESSERS
 
 
 def test_a_word_that_only_deleted_documents_had_is_never_offered():

@@ -120,3 +120,26 @@ def test_a_documents_likeliest_words_are_the_first_of_all_words(collection, mode
             assert index.document_model(each["id"], model).top(n) == everything[:n]
     monkeypatch.delattr(IndexBackground, "lexicon")
     assert index.document_model(each["id"], model).top(1) == everything[:1]
+
+
+def test_counts_sorts_and_corrections_after_small_commits_are_those_of_a_new_index():
+    rng = random.Random(8)
+    documents = [stored(document(rng, number)) for number in range(100)]
+    documents[0]["text"] = "x gannet gannet"
+    index = Index.build(documents, text_fields=["text"])
+    odd_sizes = [[0.25, 1000], "7", 7, [True, 1]]
+    for step, size in enumerate([[], *odd_sizes]):
+        new = {**stored(document(rng, 100 + step)), "size": size, "text": "x garnet garnet"}
+        documents.append(new)
+        index.add([new], text_fields=["text"])
+        index.delete(documents.pop(2 - step if step < 3 else -2)["id"])
+        fresh = Index.build(documents, text_fields=["text"])
+        for key in MAKERS:
+            counted, expected = (each.search("x").facet(key) for each in (index, fresh))
+            assert list(counted.items()) == list(expected.items())
+        for key, reading in [("size", "point"), ("-size", "point"), ("-seen", "dmy")]:
+            assert index.search("x", k=200, sort=key) == fresh.search(
+                "x", k=200, sort=f"{key}:{reading}"
+            )
+        assert index.search("gamnet").correction == fresh.search("gamnet").correction
+    assert index.search("gannet").correction == "garnet"

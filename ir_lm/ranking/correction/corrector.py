@@ -4,7 +4,7 @@ Stray and misplaced spaces are settled first. Then come the words that the colle
 they can be context for the rest.
 """
 
-from weakref import WeakKeyDictionary
+from functools import partial
 
 from ir_lm.analysis import Analyzer
 from ir_lm.ranking.box.search_box import SearchBox
@@ -23,8 +23,6 @@ MAX_CHARACTERS = 1000
 _NEAR_MISS = 8.0
 _NEAR_MISS_OF_FORM = 1.5
 """How far behind a guess may be, and yet be offered. A form of a known term at least finds it."""
-
-_GUESSERS = WeakKeyDictionary[Snapshot, Guesser]()
 
 
 def correct(query: str, box: SearchBox, operators: Operators) -> str | None:
@@ -47,9 +45,7 @@ class _Corrector:
     """Works on one query."""
 
     def __init__(self, snapshot: Snapshot, analyzer: Analyzer, query: str, slots: list[Slot]):
-        if snapshot not in _GUESSERS:
-            _GUESSERS[snapshot] = Guesser(snapshot, analyzer)
-        self._guesser = _GUESSERS[snapshot]
+        self._guesser = snapshot.memo.recall(Guesser, (), partial(Guesser, snapshot, analyzer))
         self._snapshot = snapshot
         self._analyzer = analyzer
         self._query = query

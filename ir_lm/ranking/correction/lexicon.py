@@ -5,11 +5,13 @@ twice. One slip sets at most one bit and clears at most one, so nearly all words
 their signatures alone. The words are kept on *shelves*, by length and then by the order of
 magnitude of their counts, so that a search reads only those that are long and common enough.
 
-All this takes one pass over the words, and nothing is stored with the index.
+All this takes one pass over the words, and nothing is stored with the index. The *lasting* list is
+of the large segments as they were written, and outlives commits. A short second list has the words
+whose counts have *changed* since, by deletions or through small segments.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +39,7 @@ from ir_lm.ranking.correction.slips import (
 )
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.words import live_counts
+from ir_lm.storage.segment.postings.frequencies import read_frequencies
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.strings import Interner, Lookup, Strings
@@ -80,44 +83,34 @@ class _Shelves(NamedTuple):
     signatures: Int64Array
 
 
-class SpellingLexicon:
-    """The words of one snapshot. `least_counts` raises the counts of some, and adds the missing."""
+class _WordList:
+    """Some distinct words with their counts, on their shelves."""
 
-    def __init__(self, snapshot: Snapshot, least_counts: Mapping[str, int]) -> None:
-        parts = [_words_of(segment) for segment in snapshot.segments]
-        raised = Strings.of(list(least_counts))
-        self._lookup, self._counts = _united(parts, raised)
-        numbers = self._lookup.find(raised)
-        floors = np.array(list(least_counts.values()), np.int64)
-        self._counts[numbers] = np.maximum(self._counts[numbers], floors)
-
-        words = self._lookup.strings
+    def __init__(self, lookup: Lookup, counts: Int64Array) -> None:
+        self.lookup = lookup
+        self.counts = counts
+        words = lookup.strings
         shelves = np.zeros(len(words), np.uint16)
         signatures = np.zeros(len(words), np.int64)
-        trigrams = np.zeros((_EDGE + 1,) * 3, np.int64)
+        self.trigrams = np.zeros((_EDGE + 1,) * 3, np.int64)
         plain = plain_letters()
-        _sign_all(words.blob, words.starts, self._counts, plain, shelves, signatures, trigrams)
-        self._letter_costs = -np.log(_letter_probabilities(trigrams))
+        _sign_all(words.blob, words.starts, counts, plain, shelves, signatures, self.trigrams)
         # What is never offered is on shelf 0, since no word has the length 0.
         numbers = shelves.argsort(kind="stable")
         sizes = np.bincount(shelves, minlength=(LONGEST + 1) * _MAGNITUDES)
         self._shelves = _Shelves(np.append(0, sizes.cumsum()), numbers, signatures[numbers])
 
-    def counts(self, words: Sequence[str]) -> list[int]:
-        """How often each word occurs."""
-        numbers = self._lookup.find(Strings.of(words)).tolist()
-        return [0 if number == ABSENT else int(self._counts[number]) for number in numbers]
+    def counts_of(self, words: Strings) -> Int64Array:
+        """The count of each word, which is 0 if it is not listed."""
+        numbers = self.lookup.find(words)
+        counts = np.zeros(len(words), np.int64)
+        counts[numbers != ABSENT] = self.counts[numbers[numbers != ABSENT]]
+        return counts
 
-    def cost_of_letters(self, word: str) -> float:
-        """Minus the log probability that a new word is spelt so, by the trigrams of the others."""
-        letters = code_points(aligned_without_accents(word, language="")) % _LETTER_BITS
-        padded = np.concatenate([[_EDGE, _EDGE], letters, [_EDGE]])
-        return float(self._letter_costs[padded[:-2], padded[1:-1], padded[2:]].sum())
-
-    def near(self, typed: str, slips: int, least_count: int, most: int) -> list[NearWord]:
-        """The `most` likeliest other words within so many slips, of those as common as asked."""
-        words = self._lookup.strings
-        numbers, costs = _find_near(
+    def near(self, typed: str, slips: int, least_count: int) -> tuple[Int64Array, Float64Array]:
+        """The numbers and costs of the words within so many slips that may be so common."""
+        words = self.lookup.strings
+        return _find_near(
             words.blob,
             words.starts,
             *self._shelves,
@@ -127,6 +120,55 @@ class SpellingLexicon:
             like_letters(),
             plain_letters(),
         )
+
+
+class SpellingLexicon:
+    """The words of one snapshot. `least_counts` raises the counts of some, and adds the missing.
+
+    A word's number is its place in the lasting list or, past the end of that, in the changed one.
+    """
+
+    def __init__(self, snapshot: Snapshot, least_counts: Mapping[str, int]) -> None:
+        stored = partial(_stored_words, snapshot.large_segments)
+        self._lasting = snapshot.recall_of_large(_WordList, stored)
+        raised = Strings.of(list(least_counts))
+        changes = [*_changes(snapshot), (raised, np.zeros(len(raised), np.int64))]
+        changed, counts = _united(changes)
+        before = _WordList(changed, self._lasting.counts_of(changed.strings))
+        counts += before.counts
+        numbers = changed.find(raised)
+        counts[numbers] = np.maximum(counts[numbers], np.array([*least_counts.values()], np.int64))
+        self._changed = _WordList(changed, counts)
+
+        self._counts = np.concatenate([self._lasting.counts, counts])
+        outdated = self._lasting.lookup.find(changed.strings)
+        self._counts[outdated[outdated != ABSENT]] = 0
+        trigrams = self._lasting.trigrams - before.trigrams + self._changed.trigrams
+        self._letter_costs = -np.log(_letter_probabilities(trigrams))
+
+    def counts(self, words: Sequence[str]) -> list[int]:
+        """How often each word occurs."""
+        wanted = Strings.of(words)
+        lasting = self._lasting.lookup.find(wanted).tolist()
+        changed = self._changed.lookup.find(wanted).tolist()
+        first = len(self._lasting.counts)
+        pairs = zip(lasting, changed, strict=True)
+        numbers = (old if new == ABSENT else first + new for old, new in pairs)
+        return [0 if number == ABSENT else self._counts.item(number) for number in numbers]
+
+    def cost_of_letters(self, word: str) -> float:
+        """Minus the log probability that a new word is spelt so, by the trigrams of the others."""
+        letters = code_points(aligned_without_accents(word, language="")) % _LETTER_BITS
+        padded = np.concatenate([[_EDGE, _EDGE], letters, [_EDGE]])
+        return float(self._letter_costs[padded[:-2], padded[1:-1], padded[2:]].sum())
+
+    def near(self, typed: str, slips: int, least_count: int, most: int) -> list[NearWord]:
+        """The `most` likeliest other words within so many slips, of those as common as asked."""
+        lasting, lasting_costs = self._lasting.near(typed, slips, least_count)
+        changed, changed_costs = self._changed.near(typed, slips, least_count)
+        is_current = self._counts[lasting] > 0
+        numbers = np.concatenate([lasting[is_current], changed + len(self._lasting.counts)])
+        costs = np.concatenate([lasting_costs[is_current], changed_costs])
         if not len(numbers):
             return []
         counts = self._counts[numbers]
@@ -134,7 +176,7 @@ class SpellingLexicon:
         # Ties at the cut are all read, so that the choice does not depend on the words' numbers.
         cut = np.partition(merits, -most)[-most] if len(merits) > most else -np.inf
         found = [
-            (-merits[place], NearWord(words[numbers[place]], int(counts[place]), costs[place]))
+            (-merits[place], NearWord(self._word(numbers[place]), int(counts[place]), costs[place]))
             for place in np.flatnonzero((merits >= cut) & (counts >= least_count)).tolist()
         ]
         return [near for _, near in sorted(found)[:most]]
@@ -159,29 +201,48 @@ class SpellingLexicon:
             else 0
         )
         numbers = np.flatnonzero(counts > cut)
-        words = self._lookup.strings.take(numbers).tolist()
-        return dict(zip(words, counts[numbers].tolist(), strict=True))
+        return dict(zip(map(self._word, numbers.tolist()), counts[numbers].tolist(), strict=True))
+
+    def _word(self, number: int) -> str:
+        lasting = self._lasting.lookup.strings
+        if number < len(lasting):
+            return lasting[number]
+        return self._changed.lookup.strings[number - len(lasting)]
 
 
 def _words_of(segment: Segment) -> tuple[Strings, Int64Array]:
-    """A segment's words and their live counts. Without stemming, its terms will do for words."""
+    """A segment's words and their counts, live or dead. Without stemming, its terms will do."""
     if segment.has(SPELLINGS):
-        return segment.reader(SPELLINGS).words, live_counts(segment)
-    return segment.terms.strings, segment.frequencies[:, 1].astype(np.int64)
+        return segment.reader(SPELLINGS).words, segment.reader(SPELLINGS).counts
+    return segment.terms.strings, read_frequencies(segment.data)[:, 1].astype(np.int64)
 
 
-def _united(
-    parts: Sequence[tuple[Strings, Int64Array]], further: Strings
-) -> tuple[Lookup, Int64Array]:
-    """The distinct words of all the parts and some further ones, with the sums of their counts."""
+def _stored_words(segments: Sequence[Segment]) -> _WordList:
+    lookup, counts = _united(list(map(_words_of, segments)))
+    return _WordList(lookup, counts)
+
+
+def _changes(snapshot: Snapshot) -> Iterator[tuple[Strings, Int64Array]]:
+    """Words, with what each segment adds to their counts in the lasting list or takes away."""
+    for segment in snapshot.segments:
+        is_large = segment in snapshot.large_segments
+        if is_large and not segment.deletions:
+            continue
+        words, stored = _words_of(segment)
+        has_spellings = segment.has(SPELLINGS)
+        live = live_counts(segment) if has_spellings else segment.frequencies[:, 1].astype(np.int64)
+        change = live - stored if is_large else live
+        numbers = np.flatnonzero(change)
+        yield words.take(numbers), change[numbers]
+
+
+def _united(parts: Sequence[tuple[Strings, Int64Array]]) -> tuple[Lookup, Int64Array]:
+    """The distinct words of all the parts, with the sums of their counts."""
     if len(parts) == 1:
         words, counts = parts[0]
-        lookup = Lookup.of(words)
-        if ABSENT not in lookup.find(further):
-            return lookup, counts.copy()
+        return Lookup.of(words), counts
     interner = Interner(max((len(words) for words, _ in parts), default=0))
     numbers = [interner.add(words) for words, _ in parts]
-    interner.add(further)
     totals = np.zeros(len(interner), np.int64)
     for united_numbers, (_, counts) in zip(numbers, parts, strict=True):
         totals[united_numbers] += counts

@@ -1,11 +1,11 @@
 """The documents that a search would return if k had no limit. None of them is scored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array, UInt64Array
+from ir_lm.arrays import BoolArray, Int64Array, Matrix, UInt8Array, UInt32Array, UInt64Array
 from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, unsigned
 from ir_lm.jit.intrinsics import count_ones
 from ir_lm.ranking.matches.counts import count_by
@@ -53,6 +53,17 @@ class MatchSet:
     def of(cls, snapshot: Snapshot, addresses: Int64Array) -> "MatchSet":
         """The documents at these addresses."""
         return cls(snapshot, [addresses])
+
+    @classmethod
+    def holding(cls, snapshot: Snapshot, terms: Sequence[Int64Array]) -> "MatchSet":
+        """The documents, live or dead, with any of the terms that are listed for their segment."""
+        matches = cls(snapshot)
+        for segment, (bits, own) in enumerate(zip(matches._bits, terms, strict=True)):
+            # The kernel reads only this segment's column.
+            numbers = np.empty((len(own), segment + 1), np.int64)
+            numbers[:, segment] = own
+            _mark_postings(snapshot.postings, segment, numbers, bits, False)
+        return matches
 
     @classmethod
     def found_by(cls, function: ScoringFunction) -> "MatchSet":
@@ -103,6 +114,12 @@ class MatchSet:
         if len(parts) == 1:
             return parts[0]
         return np.concatenate([NOTHING, *map(address_of, range(len(parts)), parts)])
+
+    def has(self, snapshot: Snapshot, addresses: Int64Array) -> BoolArray:
+        """Whether it has each of these documents."""
+        byte_addresses = address_of(segment_of(addresses), document_of(addresses) >> 3)
+        bits = snapshot.gather(byte_addresses, self._bits) >> (addresses & 7)
+        return (bits & 1).astype(np.bool_)
 
     def documents(self, snapshot: Snapshot) -> "MatchSet":
         """For a set of passages, their whole documents, each as its first passage."""

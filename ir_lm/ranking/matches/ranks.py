@@ -7,15 +7,17 @@ with several values takes the one that comes soonest, and one with none is last 
     values       "10"   "9"   "free"   none   ["9", "free"]
     ascending     1      0     2        last   0
     descending    -1     0     -2       last   -2
+
+Where all the values are plainly numbers, or all plainly dates, they serve as their own ranks.
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import compress, filterfalse
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,18 +29,24 @@ from ir_lm.ranking.query.conventions import as_number, conventions_of_numbers, s
 from ir_lm.storage.reader.keys import KeyedSegment, is_known, keyed_segments, known_keys
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.value_table import ValueTable, live_codes, value_table
-from ir_lm.storage.segment.metadata.values import EXACT_BELOW, folded, is_blank
+from ir_lm.storage.segment.metadata.dates import DAY
+from ir_lm.storage.segment.metadata.values import EXACT_BELOW, JOINER, folded, is_blank
 
 LAST = np.iinfo(np.int32).max
 """The rank of a document that has no value."""
+
+_AFTER_ANY_VALUE = 2**62
+"""The same where ranks are the values themselves."""
 
 MAX_SORT_KEYS = 8
 
 _NUMBER, _DATE, _TEXT = range(3)
 _LAST_YEAR = 9999
 
-_ranks_by_snapshot: WeakKeyDictionary[Snapshot, dict["SortKey", list[Int32Array]]]
-_ranks_by_snapshot = WeakKeyDictionary()
+_REMEMBERED = 32
+"""How many keys keep their ranks."""
+
+Ranks = NDArray[np.int32 | np.int64 | np.float64]
 
 
 class SortKey(NamedTuple):
@@ -75,17 +83,64 @@ def _is_other_syntax(key: str, snapshot: Snapshot) -> bool:
     return bool(words) and all(is_known(snapshot, word) for word in words)
 
 
-def ranks_by(snapshot: Snapshot, key: SortKey) -> list[Int32Array]:
-    """For each segment, the rank of each document. They are worked out once for a commit."""
-    known = _ranks_by_snapshot.setdefault(snapshot, {})
-    asked = key._replace(key=folded(key.key))
-    if asked in known:
-        return known[asked]
+def ranks_by(snapshot: Snapshot, key: SortKey) -> list[Ranks]:
+    """For each segment, the rank of each document."""
+    work_out = partial(_ranks_by, snapshot, key)
+    if not is_known(snapshot, key.key):
+        return work_out()  # It warns of the key each time.
+    return snapshot.memo.recall(SortKey, key._replace(key=folded(key.key)), work_out, _REMEMBERED)
+
+
+def _ranks_by(snapshot: Snapshot, key: SortKey) -> list[Ranks]:
     segments = keyed_segments(snapshot, key.key, "sorting by")
-    ranks = _Values(segments, key).document_ranks() if segments else []
-    if is_known(snapshot, key.key):
-        known[asked] = ranks
+    if not segments:
+        return []
+    if key.reading is None and not segments[0].is_id:
+        for values_of in (_plain_numbers, _plain_moments):
+            ranks = [each.remembered(_own_ranks, values_of, key.is_descending) for each in segments]
+            if all(own is not None for own in ranks):
+                return [own for own in ranks if own is not None]
+    return list(_Values(segments, key).document_ranks())
+
+
+def _own_ranks(
+    keyed: KeyedSegment, values_of: Callable[[KeyedSegment], Ranks | None], is_descending: bool
+) -> Ranks | None:
+    """Ranks that are the values themselves, and so need no other segment and outlive commits."""
+    values = values_of(keyed)
+    if values is None:
+        return None
+    documents, sizes = keyed.metadata.documents(keyed.metadata.as_numbers(keyed.key).facets)
+    ranks = np.full(keyed.segment.size, _AFTER_ANY_VALUE, values.dtype)
+    np.minimum.at(ranks, documents, (-values if is_descending else values).repeat(sizes))
     return ranks
+
+
+def _plain_numbers(keyed: KeyedSegment) -> Float64Array | None:
+    """The key's values, if each is a number that has one reading and that a double holds."""
+    readings = keyed.metadata.as_numbers(keyed.key)
+    numbers = readings.by(0)
+    if any(map(len, readings.evidence)) or not (abs(numbers) < EXACT_BELOW).all():
+        return None
+    texts = keyed.metadata.spellings(readings.facets[_may_be_years(numbers)])
+    has_dates = any(math.isnan(as_number(text.removesuffix(JOINER), 0)) for text in texts)
+    return None if has_dates else numbers
+
+
+def _plain_moments(keyed: KeyedSegment) -> Int64Array | None:
+    """When the key's values start, if each is a day or a time that has one reading."""
+    years = keyed.metadata.as_numbers(keyed.key)
+    if any(map(len, years.evidence)) or not _may_be_years(years.by(0)).all():
+        return None
+    dates = keyed.metadata.as_dates(keyed.key)
+    if len(dates.unread) or dates.longest > DAY or not dates.are_alike:
+        return None
+    return dates.by(0).view(np.int64) - dates.offsets
+
+
+def _may_be_years(numbers: Float64Array) -> BoolArray:
+    may_be: BoolArray = (numbers >= 0) & (numbers <= _LAST_YEAR) & (np.floor(numbers) == numbers)
+    return may_be
 
 
 class _Values:
@@ -148,8 +203,7 @@ class _Values:
 
     def _has_dates(self, numbers: Float64Array) -> bool:
         """Whether any of these numbers is only the year of a date."""
-        may_be_year = (numbers >= 0) & (numbers <= _LAST_YEAR) & (np.floor(numbers) == numbers)
-        texts = compress(self._texts, may_be_year.tolist())
+        texts = compress(self._texts, _may_be_years(numbers).tolist())
         return any(math.isnan(as_number(text, 0)) for text in texts)
 
     def _ranks(self, numbers: Float64Array, mark: int, order: int | None) -> Int64Array:

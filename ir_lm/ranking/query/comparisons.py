@@ -465,9 +465,9 @@ class _DateComparison(_ByConvention[np.datetime64]):
         condition = self._condition
         if condition.values and dates.longest > DAY:
             return []
-        ranges = [((">=", value), ("<=", value)) for value in condition.values]
+        ranges = [[(">=", value), ("<=", value)] for value in condition.values]
         spans = []
-        for bounds in ranges or [condition.bounds]:
+        for bounds in ranges or [list(condition.bounds)]:
             periods = [(sign, _as_period(bound, of_condition)) for sign, bound in bounds]
             has_zones = {period.offset is not None for _, period in periods}
             order = len(has_zones) == 1 and dates_in_order(segment, dates, of_values, *has_zones)

@@ -1,6 +1,6 @@
 """The norms of documents' and queries' vectors, which a cosine divides by."""
 
-from weakref import WeakKeyDictionary
+from functools import partial
 
 import numpy as np
 
@@ -12,27 +12,25 @@ from ir_lm.smoothing.base import CosineModel
 from ir_lm.storage.addresses import document_of, segment_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.postings.layout import Postings, decode
-from ir_lm.storage.segment.segment import Segment
 
 _SCALE = 0.25
 """A squared weight is under 1.5 times its count, so at this scale any document's sum fits."""
-
-_norms_by_segment: WeakKeyDictionary[Segment, Float64Array] = WeakKeyDictionary()
 
 
 def segment_norms(snapshot: Snapshot, number: int) -> Float64Array:
     """The norm of each document in one segment. An empty document gets 1.
 
     The index does not store them. They take one pass over the postings, and last as long as the
-    segment does.
+    segment's file does.
     """
-    segment = snapshot.segments[number]
-    norms = _norms_by_segment.get(segment)
-    if norms is None:
-        squares = np.zeros(segment.size, np.int64)
-        _add_squared_weights(snapshot.postings, number, CURVE_CODES[CosineModel.curve], squares)
-        norms = np.sqrt(np.maximum(squares / (UNIT * _SCALE), 1))
-        _norms_by_segment[segment] = norms
+    memo = snapshot.segments[number].file_memo
+    return memo.recall(_measure_norms, (), partial(_measure_norms, snapshot, number))
+
+
+def _measure_norms(snapshot: Snapshot, number: int) -> Float64Array:
+    squares = np.zeros(snapshot.segments[number].size, np.int64)
+    _add_squared_weights(snapshot.postings, number, CURVE_CODES[CosineModel.curve], squares)
+    norms: Float64Array = np.sqrt(np.maximum(squares / (UNIT * _SCALE), 1))
     return norms
 
 

@@ -1,6 +1,6 @@
 """The index as one commit left it. A snapshot never changes, so threads share it freely."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -17,7 +17,7 @@ from ir_lm.records import Document
 from ir_lm.storage.addresses import NO_ADDRESS, address_of, document_of, segment_of
 from ir_lm.storage.files.arrayfile import ArrayFile, damaged
 from ir_lm.storage.files.folder import Folder
-from ir_lm.storage.memo import Memo
+from ir_lm.storage.memo import Memo, Result
 from ir_lm.storage.reader.totals import read_statistics
 from ir_lm.storage.reader.vectors import CollectionVectors
 from ir_lm.storage.reader.vocabulary import (
@@ -41,6 +41,9 @@ from ir_lm.storage.upgrade import load_deletions, load_segment, read_manifest
 from ir_lm.strings import Strings
 from ir_lm.strings.lookup import ABSENT
 from ir_lm.strings.packed import StringArrays
+
+_SMALL_SHARE = 1 / 32
+"""A segment with fewer documents than this share of the largest one's is small."""
 
 
 class Snapshot:
@@ -89,7 +92,9 @@ class Snapshot:
                 yield known
                 continue
             data = known.data if known else load_segment(self.folder, entry.data)
-            deletions = entry.deletions and load_deletions(self.folder, entry.deletions, data)
+            deletions = None
+            if entry.deletions:
+                deletions = load_deletions(self.folder, entry.deletions, data)
             yield Segment(entry, self.components, data, deletions, known)
 
     # What the index holds
@@ -132,6 +137,20 @@ class Snapshot:
             if segment.deletions:
                 files.append(segment.deletions)
         return files
+
+    # A table of all the segments at once, such as their united words, would have to be made again
+    # after each commit. So it is made of the large ones, and the small ones are then added to it.
+
+    @cached_property
+    def large_segments(self) -> list[Segment]:
+        """The segments that are of about the largest size, which few commits replace."""
+        least = _SMALL_SHARE * max((segment.size for segment in self.segments), default=0)
+        return [segment for segment in self.segments if segment.size >= least]
+
+    def recall_of_large(self, kind: Hashable, work_out: Callable[[], Result]) -> Result:
+        """Something that is true of the large segments' files, for as long as they stay."""
+        files = tuple(segment.entry.data for segment in self.large_segments)
+        return self.large_segments[0].file_memo.recall(kind, files, work_out, most=1)
 
     # For kernels: bundles with a record for each segment
 

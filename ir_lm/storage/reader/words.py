@@ -1,9 +1,9 @@
 """The words of the live documents as they were written, and those of them that begin alike."""
 
-import weakref
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -22,10 +22,12 @@ FOLDED_CODE_POINTS = 0x2000
 _FIRST_OUTSIDE_ASCII = "\x80"
 _LAST_CHARACTER = "\U0010ffff"
 
-_RECOUNTS: dict[int, tuple[BoolArray, Int64Array]] = {}
-"""By the `id` of an open segment file, the dead documents last seen and the counts without them."""
 
-_SORTED_TERMS = weakref.WeakKeyDictionary[Segment, tuple[Strings, Int64Array]]()
+@dataclass
+class _Recount:
+    """The dead documents that were last seen in a segment's file, and its counts without them."""
+
+    last: tuple[BoolArray, Int64Array] | None = None
 
 
 def live_counts(segment: Segment) -> Int64Array:
@@ -36,10 +38,8 @@ def live_counts(segment: Segment) -> Int64Array:
     reader = segment.reader(SPELLINGS)
     if not segment.deletions:
         return reader.counts
-    key = id(segment.data)
-    if key not in _RECOUNTS:
-        weakref.finalize(segment.data, _RECOUNTS.pop, key, None)
-    dead, counts = _RECOUNTS.get(key, (None, None))
+    recount = segment.file_memo.recall(_Recount, (), _Recount)
+    dead, counts = recount.last or (None, None)
     # An older snapshot may ask after a newer one has.
     if dead is None or counts is None or (dead & ~segment.dead).any():
         dead = np.zeros(segment.size, np.bool_)
@@ -47,7 +47,7 @@ def live_counts(segment: Segment) -> Int64Array:
     newly_dead = np.flatnonzero(segment.dead & ~dead)
     if len(newly_dead):
         counts = counts - reader.count_in(newly_dead)
-        _RECOUNTS[key] = (segment.dead.copy(), counts)
+        recount.last = (segment.dead, counts)
     return counts
 
 
@@ -57,7 +57,9 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
     A segment that keeps no words has only its terms to go by.
     """
     if analyzer.tokenizer_name or not segment.has(SPELLINGS):
-        texts, numbers = _sorted_terms(segment)
+        texts, numbers = segment.file_memo.recall(
+            _sorted_terms, (), partial(_sorted_terms, segment)
+        )
         terms = numbers[_starting_with(texts, prefix, analyzer)]
         return terms.compress(segment.frequencies[terms, 0] > 0)
 
@@ -76,10 +78,8 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:
     """A segment's terms in order, and the number of each."""
-    if segment not in _SORTED_TERMS:
-        texts, places = sorted_distinct(segment.terms.strings)
-        _SORTED_TERMS[segment] = (texts, places.argsort())
-    return _SORTED_TERMS[segment]
+    texts, places = sorted_distinct(segment.terms.strings)
+    return texts, places.argsort()
 
 
 def _starting_with(words: Strings, prefix: str, analyzer: Analyzer) -> Int64Array:

@@ -255,8 +255,8 @@ class Transaction:
 def _live_holders(ids: Sequence[Strings], segment: Segment) -> Int64Array:
     """The live documents of a segment that have any of these ids, in order."""
     found = np.concatenate([segment.ids.find(some) for some in ids])
-    documents = np.unique(found[found != ABSENT])
-    return documents[~segment.dead[documents]]
+    documents: Int64Array = np.unique(found[found != ABSENT])
+    return documents.compress(~segment.dead[documents])
 
 
 def _records_of(snapshot: Snapshot) -> list[FolderRecord]:

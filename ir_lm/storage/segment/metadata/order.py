@@ -17,9 +17,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ir_lm.arrays import Int64Array, UInt32Array
+from ir_lm.arrays import GenericArray, Int64Array, UInt32Array
 from ir_lm.storage.document_set import DocumentSet
 from ir_lm.storage.segment.metadata.reader import MetadataReader
 
@@ -33,7 +32,7 @@ _LEAST_STEP = 256
 class ValueOrder:
     """Some facets of a segment, in the order of their values. A *span* is a range of them."""
 
-    def __init__(self, reader: MetadataReader, facets: Int64Array, values: NDArray[Any]) -> None:
+    def __init__(self, reader: MetadataReader, facets: Int64Array, values: GenericArray) -> None:
         order = values.argsort()
         self.facets = facets[order]
         self._values = values[order]
