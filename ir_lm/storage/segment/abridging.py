@@ -114,6 +114,7 @@ def _copy(source: UInt8Array, start: int, length: int, target: UInt8Array, end: 
 
 @inline
 def _has_mark(token: int) -> bool:
+    """Whether a token gets a mark, as all but gaps and joined forms do."""
     return token != _GAP_TERM and not parts_covered(token)
 
 
