@@ -17,7 +17,7 @@ from benchmarks.tables import markdown
 from ir_lm.analysis import Analyzer
 
 ROUNDS = 5
-WARM_UP = 40
+WARM_UP = 80
 """Questions that load the kernels, and let `fields` make its tables. They are not timed."""
 WITHOUT_FUNCTION_WORDS = Analyzer.create(stopwords="function-words")
 # The second option is the default. A version without a search box refuses it.

@@ -134,8 +134,6 @@ def _best_totals(function: ScoringFunction, k: int) -> Totals:
 
 def _best_among(function: ScoringFunction, addresses: Int64Array, k: int) -> Totals:
     addresses = addresses[admitted(addresses, function.document_filter, function.skipped)]
-    if not len(addresses):
-        return Totals(NOTHING, NOTHING)
     return keep_best(function.scorer.snapshot, addresses, totals_of(function, addresses), k)
 
 
@@ -217,30 +215,26 @@ def _with_ceilings(
 
 def _best_by_plan(function: ScoringFunction, plan: _Plan, k: int) -> Totals:
     """Score the listed documents, and then as much of the kernel's ranking as could beat them."""
-    best = _best_among(function, plan.listed, k)
     if not plan.query.bag.words:
-        return best
+        return _best_among(function, plan.listed, k)
+    addresses = plan.listed[admitted(plan.listed, function.document_filter, function.skipped)]
+    totals = totals_of(function, addresses) if len(addresses) else NOTHING
 
     def floor() -> int:
-        return int(best.totals[-1]) - plan.slack if len(best.totals) == k else LOWEST
+        return int(np.partition(totals, -k)[-k]) - plan.slack if len(totals) >= k else LOWEST
 
     seen = 0
     depth = plan.depth
     while True:
         found = function.scanner.top(plan.query._replace(floor=floor()), depth)
-        # A deeper ranking starts with the last one.
-        new = seen + np.flatnonzero(~has_each(plan.listed, found.addresses[seen:]))
-        if plan.is_exact:
-            addresses = found.addresses[new]
-            totals = found.totals[new]
-        else:
-            addresses = np.sort(found.addresses[new])
-            totals = totals_of(function, addresses)
-        addresses = np.concatenate([best.addresses, addresses])
-        totals = np.concatenate([best.totals, totals])
-        best = keep_best(function.scorer.snapshot, addresses, totals, k)
+        # A deeper ranking starts with the last one. Addresses in order are looked up fastest.
+        new = seen + found.addresses[seen:].argsort()
+        new = new[~has_each(plan.listed, found.addresses[new])]
+        addresses = np.concatenate([addresses, found.addresses[new]])
+        of_new = found.totals[new] if plan.is_exact else totals_of(function, found.addresses[new])
+        totals = np.concatenate([totals, of_new])
         if plan.is_exact or len(found.totals) < depth or found.totals[-1] < floor():
-            return best
+            return keep_best(function.scorer.snapshot, addresses, totals, k)
         seen = depth
         # The floor keeps the next search short, so that a great depth costs little.
         depth *= _DEEPENING**2
