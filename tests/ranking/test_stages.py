@@ -381,8 +381,8 @@ def smoothed_by_neighbours(oracle, model, query, stage, rounded=round):
     """Gives a function from a query's weights to its candidates' scores."""
     scores = oracle.search(model, query)
     if stage.reach == "expanded":
-        expansion = rm3_expansion(oracle, query, scores, RM3(terms=20))
-        weights = expanded(oracle, query, expansion, RM3(terms=20).query_weight)
+        expansion = rm3_expansion(oracle, query, scores, RM3(terms=10))
+        weights = expanded(oracle, query, expansion, RM3().query_weight)
         scores = oracle.weighted_search(model, weights)
     pool = naive.best(scores, stage.pool)
     mixtures = neighbourhoods(oracle, pool, stage, rounded)

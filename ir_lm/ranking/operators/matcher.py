@@ -4,7 +4,7 @@ Postings narrow the documents to those that have the words which a pattern needs
 read, and the pattern is then matched in all of them at once (see extents.py).
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from ir_lm.ranking.operators.nodes import (
 from ir_lm.ranking.scorer.clauses import Matches
 from ir_lm.ranking.scorer.scanner import PostingsScanner
 from ir_lm.ranking.scorer.sets import NOTHING, union
+from ir_lm.storage.reader.nearness import Nearness, count_near
 from ir_lm.storage.reader.places import MAX_DOCUMENTS_AT_ONCE, find_extents, in_field, row_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
@@ -55,24 +56,24 @@ class Matcher:
             addresses = self._possible(pattern, None)
             numbers = self._numbers(set(words_in(pattern)))
             return Matches(addresses, self._snapshot.term_counts(numbers, addresses).sum(axis=0))
-        return self.matches_of_alike([pattern])[0]
+        addresses = self._possible(pattern, None)
+        counts = np.zeros(len(addresses), np.int64)
+        for start, batch, places in self._read(pattern, addresses):
+            begins, ends = self._extents(pattern, places, batch)
+            count_apart(begins, ends, counts[start:], np.empty(len(begins), np.bool_))
+        return Matches.among(addresses, counts)
 
     def with_words_of(self, pattern: Pattern) -> Int64Array:
         """The documents that have the words which a pattern needs, wherever they stand."""
         return self._possible(pattern, None)
 
-    def matches_of_alike(
-        self, patterns: Sequence[Located], *, overlapping: bool = False
-    ) -> list[Matches]:
-        """Match patterns that need the same words, with one reading of the documents for all."""
-        addresses = self._possible(patterns[0], None)
-        counts = np.zeros((len(patterns), len(addresses)), np.int64)
-        for start, batch, places in self._read(patterns[0], addresses):
-            for row, pattern in zip(counts, patterns, strict=True):
-                begins, ends = self._extents(pattern, places, batch)
-                is_counted = np.empty(len(begins), np.bool_)
-                count_apart(begins, begins if overlapping else ends, row[start:], is_counted)
-        return [Matches(addresses[row > 0], row[row > 0]) for row in counts]
+    def nearness(self, phrase: Ordered, width: int) -> tuple[Int64Array, Nearness]:
+        """The documents that have both words of a phrase of two, and how near they stand there."""
+        self._snapshot.require(POSITIONS, "matching phrases, windows or fields")
+        first, *gaps, second = words_in(phrase)
+        addresses = self._possible(phrase, None)
+        numbers = self._numbers([first, second])
+        return addresses, count_near(self._snapshot, numbers, addresses, len(gaps), width)
 
     def matches_by_child(self, pattern: Synonyms) -> list[Matches]:
         """The occurrences that count for synonyms, divided among the children, which differ."""

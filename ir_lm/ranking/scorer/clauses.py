@@ -24,6 +24,12 @@ class Matches(NamedTuple):
     addresses: Int64Array
     counts: Int64Array
 
+    @classmethod
+    def among(cls, addresses: Int64Array, counts: Int64Array) -> "Matches":
+        """Those of these documents whose counts are not 0."""
+        (kept,) = counts.nonzero()
+        return cls(addresses[kept], counts[kept])
+
 
 class Counted(NamedTuple):
     """Matches, with their df and cf in the whole collection. Only #wsyn counts in fractions."""

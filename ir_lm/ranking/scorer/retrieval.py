@@ -47,10 +47,15 @@ class _Plan(NamedTuple):
     query: WordQuery
     """For any other document, the kernel's total is at most `slack` below the true one."""
     slack: int
-    is_exact: bool
-    """Whether it is the true one."""
     depth: int
     """How many documents the kernel is first asked for."""
+    enough: float = math.inf
+    """If its totals are the true ones, a depth at which it has surely found all that count."""
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the kernel's totals are the true ones."""
+        return math.isfinite(self.enough)
 
 
 class OneMachine:
@@ -182,7 +187,10 @@ def _plan(function: ScoringFunction, k: int) -> _Plan | None:
     if not (of_model.tables or any(clause.belief.varies_everywhere for clause in clauses)):
         # A listed document that takes a place in the kernel's ranking deserves it, unless it falls.
         may_fall = listed if any(clause.can_lower for clause in clauses) else of_model.listed
-        return _Plan(listed, query, slack=0, is_exact=True, depth=k + len(may_fall))
+        enough = k + len(may_fall)
+        # Few fall far. But with many listed, their floor keeps even a deep search short.
+        depth = enough if len(listed) >= 2 * k else k + len(may_fall) // _DEEPENING
+        return _Plan(listed, query, 0, depth, enough)
 
     query = _with_ceilings(function, ceilings)._replace(tables=of_model.tables)
     depth = k + k // 2 + _SPARE_CEILINGS
@@ -192,7 +200,7 @@ def _plan(function: ScoringFunction, k: int) -> _Plan | None:
     slack = sum(weight * ceiling.slack for weight, ceiling in ceilings) + _ROUNDING * weights
     # Each part of a total is also rounded to a whole unit.
     parts = len(query.bag.words) + len(clauses) + 1
-    return _Plan(listed, query, math.ceil(slack * UNIT) + 2 * parts, is_exact=False, depth=depth)
+    return _Plan(listed, query, math.ceil(slack * UNIT) + 2 * parts, depth)
 
 
 def _with_ceilings(
@@ -233,11 +241,11 @@ def _best_by_plan(function: ScoringFunction, plan: _Plan, k: int) -> Totals:
         addresses = np.concatenate([addresses, found.addresses[new]])
         of_new = found.totals[new] if plan.is_exact else totals_of(function, found.addresses[new])
         totals = np.concatenate([totals, of_new])
-        if plan.is_exact or len(found.totals) < depth or found.totals[-1] < floor():
+        if depth >= plan.enough or len(found.totals) < depth or found.totals[-1] < floor():
             return keep_best(function.scorer.snapshot, addresses, totals, k)
         seen = depth
         # The floor keeps the next search short, so that a great depth costs little.
-        depth *= _DEEPENING**2
+        depth = int(min(depth * _DEEPENING**2, plan.enough))
 
 
 def _matching(function: ScoringFunction) -> Int64Array:

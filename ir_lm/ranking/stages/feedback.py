@@ -75,7 +75,7 @@ class Feedback(Stage):
                 narrowed = function.document_filter.without(addresses)
                 function = replace(function, document_filter=narrowed)
         counts = DocumentTerms(snapshot, addresses, without=function.function_terms)
-        if not len(counts.words):
+        if not len(counts.columns):
             return function
         expansion = self._choose(counts, self.estimate(counts, weights))
         return self._mixed(function, expansion) if expansion else function
@@ -90,7 +90,7 @@ class Feedback(Stage):
         contenders = np.flatnonzero((merits >= least_merit) & is_possible)
         rows = zip(
             (-merits[contenders]).tolist(),
-            counts.words.take(contenders).tolist(),
+            counts.words_of(contenders),
             estimates.probabilities[contenders].tolist(),
             strict=True,
         )

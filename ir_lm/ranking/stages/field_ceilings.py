@@ -30,7 +30,7 @@ from ir_lm.storage.reader.field_sizes import average_sizes, sizes_of_field
 _SHORT = 0.25
 """A field with at most this part of the words is short. Listing more would save little."""
 
-_POSTINGS_PER_DOCUMENT = 2
+_POSTINGS_PER_DOCUMENT = 1
 """Tables and lists cost about as much to make as scoring this many postings for each document.
 
 So they wait until searches have scored that many, and a process that searches once makes none.

@@ -143,7 +143,7 @@ class Meaning(RM3):
 
         function = ballot.function
         counts = _terms_of(function, addresses)
-        if len(counts.words):
+        if len(counts.columns):
             function = self._mixed(function, self._choose(counts, self.estimate(counts, weights)))
         return replace(
             ballot,

@@ -19,7 +19,7 @@ from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 
-_REACHING_TERMS = 20
+_REACHING_TERMS = 10
 """How many words widen the search for a pool. More find no better one, and take longer."""
 
 _NAMED_IN_EXPLANATIONS = 3
@@ -43,7 +43,7 @@ class Neighbours(Stage):
     pool
         How many of the best results are in the pool.
     reach
-        With "expanded", they are the results of the query as `RM3` would expand it by 20 words,
+        With "expanded", they are the results of the query as `RM3` would expand it by 10 words,
         which reaches documents that lack its own. The query itself stays as it is. With "plain",
         they are its own results.
     """
@@ -51,7 +51,7 @@ class Neighbours(Stage):
     name = "neighbours"
     weight: float = number(0.25, low=0, high=1, grid=(0.1, 0.2, 0.3, 0.4, 0.5, 0.6))
     count: int = number(25, low=1, high=1000, whole=True, grid=(5, 10, 15, 25, 50))
-    pool: int = number(1000, low=1, high=10_000, whole=True, grid=(100, 300, 1000))
+    pool: int = number(800, low=1, high=10_000, whole=True, grid=(100, 300, 800))
     reach: str = choice("expanded", "plain")
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:

@@ -63,10 +63,10 @@ class SequentialDependence(Stage):
         clauses = []
         for phrase, times in pairs.items():
             window = Unordered(self.window, (phrase.children[0], phrase.children[-1]))
-            in_phrase, in_window = matcher.matches_of_alike([phrase, window])
+            addresses, near = matcher.nearness(phrase, self.window)
             for kind, share, pattern, matches in (
-                ("ordered", self.ordered, phrase, in_phrase),
-                ("unordered", self.unordered, window, in_window),
+                ("ordered", self.ordered, phrase, Matches.among(addresses, near.phrases)),
+                ("unordered", self.unordered, window, Matches.among(addresses, near.windows)),
             ):
                 belief = function.belief_in(pattern, matches) if share else None
                 if belief:
@@ -106,7 +106,8 @@ class Bigram(Stage):
             second = str(phrase.children[-1])
             if second not in weights:
                 continue
-            (in_pair,) = matcher.matches_of_alike([phrase], overlapping=True)
+            addresses, near = matcher.nearness(phrase, width=0)
+            in_pair = Matches.among(addresses, near.in_a_row)
             weight = weights[second] * times / times_asked[second]
             belief = self._correction(function, str(first), second, in_pair)
             label = f"{second} | {first}"

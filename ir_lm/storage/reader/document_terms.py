@@ -95,6 +95,12 @@ class DocumentTerms:
         sizes = self.starts[1:] - self.starts[:-1]
         return np.arange(len(sizes)).repeat(sizes)
 
+    def words_of(self, columns: Int64Array) -> list[str]:
+        """The terms of some columns, without spelling out all the others."""
+        if len(self._snapshot.segments) != 1:
+            return self.words.take(columns).tolist()
+        return self._snapshot.segments[0].terms.strings.take(self._keys[columns]).tolist()
+
     def _spell(self, keys: Int64Array) -> tuple[Strings, Int64Array]:
         """The distinct words, and each key's number among them."""
         segments = self._snapshot.segments
