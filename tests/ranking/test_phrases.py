@@ -32,8 +32,9 @@ def test_the_short_cut_equals_the_general_way(index, model, options, monkeypatch
     queries |= {"mixed": '"x y" z', "rare": '"x unique"'}
     general = index.search_many(queries, model, 50, operators=True, exhaustive=True, **options)
 
-    taken, find = [], phrases.find_phrase
-    monkeypatch.setattr(phrases, "find_phrase", lambda *given: taken.append(1) or find(*given))
+    taken, scored = [], phrases.PhraseTotals
+    monkeypatch.setattr(phrases, "PhraseTotals", lambda *given: taken.append(1) or scored(*given))
+    monkeypatch.setattr(phrases, "_MATCHES_AT_ONCE", 5000)
     short = index.search_many(queries, model, 50, operators=True, **options)
     assert len(taken) > 40
     for name, hits in general.items():

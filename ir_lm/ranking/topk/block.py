@@ -14,7 +14,7 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array, UInt16Array
 from ir_lm.jit import allocating, inline, part, prefetch, signed, unsigned
-from ir_lm.jit.intrinsics import VECTOR_LENGTH, WORD_BITS, lowest_one, reaching, whole_lanes
+from ir_lm.jit.intrinsics import LANES, VECTOR_LENGTH, WORD_BITS, lowest_one, reaching, whole_lanes
 from ir_lm.ranking.topk.gains import as_upper_bound, gain
 from ir_lm.ranking.topk.inputs import KernelQuery
 from ir_lm.ranking.topk.upper_bounds import UpperBounds
@@ -74,10 +74,13 @@ class Scratch(NamedTuple):
     """Sums of essential gains. One more element, the last, holds a value that none exceeds."""
     codes: UInt8Array
     """The count codes of the term being probed. They are valid at the candidates only."""
+    is_candidate: UInt8Array
+    """All 0, except while exact gains are worked out."""
+    boosts: Float64Array
 
     # By match, which is a term in a candidate.
-    matches: Int64Array
-    """Each is the term, above its posting."""
+    match_postings: UInt16Array
+    match_terms: Int64Array
     factors: Float64Array
     """A row each of counts, weights, term boosts and boosts, for `MATCHES_AT_ONCE` matches."""
     match_gains: Int64Array
@@ -104,7 +107,10 @@ def new_scratch(terms: int, block_size: int) -> Scratch:
         sums=np.empty(block_size + 1, np.int64),
         accumulator=np.zeros(block_size + 1, np.int64),
         codes=np.empty(block_size, np.uint8),
-        matches=np.empty(block_size + MATCHES_AT_ONCE, np.int64),
+        is_candidate=np.zeros(block_size, np.uint8),
+        boosts=np.empty(block_size, np.float64),
+        match_postings=np.empty(block_size + MATCHES_AT_ONCE, np.uint16),
+        match_terms=np.empty(block_size + MATCHES_AT_ONCE + LANES, np.int64),
         factors=np.zeros((4, MATCHES_AT_ONCE), np.float64),
         match_gains=np.empty(MATCHES_AT_ONCE, np.int64),
         gain_tables=np.empty(terms * MAX_CODES, np.int64),

@@ -4,7 +4,7 @@ import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
 from ir_lm.arrays import Int64Array, Matrix
-from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
+from ir_lm.jit import Bundle, allocating, borrow, inline, kernel, part, signed, subroutine, unsigned
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
@@ -30,14 +30,26 @@ def find_phrase(
     word has the offsets 0 and 2. Occurrences that overlap count once, and none crosses the end of
     a field. A term may match a joined form, and the phrase then goes on after its parts.
     """
-    rarest_first = terms.df.argsort()
-    addresses, counts = _find_phrase(
-        snapshot.postings, snapshot.forward_index, terms.numbers, rarest_first, offsets
+    addresses, counts, _ = find_phrases(snapshot, terms, offsets, np.array([0, len(offsets)]))
+    return addresses, counts
+
+
+def find_phrases(
+    snapshot: Snapshot, terms: Terms, offsets: Int64Array, term_starts: Int64Array
+) -> tuple[Int64Array, Int64Array, Int64Array]:
+    """`find_phrase` for each `term_starts[i]:term_starts[i + 1]` of the terms and offsets.
+
+    The results are end to end, and a third array says in the same way where each phrase's start.
+    """
+    starts = np.empty(len(term_starts), np.int64)
+    addresses, counts = _find_phrases(
+        snapshot.postings, snapshot.forward_index, terms.numbers, offsets, term_starts, starts
     )
     if not snapshot.has_deletions:
-        return addresses, counts
-    is_live = ~snapshot.gather(addresses, [segment.dead for segment in snapshot.segments])
-    return addresses[is_live], counts[is_live]
+        return addresses, counts, starts
+    is_dead = snapshot.gather(addresses, [segment.dead for segment in snapshot.segments])
+    live = np.flatnonzero(~is_dead)
+    return addresses[live], counts[live], live.searchsorted(starts)
 
 
 @subroutine
@@ -126,48 +138,77 @@ def count_phrase_in(
     return kept
 
 
+@subroutine
+def _list_rarest_first(postings: Postings, terms: Int64Array, listed: Int64Array) -> int:
+    """Sort a segment's terms into `listed`. Returns the first's postings, or 0 if any is absent."""
+    for number in range(len(terms)):
+        if terms[number] < 0:
+            return 0
+        size = _size(postings, terms[number])
+        place = number
+        while place and _size(postings, listed[place - 1]) > size:
+            listed[place] = listed[place - 1]
+            place -= 1
+        listed[place] = terms[number]
+    return _size(postings, listed[0])
+
+
 @inline
-def _posting_count(all_postings: Bundle[Postings], numbers: Int64Array, term: int) -> int:
-    """How many postings one row of `numbers` has in all the segments."""
-    count = 0
-    for segment in range(numbers.shape[1]):
-        if numbers[term, segment] >= 0:
-            start, stop = term_span(borrow(all_postings, segment, Postings), numbers[term, segment])
-            count += stop - start
-    return count
+def _size(postings: Postings, term: int) -> int:
+    """How many postings a term has."""
+    start, stop = term_span(postings, term)
+    return stop - start
 
 
 @kernel
-def _find_phrase(
+def _find_phrases(
     all_postings: Bundle[Postings],
     forward: Bundle[ForwardIndex],
     numbers: Matrix[Int64Array],
-    rarest_first: Int64Array,
     offsets: Int64Array,
+    term_starts: Int64Array,
+    starts: Int64Array,
 ) -> tuple[Int64Array, Int64Array]:
-    """As `find_phrase`, with deleted documents. `numbers` is as in `Terms`."""
-    # No more documents can have the phrase than have its rarest term.
-    room = _posting_count(all_postings, numbers, rarest_first[0])
-    addresses = np.empty(room, np.int64)
-    counts = np.empty(room, np.int64)
-    terms = np.empty(len(numbers), np.int64)
-    found = 0
-    for segment in range(numbers.shape[1]):
-        has_every_term = True
-        for term in range(len(terms)):
-            terms[term] = numbers[term, segment]
-            has_every_term &= terms[term] >= 0
-        if not has_every_term:
-            continue
-        postings = borrow(all_postings, segment, Postings)
-        # The candidates are narrowed down in the unused end of the results.
-        candidates = part(addresses, found, room)
-        candidate_counts = part(counts, found, room)
-        count = decode(postings, terms[rarest_first[0]], candidates, candidate_counts)
-        for rank in range(1, len(terms)):
-            count = keep_holders(postings, terms[rarest_first[rank]], candidates, count)
-        for index in range(count):
-            candidates[index] = address_of(segment, candidates[index])
-        survivors = part(candidates, 0, count)
-        found += count_phrase_in(forward, terms, offsets, survivors, candidate_counts)
+    """As `find_phrases`, with deleted documents. `numbers` is as in `Terms`. It fills `starts`."""
+    all_terms = np.empty(len(numbers), np.int64)
+    rarest_first = np.empty(len(numbers), np.int64)
+    addresses = np.empty(0, np.int64)
+    counts = np.empty(0, np.int64)
+    found = signed(0)
+    starts[0] = 0
+    for phrase in range(len(term_starts) - 1):
+        first = term_starts[phrase]
+        terms = part(all_terms, first, term_starts[phrase + 1])
+        for segment in range(numbers.shape[1]):
+            postings = borrow(all_postings, segment, Postings)
+            for term in range(len(terms)):
+                terms[term] = numbers[first + term, segment]
+            # No more documents can have the phrase than have its rarest term.
+            room = found + _list_rarest_first(postings, terms, rarest_first)
+            if room == found:
+                continue
+            if room > len(addresses):
+                addresses = _enlarged(addresses, found, room)
+                counts = _enlarged(counts, found, room)
+            # The candidates are narrowed down in the unused end of the results.
+            candidates = part(addresses, found, room)
+            candidate_counts = part(counts, found, room)
+            count = decode(postings, rarest_first[0], candidates, candidate_counts)
+            for rank in range(1, len(terms)):
+                count = keep_holders(postings, rarest_first[rank], candidates, count)
+            for index in range(count):
+                candidates[index] = address_of(segment, candidates[index])
+            own_offsets = part(offsets, first, first + len(terms))
+            survivors = part(candidates, 0, count)
+            found += count_phrase_in(forward, terms, own_offsets, survivors, candidate_counts)
+        starts[phrase + 1] = found
     return addresses[:found], counts[:found]
+
+
+@allocating
+def _enlarged(values: Int64Array, used: int, room: int) -> Int64Array:
+    """The values that are in use, in an array with the room, and as much again as they take."""
+    larger = np.empty(room + used, np.int64)
+    for index in range(used):
+        larger[index] = values[index]
+    return larger
