@@ -91,7 +91,7 @@ class IndexSearch(IndexHandle):
         prepared = self.searcher.prepare(model, **options)
         is_filtered = options.get("where") is not None or options.get("ids") is not None
         if offset == 0 and sort is None and not is_filtered:
-            return prepared.search([query], k)[0]
+            return prepared.search_one(query, k)
         return search_page(prepared, query, k, offset, sort, is_filtered)
 
     def search_many(

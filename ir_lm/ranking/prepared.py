@@ -14,14 +14,14 @@ from ir_lm.ranking.box.search_box import BoxQuery, SearchBox
 from ir_lm.ranking.box.synonyms import SynonymList
 from ir_lm.ranking.operators.all_words import with_all_words
 from ir_lm.ranking.operators.detection import check_plain
-from ir_lm.ranking.query.queries import Operators, Query, check_k, pinned_query
+from ir_lm.ranking.query.queries import Operators, Query, check_k, pinned_queries, pinned_query
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.query_vectors import QueryVectors, text_of, wanted_text
 from ir_lm.ranking.results.explanation import Explanation, explain
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.results.loans import Lender, Loan
 from ir_lm.ranking.scorer.bags import Bag, Bags
-from ir_lm.ranking.scorer.batch import rank_bags
+from ir_lm.ranking.scorer.batch import rank_bags, rank_one
 from ir_lm.ranking.scorer.best_passages import (
     best_documents,
     best_passages_of,
@@ -60,6 +60,7 @@ from ir_lm.ranking.topk.gains import UNIT
 from ir_lm.ranking.topk.result_ids import pack_ids
 from ir_lm.ranking.view import IndexView
 from ir_lm.smoothing import Model
+from ir_lm.smoothing.base import CosineModel
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.segment.positions import POSITIONS
@@ -233,6 +234,13 @@ class PreparedSearch:
         if self.operators is None:
             check_plain(queries)
 
+    def search_one(self, query: Query, k: int) -> Hits:
+        """As `search`, for one query. Text that needs only counting has a quicker way."""
+        if self._may_rank_alone and (terms := self.reader.terms_to_count(query)):
+            addresses, scores, ids = rank_one(self.scorer, terms, self.document_filter, check_k(k))
+            return Hits(self.loan, query, addresses, scores, ids)
+        return self.search([query], k)[0]
+
     def search(
         self,
         queries: Sequence[Query],
@@ -247,7 +255,7 @@ class PreparedSearch:
         way to the very same results: plain words, and a lone phrase.
         """
         k = check_k(k)
-        queries = list(map(pinned_query, queries))
+        queries = pinned_queries(queries)
         if skipped is None:
             skipped = np.array([NO_ADDRESS] * len(queries), np.int64)
         if self.is_plain(queries):
@@ -326,6 +334,12 @@ class PreparedSearch:
         if self.by_document:
             return best_passages_of(function, self.snapshot.locate_documents(ids))
         return self.snapshot.locate(ids)
+
+    @cached_property
+    def _may_rank_alone(self) -> bool:
+        """Whether all text is plain, and the model is one that `rank_one` takes."""
+        is_usual = self.scorer.is_built_in and not isinstance(self.scorer.model, CosineModel)
+        return is_usual and self.is_plain([]) and not (self.operators or self.synonyms)
 
     def _boxed(self, query: Query) -> BoxQuery | None:
         """The query's tree, if lenient operators or synonyms make it more than plain text."""

@@ -36,8 +36,8 @@ def check_plain(queries: Iterable[tuple[object, object]]) -> None:
     of their results, so a notice would not be seen.
     """
     for name, query in queries:
-        operator = evident_operator(query)
-        if operator:
+        # Few queries have the sign, and it is quicker to look for than to call.
+        if isinstance(query, str) and "#" in query and (operator := evident_operator(query)):
             raise InputError(
                 f"query {name} is written with operators, such as {operator:.40}…); read them with"
                 f" {option('operators', True)}, or as plain words with {option('operators', False)}"

@@ -1,7 +1,7 @@
 """What users may pass as a query, and the terms and weights that it stands for."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
@@ -56,6 +56,15 @@ def pinned_query(query: Query) -> Query:
     if isinstance(query, _MAPPINGS):
         return dict(query)
     return list(query) if isinstance(query, list) else query
+
+
+def pinned_queries(queries: Collection[Query]) -> list[Query]:
+    """Each query as it is at this moment."""
+    return list(queries if _are_strings(queries) else map(pinned_query, queries))
+
+
+def _are_strings(values: Iterable[object]) -> bool:
+    return {*map(type, values)} == {str}
 
 
 def analyse(analyzer: Analyzer, queries: Sequence[Query]) -> list[AnalysedQuery]:
@@ -160,6 +169,8 @@ def query_mapping(queries: Any) -> dict[str, Query]:
     """Queries by id, from a mapping, (id, query) pairs, a table, or texts, which count from 0."""
     if isinstance(queries, str | PathLike):
         raise InputError("expected several queries; read a file with read_topics, or use search")
+    if type(queries) is dict and _are_strings(queries) and _are_strings(queries.values()):
+        return queries.copy()
     if hasattr(queries, "columns"):
         queries = _from_table(queries)
     items = queries.items() if hasattr(queries, "items") else queries

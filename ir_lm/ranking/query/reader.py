@@ -129,12 +129,22 @@ class QueryReader:
 
     def read(self, query: Query) -> ReadQuery:
         """Read one query. Tokens and weighted words are all kept, since the user chose each."""
-        if not self.analyzer.tokenizer_name and (pieces := _quick_pieces(query)):
-            (terms,) = self._terms_to_count([pieces])
-            if terms:
-                positions = _positions(terms)
-                return ReadQuery(positions, _counts(positions))
-        return self._read_in_full(query)
+        terms = self.terms_to_count(query)
+        if not terms:
+            return self._read_in_full(query)
+        positions = _positions(terms)
+        return ReadQuery(positions, _counts(positions))
+
+    def terms_to_count(self, query: Query) -> str:
+        """A query's terms as in `ReadBatch`, or none if counting them would not do."""
+        if self.analyzer.tokenizer_name:
+            return ""
+        pieces = _quick_pieces(query)
+        known = self._pieces
+        new = [piece for piece in pieces if piece not in known.terms]
+        if new:
+            self._learn_terms(new, known)
+        return self._unless_needs_reading("".join([known.terms[it] for it in pieces]), pieces)
 
     def _read_in_full(self, query: Query) -> ReadQuery:
         """Read a query without the short cut of counting, which does not serve for all."""
@@ -152,7 +162,10 @@ class QueryReader:
             weights = [query.weights for query in analyse(self.analyzer, queries)]
             return ReadBatch(list(map(_checked_terms, weights)), dict(enumerate(weights)), {})
         spaced = list(map(_quick_pieces, queries))
-        batch = ReadBatch(self._terms_to_count(spaced), {}, {})
+        counted = self._marked_terms_of(spaced)
+        if self.analyzer.function_words or _NEEDS_READING in "".join(counted):
+            counted = list(map(self._unless_needs_reading, counted, spaced))
+        batch = ReadBatch(counted, {}, {})
         if all(batch.terms):
             return batch
         uncounted = [number for number, terms in enumerate(batch.terms) if not terms]
@@ -193,8 +206,7 @@ class QueryReader:
         if self.analyzer.tokenizer_name:
             return self.analyzer.positions_of_many(texts)
         spaced = list(map(spaced_pieces, texts))
-        terms_of = self._recall(spaced).terms.__getitem__
-        counted = ["".join(map(terms_of, pieces)) for pieces in spaced]
+        counted = self._marked_terms_of(spaced)
         phrases = list(map(_positions, counted))
         # A phrase keeps its function words, for which those terms have gaps.
         has_function_words = bool(self.analyzer.function_words)
@@ -225,11 +237,10 @@ class QueryReader:
         return OmittedWords((), tuple(dict.fromkeys(typed.get(term, term) for term in unknown)))
 
     def _left_out_of_text(self, text: str, unknown: frozenset[str]) -> OmittedWords:
-        pieces = _quick_pieces(text)
-        if unknown or not self._terms_to_count([pieces])[0]:
+        if unknown or not self.terms_to_count(text):
             return self.reading_of(self.words(text)).left_out(unknown)
         # A text that is only counted drops every function word, which takes no rules to tell.
-        words = self._words_of(pieces)
+        words = self._words_of(spaced_pieces(text))
         dropped = [word.typed for word in words if word.is_function_word or word.term == GAP]
         return OmittedWords(tuple(dict.fromkeys(dropped)))
 
@@ -257,20 +268,21 @@ class QueryReader:
             return [QueryWord(key, term) for term in spare_term(key)]
         return [word._replace(joined=None, quotation=0) for word in self.words(key)]
 
-    def _terms_to_count(self, spaced: Sequence[list[str]]) -> list[str]:
-        """For the pieces of each text, its terms as in `ReadBatch`, or none if it must be read."""
+    def _marked_terms_of(self, spaced: Sequence[list[str]]) -> list[str]:
+        """For the pieces of each text, their terms and markers end to end."""
         terms_of = self._recall(spaced).terms.__getitem__
-        counted = ["".join(map(terms_of, pieces)) for pieces in spaced]
-        if self.analyzer.function_words:
-            return list(map(self._unless_any_is_kept, counted, spaced))
-        return ["" if _NEEDS_READING in terms else terms for terms in counted]
+        return ["".join(map(terms_of, pieces)) for pieces in spaced]
 
-    def _unless_any_is_kept(self, terms: str, pieces: list[str]) -> str:
-        """A text's terms without their markers, or none if it may keep a function word."""
+    def _unless_needs_reading(self, terms: str, pieces: list[str]) -> str:
+        """A text's terms without their markers, or none if counting them would not do."""
+        if _NEEDS_READING in terms:
+            return ""
+        if not self.analyzer.function_words:
+            return terms
         may_keep = _MAY_BE_KEPT in terms
         if may_keep:
             terms = terms.replace(_MAY_BE_KEPT, "")
-        if _NEEDS_READING in terms or not terms.strip("\0"):
+        if not terms.strip("\0"):
             return ""
         # A last letter may be a label, and beside one other word any function word may be kept.
         if terms.endswith("\0\0"):
@@ -286,23 +298,26 @@ class QueryReader:
 
     def _recall(self, spaced: Sequence[list[str]]) -> _Pieces:
         """The terms of these pieces, and more. Those that are new are analysed in one call."""
-        # A full cache is replaced, never emptied, since another thread may be reading it.
-        if self._pieces.characters > _MOST_CACHED_CHARACTERS:
-            self._pieces = _Pieces()
         known = self._pieces
-        new = list(set().union(*spaced).difference(known.terms))
-        if not new:
-            return known
-        known.characters += len("".join(new))
-        terms = self._piece_analyzer.terms(new)
-        found = zip(new, terms, strict=True)
+        new = set().union(*spaced).difference(known.terms)
+        if new:
+            self._learn_terms(list(new), known)
+        return known
+
+    def _learn_terms(self, pieces: list[str], known: _Pieces) -> None:
+        """Remember the terms of any pieces, and the words of those that are unusual."""
+        terms = self._piece_analyzer.terms(pieces)
+        found = zip(pieces, terms, strict=True)
         if UNUSUAL in "".join(terms):
             ordinary = {piece: own for piece, own in found if UNUSUAL not in own}
-            self._learn([piece for piece in new if piece not in ordinary], known)
+            self._learn([piece for piece in pieces if piece not in ordinary], known)
             known.terms.update(ordinary)
         else:
             known.terms.update(found)
-        return known
+        known.characters += len("".join(pieces))
+        # A full cache is replaced, never emptied, since its readers may not have finished.
+        if known.characters > _MOST_CACHED_CHARACTERS:
+            self._pieces = _Pieces()
 
     def _recall_words(self, spaced: Sequence[list[str]]) -> Mapping[str, tuple[QueryWord, ...]]:
         """The words of these pieces, and more."""

@@ -40,7 +40,10 @@ class Bag(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """Several bags, end to end: bag i is `starts[i]:starts[i + 1]` of `whole`."""
+    """Several bags, end to end: bag i is `starts[i]:starts[i + 1]` of `whole`.
+
+    Ranking needs no `whole.words`, so bags that are made only to be ranked may have none.
+    """
 
     whole: Bag
     starts: Int64Array
@@ -67,26 +70,19 @@ class Bags(NamedTuple):
         """A batch of one bag."""
         return cls(bag, np.array([0, len(bag.words)]))
 
-    def bag(self, number: int) -> Bag:
-        """One of the bags."""
-        words, weights, terms = self.whole
-        rows = slice(*self.starts[number : number + 2].tolist())
-        terms = Terms(terms.numbers[rows], terms.df[rows], terms.cf[rows])
-        return Bag(words[rows], weights[rows], terms)
-
     def sums(self, values: Float64Array) -> Float64Array:
         """For each bag, the sum of a value that each of its terms has."""
-        return _sums(values, self.starts)
+        return sum_bags(values, self.starts)
 
     def scores(
         self, totals: Int64Array, result_starts: Int64Array, constants: Float64Array
     ) -> Float64Array:
         """The fixed-point totals of each bag's results as scores, given each term's constant."""
-        return _scores(totals, result_starts, self.whole.weights, constants, self.starts)
+        return score_bags(totals, result_starts, self.whole.weights, constants, self.starts)
 
 
 @kernel
-def _sums(values: Float64Array, starts: Int64Array) -> Float64Array:
+def sum_bags(values: Float64Array, starts: Int64Array) -> Float64Array:
     """Sum from left to right, so that a bag gets the same sum in any batch."""
     sums = np.zeros(len(starts) - 1)
     for bag in range(len(sums)):
@@ -96,7 +92,7 @@ def _sums(values: Float64Array, starts: Int64Array) -> Float64Array:
 
 
 @kernel
-def _scores(
+def score_bags(
     totals: Int64Array,
     result_starts: Int64Array,
     weights: Float64Array,

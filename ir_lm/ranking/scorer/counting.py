@@ -3,6 +3,8 @@
 Python would take longer to count a short query's terms than the search takes to find its results.
 """
 
+from itertools import accumulate
+
 import numpy as np
 
 from ir_lm.analysis.forms import END_OF_TEXT
@@ -21,33 +23,41 @@ _END_OF_QUERY = END_OF_TEXT + b"\0"
 _END_BYTE = END_OF_TEXT[0]
 _PADDING = b" " * PADDING
 
+_NOT_GIVEN = np.empty(0)
+"""As the weights of terms, it gives each the weight 1."""
+
 _SPREAD = 0x9E3779B9
 """2³² over the golden ratio. Multiplying by it spreads nearby numbers over the hash table."""
 
 
 def counted_bags(snapshot: Snapshot, batch: ReadBatch) -> Bags:
     """What `Bags.of` gives for the batch's weights, but without the words."""
-    packed = _END_OF_QUERY.join([*map(str.encode, batch.terms), _PADDING])
+    given = _given_weights(batch) if batch.weights else _NOT_GIVEN
+    starts, weights, numbers, df, cf = count_terms(snapshot, batch.terms, given)
+    return Bags(Bag([], weights, Terms(numbers, df, cf)), starts)
+
+
+def count_terms(
+    snapshot: Snapshot, queries: list[str], given_weights: Float64Array = _NOT_GIVEN
+) -> tuple[Int64Array, Float64Array, Int64Array, Int64Array, Int64Array]:
+    """The bags' starts and weights, and the three arrays of their `Terms`."""
+    packed = _END_OF_QUERY.join([*map(str.encode, queries), _PADDING])
     size = packed.count(0)
     numbers = np.empty((size, len(snapshot.segments)), np.int64)
     totals = np.zeros((2, size), np.int64)
-    weights = _given_weights(batch, size) if batch.weights else np.empty(size)
-    starts = np.empty(len(batch.terms) + 1, np.int64)
+    weights = np.empty(size)
+    starts = np.empty(len(queries) + 1, np.int64)
     text = np.frombuffer(packed, np.uint8)
-    kept = _count(snapshot.dictionaries, text, not batch.weights, numbers, totals, weights, starts)
-    terms = Terms(numbers[:kept], totals[0, :kept], totals[1, :kept])
-    return Bags(Bag([], weights[:kept], terms), starts)
+    kept = _count(snapshot.dictionaries, text, given_weights, numbers, totals, weights, starts)
+    return starts, weights[:kept], numbers[:kept], totals[0, :kept], totals[1, :kept]
 
 
-def _given_weights(batch: ReadBatch, size: int) -> Float64Array:
+def _given_weights(batch: ReadBatch) -> Float64Array:
     """The weight of each term as it is listed, and of each end of a query."""
-    weights = np.ones(size)
-    start = 0
-    for number, terms in enumerate(batch.terms):
-        stop = start + terms.count("\0")
-        if number in batch.weights:
-            weights[start:stop] = list(batch.weights[number].values())
-        start = stop + 1
+    starts = [0, *accumulate(terms.count("\0") + 1 for terms in batch.terms)]
+    weights = np.ones(starts[-1])
+    for number, own in batch.weights.items():
+        weights[starts[number] : starts[number + 1] - 1] = list(own.values())
     return weights
 
 
@@ -55,7 +65,7 @@ def _given_weights(batch: ReadBatch, size: int) -> Float64Array:
 def _count(
     dictionaries: Bundle[TermDictionary],
     text: UInt8Array,
-    is_unweighted: bool,
+    given_weights: Float64Array,
     numbers: Matrix[Int64Array],
     totals: Matrix[Int64Array],
     weights: Float64Array,
@@ -82,7 +92,7 @@ def _count(
             starts[query] = kept
         if totals[0, term] == 0:
             continue
-        weight = 1.0 if is_unweighted else weights[term]
+        weight = given_weights[term] if len(given_weights) else 1.0
         slot = _slot_of(numbers, term, rows, starts[query])
         if rows[slot] >= starts[query]:
             weights[rows[slot]] += weight
