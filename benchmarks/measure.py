@@ -7,6 +7,7 @@ import timeit
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from statistics import median_high
 
@@ -110,7 +111,6 @@ def time_searching(
         for engine, searcher in searchers.items():  # No trial may run while another starts up.
             searcher.time(Batch(1, 1, 1, engine.algorithms(1)[0]))
         contest = _Contest(searchers, len(engines[0].workload.query_texts()))
-        contest.warm_up(batches)
         return [contest.median_rounds(batch, rounds) for batch in batches]
 
 
@@ -123,19 +123,14 @@ class _Contest:
         self._trial_queries = min(math.ceil(queries * TRIAL_SHARE), TRIAL_QUERIES)
         self._first_unseen = self._trial_queries
 
-    def warm_up(self, batches: Sequence[Batch]) -> None:
-        for engine, searcher in self._searchers.items():
-            trials = [self._trial(batch, engine.algorithms(batch.threads)[0]) for batch in batches]
-            spent = 0.0
-            while trials and spent < engine.warm_up_seconds:
-                spent += sum(searcher.time(trial).seconds for trial in trials)
-
     def median_rounds(self, batch: Batch, rounds: int) -> dict[Engine, Searching]:
         note(f"searching at k = {batch.k} on {batch.threads} thread(s)")
         size = min(batch.queries, self._queries - self._trial_queries)
         batch = replace(batch, queries=size)
         tuned = {engine: self._tuned(engine, batch) for engine in self._searchers}
         timings: dict[Engine, list[Timing]] = {}
+        for engine, own in tuned.items() if rounds else ():
+            self._compile(engine, own)
         for round_ in range(rounds):
             has_run_out = self._first_unseen + size > self._queries
             if has_run_out:
@@ -148,6 +143,13 @@ class _Contest:
                 timings.setdefault(engine, []).append(self._searchers[engine].time(unseen))
             self._first_unseen += size
         return {it: Searching(tuned[it], median_high(own)) for it, own in timings.items()}
+
+    def _compile(self, engine: Engine, batch: Batch) -> None:
+        """Let an engine that compiles as it runs meet queries of every kind. It remembers none."""
+        firsts = cycle(range(0, self._queries - batch.queries + 1, batch.queries))
+        spent = 0.0
+        while spent < engine.warm_up_seconds:
+            spent += self._searchers[engine].time(replace(batch, first=next(firsts))).seconds
 
     def _forget_queries(self) -> None:
         for searcher in self._searchers.values():
@@ -167,6 +169,8 @@ class _Contest:
 
     def _fastest_algorithm(self, engine: Engine, batch: Batch) -> str:
         best = dict.fromkeys(engine.algorithms(batch.threads), math.inf)
+        for algorithm in best:
+            self._compile(engine, replace(batch, algorithm=algorithm))
         for round_ in range(TRIAL_ROUNDS):
             if len(best) == 1:
                 break

@@ -166,6 +166,20 @@ def _reaching(_: Any, values: Any, start: Any, goal: Any) -> Any:
     return types.uint64(values, types.int64, types.int64), generate
 
 
+def _equal_or_above(_: Any, values: Any, start: Any, key: Any, limit: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(_INT16, VECTOR_LENGTH)
+        pointer = _pointer(context, builder, signature, arguments, VECTOR_LENGTH)
+        loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2)
+        keys = _in_every_lane(builder, vector, builder.trunc(arguments[2], _INT16))
+        limits = _in_every_lane(builder, vector, builder.trunc(arguments[3], _INT16))
+        are_equal = builder.icmp_unsigned("==", loaded, keys)
+        are_chosen = builder.or_(are_equal, builder.icmp_unsigned(">=", loaded, limits))
+        return builder.zext(builder.bitcast(are_chosen, ir.IntType(VECTOR_LENGTH)), WORD)
+
+    return types.int64(values, types.int64, types.int64, types.int64), generate
+
+
 def _lowest_one(_: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
@@ -205,6 +219,9 @@ if TYPE_CHECKING:
     def reaching(values: Int32Array | Int64Array, start: int, goal: int) -> int:
         """A word whose bit i says whether `values[start + i]` is at least the goal."""
 
+    def equal_or_above(values: UInt16Array, start: int, key: int, limit: int) -> int:
+        """A bit for each of a vector's values from `start`, set at the key and from the limit."""
+
     def lowest_one(word: int) -> int:
         """The number of the word's lowest bit that is set."""
 
@@ -219,4 +236,5 @@ else:
     part = intrinsic(_part)
     least_xor = intrinsic(_least_xor)
     reaching = intrinsic(_reaching)
+    equal_or_above = intrinsic(_equal_or_above)
     lowest_one = intrinsic(_lowest_one)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array, UInt16Array
 from ir_lm.jit import allocating, inline, part, prefetch, signed, unsigned
-from ir_lm.jit.intrinsics import LANES, VECTOR_LENGTH, WORD_BITS, lowest_one, reaching, whole_lanes
+from ir_lm.jit.intrinsics import LANES, WORD_BITS, lowest_one, reaching, whole_lanes
 from ir_lm.ranking.topk.gains import as_upper_bound, gain
 from ir_lm.ranking.topk.inputs import KernelQuery
 from ir_lm.ranking.topk.upper_bounds import UpperBounds
@@ -22,12 +22,11 @@ from ir_lm.storage.segment.postings.layout import (
     MAX_CODES,
     Postings,
     code_of,
+    is_seeking_cheaper,
     offset_of,
     seek_code,
+    spread_codes,
 )
-
-_POSTINGS_PER_SEEK = 8
-"""Seeking one document costs about as much as reading this many postings in order."""
 
 _FEW_TERMS = 3
 """With more terms than this, the probed ones may supply only half of the required gain.
@@ -358,23 +357,14 @@ def fresh_zero(accumulator: Int64Array, largest_sum: int) -> int:
 
 
 @inline
-def is_seeking_cheaper(candidates: int, postings: int) -> bool:
-    """Whether to seek each candidate among so many postings, rather than to read them all."""
-    return max(candidates * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < postings
-
-
-@inline
 def _find_codes(index: Postings, start: int, stop: int, scratch: Scratch, count: int) -> None:
     """Set `scratch.codes` at each candidate to its count code in these postings, or to 0."""
     offsets = scratch.offsets
     codes = scratch.codes
-    postings = part(index.postings, start, stop)
-    if is_seeking_cheaper(count, len(postings)):
+    if is_seeking_cheaper(count, stop - start):
         for candidate in range(count):
             codes[offsets[candidate]] = seek_code(index, start, stop, signed(offsets[candidate]))
         return
     for candidate in range(count):
         codes[offsets[candidate]] = 0
-    for position in range(len(postings)):
-        posting = postings[position]
-        codes[offset_of(index, posting)] = code_of(index, posting)
+    spread_codes(index, start, stop, codes)

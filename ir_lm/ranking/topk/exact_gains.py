@@ -13,7 +13,6 @@ from ir_lm.ranking.topk.block import (
     Scratch,
     entry_of,
     fresh_zero,
-    is_seeking_cheaper,
     span_of,
 )
 from ir_lm.ranking.topk.gains import gain
@@ -23,6 +22,7 @@ from ir_lm.storage.segment.postings.layout import (
     Postings,
     code_of,
     count_in_span,
+    is_seeking_cheaper,
     offset_of,
     seek_code,
 )

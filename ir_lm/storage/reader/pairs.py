@@ -15,6 +15,7 @@ from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import ForwardIndex
 from ir_lm.storage.segment.postings.layout import (
+    MAX_BLOCK_SIZE,
     Postings,
     block_span,
     first_sparse_posting,
@@ -109,6 +110,7 @@ def _count_pairs(
     postings = borrow(all_postings, segment, Postings)
     offsets = np.empty(2, np.int64)
     offsets[0] = 0
+    codes = np.empty(MAX_BLOCK_SIZE, np.uint8)
     sampled_term = ABSENT
     sample = np.empty(0, np.int64)
     for pair in order:
@@ -125,7 +127,7 @@ def _count_pairs(
         if other == ABSENT:
             continue
         documents = sample.copy()
-        count = keep_holders(postings, other, documents, len(documents))
+        count = keep_holders(postings, other, documents, len(documents), codes)
         counts[1, pair] += count
         if distances[pair]:
             offsets[1] = distances[pair]

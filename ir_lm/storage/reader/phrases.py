@@ -3,20 +3,30 @@
 import numpy as np
 
 from ir_lm.analysis.tokens import parts_covered, term_of
-from ir_lm.arrays import Int64Array, Matrix
+from ir_lm.arrays import Int64Array, Matrix, UInt8Array
 from ir_lm.jit import Bundle, allocating, borrow, inline, kernel, part, signed, subroutine, unsigned
+from ir_lm.jit.intrinsics import VECTOR_LENGTH, equal_or_above, lowest_one
 from ir_lm.storage.addresses import address_of
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 from ir_lm.storage.segment.positions import ForwardIndex, borrow_document, prefetch_documents
 from ir_lm.storage.segment.postings.layout import (
+    MAX_BLOCK_SIZE,
     Postings,
     block_span,
     decode,
+    is_seeking_cheaper,
     seek_code,
+    spread_codes,
     term_span,
 )
-from ir_lm.storage.segment.token_codes import Tokens, takes_position, token_at
+from ir_lm.storage.segment.token_codes import (
+    FIRST_JOINED,
+    FIRST_RARE,
+    Tokens,
+    takes_position,
+    token_at,
+)
 
 _NO_MATCH = -1
 
@@ -53,20 +63,36 @@ def find_phrases(
 
 
 @subroutine
-def keep_holders(postings: Postings, term: int, documents: Int64Array, count: int) -> int:
-    """Of the first `count` documents, move those with the term to the front. Returns how many."""
+def keep_holders(
+    postings: Postings, term: int, documents: Int64Array, count: int, codes: UInt8Array
+) -> int:
+    """Of the first `count` documents, move those with the term to the front. Returns how many.
+
+    `codes` is working room, of `MAX_BLOCK_SIZE`.
+    """
     kept = 0
-    block = -1
-    start = 0
-    stop = 0
-    for index in range(count):
-        document = documents[index]
-        if (document >> postings.offset_bits) != block:
-            block = document >> postings.offset_bits
-            start, stop = block_span(postings, term, block)
-        offset = document - (block << postings.offset_bits)
-        documents[unsigned(kept)] = document
-        kept += seek_code(postings, start, stop, offset) > 0
+    run_start = 0
+    while run_start < count:
+        # The documents of one block are taken together.
+        block = documents[run_start] >> postings.offset_bits
+        first = block << postings.offset_bits
+        run_stop = run_start
+        while run_stop < count and documents[run_stop] >> postings.offset_bits == block:
+            codes[unsigned(documents[run_stop] - first)] = 0
+            run_stop += 1
+        run = part(documents, run_start, run_stop)
+        start, stop = block_span(postings, term, block)
+        if is_seeking_cheaper(len(run), stop - start):
+            for index in range(len(run)):
+                offset = run[index] - first
+                codes[unsigned(offset)] = seek_code(postings, start, stop, offset)
+        else:
+            spread_codes(postings, start, stop, codes)
+        for index in range(len(run)):
+            document = run[index]
+            documents[unsigned(kept)] = document
+            kept += codes[unsigned(document - first)] > 0
+        run_start = run_stop
     return kept
 
 
@@ -93,25 +119,45 @@ def _past_term(tokens: Tokens, index: int, stop: int, term: int) -> int:
 
 
 @inline
+def _past_phrase(
+    tokens: Tokens, start: int, stop: int, terms: Int64Array, offsets: Int64Array
+) -> int:
+    """The index after the phrase, if it starts here, or else `_NO_MATCH`."""
+    index = _past_term(tokens, start, stop, terms[0])
+    for later in range(1, len(terms)):
+        gaps = offsets[later] - offsets[later - 1] - 1
+        index = _past_term(tokens, _skip(tokens, index, stop, gaps), stop, terms[later])
+        if index == _NO_MATCH:
+            break
+    return index
+
+
+@inline
+def _possible_places(tokens: Tokens, start: int, stop: int, term: int) -> int:
+    """A bit for each of a vector's tokens from `start`, set if its code could be the term's."""
+    in_range = (1 << min(stop - start, VECTOR_LENGTH)) - 1
+    if start + VECTOR_LENGTH > len(tokens.codes):
+        return in_range
+    limit = FIRST_JOINED if term < FIRST_RARE else FIRST_RARE
+    return in_range & equal_or_above(tokens.codes, start, min(term, FIRST_RARE), limit)
+
+
+@inline
 def _count_in_tokens(
     tokens: Tokens, first: int, stop: int, terms: Int64Array, offsets: Int64Array
 ) -> int:
     """How often the phrase occurs in one field, without overlapping itself."""
     count = 0
     first_free = 0
-    first_term = terms[0]
-    for start in range(first, stop):
-        if term_of(token_at(tokens, start)) != first_term or start < first_free:
-            continue
-        index = _past_term(tokens, start, stop, first_term)
-        for later in range(1, len(terms)):
-            gaps = offsets[later] - offsets[later - 1] - 1
-            index = _past_term(tokens, _skip(tokens, index, stop, gaps), stop, terms[later])
-            if index == _NO_MATCH:
-                break
-        if index != _NO_MATCH:
-            count += 1
-            first_free = index
+    for window in range(first, stop, VECTOR_LENGTH):
+        places = _possible_places(tokens, window, stop, terms[0])
+        while places:
+            start = window + lowest_one(places)
+            places &= places - 1
+            if start >= first_free and term_of(token_at(tokens, start)) == terms[0]:
+                end = _past_phrase(tokens, start, stop, terms, offsets)
+                count += end != _NO_MATCH
+                first_free = max(first_free, end)
     return count
 
 
@@ -172,6 +218,7 @@ def _find_phrases(
     """As `find_phrases`, with deleted documents. `numbers` is as in `Terms`. It fills `starts`."""
     all_terms = np.empty(len(numbers), np.int64)
     rarest_first = np.empty(len(numbers), np.int64)
+    codes = np.empty(MAX_BLOCK_SIZE, np.uint8)
     addresses = np.empty(0, np.int64)
     counts = np.empty(0, np.int64)
     found = signed(0)
@@ -195,7 +242,7 @@ def _find_phrases(
             candidate_counts = part(counts, found, room)
             count = decode(postings, rarest_first[0], candidates, candidate_counts)
             for rank in range(1, len(terms)):
-                count = keep_holders(postings, rarest_first[rank], candidates, count)
+                count = keep_holders(postings, rarest_first[rank], candidates, count, codes)
             for index in range(count):
                 candidates[index] = address_of(segment, candidates[index])
             own_offsets = part(offsets, first, first + len(terms))

@@ -28,7 +28,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir_lm.arrays import GenericArray, Int64Array, Matrix, UInt8Array, UInt16Array, UInt32Array
-from ir_lm.jit import Bundle, borrow, inline, kernel, signed, subroutine, unsigned
+from ir_lm.jit import Bundle, borrow, inline, kernel, part, signed, subroutine, unsigned
 from ir_lm.jit.intrinsics import VECTOR_LENGTH, least_xor
 from ir_lm.storage.addresses import document_of, segment_of
 
@@ -42,10 +42,14 @@ MIN_OFFSET_BITS = 8
 MAX_OFFSET_BITS = 13
 
 MAX_CODES = 1 << (POSTING_BITS - MIN_OFFSET_BITS)
-MAX_DOCUMENTS = MAX_BLOCKS << MAX_OFFSET_BITS
+MAX_BLOCK_SIZE = 1 << MAX_OFFSET_BITS
+MAX_DOCUMENTS = MAX_BLOCKS * MAX_BLOCK_SIZE
 
 MAX_PEAK = 0xFFFF
 """A skip list's largest count is clipped to this, which then stands for any count."""
+
+_POSTINGS_PER_SEEK = 8
+"""Seeking one document costs about as much as reading this many postings in order."""
 
 
 class Postings(NamedTuple):
@@ -177,6 +181,21 @@ def seek_code(index: Postings, start: int, stop: int, offset: int) -> int:
             first = min(first + VECTOR_LENGTH, last_start)
         code = least_xor(postings, first, key)
     return code if code <= index.escape else 0
+
+
+@inline
+def is_seeking_cheaper(documents: int, postings: int) -> bool:
+    """Whether to seek each of some documents among so many postings, rather than to spread them."""
+    return max(documents * _POSTINGS_PER_SEEK, VECTOR_LENGTH) < postings
+
+
+@inline
+def spread_codes(index: Postings, start: int, stop: int, codes: UInt8Array) -> None:
+    """Write the count code of each of a term's postings in one block at its offset."""
+    postings = part(index.postings, start, stop)
+    for position in range(len(postings)):
+        posting = postings[position]
+        codes[offset_of(index, posting)] = code_of(index, posting)
 
 
 @inline
