@@ -35,8 +35,11 @@ class PieceAnalyzer:
 
     def terms(self, pieces: list[str]) -> list[str]:
         """The term at each position of each piece, ended by NUL."""
+        letters = "".join(pieces)
+        if letters.isascii() and letters.isalnum() and letters.islower():
+            return [term + "\0" for term in self._terms_of(pieces)]
         text = f" {_WRITTEN_END} ".join([*pieces, ""])
-        if text.isascii():
+        if letters.isascii():
             return _by_piece(self._terms_of(self._ascii_words(text)))
         # The two kinds are taken apart, since ASCII needs no kernel and no tidying.
         simple = [piece for piece in pieces if piece.isascii()]

@@ -15,7 +15,7 @@ import numpy as np
 from ir_lm.arrays import Float64Array, Int64Array, UInt8Array, UInt16Array
 from ir_lm.jit import allocating, inline, part, prefetch, signed, unsigned
 from ir_lm.jit.intrinsics import LANES, WORD_BITS, lowest_one, reaching, whole_lanes
-from ir_lm.ranking.topk.gains import as_upper_bound, gain
+from ir_lm.ranking.topk.gains import gain, gain_ceiling
 from ir_lm.ranking.topk.inputs import KernelQuery
 from ir_lm.ranking.topk.upper_bounds import UpperBounds
 from ir_lm.storage.segment.postings.layout import (
@@ -87,10 +87,10 @@ class Scratch(NamedTuple):
     # By term.
     gain_tables: Int64Array
     """Each term's gain by count code, end to end."""
-    table_keys: Float64Array
-    """The boost that a table was made for, negated if it holds only bounds. NaN matches none."""
+    table_boosts: Float64Array
+    """The boost that a table of exact gains was made for."""
     table_sizes: Int64Array
-    """How much of a table is filled."""
+    """How much of a table holds exact gains."""
 
     # Lists of terms.
     essential: Int64Array
@@ -113,7 +113,7 @@ def new_scratch(terms: int, block_size: int) -> Scratch:
         factors=np.zeros((4, MATCHES_AT_ONCE), np.float64),
         match_gains=np.empty(MATCHES_AT_ONCE, np.int64),
         gain_tables=np.empty(terms * MAX_CODES, np.int64),
-        table_keys=np.empty(terms, np.float64),
+        table_boosts=np.empty(terms, np.float64),
         table_sizes=np.empty(terms, np.int64),
         essential=np.empty(terms, np.int64),
         probed=np.empty(terms, np.int64),
@@ -327,17 +327,21 @@ def _read_term(
     codes = index.escape + 1
     gains = part(scratch.gain_tables, term * codes, (term + 1) * codes)
 
+    size = min(signed(bounds.max_counts[entry]) + 1, index.escape)
+    weight = query.weights[row]
+    term_boost = query.term_boosts[row]
+    if not block.has_one_boost:
+        for count in range(1, size):
+            ceiling = gain_ceiling(query.curve, count, weight, term_boost, block.max_boost)
+            # No sum may pass the block's bound, by which the accumulator's zero moves on.
+            gains[count] = min(ceiling, bounds.gains[entry])
+        scratch.table_sizes[row] = 0
     # Blocks in a row often have the same boost, and then the last block's table still holds.
-    key = block.max_boost if block.has_one_boost else -block.max_boost
-    size = whole_lanes(min(signed(bounds.max_counts[entry]) + 1, index.escape))
-    if scratch.table_keys[row] != key or scratch.table_sizes[row] < size:
-        weight = query.weights[row]
-        term_boost = query.term_boosts[row]
-        for count in range(size):
-            value = gain(query.curve, count, weight, term_boost, block.max_boost)
-            gains[count] = value if block.has_one_boost else as_upper_bound(value)
-        scratch.table_keys[row] = key
-        scratch.table_sizes[row] = size
+    elif scratch.table_sizes[row] < size or scratch.table_boosts[row] != block.max_boost:
+        for count in range(whole_lanes(size)):
+            gains[count] = gain(query.curve, count, weight, term_boost, block.max_boost)
+        scratch.table_boosts[row] = block.max_boost
+        scratch.table_sizes[row] = whole_lanes(size)
     gains[0] = 0
     gains[unsigned(index.escape)] = bounds.gains[entry]
 

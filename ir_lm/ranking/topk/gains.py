@@ -11,7 +11,7 @@ import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, Matrix
 from ir_lm.errors import ParameterError
-from ir_lm.jit import inline, kernel, signed
+from ir_lm.jit import inline, kernel, signed, unsigned
 from ir_lm.smoothing.base import CurveKind
 
 UNIT = 2.0**32
@@ -43,6 +43,11 @@ _MANTISSA_BITS = 52
 _BITS_OF_SQRT_HALF = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
 
+_STEP_BITS = 8
+_LOG_CEILINGS = np.log1p(np.arange(1, 2**_STEP_BITS + 1) / 2**_STEP_BITS) + 1e-9
+"""For each equal step from 1 to 2, a little more than the logarithm of its end."""
+_EXPONENT_OF_ONE = 1023
+
 
 class GainCurve(NamedTuple):
     """How a model's gain grows with the count."""
@@ -66,6 +71,21 @@ def gain(curve: GainCurve, count: float, weight: float, term_boost: float, boost
         return fixed(weight * (log_count * term_boost * boost))
     odds = discounted * term_boost * boost
     return fixed(weight * (odds / (1 + odds) if curve.saturates else _log(1 + odds)))
+
+
+@inline
+def gain_ceiling(
+    curve: GainCurve, count: float, weight: float, term_boost: float, boost: float
+) -> int:
+    """An upper bound on the gain with this boost or a smaller one. It is quicker than `gain`."""
+    if curve.saturates is None or curve.saturates:
+        return as_upper_bound(gain(curve, count, weight, term_boost, boost))
+    odds = max(count - curve.discount, 0.0) * term_boost * boost
+    # The leading bits of a float are its exponent, and then its step between two powers of 2.
+    leading = np.float64(1 + odds).view(np.int64) >> (_MANTISSA_BITS - _STEP_BITS)
+    exponent = (leading >> _STEP_BITS) - _EXPONENT_OF_ONE
+    logarithm = exponent * _LOG_2 + _LOG_CEILINGS[unsigned(leading & (2**_STEP_BITS - 1))]
+    return signed(weight * UNIT * logarithm) + 1
 
 
 @inline

@@ -1,7 +1,5 @@
 """The loop over a segment's blocks, which skips a block or narrows it down to its results."""
 
-import numpy as np
-
 from ir_lm.jit import inline, subroutine, unsigned
 from ir_lm.ranking.topk.block import (
     DocumentBlock,
@@ -50,7 +48,7 @@ def search_segment(
     """
     # The gain tables that another query or segment left do not hold here.
     for term in range(len(query.weights)):
-        scratch.table_keys[term] = np.nan
+        scratch.table_sizes[term] = 0
 
     for number in range(index.blocks):
         prior_bound = segment_filter.max_priors[number]
