@@ -14,6 +14,7 @@ NOT_PISA = ("lucene", "tantivy", "bm25s")
 WITH_POSITIONS = ("tantivy", "lucene")
 
 FULL = {"full": True}
+DEFAULT = FULL | {"stopwords": "default"}
 SINGLE = {"interface": "single"}
 RUSSIAN = {"language": "ru", "stopwords": "none"}
 CHINESE = {"language": "zh", "stopwords": "none"}
@@ -23,6 +24,17 @@ def keeping(percent: int) -> dict[str, Any]:
     return {"filter": Range(FILTER_KEY, 0, FILTER_VALUES * percent // 100 - 1)}
 
 
+def against_checkout(title: str, queries: str, **settings: Any) -> Searching:
+    return Searching(
+        f"{title}, with no option, against another checkout",
+        queries=queries,
+        count=500,
+        models=("auto",),
+        settings=DEFAULT | settings,
+        peers=("ir-lm-checkout:auto",),
+    )
+
+
 ROWS: dict[str, Row] = {
     "headline": Searching("Questions on passages", count=500, peers=ALL),
     "floor": Searching(
@@ -30,6 +42,9 @@ ROWS: dict[str, Row] = {
         count=500,
         peers=("postings-read",),
     ),
+    "checkout": against_checkout("Questions", "questions"),
+    "checkout-keywords": against_checkout("The keyword log", "keywords"),
+    "checkout-single": against_checkout("One call a query", "questions", **SINGLE),
     "models": Searching("The model `{}`", models=("auto", "jm"), peers=FASTEST),
     "threads": Searching("Two threads", count=600, threads=2, peers=FASTEST),
     "speed-up": Task(tasks.speed_up),
@@ -102,7 +117,7 @@ ROWS: dict[str, Row] = {
     "index-default": Indexing(
         "Indexing passages with no option, and so every word",
         rounds=3,
-        settings=FULL | {"stopwords": "default"},
+        settings=DEFAULT,
         peers=("tantivy",),
     ),
     "index-articles": Indexing("Indexing articles, counts only", "articles", peers=WITH_POSITIONS),

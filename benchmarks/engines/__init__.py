@@ -13,7 +13,11 @@ ADAPTERS = {
     "bm25s": "bm25s.Bm25s",
     "whoosh": "whoosh.Whoosh",
 }
-VARIANTS = {"ir-lm-fragmented": "ir_lm.Fragmented", "postings-read": "ir_lm.Floor"}
+VARIANTS = {
+    "ir-lm-checkout": "ir_lm.OtherCheckout",
+    "ir-lm-fragmented": "ir_lm.Fragmented",
+    "postings-read": "ir_lm.Floor",
+}
 
 
 def engine_class(name: str) -> type[Engine]:

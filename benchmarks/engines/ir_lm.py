@@ -1,11 +1,13 @@
-"""ir-lm as its users run it, and two variants that it is compared with."""
+"""ir-lm as its users run it, and the variants that it is compared with."""
 
+import os
 import random
 import sys
 from collections.abc import Iterable, Sequence
-from importlib import resources
+from importlib import import_module, resources
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -53,12 +55,16 @@ class IrLm(PythonEngine):
             return {}
         return {"stopwords": self.workload.stopwords, "splitting": "plain"}
 
-    def open(self) -> Search:
-        from ir_lm import Index
+    def _ranking(self) -> Any:
         from ir_lm.ranking.spelling import parse_ranking, with_parameters
 
+        return with_parameters(parse_ranking(self.model), self.parameters)
+
+    def open(self) -> Search:
+        from ir_lm import Index
+
         index, workload = Index.open(self.index), self.workload
-        model = with_parameters(parse_ranking(self.model), self.parameters)
+        model = self._ranking()
         options: dict[str, Any] = {"operators": True} if workload.phrases else {}
         if wanted := workload.filter:
             options["where"] = {wanted.key: {">=": wanted.low, "<=": wanted.high}}
@@ -76,6 +82,36 @@ class IrLm(PythonEngine):
             return (run[topic].ids for topic in topics)
 
         return search
+
+
+class OtherCheckout(IrLm):
+    """The checkout that IR_LM_CHECKOUT names, on an index that it builds with no option."""
+
+    name = "ir-lm-checkout"
+
+    def missing_software(self) -> str | None:
+        return None if os.environ.get("IR_LM_CHECKOUT") else "IR_LM_CHECKOUT is not set"
+
+    def fingerprint(self) -> str:
+        return os.environ["IR_LM_CHECKOUT"]
+
+    def build_command(self) -> list[str]:
+        return self._worker_command("build")
+
+    def build(self) -> None:
+        self._imported().Index.build(self.workload.corpus, self.index)
+
+    def open(self) -> Search:
+        self._imported()
+        return super().open()
+
+    def _ranking(self) -> Any:
+        return getattr(self._imported(), self.model.capitalize())(**self.parameters)
+
+    def _imported(self) -> ModuleType:
+        """Its package. The worker has imported no other."""
+        sys.path.insert(0, os.environ["IR_LM_CHECKOUT"])
+        return import_module("ir_lm")
 
 
 class Fragmented(IrLm):
