@@ -130,7 +130,7 @@ class _Contest:
         tuned = {engine: self._tuned(engine, batch) for engine in self._searchers}
         timings: dict[Engine, list[Timing]] = {}
         for engine, own in tuned.items() if rounds else ():
-            self._compile(engine, own)
+            self._compile(engine, own, engine.warm_up_seconds)
         for round_ in range(rounds):
             has_run_out = self._first_unseen + size > self._queries
             if has_run_out:
@@ -144,11 +144,11 @@ class _Contest:
             self._first_unseen += size
         return {it: Searching(tuned[it], median_high(own)) for it, own in timings.items()}
 
-    def _compile(self, engine: Engine, batch: Batch) -> None:
+    def _compile(self, engine: Engine, batch: Batch, seconds: float) -> None:
         """Let an engine that compiles as it runs meet queries of every kind. It remembers none."""
         firsts = cycle(range(0, self._queries - batch.queries + 1, batch.queries))
         spent = 0.0
-        while spent < engine.warm_up_seconds:
+        while spent < seconds:
             spent += self._searchers[engine].time(replace(batch, first=next(firsts))).seconds
 
     def _forget_queries(self) -> None:
@@ -162,7 +162,9 @@ class _Contest:
     def _tuned(self, engine: Engine, batch: Batch) -> Batch:
         """The batch as this engine runs it fastest. The algorithm is kept with the index."""
         batch = replace(batch, queries=min(batch.queries, engine.query_cap or batch.queries))
-        choice = engine.folder / f"algorithm-{digest((engine.workload, batch.k, batch.threads))}"
+        # How the queries reach an engine changes only which algorithms it has.
+        work = (replace(engine.workload, interface="batch"), engine.algorithms(batch.threads))
+        choice = engine.folder / f"algorithm-{digest((work, batch.k))}"
         if not choice.exists():
             choice.write_text(self._fastest_algorithm(engine, batch))
         return replace(batch, algorithm=choice.read_text())
@@ -170,7 +172,8 @@ class _Contest:
     def _fastest_algorithm(self, engine: Engine, batch: Batch) -> str:
         best = dict.fromkeys(engine.algorithms(batch.threads), math.inf)
         for algorithm in best:
-            self._compile(engine, replace(batch, algorithm=algorithm))
+            trial = replace(batch, algorithm=algorithm)
+            self._compile(engine, trial, engine.warm_up_seconds / len(best))
         for round_ in range(TRIAL_ROUNDS):
             if len(best) == 1:
                 break
