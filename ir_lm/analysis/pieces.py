@@ -36,6 +36,7 @@ class PieceAnalyzer:
     def terms(self, pieces: list[str]) -> list[str]:
         """The term at each position of each piece, ended by NUL."""
         letters = "".join(pieces)
+        # Small letters and digits are their own words.
         if letters.isascii() and letters.isalnum() and letters.islower():
             return [term + "\0" for term in self._terms_of(pieces)]
         text = f" {_WRITTEN_END} ".join([*pieces, ""])
@@ -66,6 +67,7 @@ class PieceAnalyzer:
         return ord(" " if folded == "\0" and character not in self._unusual_marks else UNUSUAL)
 
     def _ascii_words(self, text: str) -> list[str]:
+        """The words of pieces that are written with their ends, without the scan's kernel."""
         scanned = text.encode().translate(self._ascii).decode()
         if not self._analyzer.is_plain:
             # A dot or comma that is not at a word's end may join parts.
@@ -74,6 +76,7 @@ class PieceAnalyzer:
         return scanned.replace(UNUSUAL, f" {UNUSUAL} ").split()
 
     def _any_words(self, pieces: list[str]) -> list[str]:
+        """The words of any pieces, by all the steps, with `_END` after each piece's."""
         analyzer = self._analyzer
         forms_by_piece = analyzer.forms(pieces)
         tidy = analyzer.tidier.tidy_text(b"\0".join([*chain(*forms_by_piece), b""]).decode())

@@ -146,28 +146,21 @@ class PreparedSearch:
         """The steps that reorder the results."""
         return rescorers_among(self.stages)
 
-    def function(
-        self, query: Query, skipped: int = NO_ADDRESS, bag: Bag | None = None
-    ) -> ScoringFunction:
-        """A query's scoring function, after all the stages. A plain search may have its `bag`."""
+    def function(self, query: Query, skipped: int = NO_ADDRESS) -> ScoringFunction:
+        """A query's scoring function, after all the stages."""
         scanner = SnapshotScanner(self.scorer)
-        function = self.first_function(query, skipped, scanner, OneMachine(), bag)
+        function = self.first_function(query, skipped, scanner, OneMachine())
         for stage in stages_among(self.stages):
             function = apply_stage(stage, function)
         return function
 
     def first_function(
-        self,
-        query: Query,
-        skipped: int,
-        scanner: PostingsScanner,
-        collection: WholeCollection,
-        bag: Bag | None = None,
+        self, query: Query, skipped: int, scanner: PostingsScanner, collection: WholeCollection
     ) -> ScoringFunction:
         """A query's scoring function under the model alone."""
         query = pinned_query(query)
         make = self._function_maker(query, skipped, scanner, collection)
-        boxed = None if bag else self._boxed(query)
+        boxed = self._boxed(query)
         if boxed:
             return compile_boxed(self.box, boxed, make())
         if self.operators is True and isinstance(query, str):
@@ -177,7 +170,7 @@ class PreparedSearch:
             return compile_query(query, self.reader, make())
 
         positions, weights, collocations, joined = self.reader.read(query)
-        bag = bag or Bags.of(self.snapshot, [weights]).whole
+        bag = Bags.of(self.snapshot, [weights]).whole
         is_weighted = isinstance(query, dict)
         if is_weighted:
             bag = Bag(bag.words, bag.weights / bag.weights.sum(), bag.terms)

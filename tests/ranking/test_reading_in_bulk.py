@@ -4,8 +4,11 @@ import random
 
 import numpy as np
 import pytest
+import Stemmer
 
 from ir_lm import Index
+from ir_lm.analysis import pieces
+from ir_lm.analysis.stemmer import stem
 from ir_lm.errors import InputError
 from ir_lm.ranking.query.reader import QueryReader
 from ir_lm.ranking.scorer.bags import Bags
@@ -35,7 +38,7 @@ class FullReader(QueryReader):
     """Analyses every piece in full, and so takes no short cut."""
 
     def _recall_words(self, spaced):
-        self._learn([piece for pieces in spaced for piece in pieces], self._pieces)
+        self._learn([piece for own in spaced for piece in own], self._pieces)
         return self._pieces.words
 
 
@@ -57,6 +60,21 @@ def test_any_text_is_read_as_the_rules_read_it(analysis):
         if '"' not in query:
             is_simple = not any(word.joined for word in words)
             assert phrases[number] == [word.term for word in words if is_simple], query
+
+
+def test_no_stemmer_changes_the_marks_among_the_words():
+    marks = [pieces._END, pieces.UNUSUAL]
+    for algorithm in Stemmer.algorithms():
+        assert stem(marks, algorithm) == marks, algorithm
+
+
+def test_a_full_cache_of_pieces_is_replaced_without_a_loss(monkeypatch):
+    monkeypatch.setattr("ir_lm.ranking.query.reader._MOST_CACHED_CHARACTERS", 3)
+    index = Index.build({"a": "vitamin a tides", "b": "moon"})
+    queries = ["Tides, of the moon", "vitamin a"]
+    expected = [index.search(query, exhaustive=True) for query in queries]
+    assert [index.search(query) for query in queries] == expected
+    assert list(index.search_many(queries).values()) == expected
 
 
 def test_the_kernel_counts_as_python_does_over_several_segments():

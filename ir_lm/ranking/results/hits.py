@@ -26,7 +26,6 @@ from ir_lm.ranking.results.notices import notice_for
 from ir_lm.ranking.results.packed_ids import find_id, id_starts, read_ids
 from ir_lm.ranking.results.snippets import Highlighter
 from ir_lm.ranking.results.source import SourceOfHits
-from ir_lm.ranking.scorer.bags import Bag
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.stages.rescorer import Reordering
 from ir_lm.storage.addresses import NO_ADDRESS
@@ -67,7 +66,6 @@ class Hits(Sequence[Hit]):
     """
 
     __slots__ = (
-        "_bag",
         "_function",
         "_highlighter",
         "_id_starts",
@@ -91,7 +89,6 @@ class Hits(Sequence[Hit]):
         scores: Float64Array,
         packed_ids: bytes,
         skipped: int = NO_ADDRESS,
-        bag: Bag | None = None,
         function: Loan[ScoringFunction] | None = None,
         ranks: range | None = None,
         reorderings: tuple[Reordering, ...] = (),
@@ -105,8 +102,6 @@ class Hits(Sequence[Hit]):
         self._function = function
         self._ranks = ranks
         self.reorderings = reorderings
-        self._bag = bag
-        """The query's words as the search looked them up, if it kept them."""
         self._highlighter: Loan[Highlighter] | None = None
         self._id_starts: Int64Array | None = None
         self._matches: MatchSet | Int64Array | None = None
@@ -200,7 +195,7 @@ class Hits(Sequence[Hit]):
             return self._whole.function
         if self._function is None:
             prepared = self.prepared
-            function = prepared.function(self.query, self._skipped, self._bag)
+            function = prepared.function(self.query, self._skipped)
             self._function = prepared.lender.lend(function)
         return self._function.value
 
@@ -352,7 +347,7 @@ class Hits(Sequence[Hit]):
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = (self.addresses, self.scores, self.packed_ids)
-        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, None, self._ranks)
+        return Hits, (None, self.query, *arrays, NO_ADDRESS, None, self._ranks)
 
     def __repr__(self) -> str:
         entries = [f"{hit.id!r}: {hit.score:.4f}" for hit in self[:_HITS_PRINTED]]

@@ -6,7 +6,6 @@ from ir_lm.analysis import Analyzer
 from ir_lm.ranking.box.search_box import SearchBox
 from ir_lm.ranking.query.queries import Operators, Query
 from ir_lm.ranking.results.loans import Lender
-from ir_lm.ranking.scorer.bags import Bag
 from ir_lm.ranking.scorer.document_filter import DocumentFilter
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.spelling import Ranking
@@ -52,5 +51,5 @@ class SourceOfHits(Protocol):
     def lender(self) -> Lender:
         """What takes back anything that holds the index's files, when it is closed."""
 
-    def function(self, query: Query, skipped: int, bag: Bag | None) -> ScoringFunction:
+    def function(self, query: Query, skipped: int) -> ScoringFunction:
         """Make a query's scoring function, leaving out the document at the address `skipped`."""
