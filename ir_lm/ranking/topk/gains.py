@@ -162,6 +162,7 @@ def _add_logarithms(
     constants: Float64Array,
     baselines: Float64Array,
 ) -> None:
+    """Add the gains that `gains_of_probabilities` describes."""
     for term in range(len(probabilities)):
         weight = weights[term]
         constant = constants[term]
