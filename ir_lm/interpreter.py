@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
@@ -22,6 +23,18 @@ def run_as_program(main: Callable[[], int]) -> NoReturn:
     status = with_deep_stack(main)
     gc.freeze()
     sys.exit(status)
+
+
+@contextmanager
+def garbage_left() -> Iterator[None]:
+    """Look for no cycles of garbage during this block."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def with_deep_stack(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:

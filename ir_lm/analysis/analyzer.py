@@ -22,7 +22,7 @@ from ir_lm.analysis import languages, tokenizers
 from ir_lm.analysis.forms import Alphabet, alphabet, locate, spaced_pieces, split
 from ir_lm.analysis.occurrences import Occurrence, TypedWord, as_typed_words, occurrences_in
 from ir_lm.analysis.reduction import GAP, Reducer
-from ir_lm.analysis.sieve import heads_of, sift
+from ir_lm.analysis.sieve import heads_of, is_worth_sifting, sift
 from ir_lm.analysis.stemmer import (
     StoredTerms,
     doubt_about,
@@ -362,7 +362,8 @@ class Analyzer:
 
     def _possible_places(self, text: str, terms: frozenset[str]) -> list[tuple[int, bytes]]:
         """The start and form of each place that might give one of the terms."""
-        if self.stemmer not in _SIMPLE_STEMMERS or self.language == "tr":
+        can_sift = self.stemmer in _SIMPLE_STEMMERS and self.language != "tr"
+        if not can_sift or not is_worth_sifting(text):
             (places,) = self._locate([text])
             return list(places)
         try:

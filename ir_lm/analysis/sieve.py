@@ -14,7 +14,7 @@ import numpy as np
 
 from ir_lm.analysis.forms import Alphabet, edge_buffer, find_forms, pack_texts
 from ir_lm.arrays import Int64Array, UInt8Array
-from ir_lm.jit import inline, kernel, unsigned
+from ir_lm.jit import inline, is_worth_loading, kernel, unsigned
 from ir_lm.strings.packed import PADDING, copy_string
 
 _LETTERS_CHANGED = 2
@@ -43,6 +43,11 @@ def heads_of(terms: frozenset[str]) -> UInt8Array:
         heads = {head[:length] for head in heads}
         length -= 1
     return np.frombuffer("\0".join([*heads, ""]).encode(), np.uint8)
+
+
+def is_worth_sifting(text: str) -> bool:
+    """Whether the sieve saves time. A process's first few texts are quicker without it."""
+    return is_worth_loading(_sift, len(text))
 
 
 def sift(text: str, letters: Alphabet, heads: UInt8Array) -> list[tuple[int, bytes]]:

@@ -2,6 +2,7 @@
 
 from ir_lm.jit.bundle import Bundle, borrow, pack
 from ir_lm.jit.decorators import allocating, inline, kernel, portable, subroutine
+from ir_lm.jit.dispatcher import is_worth_loading
 from ir_lm.jit.intrinsics import part, prefetch, signed, unsigned
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "allocating",
     "borrow",
     "inline",
+    "is_worth_loading",
     "kernel",
     "pack",
     "part",

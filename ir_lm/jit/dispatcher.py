@@ -8,10 +8,12 @@ from typing import Any
 from numba import typeof
 from numba.core.registry import CPUDispatcher
 
-from ir_lm.interpreter import with_deep_stack
+from ir_lm.interpreter import garbage_left, with_deep_stack
 from ir_lm.jit.cache import KernelCache
 from ir_lm.jit.pipeline import KernelCompiler
 from ir_lm.jit.signatures import declared_signatures, fits
+
+_CHARACTERS_WITHOUT_A_KERNEL = 20_000
 
 
 class UndeclaredTypesWarning(ResourceWarning):
@@ -24,10 +26,13 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., object], **options: object) -> None:
         super().__init__(function, {}, options | {"nopython": True}, KernelCompiler)
         self._cache = KernelCache(self)
+        self.characters_spared = 0
 
     def compile(self, signature: object) -> Any:
         """Load or compile the code for these types, and return its entry point."""
-        return with_deep_stack(super().compile, signature)
+        # The compiler makes millions of objects, and looking for garbage would walk them often.
+        with garbage_left():
+            return with_deep_stack(super().compile, signature)
 
     def saved_file(self, signature: object) -> Path | None:
         """The file that holds the kernel for these types, if it has been compiled."""
@@ -47,3 +52,16 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         message = f"the annotations of {self.__module__}.{self.__name__} do not allow {given}"
         warnings.warn(message, UndeclaredTypesWarning, stacklevel=2)
         return self.compile(given)
+
+
+def is_worth_loading(kernel: Callable[..., object], characters: int) -> bool:
+    """Whether to give a text to a kernel whose job Python can also do, more slowly.
+
+    The first page or two of a process's results take Python less time than loading the kernel
+    would, let alone compiling it.
+    """
+    assert isinstance(kernel, Kernel)
+    if kernel.overloads:
+        return True
+    kernel.characters_spared += characters
+    return kernel.characters_spared > _CHARACTERS_WITHOUT_A_KERNEL

@@ -14,13 +14,15 @@ import numba
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from ir_lm.jit.pipeline import REVISION
+
 
 def fingerprint(kernel: Callable[..., object], argument_types: object, machine: object) -> str:
     """A text that changes whenever compiling the kernel could give other code.
 
     `argument_types` are Numba's types of one call, and `machine` describes the processor.
     """
-    tools = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+    tools = (sys.version, numba.__version__, llvmlite.__version__, np.__version__, REVISION)
     settings = (bool(numba.config.BOUNDSCHECK), int(numba.config.OPT))
     description = _Description(kernel)
     description.add((tools, settings, machine, argument_types))

@@ -5,13 +5,11 @@ caller, at every level. Here a *part* stops at LLVM's raw code, and the kernel t
 optimised once, with all its parts. Numba's own functions, such as `max` and `np.empty`, become
 parts too. Code that others compile with Numba is left as it is.
 
-This file, `dispatcher.py` and `cache.py` hold what we use of Numba's private interface.
+This file, `lowering.py`, `dispatcher.py` and `cache.py` use Numba's private interface.
 """
 
-import copy
-import operator
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from llvmlite.binding import Linkage
@@ -19,7 +17,13 @@ from numba import types
 from numba.core import target_extension as targets
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NativeLowering
+
+from ir_lm.jit.lowering import DirectLowering, context_settings, typing_context
+
+REVISION = 1
+"""Part of each kernel's fingerprint. Raise it with any change here or in `lowering.py`."""
 
 _TARGET = "ir_lm"
 
@@ -47,6 +51,7 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
                 passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
+        # Numba's first round inlines the parts to cancel their counts, and ours count nothing.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
@@ -55,15 +60,17 @@ class _PartLibrary(_KernelLibrary):
     """Code that is only ever linked into other code."""
 
     def finalize(self) -> None:
-        for variable in self._final_module.global_variables:
-            if variable.linkage == Linkage.common:
-                # It is the place of the part's Python globals, which LLVM may now drop as unused.
-                # Otherwise loading a kernel would import the module of each of Numba's parts.
-                variable.linkage = Linkage.linkonce_odr
+        # LLVM may drop what a kernel does not use of this. That includes the variable for the
+        # part's Python globals, for which loading the kernel would import the part's module.
+        module = self._final_module
+        for symbol in (*module.functions, *module.global_variables):
+            if not symbol.is_declaration and symbol.linkage in (Linkage.external, Linkage.common):
+                symbol.linkage = Linkage.linkonce_odr
+        self._shared_module = module
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        module = super()._get_module_for_linking().clone()
+        module = self._shared_module.clone()
         for callee in reversed(_callees_first(self, {})):
             module.link_in(JITCodeLibrary._get_module_for_linking(callee), preserve=True)
         return module
@@ -90,9 +97,10 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., object]) -> Any:
         """Compile one function, for the types in `self.state`."""
         state = self.state
-        state.typingctx = _typing_context()
-        state.targetctx = state.targetctx.subtarget(target=_Target, typing_context=state.typingctx)
+        state.typingctx = typing_context()
+        state.targetctx = state.targetctx.subtarget(target=_Target, **context_settings())
         state.library = self.library_class(state.targetctx.codegen(), function.__qualname__)
+        # Numba's own functions have no loops that counting would slow.
         state.library.counts_references = state.flags.nrt and not function.__module__.startswith(
             "numba."
         )
@@ -102,7 +110,11 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         """Numba's passes, but for those that find nothing to do in a kernel."""
         (pipeline,) = super().define_pipelines()
-        pipeline.passes = [it for it in pipeline.passes if it[0].name() not in _UNUSED_PASSES]
+        pipeline.passes = [
+            (DirectLowering if step is NativeLowering else step, description)
+            for step, description in pipeline.passes
+            if step.name() not in _UNUSED_PASSES
+        ]
         pipeline.finalize()
         return [pipeline]
 
@@ -134,46 +146,6 @@ class GeneralPart(Part):
     def get_call_template(self, arguments: Iterable[object], keywords: object) -> Any:
         """Compile for a call, and describe it."""
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
-
-
-class _Operator(types.Function):  # type: ignore[misc]
-    """An operator that remembers its result's type, for numbers and for an array's elements.
-
-    For each `a + b`, and several times over, Numba would try every meaning that `+` has.
-    """
-
-    def __init__(self, templates: Any) -> None:
-        super().__init__(templates)
-        self._known: dict[tuple[object, ...], Any] = {}
-
-    def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
-        arguments = tuple(arguments)
-        if arguments in self._known:
-            return self._known[arguments]
-        signature = super().get_call_type(context, arguments, keywords)
-        is_indexing = self.typing_key in (operator.getitem, operator.setitem)
-        operands = arguments[is_indexing and isinstance(arguments[0], types.Array) :]
-        if all(isinstance(operand, types.Number | types.Boolean) for operand in operands):
-            self._known[arguments] = signature
-        return signature
-
-
-@cache
-def _typing_context() -> Any:
-    """A copy of Numba's knowledge of types, in which each operator is an `_Operator`."""
-    plain = cpu_target.typing_context
-    operators = {id(vars(operator)[name]) for name in operator.__all__}
-
-    @cache
-    def operator_type(function: object) -> _Operator:
-        return _Operator(plain.resolve_value_type(function).templates)
-
-    def value_type(value: object) -> Any:
-        return operator_type(value) if id(value) in operators else plain.resolve_value_type(value)
-
-    context = copy.copy(plain)
-    context.resolve_value_type = value_type
-    return context
 
 
 class _Target(targets.CPU):  # type: ignore[misc]

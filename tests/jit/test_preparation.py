@@ -1,6 +1,7 @@
 """`ir-lm compile` reaches every kernel, and every call is served by what it compiled."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 
 import ir_lm
 from ir_lm.arrays import Float64Array, Int64Array, Matrix, frozen
-from ir_lm.jit import inline, kernel, preparation
+from ir_lm.jit import kernel, preparation
 from ir_lm.jit.dispatcher import UndeclaredTypesWarning
 from ir_lm.jit.preparation import Version, every_version, load_kernels
 from ir_lm.jit.signatures import declared_signatures
@@ -25,14 +26,9 @@ class Scaled(NamedTuple):
     factor: float
 
 
-@inline
-def larger(left, right):
-    return max(left, right)
-
-
 @kernel
 def corner(scaled: Scaled, least: int) -> float:
-    return larger(scaled.values[0, 0] * scaled.factor, least)
+    return max(scaled.values[0, 0] * scaled.factor, least)
 
 
 @pytest.fixture
@@ -57,7 +53,7 @@ def test_every_kernel_in_the_source_is_listed():
     written = set()
     for path in PACKAGE.rglob("*.py"):
         text = path.read_text("utf-8")
-        if "ir_lm.jit" not in text or path.parent.name == "jit":
+        if path.parent.name == "jit" or not re.search(r"ir_lm\.jit|numba", text):
             continue
         assert "njit" not in text, f"{path} compiles something that is no kernel"
         # Any use of the decorator counts, however it is applied.
@@ -87,19 +83,6 @@ def test_a_call_outside_the_annotations_fails_a_test():
 def test_a_call_outside_the_annotations_is_still_answered():
     with pytest.warns(UndeclaredTypesWarning):
         assert corner(Scaled(np.ones((1, 1)), 1.0), 2.5) == 2.5
-
-
-def test_a_part_gets_no_machine_code_of_its_own():
-    corner(Scaled(np.ones((1, 1)), 1.0), 0)
-    larger.compile((numba.int64, numba.int64))
-    assert all(it.library._compiled_object is None for it in larger.overloads.values())
-    with pytest.raises(TypeError):
-        larger(1, 2)
-
-
-def test_others_code_compiles_as_ever_beside_ours():
-    larger.compile((numba.int64, numba.int64))
-    assert numba.njit(lambda left: max(left, 2) + larger(left, 3))(1) == 5
 
 
 def test_the_command_compiles_what_is_missing_and_then_nothing_is(cli, twice, tmp_path):

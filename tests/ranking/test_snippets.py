@@ -9,6 +9,15 @@ from ir_lm.analysis.sieve import heads_of, sift
 from ir_lm.ranking.results.snippets import WIDTH, Highlighter
 
 
+@pytest.fixture(autouse=True, scope="module", params=["kernels", "python"])
+def either_way(request):
+    """A process's first snippets are made without the kernels, and must be the same."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("ir_lm.analysis.sieve", "ir_lm.ranking.results.stretches"):
+            patch.setattr(f"{module}.is_worth_loading", lambda *_: request.param == "kernels")
+        yield
+
+
 def snippet(text, query, **options):
     return Index.build({"d": text}, **options).search(query)[0].snippet
 

@@ -5,12 +5,13 @@ matches are sorted. The best of a text are those within the width whose differen
 most. Ties go to the greater number of matches, and then to the earlier ones.
 """
 
+from inspect import unwrap
 from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt32Array
-from ir_lm.jit import kernel, subroutine
+from ir_lm.jit import is_worth_loading, kernel, portable
 
 OPENING = "… "
 """What stands before a stretch that is not its text's start. Highlights allow for it."""
@@ -36,14 +37,15 @@ def choose_stretches(
 ) -> tuple[list[ChosenStretch], list[tuple[int, int]]]:
     """A stretch for each start and end in `spans`, and all their highlights. The lists are flat."""
     characters = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    stretches, highlights = _choose(
+    choose = _choose if is_worth_loading(_choose, len(text)) else unwrap(_choose)
+    stretches, highlights = choose(
         characters, np.array(spans, np.int64), np.array(matches, np.int64), weights, width
     )
     edges = iter(highlights.tolist())
     return list(map(ChosenStretch._make, stretches.tolist())), list(zip(edges, edges, strict=True))
 
 
-@subroutine
+@portable
 def _best_matches(
     matches: Int64Array, first: int, stop: int, weights: Int64Array, counts: Int64Array, width: int
 ) -> tuple[int, int, int]:
@@ -70,7 +72,7 @@ def _best_matches(
     return best
 
 
-@subroutine
+@portable
 def _round_matches(
     characters: UInt32Array, text: tuple[int, int], matched: tuple[int, int], width: int
 ) -> tuple[int, int]:
