@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,16 @@ def real_data():
     if "IR_LM_DATA" not in os.environ:
         pytest.skip("IR_LM_DATA does not name a folder of test collections")
     return Path(os.environ["IR_LM_DATA"])
+
+
+@pytest.fixture(scope="session")
+def symbolic_links(tmp_path_factory):
+    """Skips the test where links cannot be made."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        link.symlink_to("anything")
+    if not link.is_symlink():
+        pytest.skip("Windows makes symbolic links only with a privilege, and Wine makes none")
 
 
 @dataclass

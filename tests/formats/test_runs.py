@@ -187,6 +187,7 @@ def test_bad_tags_queries_and_paths_are_refused(tmp_path):
         write_run(tmp_path / "missing/run", {})
 
 
+@pytest.mark.usefixtures("symbolic_links")
 def test_standard_output_and_links(tmp_path, capsys):
     (tmp_path / "link").symlink_to(tmp_path / "run")
     for path in ("-", tmp_path / "link"):

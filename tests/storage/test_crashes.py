@@ -21,7 +21,9 @@ from ir_lm.storage.writer.merge import MERGE_FACTOR
 from tests import naive
 from tests.released.test_recorded import unpack
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+needs_posix = pytest.mark.skipif(
+    os.name != "posix", reason="Windows has no fork, no resource limits and no fsync of a folder"
+)
 
 OPERATIONS = {
     "build": lambda path: Index.build({"n": "new pear"}, path, threads=1),
@@ -192,11 +194,13 @@ def kill_at_every_step(trial):
     trial.check_every_step(kill_at)
 
 
+@needs_posix
 def test_sigkill_at_every_step(trial):
     kill_at_every_step(trial)
 
 
 @pytest.mark.parametrize("name", ["delete", "replace and merge", "compact"])
+@needs_posix
 def test_sigkill_at_every_step_of_an_upgrade(name, original, tmp_path):
     unpack(1, tmp_path)
     trial = Trial(name, tmp_path / "nearly-merged", tmp_path / "index")
@@ -237,6 +241,7 @@ def test_an_interrupt_at_every_step(original, tmp_path):
 
 
 @pytest.mark.parametrize("limit", [0, 300])
+@needs_posix
 def test_a_real_limit_on_file_size(trial, limit):
     import resource
 
@@ -252,6 +257,7 @@ def test_a_real_limit_on_file_size(trial, limit):
     assert not leftovers(trial.path) if trial.old else not trial.path.exists()
 
 
+@needs_posix
 def test_everything_reaches_the_disk_before_the_commit_and_the_commit_before_any_removal(trial):
     events, replace, unlink = [], os.replace, os.unlink
 

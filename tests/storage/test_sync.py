@@ -255,6 +255,7 @@ def test_a_missing_empty_or_wrong_folder_costs_nothing(index, notes, tmp_path):
     assert index.sync(wrong, force=True) == (1, 1, 3, 0)
 
 
+@pytest.mark.usefixtures("symbolic_links")
 def test_a_linked_disk_that_is_gone_costs_nothing(notes, tmp_path):
     disk = put(tmp_path / "disk", {"d.txt": "gull"})
     (notes / "more").symlink_to(disk)

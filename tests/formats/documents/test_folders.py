@@ -197,6 +197,7 @@ def test_suffixes_can_be_kept(pack):
     assert list(texts(pack({"a/b.md": b"x"}), keep_suffixes=True)) == ["a/b.md"]
 
 
+@pytest.mark.usefixtures("symbolic_links")
 def test_a_link_to_a_folder_does_not_rename_its_files(write, tmp_path, caplog):
     write("real/owl.txt", "hoot")
     (tmp_path / "alias").symlink_to(tmp_path / "real")
@@ -243,6 +244,7 @@ def test_a_share_of_the_files_keeps_its_ids_in_another_process(write, tmp_path):
     assert [document.id for document in share] == ["b/wren"]
 
 
+@pytest.mark.usefixtures("symbolic_links")
 def test_an_index_or_a_loop_inside_the_folder_is_passed_over(write, tmp_path):
     from ir_lm.formats.io.index_names import MANIFEST_NAME
 
