@@ -1,5 +1,6 @@
 """Files that are open are replaced and removed, which takes work only on Windows."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -64,6 +65,7 @@ def test_a_commit_that_is_kept_out_for_good_says_so_and_changes_nothing(folder, 
     with (folder / MANIFEST_NAME).open("rb"), pytest.raises(StorageError, match="cannot write"):
         index.delete("x")
     assert "x" in Index.open(folder)
+    gc.collect()  # The error's frames hold the files of the commit that failed.
     assert not strays(index)
 
 

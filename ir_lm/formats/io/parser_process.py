@@ -15,8 +15,9 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -32,6 +33,9 @@ MAX_MEMORY_BYTES = 4 << 30
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _READY = "ready"
+_WATCH_SECONDS = 0.1
+_CLOCK_FACTOR = 20
+"""How much longer than its processor time a parser may take by the clock, on Windows."""
 _KEEP_FREED_MEMORY = {"MALLOC_TOP_PAD_": str(32 << 20)}
 """Has glibc reuse one page's memory for the next, which is faster than asking the system again."""
 
@@ -136,9 +140,8 @@ def serve() -> None:
             parse, content, seconds = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        _end_process_after(seconds)
-        answer = _answer(parse, content)
-        _end_process_after(0)
+        with _ending_process_after(seconds):
+            answer = _answer(parse, content)
         _send(answer, answers)
 
 
@@ -158,16 +161,32 @@ def _answer(
         return None, ContentError(f"is damaged or cut short ({error})")
 
 
-def _end_process_after(seconds: float) -> None:
-    """Set an alarm that works inside compiled code too, or with 0 take it off."""
+@contextmanager
+def _ending_process_after(seconds: float) -> Iterator[None]:
+    """Allow the block so much processor time, inside compiled code too, however busy others are."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        yield
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        return
     import faulthandler
 
-    if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_PROF, seconds)  # It does not run while others do.
-    elif seconds:
-        faulthandler.dump_traceback_later(seconds, exit=True)
-    else:
+    # Windows has no such alarm, so a thread watches. Code that keeps the GIL would stop that
+    # thread, and is left to a timer that needs no GIL but can only count by the clock.
+    done = threading.Event()
+    threading.Thread(target=_watch, args=(time.process_time() + seconds, done)).start()
+    faulthandler.dump_traceback_later(_CLOCK_FACTOR * seconds, exit=True)
+    try:
+        yield
+    finally:
         faulthandler.cancel_dump_traceback_later()
+        done.set()
+
+
+def _watch(deadline: float, done: threading.Event) -> None:
+    while not done.wait(_WATCH_SECONDS):
+        if time.process_time() > deadline:
+            os._exit(1)
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:
