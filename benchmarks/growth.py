@@ -5,14 +5,13 @@
 
 Each passage gets a `shelf`, of 1,000, and a `price` and a `date` that few others share. Each call
 has a question, a bound or a document that the process has not seen, and the two indexes take turns.
-A figure is the median of the calls, by the clock, so a commit's includes waiting for the disk.
+A figure is the median of the calls. By the clock, a commit's includes waiting for the disk.
 """
 
 import json
 import os
 import random
 import shutil
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -21,6 +20,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cyclopts import App
 
 from benchmarks.results import two_digits
@@ -30,8 +30,10 @@ from ir_lm import Index, Prior
 STEPS = {"tenth": 10, "all": 1}
 """Each index has every so-manyth passage."""
 
+CLOCKS = (time.process_time, time.perf_counter)
+
 SEARCHES = 100
-COMMITS = 15
+COMMITS = 11
 
 app = App(help=__doc__)
 
@@ -142,15 +144,17 @@ def one_after_another(
 
 
 def row(name: str, calls: list[Callable[[str], object]], questions: list[str]) -> list[str]:
-    """The median milliseconds on each index, and their ratio."""
-    times: list[list[float]] = [[] for _ in calls]
-    for question in questions:
-        for call, own in zip(calls, times, strict=True):
-            start = time.perf_counter()
+    """The median milliseconds on each index and their ratio, by each of the clocks."""
+    times = np.empty((len(questions), len(calls), len(CLOCKS)))
+    for question, of_question in zip(questions, times, strict=True):
+        for call, own in zip(calls, of_question, strict=True):
+            starts = [clock() for clock in CLOCKS]
             call(question)
-            own.append(1000 * (time.perf_counter() - start))
-    tenth, whole = map(statistics.median, times)
-    return [name, two_digits(tenth), two_digits(whole), f"{whole / tenth:.1f}"]
+            own[:] = [clock() - start for clock, start in zip(CLOCKS, starts, strict=True)]
+    cells = [name]
+    for tenth, whole in 1000 * np.median(times, axis=0).T:
+        cells += [two_digits(tenth), two_digits(whole), f"{whole / tenth:.1f}"]
+    return cells
 
 
 @app.command(name="time")
@@ -162,7 +166,9 @@ def measure(work: Path, questions: Path) -> None:
     for kind, count in ((Trial.readings, SEARCHES), (Trial.commits, COMMITS)):
         small, large = map(kind, trials)
         rows += [row(name, [small[name], large[name]], [*islice(unseen, count)]) for name in small]
-    print(markdown(["Milliseconds", "A tenth", "All", "Ratio"], rows))
+    columns = ["all", "ratio"]
+    header = ["Milliseconds", "Processor: a tenth", *columns, "Clock: a tenth", *columns]
+    print(markdown(header, rows))
     for trial in trials:
         trial.index.close()
         shutil.rmtree(trial.path)

@@ -11,7 +11,8 @@ Take `turbulent boundary la`. Its *context* is the finished words, `turbulent bo
 
 If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
 model backs off. A document must still have the lost words somewhere. If none does, the unfinished
-word alone is completed. A name such as `asyncio.ga` is never taken apart.
+word alone is completed. Such words also fill up the list where the context tells little, being only
+function words or only a part of what was typed. A name such as `asyncio.ga` is never taken apart.
 """
 
 import math
@@ -31,6 +32,7 @@ from ir_lm.arrays import Int64Array
 from ir_lm.language.text.sentences import unspaced_character
 from ir_lm.ranking.box.syntax import CONNECTIVES
 from ir_lm.ranking.scorer.sets import NOTHING
+from ir_lm.storage.reader.words import commonest_words_starting
 from ir_lm.storage.segment.spellings import SPELLINGS
 from ir_lm.suggestions import surface
 from ir_lm.suggestions.sampler import Sample, Sampler
@@ -104,14 +106,17 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
         starts.append(len(finished))
 
     completer = _Completer(sampler, analyzer, prefix, n)
-    attempts = (
-        completer.endings(finished[start:], lost=finished[starts[0] : start])
-        for start in starts
-        if not finished.endswith(_TIES, starts[0], start)
-    )
-    endings = next(filter(None, attempts), [])
-    if not endings and prefix and words and not finished.endswith(_TIES):
-        endings = completer.lone_words(lost=finished[starts[0] :])
+    endings: list[Ending] = []
+    is_telling = False
+    for start in starts:
+        if not endings and not finished.endswith(_TIES, starts[0], start):
+            context = finished[start:]
+            endings = completer.endings(context, lost=finished[starts[0] : start])
+            is_whole = start == starts[0]
+            is_telling = not context or (is_whole and any(surface.content_terms(context, analyzer)))
+    has_room = len(endings) < (1 if is_telling else n)
+    if has_room and prefix and words and not finished.endswith(_TIES):
+        endings = list(dict.fromkeys(endings + completer.lone_words(lost=finished[starts[0] :])))
     return [finished + "".join(ending) for ending in endings[:n]]
 
 
@@ -182,6 +187,12 @@ class _Completer:
 
     def lone_words(self, lost: str) -> list[Ending]:
         """The words that begin with the prefix, in whatever documents, the commonest first."""
+        snapshot = self._sampler.snapshot
+        if snapshot.has(SPELLINGS) and self._prefix.isalpha() and not self._analyzer.tokenizer_name:
+            unwanted = {self._prefix, *self._minor_words}
+            most = self._n + _CONTEXT_WORDS + sum(one.startswith(self._prefix) for one in unwanted)
+            found = commonest_words_starting(snapshot.segments, self._prefix, self._analyzer, most)
+            return self._without_repeats([(word,) for word in found if word not in unwanted], lost)
         words = [ending for ending in self.endings("", lost="") if len(ending) == 1]
         return self._without_repeats(words, lost)
 

@@ -115,3 +115,19 @@ def test_a_completion_is_what_documents_have():
 @pytest.mark.parametrize("before", ["layer -boundary ", "attack OR ", "attack NOT ", 'layer "'])
 def test_a_search_boxs_operators_stay_as_typed(index, before):
     assert index.suggest(f"{before}shie") == [f"{before}shields"]
+
+
+def test_a_context_that_tells_little_is_followed_by_the_commonest_words():
+    index = Index.build(
+        {"a": "They are yearning.", "b": "year by year", "c": "Yeast, yeast, yeast"}
+    )
+    index.add({"d": "a year, a year", "gone": "yeah"})
+    index.delete("gone")
+    assert index.suggest("are yea") == ["are yearning", "are year", "are yeast"]
+
+
+def test_a_common_next_word_hides_neither_its_phrases_nor_the_other_words():
+    endings = ["states"] * 150 + ["states navy"] * 9 + ["stars"] * 5 + ["steel"]
+    index = Index.build({str(n): f"united {ending}." for n, ending in enumerate(endings)})
+    expected = ["states", "states navy", "stars", "steel"]
+    assert index.suggest("united st") == [f"united {ending}" for ending in expected]

@@ -58,7 +58,7 @@ class _Given:
         return _as_lists(by) == self._lists
 
 
-class _Values(NamedTuple):
+class _PriorValues(NamedTuple):
     """A prior's values in one segment, with no heed to deletions."""
 
     of_documents: Float64Array
@@ -157,7 +157,7 @@ class Prior(Stage):
         total = 0
         for segment in snapshot.segments:
             recall = partial(segment.file_memo.recall, most=_REMEMBERED)
-            values = recall(_Values, (source, self.default), partial(self._values, segment))
+            values = recall(_PriorValues, (source, self.default), partial(self._values, segment))
             _refuse_invalid(values, segment)
             total += values.total - _exact_sum(values.of_documents[segment.dead_documents])
             weigh = partial(self._weighed, values, segment)
@@ -166,10 +166,10 @@ class Prior(Stage):
         log_total = math.log(total / 2**bits) + (bits - _SUM_BITS) * math.log(2)
         return Priors(priors, -self.weight * log_total)
 
-    def _weighed(self, values: _Values, segment: Segment) -> SegmentPriors:
+    def _weighed(self, values: _PriorValues, segment: Segment) -> SegmentPriors:
         return SegmentPriors.of(segment, to_fixed(self.weight * np.log(values.of_documents)))
 
-    def _values(self, segment: Segment) -> _Values:
+    def _values(self, segment: Segment) -> _PriorValues:
         if not isinstance(self.by, str):
             values = _given_values(vars(self)[_GIVEN], segment)
         elif self.by == LENGTH:
@@ -181,10 +181,10 @@ class Prior(Stage):
         invalid = np.flatnonzero(~((values > 0) & (values < np.inf)))
         invalid_values = values[invalid]
         values[invalid] = 1.0
-        return _Values(values, _exact_sum(values), invalid, invalid_values)
+        return _PriorValues(values, _exact_sum(values), invalid, invalid_values)
 
 
-def _refuse_invalid(values: _Values, segment: Segment) -> None:
+def _refuse_invalid(values: _PriorValues, segment: Segment) -> None:
     """Stop at a live document whose value is not positive and finite."""
     for place in np.flatnonzero(~segment.dead[values.invalid_documents]):
         value = values.invalid_values[place]

@@ -1,7 +1,7 @@
 """The words of the live documents as they were written, and those of them that begin alike."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -13,7 +13,7 @@ from ir_lm.arrays import BoolArray, Int64Array
 from ir_lm.storage.segment.postings.frequencies import read_frequencies
 from ir_lm.storage.segment.segment import Segment
 from ir_lm.storage.segment.spellings import SPELLINGS
-from ir_lm.strings import Strings
+from ir_lm.strings import Interner, Strings
 from ir_lm.strings.order import sorted_distinct
 
 FOLDED_CODE_POINTS = 0x2000
@@ -74,6 +74,25 @@ def terms_of_words_starting(segment: Segment, prefix: str, analyzer: Analyzer) -
         counts = live_counts(segment)[words]
     live: Int64Array = terms.compress(counts > 0)
     return live
+
+
+def commonest_words_starting(
+    segments: Sequence[Segment], prefix: str, analyzer: Analyzer, n: int
+) -> list[str]:
+    """The n commonest live words that begin with a tidy prefix. Ties go in sorted order."""
+    distinct = Interner()
+    numbers = []
+    counts = []
+    for segment in segments:
+        words = segment.reader(SPELLINGS).words
+        places = _starting_with(words, prefix, analyzer)
+        numbers.append(distinct.add(words.take(places)))
+        counts.append(live_counts(segment)[places])
+    totals = np.bincount(np.concatenate(numbers), np.concatenate(counts))
+    least = np.partition(totals, -n)[-n] if n < len(totals) else 0
+    chosen = np.flatnonzero(totals >= max(least, 1))
+    ranked = zip((-totals[chosen]).tolist(), distinct.strings().take(chosen).tolist(), strict=True)
+    return [word for _, word in sorted(ranked)[:n]]
 
 
 def _sorted_terms(segment: Segment) -> tuple[Strings, Int64Array]:
