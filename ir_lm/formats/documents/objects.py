@@ -114,9 +114,8 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
         else:
             size_of = _document_size if issubclass(kind, Document) else rough_size
             for group in in_groups(alike, size_of):
-                yield from _group_batches(
-                    group, numbered_origin("document", done, len(group)), rules
-                )
+                origin = numbered_origin("document", done, len(group))
+                yield from _group_batches(group, origin, rules)
                 done += len(group)
 
 

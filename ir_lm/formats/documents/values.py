@@ -197,23 +197,18 @@ def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, warned: se
 
 def _check_nesting(rows: Sequence[Any], origin: Origin) -> None:
     """Refuse metadata whose lists and dicts lie more than `MAX_NESTING` deep."""
-    value_types = map(type, chain.from_iterable(map(dict.values, rows)))
-    is_flat = {dict, list}.isdisjoint(value_types)
-    if not is_flat and _is_too_deep(rows):
+    if _is_too_deep(rows):
         row = next(row for row, values in enumerate(rows) if _is_too_deep([values]))
         raise origin.error(row, TOO_DEEP)
 
 
-def _is_too_deep(containers: Sequence[Any]) -> bool:
+def _is_too_deep(rows: Sequence[Any]) -> bool:
     """Go down a level at a time, so that deep values cannot overflow the stack."""
+    items = list(chain.from_iterable(map(dict.values, rows)))
     for _ in range(MAX_NESTING):
-        inner = []
-        for container in containers:
-            items = container.values() if type(container) is dict else container
-            for item in items:
-                if type(item) is dict or type(item) is list:
-                    inner.append(item)
-        if not inner:
+        if {dict, list}.isdisjoint(map(type, items)):
             return False
-        containers = inner
+        dicts = [item.values() for item in items if type(item) is dict]
+        lists = [item for item in items if type(item) is list]
+        items = list(chain(*dicts, *lists))
     return True

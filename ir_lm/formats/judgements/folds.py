@@ -71,8 +71,8 @@ def _from_table(text: TextSource) -> dict[str, list[str]]:
     folds: dict[str, list[str]] = {}
     layout = replace(layout, further_cells="ignored", fewest_cells=1, comment=COMMENT)
     for table in text_tables(text, layout):
-        rows = zip(*(table.columns[name] for name in columns(layout.names)), strict=True)
-        for row, (topic, fold) in enumerate(rows):
+        topics, names = (table.columns[name] for name in columns(layout.names))
+        for row, (topic, fold) in enumerate(zip(topics, names, strict=True)):
             if not (topic and fold):
                 raise table.origin.error(row, "needs a topic and its fold")
             folds.setdefault(fold, []).append(topic)
