@@ -140,7 +140,7 @@ class KeyRules:
         origin = table.origin
         named = [options.id_field or "", *options.text_fields, *(options.metadata_fields or ())]
         columns = with_nested(table.columns, [*named, options.vector_field or ""])
-        vector_key = find_key(columns, [options.vector_field] if options.vector_field else [])
+        vector_key = find_key(columns, [options.vector_field]) if options.vector_field else None
         vectors = None
         if vector_key is not None:
             # It is taken out, so that it becomes neither text nor metadata.

@@ -44,13 +44,15 @@ def read_json(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
 def read_json_lines(source: TextSource, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Read a file, or a stretch of one, in which no object goes on past its line."""
     keys: tuple[str, ...] = ()  # Those that earlier blocks have had.
+    id_key = None
     for block in source.blocks():
-        if keys and (table := block_table(block, keys, rules.id_key(keys))):
+        if keys and (table := block_table(block, keys, id_key)):
             yield rules.from_table(table)
             continue
         for records in block_records(source, block, rules.broken):
             yield from rules.from_records([records])
             keys = tuple(dict.fromkeys(chain(keys, *records.rows)))[:_MOST_EXPECTED_KEYS]
+        id_key = rules.id_key(keys)
 
 
 def _read_lone_object(found: Records, rules: KeyRules) -> Iterator[DocumentBatch]:
