@@ -50,7 +50,16 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
+    def finalize(self) -> None:
+        self._own_variables = {it.name for it in self._final_module.global_variables}
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
+        for variable in self._final_module.global_variables:
+            if variable.linkage == Linkage.common and variable.name not in self._own_variables:
+                # It stands for the Python module of a part, which loading the kernel would import.
+                # LLVM may now drop it as unused.
+                variable.linkage = Linkage.linkonce_odr
         # Numba's first round inlines the parts to cancel their counts, and ours count nothing.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
@@ -60,13 +69,11 @@ class _PartLibrary(_KernelLibrary):
     """Code that is only ever linked into other code."""
 
     def finalize(self) -> None:
-        # LLVM may drop what a kernel does not use of this. That includes the variable for the
-        # part's Python globals, for which loading the kernel would import the part's module.
-        module = self._final_module
-        for symbol in (*module.functions, *module.global_variables):
-            if not symbol.is_declaration and symbol.linkage in (Linkage.external, Linkage.common):
-                symbol.linkage = Linkage.linkonce_odr
-        self._shared_module = module
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                # LLVM may then drop it from a kernel that has folded it in.
+                function.linkage = Linkage.linkonce_odr
+        self._shared_module = self._final_module
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
