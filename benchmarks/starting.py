@@ -51,14 +51,14 @@ class Checkout:
             return sum(self.seconds("-m", "ir_lm", *it, cache=Path(cache)) for it in commands)
 
 
-INDEX = ["index", CORPUS, "--index", "small", "--overwrite"]
-SEARCH = ["search", "small", QUERY]
-COLD = {
+INDEX: list[object] = ["index", CORPUS, "--index", "small", "--overwrite"]
+SEARCH: list[object] = ["search", "small", QUERY]
+COLD: dict[str, list[list[object]]] = {
     "cold-demo": [["demo"]],
     "cold-index-and-search": [INDEX, SEARCH],
     "cold-compile": [["compile"]],
 }
-WARM = {
+WARM: dict[str, list[object]] = {
     "search": SEARCH,
     "index": INDEX,
     "add": ["add", "small", CORPUS, "--replace"],

@@ -1,6 +1,8 @@
 """Sparing Python's interpreter work that a short process, or a compiler, has no use for."""
 
+import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,12 +19,23 @@ _STACK_WORDS = 1 << 16
 
 def run_as_program(main: Callable[[], int]) -> NoReturn:
     """Call a function that is this process's whole work, and exit with the status it returns."""
-    # Importing Numba makes many objects and no garbage. Looking for garbage less often, and not
-    # at all on the way out, saves a fifth of a short command's time.
+    # Importing Numba makes many objects and no garbage, so looking less often saves much time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    status = with_deep_stack(main)
-    gc.freeze()
-    sys.exit(status)
+    statuses: list[int] = []
+    # Python runs these last first, so this one follows all that the program itself registers.
+    atexit.register(_leave_at_once, statuses)
+    statuses.append(with_deep_stack(main))
+    sys.exit(statuses[0])
+
+
+def _leave_at_once(statuses: list[int]) -> None:
+    """End the process without freeing each of its objects. After a failure, Python ends it."""
+    if statuses != [0]:
+        gc.freeze()
+        return
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 @contextmanager
