@@ -41,8 +41,9 @@ _POSTINGS_PER_CACHE_LINE = 32
 _LINES_PREFETCHED = 12
 """Enough to hide the wait for memory until the processor's own prefetching takes over."""
 
-_LINES_PREFETCHED_IN_ALL = 96
-"""The terms of a long query share these, since the processor can wait for only so many at once."""
+_MANY_TERMS = 12
+_LINES_PREFETCHED_OF_MANY = 4
+"""Each term of a longer query gets fewer, since the processor can wait for only so many at once."""
 
 MATCHES_AT_ONCE = 64
 """How many exact gains are worked out in one run of vectors."""
@@ -131,12 +132,14 @@ def prefetch_next_block(
     index: Postings, bounds: UpperBounds, present: int, block: DocumentBlock
 ) -> None:
     """Start to fetch each term's postings in the block after this one."""
-    lines = min(_LINES_PREFETCHED_IN_ALL // present + 1, _LINES_PREFETCHED)
     for position in range(present):
         entry = entry_of(bounds, bounds.order[position], block)
         start = bounds.starts[entry + unsigned(1)]
-        for line in range(lines):
+        for line in range(_LINES_PREFETCHED_OF_MANY):
             prefetch(index.postings, start + line * _POSTINGS_PER_CACHE_LINE)
+        if present <= _MANY_TERMS:
+            for line in range(_LINES_PREFETCHED_OF_MANY, _LINES_PREFETCHED):
+                prefetch(index.postings, start + line * _POSTINGS_PER_CACHE_LINE)
 
 
 @inline
@@ -226,28 +229,65 @@ def gather_from_terms(
             for position in range(len(postings)):
                 posting = postings[position]
                 accumulator[offset_of(index, posting)] += gains[code_of(index, posting)]
-            continue
-        if number == 0 and zero + bounds.gains[entry_of(bounds, term, block)] < goal:
-            # There is nothing to add to and nothing to list, so a simpler loop will do.
+        elif number:
+            count = _add_and_list(index, postings, gains, scratch, zero, goal, count)
+        elif zero + bounds.gains[entry_of(bounds, term, block)] >= goal:
+            count = _set_and_list(index, postings, gains, scratch, zero, goal)
+        else:
+            # There is nothing to add to and nothing to list.
             for position in range(len(postings)):
                 posting = postings[position]
                 accumulator[offset_of(index, posting)] = zero + gains[code_of(index, posting)]
-            continue
-        for position in range(len(postings)):
-            posting = postings[position]
-            offset = offset_of(index, posting)
-            before = accumulator[offset]
-            after = max(before, zero) + gains[code_of(index, posting)]
-            accumulator[offset] = after
-            # A document is listed once, as its sum passes the goal. The sign bit of `passing`
-            # is set just when before < goal <= after.
-            passing = (before - goal) & ~(after - goal)
-            scratch.offsets[unsigned(count)] = offset
-            count += signed(unsigned(passing) >> unsigned(63))
     if is_crowded:
         count = _list_reaching(accumulator, block_size, goal, scratch.offsets)
     for candidate in range(count):
         scratch.sums[candidate] = accumulator[scratch.offsets[candidate]] - zero
+    return count
+
+
+@inline
+def _set_and_list(
+    index: Postings,
+    postings: UInt16Array,
+    gains: Int64Array,
+    scratch: Scratch,
+    zero: int,
+    goal: int,
+) -> int:
+    """Start the sums with the first term's gains. Returns how many documents reach the goal."""
+    count = 0
+    for position in range(len(postings)):
+        posting = postings[position]
+        offset = offset_of(index, posting)
+        total = zero + gains[code_of(index, posting)]
+        scratch.accumulator[offset] = total
+        scratch.offsets[unsigned(count)] = offset
+        count += total >= goal
+    return count
+
+
+@inline
+def _add_and_list(
+    index: Postings,
+    postings: UInt16Array,
+    gains: Int64Array,
+    scratch: Scratch,
+    zero: int,
+    goal: int,
+    count: int,
+) -> int:
+    """Add a later term's gains. Returns how many documents have then reached the goal."""
+    for position in range(len(postings)):
+        posting = postings[position]
+        offset = offset_of(index, posting)
+        before = scratch.accumulator[offset]
+        after = max(before, zero) + gains[code_of(index, posting)]
+        scratch.accumulator[offset] = after
+        # A document is listed once, as its sum passes the goal. The sign bit of `passing` is set
+        # just when before < goal <= after.
+        passing = (before - goal) & ~(after - goal)
+        scratch.offsets[unsigned(count)] = offset
+        count += signed(unsigned(passing) >> unsigned(63))
     return count
 
 
