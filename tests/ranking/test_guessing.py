@@ -1,6 +1,7 @@
-"""A large k starts from a threshold guessed on every eighth block, which may be far off."""
+"""A first threshold: guessed on every eighth block for a large k, and known for a small one."""
 
 import random
+from itertools import product
 
 import pytest
 
@@ -34,3 +35,20 @@ def test_the_results_are_those_of_exhaustive_search(layout, segments, monkeypatc
         for query, k in [("x", 1000), ("x a", 1000), ("x x a b", 200)]:
             exhaustive = index.search(query, model, k, exhaustive=True)
             assert results(index.search(query, model, k)) == results(exhaustive)
+
+
+def test_a_first_threshold_from_the_skip_lists_loses_no_result(monkeypatch):
+    monkeypatch.setattr(inversion, "_offset_bits", lambda lengths: 8)
+    chance = random.Random(0)
+    # The short documents fill blocks of one length, and the long ones blocks of many.
+    lengths = [4] * (BLOCK * 6) + [chance.randrange(5, 60) for _ in range(BLOCK * 7)]
+    words = [chance.choices("abxy", [50, 30, 2, 0.1], k=length) for length in lengths]
+    index = Index.build([(f"d{number}", own) for number, own in enumerate(words)])
+    for model in ("dirichlet:mu=5", "jm", "absolute", "bm25"):
+        for query, k in product(["a", "x", "y", "x x y a"], [1, 2, 3]):
+            exhaustive = index.search(query, model, k + 1, exhaustive=True)
+            assert results(index.search(query, model, k)) == results(exhaustive[:k])
+            best, *others = exhaustive.ids
+            assert index.search(query, model, k, ids=others).ids == others
+            run = index.search_many({best: query}, model, k, exclude_own_id=True)
+            assert run[best].ids == others

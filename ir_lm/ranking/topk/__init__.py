@@ -31,7 +31,7 @@ those of scoring every document, to the last bit and with the same ties.
 | `inputs` | A query, a model's factors and a filter, as the kernel takes them |
 | `traversal` | The entry point, with the loops over queries and segments |
 | `segment_search` | The loop over blocks, which is the example above. Read it first. |
-| `upper_bounds` | Each term's upper bound in each block |
+| `upper_bounds` | Each term's upper bound in each block, and a first threshold for a small k |
 | `block` | Gathering and probing the candidates of one block |
 | `exact_gains` | Scoring those that are left, where tables gave only upper bounds |
 | `gains` | The gain of a count, in fixed point |

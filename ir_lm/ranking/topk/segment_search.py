@@ -21,12 +21,15 @@ from ir_lm.ranking.topk.inputs import (
     SegmentFilter,
     row_of,
 )
-from ir_lm.ranking.topk.upper_bounds import UpperBounds
-from ir_lm.storage.addresses import address_of
+from ir_lm.ranking.topk.upper_bounds import UpperBounds, assured_score
+from ir_lm.storage.addresses import NO_ADDRESS, address_of
 from ir_lm.storage.segment.postings.layout import Postings
 
 PASS_PERIOD = 8
 """A pass is a mask of this many bits. Bit i stands for the blocks numbered i modulo the period."""
+
+_BLOCKS_PER_RANK = 4
+"""A block vouches for one document, so with fewer of them a first threshold would be too low."""
 
 
 @subroutine
@@ -50,6 +53,13 @@ def search_segment(
     for term in range(len(query.weights)):
         scratch.table_sizes[term] = 0
 
+    # Without a filter, the skip lists alone give a first threshold for a small k.
+    floor = query.floor
+    rank = collector.k + (query.skipped != NO_ADDRESS)
+    is_filtered = len(segment_filter.excluded) + len(segment_filter.priors) > 0
+    if rank * _BLOCKS_PER_RANK <= index.blocks and not is_filtered:
+        floor = max(floor, assured_score(tables, query, bounds, present, rank))
+
     for number in range(index.blocks):
         prior_bound = segment_filter.max_priors[number]
         is_in_pass = (this_pass >> (number % PASS_PERIOD)) & 1
@@ -58,7 +68,7 @@ def search_segment(
 
         # A score is its matches' gains + |q| log α_d + a prior. The last two have upper bounds
         # in each block, so the gains must supply the rest of the threshold.
-        threshold = max(collector.state[0].threshold, query.floor)
+        threshold = max(collector.state[0].threshold, floor)
         baseline_bound = fixed(query.length_weight * tables.max_baselines[number])
         required_gain = threshold - baseline_bound - prior_bound
         if bounds.block_gains[number] < max(required_gain, 1):

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Float64Array, Int64Array, UInt32Array
-from ir_lm.jit import allocating, inline, part, subroutine, unsigned
-from ir_lm.ranking.topk.gains import as_upper_bound, gain
-from ir_lm.ranking.topk.inputs import KernelQuery
+from ir_lm.jit import allocating, inline, part, signed, subroutine, unsigned
+from ir_lm.ranking.topk.gains import LOWEST, as_upper_bound, fixed, gain
+from ir_lm.ranking.topk.inputs import DocumentTables, KernelQuery
 from ir_lm.storage.segment.postings.layout import (
     MAX_PEAK,
     Postings,
@@ -29,6 +29,10 @@ from ir_lm.storage.segment.postings.layout import (
 )
 
 _ANY_COUNT = 2**32 - 1
+
+_BELOW_ROUNDING = 1 - 2.0**-30
+"""Takes more from an upper bound, with `_UNITS_OF_ROUNDING`, than rounding can have added to it."""
+_UNITS_OF_ROUNDING = 4
 
 
 class UpperBounds(NamedTuple):
@@ -45,6 +49,8 @@ class UpperBounds(NamedTuple):
     """The terms that the segment has, those most worth skipping first."""
     costs: Float64Array
     """What `order` is sorted by: a term's postings for each unit of its largest gain."""
+    lower_bounds: Int64Array
+    """Working room for `assured_score`, by block."""
 
 
 @allocating
@@ -59,6 +65,7 @@ def new_upper_bounds(terms: int, blocks: int) -> UpperBounds:
         block_gains=np.empty(blocks, np.int64),
         order=np.empty(terms, np.int64),
         costs=np.empty(terms, np.float64),
+        lower_bounds=np.empty(blocks, np.int64),
     )
 
 
@@ -112,6 +119,46 @@ def find_upper_bounds(
         bounds.order[position] = term
         present += 1
     return present
+
+
+@subroutine
+def assured_score(
+    tables: DocumentTables, query: KernelQuery, bounds: UpperBounds, present: int, rank: int
+) -> int:
+    """A score that `rank` of a segment's documents are sure to reach, or else LOWEST.
+
+    Some document of a block has a term's largest count there. So it gains at least the term's upper
+    bound, scaled down to the block's least boost: no gain falls faster than the boost does.
+    """
+    blocks = len(tables.max_boosts)
+    gains = part(bounds.lower_bounds, 0, blocks)
+    for block in range(blocks):
+        gains[block] = 0
+    for position in range(present):
+        row = bounds.order[position] * bounds.stride
+        own_gains = part(bounds.gains, row, row + blocks)
+        max_counts = part(bounds.max_counts, row, row + blocks)
+        for block in range(blocks):
+            gains[block] = max(gains[block], own_gains[block] * (max_counts[block] != _ANY_COUNT))
+
+    # An insertion sort gathers the best scores in the part of the array that has been read.
+    best = gains
+    found = 0
+    for block in range(blocks):
+        if gains[block] == 0 or tables.min_boosts[block] == 0:
+            continue
+        share = tables.min_boosts[block] / tables.max_boosts[block] * _BELOW_ROUNDING
+        baseline = fixed(query.length_weight * tables.min_baselines[block])
+        score = signed(gains[block] * share) - _UNITS_OF_ROUNDING + baseline
+        if found == rank and score <= best[rank - 1]:
+            continue
+        found = min(found + 1, rank)
+        place = found - 1
+        while place and best[place - 1] < score:
+            best[place] = best[place - 1]
+            place -= 1
+        best[place] = score
+    return signed(best[rank - 1] if found == rank else LOWEST)
 
 
 @inline
