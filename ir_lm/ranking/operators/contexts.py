@@ -5,7 +5,6 @@ of the field. By contrast, `moon.title` only counts in the field.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from ir_lm.ranking.scorer.clauses import Belief, Counted
 from ir_lm.ranking.scorer.function import ScoringFunction
 from ir_lm.ranking.scorer.index_scorer import IndexScorer
 from ir_lm.ranking.scorer.scanner import own_segments
-from ir_lm.ranking.scorer.sets import values_at
 from ir_lm.smoothing import DocumentSizes, Smoothing
 from ir_lm.smoothing.expressions import Expression
 from ir_lm.smoothing.formulas import WordInDocument, formula_of
@@ -50,14 +48,13 @@ class FieldContext(NamedTuple):
 
     def belief(self, counted: Counted) -> Belief:
         """Smooth what was counted in the field. It varies with the field's length everywhere."""
-        addresses, counts, df, cf = counted
+        addresses, _, df, cf = counted
         model = self.model
         background = model.background_probability(np.array([df]), np.array([cf]), self.statistics)
         constant = float(np.log(background[0]))
-        counts_at = partial(values_at, addresses, counts)
 
         def gains(wanted: Int64Array) -> Float64Array:
-            found = counts_at(wanted).astype(np.float64)
+            found = counted.counts_at(wanted).astype(np.float64)
             probabilities = model.probability(
                 found, self._sizes(wanted), background, self.statistics
             )
@@ -65,12 +62,14 @@ class FieldContext(NamedTuple):
             return np.log(probabilities) - baselines - constant
 
         def working(document: Int64Array) -> Expression:
-            count = counts_at(document).item()
+            count = counted.counts_at(document).item()
             length, distinct = (int(size[0]) for size in self._sizes(document))
             word = WordInDocument(count, df, cf, length, distinct, self.statistics)
             return formula_of(model, word)
 
-        return Belief(addresses, gains, constant, counts_at, working=working, ceiling=UNBOUNDED)
+        return Belief(
+            addresses, gains, constant, counted.counts_at, working=working, ceiling=UNBOUNDED
+        )
 
     def _sizes(self, addresses: Int64Array) -> DocumentSizes:
         sizes = np.empty((2, len(addresses)), np.int64)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -39,6 +38,10 @@ class Counted(NamedTuple):
     df: int
     cf: float
 
+    def counts_at(self, wanted: Int64Array) -> Counts:
+        """The count in each of these documents."""
+        return cast(Counts, values_at(self.addresses, self.counts, wanted))
+
 
 class Belief(NamedTuple):
     """A log probability: the document's baseline, plus a constant, plus a gain where it matches."""
@@ -63,8 +66,7 @@ class Belief(NamedTuple):
         addresses, counts, df, cf = counted
         factors = scorer.term_factors(np.array([df]), np.array([cf]))
         gains = _gains(scorer, factors, counts, addresses)
-        counts_at = partial(values_at, addresses, counts)
-        return cls(addresses, gains, float(factors.constant[0]), counts_at, (df, cf))
+        return cls(addresses, gains, float(factors.constant[0]), counted.counts_at, (df, cf))
 
     @classmethod
     def of_any(cls, bag: Bag, df: int, cf: float, scorer: IndexScorer) -> "Belief":
