@@ -268,9 +268,9 @@ def test_each_worker_scans_only_its_own_shards(cluster, sharded, queries):
 
         top, postings, scanned = IndexScorer.top, Segment.live_postings, set()
 
-        def spied_top(self, *arguments):
+        def spied_top(self, *arguments, **options):
             scanned.update(each.entry.data.name for each in self.snapshot.segments)
-            return top(self, *arguments)
+            return top(self, *arguments, **options)
 
         def spied_postings(self, *arguments):
             scanned.add(self.entry.data.name)

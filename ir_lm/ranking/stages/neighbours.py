@@ -51,7 +51,7 @@ class Neighbours(Stage):
     name = "neighbours"
     weight: float = number(0.25, low=0, high=1, grid=(0.1, 0.2, 0.3, 0.4, 0.5, 0.6))
     count: int = number(25, low=1, high=1000, whole=True, grid=(5, 10, 15, 25, 50))
-    pool: int = number(800, low=1, high=10_000, whole=True, grid=(100, 300, 800))
+    pool: int = number(800, low=1, high=10_000, whole=True, grid=(100, 300, 800, 1000))
     reach: str = choice("expanded", "plain")
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:

@@ -53,6 +53,7 @@ def _count_near(
     width: int,
     found: Nearness,
 ) -> None:
+    """Add to `found`, field by field."""
     room = 0
     for address in addresses:
         _, bounds = borrow_document(forward, address)
