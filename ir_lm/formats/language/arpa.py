@@ -254,8 +254,9 @@ def _lines(spellings: GenericArray, ngrams: ArpaSection, *, with_backoff: bool) 
     if with_backoff:
         columns.append(_finite(ngrams.backoff))
         line_format += "\t%.8g"
-    fields: tuple[object, ...] = tuple(np.column_stack(columns).ravel().tolist())
-    return (f"{line_format}\n" * count) % fields
+    # One call formats all the lines.
+    template: str = f"{line_format}\n" * count
+    return template % tuple(np.column_stack(columns).ravel().tolist())
 
 
 def _finite(logarithms: Float64Array) -> Float64Array:
