@@ -91,15 +91,14 @@ def exactly(run):
 def compare_every_ranking(corpus, topics, path):
     queries = dict(islice(read_topics(topics).items(), QUERIES_OF_EACH_RANKING))
     single = Index.build(corpus, encoder=Hashing())
-    spellings = {"fields": "fields:weights=*:1"}
+    models = [name for name in MODELS if name != "ml"]  # That one cannot search.
     with Cluster(SCHEDULER) as cluster:
         sharded = cluster.build(corpus, path, shards=5, encoder=Hashing())
-        for name in [*MODELS, *STAGES, *PRESETS]:
-            ranking = spellings.get(name, name)
+        for ranking in [*models, *STAGES, *PRESETS]:
             expected = single.search_many(queries, ranking)
             found = cluster.search_many(sharded, queries, ranking)
-            assert any(expected.values()) and exactly(found) == exactly(expected), name
-            print(name, end=" ", flush=True)
+            assert any(expected.values()) and exactly(found) == exactly(expected), ranking
+            print(ranking, end=" ", flush=True)
 
 
 def every_ranking(network, corpus, topics, folder):
