@@ -25,9 +25,11 @@ class Work:
     queries: dict[str, str]
     folder: Path
 
-    def index(self) -> Index:
-        path = self.folder / "single"
-        return Index.open(path) if path.exists() else Index.build(self.corpus, path)
+    def index(self, *, minimal: bool = False) -> Index:
+        path = self.folder / ("minimal" if minimal else "single")
+        if path.exists():
+            return Index.open(path)
+        return Index.build(self.corpus, path, minimal=minimal)
 
     def first(self, count: int) -> dict[str, str]:
         return dict(islice(self.queries.items(), count))
@@ -57,7 +59,9 @@ def ciff(work: Work) -> None:
         export_ciff(index, file)
     with timed(f"CIFF import of {file.stat().st_size / 1e6:.0f} MB"):
         back = import_ciff(file, work.folder / "imported", overwrite=True)
-    require_equal(back.search_many(work.queries), index.search_many(work.queries))
+    # CIFF has no positions, and so no collocations.
+    minimal = work.index(minimal=True)
+    require_equal(back.search_many(work.queries), minimal.search_many(work.queries))
 
 
 def tables(work: Work) -> None:
