@@ -1,4 +1,4 @@
-"""Language models, word order and suggestions, beside KenLM.
+"""Language models and word order, beside KenLM.
 
 python -m benchmarks.language train TEXT --kenlm BIN     # BIN holds lmplz and build_binary
 python -m benchmarks.language train TEXT --against CHECKOUT
@@ -7,7 +7,6 @@ python -m benchmarks.language score TRAIN TEST
 python -m benchmarks.language order TRAIN TEST
 python -m benchmarks.language searches TRAIN TEST
 python -m benchmarks.language figures TRAIN TEST
-python -m benchmarks.language suggest INDEX QUERIES
 
 TEXT, TRAIN and TEST hold a sentence a line.
 """
@@ -32,7 +31,7 @@ import numpy as np
 from cyclopts import App
 
 from benchmarks.processes import PROJECT, run_to_end
-from ir_lm import Index, NgramModel, Orderer, load_model, read_topics
+from ir_lm import NgramModel, Orderer, load_model
 from ir_lm.language.ordering import figures as kay
 from ir_lm.language.ordering import orderer
 from ir_lm.language.ordering.comparison import bleu, compare_models
@@ -235,20 +234,6 @@ def figures(training: Path, test: Path) -> None:
 
 def _kay_with(figure: kay.Figure, model: NgramModel, words: Any, counts: Any) -> list[Any]:
     return [kay.kay_automaton(model.corpus, words, counts, figure)]
-
-
-@app.command
-def suggest(index: Path, queries: Path, *, count: int = 20) -> None:
-    """Milliseconds for each keystroke of some queries, and seconds for the whole command."""
-    opened, texts = Index.open(index), list(read_topics(queries).values())[:count]
-    opened.suggest(texts[0])
-    typed = [text[: end + 1] for text in texts for end in range(len(text))]
-    times = [1000 * timed(partial(opened.suggest, each))[1] for each in typed]
-    median, high, worst = np.percentile(times, [50, 95, 100])
-    print(f"{len(times)} keystrokes: median {median:.0f} ms, 95% {high:.0f}, worst {worst:.0f}")
-    with tempfile.TemporaryDirectory() as folder:
-        command = [IR_LM, "suggest", str(index.resolve()), texts[0]]
-        print(f"command: {run_to_end(command, Path(folder, 'log')).seconds:.1f} s")
 
 
 if __name__ == "__main__":
