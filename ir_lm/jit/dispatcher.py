@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba import typeof
+import numpy as np
+from numba import from_dtype, types
 from numba.core.registry import CPUDispatcher
 
 from ir_lm.interpreter import garbage_left, with_deep_stack
@@ -39,9 +41,15 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         copies = self._cache.sound_copies(signature, self.targetctx.codegen())
         return next((path for path, _ in copies), None)
 
+    def typeof_pyval(self, value: object) -> Any:
+        """Numba's type of an argument. For an array, Numba would first import `numpy.ma`."""
+        if type(value) is np.ndarray and value.flags.c_contiguous and value.dtype.kind in "biuf":
+            return _array_type(value.dtype, value.ndim, value.flags.writeable)
+        return super().typeof_pyval(value)
+
     def _compile_for_args(self, *arguments: object) -> Any:
         """Numba calls this when it meets new types, and then calls what it returns."""
-        given = tuple(map(typeof, arguments))
+        given = tuple(map(self.typeof_pyval, arguments))
         for declared in declared_signatures(self.py_func):
             if len(given) == len(declared) and all(map(fits, given, declared)):
                 entry_point = self.compile(declared)
@@ -52,6 +60,12 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         message = f"the annotations of {self.__module__}.{self.__name__} do not allow {given}"
         warnings.warn(message, UndeclaredTypesWarning, stacklevel=2)
         return self.compile(given)
+
+
+@cache
+def _array_type(dtype: np.dtype[np.generic], dimensions: int, is_writable: bool) -> Any:
+    """The cache keeps each type alive, without which it would get another code next time."""
+    return types.Array(from_dtype(dtype), dimensions, "C", readonly=not is_writable)
 
 
 def is_worth_loading(kernel: Callable[..., object], characters: int) -> bool:

@@ -130,8 +130,8 @@ def _compile_in_helpers(versions: list[Version], processes: int | None) -> None:
     waiting = deque(sorted(versions, key=sizes.__getitem__, reverse=True))
     processes = min(processes or min(thread_count(), _DEFAULT_PROCESSES), len(versions))
     notices.info(
-        "compiling for this machine, once; all the kernels take about a minute on one processor,"
-        " and %d of them are to be shared among %d",
+        "compiling %d kernels for this machine, %d at a time; that happens once, and takes up to"
+        " about a minute",
         len(versions),
         processes,
     )
