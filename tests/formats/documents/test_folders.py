@@ -233,7 +233,7 @@ def test_utf16_in_a_folder_is_not_skipped_as_binary(pack):
 
 def test_files_of_one_name_in_several_sources_stay_apart(write):
     paths = [write("a/index.md", "one"), write("b/index.md", "two")]
-    assert texts(*paths) == {str(paths[0]): "one", str(paths[1]): "two"}
+    assert texts(*paths) == {paths[0].as_posix(): "one", paths[1].as_posix(): "two"}
 
 
 def test_a_share_of_the_files_keeps_its_ids_in_another_process(write, tmp_path):
