@@ -114,7 +114,7 @@ def _slot_of(numbers: Int64Array, term: int, rows: Int64Array, first_row: int) -
     while numbers[term, segment] == ABSENT:
         segment += 1
     number = numbers[term, segment]
-    slot = ((number * _SPREAD) & 0xFFFFFFFF) * len(rows) >> 32
+    slot: int = ((number * _SPREAD) & 0xFFFFFFFF) * len(rows) >> 32
     while rows[slot] >= first_row and numbers[rows[slot], segment] != number:
         slot = slot + 1 if slot + 1 < len(rows) else 0
     return slot
