@@ -400,12 +400,14 @@ class PreparedSearch:
         """Each query's part of a batch's results."""
         loan = self.loan
         addresses = found.addresses
-        ids = found.packed_ids[: found.id_starts[-1]].tobytes()
+        ids = found.packed_ids.data
         rows = pairwise(found.starts.tolist())
         id_bytes = pairwise(found.id_starts.tolist())
         parts = zip(queries, skipped.tolist(), rows, id_bytes, strict=False)
         return [
-            Hits(loan, query, addresses[start:stop], scores[start:stop], ids[first:end], skip)
+            Hits(
+                loan, query, addresses[start:stop], scores[start:stop], bytes(ids[first:end]), skip
+            )
             for query, skip, (start, stop), (first, end) in parts
         ]
 
