@@ -7,9 +7,11 @@ import pytest
 
 from ir_lm import Document, Index
 from ir_lm.errors import DamagedError
+from ir_lm.formats.documents import batches
 from ir_lm.storage.files.folder import MemoryFolder
 from ir_lm.storage.segment import chunks
 from ir_lm.storage.segment.stored_text import STORED_TEXT
+from ir_lm.storage.segment.token_codes import FIRST_RARE
 
 WORDS = """the The THE a A i I of tide Tides TIDES daily Daily hoping ebb x Wi-Fi wifi 3.14 c++
 internationalisation Internationalisations pneumonoultramicroscopicsilicovolcanic Éclair éclair
@@ -56,6 +58,7 @@ def assert_holds(index, documents):
         {},
         {"stopwords": "lucene", "splitting": "plain"},
         {"language": "ru"},
+        {"language": "fr"},
         {"tokenizer": reversed_words},
     ],
 )
@@ -71,6 +74,23 @@ def test_any_text_comes_back_after_a_build_and_a_merge(always_abridged, options)
     index.compact()
     index.verify()
     assert_holds(index, [last, *live])
+
+
+@pytest.mark.parametrize("duplicates", ["skip", "replace"])
+def test_many_batches_with_repeated_ids_come_back(always_abridged, monkeypatch, duplicates):
+    monkeypatch.setattr(batches, "BATCH_SIZE", 20_000)
+    given = [
+        Document(str(number % 170), each.fields, each.metadata)
+        for number, each in enumerate(random_documents(5, 200))
+    ]
+    index = Index.build(given, duplicates=duplicates, threads=2)
+    assert_holds(index, given[:170] if duplicates == "skip" else given[30:])
+
+
+def test_terms_too_rare_for_a_code_of_their_own_come_back(always_abridged):
+    words = [f"{'wW'[number % 2]}{number}" for number in range(FIRST_RARE + 600)]
+    documents = [Document(str(n), {"text": " ".join(words[n::40])}) for n in range(40)]
+    assert_holds(Index.build(documents, splitting="plain", stemmer="none"), documents)
 
 
 def test_the_words_of_a_replaced_row_are_not_counted(always_abridged):

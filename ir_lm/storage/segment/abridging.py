@@ -35,6 +35,7 @@ END = b"\xf6"
 
 _END = END[0]
 _MISSING = 0xF7
+# The mark of a term that was found is this, plus any of the three bits after it.
 _FOUND = 0xF8
 _SPACED = 1
 _CAPITAL = 2
@@ -89,6 +90,7 @@ def abridge(texts: Iterable[str], terms: TextTerms) -> tuple[memoryview, Int64Ar
     starts = np.zeros((len(encoded), 2), np.int64)
     starts[1:, 1] = np.cumsum(np.fromiter(map(len, encoded[:-1]), np.int64) + len(END))
     text = np.frombuffer(END.join(encoded), np.uint8)
+    # At worst no term is found, and each token adds its mark to the whole text.
     abridged = np.empty(len(text) + len(terms.tokens), np.uint8)
     strings = StringArrays(terms.strings.blob, terms.strings.starts)
     _abridge(text, strings, terms.tokens, terms.sizes, abridged, starts)
@@ -119,19 +121,27 @@ def _has_mark(token: int) -> bool:
 
 
 @inline
+def _has(mark: int, bit: int) -> int:
+    """1 if the mark of a found term has this bit, and else 0. Kernels add it, and do not branch."""
+    return signed((mark & bit) != 0)
+
+
+@inline
 def _find(text: UInt8Array, first: int, stop: int, terms: StringArrays, term: int) -> int:
     """Where a term first stands in a range, but for its capital and last byte; or `_NOWHERE`.
 
     No term holds END, so no match runs on into the next text.
     """
     start, length = span(terms.starts, term)
-    least = length - (length > _TELLING_BYTES)
-    head = word_at(terms.blob, start, least)
-    others = ~_capital_bit(head)
-    rest = least - WORD_BYTES
+    needed = length - (length > _TELLING_BYTES)
+    # The first eight bytes are compared as one word, and any others only if those agree.
+    head = word_at(terms.blob, start, needed)
+    all_but_case = ~_capital_bit(head)
+    rest = needed - WORD_BYTES
     for at in range(first, stop):
-        if (word_at(text, at, least) ^ head) & others:
+        if (word_at(text, at, needed) ^ head) & all_but_case:
             continue
+        # A very short term counts only at the start of a word.
         if at > first and length < _TELLING_BYTES and text[unsigned(at - 1)] >= _FIRST_LETTER:
             continue
         if rest <= 0 or not compare(
@@ -153,7 +163,9 @@ def _find_run(
         for token in tokens:
             if not _has_mark(signed(token)):
                 continue
-            at = _find(text, at, min(at + _REACH, stop) if found else stop, terms, signed(token))
+            # The first term may stand anywhere, but each of the others must follow closely.
+            limit = min(at + _REACH, stop) if found else stop
+            at = _find(text, at, limit, terms, signed(token))
             if at == _NOWHERE:
                 break
             if not found:
@@ -164,8 +176,40 @@ def _find_run(
             at += 1
         if not found:
             break
+        # The run broke off, so try the first term's next occurrence.
         first = run_start + 1
     return _NOWHERE
+
+
+@inline
+def _is_short_and_at(text: UInt8Array, at: int, terms: StringArrays, term: int) -> bool:
+    """Whether a term has at most eight bytes, and stands unchanged at this very place."""
+    start, length = span(terms.starts, term)
+    is_same = word_at(text, at, length) == word_at(terms.blob, start, length)
+    return is_same & (length <= WORD_BYTES)
+
+
+@inline
+def _mark_of(text: UInt8Array, read: int, at: int, terms: StringArrays, term: int) -> int:
+    """The mark for a term that `_find` found `at` some place. All before `read` is spoken for."""
+    start, length = span(terms.starts, term)
+    is_spaced = (at > read) & (text[unsigned(max(at - 1, 0))] == _SPACE)
+    # The first two bytes can differ only in the bit that makes a capital.
+    opening = min(length, 2)
+    is_capital = word_at(text, at, opening) != word_at(terms.blob, start, opening)
+    ends_apart = text[unsigned(at + length - 1)] != terms.blob[unsigned(start + length - 1)]
+    is_clipped = (length > _TELLING_BYTES) & ends_apart
+    return _FOUND + _SPACED * is_spaced + _CAPITAL * is_capital + _CLIPPED * is_clipped
+
+
+@inline
+def _far_reach(misses: int) -> int:
+    """How far to seek the lost place after so many misses.
+
+    It is `_REACH` times the largest power of two that divides them. So a search twice as wide is
+    made half as often, which bounds the time even for a text that has none of its terms.
+    """
+    return _REACH * (misses & -misses)
 
 
 @inline
@@ -178,47 +222,47 @@ def _abridge_text(
     abridged: UInt8Array,
     written: int,
 ) -> int:
-    """Abridge the text from `read` to `stop`, which has these tokens. Returns the new `written`."""
-    misses = 0
-    run = 0
+    """Abridge the text from `read` to `stop`, which has these tokens. Returns the new `written`.
+
+    Each term is sought just after the last. The bytes that lie between are copied, and then its
+    mark is written. If terms keep being missed, the place is lost and is sought further on.
+    """
+    run = 0  # The terms found since the last miss.
+    misses = 0  # The terms missed since the last sure run.
     for index in range(len(tokens)):
         coming = term_of(tokens[unsigned(min(index + _TOKENS_AHEAD, len(tokens) - 1))])
         prefetch(terms.blob, terms.starts[unsigned(coming)])
         term = signed(tokens[unsigned(index)])
         if not _has_mark(term):
             continue
-        start, length = span(terms.starts, term)
-        first = read + (text[unsigned(read)] == _SPACE)
-        # Most terms are short, and stand unchanged right after the last.
-        is_here = word_at(text, first, length) == word_at(terms.blob, start, length)
-        if is_here & (length <= WORD_BYTES):
-            abridged[unsigned(written)] = _FOUND + _SPACED * (first - read)
+        _, length = span(terms.starts, term)
+        spaces = signed(text[unsigned(read)] == _SPACE)
+
+        # Most terms need no search, and leave nothing to copy.
+        if _is_short_and_at(text, read + spaces, terms, term):
+            abridged[unsigned(written)] = _FOUND + _SPACED * spaces
             written += 1
             run += 1
-            read = first + length
+            read += spaces + length
             continue
-        at = _find(text, first, min(read + _REACH, stop), terms, term)
+
+        at = _find(text, read + spaces, min(read + _REACH, stop), terms, term)
         if at == _NOWHERE:
             misses = misses + 1 if run < _SURE_RUN else 1
             run = 0
             if misses % _SURE_RUN == 0:
-                # The place is lost. A search twice as wide is made half as often, which bounds the
-                # time even for a text that has none of its terms.
-                far = min(read + _REACH * (misses & -misses), stop)
+                far = min(read + _far_reach(misses), stop)
                 at = _find_run(text, read, far, terms, part(tokens, index, len(tokens)))
+
         mark = _MISSING
         if at != _NOWHERE:
+            mark = _mark_of(text, read, at, terms, term)
+            written = _copy(text, read, at - _has(mark, _SPACED) - read, abridged, written)
+            read = at + length - _has(mark, _CLIPPED)
             run += 1
-            opening = min(length, 2)
-            is_spaced = (at > read) & (text[unsigned(max(at - 1, 0))] == _SPACE)
-            is_capital = word_at(text, at, opening) != word_at(terms.blob, start, opening)
-            ends_apart = text[unsigned(at + length - 1)] != terms.blob[unsigned(start + length - 1)]
-            is_clipped = (length > _TELLING_BYTES) & ends_apart
-            mark = _FOUND + _SPACED * is_spaced + _CAPITAL * is_capital + _CLIPPED * is_clipped
-            written = _copy(text, read, at - is_spaced - read, abridged, written)
-            read = at + length - is_clipped
         abridged[unsigned(written)] = mark
         written += 1
+    # The rest of the text has its END.
     return _copy(text, read, stop - read, abridged, written)
 
 
@@ -280,6 +324,30 @@ def _bytes_before_mark(word: int) -> int:
 
 
 @inline
+def _next_marked(tokens: Tokens, index: int) -> tuple[int, int]:
+    """The first term from `index` on that has a mark, and the index after it. A gap if none has."""
+    term = _GAP_TERM
+    while term == _GAP_TERM and index < len(tokens.codes):
+        term = token_at(tokens, index) if takes_position(tokens, index) else _GAP_TERM
+        index += 1
+    return term, index
+
+
+@inline
+def _put_term(
+    blob: UInt8Array, start: int, length: int, mark: int, whole: UInt8Array, written: int
+) -> int:
+    """Append so many bytes of a term, with its mark's space and capital. Returns the new end."""
+    # The space is always written, and kept only if the mark has one.
+    whole[unsigned(written)] = _SPACE
+    written += _has(mark, _SPACED)
+    head = load_word(blob, start)
+    end = _copy(blob, start, length, whole, written)
+    store_word(whole, written, head ^ (_capital_bit(head) * unsigned(_has(mark, _CAPITAL))))
+    return end
+
+
+@inline
 def _expand_text(
     terms: SegmentTerms,
     index: int,
@@ -288,7 +356,10 @@ def _expand_text(
     whole: UInt8Array,
     written: int,
 ) -> tuple[int, int]:
-    """Expand the text whose tokens start at `index`. Returns the new `read` and `written`."""
+    """Expand the text whose tokens start at `index`. Returns the new `read` and `written`.
+
+    The latter is `_DISAGREES` if the marks, the tokens or the room run out before the text's END.
+    """
     tokens = Tokens(terms.codes, terms.escape_starts, terms.escaped)
     room = len(whole) - PADDING
     while read + WORD_BYTES <= len(abridged) and written < room:
@@ -301,26 +372,19 @@ def _expand_text(
         written += plain
         if plain == WORD_BYTES:
             continue
-        byte = signed(abridged[unsigned(read)])
+
+        mark = signed(abridged[unsigned(read)])
         read += 1
-        if byte == _END:
+        if mark == _END:
             return read, written
-        term = _GAP_TERM
-        while term == _GAP_TERM and index < len(terms.codes):
-            term = token_at(tokens, index) if takes_position(tokens, index) else _GAP_TERM
-            index += 1
-        if byte == _MISSING:
+        term, index = _next_marked(tokens, index)
+        if mark == _MISSING:
             continue
         start, length = span(terms.starts, term)
-        length -= (byte & _CLIPPED) != 0
+        length -= _has(mark, _CLIPPED)
         if term == _GAP_TERM or written + length >= room:
             break
-        whole[unsigned(written)] = _SPACE
-        written += byte & _SPACED
-        head = load_word(terms.blob, start)
-        _copy(terms.blob, start, length, whole, written)
-        store_word(whole, written, head ^ (_capital_bit(head) * unsigned((byte & _CAPITAL) != 0)))
-        written += length
+        written = _put_term(terms.blob, start, length, mark, whole, written)
     return read, _DISAGREES
 
 
@@ -335,6 +399,7 @@ def _expand(
 ) -> int:
     """Write the texts as a MessagePack array. Returns its size, or `_DISAGREES`."""
     terms = borrow(segment, 0, SegmentTerms)
+    # Pass over the earlier rows, by counting their ENDs.
     read = 0
     texts_before = first_row * len(columns)
     while texts_before and read < len(abridged):
@@ -344,6 +409,7 @@ def _expand(
     written = _HEADER_BYTES
     for row in range(len(bounds)):
         for column in columns:
+            # A string's header comes first, but is written once its length is known.
             start = written + _HEADER_BYTES
             index = signed(bounds[row, column])
             read, written = _expand_text(terms, index, abridged, read, whole, start)

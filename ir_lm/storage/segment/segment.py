@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -276,10 +277,12 @@ class Segment:
     def documents(self, field_order: Sequence[str]) -> Iterator[Document]:
         """The live stored documents, in their order of arrival."""
         numbers = self.live_in_arrival_order()
-        ids = self.ids.strings.take(numbers).tolist()
-        rows = self.reader(STORED_TEXT).read_many(numbers, field_order)
-        for identifier, (fields, metadata) in zip(ids, rows, strict=True):
-            yield Document(identifier, fields, metadata)
+        ids = iter(self.ids.strings.take(numbers).tolist())
+        # No step of a Python generator is taken for each document, only for each chunk.
+        return chain.from_iterable(
+            map(Document, islice(ids, len(fields)), fields, metadata)
+            for fields, metadata in self.reader(STORED_TEXT).read_by_chunk(numbers, field_order)
+        )
 
     # Merging and verifying
 

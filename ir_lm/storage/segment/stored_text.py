@@ -116,18 +116,19 @@ class StoredTextReader(ComponentReader):
         fields = _in_order({name: text for name, text in texts if text}, field_order)
         return fields, _VALUE_DECODER.decode(chunk.metadata[row]) if chunk.metadata else {}
 
-    def read_many(
-        self, documents: Int64Array, field_order: Sequence[str] = ()
-    ) -> Iterator[StoredRow]:
+    def read_many(self, documents: Int64Array) -> Iterator[StoredRow]:
         """The fields and metadata of documents that are given in their order of arrival."""
+        for fields, metadata in self.read_by_chunk(documents):
+            yield from zip(fields, metadata, strict=True)
+
+    def read_by_chunk(
+        self, documents: Int64Array, field_order: Sequence[str] = ()
+    ) -> Iterator[tuple[list[dict[str, Text]], list[Mapping[str, Any]]]]:
+        """The same for one chunk at a time, as a list of the fields and one of the metadata."""
         for number, rows in self._rows_by_chunk(self.rows[documents]):
             chunk = self._read_rows(number, rows)
-            fields: list[dict[str, Text]] = [{} for _ in rows]
-            for name, texts in _in_order(chunk.fields, field_order).items():
-                for own, text in zip(fields, texts, strict=True):
-                    if text:
-                        own[name] = text
-            yield from zip(fields, chunk.metadata or [{} for _ in rows], strict=True)
+            fields = _by_row(_in_order(chunk.fields, field_order), len(rows))
+            yield fields, chunk.metadata or [{} for _ in rows]
 
     def read_in_groups(self, rows: UInt32Array, group_bytes: int) -> Iterator[Chunk]:
         """Some rows, which are given in order, in groups that each hold about so many bytes."""
@@ -200,9 +201,11 @@ class StoredTextReader(ComponentReader):
     def _rows_by_chunk(self, rows: UInt32Array) -> Iterator[tuple[int, list[int]]]:
         """Each chunk that holds some of the rows, and which of its own rows those are."""
         first_rows = np.asarray(self._frames.first_rows)
-        for number, (start, stop) in enumerate(pairwise(rows.searchsorted(first_rows).tolist())):
+        edges = rows.searchsorted(first_rows)
+        own_rows = rows - first_rows[:-1].repeat(np.diff(edges))
+        for number, (start, stop) in enumerate(pairwise(edges.tolist())):
             if start < stop:
-                yield number, (rows[start:stop] - first_rows[number]).tolist()
+                yield number, own_rows[start:stop].tolist()
 
     def _chunk_of(self, row: int) -> int:
         return bisect_right(self._frames.first_rows, row) - 1
@@ -222,6 +225,7 @@ class StoredTextReader(ComponentReader):
             start = self._frames.first_rows[number]
             bounds = self._bounds_by_row[start + rows[0] : start + rows[-1] + 1]
             width = len(chunk.abridged)
+            # The rows before the first that is wanted are not expanded, but keep their places.
             texts = [""] * (rows[0] * width) + self._whole(chunk, abridged, rows[0], bounds)
             chunk.fields = {name: texts[place::width] for place, name in enumerate(chunk.abridged)}
         if len(rows) < chunk.rows:
@@ -309,3 +313,16 @@ def _in_order(fields: dict[str, Any], field_order: Sequence[str]) -> dict[str, A
     if len(fields) < 2:
         return fields
     return {name: fields[name] for name in field_order if name in fields} | fields
+
+
+def _by_row(columns: dict[str, list[Text]], rows: int) -> list[dict[str, Text]]:
+    """Each row's fields, without those that are empty."""
+    if len(columns) == 1:  # The usual case, which is quicker this way.
+        [(name, texts)] = columns.items()
+        return [{name: text} if text else {} for text in texts]
+    fields: list[dict[str, Text]] = [{} for _ in range(rows)]
+    for name, texts in columns.items():
+        for own, text in zip(fields, texts, strict=True):
+            if text:
+                own[name] = text
+    return fields
