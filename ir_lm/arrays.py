@@ -57,4 +57,5 @@ def stretches(starts: Int64Array, sizes: Int64Array) -> Int64Array:
     [7, 8, 2, 3, 4]
     """
     shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return shifts + np.arange(len(shifts))
+    shifts += np.arange(len(shifts))
+    return shifts

@@ -217,7 +217,7 @@ def _floor(cosines: Int32Array, peaks: Int32Array, k: int) -> int:
         high_enough = np.int32(0)
         for lane in range(len(peaks)):
             high_enough = np.int32(high_enough + (peaks[lane] >= higher))
-        floor += step * signed(high_enough >= k)
+        floor += step if high_enough >= k else 0
     return floor
 
 

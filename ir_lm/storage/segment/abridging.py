@@ -199,7 +199,8 @@ def _mark_of(text: UInt8Array, read: int, at: int, terms: StringArrays, term: in
     is_capital = word_at(text, at, opening) != word_at(terms.blob, start, opening)
     ends_apart = text[unsigned(at + length - 1)] != terms.blob[unsigned(start + length - 1)]
     is_clipped = (length > _TELLING_BYTES) & ends_apart
-    return _FOUND + _SPACED * is_spaced + _CAPITAL * is_capital + _CLIPPED * is_clipped
+    mark: int = _FOUND + _SPACED * is_spaced + _CAPITAL * is_capital + _CLIPPED * is_clipped
+    return mark
 
 
 @inline
