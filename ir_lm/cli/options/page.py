@@ -8,7 +8,6 @@ from cyclopts import Parameter
 
 from ir_lm.cli.options.arguments import Flag, Repeated
 from ir_lm.cli.output import print_lines
-from ir_lm.parameters import checked
 
 if TYPE_CHECKING:
     from ir_lm.ranking.results.hits import Hits
@@ -42,6 +41,7 @@ class PageOptions:
 
     def check(self, snapshot: "Snapshot") -> None:
         """Refuse a key that no document has."""
+        from ir_lm.parameters import checked
         from ir_lm.ranking.matches.ranks import sort_keys
         from ir_lm.ranking.query.queries import MAX_K
         from ir_lm.storage.reader.keys import require_known
