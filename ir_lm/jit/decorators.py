@@ -2,7 +2,7 @@
 
 | Decorator | Called from | May make arrays |
 |---|---|---|
-| `kernel` | Python | Yes |
+| `kernel` | Python, or another kernel | Yes |
 | `allocating` | A kernel | Yes |
 | `subroutine` | A kernel | No |
 | `inline` | A kernel, into which it is always folded | No |

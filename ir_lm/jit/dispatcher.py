@@ -12,7 +12,7 @@ from numba.core.registry import CPUDispatcher
 
 from ir_lm.interpreter import garbage_left, with_deep_stack
 from ir_lm.jit.cache import KernelCache
-from ir_lm.jit.pipeline import KernelCompiler
+from ir_lm.jit.pipeline import GeneralPart, KernelCompiler
 from ir_lm.jit.signatures import declared_signatures, fits
 
 _CHARACTERS_WITHOUT_A_KERNEL = 20_000
@@ -28,7 +28,13 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., object], **options: object) -> None:
         super().__init__(function, {}, options | {"nopython": True}, KernelCompiler)
         self._cache = KernelCache(self)
+        self._as_part = GeneralPart(function, **options)
         self.characters_spared = 0
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What another kernel finds under this one's name: the same function, as a part."""
+        return types.Dispatcher(self._as_part)
 
     def compile(self, signature: object) -> Any:
         """Load or compile the code for these types, and return its entry point."""

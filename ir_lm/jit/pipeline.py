@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite import ir
+from llvmlite.binding import Linkage, parse_assembly
 from numba import types
 from numba.core import target_extension as targets
 from numba.core.codegen import JITCodeLibrary
@@ -22,7 +23,7 @@ from numba.core.typed_passes import NativeLowering
 
 from ir_lm.jit.lowering import DirectLowering, context_settings, typing_context
 
-REVISION = 1
+REVISION = 2
 """Part of each kernel's fingerprint. Raise it with any change here or in `lowering.py`."""
 
 _TARGET = "ir_lm"
@@ -63,6 +64,18 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         # Numba's first round inlines the parts to cancel their counts, and ours count nothing.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+    def _get_module_for_linking(self) -> Any:
+        """Empty functions under the kernel's names, which Numba saves beside its machine code.
+
+        No code is ever linked with a kernel's, and parsing all of it would slow each loading.
+        """
+        names = ir.Module()
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                empty = ir.Function(names, ir.FunctionType(ir.VoidType(), ()), function.name)
+                ir.IRBuilder(empty.append_basic_block()).ret_void()
+        return parse_assembly(str(names))
 
 
 class _PartLibrary(_KernelLibrary):
