@@ -17,7 +17,7 @@ from ir_lm.errors import DamagedError
 from ir_lm.ranking.results.hits import Hits
 from ir_lm.ranking.stages import PRESETS, STAGES
 from ir_lm.smoothing import MODELS
-from ir_lm.storage.segment import stored_text
+from ir_lm.storage.segment import chunks
 
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 
@@ -357,7 +357,7 @@ def test_a_small_document_in_a_huge_block_is_read_on_a_thread(shown):
     index = Index.build({str(number): "tide " + "." * 1000 for number in range(1000)})
     assert client_of(index).get("/api/search?q=tide&k=1").json()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stored_text, "_CHUNK_CHARACTERS", 10**9)
+        patch.setattr(chunks, "_CHUNK_CHARACTERS", 10**9)
         index = Index.build(index.documents())
     assert client_of(index).get("/api/search?q=tide&k=1").json()
     assert shown == ["event loop", "thread"]
