@@ -379,11 +379,13 @@ def neighbourhoods(oracle, pool, stage, rounded):
 
 def smoothed_by_neighbours(oracle, model, query, stage, rounded=round):
     """Gives a function from a query's weights to its candidates' scores."""
-    scores = oracle.search(model, query)
-    if stage.reach == "expanded":
-        expansion = rm3_expansion(oracle, query, scores, RM3(terms=10))
+    scores = plain = oracle.search(model, query)
+    for terms in (10, 50) if stage.reach == "expanded" else ():
+        expansion = rm3_expansion(oracle, query, plain, RM3(terms=terms))
         weights = expanded(oracle, query, expansion, RM3().query_weight)
         scores = oracle.weighted_search(model, weights)
+        if len(scores) >= stage.pool:
+            break
     pool = naive.best(scores, stage.pool)
     mixtures = neighbourhoods(oracle, pool, stage, rounded)
 
@@ -407,6 +409,14 @@ def test_neighbours_alone_and_before_feedback(collection, model, reach, pool, co
         check(index, query, model >> stage, scores)
         weights = expanded(oracle, query, rm3_expansion(oracle, query, scores, feedback), 0.5)
         check(index, query, model >> stage >> feedback, search(weights))
+
+
+def test_more_words_fill_a_pool_that_ten_leave_short():
+    words = [f"w{number}" for number in range(30)]
+    texts = {"all": " ".join(["tide", *words]), "other": "moon"} | {word: word for word in words}
+    index = Index.build(texts)
+    assert len(index.search("tide", Neighbours(pool=8), k=100)) == 8
+    assert len(index.search("tide", Neighbours(), k=100)) == 31
 
 
 def test_rounding_the_vectors_hardly_moves_a_score(collection):

@@ -19,8 +19,8 @@ from ir_lm.storage.reader.document_terms import DocumentTerms
 from ir_lm.storage.reader.snapshot import Snapshot
 from ir_lm.storage.reader.vocabulary import Terms
 
-_REACHING_TERMS = 10
-"""How many words widen the search for a pool. More find no better one, and take longer."""
+_FEW_TERMS = 10
+"""Where so many words of feedback fill the pool, more find no better one, and take longer."""
 
 _NAMED_IN_EXPLANATIONS = 3
 
@@ -43,9 +43,9 @@ class Neighbours(Stage):
     pool
         How many of the best results are in the pool.
     reach
-        With "expanded", they are the results of the query as `RM3` would expand it by 10 words,
-        which reaches documents that lack its own. The query itself stays as it is. With "plain",
-        they are its own results.
+        With "expanded", they are the results of the query as `RM3` would expand it, which reaches
+        documents that lack its words. It takes 10 words, or 50 if those leave the pool short. The
+        query itself stays as it is. With "plain", they are its own results.
     """
 
     name = "neighbours"
@@ -56,14 +56,21 @@ class Neighbours(Stage):
 
     def apply(self, function: ScoringFunction) -> ScoringFunction:
         """Find the pool and its neighbourhoods, and make them the document model."""
-        reaching = (
-            RM3(terms=_REACHING_TERMS).apply(function) if self.reach == "expanded" else function
-        )
-        addresses = function.collection.best(reaching, self.pool).addresses
+        addresses = self._pool_of(function)
         if not len(addresses):
             return function
         pool = Pool(function, addresses, self.count)
         return pool.smoothed(shares_by(pool.cosines**2, self.weight))
+
+    def _pool_of(self, function: ScoringFunction) -> Int64Array:
+        """The addresses of the pool, the best first."""
+        best = function.collection.best
+        if self.reach == "plain":
+            return best(function, self.pool).addresses
+        addresses = best(RM3(terms=_FEW_TERMS).apply(function), self.pool).addresses
+        if len(addresses) == self.pool:
+            return addresses
+        return best(RM3().apply(function), self.pool).addresses
 
 
 class Pool:
