@@ -262,3 +262,35 @@ def test_json_lists_of_relevant_documents(read):
     assert read('{"1": ["a", 7], "2": ["b"]}') == {"1": {"a": 1, "7": 1}, "2": {"b": 1}}
     with pytest.raises(InputError):
         read('{"qid": [1], "docno": ["a"], "label": [2]}')
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("instead", ["", ', "score": 7'])
+def test_a_record_that_leaves_out_its_grade_is_not_taken_for_relevant(read, order, instead):
+    lines = [
+        f'{{"qid": 1, "docno": "a", "rel": 0{instead}}}\n',
+        f'{{"qid": 1, "docno": "b"{instead}}}\n',
+    ]
+    with pytest.raises(InputError, match="line 2: only some records have 'rel'"):
+        read("".join(lines[::order]))
+
+
+def test_a_column_without_a_name_may_hold_the_grades(read):
+    text = "qid,docno,\n1,a,0\n1,b,1\n"
+    with pytest.raises(InputError, match="not clear which column is the grade"):
+        read(text)
+    assert read(text, columns={"grade": 3}) == {"1": {"a": 0, "b": 1}}
+    assert read(",qid,docno,\n0,1,a,\n") == {"1": {"a": 1}}
+
+
+def test_the_document_in_a_long_tuple_is_not_taken_for_the_grade():
+    assert read_qrels([("1", "7", 0)]) == {"1": {"7": 0}}
+    with pytest.raises(InputError, match="other rows need names"):
+        read_qrels([("1", "0", "7", 0)])
+
+
+def test_grades_in_a_series_are_not_taken_for_ids():
+    pandas = pytest.importorskip("pandas")
+    with pytest.raises(InputError, match="to_dict"):
+        read_qrels({"1": pandas.Series({"a": 2, "b": 0})})
+    assert read_qrels({"1": pandas.Series(["a"])}) == {"1": {"a": 1}}

@@ -224,3 +224,32 @@ def test_colberts_first_passage_may_be_number_zero(read):
 def test_columns_can_be_named(tmp_path, text, columns):
     (tmp_path / "run").write_text(text)
     assert read_run(tmp_path / "run", columns=columns)["7"].ids == ["b", "a"]
+
+
+def test_the_rank_in_a_long_tuple_is_not_taken_for_the_score():
+    assert as_run([("1", "a", 9.5), ("1", "b", 3.5)])["1"].ids == ["a", "b"]
+    with pytest.raises(InputError, match="other rows need names"):
+        as_run([("1", "a", 1, 9.5), ("1", "b", 2, 3.5)])
+
+
+def test_scores_and_ranks_are_not_mixed():
+    rows = [
+        {"qid": 1, "docno": "a", "rank": 1, "score": -30},
+        {"qid": 1, "docno": "b", "rank": 2},
+    ]
+    with pytest.raises(InputError, match="only some records have 'score'"):
+        read_run(rows)
+    assert read_run(rows, columns={"rank": "rank"})["1"].ids == ["a", "b"]
+    assert read_run(rows, columns={"score": None})["1"].ids == ["a", "b"]
+
+
+def test_scores_with_decimal_commas_must_fall_as_the_rank_grows(read):
+    assert read("1;a;1;3,5\n1;b;2;2,5\n") == {"1": ["a", "b"]}
+    with pytest.raises(InputError, match="line 2: expected"):
+        read("1;a;1;2,5\n1;b;2;3,5\n")
+
+
+def test_scores_in_a_series_are_not_taken_for_ids():
+    pandas = pytest.importorskip("pandas")
+    with pytest.raises(InputError, match="to_dict"):
+        as_run({"1": pandas.Series({"a": 2.0, "b": 1.0})})

@@ -79,9 +79,11 @@ def _as_record(row: object, usual_names: Sequence[str], name: str) -> Record:
     if isinstance(row, Mapping):
         return row
     names = getattr(row, "_fields", usual_names)
-    if isinstance(row, tuple | list) and len(row) >= len(names):
-        return dict(zip(names, row, strict=False))
-    raise InputError.at(name, None, f"expected ({', '.join(names)}), not {shown(row)}")
+    # The cells of a longer tuple could be in any order: the third may be a rank, or the document.
+    if isinstance(row, tuple | list) and len(row) == len(names):
+        return dict(zip(names, row, strict=True))
+    cure = "other rows need names, as in a dict, a named tuple or a DataFrame"
+    raise InputError.at(name, None, f"expected ({', '.join(names)}), not {shown(row)}; {cure}")
 
 
 def text_tables(source: TextSource, layout: Layout) -> Iterator[InputTable]:

@@ -28,6 +28,7 @@ from ir_lm.formats.judgements.inputs import (
     text_tables,
     trimmed_cells,
 )
+from ir_lm.messages import shown
 from ir_lm.options import option
 from ir_lm.records import Origin
 
@@ -102,6 +103,7 @@ class PairReader:
                 problem = f"query {key} needs a dict of {role}s or a list of relevant ids"
                 cure = "the run comes first, then the judgements"
                 raise InputError.at(source, None, f"{problem}; {cure}")
+            refuse_series_of_numbers(given, source)
             documents += list(given)
             count = len(documents) - len(queries)
             queries += [as_id(key, source)] * count
@@ -153,6 +155,7 @@ class PairReader:
         names = tuple(table.columns)
         if names not in self._roles_by_names:
             self._roles_by_names[names] = self._roles(table)
+            self._check_same_number(table)
         columns = {}
         for role, name in self._roles_by_names[names].items():
             cells = table.columns[name]
@@ -166,10 +169,10 @@ class PairReader:
     def _roles(self, table: InputTable) -> dict[str, Any]:
         """The name of the column that plays each role."""
         found = {role: self._find(table, role) for role in _ID_NAMES}
-        roles = [role for role in self._format.values if role in self._picks]
-        roles = roles or list(self._format.values)
-        role = next((role for role in roles if self._find(table, role) is not None), None)
-        named = [name for name in table.columns if not str(name).startswith(UNNAMED)]
+        roles = list(self._format.values)
+        picked = [role for role in roles if self._picks.get(role) is not None]
+        role = next((role for role in picked or roles if self._find(table, role) is not None), None)
+        named = [name for name in table.columns if not _is_padding(table, name)]
         # Two columns need no number. A third that is not known may be one, and must not be ignored.
         if role or (roles[0] not in self._picks and len(named) > 2):
             found[role or roles[0]] = self._find(table, role or roles[0])
@@ -187,6 +190,17 @@ class PairReader:
             raise table.refusal("one column cannot play two roles", option("columns"))
         return found
 
+    def _check_same_number(self, table: InputTable) -> None:
+        """A record that leaves out its number must not pass for relevant, or use another one."""
+        first_roles = next(iter(self._roles_by_names.values()))
+        roles = self._roles_by_names[tuple(table.columns)]
+        for role in self._format.values:
+            name = first_roles.get(role)
+            if name != roles.get(role):
+                key = shown(name if name not in (None, *table.columns) else roles.get(role))
+                cure = "give every record the same keys"
+                raise table.origin.error(0, f"only some records have {key}; {cure}")
+
     def _find(self, table: InputTable, role: str) -> Any:
         usual = () if role in self._picks else self._usual[role]
         return table.find(usual, option("columns", {role: "NAME"}), self._picks.get(role))
@@ -197,6 +211,19 @@ class PairReader:
             with_decimal_point(cell) != cell for cell in cells if "," in cell
         )
         return [cell.replace(",", ".") for cell in cells] if self._has_decimal_commas else cells
+
+
+def _is_padding(table: InputTable, name: Any) -> bool:
+    """Whether a column has no name, and is empty or comes first, as the numbers of rows do."""
+    is_first = name == f"{UNNAMED}1"
+    return str(name).startswith(UNNAMED) and (is_first or not any(table.columns[name]))
+
+
+def refuse_series_of_numbers(given: Any, source: str) -> None:
+    """Stop at one query's pandas Series, if its numbers could be ids, or grades or scores."""
+    if hasattr(given, "hasnans") and hasattr(given, "iloc") and given.dtype.kind in "biuf":
+        cure = "give .to_dict() if its index holds the ids, or .tolist() if its values are the ids"
+        raise InputError.at(source, None, f"a Series of numbers can be read in two ways; {cure}")
 
 
 def _is_nested(table: InputTable) -> bool:

@@ -18,7 +18,13 @@ from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.io.splitting import ITERATIONS, Row, split_rows
 from ir_lm.formats.io.tables import as_table
 from ir_lm.formats.judgements.inputs import text_tables
-from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
+from ir_lm.formats.judgements.pairs import (
+    PairFormat,
+    PairReader,
+    Picks,
+    as_number,
+    refuse_series_of_numbers,
+)
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
 from ir_lm.formats.judgements.runs.by_columns import regular_table
 from ir_lm.options import option, options_of
@@ -114,7 +120,8 @@ def _counting_up(tables: Iterable[InputTable]) -> Iterator[InputTable]:
     """Rows of `query document rank …`. Only counting up tells ranks from scores or grades."""
     last_rows: dict[str, tuple[int, float]] = {}
     for table in tables:
-        scores = map(as_number, table.columns.get("score", [0] * table.size))
+        cells = table.columns.get("score", ["0"] * table.size)
+        scores = (as_number(cell.replace(",", ".")) for cell in cells)
         rows = zip(table.columns["query"], table.columns["rank"], scores, strict=True)
         for row, (query, rank, score) in enumerate(rows):
             last_rank, last_score = last_rows.get(query, (0, score))
@@ -186,6 +193,7 @@ def _ranked_list(query: str, results: object) -> RankedList:
     name = f"the run's query {query}"
     if isinstance(results, str | set | frozenset) or not isinstance(results, Iterable):
         raise InputError.at(name, None, "needs a dict of scores or a list of ids, best first")
+    refuse_series_of_numbers(results, name)
     items: list[Any] = list(results.items() if isinstance(results, Mapping) else results)
     if all(map(is_pair, items)):
         documents = [document for document, _ in items]
