@@ -221,6 +221,7 @@ def test_ids_alone_browse():
 def test_an_empty_index_has_empty_pages():
     hits = Index.build([]).search("", offset=5, sort="-year", where="tag!=x", match="all")
     assert (hits.ids, hits.total, hits.facet("tag")) == ([], 0, {})
+    assert hits.facet("id") == {}
 
 
 def test_deleting_by_a_filter_sees_the_latest_commit(tmp_path):

@@ -92,7 +92,7 @@ def _key_values(snapshot: Snapshot, key: str) -> tuple[NDArray[np.object_], _Add
     """The values of a key. Those of the large segments outlive commits, unless they are mixed."""
     segments = keyed_segments(snapshot, key, "counting by")
     tables = list(map(value_table, segments))
-    if is_known(snapshot, key):
+    if segments and is_known(snapshot, key):
         are_large = [keyed.segment in snapshot.large_segments for keyed in segments]
         kind = (_KeyValues, folded(key), segments[0].field, segments[0].is_id)
         large = snapshot.recall_of_large(kind, partial(_united, [*compress(tables, are_large)]))
