@@ -40,3 +40,10 @@ def test_the_short_cut_equals_the_general_way(index, model, options, monkeypatch
     for name, hits in general.items():
         assert results(short[name]) == results(hits), hits.query
         assert short[name].notice == hits.notice
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("documents", [[], {"a": ""}])
+def test_an_index_without_words_has_no_phrase(documents):
+    run = Index.build(documents).search_many(['"x y"', '"y z"'], operators=True)
+    assert [hits.ids for hits in run.values()] == [[], []]

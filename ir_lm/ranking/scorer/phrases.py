@@ -76,6 +76,10 @@ def _scored(
     addresses: Int64Array, counts: Int64Array, starts: Int64Array, scorer: IndexScorer
 ) -> Iterator[PhraseTotals]:
     """Score each phrase as a word with these counts."""
+    if not len(addresses):
+        # The index may have no words at all, and then a model has no factors to give.
+        yield from [PhraseTotals(addresses, counts, 0.0)] * (len(starts) - 1)
+        return
     before = np.zeros(len(counts) + 1, np.int64)
     counts.cumsum(out=before[1:])
     cf = before[starts[1:]] - before[starts[:-1]]
