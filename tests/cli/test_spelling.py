@@ -5,10 +5,12 @@ import pickle
 import re
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import ir_lm
+from ir_lm.cli import spelling
 from ir_lm.cli.main import _make_app
 from ir_lm.cli.spelling import IRREGULAR_FLAGS, as_flag
 
@@ -80,7 +82,8 @@ def test_no_message_of_the_library_spells_a_flag():
         ("exclude", "*.md", "--exclude '*.md'"),
     ],
 )
-def test_a_value_is_written_as_it_would_be_typed(name, value, expected):
+def test_a_value_is_written_as_a_posix_shell_takes_it(name, value, expected, monkeypatch):
+    monkeypatch.setattr(spelling, "sys", SimpleNamespace(platform="linux"))
     assert as_flag(name, value) == expected
 
 

@@ -20,7 +20,8 @@ MAIN = "import sys; from ir_lm.cli.main import main; sys.exit(main())"
 
 
 def python(*arguments, **options):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
 
 def test_help_and_evaluate_never_load_numba(tmp_path):

@@ -93,5 +93,5 @@ def test_raw_files_say_what_the_clean_ones_do(real_data, name, topics, qrels):
     rows = map(str.split, (clean / "qrels.txt").read_text().splitlines())
     assert relevant(raw_qrels) == {(query, d) for query, _, d, grade in rows if int(grade) > 0}
     raw_topics = judged_topics(read_topics(real_data / "raw" / topics), raw_qrels)
-    rows = map(str.split, (clean / "queries.tsv").read_text().splitlines())
+    rows = map(str.split, (clean / "queries.tsv").read_text("utf-8").splitlines())
     assert {q: text.split() for q, text in raw_topics.items()} == {q: words for q, *words in rows}

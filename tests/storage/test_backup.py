@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ir_lm import DamagedError, Index, LockedError, ParameterError, StorageError
+from ir_lm import DamagedError, Index, LockedError, ParameterError, StorageError, open_files
 from ir_lm.cli.main import main
 from ir_lm.storage.files import durable
 from tests import naive
@@ -95,7 +95,7 @@ def test_a_damaged_index_does_not_replace_a_good_backup(live, tmp_path):
     (segment,) = set(live.path.glob("*.segment")) - before
     content = bytearray(segment.read_bytes())
     content[-1] ^= 1
-    segment.unlink()
+    open_files.remove(segment)
     segment.write_bytes(content)
     with pytest.raises(DamagedError):
         live.backup(tmp_path / "safe", overwrite=True)

@@ -1,6 +1,7 @@
 """A writer that fails or is killed at any step leaves exactly the old or the new state."""
 
 import errno
+import gc
 import os
 import shutil
 import signal
@@ -103,6 +104,8 @@ def state(path):
 
 
 def leftovers(path):
+    if os.name == "nt":
+        gc.collect()  # A caught error's frames hold their files, which keeps them in the folder.
     used = {Path(file.name).name for file in Index.open(path).snapshot.files()}
     return {file.name for file in path.iterdir()} - used - {MANIFEST_NAME, *LOCK_NAMES}
 

@@ -79,6 +79,8 @@ class IndexAgainstDict(RuleBasedStateMachine):
     def teardown(self):
         for patch in self.patches:
             patch.stop()
+        if hasattr(self, "index"):
+            self.index.close()
         self.folder.cleanup()
 
     @initialize(batch=BATCHES, minimal=st.booleans(), on_disk=st.booleans())

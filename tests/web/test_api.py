@@ -286,7 +286,8 @@ def test_the_next_request_sees_a_commit(tmp_path, caplog):
         Index.build({"other": "tide"}, writer.path, overwrite=True, stemmer="none")
         assert found() == ["other"]
         assert client.get("/api/search?q=tides").json() == []
-        shutil.rmtree(writer.path)
+        # Windows keeps the folder while its segments are open, but lets the manifest go.
+        shutil.rmtree(writer.path, ignore_errors=sys.platform == "win32")
         assert found() == found() == ["other"]
     assert caplog.text.count("still serving the last commit") == 1
 
