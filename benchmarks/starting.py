@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--against", type=Path, help="another checkout")
     parser.add_argument("--large", type=Path, nargs="+", help="an index for each checkout")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=["cold-demo", *WARM])
-    parser.add_argument("--rounds", type=int, default=7, help="of each row that is not cold")
+    parser.add_argument("--rounds", type=int, default=7, help="of which the median counts")
     options = parser.parse_args()
     sources = [PROJECT, options.against.resolve()] if options.against else [PROJECT]
     large = [path.resolve() for path in options.large or ()] or [None] * len(sources)
@@ -100,7 +100,7 @@ def main() -> None:
 
     for row in options.rows:
         # A warm row's first round fills the cache, and is left out.
-        rounds = 1 if row in COLD else 1 + options.rounds
+        rounds = options.rounds if row in COLD else 1 + options.rounds
         times = [[time_row(checkout, row) for checkout in checkouts] for _ in range(rounds)]
         ours, *others = map(median, zip(*times[-options.rounds :], strict=True))
         against = "".join(f"  against {it:6.2f} s  {it / ours:.2f}x" for it in others)

@@ -30,8 +30,8 @@ _DOT = ord(".")
 _UNDERSCORE = ord("_")
 _PLUS = ord("+")
 _SHARP = ord("#")
-_JOINERS = tuple(b"-._'")
 
+_IS_JOINER = np.array([byte in b"-._'" for byte in range(256)])
 _IS_DIGIT = np.array([bytes([byte]).isdigit() for byte in range(256)])
 _IS_LETTER = np.array([bytes([byte]).isalnum() or byte > 127 for byte in range(256)])
 """Digits count as letters here."""
@@ -79,7 +79,7 @@ def _before(text: UInt8Array, position: int) -> int:
 @inline
 def _joins(text: UInt8Array, position: int) -> bool:
     """Whether the byte here joins the part before it to a part that starts right after it."""
-    return bool(text[position] in _JOINERS and _IS_LETTER[text[position + 1]])
+    return bool(_IS_JOINER[text[position]] and _IS_LETTER[text[position + 1]])
 
 
 @inline

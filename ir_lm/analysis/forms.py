@@ -41,7 +41,7 @@ _DOT = ord(".")
 _COMMA = ord(",")
 _ASCII_HYPHEN = ord("-")
 _NEWLINE = ord("\n")
-_BLANKS = (ord(" "), ord("\t"), ord("\r"))
+_IS_WHITE_SPACE = np.array([byte in b" \t\r\n" for byte in range(256)])
 _DIGITS = (ord("0"), ord("9"))
 _SOFT_HYPHEN = (0xC2, 0xAD)
 
@@ -251,7 +251,7 @@ def _past_line_end(data: UInt8Array, position: int, folded: UInt8Array) -> int:
     """Where a word goes on after the hyphen that ends here: on the next line, or else here."""
     following = position
     line_ends = 0
-    while data[following] in _BLANKS or data[following] == _NEWLINE:
+    while _IS_WHITE_SPACE[data[following]]:
         line_ends += data[following] == _NEWLINE
         following += 1
     return following if line_ends == 1 and _starts_word(data, following, folded) else position

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from numba import types
+from numba.core import ir
 from numba.core.compiler_machinery import register_pass
 from numba.core.datamodel import DataModelManager, default_manager, models
 from numba.core.lowering import Lower
@@ -88,6 +89,14 @@ def context_settings() -> dict[str, object]:
 
 class _DirectLower(Lower):  # type: ignore[misc]
     """Writes the code of one function."""
+
+    def lower_inst(self, instruction: Any) -> None:
+        if not isinstance(instruction, ir.Assign) or self.context.enable_debuginfo:
+            super().lower_inst(instruction)
+            return
+        # Numba would first spell the instruction out, for a trace that it does not print.
+        name = instruction.target.name
+        self.storevar(self.lower_assign(self.typeof(name), instruction), name)
 
     def lower_binop(self, result_type: Any, expression: Any, function: Any) -> Any:
         if function in (operator.pow, operator.ipow):

@@ -44,7 +44,8 @@ _BITS_OF_SQRT_HALF = 0x3FE6A09E667F3BCD
 _LOG_2 = math.log(2)
 
 _STEP_BITS = 8
-_LOG_CEILINGS = np.log1p(np.arange(1, 2**_STEP_BITS + 1) / 2**_STEP_BITS) + 1e-9
+_STEPS = 2**_STEP_BITS
+_LOG_CEILINGS = np.log1p(np.arange(1, _STEPS + 1) / _STEPS) + 1e-9
 """For each equal step from 1 to 2, a little more than the logarithm of its end."""
 _EXPONENT_OF_ONE = 1023
 
@@ -84,7 +85,7 @@ def gain_ceiling(
     # The leading bits of a float are its exponent, and then its step between two powers of 2.
     leading = np.float64(1 + odds).view(np.int64) >> (_MANTISSA_BITS - _STEP_BITS)
     exponent = (leading >> _STEP_BITS) - _EXPONENT_OF_ONE
-    logarithm = exponent * _LOG_2 + _LOG_CEILINGS[unsigned(leading & (2**_STEP_BITS - 1))]
+    logarithm = exponent * _LOG_2 + _LOG_CEILINGS[unsigned(leading & (_STEPS - 1))]
     return signed(weight * UNIT * logarithm) + 1
 
 
