@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import ir_measures
 import pytest
@@ -26,6 +27,7 @@ def test_every_measure_of_trec_eval_agrees_with_it(scores, grades, level):
     assert {name: ours[name] for name in expected} == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="ir_measures cannot parse parameters there")
 @given(SCORES, GRADES)
 def test_parameters_mean_what_they_do_in_ir_measures(scores, grades):
     names = "P(rel=2)@5 AP(rel=3) RR(rel=2) SetF(beta=0.5) NumRet(rel=2) IPrec@0.3 AP@4 Success@2"

@@ -135,7 +135,7 @@ def _plain_moments(keyed: KeyedSegment) -> Int64Array | None:
     dates = keyed.metadata.as_dates(keyed.key)
     if len(dates.unread) or dates.longest > DAY or not dates.are_alike:
         return None
-    return dates.by(0).view(np.int64) - dates.offsets
+    return (dates.by(0) - dates.offsets).view(np.int64)
 
 
 def _may_be_years(numbers: Float64Array) -> BoolArray:

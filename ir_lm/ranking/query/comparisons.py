@@ -454,10 +454,12 @@ class _DateComparison(_ByConvention[np.datetime64]):
             since = _since(period, values, dates)
             # A month is not equal to its first day, but a day is equal to its midnight.
             is_short_enough = dates.lengths <= max(period.length, DAY)
-            passes |= (since >= 0) & (since < period.length) & is_short_enough
+            is_within = (since >= _duration(0)) & (since < _duration(period.length))
+            passes |= is_within & is_short_enough
         for sign, bound in self._condition.bounds:
             period = _as_period(bound, convention)
-            passes &= COMPARISONS[sign](_since(period, values, dates), _edge(period, sign))
+            edge = _duration(_edge(period, sign))
+            passes &= COMPARISONS[sign](_since(period, values, dates), edge)
         return passes
 
     def _spans_by(self, segment: KeyedSegment, of_values: int, of_condition: int) -> Spans:
@@ -489,7 +491,11 @@ def _edge(period: Period, sign: str) -> int:
 def _since(period: Period, starts: NDArray[np.datetime64], dates: Dates) -> NDArray[np.timedelta64]:
     """How long after the period's start each date starts. Zones count only if it names one."""
     since = starts - np.datetime64(period.start, "us")
-    return since if period.offset is None else since - (dates.offsets - period.offset)
+    return since if period.offset is None else since - (dates.offsets - _duration(period.offset))
+
+
+def _duration(microseconds: int) -> np.timedelta64:
+    return np.timedelta64(microseconds, "us")
 
 
 def _is_number(value: Scalar) -> bool:

@@ -58,7 +58,7 @@ def _sort_numbers(
 def _sort_dates(keyed: KeyedSegment, dates: Dates, convention: int, in_utc: bool) -> ValueOrder:
     starts = dates.by(convention)
     is_read = ~np.isnat(starts)
-    moments = starts.view(np.int64) - (dates.offsets if in_utc else 0)
+    moments = (starts - dates.offsets if in_utc else starts).view(np.int64)
     return ValueOrder(keyed.metadata, dates.facets[is_read], moments[is_read])
 
 

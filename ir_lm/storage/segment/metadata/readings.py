@@ -43,6 +43,7 @@ TextsOf = Callable[[Int64Array], Iterable[str]]
 """Gives what follows the key in each of some facets."""
 
 _MOMENT = np.dtype("datetime64[us]")
+_DURATION = np.dtype("timedelta64[us]")
 _NO_MOMENT = np.iinfo(np.int64).min
 """NumPy's "not a time", which fails every comparison, as NaN does."""
 
@@ -102,7 +103,7 @@ class Dates(Readings[np.datetime64]):
     """Readings whose values are the starts of periods."""
 
     lengths: Int64Array
-    offsets: Int64Array
+    offsets: NDArray[np.timedelta64]
     """How far each one's clock is ahead of UTC, or 0 if it does not say."""
 
     @cached_property
@@ -153,7 +154,7 @@ def read_dates(facets: Int64Array, texts: list[str]) -> Dates:
                 starts[convention, place] = period.start
                 lengths[place] = period.length
                 offsets[place] = period.offset or 0
-    return Dates(facets, starts.view(_MOMENT), lengths, offsets)
+    return Dates(facets, starts.view(_MOMENT), lengths, offsets.view(_DURATION))
 
 
 def _read_iso_dates(texts: list[str]) -> tuple[Int64Array, Int64Array, Int64Array]:
