@@ -1,19 +1,9 @@
-"""Comparing a key's values with a condition's: as texts, as numbers or as dates.
-
-What the condition holds decides which. Where the values leave it open by which convention they are
-written, the condition is tried both ways, and is refused if the two disagree about a live document.
-
-A comparison can always scan a segment's values. Once a key has been asked for often enough, its
-values are put in order, and most conditions are then a few *spans* of them.
-"""
+"""Comparing values as numbers or as dates, each of which is written by two conventions."""
 
 import math
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import reduce
+from abc import abstractmethod
+from collections.abc import Sequence
 from itertools import product
-from operator import or_
 from typing import ClassVar, Generic
 
 import numpy as np
@@ -21,6 +11,13 @@ from numpy.typing import NDArray
 
 from ir_lm.arrays import BoolArray, Float64Array, Int64Array
 from ir_lm.errors import ParameterError, notices
+from ir_lm.ranking.query.comparisons.base import (
+    Spans,
+    ValueComparison,
+    as_dates,
+    is_number,
+    shown_value,
+)
 from ir_lm.ranking.query.conditions import (
     AS_TEXT,
     COMPARISONS,
@@ -29,214 +26,19 @@ from ir_lm.ranking.query.conditions import (
     Condition,
 )
 from ir_lm.ranking.query.conventions import as_number, conventions_of_numbers, shown_date_orders
-from ir_lm.storage.document_set import DocumentSet
 from ir_lm.storage.reader.keys import KeyedSegment
-from ir_lm.storage.reader.value_orders import dates_in_order, numbers_in_order, texts_in_order
-from ir_lm.storage.segment.metadata.dates import DAY, DateReadings, Period, read_date
+from ir_lm.storage.reader.value_orders import dates_in_order, numbers_in_order
+from ir_lm.storage.segment.metadata.dates import DAY, Period
 from ir_lm.storage.segment.metadata.facets import VECTOR_MARK
-from ir_lm.storage.segment.metadata.order import ValueOrder
 from ir_lm.storage.segment.metadata.readings import Dates, Readings, Value
 from ir_lm.storage.segment.metadata.values import EXACT_BELOW, JOINER, Scalar, is_blank, spelling
-from ir_lm.strings import Strings
-
-_NO_FACETS = np.empty(0, np.int64)
-
-_CODE = re.compile(r"0\d|\+|.*[$€£¥₹%]")
-"""A value such as 007, +4420 or $5, which says more than its number does."""
 
 _YEARS = (1000, 9999)
 _LEAST_DATE_IN_DIGITS = 10**7
 """A number from here up, such as 20190723 or a Unix time, is surely not meant as a year."""
 
-_SHOWN_OF_VALUE = 40
-
 _MOST_SPANS = 64
 """A longer list of wanted values is sooner scanned for."""
-
-Spans = list[tuple[ValueOrder, range]]
-
-
-class ValueComparison(ABC):
-    """One way to meet a condition. `segments` are all those of the index."""
-
-    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
-        self._condition = condition
-        self._key = condition.key
-        self._segments = segments
-
-    def documents(self, segment: KeyedSegment) -> DocumentSet:
-        """Find the segment's documents, live or dead, that have a facet which passes."""
-        spans = self._spans(segment)
-        if spans:
-            return reduce(or_, (order.documents(span) for order, span in spans))
-        documents, _ = segment.metadata.documents(self._scan(segment))
-        return DocumentSet.of(documents, segment.segment.size)
-
-    def undecided(self, segment: KeyedSegment) -> Int64Array:
-        """The segment's summaries, whose documents must be read to tell whether they pass."""
-        return _NO_FACETS
-
-    def accepts(self, value: object) -> bool:
-        """Whether a stored value of an undecided document meets the condition."""
-        return False
-
-    @abstractmethod
-    def _scan(self, segment: KeyedSegment) -> Int64Array:
-        """Find the segment's facets that meet the condition."""
-
-    def _spans(self, segment: KeyedSegment) -> Spans:
-        """The same as spans of the values in order, or nothing if they must be scanned for."""
-        return []
-
-    def _read_as(self, reading: str) -> str:
-        return repr(f"{self._key}:{reading}")
-
-
-def comparisons_for(
-    condition: Condition, segments: Sequence[KeyedSegment]
-) -> list[ValueComparison]:
-    """The comparisons of which a value must pass one."""
-    bounds = [bound for _, bound in condition.bounds]
-    # Packing refuses a text that is not valid Unicode, where NumPy's comparisons would fail.
-    Strings.of([spelling(text) for text in (*condition.prefixes, *bounds)])
-    if bounds:
-        return [_kind_of_range(condition)(condition, segments)]
-    is_id = any(segment.is_id for segment in segments)
-    comparisons: list[ValueComparison] = [(_SameId if is_id else _SameText)(condition, segments)]
-    if condition.prefixes:
-        comparisons.append(_Prefixed(condition, segments))
-    # The ids 7 and 7.0 are two documents.
-    if condition.reading == AS_TEXT or is_id:
-        return comparisons
-    numbers = []
-    dates = []
-    for value in _not_taken_literally(condition, segments):
-        if _is_number(value):
-            if not (isinstance(value, str) and _CODE.match(value)):
-                numbers.append(value)
-        elif any(_as_dates(value)):
-            dates.append(value)
-    if numbers:
-        comparisons.append(_NumberComparison(condition._replace(values=tuple(numbers)), segments))
-    if dates:
-        comparisons.append(_DateComparison(condition._replace(values=tuple(dates)), segments))
-    return comparisons
-
-
-def _kind_of_range(
-    condition: Condition,
-) -> Callable[[Condition, Sequence[KeyedSegment]], ValueComparison]:
-    bounds = [bound for _, bound in condition.bounds]
-    if condition.reading == AS_TEXT:
-        return _TextRange
-    if all(map(_is_number, bounds)):
-        return _NumberComparison
-    if all(any(_as_dates(bound)) for bound in bounds):
-        return _DateComparison
-    return _TextRange
-
-
-def _not_taken_literally(condition: Condition, segments: Sequence[KeyedSegment]) -> list[Scalar]:
-    """The wanted values, without each string of Python's that is a numeral some document has.
-
-    A program that asks for the version "1.10" could have given a number, and does not want "1.1".
-    """
-    texts = [value for value in condition.values if isinstance(value, str) and _is_number(value)]
-    if not (condition.has_types and texts):
-        return list(condition.values)
-    held: set[str] = set()
-    for segment in segments:
-        facets = segment.metadata.find(condition.key, texts)
-        held.update(segment.metadata.spellings(segment.live(facets)))
-    return [value for value in condition.values if value not in held]
-
-
-class _SameText(ValueComparison):
-    """Equality with the values as they are spelt."""
-
-    def _scan(self, segment: KeyedSegment) -> Int64Array:
-        return segment.metadata.equal_to(self._key, self._condition.values)
-
-
-class _SameId(_SameText):
-    """The same for ids, which each segment can find without listing them as facets."""
-
-    def documents(self, segment: KeyedSegment) -> DocumentSet:
-        values = self._condition.values
-        ids = [value if isinstance(value, str) else spelling(value) for value in values]
-        return DocumentSet.of(segment.with_ids(ids), segment.segment.size)
-
-
-class _TextComparison(ValueComparison):
-    """A comparison in the order of characters."""
-
-    def undecided(self, segment: KeyedSegment) -> Int64Array:
-        return segment.metadata.as_texts(self._key).summaries
-
-
-class _Prefixed(_TextComparison):
-    """Beginning with one of some texts."""
-
-    def _scan(self, segment: KeyedSegment) -> Int64Array:
-        facets, texts, _ = segment.metadata.as_texts(self._key)
-        passes = np.zeros(len(facets), np.bool_)
-        for prefix in self._condition.prefixes:
-            passes |= np.strings.startswith(texts, spelling(prefix))
-        return facets[passes]
-
-    def _spans(self, segment: KeyedSegment) -> Spans:
-        order = texts_in_order(segment)
-        prefixes = map(spelling, self._condition.prefixes)
-        return [(order, order.span_of_prefix(prefix)) for prefix in prefixes] if order else []
-
-    def accepts(self, value: object) -> bool:
-        return spelling(value).startswith(tuple(map(spelling, self._condition.prefixes)))
-
-
-class _TextRange(_TextComparison):
-    """A range of texts."""
-
-    def __init__(self, condition: Condition, segments: Sequence[KeyedSegment]) -> None:
-        super().__init__(condition, segments)
-        if condition.reading != AS_TEXT and self._has_only_numbers_and_dates():
-            bounds = " and ".join(_shown(spelling(bound)) for _, bound in condition.bounds)
-            raise ParameterError(
-                f"the values of {self._key!r} are numbers or dates, and cannot be compared with"
-                f" {bounds}; write a number such as 12.5 or a date such as 2019-07-23, or compare"
-                f" texts with the key {self._read_as(AS_TEXT)}"
-            )
-
-    def _scan(self, segment: KeyedSegment) -> Int64Array:
-        facets, texts, _ = segment.metadata.as_texts(self._key)
-        passes = np.ones(len(facets), np.bool_)
-        for sign, bound in self._condition.bounds:
-            passes &= COMPARISONS[sign](texts, spelling(bound))
-        return facets[passes]
-
-    def _spans(self, segment: KeyedSegment) -> Spans:
-        order = texts_in_order(segment)
-        bounds = [(sign, spelling(bound)) for sign, bound in self._condition.bounds]
-        return [(order, order.span(bounds))] if order else []
-
-    def accepts(self, value: object) -> bool:
-        bounds = self._condition.bounds
-        return all(COMPARISONS[sign](spelling(value), spelling(bound)) for sign, bound in bounds)
-
-    def _has_only_numbers_and_dates(self) -> bool:
-        found = {segment.remembered_live(_are_numbers_and_dates) for segment in self._segments}
-        return found - {None} == {True}
-
-
-def _are_numbers_and_dates(segment: KeyedSegment) -> bool | None:
-    """Whether all the key's live values are, or None if it has no values but blanks."""
-    are_all = None
-    for text in segment.metadata.spellings(segment.live(segment.metadata.facets_of(segment.key))):
-        value = text.removesuffix(JOINER)
-        if _is_number(value) or any(read_date(value)):
-            are_all = True
-        elif not is_blank(value):
-            return False
-    return are_all
 
 
 class _ByConvention(ValueComparison, Generic[Value]):
@@ -298,11 +100,11 @@ class _ByConvention(ValueComparison, Generic[Value]):
             return
         if not any(segment.has_live(self._readings(segment).read) for segment in self._segments):
             raise ParameterError(
-                f"the values of {self._key!r}, such as {_shown(example)}, cannot be read as"
+                f"the values of {self._key!r}, such as {shown_value(example)}, cannot be read as"
                 f" {self._KIND}; to compare them as texts, write the key {self._read_as(AS_TEXT)}"
             )
         message = "some values of %r, such as %s, cannot be read as %s, and so are in no range"
-        notices.warning(message, self._key, _shown(example), self._KIND)
+        notices.warning(message, self._key, shown_value(example), self._KIND)
 
     def _least_unread(self, segment: KeyedSegment) -> str:
         readings = self._readings(segment)
@@ -311,10 +113,10 @@ class _ByConvention(ValueComparison, Generic[Value]):
     def _ambiguity(self, text: str) -> ParameterError:
         condition = self._condition
         wanted = condition.values or [bound for _, bound in condition.bounds]
-        compared = " and ".join(_shown(spelling(value)) for value in wanted[:2])
+        compared = " and ".join(shown_value(spelling(value)) for value in wanted[:2])
         first, second = map(self._read_as, self._CONVENTIONS)
         return ParameterError(
-            f"{self._DOUBT} when {_shown(text)} is compared with {compared}, and the values of"
+            f"{self._DOUBT} when {shown_value(text)} is compared with {compared}, and the values of"
             f" {self._key!r} do not settle it; write the key as {first} or as {second}"
         )
 
@@ -325,7 +127,7 @@ def _least_unread(segment: KeyedSegment, readings: Readings[Value]) -> str:
     return min((text for text in texts if text != VECTOR_MARK and not is_blank(text)), default="")
 
 
-class _NumberComparison(_ByConvention[np.float64]):
+class NumberComparison(_ByConvention[np.float64]):
     """Equality with numbers, or a range of them."""
 
     _KIND = "numbers"
@@ -348,10 +150,11 @@ class _NumberComparison(_ByConvention[np.float64]):
         self._name_other_spellings()
 
     def undecided(self, segment: KeyedSegment) -> Int64Array:
+        """The long lists of numbers, which facets only summarise."""
         return segment.metadata.vectors(self._key)
 
     def accepts(self, value: object) -> bool:
-        # Only the numbers of vectors are left to it, as facets answer for the rest.
+        """Only the numbers of such lists are left to it, as facets answer for the rest."""
         return type(value) in (int, float) and self._meets(value, self._possible[0][1])
 
     def _meets(self, number: object, convention: int) -> bool:
@@ -417,7 +220,7 @@ class _NumberComparison(_ByConvention[np.float64]):
         others = [text for text in found.difference(self._condition.values) if JOINER not in text]
         if others and typed & found:
             message = "%r is compared as a number, so %s passes too; to compare texts, write %s"
-            notices.warning(message, self._key, _shown(min(others)), self._read_as(AS_TEXT))
+            notices.warning(message, self._key, shown_value(min(others)), self._read_as(AS_TEXT))
 
 
 def _dates_among_years(segment: KeyedSegment, readings: Readings[np.float64]) -> Int64Array:
@@ -426,10 +229,10 @@ def _dates_among_years(segment: KeyedSegment, readings: Readings[np.float64]) ->
     places = np.flatnonzero((_YEARS[0] <= values) & (values <= _YEARS[1]))
     facets: Int64Array = readings.facets[places[values[places] % 1 == 0]]
     texts = segment.metadata.spellings(facets)
-    return facets[[not (JOINER in text or _is_number(text)) for text in texts]]
+    return facets[[not (JOINER in text or is_number(text)) for text in texts]]
 
 
-class _DateComparison(_ByConvention[np.datetime64]):
+class DateComparison(_ByConvention[np.datetime64]):
     """Falling within one of some periods, or a range of dates."""
 
     _KIND = "dates"
@@ -498,22 +301,8 @@ def _duration(microseconds: int) -> np.timedelta64:
     return np.timedelta64(microseconds, "us")
 
 
-def _is_number(value: Scalar) -> bool:
-    return not (isinstance(value, str) and math.isnan(as_number(value, 0)))
-
-
-def _as_dates(value: Scalar) -> DateReadings:
-    return read_date(spelling(value))
-
-
 def _as_period(value: Scalar, convention: int) -> Period:
-    periods = _as_dates(value)
+    periods = as_dates(value)
     period = periods[convention] or periods[1 - convention]
     assert period, "only dates are compared as dates"
     return period
-
-
-def _shown(text: str) -> str:
-    """A facet's value, for a message."""
-    value, _, digest = text.partition(JOINER)
-    return "a long text" if digest else repr(value[:_SHOWN_OF_VALUE])
