@@ -21,7 +21,7 @@ _SCALAR = types.Number | types.Boolean
 
 
 class _Operator(types.Function):  # type: ignore[misc]
-    """An operator that remembers its result's type, for numbers and for an array's elements.
+    """An operator or built-in function that remembers its result's type, for numbers and arrays.
 
     For each `a + b`, and several times over, Numba would try every meaning that `+` has.
     """
@@ -36,8 +36,8 @@ class _Operator(types.Function):  # type: ignore[misc]
             return self._known[arguments]
         signature = super().get_call_type(context, arguments, keywords)
         operands = arguments
-        is_indexing = self.typing_key in (operator.getitem, operator.setitem)
-        if is_indexing and isinstance(arguments[0], types.Array):
+        takes_array = self.typing_key in (operator.getitem, operator.setitem, len)
+        if takes_array and isinstance(arguments[0], types.Array):
             operands = arguments[1:]
         if all(isinstance(operand, _SCALAR) for operand in operands):
             self._known[arguments] = signature
@@ -49,6 +49,7 @@ def typing_context() -> Any:
     """A copy of Numba's knowledge of types, in which each operator is an `_Operator`."""
     plain = cpu_target.typing_context
     operators = {id(vars(operator)[name]) for name in operator.__all__}
+    operators |= set(map(id, (min, max, abs, bool, len, range)))
 
     @cache
     def operator_type(function: object) -> _Operator:
@@ -77,11 +78,10 @@ class _WholeTuple(models.TupleModel):  # type: ignore[misc]
 @cache
 def context_settings() -> dict[str, object]:
     """What to replace in Numba's context for writing code."""
+    own_models = DataModelManager({types.NamedTuple: _WholeTuple, _Operator: models.OpaqueModel})
     return {
         "typing_context": typing_context(),
-        "data_model_manager": DataModelManager({types.NamedTuple: _WholeTuple}).chain(
-            default_manager
-        ),
+        "data_model_manager": own_models.chain(default_manager),
         # For each answer, llvmlite writes and parses a module.
         "get_abi_sizeof": cache(cpu_target.target_context.get_abi_sizeof),
     }

@@ -18,22 +18,27 @@ from numba import types
 from numba.core import target_extension as targets
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NativeLowering
 
 from ir_lm.jit.lowering import DirectLowering, context_settings, typing_context
 
-REVISION = 2
+REVISION = 3
 """Part of each kernel's fingerprint. Raise it with any change here or in `lowering.py`."""
 
 _TARGET = "ir_lm"
 
 _UNUSED_PASSES = {
+    "ir_processing",
     "with_lifting",
     "inline_closure_likes",
     "nopython_rewrites",
 }
 """They serve `with`, inner functions and arithmetic on whole arrays, where kernels have loops."""
+
+_REFERENCE_PASSES = {"ir_legalization"}
+"""It marks the end of each variable's life, which matters only where references are counted."""
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -44,10 +49,14 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         """Cancel the counting of references early, as it would keep loops from using vectors."""
         module.data_layout = self._codegen._data_layout
-        if not self.counts_references or module.name == "wrapper":
-            return
         for function in module.functions:
-            if not function.is_declaration:
+            if function.is_declaration:
+                continue
+            if module.name == "wrapper":
+                # It only unpacks Python's arguments, which optimising would not make quicker.
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+            elif self.counts_references:
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
@@ -109,6 +118,16 @@ def _callees_first(part: _PartLibrary, found: dict[Any, None]) -> dict[Any, None
     return found
 
 
+class _UntimedPasses(PassManager):  # type: ignore[misc]
+    """Runs each pass without describing and timing it for Numba's profiler."""
+
+    def _runPass(self, index: int, step: Any, state: Any) -> None:
+        step.analysis = self._analysis
+        step.run_initialization(state)
+        step.run_pass(state)
+        step.run_finalizer(state)
+
+
 class KernelCompiler(Compiler):  # type: ignore[misc]
     """Numba's steps from Python to machine code, without those that would repeat others."""
 
@@ -129,11 +148,13 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
 
     def define_pipelines(self) -> list[Any]:
         """Numba's passes, but for those that find nothing to do in a kernel."""
-        (pipeline,) = super().define_pipelines()
+        (plain,) = super().define_pipelines()
+        unused = _UNUSED_PASSES if self.state.flags.nrt else _UNUSED_PASSES | _REFERENCE_PASSES
+        pipeline = _UntimedPasses(plain.pipeline_name)
         pipeline.passes = [
             (DirectLowering if step is NativeLowering else step, description)
-            for step, description in pipeline.passes
-            if step.name() not in _UNUSED_PASSES
+            for step, description in plain.passes
+            if step.name() not in unused
         ]
         pipeline.finalize()
         return [pipeline]
