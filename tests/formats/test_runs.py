@@ -72,6 +72,8 @@ def test_rows_in_any_order_are_sorted_by_score_then_id(read, rows):
         ("1 Q0 a 1 nan t\n", "line 1: a score must be a number"),
         ("1 Q0 a 1 2,5 t\n", "line 1: a score must be a number"),
         ("1 Q0 my file 1 2 t\n", "the rank is not a number"),
+        ("1 Q0 Apollo 11 1 -2.5 t\n", "line 1: .*the id may hold a space"),
+        ("1 Q0 a 1 9 t\n1 Q0 Python 3.11 2 8 t\n", "line 2: .*the id may hold a space"),
         ("1 Q0 a 1 2 t\n1 Q0 b", "line 2: .*but found 3"),
         ("1 0 a 1\n", "looks like judgements"),
         ("1 a 1 0.5\n1 b 2 0.75\n", "line 2: .*best first"),
@@ -81,6 +83,22 @@ def test_rows_in_any_order_are_sorted_by_score_then_id(read, rows):
 def test_broken_files_name_the_cause(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "document", "score"),
+    [
+        ("1\tQ0\tApollo 11\t1\t-2.5\tt", "Apollo 11", -2.5),
+        ("1\tQ0\tApollo 11\t1\t9\t2024", "Apollo 11", 9),
+        ("1 Q0 a 1 9 2024", "a", 9),
+        ("1 Q0 a 1 9 my run 2", "a", 9),
+        ("1 Q0 a 1 9.5 2024 more", "a", 9.5),
+    ],
+)
+def test_lines_with_one_reading_may_hold_spaces_and_further_cells(tmp_path, line, document, score):
+    path = tmp_path / "run"
+    path.write_text(line + "\n")
+    assert dict(read_run(path)["1"]) == {document: score}
 
 
 def test_line_numbers_hold_deep_in_a_large_file(read):

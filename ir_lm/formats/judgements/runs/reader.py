@@ -1,5 +1,6 @@
 """Reading a run, which is the ranked documents of each query, from a file or from objects."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -83,10 +84,8 @@ def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[
     width = len(cells)
     is_labelled = width == 5 and cells[2] == "1" and not cells[3].isdigit()
     if width >= len(_TREC_NAMES) and not is_labelled:
-        names = (*_TREC_NAMES, *layout.names[len(_TREC_NAMES) :])
-        layout = replace(
-            layout, names=names, further_cells="ignored", fewest_cells=len(_TREC_NAMES)
-        )
+        names = (*_TREC_NAMES, "tag")
+        layout = replace(layout, names=names, further_cells="joined", fewest_cells=len(_TREC_NAMES))
         return _trec_tables(source, layout)
     if width == 4 and cells[1] in ITERATIONS and "." not in cells[3]:
         raise InputError.at(source.name, line, "this looks like judgements, which come first")
@@ -110,9 +109,14 @@ def _trec_tables(source: TextSource, layout: Layout) -> Iterator[InputTable]:
 
 def _with_ranks_checked(table: InputTable) -> InputTable:
     """With a space in an id, the rank would pass for the score."""
-    for row, rank in enumerate(table.columns["rank"]):
+    rows = zip(table.columns["rank"], table.columns["score"], table.columns["tag"], strict=True)
+    for row, (rank, score, tag) in enumerate(rows):
         if not rank.lstrip("+-").replace(".", "", 1).isdigit():
             raise table.origin.error(row, f"{_EXPECTED}, but the rank is not a number")
+        # An id such as "Apollo 11" moves the rank into the score, and the score into the tag.
+        if score.isdigit() and " " in tag and not math.isnan(as_number(tag.split()[0])):
+            problem = "but the id may hold a space; put tabs between the cells"
+            raise table.origin.error(row, f"{_EXPECTED}, {problem}")
     return table
 
 
