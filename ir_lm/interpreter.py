@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import NoReturn, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
@@ -15,6 +16,9 @@ _ALLOCATIONS_PER_COLLECTION = 500_000
 """How seldom Python looks for garbage. More saves time, and leaves cycles in memory for longer."""
 
 _STACK_WORDS = 1 << 16
+
+_REUSED_BYTES = 1 << 22
+"""Several times the working arrays of one search."""
 
 
 def run_as_program(main: Callable[[], int]) -> NoReturn:
@@ -48,6 +52,16 @@ def garbage_left() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have the process keep a few megabytes of what it frees, for its next arrays.
+
+    At first glibc gives back to the system all but 128 KB, so each search would take its working
+    arrays anew, for a third of its time. glibc raises that limit once it has freed a larger block.
+    """
+    bytes(_REUSED_BYTES)
 
 
 def with_deep_stack(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:

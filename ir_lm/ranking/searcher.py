@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import ParameterError, notices
+from ir_lm.interpreter import reuse_freed_memory
 from ir_lm.options import option
 from ir_lm.ranking.box.synonyms import SynonymList, SynonymsLike, as_synonym_list
 from ir_lm.ranking.operators.all_words import needs_all_words
@@ -82,6 +83,7 @@ class Searcher:
         lender: Lender,
         encoder: IndexEncoder | None = None,
     ) -> None:
+        reuse_freed_memory()
         self.encoder = encoder or IndexEncoder()
         self.snapshot = snapshot
         self.analyzer = analyzer
