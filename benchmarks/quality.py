@@ -3,7 +3,7 @@
     python -m benchmarks.quality DATA --leave-one-out
     python -m benchmarks.quality DATA --languages
 
-The table of what each stage adds and costs is made by the study in quality.toml.
+The table of what each stage adds is made by the study in quality.toml.
 DATA holds `clean/NAME/` folders, each with corpus.jsonl, queries.tsv and qrels.txt.
 """
 
