@@ -316,6 +316,8 @@ def test_a_syntax_error_points_at_its_place(books, marked, problem):
         ("b→?nk", "no wildcards"),
         ("title:→*", "no wildcards"),
         ("→/[bt]ank/", "no regular expressions"),
+        ("→/banks?/", "no regular expressions"),
+        ("river →/colou?r/", "no regular expressions"),
         ("year:→[1990 TO 2000]", "where="),
         ("title:→{a TO c}", "where="),
         ("year→:>=2000", "where="),

@@ -45,8 +45,8 @@ _PROBLEMS = {
     r"\*(?<=[\w:]\*)(?<!\b[A-Z]\*)(?![\d*])": _WILDCARD,
     r"\*(?<![\w*\\]\*)(?=[^\W\d])": _WILDCARD,
     rf"\?(?<=[a-z]\?)\?*+[a-z]++{_END}": _WILDCARD,
-    # /ti[dl]e/
-    rf"/(?<![^\s(:+-]/)[^\s/\[|]*+[\[|][^\s/]*+/{_END}": (
+    # /ti[dl]e/ and /colou?r/
+    rf"/(?<![^\s(:+-]/)[^\s/\[|?]*+[\[|?][^\s/]*+/{_END}": (
         "there are no regular expressions; list the words, as in #syn(color colour)"
     ),
     r"!(?<![^\s(]!)(?=[\w\"“„#])": f"there is no ! for forbidding; write -word{_AS_TEXT}",
