@@ -128,15 +128,18 @@ def tune(
         threads=threads,
         topic_ids=topic_options.topic_ids,
     )
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        _print_tuning(result, style)
-    if output:
-        result.run.write(output, tag="held-out")
-        notices.info("wrote the held-out run to %s", output)
-    if plot:
-        plots.save(result.plot(), plot)
+    try:
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            _print_tuning(result, style)
+    finally:
+        # The files are still wanted if the figures' reader has left, as `head` does.
+        if output:
+            result.run.write(output, tag="held-out")
+            notices.info("wrote the held-out run to %s", output)
+        if plot:
+            plots.save(result.plot(), plot)
 
 
 def _print_tuning(result: "Tuning", style: TableFormat) -> None:

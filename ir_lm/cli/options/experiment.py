@@ -117,7 +117,20 @@ class OutputOptions:
 
     def write(self, result: "Experiment") -> None:
         """Print the figures, and write the files that were asked for."""
-        self._print(result)
+        try:
+            self._print(result)
+        finally:
+            # The files are still wanted if the figures' reader has left, as `head` does.
+            self._save(result)
+
+    def write_study(self, study: "Study") -> None:
+        """The same for a study, which has no plots of sensitivity."""
+        try:
+            self._print_study(study)
+        finally:
+            self._save_study(study)
+
+    def _save(self, result: "Experiment") -> None:
         if self.output:
             result.save(self.output, images=self.plots, sensitivity=not self.no_sensitivity)
             notices.info("wrote %s", self.output)
@@ -125,20 +138,21 @@ class OutputOptions:
             result.write_report(self.report, sensitivity=not self.no_sensitivity)
             notices.info("wrote %s", self.report)
 
-    def write_study(self, study: "Study") -> None:
-        """The same for a study, which has no plots of sensitivity."""
-        if self.as_json and self.per_query:
-            print_json({name: _per_query(each) for name, each in study.experiments.items()})
-        elif self.as_json:
-            print_json(study.to_dict())
-        else:
-            print_figures(study.query_table() if self.per_query else study.table(), self.style)
+    def _save_study(self, study: "Study") -> None:
         if self.output:
             study.save(self.output, images=self.plots)
             notices.info("wrote %s", self.output)
         if self.report:
             study.write_report(self.report)
             notices.info("wrote %s", self.report)
+
+    def _print_study(self, study: "Study") -> None:
+        if self.as_json and self.per_query:
+            print_json({name: _per_query(each) for name, each in study.experiments.items()})
+        elif self.as_json:
+            print_json(study.to_dict())
+        else:
+            print_figures(study.query_table() if self.per_query else study.table(), self.style)
 
     def _print(self, result: "Experiment") -> None:
         if self.as_json and self.per_query:

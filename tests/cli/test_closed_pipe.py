@@ -1,0 +1,43 @@
+"""A command still writes its files when the reader of its figures leaves early, as `head` does."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ir_lm import Index
+
+FILES = {
+    "docs.tsv": "a\tthe moon pulls the tide\nb\ta river meets the sea\n",
+    "topics.tsv": "1\tmoon\n2\triver\n",
+    "qrels": "1 0 a 1\n2 0 b 1\n",
+    "study.toml": """
+        systems = ["jm", "bm25"]
+        collections.small = { docs = "docs.tsv", topics = "topics.tsv", qrels = "qrels" }
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "experiment --index index --topics topics.tsv --qrels qrels --model jm",
+        "experiment --study study.toml",
+        "tune index topics.tsv qrels --mu 10,100 --folds 2",
+    ],
+)
+def test_the_output_is_written(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+    Index.build("docs.tsv", "index").close()
+    reading, writing = os.pipe()
+    os.close(reading)
+    # Unbuffered, the very first line finds the pipe closed.
+    program = [sys.executable, "-u", "-m", "ir_lm"]
+    finished = subprocess.run([*program, *command.split(), "--output", "out"], stdout=writing)
+    os.close(writing)
+    assert finished.returncode == 141
+    assert Path("out").exists()
