@@ -85,3 +85,7 @@ def test_mistakes(index):
         index.document_model("milk")
     with pytest.raises(InputError, match="no words"):
         UnigramModel.train(" ")
+    with pytest.raises(ParameterError, match="must be a model"):
+        UnigramModel.train("green tea", "dirichlet")
+    with pytest.raises(ParameterError, match="must be a model"):
+        UnigramModel.topics({"tea": "green tea"}, "jm")

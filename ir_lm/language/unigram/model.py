@@ -61,6 +61,10 @@ class UnigramModel(LanguageModel):
         *,
         open_vocabulary: bool = False,
     ) -> None:
+        if not isinstance(smoothing, Model):
+            raise ParameterError(
+                f"the smoothing must be a model, such as Dirichlet(mu=100), not {smoothing!r:.60}"
+            )
         resolved = smoothing.pinned().resolve(background.statistics)
         if not isinstance(resolved, Smoothing):
             raise ParameterError(f"{smoothing.name} is no language model; choose a smoothed one")
