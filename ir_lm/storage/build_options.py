@@ -71,7 +71,7 @@ class BuildOptions:
     ----------
     memory
         How much to gather before a segment is written: a number of bytes, or a size such as
-        "500MB". The program itself takes about 250 MB more.
+        "500MB". The program itself takes up to 300 MB more.
     threads
         How many threads do the work. By default there is one for each processor.
     duplicates

@@ -76,7 +76,7 @@ class CompactOptions:
     """How much of the machine a write may use."""
 
     memory: str = str(BuildOptions.memory)
-    """How much to gather before a segment is written. The program itself takes about 250MB more."""
+    """How much to gather before a segment is written. The program itself takes up to 300MB more."""
 
     threads: int | None = None
     """By default, one for each processor."""
