@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
         super().__init__(function, {}, options | {"nopython": True}, KernelCompiler)
         self._cache = KernelCache(self)
         self._as_part = GeneralPart(function, **options)
+        self._routed_types: set[tuple[Any, ...]] = set()
+        self._routing = Lock()
         self.characters_spared = 0
 
     @property
@@ -60,12 +63,20 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
             if len(given) == len(declared) and all(map(fits, given, declared)):
                 entry_point = self.compile(declared)
                 if given != declared:
-                    # From here on, Numba goes straight from these types to that code.
-                    self._insert([kind._code for kind in given], entry_point, False)
+                    self._route(given, entry_point)
                 return entry_point
         message = f"the annotations of {self.__module__}.{self.__name__} do not allow {given}"
         warnings.warn(message, UndeclaredTypesWarning, stacklevel=2)
         return self.compile(given)
+
+    def _route(self, given: tuple[Any, ...], entry_point: Any) -> None:
+        """Have Numba go straight from these types to that code from now on."""
+        # Threads can make the first call together. With two entries for the same types, Numba
+        # would choose neither, and would ask `_compile_for_args` again on every call.
+        with self._routing:
+            if given not in self._routed_types:
+                self._routed_types.add(given)
+                self._insert([kind._code for kind in given], entry_point, False)
 
 
 @cache

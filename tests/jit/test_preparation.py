@@ -4,7 +4,9 @@ import ast
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 from typing import NamedTuple
 
 import numba
@@ -72,6 +74,26 @@ def test_calls_that_differ_only_in_width_or_in_being_read_only_share_one_compile
         assert corner(Scaled(frozen(values), 2), np.uint8(7)) == 7
         assert corner(Scaled(values, np.float32(0.5)), np.int32(-1)) == 1.5
     assert len(corner.signatures) == 1
+
+
+def test_after_threads_make_the_first_call_together_no_later_call_looks_for_the_code():
+    fresh = kernel(corner.py_func)
+    arguments = (Scaled(frozen(np.full((1, 1), 3)), 2.0), 1)
+    load = fresh.compile
+    both_are_loading = Barrier(2, timeout=60)
+    loads = []
+
+    def load_together(signature):
+        loads.append(signature)
+        if len(loads) <= 2:
+            both_are_loading.wait()
+        return load(signature)
+
+    fresh.compile = load_together
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: fresh(*arguments), range(2))) == [6, 6]
+    assert fresh(*arguments) == 6
+    assert len(loads) == 2
 
 
 def test_a_call_outside_the_annotations_fails_a_test():
