@@ -13,6 +13,7 @@ FILES = {
     "docs.tsv": "a\tthe moon pulls the tide\nb\ta river meets the sea\n",
     "topics.tsv": "1\tmoon\n2\triver\n",
     "qrels": "1 0 a 1\n2 0 b 1\n",
+    "run": "1 Q0 a 1 2.0 mine\n2 Q0 b 1 2.0 mine\n",
     "study.toml": """
         systems = ["jm", "bm25"]
         collections.small = { docs = "docs.tsv", topics = "topics.tsv", qrels = "qrels" }
@@ -23,9 +24,10 @@ FILES = {
 @pytest.mark.parametrize(
     "command",
     [
-        "experiment --index index --topics topics.tsv --qrels qrels --model jm",
-        "experiment --study study.toml",
-        "tune index topics.tsv qrels --mu 10,100 --folds 2",
+        "experiment --index index --topics topics.tsv --qrels qrels --model jm --output out",
+        "experiment --study study.toml --output out",
+        "tune index topics.tsv qrels --mu 10,100 --folds 2 --output out",
+        "ranks qrels run 1 --plot out.png",
     ],
 )
 def test_the_output_is_written(command, tmp_path, monkeypatch):
@@ -37,7 +39,8 @@ def test_the_output_is_written(command, tmp_path, monkeypatch):
     os.close(reading)
     # Unbuffered, the very first line finds the pipe closed.
     program = [sys.executable, "-u", "-m", "ir_lm"]
-    finished = subprocess.run([*program, *command.split(), "--output", "out"], stdout=writing)
+    arguments = command.split()
+    finished = subprocess.run([*program, *arguments], stdout=writing)
     os.close(writing)
     assert finished.returncode == 141
-    assert Path("out").exists()
+    assert Path(arguments[-1]).exists()

@@ -60,10 +60,13 @@ def ranks(
     working = rank_by_rank(
         results[query], judged[query], relevance_level=judgements.relevance_level
     )
-    if as_json:
-        print_json([row._asdict() for row in working.rows])
-    else:
-        print_figures(working.table(k), style)
-    if plot:
-        plots.save(working.plot(), plot)
-        notices.info("wrote %s", plot)
+    try:
+        if as_json:
+            print_json([row._asdict() for row in working.rows])
+        else:
+            print_figures(working.table(k), style)
+    finally:
+        # The plot is still wanted if the figures' reader has left, as `head` does.
+        if plot:
+            plots.save(working.plot(), plot)
+            notices.info("wrote %s", plot)
