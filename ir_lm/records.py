@@ -1,7 +1,9 @@
 """Documents as every reader gives them, one at a time or in column-wise batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ir_lm.errors import InputError, place
@@ -60,19 +62,32 @@ class Document:
 class Origin:
     """Where the documents of a batch came from, so that a message can point to one of them."""
 
-    source: str | Sequence[str]
-    """One name for all the documents, such as a file's, or a name for each."""
-    lines: Sequence[int] | None = None
-    """The line on which each document starts, if the source has lines."""
+    source: str
+    """What messages call the whole, such as a file's name."""
+    numbers: Sequence[int] | None = None
+    """The line on which each document starts, or else the number that `name_of` takes for it."""
+    name_of: Callable[[int], str] | None = None
+    """Says where a document is that has no line, as in `a.parquet, row 7`."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.numbers, list):
+            # An origin is kept until the commit, and a list takes four times the memory.
+            object.__setattr__(self, "numbers", array("q", self.numbers))
+
+    @classmethod
+    def counted(cls, prefix: str, done: int, count: int) -> "Origin":
+        """Name `count` documents as in `document 7`, when `done` came before them."""
+        return cls(prefix, range(done + 1, done + count + 1), partial("{} {}".format, prefix))
 
     def line(self, row: int) -> int | None:
         """Return the line on which one document of the batch starts, if it has one."""
-        return None if self.lines is None else self.lines[row]
+        return None if self.numbers is None or self.name_of else self.numbers[row]
 
     def describe(self, row: int) -> str:
         """Say where one document of the batch is, as in `notes.csv, line 7`."""
-        source = self.source if isinstance(self.source, str) else self.source[row]
-        return place(source, self.line(row))
+        if self.numbers and self.name_of:
+            return self.name_of(self.numbers[row])
+        return place(self.source, self.line(row))
 
     def error(self, row: int, problem: str) -> InputError:
         """Make the error for a problem with one document of the batch."""
@@ -80,9 +95,7 @@ class Origin:
 
     def part(self, rows: slice) -> "Origin":
         """Return the origin of some of the documents."""
-        source = self.source if isinstance(self.source, str) else self.source[rows]
-        lines = None if self.lines is None else self.lines[rows]
-        return Origin(source, lines)
+        return Origin(self.source, self.numbers and self.numbers[rows], self.name_of)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,11 +16,11 @@ from ir_lm import progress
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.arrays import Int64Array, Matrix, UInt32Array, frozen
 from ir_lm.errors import InputError
-from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.index import Index
 from ir_lm.jit import kernel
 from ir_lm.jit.workers import Workers
+from ir_lm.records import Origin
 from ir_lm.storage.build_options import BuildOptions
 from ir_lm.storage.files.folder import folder_at
 from ir_lm.storage.segment.draft import Draft
@@ -102,7 +102,7 @@ def _write_segments(transaction: Transaction, counts: Counts) -> Iterator[NewSeg
     drafts = _CountsDrafter(counts, lengths)
     with Workers(options.threads) as workers, progress.task("Indexing", len(lengths)) as advance:
         for documents in _ranges_that_fit(lengths, len(drafts.terms), options.budget):
-            origin = numbered_origin(f"{counts.name}, document", documents.start, len(documents))
+            origin = Origin.counted(f"{counts.name}, document", documents.start, len(documents))
             yield write_new_segment(
                 transaction.folder,
                 SegmentWriter(transaction.components, options, workers),

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ir_lm.formats.documents.batches import in_groups, numbered_origin, rough_size
+from ir_lm.formats.documents.batches import in_groups, rough_size
 from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.io.records import Records
-from ir_lm.records import DocumentBatch
+from ir_lm.records import DocumentBatch, Origin
 
 
 def record_batches(
@@ -17,5 +17,5 @@ def record_batches(
     Messages call a record by the label and its number, counting `done` records before the first.
     """
     for group in in_groups(records, rough_size):
-        yield from rules.from_records([Records(group, numbered_origin(label, done, len(group)))])
+        yield from rules.from_records([Records(group, Origin.counted(label, done, len(group)))])
         done += len(group)

@@ -56,7 +56,7 @@ def outcome(text, layout, **options):
     broken = []
     rows = []
     for table in tables.read_tables(source(text), layout, broken.append, **options):
-        rows += zip(table.origin.lines, *table.columns.values(), strict=True)
+        rows += zip(table.origin.numbers, *table.columns.values(), strict=True)
     return rows, sorted(map(str, broken))
 
 

@@ -3,13 +3,12 @@
 A reader cuts a large file with `in_groups`, and `evened` then joins the batches of small files.
 """
 
-from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -106,7 +105,7 @@ def evened(
             continue
         field_names.update(dict.fromkeys(batch.fields))
         check_field_count(field_names, batch.origin)
-        waiting.append(_with_packed_lines(batch))
+        waiting.append(batch)
         size += _size(batch, may_have_tokens)
         if size >= BATCH_SIZE * _FULL_ENOUGH:
             yield joined(waiting, field_names)
@@ -121,13 +120,6 @@ def check_field_count(names: Collection[str], origin: Origin) -> None:
     if len(names) > MAX_FIELDS:
         problem = f"there are more than {MAX_FIELDS} text fields ({listed(names, 5)})"
         raise origin.error(0, f"{problem}; make the rest metadata")
-
-
-def _with_packed_lines(batch: DocumentBatch) -> DocumentBatch:
-    """The indexer keeps every origin to the end, to say where a repeated id was first."""
-    if not isinstance(batch.origin.lines, list):
-        return batch
-    return replace(batch, origin=Origin(batch.origin.source, array("q", batch.origin.lines)))
 
 
 def _size(batch: DocumentBatch, may_have_tokens: bool) -> int:
@@ -158,51 +150,13 @@ def joined(batches: list[DocumentBatch], field_order: Iterable[str]) -> Document
         if has_metadata:
             metadata += batch.metadata or [{} for _ in batch.ids]
     vectors = [vector for batch in batches for vector in batch.vectors or ()]
-    return DocumentBatch(ids, fields, metadata or None, _joined_origin(batches), vectors or None)
-
-
-def numbered_origin(prefix: str, done: int, count: int) -> Origin:
-    """Name `count` documents as in `document 7`, when `done` came before them."""
-    numbers = range(done + 1, done + count + 1)
-    return Origin(_Descriptions(partial("{} {}".format, prefix), numbers))
-
-
-def origin_of_rows(origin: Origin, rows: Sequence[int]) -> Origin:
-    """The origin of a batch whose documents came from these rows of another."""
-    describe = partial(_describe_chosen, origin, array("q", rows))
-    return Origin(_Descriptions(describe, range(len(rows))))
-
-
-def _describe_chosen(origin: Origin, rows: Sequence[int], row: int) -> str:
-    return origin.describe(rows[row])
-
-
-def _joined_origin(batches: list[DocumentBatch]) -> Origin:
     origins = [batch.origin for batch in batches]
     starts = [0, *accumulate(map(len, batches))]
-    return Origin(_Descriptions(partial(_describe_joined, origins, starts), range(starts[-1])))
+    origin = Origin(origins[0].source, range(len(ids)), partial(_describe_joined, origins, starts))
+    return DocumentBatch(ids, fields, metadata or None, origin, vectors or None)
 
 
 def _describe_joined(origins: list[Origin], starts: list[int], row: int) -> str:
+    """Where a document is, given each batch's origin and the row at which it starts."""
     part = bisect_right(starts, row) - 1
     return origins[part].describe(row - starts[part])
-
-
-@dataclass(frozen=True)
-class _Descriptions(Sequence[str]):
-    """A text for each number, such as "a.parquet, row 7", which is made only when asked for."""
-
-    describe: Callable[[int], str]
-    numbers: range
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    @overload
-    def __getitem__(self, row: int) -> str: ...
-    @overload
-    def __getitem__(self, row: slice) -> "_Descriptions": ...
-    def __getitem__(self, row: int | slice) -> "str | _Descriptions":
-        if isinstance(row, slice):
-            return _Descriptions(self.describe, self.numbers[row])
-        return self.describe(self.numbers[row])

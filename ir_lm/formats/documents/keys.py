@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents import roles, values
-from ir_lm.formats.documents.batches import BATCH_SIZE, joined, numbered_origin, rough_size
+from ir_lm.formats.documents.batches import BATCH_SIZE, joined, rough_size
 from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, VECTOR, Findings
 from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
 from ir_lm.formats.documents.nested import dotted_keys, with_nested
@@ -114,7 +114,7 @@ class KeyRules:
             # Arrow has measured its plain columns, and keeps them within a batch's size.
             is_measured = table.is_plain and table.size > 1
             size = 0 if is_measured else sum(map(rough_size, table.columns.values()))
-            origin = numbered_origin(f"{table.origin.source}, row", self.count, table.size)
+            origin = Origin.counted(f"{table.origin.source}, row", self.count, table.size)
             if size > BATCH_SIZE and table.size > 1:
                 middle = table.size // 2
                 yield from self.from_frames(map(table.part, [slice(middle), slice(middle, None)]))

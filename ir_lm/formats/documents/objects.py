@@ -12,7 +12,6 @@ from ir_lm.formats.documents.batches import (
     check_field_count,
     evened,
     in_groups,
-    numbered_origin,
     rough_size,
 )
 from ir_lm.formats.documents.findings import Findings
@@ -114,7 +113,7 @@ def _item_batches(items: Iterable[Any], rules: KeyRules) -> Iterator[DocumentBat
         else:
             size_of = _document_size if issubclass(kind, Document) else rough_size
             for group in in_groups(alike, size_of):
-                origin = numbered_origin("document", done, len(group))
+                origin = Origin.counted("document", done, len(group))
                 yield from _group_batches(group, origin, rules)
                 done += len(group)
 

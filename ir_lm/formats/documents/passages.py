@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ir_lm.arrays import Int64Array, UInt8Array
-from ir_lm.formats.documents.batches import DOCUMENT_OVERHEAD, in_groups, origin_of_rows, rough_size
+from ir_lm.formats.documents.batches import DOCUMENT_OVERHEAD, in_groups, rough_size
 from ir_lm.options import option
-from ir_lm.records import Document, DocumentBatch, as_string
+from ir_lm.records import Document, DocumentBatch, Origin, as_string
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -137,7 +137,8 @@ def _as_batch(documents: Sequence[_CutDocument], source: DocumentBatch) -> Docum
         for name, column in columns.items():
             column += pieces.get(name) or [""] * passages
     metadata = [source.metadata[row] for row in rows] if source.metadata else None
-    return DocumentBatch(ids, columns, metadata, origin_of_rows(source.origin, rows))
+    origin = Origin(source.origin.source, rows, source.origin.describe)
+    return DocumentBatch(ids, columns, metadata, origin)
 
 
 def _cut_fields(fields: Mapping[str, str], words: int) -> tuple[int, dict[str, list[str]]]:

@@ -152,7 +152,7 @@ def _refuse_repeat(query: str, stretches: list[_Stretch]) -> None:
                 cure = spreadsheet_remark([query, document]) or "keep one"
                 problem = f"query {query} already has document {document}{earlier[document]}"
                 raise origin.error(row, f"{problem}; {cure}")
-            earlier[document] = f" on line {origin.lines[row]}" if origin.lines else ""
+            earlier[document] = f" on line {origin.line(row)}" if origin.line(row) else ""
 
 
 def _order_ties(ids: list[str], scores: Float64Array) -> None:

@@ -12,7 +12,6 @@ from whoosh import index as whoosh_index
 from ir_lm import progress
 from ir_lm.analysis import Analyzer
 from ir_lm.errors import InputError, ParameterError, notices
-from ir_lm.formats.documents.batches import numbered_origin
 from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.io.ids import as_ids
 from ir_lm.formats.io.sources import PathLike, unpacking
@@ -21,6 +20,7 @@ from ir_lm.integrations.counts import EMPTY_TERM, Counts, Spool, import_counts
 from ir_lm.integrations.whoosh.analysis import WhooshTokenizer
 from ir_lm.integrations.whoosh.postings import SegmentPostings
 from ir_lm.options import option
+from ir_lm.records import Origin
 from ir_lm.storage.build_options import BuildOptions, DuplicatePolicy
 from ir_lm.strings import Strings
 
@@ -159,7 +159,7 @@ def _read_counts(
                     list_sizes.append(len(documents))
                     advance(1)
             ids += _live_ids(segment, id_field)
-    checked_ids = as_ids(ids, numbered_origin(f"{name}, document", 0, len(ids)))
+    checked_ids = as_ids(ids, Origin.counted(f"{name}, document", 0, len(ids)))
     sizes = np.array(list_sizes, np.int64)
     return Counts(name, Strings.of(checked_ids), Strings.of(terms), sizes, spool.postings())
 

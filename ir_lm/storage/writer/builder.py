@@ -1,6 +1,5 @@
 """Turning a stream of documents into segments, each as large as the memory allows."""
 
-from array import array
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,9 +46,6 @@ class Provenance:
 
     def add(self, first_row: int, origin: Origin) -> None:
         """Record the origin of the rows from `first_row` on."""
-        if isinstance(origin.lines, list):
-            # It is kept until the commit, and a list takes four times the memory.
-            origin = Origin(origin.source, array("q", origin.lines))
         self.first_rows.append(first_row)
         self.origins.append(origin)
 

@@ -58,7 +58,7 @@ def read_json_lines(source: TextSource, rules: KeyRules) -> Iterator[DocumentBat
 def _read_lone_object(found: Records, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Read a file that is one object, which may be a record, hold records, or be no document."""
     (whole,) = found.rows
-    source = str(found.origin.source)
+    source = found.origin.source
     line = found.origin.line(0) or 1
     inner = _records_inside(whole, source, rules)
     records = ((record, line, rough_size(record)) for record in inner)
