@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io.parser_process import ContentError
 from ir_lm.formats.io.sources import ByteSource, TextSource
 from ir_lm.options import option
@@ -115,8 +114,7 @@ def page_reader(
         except ContentError as error:
             raise UnreadableFileError(source.name, str(error)) from None
         if page.notice:
-            message = f"{source.name}: {page.notice}"
-            warn_once(rules.findings.warned, message, message)
+            rules.findings.warn_once(f"{source.name}: {page.notice}")
         yield rules.from_page(page.sections(), source.name)
 
     return read

@@ -28,7 +28,6 @@ from ir_lm.formats.documents.readers.csv import FORMAT as CSV
 from ir_lm.formats.documents.readers.text import FORMAT as PLAIN_TEXT
 from ir_lm.formats.documents.readers.tsv import FORMAT as TSV
 from ir_lm.formats.documents.receipts import Receipt, Receipts, hash_file
-from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveKind, open_archive
 from ir_lm.formats.io.sources import STANDARD_INPUT, Advance, ByteSource, TextSource
@@ -114,7 +113,7 @@ class FileReader:
             remark = f"as a whole; {option('format', 'lines')} makes each line a document"
         else:
             return
-        warn_once(warned, "page", f"{self._first_page} is read as one document, {remark}")
+        self.findings.warn_once(f"{self._first_page} is read as one document, {remark}", "page")
 
     def _read_content(self, file: SourceFile, content: bytes) -> Iterator[DocumentBatch]:
         with sources.decompressed(io.BytesIO(content), file.path, self._advance) as stream:
@@ -261,9 +260,7 @@ class FileReader:
         tabs = head.count(b"\t", 0, sources.HEAD_BYTES)
         if tabs >= _TABS_WORTH_A_NOTICE and tables.has_tab_rows(head):
             remedy = f"if it is a table, give {option('format', TSV.name)}"
-            warn_once(
-                self.findings.warned, "page", f"{file.path} is read as one document; {remedy}"
-            )
+            self.findings.warn_once(f"{file.path} is read as one document; {remedy}", "page")
 
     def _rules(self, file: SourceFile) -> KeyRules:
         return KeyRules(self.options, self.findings, label=file.label, page_id=file.page_id)

@@ -39,6 +39,12 @@ class Findings:
         if len(noted) < _MOST_KEYS_NOTED:
             noted.update(dict.fromkeys(map(str, keys)))
 
+    def warn_once(self, message: str, subject: str | None = None) -> None:
+        """Give a notice, unless it or another on the same `subject` has been given already."""
+        if (subject or message) not in self.warned:
+            self.warned.add(subject or message)
+            notices.warning("%s", message)
+
     def broken(self, error: InputError, options: ReadOptions) -> None:
         """Raise the error about one record or, if the options say so, list it and return."""
         if isinstance(error, NoDocumentsError):

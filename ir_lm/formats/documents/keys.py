@@ -187,7 +187,7 @@ class KeyRules:
 
     def _without_broken(self, raw: DocumentBatch, plain: bool) -> DocumentBatch:
         """The valid documents of a batch. Only if it has a fault are they tried one by one."""
-        valid = partial(values.as_valid, plain=plain, warned=self.findings.warned)
+        valid = partial(values.as_valid, plain=plain, findings=self.findings)
         with suppress(InputError):
             return valid(raw)
         parts = []
@@ -288,7 +288,7 @@ class KeyRules:
                     f"{origin.describe(0)}: {shown(name)} looks like prose, but is not searched; to"
                     f" search it, give {option('text_fields', [*choice.text_keys, name])}"
                 )
-                values.warn_once(findings.warned, f"prose {name}", message)
+                findings.warn_once(message, subject=f"prose {name}")
 
 
 def _refuse_objects_as_ids(key: Any, ids: list[Any], origin: Origin) -> None:

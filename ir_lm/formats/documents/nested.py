@@ -4,8 +4,7 @@ In `{"story": {"by": "Ann", "parts": [{"body": "A"}, {"body": "B"}]}}`, the key 
 value `"Ann"`, and `story.parts.body` has `["A", "B"]`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ir_lm.formats.io.keys import find_key
@@ -44,17 +43,18 @@ def _taken(value: Any, path: list[str]) -> tuple[Any, Any]:
             if rest is None:
                 del left[key]
             return found, left or None
-    elif objects := _objects(value):
-        pairs = [_taken(item, path) for item in objects]
+    elif any(isinstance(item, Mapping) for item in as_list(value) or ()):
+        pairs = [_taken(item, path) for item in value]
         items = [found for found, _ in pairs if found is not None]
         return items or None, [rest for _, rest in pairs if rest is not None] or None
     return None, value
 
 
-def _objects(value: Any) -> list[Any]:
-    """The items of a list or array that holds objects. pandas keeps Parquet's lists as arrays."""
-    is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
-    return list(value) if is_sequence and any(isinstance(item, Mapping) for item in value) else []
+def as_list(value: Any) -> Sequence[Any] | None:
+    """Return the items of a list, a tuple or an array, as which pandas keeps Parquet's lists."""
+    if isinstance(value, list | tuple):
+        return value
+    return value.tolist() if getattr(value, "ndim", None) == 1 else None
 
 
 def leaves(key: str, value: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
@@ -62,8 +62,8 @@ def leaves(key: str, value: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, A
     if depth and isinstance(value, Mapping):
         for inner_key, inner in value.items():
             yield from leaves(f"{key}.{inner_key}", inner, depth - 1)
-    elif depth and (isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1):
-        for item in islice(value, _ITEMS_SAMPLED):
+    elif depth and (items := as_list(value)) is not None:
+        for item in items[:_ITEMS_SAMPLED]:
             yield from leaves(key, item, depth - 1)
     else:
         yield key, value

@@ -16,6 +16,7 @@ from ir_lm.formats.documents.batches import (
 )
 from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
+from ir_lm.formats.documents.nested import as_list
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.roles import named_like_ids
 from ir_lm.formats.io.frames import frame_tables, is_frame, values_of
@@ -198,8 +199,8 @@ def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
         lengths.add(len(batch.metadata))
     if not lengths <= {len(batch.ids)}:
         raise InputError("every column of a DocumentBatch must be as long as its ids")
-    warned = rules.findings.warned
-    fields = _checked_fields(batch.fields, batch.origin, warned)
+    findings = rules.findings
+    fields = _checked_fields(batch.fields, batch.origin, findings)
     ids = as_ids(list(batch.ids), batch.origin)
     rows = batch.metadata or ()
     vectors = None
@@ -207,12 +208,12 @@ def _checked(batch: DocumentBatch, rules: KeyRules) -> DocumentBatch:
         found = [row.get(key) for row in rows] or [None] * len(ids)
         vectors = values.as_vectors(found, ids, batch.origin)
         rows = [{name: row[name] for name in row if name != key} for row in rows]
-    metadata = values.as_json(rows, batch.origin, warned) if any(rows) else None
+    metadata = values.as_json(rows, batch.origin, findings) if any(rows) else None
     return DocumentBatch(ids, fields, metadata, batch.origin, vectors)
 
 
 def _checked_fields(
-    columns: Mapping[str, Sequence[object]], origin: Origin, warned: set[str]
+    columns: Mapping[str, Sequence[object]], origin: Origin, findings: Findings
 ) -> dict[str, Sequence[Text]]:
     fields: dict[str, Sequence[Text]] = {}
     for key, column in columns.items():
@@ -225,7 +226,7 @@ def _checked_fields(
             if any(first and second for first, second in pairs):
                 raise origin.error(0, f"two fields are called {shown(name)}")
             texts = [first or second for first, second in pairs]
-        fields[name] = values.encodable(texts, origin, warned)
+        fields[name] = values.encodable(texts, origin, findings)
     return fields
 
 
@@ -249,7 +250,7 @@ def _texts_or_tokens(column: Sequence[Any], name: str, origin: Origin) -> Sequen
 
 def _as_tokens(value: object) -> Sequence[str] | None:
     """The items of a list, tuple or array of strings, and None for any other value."""
-    items = values.as_list(value)
+    items = as_list(value)
     if items is None or not _are_all(str, items):
         return None
     return items

@@ -8,11 +8,11 @@ from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.cells import typed_cells
 from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.roles import counts_rows, prose_keys, word_count
-from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout, find_header, find_separator, first_rows
 from ir_lm.formats.io.sources import TextSource, opening_lines
+from ir_lm.formats.io.spreadsheets import CURE, changed_id
 from ir_lm.formats.io.tables import column_names, read_tables
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
@@ -32,7 +32,6 @@ _USUAL_NAMES = """
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]{1,30}+[ .-]?){0,3}")
 """Up to three words without digits."""
 _CODE = re.compile(r"(?=\S*[0-9])[\w#.-]+")
-_ROUNDED_NUMBER = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 
 
 def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator[DocumentBatch]:
@@ -60,7 +59,12 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
             elif name not in text_keys:
                 columns[name] = typed_cells(cells, layout.separator)
         batch = rules.from_table(replace(table, columns=columns))
-        _notice_changed_ids(batch, rules.findings.warned)
+        if changed := changed_id(batch.ids):
+            rules.findings.warn_once(
+                f"{batch.origin.describe(batch.ids.index(changed))}: the id {shown(changed)} is"
+                f" kept as it is, but a spreadsheet seems to have changed it; {CURE}",
+                subject="changed ids",
+            )
         yield batch
 
 
@@ -136,7 +140,7 @@ def _check_has_no_header(table: InputTable, rules: KeyRules) -> None:
                 f"{origin.describe(0)}: took this row for a document with the id {shown(ids[0])};"
                 f" if it is a header, {pick_columns}"
             )
-            warn_once(rules.findings.warned, "header", message)
+            rules.findings.warn_once(message, subject="header")
         return
     raise error_type.at(
         origin.describe(0),
@@ -164,20 +168,3 @@ def _has_ids_after_row_numbers(ids: list[str], texts: list[str], separator: str)
     parts = [text.partition(separator) for text in texts]
     codes = {code for code, _, rest in parts if rest and _CODE.fullmatch(code)}
     return counts_rows(ids) and len(codes) == len(ids)
-
-
-def _notice_changed_ids(batch: DocumentBatch, warned: set[str]) -> None:
-    """Ids are kept as they are, but `101.0` or `1.25E+18` will match no other file's."""
-    ids = batch.ids
-    if ids and all(identifier.endswith(".0") for identifier in ids):
-        changed = ids[0]
-    elif "+" in "".join(ids):
-        changed = next(filter(_ROUNDED_NUMBER.fullmatch, ids), "")
-    else:
-        return
-    if changed:
-        message = (
-            f"{batch.origin.describe(ids.index(changed))}: the id {shown(changed)} is kept as it"
-            " is, but looks like a number that a spreadsheet has changed; save ids as text"
-        )
-        warn_once(warned, "changed ids", message)

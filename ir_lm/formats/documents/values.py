@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ir_lm.errors import InputError, notices
-from ir_lm.formats.documents.nested import dotted_keys
+from ir_lm.errors import InputError
+from ir_lm.formats.documents.findings import Findings
+from ir_lm.formats.documents.nested import as_list, dotted_keys
 from ir_lm.formats.io.ids import as_ids, has_surrogate
 from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import listed, shown
@@ -30,19 +31,12 @@ _WORD_BREAK = re.compile(r"[\s-]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def warn_once(warned: set[str], subject: str, message: str) -> None:
-    """Give a notice unless its subject is among those `warned` of already, and add it to them."""
-    if subject not in warned:
-        warned.add(subject)
-        notices.warning("%s", message)
-
-
 def field_name(key: object) -> str:
     """Name the field that a key gives: ` Body Text ` gives `body_text`."""
     return _WORD_BREAK.sub("_", str(key).strip().lower())
 
 
-def as_valid(raw: DocumentBatch, *, plain: bool, warned: set[str]) -> DocumentBatch:
+def as_valid(raw: DocumentBatch, *, plain: bool, findings: Findings) -> DocumentBatch:
     """Check records' values, by their keys. `plain` ones are of JSON's types and valid Unicode."""
     origin = raw.origin
     ids = as_ids(raw.ids, origin)
@@ -53,12 +47,12 @@ def as_valid(raw: DocumentBatch, *, plain: bool, warned: set[str]) -> DocumentBa
         if name in fields:  # Two keys give one field, as `title` and `headline` do.
             pairs = zip(fields[name], texts, strict=True)
             texts = [f"{first}\n{second}".strip() for first, second in pairs]
-        fields[name] = texts if plain else encodable(texts, origin, warned)
+        fields[name] = texts if plain else encodable(texts, origin, findings)
     metadata = raw.metadata
     if metadata and plain:
         _check_nesting(metadata, origin)
     elif metadata:
-        metadata = as_json(metadata, origin, warned)
+        metadata = as_json(metadata, origin, findings)
     vectors = None if raw.vectors is None else as_vectors(raw.vectors, ids, origin)
     return DocumentBatch(ids, fields, metadata, origin, vectors)
 
@@ -104,14 +98,7 @@ def _as_text(value: object, key: str, origin: Origin, row: int, depth: int = 0) 
     raise origin.error(row, problem)
 
 
-def as_list(value: Any) -> Sequence[Any] | None:
-    """Return the items of a list, a tuple or a one-dimensional array, and otherwise None."""
-    if isinstance(value, list | tuple):
-        return value
-    return value.tolist() if getattr(value, "ndim", None) == 1 else None
-
-
-def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequence[Text]:
+def encodable(texts: Sequence[Text], origin: Origin, findings: Findings) -> Sequence[Text]:
     """Put U+FFFD for each lone surrogate, such as half of an emoji leaves, which UTF-8 lacks."""
     if _are_encodable_strings(texts):
         return texts
@@ -120,7 +107,7 @@ def encodable(texts: Sequence[Text], origin: Origin, warned: set[str]) -> Sequen
         whole = text if isinstance(text, str) else "".join(text)
         if has_surrogate(whole):
             mended[row] = _without_surrogates(text)
-            _notice_surrogate(origin, row, warned)
+            _notice_surrogate(origin, row, findings)
     return mended
 
 
@@ -144,9 +131,9 @@ def _without_surrogates(value: Any) -> Any:
     return value
 
 
-def _notice_surrogate(origin: Origin, row: int, warned: set[str]) -> None:
+def _notice_surrogate(origin: Origin, row: int, findings: Findings) -> None:
     remark = "half of a character (a lone surrogate) was replaced by U+FFFD, as any others are"
-    warn_once(warned, "surrogate", f"{origin.describe(row)}: {remark}")
+    findings.warn_once(f"{origin.describe(row)}: {remark}", subject="surrogate")
 
 
 def _as_builtin(value: object) -> object:
@@ -166,13 +153,13 @@ _NOT_JSON = (TypeError, ValueError, OverflowError, RecursionError)
 
 
 def as_json(
-    rows: Sequence[Mapping[Any, Any]], origin: Origin, warned: set[str]
+    rows: Sequence[Mapping[Any, Any]], origin: Origin, findings: Findings
 ) -> list[dict[str, Any]]:
     """Copy metadata into JSON's types, in which a date is ISO text and NaN is null."""
     try:
         plain: list[dict[str, Any]] = _through_json(rows)
     except _NOT_JSON:
-        plain = [_row_as_json(values, origin, row, warned) for row, values in enumerate(rows)]
+        plain = [_row_as_json(values, origin, row, findings) for row, values in enumerate(rows)]
     _check_nesting(plain, origin)
     return plain
 
@@ -181,13 +168,13 @@ def _through_json(value: object) -> Any:
     return msgspec.json.decode(_ENCODER.encode(value))
 
 
-def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, warned: set[str]) -> Any:
+def _row_as_json(values: Mapping[Any, Any], origin: Origin, row: int, findings: Findings) -> Any:
     """One document's metadata, mended if it can be, and otherwise refused with the cause."""
     try:
         try:
             return _through_json(values)
         except UnicodeEncodeError:
-            _notice_surrogate(origin, row, warned)
+            _notice_surrogate(origin, row, findings)
             return _through_json(_without_surrogates(values))
     except RecursionError:
         raise origin.error(row, TOO_DEEP) from None

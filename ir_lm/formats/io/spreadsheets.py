@@ -9,7 +9,7 @@ never matched, and the cause is only named.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 _DIGITS_KEPT = 15
@@ -18,7 +18,7 @@ _AS_FLOAT = re.compile(rf"[0-9]+\.0|{_SCIENTIFIC.pattern}")
 _WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0)?")
 _NUMBER_IN_LIST = re.compile(rb"\0[0-9]+\0")
 _MARKED = re.compile(rb"\0(?:0[0-9]+|[0-9]+\.0|[0-9][0-9.,]*[Ee]\+[0-9]+|[0-9]{16,})\0")
-_CURE = "import the column of ids as text, and save the file again"
+CURE = "import the column of ids as text, and save the file again"
 
 
 def spreadsheet_remark(ids: Collection[str], others: Collection[str] | None = None) -> str:
@@ -29,12 +29,19 @@ def spreadsheet_remark(ids: Collection[str], others: Collection[str] | None = No
         # Two long ids may well start alike, but then neither ends in zeros.
         is_cut = _as_kept(identifier) in (_digits(identifier), _digits(partner))
         if partner != identifier and is_cut:
-            return f"a spreadsheet seems to have changed {identifier} or {partner}; {_CURE}"
+            return f"a spreadsheet seems to have changed {identifier} or {partner}; {CURE}"
     for identifier in chain(ids, others or ()):
         # Where no partner shows, `3.0` may be the number of a section.
         if (_AS_FLOAT if others is None else _SCIENTIFIC).fullmatch(identifier):
-            return f"a spreadsheet seems to have changed ids such as {identifier}; {_CURE}"
+            return f"a spreadsheet seems to have changed ids such as {identifier}; {CURE}"
     return ""
+
+
+def changed_id(ids: Sequence[str]) -> str:
+    """Pick an id that seems changed from a column of them. A lone `3.0` may number a section."""
+    if ids and all(identifier.endswith(".0") for identifier in ids):
+        return ids[0]
+    return next(filter(_SCIENTIFIC.fullmatch, ids), "") if "+" in "".join(ids) else ""
 
 
 def may_be_changed(judged: bytes, retrieved: bytes) -> bool:

@@ -11,7 +11,6 @@ from ir_lm.formats.documents.keys import KeyRules
 from ir_lm.formats.documents.readers.docx import word_page
 from ir_lm.formats.documents.readers.html import declared_encoding, html_page
 from ir_lm.formats.documents.readers.pdf import pdf_page
-from ir_lm.formats.documents.values import warn_once
 from ir_lm.formats.io.parser_process import ContentError
 from ir_lm.formats.io.sources import looks_binary
 from ir_lm.options import option
@@ -62,7 +61,7 @@ class Crawl:
             others = f" (and {count - 1:,} more like it)" if count > 1 else ""
             name = self._first_left_out[problem]
             message = f"{self._source}: left out {name}{others}, which {problem}"
-            warn_once(self._rules.findings.warned, message, message)
+            self._rules.findings.warn_once(message)
 
     def _decoded(self, name: str, payload: bytes, content_type: str) -> str:
         encoding = declared_encoding(payload, content_type) or self._rules.options.encoding
@@ -72,10 +71,9 @@ class Crawl:
         if looks_binary(sample.encode()) and not sample.lstrip().startswith("<"):
             raise ContentError("is not text")
         if "\ufffd" in text:
-            warn_once(
-                self._rules.findings.warned,
-                "crawl's encoding",
+            self._rules.findings.warn_once(
                 f"{self._source}: bytes of {name} that are not {encoding} became U+FFFD, as in any"
                 f" other such page; {option('encoding')} is for pages that declare none",
+                subject="crawl's encoding",
             )
         return text
