@@ -260,8 +260,7 @@ def test_a_frames_named_index_is_read():
 
 def test_json_lists_of_relevant_documents(read):
     assert read('{"1": ["a", 7], "2": ["b"]}') == {"1": {"a": 1, "7": 1}, "2": {"b": 1}}
-    with pytest.raises(InputError):
-        read('{"qid": [1], "docno": ["a"], "label": [2]}')
+    assert read('{"qid": [1], "docno": ["a"], "label": [2]}') == {"1": {"a": 2}}
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -46,7 +46,7 @@ _TERMS_OF_ART = re.compile(r"qrel|quer(?:y|ies)|topics", re.IGNORECASE)
 _IN_QUERIES_FOLDER = re.compile(r"(?:^|/)queries/", re.IGNORECASE)
 _OTHER_SCRIPTS = re.compile(r"[^\x00-\x7f]+")
 # The words of a name that says nothing of its subject, such as `test-00000-of-00001`.
-_EMPTY_WORDS = SPLITS | {"of", "q", "topic"}
+_EMPTY_WORDS = SPLITS | {"of", "q", "topic", "set", "gold", "sample", "v"}
 
 
 def left_out_beside(label: str) -> Evidence:

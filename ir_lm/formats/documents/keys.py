@@ -19,11 +19,11 @@ from ir_lm.formats.documents import roles, values
 from ir_lm.formats.documents.batches import BATCH_SIZE, joined, rough_size
 from ir_lm.formats.documents.findings import ID, LEFT_OUT, SEARCHED, STORED, VECTOR, Findings
 from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
-from ir_lm.formats.documents.nested import dotted_keys, with_nested
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.columns import Columns, InputTable
 from ir_lm.formats.io.keys import find_key, find_keys
+from ir_lm.formats.io.nested import dotted_keys, with_nested
 from ir_lm.formats.io.records import FoundRecord, Records, gathered
 from ir_lm.messages import listed, shown
 from ir_lm.options import option

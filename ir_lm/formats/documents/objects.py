@@ -16,11 +16,12 @@ from ir_lm.formats.documents.batches import (
 )
 from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
-from ir_lm.formats.documents.nested import as_list
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.roles import named_like_ids
-from ir_lm.formats.io.frames import frame_tables, is_frame, values_of
+from ir_lm.formats.io.columns import counts_rows
+from ir_lm.formats.io.frames import frame_tables, is_frame, values_of, with_named_index
 from ir_lm.formats.io.ids import as_ids
+from ir_lm.formats.io.nested import as_list
 from ir_lm.formats.io.records import Records
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
@@ -66,7 +67,12 @@ def _object_batches(documents: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
 
 def _refuse_single_record(mapping: Mapping[Any, Any], rules: KeyRules) -> None:
     """`{"id": "d1", "text": "..."}` would be read as two documents, called `id` and `text`."""
-    if len(mapping) <= _MOST_KEYS_OF_RECORD and rules.id_key(mapping) and rules.text_keys(mapping):
+    if len(mapping) > _MOST_KEYS_OF_RECORD:
+        return
+    texts = [mapping[key] for key in rules.text_keys(mapping)]
+    has_ids = (texts and rules.id_key(mapping)) or isinstance(mapping.get("ids"), list)
+    # A DataFrame's `to_dict` gives `{"text": {"d1": "..."}}`.
+    if has_ids or any(isinstance(text, Mapping) and not rules.text_keys(text) for text in texts):
         raise InputError(
             f"a mapping's keys are ids, but {listed(mapping)} look like those of a"
             f" record or table; {_USAGE}"
@@ -79,7 +85,7 @@ def _frame_batches(frame: Any, rules: KeyRules) -> Iterator[DocumentBatch]:
         frame = frame.assign(**{index_name: frame.index})
         if not rules.id_keys(frame.columns):
             rules.options = replace(rules.options, id_field=index_name)
-    return rules.from_frames(frame_tables(frame, _TABLE))
+    return rules.from_frames(frame_tables(with_named_index(frame), _TABLE))
 
 
 def _name_of_index(frame: Any, rules: KeyRules) -> str | None:
@@ -127,12 +133,13 @@ def _document_size(document: Document) -> int:
 def _group_batches(group: list[Any], origin: Origin, rules: KeyRules) -> Iterator[DocumentBatch]:
     """Batches of items that are all of one type, and are a document each."""
     first = group[0]
+    names = getattr(first, "_fields", ())
     if isinstance(first, Mapping):
         yield from rules.from_records([Records(group, origin)])
     elif isinstance(first, Document):
         yield _from_documents(group, origin, rules)
-    elif isinstance(first, tuple) and hasattr(first, "_asdict") and len(first) > 2:
-        # A named tuple of two is an id and a text, whatever they are called.
+    elif len(names) > 2 or rules.id_keys(names[1:]):
+        # A named tuple of two is an id and a text, unless its names say that the id comes last.
         yield from rules.from_records([Records([row._asdict() for row in group], origin)])
     elif isinstance(first, tuple | list):
         yield _from_pairs(group, origin, rules)
@@ -146,9 +153,20 @@ def _from_pairs(pairs: list[Any], origin: Origin, rules: KeyRules) -> DocumentBa
         raise origin.error(row, f"expected (id, text), not {len(pairs[row])} values")
     ids = list(map(itemgetter(0), pairs))
     contents = list(map(itemgetter(1), pairs))
+    if hasattr(contents[0], "iloc") and contents[0].index.dtype.kind not in "iu":
+        raise origin.error(0, "a row of a DataFrame is no text; give the DataFrame itself")
     if any(issubclass(kind, Mapping) for kind in set(map(type, contents))):
+        _refuse_row_numbers(ids, contents[0], origin, rules)
         return _from_documents(list(map(_as_document, ids, contents)), origin, rules)
     return _checked(DocumentBatch(ids, {"text": contents}, None, origin), rules)
+
+
+def _refuse_row_numbers(ids: list[Any], first: Any, origin: Origin, rules: KeyRules) -> None:
+    """`enumerate(records)`, or a DataFrame's `to_dict("index")`, numbers what has ids already."""
+    key = rules.id_key(first) if isinstance(first, Mapping) else None
+    if key and str(first[key]) != "0" and type(ids[0]) is int and counts_rows(ids, starts=[0]):
+        problem = f"the id could be the row's number or {shown(key)} ({shown(first[key])})"
+        raise origin.error(0, f"{problem}; give the records alone, or the numbers as strings")
 
 
 def _as_document(identifier: Any, content: Any) -> Document:

@@ -35,9 +35,12 @@ class ReadOptions:
         if not isinstance(self.vector_field, str | None) or self.vector_field == "":
             raise ParameterError(f"{option('vector_field')} takes the name of a key or column")
         check_encoding(self.encoding)
+        # The columns of a DataFrame may be called by numbers.
+        if self.id_field is not None:
+            object.__setattr__(self, "id_field", str(self.id_field))
         for attribute in _LISTS_OF_NAMES:
             names = getattr(self, attribute)
             if names is not None:
                 # A string is one name, not a list of letters.
-                as_tuple = (names,) if type(names) is str else tuple(names)
+                as_tuple = tuple(map(str, [names] if isinstance(names, str | int) else names))
                 object.__setattr__(self, attribute, as_tuple)

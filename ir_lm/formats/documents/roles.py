@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from ir_lm.formats.documents.nested import leaves
-from ir_lm.formats.io.columns import Columns
+from ir_lm.formats.io.columns import Columns, counts_rows
 from ir_lm.formats.io.keys import find_keys, folded
+from ir_lm.formats.io.nested import leaves
 
 ID_KEYS = ("id", "_id", "docno", "docid", "doc_id", "document_id", "pid")
 """The usual keys of an id."""
@@ -20,7 +20,9 @@ OTHER_BODY_KEYS = ("segment", "paragraph", "paragraphs", "description", "summary
 SECTION_KEYS = ("title", "text", "author", "keywords")
 """What is searched in the formats whose sections the readers name: SMART, TREC and pages."""
 
-_NAMED_LIKE_ID = re.compile(r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uid|uuid))$")
+_NAMED_LIKE_ID = re.compile(
+    r"(?:[\W_](?i:id)|[a-z]I[dD]|[a-z]{4}id|^(?i:asin|guid|pmid|sku|uu?id))$"
+)
 
 # Text looks like prose if, among its first values, one is long or the average is longish.
 _PROSE_SAMPLE = 100
@@ -56,18 +58,15 @@ def _distinct(columns: Columns, keys: Iterable[Any]) -> list[Any]:
     """The keys that give each record a value of its own, unless an earlier key gives the same."""
     keys_by_values: dict[tuple[str, ...], Any] = {}
     for key in keys:
-        values = tuple(str(value) for value in columns[key] if value is not None and value != "")
+        values = tuple(str(value) for value in columns[key] if _may_be_id(value))
         if len(set(values)) == len(columns[key]):
             keys_by_values.setdefault(values, key)
     return list(keys_by_values.values())
 
 
-def counts_rows(values: Sequence[object]) -> bool:
-    """Whether there are several values, and they count up from 0 or from 1."""
-    start = 1 if str(values[0]) == "1" else 0
-    return len(values) > 1 and all(
-        str(value) == str(row) for row, value in enumerate(values, start)
-    )
+def _may_be_id(value: object) -> bool:
+    """MongoDB gives each record an `_id` that is an object, beside any id of its own."""
+    return value is not None and value != "" and not isinstance(value, dict)
 
 
 def prose_keys(key: object, column: list[Any]) -> list[str]:

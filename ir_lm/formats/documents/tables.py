@@ -7,8 +7,8 @@ from dataclasses import replace
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.cells import typed_cells
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.roles import counts_rows, prose_keys, word_count
-from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.documents.roles import named_like_ids, prose_keys, word_count
+from ir_lm.formats.io.columns import InputTable, counts_rows, is_pandas_header
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout, find_header, find_separator, first_rows
 from ir_lm.formats.io.sources import TextSource, opening_lines
@@ -31,6 +31,8 @@ _USUAL_NAMES = """
 """Words that head a column far more often than they are a whole id or text."""
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]{1,30}+[ .-]?){0,3}")
 """Up to three words without digits."""
+_COLUMN_NUMBER = re.compile(r"(?<=[a-z_])[0-9]{1,2}\Z")
+"""As in `sentence1`. In a row's first cell, the same would be an id."""
 _CODE = re.compile(r"(?=\S*[0-9])[\w#.-]+")
 
 
@@ -38,8 +40,9 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
     """Read each row as a document. A header may show another separator than the format's own."""
     layout = _layout(source.head, rules, is_tsv)
     rows = first_rows(source.head)
-    needs_header_check = layout.further_cells == "joined" and not rules.options.numbered
-    if needs_header_check and rows and layout.separator.encode() not in source.head:
+    has_names = layout.further_cells != "joined"
+    needs_two_cells = not has_names and not rules.options.numbered
+    if needs_two_cells and rows and layout.separator.encode() not in source.head:
         raise InputError.at(
             source.name,
             min(rows),
@@ -50,7 +53,7 @@ def read_table(source: TextSource, rules: KeyRules, *, is_tsv: bool) -> Iterator
     id_keys = rules.id_keys(names)
     text_keys = rules.text_keys(names)
     for table in read_tables(source, layout, rules.broken, may_compile=True):
-        if needs_header_check and rules.count == 0:
+        if not has_names and rules.count == 0:
             _check_has_no_header(table, rules)
         columns = dict(table.columns)
         for name, cells in table.columns.items():
@@ -112,51 +115,50 @@ def _layout(head: bytes, rules: KeyRules, is_tsv: bool) -> Layout:
 
 def _check_has_no_header(table: InputTable, rules: KeyRules) -> None:
     """Before rows are read as an id and a text each, stop or warn if they look like more."""
-    origin = table.origin
+    options = rules.options
+    place = table.origin.describe(0)
     separator = table.separator
-    ids = [cell.strip() for cell in table.columns["id"][:_ROWS_SAMPLED]]
+    ids = [cell.strip() for cell in table.columns.get("id", [])[:_ROWS_SAMPLED]]
     texts = table.columns["text"][:_ROWS_SAMPLED]
-    first_row = [ids[0], *map(str.strip, texts[0].split(separator))]
-    could_be_names = all(map(_COLUMN_NAME.fullmatch, first_row))
-    pick_columns = f"pick columns with {option('id_field')} and {option('text_fields')}"
+    first_row = [*ids[:1], *map(str.strip, texts[0].split(separator))]
+    unnumbered = [first_row[0], *(_COLUMN_NUMBER.sub("", cell) for cell in first_row[1:])]
+    could_be_names = all(map(_COLUMN_NAME.fullmatch, unnumbered))
+    is_header = could_be_names and table.size > 1 and _differs_from_rows(first_row, ids, separator)
+    picks = ["id_field", "text_fields"] if ids else ["text_fields"]
+    if_header = f"if it is a header, pick columns with {' and '.join(map(option, picks))}"
+    name_columns = f"name the columns of a table that has no header with {option('columns')}"
     error_type = InputError
-    if rules.options.id_field or rules.options.text_fields:
+    if ids and (options.id_field or options.text_fields):
         problem = f"found no header with the names given; the first row is {listed(first_row)}"
-    elif could_be_names and _differs_from_rows(first_row, ids[1:], separator):
+    elif (is_header or is_pandas_header(first_row)) and not options.text_fields:
         error_type = InputError if prose_keys("text", texts[1:]) else NoDocumentsError
-        problem = (
-            f"the first row ({listed(first_row)}) looks like a header with unfamiliar names;"
-            f" if it is one, {pick_columns}"
-        )
+        problem = f"the first row ({listed(first_row)}) looks like a header with unfamiliar names"
+        problem += f"; {if_header}"
     elif sum(map(_is_text_before_id, ids, texts)) > len(ids) / 2:
         problem = f"the first cell ({shown(ids[0])}) looks like text, not an id"
     elif _has_ids_after_row_numbers(ids, texts, separator):
         problem = f"the id could be the row's number or the next cell ({shown(first_row[1])})"
     else:
-        # CSV nearly always has a header. Two numbers may be one, as pandas names columns so.
-        is_numbered_text = ids[0].isdigit() and not first_row[1].isdigit()
-        if could_be_names or (separator != "\t" and not is_numbered_text):
-            message = (
-                f"{origin.describe(0)}: took this row for a document with the id {shown(ids[0])};"
-                f" if it is a header, {pick_columns}"
-            )
-            rules.findings.warn_once(message, subject="header")
+        # CSV nearly always has a header, which has a letter and does not start with a number.
+        is_csv_of_words = separator != "\t" and ids and not ids[0].isdigit()
+        if (could_be_names or is_csv_of_words) and any(map(str.isalpha, "".join(first_row))):
+            with_id = f" with the id {shown(ids[0])}" if ids else ""
+            remark = f"took this row for a document{with_id}"
+            rules.findings.warn_once(f"{place}: {remark}; {if_header}", "header")
+        elif ids and all("\t" in text for text in texts):
+            remark = f"all cells after the id are searched as one text; to choose, {name_columns}"
+            rules.findings.warn_once(f"{place}: {remark}", "further cells")
         return
-    raise error_type.at(
-        origin.describe(0),
-        None,
-        f"{problem}; name the columns of a table that has no header with {option('columns')},"
-        f" as in {option('columns', ['id', 'text'])}",
-    )
+    example = option("columns", ["id", "text"])
+    raise error_type.at(place, None, f"{problem}; {name_columns}, as in {example}")
 
 
-def _differs_from_rows(first_row: list[str], other_ids: list[str], separator: str) -> bool:
+def _differs_from_rows(first_row: list[str], ids: list[str], separator: str) -> bool:
     """Whether a row of words is likelier to be a header than an id and a text like those below."""
-    if not other_ids:
-        return False
     is_wide_csv = separator != "\t" and len(first_row) > 2
-    has_usual_name = bool(find_keys(first_row, _USUAL_NAMES.split()))
-    return is_wide_csv or has_usual_name or all(re.search(r"\d", other) for other in other_ids)
+    has_usual_name = find_keys(first_row, _USUAL_NAMES.split()) or named_like_ids(first_row[:1])
+    others_have_digits = ids and all(re.search(r"\d", other) for other in ids[1:])
+    return bool(is_wide_csv or has_usual_name or others_have_digits)
 
 
 def _is_text_before_id(first: str, rest: str) -> bool:

@@ -15,8 +15,8 @@ import msgspec
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents.findings import Findings
-from ir_lm.formats.documents.nested import as_list, dotted_keys
 from ir_lm.formats.io.ids import as_ids, has_surrogate
+from ir_lm.formats.io.nested import as_list, dotted_keys
 from ir_lm.formats.io.records import MAX_NESTING, TOO_DEEP
 from ir_lm.messages import listed, shown
 from ir_lm.options import option

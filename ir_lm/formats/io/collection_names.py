@@ -4,7 +4,7 @@ A test collection has a corpus, topics and judgements, and often runs and notes 
 the names that BEIR, MTEB, Hugging Face, MS MARCO, LoTTE, SMART and TREC give them:
 
     corpus.jsonl, corpus/test-00000.parquet, collection.tsv            corpus
-    queries.dev.tsv, queries/test.jsonl, questions.search.tsv          topics
+    queries.dev.tsv, queries/test.jsonl, topic.tsv, questions.tsv      topics
     qrels/test.tsv, cranqrel, CISI.REL                                 judgements
     top1000.dev, triples.train.small.tsv, qas.search.jsonl             by-product
     README.md, readmefr.z, dtds/fr94dtd                                notes
@@ -25,14 +25,17 @@ SPLITS = frozenset({"train", "dev", "test", "val", "valid", "validation", "eval"
 _WORDS: dict[Role, re.Pattern[str]] = {
     "judgements": re.compile(r"[a-z]*qrels?|rels?|judge?ments|relevance"),
     "by-product": re.compile(r"runs?|[a-z]*triples|qas|candidates|negatives|ranked|instructions?"),
-    "topics": re.compile(r"[a-z]*queries|query|qry|topics|questions|claims"),
+    "topics": re.compile(r"[a-z]*queries|query|qry|(?:dev|test|train)?topics|questions|claims"),
     "corpus": re.compile(r"corpus|collection|docs|documents|passages"),
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TOP_RESULTS = re.compile(r"(?<![a-z])top10{2,3}(?![0-9])", re.IGNORECASE)
+# Among other words, as in `topic_model.jsonl`, the singular says nothing.
+_ONE_TOPIC = re.compile(r"(?:topic|question)(?:[._-](?:dev|test|train))?\.", re.IGNORECASE)
 # Most paths have none of those words, and one search shows that at a fraction of the cost.
 _ANY_WORD = re.compile(
-    "|".join(pattern.pattern.replace("[a-z]*", "") for pattern in _WORDS.values()) + "|top10"
+    "|".join(pattern.pattern.replace("[a-z]*", "") for pattern in _WORDS.values())
+    + "|top10|topic|question"
 )
 _NOTES = re.compile(
     r"""(?:^|/)(?:
@@ -64,6 +67,8 @@ def role_of(path: str) -> Role | None:
         return "by-product"
     if role := _role_among(words_of(name)):
         return role
+    if _ONE_TOPIC.match(name):
+        return "topics"
     for folder in reversed(folders):
         words = words_of(folder)
         # A folder such as `natural-questions` is named for the whole collection.

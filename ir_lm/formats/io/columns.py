@@ -5,12 +5,13 @@ dicts. Each gives a large input as many tables, one after another.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ir_lm.errors import InputError
 from ir_lm.formats.io.ids import as_ids
 from ir_lm.formats.io.keys import find_keys
+from ir_lm.formats.io.nested import with_nested
 from ir_lm.messages import listed, shown
 from ir_lm.records import Origin
 
@@ -43,6 +44,11 @@ class InputTable:
         origin = self.origin.part(rows)
         return InputTable(columns, size, origin, self.separator, self.is_plain, self.are_records)
 
+    def with_nested(self, names: Iterable[object]) -> "InputTable":
+        """Give a column of its own to what each dotted name, such as `query.id`, means."""
+        columns = with_nested(self.columns, map(str, names))
+        return self if columns is self.columns else replace(self, columns=columns)
+
     def ids(self, name: Any) -> list[str]:
         """Return a column as ids, or refuse the first value that is none."""
         return as_ids(self.columns[name], self.origin)
@@ -61,6 +67,8 @@ class InputTable:
             return found[0] if found else by_number[text]
         for names in usual:
             found = find_keys(self.columns, names)
+            # MongoDB's `_id` is an object, and so is no rival of a record's own id.
+            found = [name for name in found if not isinstance(self.columns[name][0], dict)] or found
             if len(found) > 1:
                 raise self.refusal(f"has both {found[0]!r} and {found[1]!r}", spelt_option)
             if found:
@@ -76,6 +84,18 @@ class InputTable:
 def numbered(width: int) -> tuple[str, ...]:
     """Name the columns of a table that has no header."""
     return tuple(str(number) for number in range(1, width + 1))
+
+
+def counts_rows(values: Sequence[object], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether there are several values, and they count up from one of the `starts`."""
+    return len(values) > 1 and any(
+        all(str(value) == str(row) for row, value in enumerate(values, start)) for start in starts
+    )
+
+
+def is_pandas_header(cells: Sequence[str]) -> bool:
+    """Whether a row is `0, 1, 2 …`, as pandas calls the columns that have no names."""
+    return counts_rows(cells, starts=[0])
 
 
 def all_names(roles: Iterable[UsualNames]) -> list[str]:

@@ -5,6 +5,8 @@ These objects are known by their attributes, so that no library need be imported
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count, islice
 from typing import Any
 
 from ir_lm.errors import InputError, require
@@ -94,8 +96,20 @@ def parquet_tables(source: ByteSource) -> Iterator[InputTable]:
     parquet = require("pyarrow.parquet", "parquet")
     with source.seekable() as stream, unpacking(source.name):
         file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        indexes = _counting_indexes(file.schema_arrow)
         for rows in _decoded_rows(file):
-            yield from frame_tables(rows, source.name)
+            for table in frame_tables(rows, source.name):
+                columns = {name: list(islice(index, table.size)) for name, index in indexes.items()}
+                yield replace(table, columns={**columns, **table.columns})
+
+
+def _counting_indexes(schema: Any) -> dict[str, Iterator[int]]:
+    """The values of a named index such as 1, 2, 3, which pandas keeps only in the schema."""
+    return {
+        index["name"]: count(index["start"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", ())
+        if isinstance(index, dict) and index["name"]
+    }
 
 
 def _decoded_rows(file: Any) -> Iterator[Any]:

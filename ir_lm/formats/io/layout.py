@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
@@ -16,6 +16,7 @@ BLANKS = " "
 
 _ROWS_SAMPLED = 20
 """How many rows are looked at. A title and a few remarks may stand above the header."""
+_QUOTED_NUMBER = re.compile(r'"[0-9]+"')
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,18 @@ def find_header(
             cells = [cell.strip() for cell in next(parser, [])]
             is_parted = len(cells) > 1 or set(separators).isdisjoint(text)
             if is_parted and is_header(cells):
-                return Layout(separator, tuple(cells), range(line, line + parser.line_num))
+                layout = Layout(separator, tuple(cells), range(line, line + parser.line_num))
+                below = lines[layout.header.stop - 1 :]
+                return _as_r_writes(layout, below) if text.startswith('"') else layout
     return None
+
+
+def _as_r_writes(layout: Layout, below: list[str]) -> Layout:
+    """R quotes all text, also between spaces, and has no name for its column of row numbers."""
+    row = next(csv.reader(below, delimiter=layout.separator), [])
+    if len(row) == len(layout.names) + 1 and row[-1] and _QUOTED_NUMBER.match(below[0]):
+        layout = replace(layout, names=("", *layout.names))
+    return replace(layout, quotes="strict") if layout.separator == BLANKS else layout
 
 
 def find_separator(rows: Collection[str], separators: str) -> str:

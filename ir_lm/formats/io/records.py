@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ir_lm.errors import InputError, OnBroken, stop
+from ir_lm.errors import InputError, OnBroken, notices, stop
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.sources import LineBlock, TextSource
-from ir_lm.messages import LONGEST_SHOWN, shown
+from ir_lm.messages import LONGEST_SHOWN, listed, shown
 from ir_lm.records import Origin
 
 MAX_NESTING = 100
@@ -85,6 +85,26 @@ def holds_records(value: object) -> bool:
     return isinstance(value, list) and set(map(type, value)) == {dict}
 
 
+def only_array(whole: Record, source: str) -> list[Record] | None:
+    """Open up an object such as `{"version": 2, "queries": [...]}`, and name what is left out."""
+    keys = [key for key, value in whole.items() if holds_records(value)]
+    if len(keys) != 1:
+        return None
+    if others := [key for key in whole if key not in keys]:
+        notices.warning("%s: read %s and left out %s", source, shown(keys[0]), listed(others))
+    return list(whole[keys[0]])
+
+
+def refuse_columns(whole: Record, source: str) -> None:
+    """Stop if each key maps the same row numbers to values, as in `{"text": {"0": "..."}}`."""
+    if holds_records(list(whole.values())):
+        rows, *others = (column.keys() for column in whole.values())
+        if rows and all(map(str.isdigit, rows)) and all(rows == other for other in others):
+            problem = "holds a table column by column; save it row by row"
+            remedy = 'as pandas does with to_json(orient="records")'
+            raise InputError.at(source, None, f"{problem}, {remedy}")
+
+
 def read_records(source: TextSource) -> Iterator[Records]:
     """Read the objects that stand alone or in an outermost array, many at a time."""
     if is_json_lines(source.head):
@@ -96,6 +116,8 @@ def read_records(source: TextSource) -> Iterator[Records]:
 def block_records(source: TextSource, block: LineBlock, broken: OnBroken) -> Iterable[Records]:
     """Read a block of JSON Lines. If it has a fault, each line is tried on its own."""
     if decoded := _decoded(block, _decode_lines):
+        if block.lines.start == 1:  # Only the scanner sees a repeated key.
+            next(_JsonScanner(source, [block.data]).records())
         return [decoded]
     with suppress(InputError):
         scanner = _JsonScanner(source, [block.data], block.lines.start)
@@ -167,11 +189,27 @@ def _decoded(block: LineBlock, decode: Callable[[bytes], list[Any]]) -> Records 
     return Records(rows, Origin(block.source, lines), is_plain=True)
 
 
+def _without_repeats(members: list[tuple[str, Any]]) -> Record:
+    """An object's members as a dict, or a `KeyError` if that would lose a value."""
+    record = dict(members)
+    if len(record) < len(members):
+        for key, value in members:
+            if value is not record[key] and value != record[key]:
+                raise KeyError(key)
+    return record
+
+
+_decode_checked = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats).raw_decode
+
+
 class _JsonScanner:
     """Takes objects one at a time from a stream of any length, and says where one is faulty.
 
     It holds only a chunk or so of the text. A record that runs past the end of that fails to
     decode, and is tried again with more.
+
+    Looking for repeated keys is slow, so only a file's first object is checked. That one is either
+    the whole file, whose keys may be ids, or shows what the program that wrote the file does.
     """
 
     def __init__(self, source: TextSource, chunks: Iterable[bytes], line: int = 1) -> None:
@@ -180,6 +218,7 @@ class _JsonScanner:
         self._text = ""
         self._position = 0  # In the text in hand.
         self._line = line  # Of that position, in the file.
+        self._decode = _decode_checked if line == 1 else _decode_object
 
     def records(self) -> Iterator[FoundRecord]:
         """Read each object that stands alone or in an outermost array."""
@@ -243,16 +282,20 @@ class _JsonScanner:
             raise self._error(f"expected a JSON object like {example}, not {shown(start)}")
         while True:
             try:
-                record, end = _decode_object(self._text, self._position)
+                record, end = self._decode(self._text, self._position)
                 break
             except json.JSONDecodeError as error:
                 self._read_past(error)
+            except KeyError as error:
+                problem = f"an object has the key {shown(error.args[0])} twice; keep one"
+                raise self._error(problem) from None
             except RecursionError:
                 raise self._error(TOO_DEEP) from None
             except ValueError:
                 raise self._error("a number has too many digits") from None
         found = record, self._line, self._size_up_to(end)
         self._advance(end)
+        self._decode = _decode_object
         return found
 
     def _size_up_to(self, end: int) -> int:

@@ -319,7 +319,7 @@ class TextSource:
 
         Reads grow with it, so a parser that starts a long record over takes linear time.
         """
-        self._next_size = max(self._next_size, min(size // 2, MAX_RECORD_BYTES - size))
+        self._next_size = max(self._next_size, min(size, MAX_RECORD_BYTES - size))
 
     @cached_property
     def _first_stored(self) -> bytes:

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ir_lm.errors import InputError, OnBroken, stop
+from ir_lm.errors import InputError, OnBroken, notices, stop
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.ids import has_surrogate
 from ir_lm.formats.io.layout import BLANKS, Layout
 from ir_lm.formats.io.sources import LineBlock
+from ir_lm.options import option
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -29,7 +30,8 @@ _OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
 """A cell whose quotation mark is not closed, and which may therefore go on."""
 
 _QUOTED_CELL = re.compile(rf'{_OPEN_CELL.pattern}"')
-_LINE_WITHOUT_TAB = re.compile(r"\n[^\t\n]+(?:\n|\Z)")
+_NO_ROW = re.compile(r"\n(?:[^\t\n]+(?:\n|\Z)|\t++[^\n])")
+"""A line without a tab, or one that is indented with tabs."""
 _CUT_SHORT = "unexpected end of data"
 """What the `csv` module says if the lines end inside a quoted cell."""
 
@@ -77,7 +79,7 @@ def split_rows(
         rows = zip(block.lines, map(partial(_words, layout=layout), lines), strict=True)
         used = len(lines)
     else:
-        rows, used = _split_tsv(lines, block.lines, may_go_on, layout)
+        rows, used = _split_tsv(lines, block, may_go_on, layout)
     if has_surrogate(text):
         rows = _decodable(rows, block.source, broken)
     return kept_rows(rows, layout), used
@@ -154,11 +156,12 @@ def _split_csv(
 
 
 def _split_tsv(
-    lines: list[str], numbers: range, may_go_on: bool, layout: Layout
+    lines: list[str], block: LineBlock, may_go_on: bool, layout: Layout
 ) -> tuple[list[Row], int]:
     rows = []
     used = 0
     tried_until = 0  # Trying no line twice as part of a quoted cell keeps the time linear.
+    doubtful_lines = []
     while used < len(lines):
         cells = lines[used].split("\t")
         height = 1
@@ -169,15 +172,23 @@ def _split_tsv(
                 parser = _parser(lines, used, "\t")
                 try:
                     quoted_cells = next(parser)
-                    if not any(map(_spans_rows, quoted_cells)):
+                    if any(map(_spans_rows, quoted_cells)):
+                        doubtful_lines.append(block.lines[used])
+                    else:
                         cells = quoted_cells
                         height = parser.line_num
                 except csv.Error as error:
                     if str(error) == _CUT_SHORT and may_go_on:
                         break
                 tried_until = used + parser.line_num - 1
-        rows.append((numbers[used], cells))
+        rows.append((block.lines[used], cells))
         used += height
+    # Large collections without a header, such as MS MARCO, have many stray marks and no quoting.
+    if doubtful_lines and layout.header and layout.quotes == "whole cells":
+        notices.warning(
+            f"{block.source}, line {doubtful_lines[0]}: took the lines between two quotation marks"
+            f" for rows; if they are one cell of a document, give {option('format', 'csv')}"
+        )
     return rows, used
 
 
@@ -199,4 +210,4 @@ def _parser(lines: list[str], start: int, separator: str) -> "Reader":
 def _spans_rows(quoted: str) -> bool:
     """Whether the lines between two quotation marks are all rows in their own right."""
     last_line = quoted.rpartition("\n")[2]
-    return "\n" in quoted and "\t" in last_line and not _LINE_WITHOUT_TAB.search(quoted)
+    return "\n" in quoted and "\t" in last_line and not _NO_ROW.search(quoted)

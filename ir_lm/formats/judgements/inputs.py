@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ir_lm.errors import InputError
-from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.columns import InputTable, UsualNames, all_names
 from ir_lm.formats.io.frames import (
     frame_tables,
     is_frame,
@@ -16,8 +16,16 @@ from ir_lm.formats.io.frames import (
     parquet_tables,
     with_named_index,
 )
+from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import BLANKS, Layout
-from ir_lm.formats.io.records import Record, Records, holds_records, is_json, read_records
+from ir_lm.formats.io.records import (
+    Record,
+    Records,
+    holds_records,
+    is_json,
+    read_records,
+    refuse_columns,
+)
 from ir_lm.formats.io.sources import ByteSource, TextSource, open_bytes, source_name
 from ir_lm.formats.io.tables import read_tables
 from ir_lm.messages import shown
@@ -30,8 +38,22 @@ QUERY_COLUMNS = (
     *("querynum", "querynumber", "topicnum", "topicnumber"),
 )
 """The names that can only mean a query's id."""
+ID_NAMES: dict[str, UsualNames] = {
+    "query": [QUERY_COLUMNS, ("questionid",), ("query", "topic")],
+    "document": [
+        ("docno",),  # Beside this, PyTerrier has its own number for the document in `docid`.
+        ("docid", "corpusid", "documentid", "passageid", "pid", "did"),
+        ("docnum", "docnumber", "documentnumber"),
+        ("document", "doc"),
+    ],
+}
+"""What judgements and runs may call the columns of their two ids."""
+ANY_ID_NAME = all_names(ID_NAMES.values())
+PANDAS_HEADER = "seems to be the header that pandas writes for columns without names; delete it"
 
 _ROWS_AT_ONCE = 4096
+MOST_COLUMNS_SEEN = 16
+"""Beyond so many, an object's keys are ids."""
 
 
 @contextmanager
@@ -61,6 +83,8 @@ def open_tables(
 def json_tables(source: TextSource) -> Iterator[InputTable]:
     """The records of a JSON file, with `{"queries": [...]}` opened up."""
     for records in read_records(source):
+        if find_keys(islice(records.rows[0], MOST_COLUMNS_SEEN), [*QUERY_COLUMNS, "query", "id"]):
+            refuse_columns(records.rows[0], source.name)
         for table in records.tables():
             columns = list(table.columns.values())
             if len(columns) != 1 or not all(map(holds_records, columns[0])):

@@ -1,13 +1,16 @@
 """Reading relevance judgements: TREC's four columns, BEIR's three, SMART's pairs, and JSON."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
-from typing import Literal, get_args
+from functools import partial
+from itertools import chain, repeat
+from typing import Any, Literal, get_args
 
 from ir_lm.errors import InputError, ParameterError, notices
 from ir_lm.formats.io.columns import InputTable
+from ir_lm.formats.io.keys import folded
 from ir_lm.formats.io.layout import BLANKS, Layout
 from ir_lm.formats.io.smart import smart_id
 from ir_lm.formats.io.sources import TextSource, source_name
@@ -16,7 +19,14 @@ from ir_lm.formats.io.spreadsheets import spreadsheet_remark
 from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.folders import files_of
 from ir_lm.formats.judgements.inputs import text_tables
-from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
+from ir_lm.formats.judgements.pair_records import has_column_names
+from ir_lm.formats.judgements.pairs import (
+    PairFormat,
+    PairReader,
+    Picks,
+    as_number,
+)
+from ir_lm.messages import shown
 from ir_lm.options import option, options_of
 from ir_lm.records import Origin
 
@@ -27,9 +37,10 @@ Grades = Literal["auto", "given", "cranfield"]
 _GRADE_NAMES = [
     ("relevance", "rel", "grade", "judgement", "judgment", "relevancy"),
     ("label",),
-    ("relevant", "rating"),
+    ("relevant", "isrelevant", "rating"),
     ("score",),
 ]
+_NOT_BESIDE_GRADES = re.compile("^rank$|relevan|judge?(?:d|ment)|label|grade")
 _NAMES_BY_WIDTH = {
     2: ("query", "document"),
     3: ("query", "document", "grade"),
@@ -84,7 +95,9 @@ def read_qrels(
     reader = PairReader(_FORMAT, columns)
     name = _FORMAT.name
     tables: Iterable[InputTable]
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) and has_column_names(source):
+        tables = reader.read([source], encoding)
+    elif isinstance(source, Mapping):
         tables = [reader.nested(source.items(), name)]
     elif isinstance(source, str | os.PathLike):
         files = files_of("judgements", source, split)
@@ -159,7 +172,17 @@ def _mapped(table: InputTable, change: Callable[[str], str], names: list[str]) -
     return replace(table, columns=dict(zip(_NAMES_BY_WIDTH[len(names)], columns, strict=True)))
 
 
-_FORMAT = PairFormat("the judgements", {"grade": _GRADE_NAMES}, 1, _without_header)
+def _check_grade(table: InputTable, found: Mapping[str, Any]) -> None:
+    """BEIR calls its grades `score`, but so does a run to which someone has added judgements."""
+    rivals = [name for name in table.columns if _NOT_BESIDE_GRADES.search(folded(name))]
+    if folded(found.get("grade")) == "score" and rivals:
+        problem = f"beside {shown(rivals[0])}, the score may be a run's and not the grade"
+        raise table.refusal(problem, option("columns", {"grade": "NAME"}))
+
+
+_FORMAT = PairFormat(
+    "the judgements", {"grade": _GRADE_NAMES}, partial(repeat, 1), _without_header, _check_grade
+)
 
 
 def _collect(tables: Iterable[InputTable], source: str) -> Qrels:

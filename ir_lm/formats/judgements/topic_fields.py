@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ir_lm.errors import InputError, notices
 from ir_lm.formats.io.ids import has_surrogate
 from ir_lm.formats.io.keys import find_keys, folded
+from ir_lm.messages import listed, shown
 from ir_lm.options import option
 
 _SYNONYMS = {
@@ -24,6 +25,11 @@ _STAND_INS = {
     "question": ("description",),
 }
 """What other formats call a field."""
+_ASKING = (
+    *("query", "queries", "querystring", "searchquery", "searchterm", "searchterms"),
+    *("question", "questiontext", "q", "claim"),
+)
+"""Beside a field of such a name, a title or a text is as likely that of the answer."""
 _LONGER_FORMS = ("description", "summary", "narrative")
 
 TEXT_COLUMNS = (*_STAND_INS, *_SYNONYMS, "content", "summary")
@@ -53,11 +59,17 @@ def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str
     filled = [*dict.fromkeys(name for record in records for name in record if record[name])]
     if not filled:
         raise InputError.at(source, None, "none of the topics has any text")
-    cure = f"choose {option('field')} from {', '.join(filled):.200}"
-    names = map(_standard_name, asked_fields(field)) if field else _default_names(records, filled)
+    # Each field's name as the file spells it.
+    spelt = {_standard_name(name): str(name) for topic in topics for name in topic.fields}
+    outer = {name: _standard_name(spelt[name].partition(".")[0]) for name in filled}
+    cure = f"choose {option('field')} from {', '.join(map(spelt.__getitem__, filled)):.200}"
+    names = map(_standard_name, asked_fields(field)) if field else _default_names(records, outer)
     choices = []
     for name in names:
-        choices.append([other for other in (name, *_STAND_INS.get(name, ())) if other in filled])
+        # Nothing stands in for a field that the topics have as an object.
+        is_object = name not in filled and name in outer.values()
+        stand_ins = () if is_object else _STAND_INS.get(name, ())
+        choices.append([other for other in (name, *stand_ins) if other in filled])
         if not choices[-1]:
             raise InputError.at(source, None, f"the topics have no {field}; {cure}")
     if not field and len(choices) != 1:
@@ -68,6 +80,11 @@ def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str
         if has_surrogate(text):
             problem = "holds half of a character (a lone surrogate); remove it"
             raise InputError.at(source, topic.line, problem)
+    worded = [name for name, text in records[0].items() if _has_letter(text)]
+    others = [name for name in worded if records[0][name] not in texts[0]]
+    if others and not field:
+        unused = listed(map(spelt.__getitem__, others))
+        notices.info("%s: searched: %s; left out: %s", source, shown(spelt[choices[0][0]]), unused)
     empty = [topic.id for topic, text in zip(topics, texts, strict=True) if not text]
     if empty:
         notices.warning(
@@ -77,17 +94,19 @@ def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str
     return texts
 
 
-def _default_names(records: list[dict[str, str]], filled: list[str]) -> list[str]:
-    """The fields that may be the query. Unless there is just one, the user must choose."""
+def _default_names(records: list[dict[str, str]], filled: dict[str, str]) -> list[str]:
+    """The fields that may be the query. Unless there is just one, the user must choose.
+
+    `filled` maps each field that has any text to the object that it lies in, or else to itself.
+    """
     if "query" in filled:
         return ["query"]
-    # Beside a question, a title is as likely that of the page that answers it.
-    short = find_keys(filled, ["text", "title"])[:1]
-    short += find_keys(filled, ["content", "question"])
-    if short:
-        return short
     # A field that holds only numbers is a priority or the like.
     worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
+    short = find_keys(filled, ["text", "title"])[:1]
+    short += [name for name in worded if name == "content" or filled[name] in _ASKING]
+    if short:
+        return short
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]
     longer = find_keys(filled, ["description", "summary"])[:1]
     # Where the query's own field is there but empty, no unknown one takes its place.

@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ir_lm.errors import InputError, notices
-from ir_lm.formats.io.columns import Column, InputTable, all_names, numbered
+from ir_lm.formats.io.columns import (
+    Column,
+    InputTable,
+    all_names,
+    counts_rows,
+    is_pandas_header,
+    numbered,
+)
 from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.layout import (
@@ -18,16 +25,26 @@ from ir_lm.formats.io.layout import (
     find_separator,
     first_rows,
 )
+from ir_lm.formats.io.nested import as_list, flattened
+from ir_lm.formats.io.records import Records, holds_records, only_array
 from ir_lm.formats.io.sources import TextSource, suffix_of
 from ir_lm.formats.io.splitting import Row, kept_rows
 from ir_lm.formats.io.tables import as_table, read_rows
-from ir_lm.formats.judgements.inputs import COMMENT, QUERY_COLUMNS, trimmed, trimmed_cells
+from ir_lm.formats.judgements.inputs import (
+    COMMENT,
+    PANDAS_HEADER,
+    QUERY_COLUMNS,
+    trimmed,
+    trimmed_cells,
+)
 from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
 from ir_lm.messages import shown
 from ir_lm.options import option
+from ir_lm.records import Origin
 
 _ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "no"], ["topic"])
 """The names that the id's column may have, in lists from the surest to the vaguest."""
+_ARRAY_NAMES = ("queries", "topics", "questions")
 _OTHER_ID = re.compile(r"[a-z]([ _-]id|Id|[ _-]?ID)\Z")
 _REMARK = "# "
 """What starts a comment where a query may start a line."""
@@ -79,8 +96,7 @@ class TopicReader:
             return bool(self._text_names(cells)) and not _ID_FIRST.match(cells[0])
 
         def names_both(cells: list[str]) -> bool:
-            ids = find_keys(cells, [*all_names([_ID_COLUMNS]), str(self.id_field)])
-            return bool(ids) and names_text(cells)
+            return bool(self._id_names(cells)) and names_text(cells)
 
         def opens_file(cells: list[str]) -> bool:
             names_id = len(cells) > 1 and bool(find_keys(cells[:1], [*QUERY_COLUMNS, "id"]))
@@ -93,6 +109,9 @@ class TopicReader:
             # With only one known name, only the first line is sure not to be a topic.
             or find_header(head, opens_file)
         )
+
+    def _id_names(self, names: Iterable[str]) -> list[str]:
+        return find_keys(names, [*all_names([_ID_COLUMNS]), str(self.id_field)])
 
     def _text_names(self, names: Sequence[str]) -> list[str]:
         asked = [name for name in asked_fields(self.field) if name and not name.isdigit()]
@@ -136,8 +155,15 @@ class TopicReader:
         ids = [cells[0] for _, cells in rows]
         is_name = len(rows) > 2 and len(rows[0][1]) > 1 and not any(map(str.isdigit, ids[0]))
         if is_name and all(map(_may_be_id, ids[1:])):
-            cure = f"name its columns with {option('id_field')} and {option('field')}"
+            cure = f"give the names in it to {option('id_field')} and {option('field')}"
             raise InputError.at(source, rows[0][0], f"seems to be a header; {cure}")
+        if len(rows) > 1 and is_pandas_header(rows[0][1]):
+            raise InputError.at(source, rows[0][0], PANDAS_HEADER)
+        seconds = {cells[1] for _, cells in rows if len(cells) > 2 and _may_be_id(cells[1])}
+        if counts_rows(ids, starts=[0]) and len(seconds) == len(ids):
+            problem = f"the id could be the row's number or the next cell ({shown(rows[0][1][1])})"
+            cure = f"choose {option('id_field', '1')} or {option('id_field', '2')}"
+            raise InputError.at(source, rows[0][0], f"{problem}; {cure}")
         for first, (line, cells) in zip(ids, rows, strict=True):
             needs_digit = self.by_position or len(cells) == 1
             if len(first.split()) > 1 or (needs_digit and not _may_be_id(first)):
@@ -153,9 +179,12 @@ class TopicReader:
         for _, alike in groupby(tables, key=lambda table: list(table.columns)):
             stretch = list(alike)
             for table in stretch:
-                yield from self._topics(table, is_lone=len(stretch) == table.size == 1)
+                is_lone = table.are_records and len(stretch) == table.size == 1
+                has_inner = is_lone and self._holds_topics(table)
+                yield from self._topics_inside(table) if has_inner else self._topics(table)
 
-    def _topics(self, table: InputTable, *, is_lone: bool) -> Iterator[RawTopic]:
+    def _topics(self, table: InputTable) -> Iterator[RawTopic]:
+        table = table.with_nested([self.id_field])
         origin = table.origin
         id_name = table.find(_ID_COLUMNS, option("id_field"), self.id_field)
         has_other_id = any(_OTHER_ID.search(str(name)) for name in table.columns)
@@ -163,12 +192,6 @@ class TopicReader:
         is_plain = self.id_field is None and id_name != "_id" and folded(id_name) == "id"
         if is_plain and has_other_id and not self.by_position:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
-        has_names = id_name is not None or has_other_id or self._text_names(list(table.columns))
-        if table.are_records and is_lone and not has_names:
-            for key, (value,) in table.columns.items():
-                fields = value if isinstance(value, dict) else {"text": value}
-                yield RawTopic(origin.line(0), as_id(key, origin.describe(0)), _texts(fields))
-            return
         if id_name is None and not self.by_position:
             problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
             raise table.refusal(problem, option("id_field"))
@@ -178,30 +201,63 @@ class TopicReader:
             fields = {name: values[row] for name, values in others.items()}
             yield RawTopic(origin.line(row), identifier, _texts(fields))
 
+    def _holds_topics(self, table: InputTable) -> bool:
+        """Whether a lone record holds the topics, and is not one itself."""
+        names = list(table.columns)
+        if any(_OTHER_ID.search(str(name)) for name in names):
+            return False
+        arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
+        has_names = self._id_names(names) or self._text_names(names)
+        return any(map(holds_records, arrays)) or not has_names
+
+    def _topics_inside(self, table: InputTable) -> Iterator[RawTopic]:
+        """The topics of `{"topics": [...]}`, `{"7": "text"}` or `{"7": {"title": "text"}}`."""
+        whole = {key: value for key, (value,) in table.columns.items()}
+        place = table.origin.describe(0)
+        records = only_array(whole, table.origin.source)
+        # pandas may key records that have ids by the numbers of their rows.
+        values = list(whole.values())
+        if counts_rows(list(whole), [0]) and holds_records(values) and self._id_names(values[0]):
+            records = values
+        if records:
+            for inner in Records(records, Origin(place)).tables():
+                yield from self._topics(inner)
+            return
+        for key, value in whole.items():
+            if isinstance(value, list):
+                raise InputError.at(place, None, f"expected a query under {shown(key)}, not a list")
+            fields = value if isinstance(value, dict) else {"text": value}
+            yield RawTopic(table.origin.line(0), as_id(key, place), _texts(fields))
+
 
 def _may_be_id(cell: str) -> bool:
     return len(cell.split()) == 1 and _ID_FIRST.match(cell) is not None
 
 
 def _texts(record: Mapping[str, object]) -> dict[str, str]:
-    """The values as text. One that is missing, or is a list or the like, is empty."""
-    texts = {}
-    for name, value in record.items():
-        # NaN is how a table's empty cell is often written.
-        is_number = type(value) is int or (isinstance(value, float) and not math.isnan(value))
-        texts[name] = str(value) if is_number or isinstance(value, str) else ""
-    return texts
+    """The values as text, with dotted names for those inside objects."""
+    return {name: _text(value) for name, value in flattened(record).items()}
+
+
+def _text(value: object) -> str:
+    """A list of strings is joined. A value that is missing, or is of another kind, is empty."""
+    # NaN is how a table's empty cell is often written.
+    is_number = type(value) is int or (isinstance(value, float) and not math.isnan(value))
+    if is_number or isinstance(value, str):
+        return str(value)
+    return " ".join(item for item in as_list(value) or () if isinstance(item, str))
 
 
 def _for_topics(layout: Layout, *, is_query_first: bool) -> Layout:
     """A query may be a phrase, be missing, or start with # as an operator or a hashtag does."""
     comment = _REMARK if is_query_first else COMMENT
-    return replace(layout, quotes="phrases", fewest_cells=1, comment=comment)
+    layout = replace(layout, fewest_cells=1, comment=comment)
+    return layout if layout.quotes == "strict" else replace(layout, quotes="phrases")
 
 
 def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> list[Row]:
     """The trimmed cells of each row. Spaces and colons part a line into `most_cells` at most."""
-    if layout.separator in set(SEPARATORS):
+    if layout.separator in set(SEPARATORS) or layout.quotes == "strict":
         rows = read_rows(source, layout)
     else:
         lines = ((line, text) for line, text in source.lines() if line >= layout.header.stop)

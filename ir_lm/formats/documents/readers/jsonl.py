@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from ir_lm.errors import InputError, NoDocumentsError, notices
+from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.batches import rough_size
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.nested import with_nested
+from ir_lm.formats.io.keys import find_keys
+from ir_lm.formats.io.nested import flattened, with_nested
 from ir_lm.formats.io.records import (
     Record,
     Records,
@@ -17,10 +18,11 @@ from ir_lm.formats.io.records import (
     holds_records,
     is_json,
     is_json_lines,
+    only_array,
     read_records,
+    refuse_columns,
 )
 from ir_lm.formats.io.sources import TextSource
-from ir_lm.messages import listed, shown
 from ir_lm.records import DocumentBatch
 
 _MOST_EXPECTED_KEYS = 256
@@ -72,24 +74,17 @@ def _read_lone_object(found: Records, rules: KeyRules) -> Iterator[DocumentBatch
 
 def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]:
     """Open up `{"documents": [...]}`, `{"d1": {...}}` or `{"d1": "text"}`, and nothing else."""
-    array_keys = [key for key, value in whole.items() if holds_records(value)]
-    # A collection may have a title or a description of its own, but then it has no id.
-    is_titled_collection = not rules.id_keys(whole) and any(
-        rules.id_keys(whole[key][0]) and rules.text_keys(whole[key][0]) for key in array_keys
-    )
+    if rules.text_keys(whole):
+        refuse_columns(whole, source)
     columns = with_nested({key: [value] for key, value in whole.items()}, rules.options.text_fields)
-    if rules.text_keys(whole) and _holds_columns(whole):
-        problem = "holds a table column by column; save it row by row"
-        remedy = 'as pandas does with to_json(orient="records")'
-        raise InputError.at(source, None, f"{problem}, {remedy}")
-    if rules.text_keys(columns) and not is_titled_collection:
+    if rules.text_keys(columns) and not _is_titled_collection(whole, rules):
         return [whole]
-    if len(array_keys) == 1:
-        array_key = array_keys[0]
-        others = [key for key in whole if key != array_key]
-        if others:
-            notices.warning("%s: read %s and left out %s", source, shown(array_key), listed(others))
-        return list(whole[array_key])
+    parts = [value for value in whole.values() if isinstance(value, dict)]
+    # A search server's answer has its documents further down, as in `response.docs`.
+    may_be_answer = parts and not any(map(rules.text_keys, parts)) and not rules.id_keys(whole)
+    inner = only_array(whole, source) or (may_be_answer and only_array(flattened(whole), source))
+    if inner:
+        return inner
     if holds_records(list(whole.values())):
         return [
             record if rules.id_key(record) else {"id": key, **record}
@@ -100,19 +95,18 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
     return [whole]
 
 
+def _is_titled_collection(whole: Record, rules: KeyRules) -> bool:
+    """A collection may have a title of its own, and an id too if it says that it has documents."""
+    keys = find_keys(whole, ["documents", "docs", "corpus"]) if rules.id_keys(whole) else whole
+    firsts = (whole[key][0] for key in keys if holds_records(whole[key]))
+    return any(rules.id_keys(first) and rules.text_keys(first) for first in firsts)
+
+
 def _holds_texts_by_id(whole: Record, rules: KeyRules) -> bool:
     """Only a digit tells ids from the keys of one record that has unfamiliar ones."""
     if not whole or rules.options.id_field or rules.options.text_fields:
         return False
     return all(type(text) is str and any(map(str.isdigit, key)) for key, text in whole.items())
-
-
-def _holds_columns(whole: Record) -> bool:
-    """Whether each key maps the same row numbers to values, as in `{"text": {"0": "..."}}`."""
-    if not holds_records(list(whole.values())):
-        return False
-    rows, *other_rows = (column.keys() for column in whole.values())
-    return bool(rows) and all(map(str.isdigit, rows)) and all(rows == other for other in other_rows)
 
 
 FORMAT = TextFormat(

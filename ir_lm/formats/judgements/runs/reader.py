@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,18 @@ from ir_lm.arrays import Float64Array
 from ir_lm.errors import InputError
 from ir_lm.formats.io.columns import InputTable
 from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_key
 from ir_lm.formats.io.layout import Layout
 from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.io.splitting import ITERATIONS, Row, split_rows
 from ir_lm.formats.io.tables import as_table
 from ir_lm.formats.judgements.inputs import text_tables
+from ir_lm.formats.judgements.pair_records import refuse_series_of_numbers
 from ir_lm.formats.judgements.pairs import (
     PairFormat,
     PairReader,
     Picks,
     as_number,
-    refuse_series_of_numbers,
 )
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
 from ir_lm.formats.judgements.runs.by_columns import regular_table
@@ -36,6 +37,7 @@ _TREC_NAMES = ("query", "Q0", "document", "rank", "score")
 _RANKED_NAMES = ("query", "document", "rank", "score", "")
 """The columns of ColBERT, whose last is a label, if it is there. MS MARCO has the first three."""
 _EXPECTED = "expected 'query Q0 document rank score tag'"
+_ROWS_SAMPLED = 200
 _THE_RUN = "the run"
 """What messages call a run that has no file."""
 
@@ -69,7 +71,7 @@ def read_run(
     >>> run["7"].ids, run["7"]["a"]
     (['b', 'a'], -2.5)
     """
-    reader = PairReader(PairFormat(_THE_RUN, _VALUE_NAMES, None, _without_header), columns)
+    reader = PairReader(_FORMAT, columns)
     run = RunBuilder(source_name(source) if isinstance(source, str | os.PathLike) else _THE_RUN)
     with progress.task("Reading the run") as advance:
         for table in reader.read(source, encoding):
@@ -84,6 +86,10 @@ def _without_header(source: TextSource, layout: Layout, first: Row) -> Iterator[
     width = len(cells)
     is_labelled = width == 5 and cells[2] == "1" and not cells[3].isdigit()
     if width >= len(_TREC_NAMES) and not is_labelled:
+        if cells[4] == "1" and as_number(cells[3]) % 1 > 0:
+            named = option("columns", {"query": 1, "document": 3, "score": 4})
+            problem = f"{_EXPECTED}, but the score seems to come before the rank; give {named}"
+            raise InputError.at(source.name, line, problem)
         names = (*_TREC_NAMES, "tag")
         layout = replace(layout, names=names, further_cells="joined", fewest_cells=len(_TREC_NAMES))
         return _trec_tables(source, layout)
@@ -139,7 +145,37 @@ def _counting_up(tables: Iterable[InputTable]) -> Iterator[InputTable]:
 def _not_ranked() -> str:
     problem = f"{_EXPECTED}, or 'query document rank', best first and ranked from 1"
     named = option("columns", {"query": 1, "document": 2, "score": 3})
-    return f"{problem}; add the header 'query_id doc_id score', or name the columns, as in {named}"
+    cure = f"add the header 'query_id doc_id score', or name the columns, as in {named}"
+    return f"{problem}; {cure}, with rank in place of score if the lowest number is the best"
+
+
+def _check_scores(table: InputTable, found: Mapping[str, Any]) -> None:
+    """Refuse scores that are lowest at the first rank, as distances are."""
+    rank_name = find_key(table.columns, ["rank"])
+    if rank_name is None or "score" not in found:
+        return
+    sample = table.part(slice(_ROWS_SAMPLED)).columns
+    ranks = map(as_number, sample[rank_name])
+    scores = map(as_number, sample[found["score"]])
+    rows = zip(sample[found["query"]], ranks, scores, strict=True)
+    slopes = [
+        (next_rank - rank) * (next_score - score)
+        for (query, rank, score), (next_query, next_rank, next_score) in pairwise(rows)
+        if query == next_query
+    ]
+    if sum(slope > 0 for slope in slopes) > 1 and not any(slope < 0 for slope in slopes):
+        by_rank = option("columns", {"rank": rank_name})
+        by_score = option("columns", {"score": found["score"]})
+        problem = f"the ranks put the lowest scores first; choose {by_rank} or {by_score}"
+        raise InputError.at(table.origin.source, None, problem)
+
+
+def _counting_down(count: int) -> range:
+    """The scores of documents that are only listed, best first."""
+    return range(count, 0, -1)
+
+
+_FORMAT = PairFormat(_THE_RUN, _VALUE_NAMES, _counting_down, _without_header, _check_scores)
 
 
 def _add_table(table: InputTable, run: RunBuilder) -> None:

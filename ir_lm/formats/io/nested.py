@@ -10,7 +10,7 @@ from typing import Any
 from ir_lm.formats.io.keys import find_key
 
 _DEEPEST = 5
-"""How far down `leaves` looks, since an object may hold itself."""
+"""How far down a record is looked into, since an object may hold itself."""
 _ITEMS_SAMPLED = 8
 """How many items of a list `leaves` looks at, since one may be an embedding."""
 
@@ -55,6 +55,17 @@ def as_list(value: Any) -> Sequence[Any] | None:
     if isinstance(value, list | tuple):
         return value
     return value.tolist() if getattr(value, "ndim", None) == 1 else None
+
+
+def flattened(record: Mapping[Any, Any], depth: int = _DEEPEST) -> dict[Any, Any]:
+    """Put what a record's objects hold under dotted keys, in place of the objects."""
+    flat: dict[Any, Any] = {}
+    for key, value in record.items():
+        if depth and isinstance(value, dict):
+            flat |= {f"{key}.{inner}": item for inner, item in flattened(value, depth - 1).items()}
+        else:
+            flat[key] = value
+    return flat
 
 
 def leaves(key: str, value: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
