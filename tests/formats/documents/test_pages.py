@@ -105,6 +105,38 @@ def test_markdown(markup, title, text, page):
     assert page("p.md", markup) == (title, text)
 
 
+@pytest.mark.parametrize("lead", ["", "Paste the ", "<div>\nPaste the ", "> "])
+@pytest.mark.parametrize(
+    "words",
+    [
+        *('<script src="widget.js">', "<script>", '<style type="text/css">', "<iframe src=a>"),
+        *("<textarea>", "<title>", "<plaintext>", "<template>", "<nav>", "<!-- a", "<?php"),
+        *("<![CDATA[", '<a href="b', "<repo-url>", "<api key>"),
+    ],
+)
+def test_a_tag_that_markdown_never_closes_is_text(lead, words, page):
+    later = "<script>no()</script>\n\n<iframe src=b>\n\n</iframe>\n\n<!-- no -->\n\nlast"
+    markup = f"{lead}{words}\n\n## Billing\n\n[refunds](no)\n\n{later}"
+    shown = "Paste the " * ("Paste" in lead) + words
+    assert page("p.md", markup) == ("Billing", f"{shown} refunds last")
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("before\n\n<main>\ninside\n</main>\n\nafter", "before inside after"),
+        ('<div role="navigation">\n\na <span hidden="">b\n\nc', "a b c"),
+        ("<Tabs>\n\na<br>b<img src=c>d<Icon/>un<wbr>cut\n\n</Tabs>", "a b d uncut"),
+        ("<style>\n\np {}\n</style>\n\n<!--\n\nno\n-->\na <!-- <b> --> b", "a b"),
+        ("|a|b|\n|-|-|\n|`c|d`|e [f](no)|\n|g|\n|h\\|i|j|", "a b `c d` e f g h|i j"),
+        ("> a|b\n> -|-\n> c|d|e", "a b c d e"),
+        ("a[^1] [b]\n\n[b]: no\n[^1]: Wikipedia", "a[^1] b [^1]: Wikipedia"),
+    ],
+)
+def test_markdown_loses_no_prose_and_gains_no_markup(markup, text, page):
+    assert page("p.md", markup) == ("", text)
+
+
 def test_front_matter_is_metadata_and_keeps_its_values(read):
     settings = (
         "# a comment\nTitle: >\n  Owls:\n  a life\nid: 4\ntags: [a, 'b, c']\nby: {name: Ada}\n"

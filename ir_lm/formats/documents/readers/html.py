@@ -102,8 +102,11 @@ def _depth_of_divs(markup: bytes) -> int:
     return max(accumulate(steps), default=0)
 
 
-def parse_html(markup: bytes, *, titled_by_heading: bool = False) -> Page:
-    """Parse UTF-8, with no limit on time. The title is the `<title>`, or the first heading."""
+def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = False) -> Page:
+    """Parse UTF-8, with no limit on time. The title is the `<title>`, or the first heading.
+
+    Unless the `whole` is wanted, a page that marks its main content gives only that.
+    """
     from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
     markup = _prepared(markup)
@@ -124,7 +127,7 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False) -> Page:
     if body is None:  # A page of frames has none.
         return Page("", title)
     selector = _unwanted_selector(lowered)
-    main_parts = _main_parts(body) if b"main" in lowered else []
+    main_parts = _main_parts(body) if not whole and b"main" in lowered else []
     texts = [_text(part, selector) for part in main_parts]
     # A script may have been meant to fill the main part, and then the rest is all there is.
     if not any(text for part, text in zip(main_parts, texts, strict=True) if part.tag != "h1"):

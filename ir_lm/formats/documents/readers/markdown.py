@@ -5,6 +5,7 @@ Markdown may hold any HTML, so it is rendered, and then read as HTML is.
 
 import html
 import re
+from collections import defaultdict
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,8 @@ from ir_lm.formats.io.sources import TextSource
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.rules_core import StateCore
     from markdown_it.token import Token
 
 MAX_BLOCK_DEPTH = 100
@@ -27,7 +30,23 @@ _FRONT_MATTER = re.compile(r"---[ \t]*+\n(?!\n)(.*?\n)??(?:---|\.\.\.)[ \t]*+(?:
 _SETTING = re.compile(r"^[\"']?\w[\w-]*+[\"']?:", re.MULTILINE)
 _RESERVED_KEYS = ("id", "path", "text")
 """Every page has these already, so in front matter they become `page.id` and so on."""
-_BARE_TAG = re.compile(r"<(?!(?:br|hr|li|p|wbr)>)(\w+)>", re.IGNORECASE)
+
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_LONG_BLOCK = re.compile(r"<(?:(script|pre|style|textarea)(?![^\s>])|!--|\?|!\[CDATA\[)", re.I)
+"""These open HTML that no blank line ends."""
+_BLOCK_ENDS = {"<!--": "-->", "<?": "?>", "<![cdata[": "]]>"}
+_TAG_OR_COMMENT = re.compile(
+    r"""(<!--(?:(?!<!--|-->).)*+-->|<(?!!--)[/!?a-z](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+>)""",
+    re.IGNORECASE | re.DOTALL,
+)
+_TAG_NAME = re.compile(r"<(/?)(?!wbr\b)(\w[^\s/>]*+)")
+_SHOWN_TAGS = "iframe noembed noframes plaintext script style textarea title xmp"
+"""GitHub too shows these as text."""
+_LONE_TAGS = {
+    "html_inline": ("br", "hr", "li", "p"),
+    "html_block": ("br", "hr", "li", "p", "center", "dd", "details", "div", "dt", "td", "th", "tr"),
+}
+"""These are meant as HTML even when they have neither attributes nor a closing tag."""
 
 
 def parse_markdown(text: str) -> Page:
@@ -44,7 +63,7 @@ def parse_markdown(text: str) -> Page:
             notice = f"its front matter is searched as text, since {error}"
             text = f"{front_matter[1]}\n{text[front_matter.end() :]}"
     title = _as_title(settings.pop("title", None))
-    page = parse_html(_rendered(text).encode(), titled_by_heading=not title)
+    page = parse_html(_rendered(text).encode(), titled_by_heading=not title, whole=True)
     return Page(page.text, title or page.title, settings, notice)
 
 
@@ -109,31 +128,94 @@ def _parser() -> "MarkdownIt":
         def normalizeLink(self, url: str) -> str:
             return ""
 
-    return AnyLinks("js-default", {"html": True, "maxNesting": MAX_BLOCK_DEPTH})
+    parser = AnyLinks("js-default", {"html": True, "maxNesting": MAX_BLOCK_DEPTH})
+    interrupted = ["paragraph", "reference", "blockquote"]
+    parser.block.ruler.at("html_block", _html_block, {"alt": interrupted})
+    parser.block.ruler.at("reference", _link_definition)
+    parser.core.ruler.after("block", "surplus_cells", _keep_surplus_cells)
+    return parser
+
+
+def _html_block(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+    """The parser's rule, except that what is never closed does not take in the rest of the file."""
+    from markdown_it.rules_block import html_block
+
+    if opening := _LONG_BLOCK.match(state.src, state.bMarks[line] + state.tShift[line]):
+        closing = _BLOCK_ENDS.get(opening[0].lower(), f"</{opening[1]}")
+        either = re.compile(f"({re.escape(closing)})|{re.escape(opening[0])}", re.IGNORECASE)
+        following = either.search(state.src, opening.end())
+        if not (following and following[1]):
+            return False
+    return html_block(state, line, end, silent)
+
+
+def _link_definition(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+    """The parser's rule, except that the word of a short footnote is not taken for an address."""
+    from markdown_it.rules_block import reference
+
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and reference(state, line, end, silent)
+
+
+def _keep_surplus_cells(state: "StateCore") -> None:
+    """Add to a row's last cell those that the header has no column for, which the parser drops."""
+    lines = state.src.split("\n")
+    cells: list[str] = []
+    for number, token in enumerate(state.tokens):
+        if token.type == "tr_open" and token.map:
+            cells = _CELL_BORDER.split(lines[token.map[0]].lstrip("> \t").removeprefix("|"))
+        elif token.type == "td_open":
+            del cells[:1]
+        elif token.type == "tr_close" and state.tokens[number - 1].type == "td_close":
+            state.tokens[number - 2].content += " ".join(["", *cells]).rstrip()
 
 
 def _rendered(text: str) -> str:
     parser = _parser()
     tokens = parser.parse(text)
+    _mend_html([token for token in tokens if token.type == "html_block"])
     for token in tokens:
         if token.nesting > 0 and token.level >= MAX_BLOCK_DEPTH - 1:
             raise ContentError(f"is nested over the limit of {MAX_BLOCK_DEPTH} deep")
-        _keep_words(token.children or [], token.content)
+        if token.children:
+            _keep_words(token.children)
     rendered: str = parser.renderer.render(tokens, parser.options, {})
     return rendered
 
 
-def _keep_words(tokens: list["Token"], paragraph: str) -> None:
+def _keep_words(paragraph: list["Token"]) -> None:
     """Make text of what an author means as words, and HTML would hide."""
-    closed = set(re.findall(r"</(\w+)", paragraph))
-    for token in tokens:
-        bare_tag = _BARE_TAG.fullmatch(token.content) if token.type == "html_inline" else None
-        if bare_tag and bare_tag[1] not in closed:  # As in "List<String>" or "the <title> tag".
-            token.type = "text"
-        elif token.type == "image":
+    _mend_html([token for token in paragraph if token.type == "html_inline"])
+    for token in paragraph:
+        if token.type == "image":
             words = "".join(child.content for child in token.children or [])
             token.type = "html_inline"
             token.content = f" {html.escape(words)} "
+
+
+def _mend_html(tokens: list["Token"]) -> None:
+    """Replace each tag that these tokens open and do not close, so that it hides nothing."""
+    contents = [_TAG_OR_COMMENT.split(token.content) for token in tokens]
+    unclosed: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
+    for pieces in contents:
+        pieces[::2] = [text.replace("<", "&lt;") for text in pieces[::2]]
+        for place, piece in enumerate(pieces):
+            if tag := _TAG_NAME.match(piece):
+                openings = unclosed[tag[2].lower()]
+                if tag[1]:
+                    del openings[-1:]
+                elif not piece.endswith("/>"):
+                    openings.append((pieces, place))
+                else:
+                    pieces[place] = "\n"
+    for name, openings in unclosed.items():
+        for pieces, place in openings:
+            # The others are words, as in "List<String>", "<api key>" or "the <title> tag".
+            is_markup = "=" in pieces[place] or name in _LONE_TAGS[tokens[0].type]
+            is_dropped = is_markup and name not in _SHOWN_TAGS.split()
+            pieces[place] = "\n" if is_dropped else html.escape(pieces[place])
+    for token, pieces in zip(tokens, contents, strict=True):
+        token.content = "".join(pieces)
 
 
 def _page_of_file(source: TextSource) -> Page:
