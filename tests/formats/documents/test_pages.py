@@ -1,6 +1,7 @@
 """The formats in which a file is one document: HTML, XML, Markdown, reST, PDF and Word."""
 
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -40,6 +41,7 @@ def test_html_gives_what_a_browser_shows(read):
         ("<a href=x>Home</a><A href=y>Shop</A>", "Home Shop"),
         ("<b><a href=x>Home</a></b><b><a href=y>Shop</a></b>", "Home Shop"),
         ("moon<sup><a href=#n>1</a></sup> sea<a href=#m><sup>2</sup></a>", "moon 1 sea 2"),
+        ("<i>Darwin</i><SUP class=n>1</SUP> <i>m</i><sup>2</sup> a<sup>b", "Darwin 1 m2 a b"),
         ("<td>a</td><td>b</td><my-card>c</my-card>d<button>e</button>", "a b c d e"),
         ('<img alt="x <b>y</b>" src=z><p data-x="<p>no">yes', "yes"),
         ("<svg><title>Bin</title><desc>d</desc><text>label</text></svg>", "label"),
@@ -82,6 +84,34 @@ def test_no_encoding_is_guessed(page):
     assert page("p.html", "<p>thé".encode("utf-16"), encoding="utf-16") == ("", "thé")
     with pytest.raises(UnreadableFileError, match="declares the encoding utf-8, but line 1"):
         page("p.html", b"<meta charset=utf-8>th\xe9")
+
+
+def word_runs(markup):
+    """A paragraph in which each character is a run, and what `<sup>` encloses is raised."""
+    styles = ["", '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr>']
+    runs = (
+        f"<w:r>{styles[number % 2]}<w:t>{character}</w:t></w:r>"
+        for number, piece in enumerate(re.split("</?sup>", markup))
+        for character in piece
+    )
+    return f"<w:p>{''.join(runs)}</w:p>"
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "xml", "rst", "docx"])
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Darwin<sup>2</sup>, Li<sup>1,2</sup> Acme<sup>TM</sup>", "Darwin 2, Li 1,2 Acme TM"),
+        ("10<sup>6</sup> 10<sup>2</sup> in 1859.<sup>12</sup>", "10 6 10 2 in 1859. 12"),
+        ("at <sup>1</sup>Oxford, <sup>14</sup>C", "at 1 Oxford, 14C"),
+        ("1<sup>st</sup> XIX<sup>e</sup> 5km<sup>2</sup> Ca<sup>2+</sup>", "1st XIXe 5km2 Ca2+"),
+    ],
+)
+def test_a_superscript_is_parted_unless_it_belongs_to_the_word(markup, text, suffix, page):
+    if suffix == "rst":
+        markup = markup.replace("<sup>", "\\ :sup:`").replace("</sup>", "`\\ ")
+    content = docx(word_runs(markup)) if suffix == "docx" else markup
+    assert page(f"p.{suffix}", content) == ("", text)
 
 
 def test_xml_keeps_all_its_text(page):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ir_lm.formats.documents.declaration import BinaryFormat, Page, page_reader, whole_bytes
-from ir_lm.formats.documents.readers.html import as_lines
+from ir_lm.formats.documents.readers.html import LOWERED, RAISED, as_lines
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
 
@@ -30,7 +30,7 @@ _PROPERTIES_PART = "docProps/core.xml"
 
 _CHARACTERS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t", "noBreakHyphen": "-"}
 # Styles, tracked deletions, pronunciations, and the copy of a text box that is for old programs.
-_UNSEEN = {"pPr", "del", "moveFrom", "rt", "Fallback"}
+_UNSEEN = {"pPr", "rPr", "del", "moveFrom", "rt", "Fallback"}
 
 
 def word_page(data: bytes) -> Page:
@@ -56,11 +56,11 @@ def _parse_word(data: bytes) -> Page:
             title = _parsed(archive, _PROPERTIES_PART).findtext("{*}title", "").strip()
     heading = _title_paragraph(parts[0])
     if heading is not None:
-        typed = as_lines("".join(_texts(heading)))
+        typed = _text(heading)
         if title in ("", typed):
             title = typed
             heading.clear()
-    text = as_lines("".join(piece for part in parts for piece in _texts(part)))
+    text = _text(*parts)
     if not text and not title:
         raise ContentError("has no text; it is empty, or holds only pictures")
     return Page(text, title)
@@ -86,17 +86,30 @@ def _title_paragraph(document: "Element") -> "Element | None":
     return None
 
 
+def _text(*elements: "Element") -> str:
+    marked = "".join(piece for element in elements for piece in _texts(element))
+    return as_lines(marked.replace(LOWERED + RAISED, ""))  # A superscript too may be cut.
+
+
 def _texts(element: "Element") -> Iterator[str]:
-    name = element.tag.rpartition("}")[2]
+    namespace, _, name = element.tag.rpartition("}")
     if name == "t":
         yield element.text or ""
     elif name not in _UNSEEN:
         # A paragraph may lie in a text box in the middle of another, so it is parted on both sides.
-        yield _CHARACTERS.get(name, "")
+        is_raised = name == "r" and _is_superscript(element, namespace + "}")
+        yield RAISED if is_raised else _CHARACTERS.get(name, "")
         for child in element:
             yield from _texts(child)
         if name == "p":
             yield "\n"
+        elif is_raised:
+            yield LOWERED
+
+
+def _is_superscript(run: "Element", namespace: str) -> bool:
+    alignment = next(run.iter(f"{namespace}vertAlign"), None)
+    return alignment is not None and "superscript" in alignment.attrib.values()
 
 
 def _is_word(start: bytes) -> bool:

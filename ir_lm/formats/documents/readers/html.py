@@ -47,6 +47,20 @@ _PARTING_TAG = re.compile(
 _LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
 _FOOTNOTE_LINK = re.compile(rb"<(?=sup[^<>]*+><a\s|a\s[^<>]*+><sup)")
 
+RAISED = "\x0e"
+LOWERED = "\x0f"
+"""Readers put a superscript between these marks, which `as_lines` takes out."""
+_SUPERSCRIPT_IN_WORD = re.compile(
+    rf"""{RAISED}(
+        (?<=[\dIVX].) (?:st|nd|rd|th|e|er|re|ère|ème)  # An ordinal.
+      | (?<=[^\W\d].) (?<![^\W\d]{{3}}.) (?:[23]|\d?[-+−])  # A unit such as km2, or an ion.
+      | (?<!\w.) \d++ (?=.[A-Z][a-z]?\b)  # An isotope.
+    ){LOWERED}""",
+    re.VERBOSE,
+)
+_SUPERSCRIPT_EDGE = re.compile(rf"{RAISED}(?<=\S.)|{LOWERED}(?=\w)")
+_SUPERSCRIPT_TAG = re.compile(rb"<(/?)sup(?=[\s>])", re.IGNORECASE)
+
 # These are taken out before parsing, except for the text in the group.
 _NEEDLESS = re.compile(
     r"""<(?:
@@ -121,7 +135,7 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
         element = tree.css_first("title:not(svg *)")  # An icon has a title too.
     title = ""
     if element:
-        title = element.text().strip()
+        title = as_lines(element.text())
         element.decompose(recursive=False)
     body = tree.body
     if body is None:  # A page of frames has none.
@@ -136,7 +150,10 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
 
 
 def as_lines(text: str) -> str:
-    """Drop blank lines, and the white space around the others."""
+    """Drop blank lines and the white space around the others, and part superscripts from words."""
+    if RAISED in text or LOWERED in text:
+        text = _SUPERSCRIPT_EDGE.sub(" ", _SUPERSCRIPT_IN_WORD.sub(r"\1", text))
+        text = text.replace(RAISED, "").replace(LOWERED, "")
     return "\n".join(filter(None, map(str.strip, text.split("\n"))))
 
 
@@ -145,7 +162,14 @@ def _prepared(markup: bytes) -> bytes:
     markup = b"".join(filter(None, _NEEDLESS.split(markup)))
     markup = _PARTING_TAG.sub(b"\n<", markup)
     markup = _LINK_BEFORE_LINK.sub(b"</a> ", markup)
-    return _FOOTNOTE_LINK.sub(b" <", markup) if b"<sup" in markup else markup
+    if b"<sup" in markup or b"<SUP" in markup:
+        markup = _FOOTNOTE_LINK.sub(b" <", markup)
+        markup = _SUPERSCRIPT_TAG.sub(_marked_tag, markup)
+    return markup
+
+
+def _marked_tag(tag: re.Match[bytes]) -> bytes:
+    return (LOWERED if tag[1] else RAISED).encode() + tag[0]
 
 
 def _main_parts(body: "LexborNode") -> list["LexborNode"]:

@@ -14,7 +14,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ir_lm.formats.documents.declaration import Page, TextFormat, page_reader, whole_text
-from ir_lm.formats.documents.readers.html import as_lines
+from ir_lm.formats.documents.readers.html import LOWERED, RAISED, as_lines
 from ir_lm.formats.io.parser_process import parse_within_limits
 from ir_lm.formats.io.sources import MAX_RECORD_BYTES, TextSource
 
@@ -52,7 +52,7 @@ def parse_rst(text: str) -> Page:
     if heading := document.next_node(nodes.title):
         title = "".join(_texts(heading))
         heading.parent.remove(heading)
-    return Page(as_lines("".join(_texts(document))), title.strip())
+    return Page(as_lines("".join(_texts(document))), as_lines(title))
 
 
 @cache
@@ -98,6 +98,8 @@ def _texts(node: "Node") -> Iterator[str]:
         yield node.astext()
     elif isinstance(node, nodes.problematic):
         yield _role_text(node.astext())
+    elif isinstance(node, nodes.superscript):
+        yield f"{RAISED}{node.astext()}{LOWERED}"
     elif isinstance(node, nodes.system_message):
         # What could not be parsed, such as a crooked table, is quoted in an error's message.
         for quoted in node.findall(nodes.literal_block):

@@ -30,7 +30,9 @@ def _text(markup: str) -> str:
 
 def _parting(tag: re.Match[str]) -> str:
     """What stands for a tag. Many kinds of XML borrow HTML's tags for the inside of a word."""
-    return "" if tag[2] in ("b", "em", "i", "span", "strong", "sub", "sup", "u") else "\n"
+    if tag[2] == "sup":
+        return html.LOWERED if tag[1] else html.RAISED
+    return "" if tag[2] in ("b", "em", "i", "span", "strong", "sub", "u") else "\n"
 
 
 FORMAT = TextFormat(
