@@ -46,6 +46,11 @@ _PARTING_TAG = re.compile(
 )
 _LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
 _FOOTNOTE_LINK = re.compile(rb"<(?=sup[^<>]*+><a\s|a\s[^<>]*+><sup)")
+# Styles set these apart. Other spans may lie inside a word, so only the class can tell.
+_LABEL_CLASSES = "badge|btn|chip|label|pill|tag"
+_LABEL = re.compile(rf"""<span class=["']?(?:{_LABEL_CLASSES})\b[^<>]*+>[^<]*+""".encode())
+_ICON = re.compile(rb"(<(?:i|span)\s(?=[^<>]*?material-(?:icons|symbols))[^<>]*+>)[\w\s]*+")
+"""Its text is the name of a picture, which a font draws in its place."""
 
 RAISED = "\x0e"
 LOWERED = "\x0f"
@@ -63,9 +68,9 @@ _SUPERSCRIPT_TAG = re.compile(rb"<(/?)sup(?=[\s>])", re.IGNORECASE)
 
 # These are taken out before parsing, except for the text in the group.
 _NEEDLESS = re.compile(
-    r"""<(?:
+    rf"""<(?:
         # Such spans only colour their text, yet in many pages they are most of the elements.
-        span[ ]class="[^"<>]*+"> ([^<]*+) </span>
+        span[ ]class="(?!{_LABEL_CLASSES})[^"<>]*+"> ([^<]*+) </span>
         # Generators put a mark beside a heading as a link to it, and one after a footnote.
       | a\s[^<>]*+> (?:¶|&para;|&\#182;|§|\#|🔗|↩︎|↩) </a>
         # XHTML lets these close themselves. In HTML they would take in the rest of the page.
@@ -74,14 +79,22 @@ _NEEDLESS = re.compile(
     re.VERBOSE,
 )
 _NEVER_TEXT = re.compile(
-    rb"<(script|style|title|nav|noscript|noframes|noembed|iframe|rp|rt|desc|metadata|annotation)\b"
+    rb"<(script|style|title|nav|noscript|noframes|noembed|iframe|rp|rt|desc|metadata|annotation"
+    rb"|mat-icon)\b"
 )
+_FOR_GOOD = ":not([id], [class], [role=tabpanel])"
+"""What a script can find by name is often a closed tab or the rest of a text, and so is kept."""
 _SELECTORS_BY_CLUE = {
     b"role": (
         "[role]:is([role=navigation], [role=search], [role=banner], [role=contentinfo],"
         " [role=menu], [role=menubar])"
     ),
-    b"hidden": "[hidden]:not([hidden=until-found]), [aria-hidden=true]:is(span, i, a, svg)",
+    b"hidden": (
+        "[hidden]:not([hidden=until-found], [role=tabpanel]),"
+        " [aria-hidden=true]:is(span, i, a, svg)"
+    ),
+    b"display:none": f'[style*="display:none" i]{_FOR_GOOD}',
+    b"display: none": f'[style*="display: none" i]{_FOR_GOOD}',
 }
 
 
@@ -159,7 +172,10 @@ def as_lines(text: str) -> str:
 
 def _prepared(markup: bytes) -> bytes:
     """The markup with less to parse, and with white space wherever words must part."""
+    if b"material-" in markup:
+        markup = _ICON.sub(rb"\1 ", markup)
     markup = b"".join(filter(None, _NEEDLESS.split(markup)))
+    markup = _LABEL.sub(rb" \g<0> ", markup)
     markup = _PARTING_TAG.sub(b"\n<", markup)
     markup = _LINK_BEFORE_LINK.sub(b"</a> ", markup)
     if b"<sup" in markup or b"<SUP" in markup:
