@@ -236,6 +236,21 @@ def test_rst_keeps_the_text_of_any_role_or_directive(page):
     assert page("p.rst", RST) == ("sea tides", text)
 
 
+def test_rst_applies_substitutions(page):
+    markup = (
+        "|Name|\n======\n\n|full| at |unknown| |logo|\n\n.. |name| replace:: Bilby\n"
+        ".. |full| replace:: |name| *Pro*\n.. |logo| image:: no.png"
+    )
+    assert page("p.rst", markup) == ("Bilby", "Bilby Pro at unknown")
+
+
+def test_rst_substitutions_do_not_swell(page):
+    levels = "".join(f".. |s{level + 1}| replace:: {f'|s{level}| ' * 10}\n" for level in range(30))
+    text = page("p.rst", f"|s30|\n\n.. |s0| replace:: ha\n{levels}")[1]
+    assert "ha" in text
+    assert len(text) < 50_000
+
+
 @pytest.mark.parametrize("lead", ["", "#. ", ":field: "])
 @pytest.mark.parametrize(
     "directive",

@@ -19,9 +19,11 @@ from ir_lm.formats.io.parser_process import parse_within_limits
 from ir_lm.formats.io.sources import MAX_RECORD_BYTES, TextSource
 
 if TYPE_CHECKING:
-    from docutils.nodes import Node
+    from docutils.nodes import Node, document
 
 _SECONDS_PER_MEGABYTE = 120
+_MAX_SUBSTITUTION_CHARACTERS = 1000
+"""A longer one is read once, where it is defined. A few lines of them can stand for gigabytes."""
 
 _DIRECTIVE = re.compile(
     r"""^(?P<indent>[ ]*+(?:[-*+][ ]++)?) \.\.[ ]++ (?:\w++:(?!:))? (?P<name>[\w.+-]++) [ ]?::
@@ -48,6 +50,7 @@ def parse_rst(text: str) -> Page:
     document = utils.new_document("page", _settings())
     tamed = _DIRECTIVE.sub(_harmless_directive, f"{text.expandtabs()}\n")
     Parser().parse(tamed, document)
+    _substitute(document)
     title = ""
     if heading := document.next_node(nodes.title):
         title = "".join(_texts(heading))
@@ -70,6 +73,27 @@ def _settings() -> Any:
     settings.halt_level = 5
     settings.line_length_limit = MAX_RECORD_BYTES  # Beyond it, the whole file is dropped.
     return settings
+
+
+def _substitute(page: "document") -> None:
+    """Put the text of each `.. |name| replace::` where `|name|` stands."""
+    from docutils import nodes
+
+    texts: dict[str, str] = {}
+
+    def fill(node: nodes.Element) -> None:
+        for reference in list(node.findall(nodes.substitution_reference)):
+            if (text := texts.get(reference["refname"].lower())) is not None:
+                reference[:] = [nodes.Text(text)]
+
+    for name, definition in page.substitution_defs.items():
+        fill(definition)
+        text = "".join(_texts(definition)).removesuffix("\n")
+        if len(text) <= _MAX_SUBSTITUTION_CHARACTERS:
+            texts[name.lower()] = text
+            definition.clear()
+    if texts:
+        fill(page)
 
 
 def _harmless_directive(directive: re.Match[str]) -> str:
