@@ -12,7 +12,13 @@ TAG = re.compile(rf"<(/?)({_NAME}){_ATTRIBUTES}/?>")
 """An opening or closing tag. Its groups are the slash of a closing tag, and the name."""
 
 _COMMENT_OR_CDATA = re.compile(r"<!--|<!\[CDATA\[")
-_DECLARATION = re.compile(r"<(?:\?|!(?i:doctype))[^<>]*>")
+_DECLARATION = re.compile(
+    r"""<(?:
+        !doctype [^<>\[]*+ \[ (?:(?!<!doctype|\]\s*+>).)*+ \]\s*+  # It holds a DTD.
+      | (?:\?|!doctype) [^<>]*+
+    )>""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 _ENTITY = re.compile(r"&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _TREC_ENTITIES = {"hyph": "-", "blank": " "}
 """Entities of the TREC disks that HTML lacks, or gives another meaning."""

@@ -126,6 +126,16 @@ def test_xml_keeps_all_its_text(page):
     assert page("p.xml", markup) == ("On E. coli", "x 1 < 2")
 
 
+def test_the_declarations_of_xml_are_not_text(page):
+    declarations = (
+        "<!ELEMENT a (#PCDATA)>\n<!-- it's ]> -->\n<!ATTLIST a n CDATA '[1]'>"
+        '<!ENTITY firm "<b>Acme</b> Tools">'
+    )
+    markup = f"<!DOCTYPE a [\n{declarations}\n]>\n<a>&firm; &amp; [sons]></a>"
+    assert page("p.xml", markup) == ("", "Acme Tools & [sons]>")
+    assert page("p.xml", f'<!DOCTYPE a [<!ENTITY e0 "ha">{ENTITIES}]>&e9;') == ("", "&e8;" * 10)
+
+
 @pytest.mark.parametrize(
     ("markup", "title", "text"),
     [

@@ -13,10 +13,18 @@ _TITLE = re.compile(
     r"<title(?:\s[^<>]*+)?(?<!/)>(.*?)(?:(</title\s*>)|\Z)", re.IGNORECASE | re.DOTALL
 )
 
+_ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s++([\w.-]++)\s++(["'])(.{0,500}?)\2""", re.DOTALL)
+_ENTITY = re.compile(r"&([\w.-]++);")
+_MAX_ENTITIES = 100_000
+"""So many are replaced, and none inside another, since a few lines can stand for gigabytes."""
+
 
 def _page_of_file(source: TextSource) -> Page:
     """Such files are often not well formed, so they are read as loosely as TREC's are."""
-    markup = sgml.without_comments(html.declared_text(source))
+    stored = html.declared_text(source)
+    markup = sgml.without_comments(stored)
+    if entities := {name: text for name, _, text in _ENTITY_DECLARATION.findall(stored)}:
+        markup = _ENTITY.sub(lambda use: entities.get(use[1], use[0]), markup, _MAX_ENTITIES)
     title = _TITLE.search(markup)
     if title is None or not title[2]:
         return Page(_text(markup))
