@@ -45,13 +45,15 @@ def paragraph(*runs):
     return "<w:p>{}</w:p>".format("".join(f"<w:r><w:t>{run}</w:t></w:r>" for run in runs))
 
 
-def docx(body, notes="", title="", prolog=""):
+def docx(body, notes="", title="", prolog="", title_style="Title"):
     namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
     document = f"<w:document {namespace}><w:body>{body}</w:body></w:document>"
+    style = f'<w:style w:styleId="{title_style}"><w:name w:val="Title"/></w:style>'
     parts = {
         "docProps/core.xml": f'<c xmlns:dc="urn:dc"><dc:title>{title}</dc:title></c>',
         "word/document.xml": prolog + document,
         "word/footnotes.xml": f"<w:footnotes {namespace}>{notes}</w:footnotes>",
+        "word/styles.xml": f"<w:styles {namespace}>{style}</w:styles>",
         "word/header1.xml": f"<w:hdr {namespace}>{paragraph('running head')}</w:hdr>",
     }
     data = io.BytesIO()

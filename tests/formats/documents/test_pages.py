@@ -304,6 +304,16 @@ def test_word(page):
     assert page("p.docx", docx(body, paragraph("note"), "Sea")) == ("Sea", f"Tides {text}")
 
 
+def test_the_style_title_is_found_in_any_language(page):
+    heading = '<w:p><w:pPr><w:pStyle w:val="Titel"/></w:pPr><w:r><w:t>Ebbe</w:t></w:r></w:p>'
+    assert page("p.docx", docx(heading, title_style="Titel")) == ("Ebbe", "")
+
+
+def test_a_document_inside_a_word_file_is_named(page, caplog):
+    assert page("p.docx", docx(paragraph("cover") + "<w:altChunk/>")) == ("", "cover")
+    assert "p.docx: embeds a document that is not read" in caplog.text
+
+
 LOCK = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U(%s)>>/ID[(a)(a)]" % (b"o" * 32, b"u" * 32)
 ENTITIES = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(9))
 UNREADABLE = [
@@ -314,6 +324,8 @@ UNREADABLE = [
     ("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(600), "is encrypted"),
     ("cut.docx", docx(paragraph("a"))[:300], "is damaged"),
     ("blank.docx", docx("<w:p/>"), "has no text"),
+    ("titled.docx", docx("<w:p><w:drawing/></w:p>", title="Scan"), "only pictures"),
+    ("shell.docx", docx("<w:altChunk/>"), "embeds a document"),
     ("deep.docx", docx("<w:p>" * 5000 + "</w:p>" * 5000), "nested too deeply"),
     (
         "swelling.docx",

@@ -27,6 +27,10 @@ _MAIN_PART = re.compile(r"word/document[0-9]*\.xml")  # Word on the web numbers 
 # Headers and footers, which repeat on every page, are not read.
 _NOTE_PARTS = ("word/footnotes.xml", "word/endnotes.xml")
 _PROPERTIES_PART = "docProps/core.xml"
+_STYLES_PART = "word/styles.xml"
+# A style's id is in the author's language, and its name in English. The part is too long to parse.
+_TITLE_STYLE = re.compile(rb'styleId="([^"<>]*+)"[^<>]*+>\s*+<\w++:name \w++:val="[Tt]itle"')
+_EMBEDDED = "embeds a document that is not read; open it in Word and save it again"
 
 _CHARACTERS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t", "noBreakHyphen": "-"}
 # Styles, tracked deletions, pronunciations, and the copy of a text box that is for old programs.
@@ -54,34 +58,41 @@ def _parse_word(data: bytes) -> Page:
         title = ""
         if _PROPERTIES_PART in names:
             title = _parsed(archive, _PROPERTIES_PART).findtext("{*}title", "").strip()
-    heading = _title_paragraph(parts[0])
+        style = _STYLES_PART in names and _TITLE_STYLE.search(_unpacked(archive, _STYLES_PART))
+    heading = _title_paragraph(parts[0], style[1].decode() if style else "Title")
+    typed = ""
     if heading is not None:
         typed = _text(heading)
         if title in ("", typed):
             title = typed
             heading.clear()
     text = _text(*parts)
-    if not text and not title:
-        raise ContentError("has no text; it is empty, or holds only pictures")
-    return Page(text, title)
+    notice = "" if parts[0].find("{*}body/{*}altChunk") is None else _EMBEDDED
+    if not text and not typed:
+        raise ContentError(notice or "has no text; it is empty, or holds only pictures")
+    return Page(text, title, notice=notice)
 
 
 def _parsed(archive: "ZipFile", name: str) -> "Element":
     """A part's XML. This parser fetches no entities, and refuses those that blow up."""
     from xml.etree.ElementTree import fromstring
 
+    return fromstring(_unpacked(archive, name))
+
+
+def _unpacked(archive: "ZipFile", name: str) -> bytes:
     size = archive.getinfo(name).file_size
     if size > sources.MAX_RECORD_BYTES:
         raise ContentError(f"unpacks to over the limit of {sources.MAX_RECORD_BYTES >> 20} MiB")
     with archive.open(name) as part:
-        return fromstring(part.read(size))
+        return part.read(size)
 
 
-def _title_paragraph(document: "Element") -> "Element | None":
+def _title_paragraph(document: "Element", style_id: str) -> "Element | None":
     """The first paragraph that has the style Title."""
     for paragraph in document.iterfind("{*}body/{*}p"):
         style = paragraph.find("{*}pPr/{*}pStyle")
-        if style is not None and "Title" in style.attrib.values():
+        if style is not None and style_id in style.attrib.values():
             return paragraph
     return None
 
