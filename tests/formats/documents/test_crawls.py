@@ -7,6 +7,7 @@ import threading
 
 import ncompress
 import pytest
+import zstandard
 
 from ir_lm.errors import InputError
 from ir_lm.formats.io import sources
@@ -132,6 +133,30 @@ def test_warc(name, content, read, caplog):
     assert "left out http://example.org/f (and 1 more like it)" in caplog.text
     assert "example.org/g, which is not text" in caplog.text
     assert "example.org/h, which is a redirection" in caplog.text
+
+
+def test_a_resource_is_a_page_unless_it_is_the_crawlers_own(read):
+    page = warc_record("a", b"<p>saved", "resource", "Content-Type: text/html\n")
+    log = warc_record("log", b"no", "resource", "Content-Type: text/plain\n")
+    assert texts(read("a.warc", page + log.replace(b"http:", b"metadata:"))) == {"urn:a": "saved"}
+
+
+def test_a_compressed_response_is_unpacked_or_named(read, caplog, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_RECORD_BYTES", 2000)
+    payloads = [
+        ("zstd", zstandard.compress(b"<p>packed")),
+        ("zstd", b"<p>plain"),
+        ("br", b"<p>plain"),
+        ("br", b"\x0b\x04\x80<p>packed\x03"),
+        ("zstd", zstandard.compress(b"a " * 9000)),
+    ]
+    content = b"".join(
+        warc_record(number, response(payload, extra=f"Content-Encoding: {compression}\r\n"))
+        for number, (compression, payload) in enumerate(payloads)
+    )
+    assert texts(read("a.warc", content)) == {"urn:0": "packed", "urn:1": "plain", "urn:2": "plain"}
+    assert "example.org/3, which is compressed with Brotli" in caplog.text
+    assert "example.org/4, which is over the limit" in caplog.text
 
 
 def test_clueweb09_bends_the_rules(read):

@@ -35,7 +35,13 @@ _VERSION = re.compile(rb"\s*+WARC/[01]\.[0-9]++\r?\n")
 _CLUEWEB09_VERSION = b"WARC/0.18"
 """Its records' lengths may fall a little short, and its addresses may hold blank lines."""
 _LENGTH = re.compile(rb"content-length:[ \t]*+([0-9]{1,18})\s*+", re.IGNORECASE)
-_IS_PAGE = re.compile(rb"^warc-type:[ \t]*+(?:response|conversion)\b", re.IGNORECASE | re.MULTILINE)
+_IS_PAGE = re.compile(
+    rb"^warc-type:[ \t]*+(?:response|conversion|(resource))\b", re.IGNORECASE | re.MULTILINE
+)
+_IS_CRAWLERS_OWN = re.compile(
+    rb"^warc-target-uri:[ \t<]*+(?:metadata|urn):", re.IGNORECASE | re.MULTILINE
+)
+"""Crawlers keep their logs and screenshots as resources with such addresses."""
 _ID_HEADERS = ("WARC-TREC-ID", "ClueWeb22-ID", "WARC-Record-ID")
 
 
@@ -59,7 +65,7 @@ def _records(source: ByteSource, rules: KeyRules) -> Iterator[FoundRecord]:
 
 
 def _record(stored: bytes, crawl: Crawl) -> dict[str, object] | None:
-    """The document of a response or a conversion, or None if it is left out."""
+    """The document of a response, resource or conversion, or None if it is left out."""
     from warcio.recordloader import ArcWarcRecordLoader
 
     loader = ArcWarcRecordLoader(verify_http=False)
@@ -75,6 +81,14 @@ def _record(stored: bytes, crawl: Crawl) -> dict[str, object] | None:
         crawl.leave_out(name, "is a redirection or an error page")
         return None
     payload = parsed.content_stream().read(sources.MAX_RECORD_BYTES + 1)
+    compression = http.get_header("Content-Encoding", "").lower() if http else ""
+    # Some crawlers unpack a payload and keep its header, so the bytes must agree.
+    if compression == "zstd":
+        with sources.decompressed(io.BytesIO(payload), name) as unpacked:
+            payload = unpacked.read(sources.MAX_RECORD_BYTES + 1)
+    elif compression == "br" and _looks_packed(payload):
+        crawl.leave_out(name, "is compressed with Brotli, and so cannot be read")
+        return None
     if len(payload) > sources.MAX_RECORD_BYTES:
         crawl.leave_out(name, _too_large())
         return None
@@ -87,6 +101,14 @@ def _record(stored: bytes, crawl: Crawl) -> dict[str, object] | None:
         return None
     date = headers.get_header("WARC-Date")
     return {"id": identifier, **page.sections(), "url": url or None, "date": date}
+
+
+def _looks_packed(payload: bytes) -> bool:
+    """Whether it is neither markup, a PDF nor text. Brotli has no signature to tell it by."""
+    start = payload[: sources.HEAD_BYTES]
+    if start.lstrip().startswith((b"<", b"%PDF-")):
+        return False
+    return sources.looks_binary(start) or "\ufffd" in start.decode(errors="replace")[:-1]
 
 
 def _too_large() -> str:
@@ -104,7 +126,7 @@ class _WarcFile:
         self._line = 1
 
     def pages(self) -> Iterator[tuple[int, bytes]]:
-        """The first line and the bytes of each response and conversion."""
+        """The first line and the bytes of each response, resource and conversion."""
         passes_over_text = False
         while text := self._read_line():
             line = self._line - text.endswith(b"\n")
@@ -121,7 +143,8 @@ class _WarcFile:
                 self._broken(line, "this record's header is cut short or has no Content-Length")
                 passes_over_text = True
                 continue
-            is_page = _IS_PAGE.search(header) is not None
+            kind = _IS_PAGE.search(header)
+            is_page = kind is not None and not (kind[1] and _IS_CRAWLERS_OWN.search(header))
             is_wanted = is_page and length <= sources.MAX_RECORD_BYTES
             block = self._block(length, is_wanted)
             if block is None:
