@@ -16,22 +16,29 @@ def lines(*texts):
 PICTURE = b"q 100 0 0 100 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI Q"
 
 
-def pdf(*pages, title=b"", trailer=b"", forms=()):
-    """A PDF with these contents of pages. A content or form draws form N with `/XN Do`."""
+def pdf(*pages, title=b"", trailer=b"", forms=(), field=b""):
+    """A PDF with these contents of pages. A content or form draws form N with `/XN Do`.
+
+    Each page shows the `field`, which is the value of a box to fill in.
+    """
     first_page = 4 + len(forms)
     named_forms = b"".join(b"/X%d %d 0 R" % (number, 4 + number) for number in range(len(forms)))
     font = b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[1/fi]>>>>"
     resources = b"/Resources<</Font<</F%s>>/XObject<<%s>>>>" % (font, named_forms)
     kids = b" ".join(b"%d 0 R" % (first_page + 2 * number) for number in range(len(pages)))
+    box = b"%d 0 R" % (first_page + 2 * len(pages)) if field else b""
     objects = [
-        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Catalog/Pages 2 0 R%s>>" % (box and b"/AcroForm<</Fields[%s]>>" % box),
         b"<</Type/Pages/Count %d/Kids[%s]>>" % (len(pages), kids),
         b"<</Title(%s)>>" % title,
         *(stream(form, b"/Subtype/Form/BBox[0 0 612 792]" + resources) for form in forms),
     ]
     for content in pages:
-        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]%s/Contents %d 0 R>>"
-        objects += [page % (resources, len(objects) + 2), stream(content)]
+        page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]%s/Annots[%s]/Contents %d 0 R>>"
+        objects += [page % (resources, box, len(objects) + 2), stream(content)]
+    if field:
+        widget = b"<</Subtype/Widget/FT/Tx/T(a)/Rect[50 600 300 620]/DA(/Helv 9 Tf)/V(%s)>>"
+        objects.append(widget % field)
     data = b"%PDF-1.4\n"
     table = b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
     for number, body in enumerate(objects, 1):

@@ -285,6 +285,22 @@ def test_pdf(page):
     assert page("p", pdf(lines(b"a"), title=b"Microsoft Word - draft")) == ("", "a")
 
 
+@pytest.mark.parametrize("title", [b"PowerPoint Presentation", b"Slide 1", b"Document1", b"a.pptx"])
+def test_a_stand_in_is_no_title(title, page):
+    assert page("p.pdf", pdf(lines(b"a"), title=title)) == ("", "a")
+
+
+def test_what_is_filled_into_a_form_is_read(page):
+    assert page("p.pdf", pdf(lines(b"Name:"), field=b"Ada Wombat")) == ("", "Name: Ada Wombat")
+
+
+def test_a_stamp_does_not_hide_that_a_page_is_scanned(page, caplog):
+    scan = b"q 6 0 0 7 0 0 cm %s Q " % PICTURE
+    stamp = lines(b"Scanned with Pocket Lens")
+    page("p.pdf", pdf(scan + stamp, scan + lines(*[b"recognised"] * 20), PICTURE + b" " + stamp))
+    assert "little or no text on 1 of its 3 pages" in caplog.text
+
+
 def test_scanned_pages_among_others_are_counted(page, caplog):
     assert page("p.pdf", pdf(lines(b"cover"), PICTURE, b"")) == ("", "cover")
     assert "no text on 1 of its 3 pages" in caplog.text

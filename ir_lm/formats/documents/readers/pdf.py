@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
@@ -11,6 +12,8 @@ from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
 
 _SECONDS_PER_MEGABYTE = 60
 _SCANNED = "a program for text recognition (OCR) can add it"
+_MAX_STAMP_CHARACTERS = 100
+"""A scanner may put so much text on a page, such as its maker's name and the date."""
 
 # PDFium joins the lines around a hyphen, and leaves a mark. Only the analysis, which indexes both
 # the whole and its parts, can serve "re-trieval" and "well-known" alike, so both are put back.
@@ -22,7 +25,9 @@ _COMBINING_ACCENTS = str.maketrans("¨´ˆ`˜ˇ˚¸ı", "\u0308\u0301\u0302\u030
 _NO_CHARACTER = re.compile("[\0-\x08\x0e-\x1f]")
 """What a letter comes out as when its font does not say which letter it is."""
 _STAND_IN_TITLE = re.compile(
-    r"untitled\b.{0,12}|microsoft \w+ - .*|.*\.(?:docx?|dvi|indd|pdf|ps|qxd|tex)", re.IGNORECASE
+    r"untitled\b.{0,12}|microsoft \w+ - .*|.*\.(?:docx?|dvi|html?|indd|pdf|pptx?|ps|qxd|tex|xlsx?)"
+    r"|powerpoint presentation|slide 1|(?:document|presentation)\d*",
+    re.IGNORECASE,
 )
 """What programs write as the title when the author has given none."""
 
@@ -37,16 +42,17 @@ def _parse_pdf(data: bytes) -> Page:
         title = document.get_metadata_value("Title").strip()
         texts = []
         scanned = 0
-        for page in document:
+        for page in _pages(document):
             with closing(page):
                 text = _mended(page.get_textpage().get_text_range())
-                scanned += not text and _has_picture(page)
+                scanned += _is_scanned(page, text)
             texts.append(text)
     if not any(texts):
         raise ContentError(f"has no text, and may be scanned; {_SCANNED}")
     notice = ""
     if scanned:
-        notice = f"has a picture and no text on {scanned} of its {len(texts)} pages; {_SCANNED}"
+        notice = f"has a picture and little or no text on {scanned} of its {len(texts)} pages"
+        notice += f"; {_SCANNED}"
     if _STAND_IN_TITLE.fullmatch(title):
         title = ""
     return Page("\n".join(filter(None, texts)), title, notice=notice)
@@ -64,10 +70,29 @@ def _opened(data: bytes) -> Any:
         raise ContentError("is damaged, cut short or not a PDF; copy it again") from None
 
 
-def _has_picture(page: Any) -> bool:
+def _pages(document: Any) -> Iterator[Any]:
+    """The pages, with what is filled into a form drawn on them."""
+    from pypdfium2 import raw
+
+    form = document.get_formtype()
+    if form == raw.FORMTYPE_ACRO_FORM:
+        document.init_forms()  # It draws the values that have no drawing yet.
+    for number in range(len(document)):
+        if form != raw.FORMTYPE_NONE:
+            with closing(document[number]) as page:
+                raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+        yield document[number]
+
+
+def _is_scanned(page: Any, text: str) -> bool:
+    """Whether it has a picture and no text, or only a stamp and pictures over a third of it."""
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    return any(True for _ in page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+    if len(text) > _MAX_STAMP_CHARACTERS:
+        return False
+    boxes = [picture.get_bounds() for picture in page.get_objects([FPDF_PAGEOBJ_IMAGE])]
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(area > (page.get_width() * page.get_height() / 3 if text else 0))
 
 
 def _mended(text: str) -> str:
