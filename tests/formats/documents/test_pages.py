@@ -290,6 +290,26 @@ def test_a_stand_in_is_no_title(title, page):
     assert page("p.pdf", pdf(lines(b"a"), title=title)) == ("", "a")
 
 
+def test_a_raised_number_in_a_pdf_is_parted_from_its_word(page):
+    content = b"BT /F 12 Tf 50 700 Td (sha256 Darwin) Tj /F 8 Tf 4 Ts (12) Tj ET"
+    assert page("p.pdf", pdf(content)) == ("", "sha256 Darwin 12")
+
+
+@pytest.mark.parametrize("word", ["مكتبة", "سلام"])
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_arabic_in_a_pdf_is_in_the_order_of_reading(word, is_marked, page):
+    # As Chromium does, this draws from the left, and says what each glyph stands for.
+    glyph = b"/Span<</ActualText<FEFF%04X>>>BDC (n) Tj EMC "
+    glyphs = b"".join(glyph % ord(letter) for letter in reversed(word))
+    content = b"/ReversedChars BMC %s EMC" % glyphs if is_marked else glyphs
+    assert page("p.pdf", pdf(b"BT /F 12 Tf 50 700 Td %s ET" % content)) == ("", word)
+
+
+def test_arabic_that_is_in_order_stays_so(page):
+    content = b"BT /F 12 Tf 50 700 Td /Span<</ActualText<FEFF062F06270631>>>BDC (nnn) Tj EMC ET"
+    assert page("p.pdf", pdf(content)) == ("", "دار")
+
+
 def test_what_is_filled_into_a_form_is_read(page):
     assert page("p.pdf", pdf(lines(b"Name:"), field=b"Ada Wombat")) == ("", "Name: Ada Wombat")
 

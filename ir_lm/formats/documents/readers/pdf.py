@@ -1,7 +1,9 @@
 """PDF, where a file is one document. PDFium, the library in Chrome, finds its text."""
 
+import ctypes
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -24,6 +26,11 @@ _LOOSE_ACCENT = re.compile(r"(?:[¨´ˆ]|(?<=\w)`)[aeiıou]|˜[ano]|ˇ[cenrsz]|�
 _COMBINING_ACCENTS = str.maketrans("¨´ˆ`˜ˇ˚¸ı", "\u0308\u0301\u0302\u0300\u0303\u030c\u030a\u0327i")
 _NO_CHARACTER = re.compile("[\0-\x08\x0e-\x1f]")
 """What a letter comes out as when its font does not say which letter it is."""
+_ARABIC_WORD = re.compile("[\u0620-\u065f\u066e-\u06d3\u06d5]{2,}")
+_DIGIT_AFTER_WORD = re.compile(r"[0-9](?<=[^\W\d_]{3}.)")
+_LEAST_RISE = 0.2
+"""How far a superscript lies above its word, as a part of the width of the word's last letter."""
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _STAND_IN_TITLE = re.compile(
     r"untitled\b.{0,12}|microsoft \w+ - .*|.*\.(?:docx?|dvi|html?|indd|pdf|pptx?|ps|qxd|tex|xlsx?)"
     r"|powerpoint presentation|slide 1|(?:document|presentation)\d*",
@@ -44,7 +51,7 @@ def _parse_pdf(data: bytes) -> Page:
         scanned = 0
         for page in _pages(document):
             with closing(page):
-                text = _mended(page.get_textpage().get_text_range())
+                text = _mended(_TextLayer(page).text())
                 scanned += _is_scanned(page, text)
             texts.append(text)
     if not any(texts):
@@ -93,6 +100,50 @@ def _is_scanned(page: Any, text: str) -> bool:
     boxes = [picture.get_bounds() for picture in page.get_objects([FPDF_PAGEOBJ_IMAGE])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(area > (page.get_width() * page.get_height() / 3 if text else 0))
+
+
+class _TextLayer:
+    """A page's characters, and where each is drawn."""
+
+    def __init__(self, page: Any) -> None:
+        self._layer = page.get_textpage()
+        self._text: str = self._layer.get_text_range(errors="surrogatepass")
+        # PDFium counts in UTF-16, and may give half of a character.
+        self._doubles = [found.start() for found in _TWO_UNITS.finditer(self._text)]
+
+    def text(self) -> str:
+        """The text, with Arabic in the order of reading, and notes' numbers parted from words."""
+        # The first step moves no other character, so the second finds each in its place.
+        text = _ARABIC_WORD.sub(self._in_reading_order, self._text)
+        text = _DIGIT_AFTER_WORD.sub(self._parted_if_raised, text)
+        return text.encode(errors="ignore").decode()
+
+    def _in_reading_order(self, word: re.Match[str]) -> str:
+        """PDFium gives some words from left to right, as in what Chromium has printed."""
+        letters = [place for place in range(*word.span()) if self._text[place].isalpha()]
+        is_backwards = len(letters) > 1 and self._step(letters[0], letters[-1]).real > 0
+        return word[0][::-1] if is_backwards else word[0]
+
+    def _parted_if_raised(self, digit: re.Match[str]) -> str:
+        step = self._step(digit.start() - 1, digit.start())
+        return f" {digit[0]}" if step.imag > _LEAST_RISE * abs(step.real) else digit[0]
+
+    def _step(self, start: int, end: int) -> complex:
+        """From one character to another: rightwards along their line, and up. It has no unit."""
+        from pypdfium2 import raw
+
+        origins = []
+        x, y = ctypes.c_double(), ctypes.c_double()
+        for place in (start, end):
+            units = place + bisect_left(self._doubles, place)
+            index = raw.FPDFText_GetCharIndexFromTextIndex(self._layer, units)
+            if raw.FPDFText_GetUnicode(self._layer, index) != ord(self._text[place]):
+                return 0  # It is another character, so nothing can be told.
+            raw.FPDFText_GetCharOrigin(self._layer, index, x, y)
+            origins.append(complex(x.value, y.value))
+        turn = raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._layer, index, turn)
+        return (origins[1] - origins[0]) * complex(turn.a, -turn.b)
 
 
 def _mended(text: str) -> str:
