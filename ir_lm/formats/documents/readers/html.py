@@ -45,7 +45,6 @@ _PARTING_TAG = re.compile(
     re.IGNORECASE,
 )
 _LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
-_FOOTNOTE_LINK = re.compile(rb"<(?=sup[^<>]*+><a\s|a\s[^<>]*+><sup)")
 # Styles set these apart. Other spans may lie inside a word, so only the class can tell.
 _LABEL_CLASSES = "badge|btn|chip|label|pill|tag"
 _LABEL = re.compile(rf"""<span class=["']?(?:{_LABEL_CLASSES})\b[^<>]*+>[^<]*+""".encode())
@@ -63,8 +62,9 @@ _SUPERSCRIPT_IN_WORD = re.compile(
     ){LOWERED}""",
     re.VERBOSE,
 )
-_SUPERSCRIPT_EDGE = re.compile(rf"{RAISED}(?<=\S.)|{LOWERED}(?=\w)")
-_SUPERSCRIPT_TAG = re.compile(rb"<(/?)sup(?=[\s>])", re.IGNORECASE)
+_RAISED_AFTER_TEXT = re.compile(rf"{RAISED}(?<=\S.)")
+_LOWERED_BEFORE_WORD = re.compile(rf"{LOWERED}(?=\w)")
+_SUPERSCRIPT_TAG = re.compile(rb"<(?:(sup[^<>]*+>(?=<a\s)|a\s(?=[^<>]*+><sup))|(/?)sup\b)", re.I)
 
 # These are taken out before parsing, except for the text in the group.
 _NEEDLESS = re.compile(
@@ -137,9 +137,11 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
     from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
     markup = _prepared(markup)
+    lowered = markup.lower()
+    if b"<sup" in lowered:
+        markup = _SUPERSCRIPT_TAG.sub(_marked, markup)
     # With its events, the parser takes quadratic time over a long menu.
     tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
-    lowered = markup.lower()
 
     element = None
     if titled_by_heading:
@@ -165,7 +167,8 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
 def as_lines(text: str) -> str:
     """Drop blank lines and the white space around the others, and part superscripts from words."""
     if RAISED in text or LOWERED in text:
-        text = _SUPERSCRIPT_EDGE.sub(" ", _SUPERSCRIPT_IN_WORD.sub(r"\1", text))
+        text = _SUPERSCRIPT_IN_WORD.sub(r"\1", text)
+        text = _LOWERED_BEFORE_WORD.sub(" ", _RAISED_AFTER_TEXT.sub(" ", text))
         text = text.replace(RAISED, "").replace(LOWERED, "")
     return "\n".join(filter(None, map(str.strip, text.split("\n"))))
 
@@ -177,15 +180,13 @@ def _prepared(markup: bytes) -> bytes:
     markup = b"".join(filter(None, _NEEDLESS.split(markup)))
     markup = _LABEL.sub(rb" \g<0> ", markup)
     markup = _PARTING_TAG.sub(b"\n<", markup)
-    markup = _LINK_BEFORE_LINK.sub(b"</a> ", markup)
-    if b"<sup" in markup or b"<SUP" in markup:
-        markup = _FOOTNOTE_LINK.sub(b" <", markup)
-        markup = _SUPERSCRIPT_TAG.sub(_marked_tag, markup)
-    return markup
+    return _LINK_BEFORE_LINK.sub(b"</a> ", markup)
 
 
-def _marked_tag(tag: re.Match[bytes]) -> bytes:
-    return (LOWERED if tag[1] else RAISED).encode() + tag[0]
+def _marked(superscript: re.Match[bytes]) -> bytes:
+    """A tag of `<sup>` after its mark. A link to a note is never a part of a word."""
+    mark = LOWERED if superscript[2] else RAISED
+    return (" " if superscript[1] else mark).encode() + superscript[0]
 
 
 def _main_parts(body: "LexborNode") -> list["LexborNode"]:
