@@ -342,6 +342,42 @@ def test_adding_one_file_of_the_folder_replaces_its_document(index, notes, is_mo
     assert index.sync(notes) == (0, 0, 0, 5)
 
 
+@pytest.mark.usefixtures("symbolic_links")
+@pytest.mark.parametrize(
+    ("start", "path", "replaced"),
+    [
+        (".", "f/l/index.md", "l/index"),
+        (".", "f/l", "l/index"),
+        (".", "f/s/../l/index.md", "l/index"),
+        (".", "f/second/index.md", "l/index"),
+        ("f/l", "index.md", "l/index"),
+        (".", "f/inner/index.md", "s/index"),
+        (".", "way-in/index.md", "s/index"),
+        (".", "way-in/../index.md", "index"),
+    ],
+)
+def test_a_file_behind_a_link_has_its_id_in_the_folder(
+    start, path, replaced, tmp_path, monkeypatch
+):
+    put(tmp_path, {"f/index.md": "home", "f/s/index.md": "sub", "e/index.md": "linked"})
+    for link, target in {"f/l": "e", "f/second": "e", "f/inner": "f/s", "way-in": "f/s"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    index = Index.build(tmp_path / "f")
+    expected = texts(index) | {replaced: "new"}
+    put(tmp_path / "f", {f"{replaced}.md": "new"})
+    monkeypatch.chdir(tmp_path / start)
+    monkeypatch.setenv("PWD", str(tmp_path / start))
+    index.add(path, duplicates="replace")
+    assert texts(index) == expected
+    assert index.sync(tmp_path / "f") == (0, 0, 0, 3)
+
+
+def test_a_copy_inside_the_folder_is_not_taken_for_the_folder(index, notes, tmp_path):
+    copy = shutil.copytree(notes, tmp_path / "copy").rename(notes / "copy")
+    assert index.add(put(copy, {"a.txt": "salt"}) / "a.txt") == (1, 0, 0)
+    assert (texts(index)["a"], texts(index)["copy/a"]) == ("moon", "salt")
+
+
 def test_adding_a_file_that_was_refilled_deletes_nothing(tmp_path):
     folder = put(tmp_path / "inbox", {"batch.jsonl": lines(a="moon")})
     index = Index.build(folder)

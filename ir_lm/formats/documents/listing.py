@@ -31,34 +31,44 @@ class ListedFile(NamedTuple):
 
 def list_files(folder: str, options: ReadOptions, left_out: LeftOut) -> list[ListedFile]:
     """List the files that their names do not rule out: a folder's own, and then its subfolders'."""
-    try:
-        return list(_Walk(options, left_out).files_under(os.fspath(Path(folder))))
-    except OSError as error:
-        raise InputError.at(error.filename, None, f"cannot be read: {error.strerror}") from error
+    return _Walk(options, left_out).files_under(folder)
+
+
+def folder_labels(folder: str, options: ReadOptions) -> dict[str, str]:
+    """Say how the labels begin in each folder of a tree, by that folder's real path."""
+    walk = _Walk(options, LeftOut())
+    walk.files_under(folder)
+    return walk.prefixes
 
 
 class _Walk:
     """One walk through a folder. Links are followed, and no folder is seen twice."""
 
     def __init__(self, options: ReadOptions, left_out: LeftOut) -> None:
+        self.prefixes: dict[str, str] = {}
+        """The label of each folder that has been seen, by its real path."""
         self._options = options
         self._left_out = left_out
-        self._seen: set[str] = set()
         self._links: deque[tuple[str, str]] = deque()
 
-    def files_under(self, top: str) -> Iterator[ListedFile]:
+    def files_under(self, top: str) -> list[ListedFile]:
         """The files of the whole tree."""
-        yield from self._files_in(top, "")
-        # Links come last, so that a new link to a folder does not rename the files in it.
-        while self._links:
-            yield from self._files_in(*self._links.popleft())
+        try:
+            files = list(self._files_in(os.fspath(Path(top)), ""))
+            # Links come last, so that a new link to a folder does not rename the files in it.
+            while self._links:
+                files += self._files_in(*self._links.popleft())
+        except OSError as error:
+            problem = f"cannot be read: {error.strerror}"
+            raise InputError.at(error.filename, None, problem) from error
+        return files
 
     def _files_in(self, folder: str, prefix: str) -> Iterator[ListedFile]:
         real_path = os.path.realpath(folder)
-        if real_path in self._seen:
+        if real_path in self.prefixes:
             self._left_out.add(prefix, reasons.REPEATED_LINKS)
             return
-        self._seen.add(real_path)
+        self.prefixes[real_path] = prefix
         entries = _entries_by_name(folder)
         if not _INDEX_FILES.isdisjoint(entries):
             return

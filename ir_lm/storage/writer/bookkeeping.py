@@ -4,8 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from ir_lm.arrays import BoolArray
 from ir_lm.errors import notices
 from ir_lm.formats.documents.companions import is_surely_companion
 from ir_lm.formats.documents.left_out import is_chosen, reason_not_to_read
+from ir_lm.formats.documents.listing import folder_labels
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
@@ -106,7 +109,7 @@ def as_in_their_folders(
     options = source.options
     if options == ReadOptions() and all(homes):
         # Their folder's options are meant, unless the files are of folders that differ in those.
-        recorded = {home.settings.options for home in homes if home}
+        recorded = {home.folder.settings.options for home in homes if home}
         options = recorded.pop() if len(recorded) == 1 else options
     files = []
     replaced = []
@@ -114,9 +117,9 @@ def as_in_their_folders(
         if home is None:
             files.append(file)
             continue
-        named = home.named(file, options)
+        named = home.folder.named(file, home.route, options)
         files.append(named)
-        if not file.found and home.has_page(named):
+        if not file.found and home.folder.has_page(named):
             replaced.append(named.page_id)
     return DocumentSource(files, options), replaced
 
@@ -126,7 +129,8 @@ class _KnownFolder:
 
     def __init__(self, record: FolderRecord, path: Path) -> None:
         self.settings = record.settings
-        self._path = path
+        self.path = path
+        self._prefixes: dict[Path, str] = {}
         rows = record.rows
         self._page_ids = recorded_page_ids(rows)
         own_labels = rows.labels.take(np.flatnonzero(rows.having(rows.is_own)))
@@ -135,9 +139,9 @@ class _KnownFolder:
         for label in rows.labels.tolist():
             self._namesakes[short_id(label)].add(label)
 
-    def named(self, file: SourceFile, options: ReadOptions) -> SourceFile:
-        """The file with the label and the id that it has in this folder."""
-        label = portable(os.fspath(_real_location(file).relative_to(self._path)))
+    def named(self, file: SourceFile, route: Path, options: ReadOptions) -> SourceFile:
+        """The file with the label and the id that it has in this folder, from which `route` leads."""
+        label = self._prefix(route) + portable(Path(file.path).name)
         # What a sync would not read in the same way is a document from elsewhere, which it keeps.
         is_followed = (
             options == self.settings.options
@@ -146,11 +150,26 @@ class _KnownFolder:
             and (bool(options.include) or not is_surely_companion(label))
         )
         named = replace(file, label=label, page_id=self._page_id(label), folder=None)
-        return replace(named, found=True, folder=os.fspath(self._path)) if is_followed else named
+        return replace(named, found=True, folder=os.fspath(self.path)) if is_followed else named
 
     def has_page(self, file: SourceFile) -> bool:
         """Whether the index's document with the file's page id came from that file."""
         return file.label in self._page_ids and file.label in self._own_labels
+
+    def _prefix(self, route: Path) -> str:
+        """How the labels begin in a subfolder."""
+        if route not in self._prefixes:
+            prefix = "".join(f"{portable(name)}/" for name in route.parts)
+            real = (self.path / route).resolve()
+            if real != self.path / route:
+                # Several links may lead there, and only a walk shows by which of them it is read.
+                prefix = self._walked.get(os.fspath(real), prefix)
+            self._prefixes[route] = prefix
+        return self._prefixes[route]
+
+    @cached_property
+    def _walked(self) -> dict[str, str]:
+        return folder_labels(os.fspath(self.path), self.settings.options)
 
     def _page_id(self, label: str) -> str:
         if label in self._page_ids:
@@ -169,46 +188,63 @@ def recorded_page_ids(rows: FileRows) -> dict[str, str]:
     return dict(zip(labels, rows.ids.take(rows.id_starts[pages]).tolist(), strict=True))
 
 
+class _Home(NamedTuple):
+    """A recorded folder, and the way from it to one of its subfolders, or to itself."""
+
+    folder: _KnownFolder
+    route: Path
+
+
 class _FolderFinder:
     """Finds the recorded folder that a file lies in, and notes the new place of one that moved."""
 
     def __init__(self, records: list[FolderRecord]) -> None:
         self._records = records
-        self._homes: dict[Path, _KnownFolder | None] = {}
+        # Many files share a folder, and many folders those above them.
+        self.at_or_above = cache(self._at_or_above)
+        self._finders = [cache(self._recorded_at), cache(self._moved_to)]
+        self._real = cache(Path.resolve)
 
-    def home_of(self, file: SourceFile) -> _KnownFolder | None:
-        """The nearest recorded folder above a file."""
-        if not self._records or not Path(file.path).is_file():
-            return None
-        return self._at_or_above(_real_location(file).parent)
+    def home_of(self, file: SourceFile) -> _Home | None:
+        """The nearest recorded folder above a file, which may be a link to anywhere."""
+        path = Path(file.path)
+        return self.at_or_above(path.parent) if self._records and path.is_file() else None
 
-    def _at_or_above(self, folder: Path) -> _KnownFolder | None:
-        if folder not in self._homes:
-            home = self._at(folder)
-            if home is None and folder.parent != folder:
-                home = self._at_or_above(folder.parent)
-            self._homes[folder] = home
-        return self._homes[folder]
+    def _at_or_above(self, folder: Path) -> _Home | None:
+        # A link may lead out of a recorded folder, or into one.
+        paths = dict.fromkeys([_with_links_kept(folder), folder.resolve()])
+        # A copy inside a recorded folder is a part of it, and not that folder in a new place.
+        for find, path in product(self._finders, paths):
+            for above in (path, *path.parents):
+                if known := find(self._real(above)):
+                    return _Home(known, path.relative_to(above))
+        return None
 
-    def _at(self, folder: Path) -> _KnownFolder | None:
+    def _recorded_at(self, folder: Path) -> _KnownFolder | None:
         place = place_of(folder)
         for record in self._records:
             if record.settings.place == place:
                 return _KnownFolder(record, folder)
+        return None
+
+    def _moved_to(self, folder: Path) -> _KnownFolder | None:
         for number, record in enumerate(self._records):
             if _has_moved_to(record.rows, folder):
-                moved = FolderRecord(replace(record.settings, place=place), record.rows)
+                moved = FolderRecord(replace(record.settings, place=place_of(folder)), record.rows)
                 self._records[number] = moved
                 return _KnownFolder(moved, folder)
         return None
 
 
-def _real_location(file: SourceFile) -> Path:
-    """Where a file is. A link in a folder is that folder's file, wherever it leads."""
-    path = Path(file.path)
-    if file.folder is None:
-        return path.parent.resolve() / path.name
-    return Path(file.folder).resolve() / path.relative_to(file.folder)
+def _with_links_kept(folder: Path) -> Path:
+    """A folder's absolute path, through the links by which the user came to it."""
+    real = folder.resolve()
+    # Only the shell knows of the links in the working folder's own path.
+    for start in (os.environ.get("PWD", ""), ""):
+        path = Path(os.path.normpath(Path(start, folder).absolute()))
+        if os.path.realpath(path) == os.fspath(real):  # PWD may be stale, or `..` follow a link.
+            return path
+    return real
 
 
 def _has_moved_to(rows: FileRows, folder: Path) -> bool:
