@@ -38,7 +38,8 @@ class IndexUpdates(IndexHandle):
         ----------
         documents
             Anything that `build` takes. A file of a folder that was indexed gets the id that it has
-            in the folder and, if it is one document, replaces that.
+            in the folder and, if it is one document, replaces that. It is read with the folder's
+            options, except for those that are given.
         duplicates
             What to do with an id that is already there: "error" stops, "skip" keeps the old
             document, and "replace" keeps the new one.

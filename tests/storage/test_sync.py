@@ -211,7 +211,7 @@ def test_documents_from_elsewhere_stay(index, notes):
     assert index.sync(notes) == (0, 0, 0, 4)
     (notes / "a.txt").unlink()
     (notes / "sub/b.md").unlink()
-    index.sync(notes)
+    assert index.sync(notes) == (0, 0, 0, 2)
     kept = {"mine": "kelp", "a": "my own", "sub/b": "mine too"}
     assert texts(index) == {"README": "about", "sub/c": "reef"} | kept
 
@@ -376,6 +376,40 @@ def test_a_copy_inside_the_folder_is_not_taken_for_the_folder(index, notes, tmp_
     copy = shutil.copytree(notes, tmp_path / "copy").rename(notes / "copy")
     assert index.add(put(copy, {"a.txt": "salt"}) / "a.txt") == (1, 0, 0)
     assert (texts(index)["a"], texts(index)["copy/a"]) == ("moon", "salt")
+
+
+def test_a_file_that_is_added_with_an_option_stays_the_folders(index, notes):
+    put(notes, {"sub/c.txt": b"caf\xe9"})
+    assert index.add(notes / "sub/c.txt", encoding="latin-1") == (0, 1, 0)
+    assert index.sync(put(notes, {"d.txt": "thé"})) == (1, 0, 0, 4)
+    assert (texts(index)["sub/c"], texts(index)["d"]) == ("café", "thé")
+    (notes / "sub/c.txt").unlink()
+    assert index.sync(notes) == (0, 0, 1, 4)
+    assert "sub/c" not in index
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [({"encoding": "cp1252"}, "2"), ({"skip_broken": True}, "2"), ({"numbered": True}, "b.csv:1")],
+)
+def test_the_options_of_add_are_laid_over_the_folders(given, name, tmp_path):
+    folder = put(tmp_path / "shop", {"a.csv": "sku,text\n1,tea\n"})
+    index = Index.build(folder, exclude="*.log", encoding="cp1252", id_field="sku")
+    index.add(put(folder, {"b.csv": b"sku,text\n2,th\xe9\n"}) / "b.csv", **given)
+    assert texts(index) == {"1": "tea", name: "thé"}
+    (folder / "b.csv").unlink()
+    assert index.sync(folder) == (0, 0, 1, 1)
+    assert index.ids() == ["1"]
+
+
+def test_files_that_are_added_together_are_each_read_as_their_folder_is(tmp_path):
+    old = put(tmp_path / "old", {"a.txt": "moon"})
+    new = put(tmp_path / "new", {"c.txt": "thé"})
+    index = Index.build(old, encoding="cp1252")
+    index.add([new, put(old, {"b.txt": b"caf\xe9"}) / "b.txt"])
+    assert index.sync(old) == (0, 0, 0, 2)
+    index.sync(put(new, {"d.txt": "né"}))
+    assert texts(index) == {"a": "moon", "b": "café", "c": "thé", "d": "né"}
 
 
 def test_adding_a_file_that_was_refilled_deletes_nothing(tmp_path):

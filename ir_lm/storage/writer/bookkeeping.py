@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, cached_property
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cache, cached_property, partial
+from itertools import groupby, product
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ir_lm.formats.documents.listing import folder_labels
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
-from ir_lm.formats.documents.source import DocumentSource
+from ir_lm.formats.documents.source import DocumentSource, checked_options
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.build_options import DuplicatePolicy
 from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, place_of
@@ -95,33 +96,44 @@ def _enter(records: list[FolderRecord], settings: FolderSettings, new: FileRows)
     records.append(FolderRecord(settings, new))
 
 
+def laid_over(recorded: ReadOptions, given: Mapping[str, Any]) -> ReadOptions:
+    """A folder's options, as some keywords of `read_documents` change them."""
+    checked = checked_options(given)
+    changes = {name: getattr(checked, name) for name in given}
+    # Leaving out one more file must not bring back those that were left out before.
+    changes["exclude"] = tuple(dict.fromkeys([*recorded.exclude, *checked.exclude]))
+    if checked.numbered or checked.id_field:  # Each takes the place of the other.
+        changes |= {"numbered": checked.numbered, "id_field": checked.id_field}
+    return replace(recorded, **changes)
+
+
 def as_in_their_folders(
     transaction: Transaction, source: DocumentSource
-) -> tuple[DocumentSource, list[str]]:
-    """Name any files that lie in a recorded folder as that folder names them.
+) -> tuple[list[DocumentSource], list[str]]:
+    """Name and read any files that lie in a recorded folder as that folder does.
 
-    Also returns the ids of the pages that are to be replaced, being files that the user named.
+    The source comes back in parts, each with its own options. Also returns the ids of the pages
+    that are to be replaced, being files that the user named.
     """
     finder = _FolderFinder(transaction.records)
     homes = [finder.home_of(file) for file in source.entries]
     if not any(homes):
-        return source, []
-    options = source.options
-    if options == ReadOptions() and all(homes):
-        # Their folder's options are meant, unless the files are of folders that differ in those.
-        recorded = {home.folder.settings.options for home in homes if home}
-        options = recorded.pop() if len(recorded) == 1 else options
+        return [source], []
+    defaults = asdict(ReadOptions())
+    given = {key: value for key, value in asdict(source.options).items() if value != defaults[key]}
+    options_in = cache(partial(laid_over, given=given))
     files = []
     replaced = []
     for file, home in zip(source.entries, homes, strict=True):
         if home is None:
-            files.append(file)
+            files.append((file, source.options))
             continue
-        named = home.folder.named(file, home.route, options)
-        files.append(named)
+        named = home.folder.named(file, home.route)
+        files.append((named, options_in(home.folder.settings.options)))
         if not file.found and home.folder.has_page(named):
             replaced.append(named.page_id)
-    return DocumentSource(files, options), replaced
+    runs = groupby(files, key=itemgetter(1))
+    return [DocumentSource([file for file, _ in run], options) for options, run in runs], replaced
 
 
 class _KnownFolder:
@@ -139,13 +151,13 @@ class _KnownFolder:
         for label in rows.labels.tolist():
             self._namesakes[short_id(label)].add(label)
 
-    def named(self, file: SourceFile, route: Path, options: ReadOptions) -> SourceFile:
-        """The file with the label and the id that it has in this folder, from which `route` leads."""
+    def named(self, file: SourceFile, route: Path) -> SourceFile:
+        """The file of the subfolder `route`, with the label and the id that it has here."""
         label = self._prefix(route) + portable(Path(file.path).name)
-        # What a sync would not read in the same way is a document from elsewhere, which it keeps.
-        is_followed = (
-            options == self.settings.options
-            and is_chosen(label, options)
+        options = self.settings.options
+        # What a sync would not read is a document from elsewhere, which it keeps.
+        is_followed = label in self._own_labels or (
+            is_chosen(label, options)
             and not reason_not_to_read(label, options)
             and (bool(options.include) or not is_surely_companion(label))
         )

@@ -9,6 +9,7 @@ import numpy as np
 from ir_lm.analysis import Analyzer, Tokenizer
 from ir_lm.arrays import Int64Array
 from ir_lm.errors import notices
+from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import (
     DocumentSource,
@@ -72,11 +73,14 @@ def add(
         analyzer = analyzer_of(base, tokenizer, adding=True)
         documents = with_files_found(documents)
         edited: list[str] = []
-        if isinstance(documents, DocumentSource):
-            documents, edited = as_in_their_folders(transaction, documents)
-        documents = transaction.vectors.reading(documents)
         receipts = Receipts()
-        batches = transaction.reading(_batches(documents, receipts))
+        if isinstance(documents, DocumentSource):
+            parts, edited = as_in_their_folders(transaction, documents)
+            parts = list(map(transaction.vectors.reading, parts))
+            batches = _batches_of_parts(parts, documents.options, receipts)
+        else:
+            batches = as_batches(transaction.vectors.reading(documents))
+        batches = transaction.reading(batches)
         added = _add_batches(transaction, batches, analyzer, receipts, edited)
         return transaction.commit(analyzer.settings()), added
 
@@ -148,6 +152,15 @@ def _batches(documents: object, receipts: Receipts) -> Iterator[DocumentBatch]:
     if isinstance(documents, DocumentSource):
         return documents.recorded_batches(receipts)
     return as_batches(documents)
+
+
+def _batches_of_parts(
+    parts: Sequence[DocumentSource], given: ReadOptions, receipts: Receipts
+) -> Iterator[DocumentBatch]:
+    """Read the parts of one source, each with its own options."""
+    for part in parts:
+        yield from part.recorded_batches(receipts, is_whole=len(parts) == 1)
+    receipts.options = given  # These are recorded for any folder that is new.
 
 
 def _add_batches(

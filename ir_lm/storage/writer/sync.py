@@ -18,7 +18,7 @@ from ir_lm.errors import InputError
 from ir_lm.formats.documents.naming import SourceFile
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
-from ir_lm.formats.documents.source import DocumentSource, checked_options
+from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io.sources import PathLike
 from ir_lm.messages import listed
 from ir_lm.options import option
@@ -28,7 +28,7 @@ from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, 
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.bookkeeping import owning_what_stayed, taken_ids
+from ir_lm.storage.writer.bookkeeping import laid_over, owning_what_stayed, taken_ids
 from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.comparison import FolderComparison
 from ir_lm.storage.writer.transaction import Transaction, changing
@@ -135,11 +135,7 @@ def _recognised(
 def _settings(record: FolderRecord, request: SyncRequest) -> FolderSettings:
     """The recorded settings, with the folder's present place and any options that were given."""
     recorded = record.settings
-    given = checked_options(request.reading)
-    changes = {name: getattr(given, name) for name in request.reading}
-    # Leaving out one more file must not bring back those that were left out before.
-    changes["exclude"] = tuple(dict.fromkeys([*recorded.options.exclude, *given.exclude]))
-    options = replace(recorded.options, **changes)
+    options = laid_over(recorded.options, request.reading)
     return FolderSettings(
         place_of(request.folder), options, request.duplicates or recorded.duplicates
     )
@@ -233,11 +229,13 @@ def _from_elsewhere(taken: list[str]) -> InputError:
 def _counted(recorded: FileRows, is_stale: BoolArray, receipts: Receipts) -> Synced:
     has_documents = recorded.documents > 0
     stale = set(recorded.labels.take(np.flatnonzero(is_stale & has_documents)).tolist())
+    # A file whose documents were deleted or replaced before takes none with it.
+    owners = recorded.labels.take(np.flatnonzero(is_stale & recorded.having(recorded.is_own)))
     read = {receipt.file.label for receipt in receipts.files if receipt.documents}
     return Synced(
         new=len(read - stale),
         changed=len(read & stale),
-        removed=len(stale - read),
+        removed=len(set(owners.tolist()) - read),
         unchanged=int((has_documents & ~is_stale).sum()),
     )
 
