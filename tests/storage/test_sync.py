@@ -204,6 +204,22 @@ def test_the_options_of_the_build_are_used_and_can_be_changed(tmp_path):
     assert texts(index) == {"2": "thй"}
 
 
+def test_a_new_pattern_reaches_into_an_archive(notes):
+    with zipfile.ZipFile(put(notes, {"set.jsonl": lines(x="kelp")}) / "old.zip", "w") as archive:
+        archive.writestr("sub/z.txt", "gull")
+        archive.writestr("y.txt", "salt")
+    index = Index.build(notes)
+    assert index.sync(notes, exclude="sub") == (0, 1, 2, 2)
+    assert contents(index) == contents(Index.build(notes, exclude="sub"))
+
+
+def test_a_pattern_that_matches_nothing_is_named_only_when_it_is_new(index, notes, caplog):
+    for _ in range(2):
+        index.sync(notes, exclude="drafts")
+    index.sync(notes)
+    assert caplog.text.count("exclude='drafts' matches nothing") == 1
+
+
 def test_documents_from_elsewhere_stay(index, notes):
     index.add({"mine": "kelp", "a": "my own"}, duplicates="replace")
     index.delete("sub/b")

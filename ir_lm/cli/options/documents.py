@@ -52,7 +52,7 @@ class ReadingOptions:
     """In folders and archives, read only files that match this pattern, such as '*.md'."""
 
     exclude: Repeated = ()
-    """In folders and archives, leave out files that match this pattern."""
+    """In folders and archives, leave out files that match this pattern, or a folder by its name."""
 
     keep_suffixes: Flag = False
     """Give a file that is one document its whole path for an id, as in birds/owl.md."""

@@ -15,7 +15,7 @@ from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import companions, registry
 from ir_lm.formats.documents.companions import Evidence
 from ir_lm.formats.documents.files import is_collection
-from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut
+from ir_lm.formats.documents.left_out import COMPANIONS, FilePatterns, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
@@ -33,6 +33,8 @@ _LONGEST_PATH_SHOWN = 300
 def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFile]:
     """List the files that a user named, and those to read in the folders that they named."""
     files: list[SourceFile] = []
+    patterns = FilePatterns(options)
+    folders = []
     named = [os.fspath(path) for path in paths]
     for path in _without_named_companions(named, options):
         if path == STANDARD_INPUT:
@@ -41,11 +43,13 @@ def find_files(paths: Sequence[PathLike], options: ReadOptions) -> list[SourceFi
             name = shown(path) if len(path) > _LONGEST_PATH_SHOWN else path
             raise InputError(f"there is no file or folder {name}")
         elif Path(path).is_dir():
-            files += _files_in_folder(path, options)
+            folders.append(path)
+            files += _files_in_folder(path, options, patterns)
         else:
             label = portable(Path(path).name)
             (page_id,) = page_ids([label], keep_suffixes=options.keep_suffixes)
             files.append(SourceFile(path, label, page_id, found=False))
+    patterns.report(folders, (file.path for file in files))
     # Pages of several sources that would share an id keep their suffixes, or their whole paths.
     files = _with_shared_ids_replaced(files, lambda file: file.label)
     return _with_shared_ids_replaced(files, lambda file: portable(file.path))
@@ -102,12 +106,13 @@ def _without_named_companions(paths: list[str], options: ReadOptions) -> list[st
     return [path for path in paths if path not in left_out.because_of(COMPANIONS)]
 
 
-def _files_in_folder(folder: str, options: ReadOptions) -> list[SourceFile]:
+def _files_in_folder(folder: str, options: ReadOptions, patterns: FilePatterns) -> list[SourceFile]:
     left_out = LeftOut()
-    files = list_files(folder, options, left_out)
+    files = list_files(folder, options, patterns, left_out)
     files = without_companions(files, options, left_out, partial(probe, options))
     left_out.report(folder)
     if not files:
+        patterns.report([folder])
         cure = f"; name any with {option('include')}" if left_out.because_of(COMPANIONS) else ""
         raise InputError.at(folder, None, f"the folder holds no files to read{cure}")
     labels = [file.label for file in files]

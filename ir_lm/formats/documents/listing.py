@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import left_out as reasons
-from ir_lm.formats.documents.left_out import LeftOut
+from ir_lm.formats.documents.left_out import FilePatterns, LeftOut
 from ir_lm.formats.documents.naming import Stamp, portable
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
@@ -29,14 +29,16 @@ class ListedFile(NamedTuple):
     stamp: Stamp
 
 
-def list_files(folder: str, options: ReadOptions, left_out: LeftOut) -> list[ListedFile]:
+def list_files(
+    folder: str, options: ReadOptions, patterns: FilePatterns, left_out: LeftOut
+) -> list[ListedFile]:
     """List the files that their names do not rule out: a folder's own, and then its subfolders'."""
-    return _Walk(options, left_out).files_under(folder)
+    return _Walk(options, patterns, left_out).files_under(folder)
 
 
 def folder_labels(folder: str, options: ReadOptions) -> dict[str, str]:
     """Say how the labels begin in each folder of a tree, by that folder's real path."""
-    walk = _Walk(options, LeftOut())
+    walk = _Walk(options, FilePatterns(options), LeftOut())
     walk.files_under(folder)
     return walk.prefixes
 
@@ -44,10 +46,11 @@ def folder_labels(folder: str, options: ReadOptions) -> dict[str, str]:
 class _Walk:
     """One walk through a folder. Links are followed, and no folder is seen twice."""
 
-    def __init__(self, options: ReadOptions, left_out: LeftOut) -> None:
+    def __init__(self, options: ReadOptions, patterns: FilePatterns, left_out: LeftOut) -> None:
         self.prefixes: dict[str, str] = {}
         """The label of each folder that has been seen, by its real path."""
         self._options = options
+        self._patterns = patterns
         self._left_out = left_out
         self._links: deque[tuple[str, str]] = deque()
 
@@ -83,6 +86,7 @@ class _Walk:
                 yield from self._file(entry, prefix + name)
                 continue
             label = f"{prefix}{name}/"
+            self._patterns.note_folder(label)
             if reason := reasons.reason_never_to_read(label):
                 self._left_out.add(label, reason)
             elif is_sphinx and name in _SPHINX_FOLDERS:
@@ -96,7 +100,7 @@ class _Walk:
 
     def _file(self, entry: os.DirEntry[str], label: str) -> Iterator[ListedFile]:
         """The file, unless it is left out."""
-        if not reasons.is_chosen(label, self._options):
+        if not self._patterns.chooses(label):
             return
         if reason := reasons.reason_not_to_read(label, self._options):
             self._left_out.add(label, reason)

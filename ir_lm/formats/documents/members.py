@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ir_lm.formats.documents import companions
 from ir_lm.formats.documents.companions import Evidence
-from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut, is_chosen, reason_not_to_read
+from ir_lm.formats.documents.left_out import COMPANIONS, FilePatterns, LeftOut, reason_not_to_read
 from ir_lm.formats.documents.naming import SourceFile, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io import sources
@@ -41,13 +41,14 @@ def files_to_read(
     `has_collection` says whether any of the files that were given out so far held many documents.
     """
     page_ids: set[str] = set()
+    patterns = FilePatterns(options)
     left_out = LeftOut()
     evidence = Evidence.NONE
     waiting: list[_WaitingMember] = []
     with tempfile.SpooledTemporaryFile(_WAITING_IN_MEMORY_BYTES) as spool:
         for member in members:
             label = portable(member.label)
-            if not is_chosen(label, options):
+            if not patterns.chooses(label):
                 continue
             if reason := reason_not_to_read(label, options):
                 left_out.add(label, reason)
@@ -81,6 +82,8 @@ def files_to_read(
             with sources.decompressed(io.BytesIO(spool.read(size)), file.path) as stream:
                 yield file, ByteSource(file.path, stream)
     left_out.report(archive.path)
+    if not archive.found:  # Otherwise the patterns may be meant for what lies beside it.
+        patterns.report([archive.path], page_ids)
 
 
 def _member_file(

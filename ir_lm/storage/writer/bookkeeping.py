@@ -15,7 +15,7 @@ import numpy as np
 from ir_lm.arrays import BoolArray
 from ir_lm.errors import notices
 from ir_lm.formats.documents.companions import is_surely_companion
-from ir_lm.formats.documents.left_out import is_chosen, reason_not_to_read
+from ir_lm.formats.documents.left_out import FilePatterns, reason_not_to_read
 from ir_lm.formats.documents.listing import folder_labels
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
@@ -142,6 +142,7 @@ class _KnownFolder:
     def __init__(self, record: FolderRecord, path: Path) -> None:
         self.settings = record.settings
         self.path = path
+        self._patterns = FilePatterns(record.settings.options)
         self._prefixes: dict[Path, str] = {}
         rows = record.rows
         self._page_ids = recorded_page_ids(rows)
@@ -157,7 +158,7 @@ class _KnownFolder:
         options = self.settings.options
         # What a sync would not read is a document from elsewhere, which it keeps.
         is_followed = label in self._own_labels or (
-            is_chosen(label, options)
+            self._patterns.chooses(label)
             and not reason_not_to_read(label, options)
             and (bool(options.include) or not is_surely_companion(label))
         )

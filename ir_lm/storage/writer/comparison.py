@@ -8,7 +8,8 @@ import numpy as np
 from ir_lm.arrays import BoolArray
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import discovery
-from ir_lm.formats.documents.left_out import BROKEN_LINKS, LeftOut
+from ir_lm.formats.documents.companions import is_named_as_collection
+from ir_lm.formats.documents.left_out import BROKEN_LINKS, FilePatterns, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
 from ir_lm.formats.documents.naming import SourceFile, page_ids, short_id
 from ir_lm.formats.documents.options import ReadOptions
@@ -29,12 +30,13 @@ class FolderComparison:
         self.rows = rows
         """The recorded rows, with the present stamps of the files that were only touched."""
         self.left_out = LeftOut()
+        self._patterns = FilePatterns(options)
         self._folder = folder
         self._options = options
         self._labels = rows.labels.tolist()
         self._row_of = {label: row for row, label in enumerate(self._labels)}
 
-        listed = list_files(folder, options, self.left_out)
+        listed = list_files(folder, options, self._patterns, self.left_out)
         self._is_same = self._same_rows(listed)
         self.files = discovery.without_companions(listed, options, self.left_out, self._holds_many)
         """The files that a fresh index would read."""
@@ -46,6 +48,17 @@ class FolderComparison:
     def is_current(self) -> BoolArray:
         """For each row, whether its file is there with the recorded content."""
         return self._is_same & self.is_present
+
+    def report(self, recorded: ReadOptions) -> None:
+        """Name what is left out, and any pattern that is new and matches nothing."""
+        self.left_out.report(self._folder)
+        known = [*recorded.include, *recorded.exclude]
+        self._patterns.report([self._folder], self._present, known)
+
+    def archives(self) -> BoolArray:
+        """For each row, whether its file may be an archive, whatever it is called."""
+        is_named = np.array(list(map(is_named_as_collection, self._labels)), np.bool_)
+        return self.rows.is_collection & ~is_named
 
     def is_same_folder(self, *, in_same_place: bool) -> bool:
         """Whether this can be the recorded folder, and is not an empty mount point or another.

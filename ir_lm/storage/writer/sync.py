@@ -77,12 +77,14 @@ def sync(
         raise InputError(f"there is no folder {request.folder}; nothing was changed")
     with changing(known, options, encoder) as (transaction, base):
         record, comparison = _recognised(transaction.records, base, request)
-        comparison.left_out.report(os.fspath(request.folder))
+        comparison.report(record.settings.options)
         settings = _settings(record, request)
         is_stale = _stale_rows(comparison, base)
         if not _reads_alike(settings, record.settings):
             is_stale[:] = True
-        elif settings.duplicates != record.settings.duplicates:
+        elif settings.options != record.settings.options:
+            is_stale |= comparison.archives()  # The patterns choose among their files too.
+        if settings.duplicates != record.settings.duplicates:
             is_stale |= record.rows.having(~record.rows.is_own)
         transaction.options = replace(transaction.options, duplicates=settings.duplicates)
 
