@@ -256,7 +256,7 @@ def test_each_of_several_folders_is_followed_alone(tmp_path):
 def test_a_missing_empty_or_wrong_folder_costs_nothing(index, notes, tmp_path):
     committed = commit_of(index)
     wrong = put(tmp_path / "wrong", {"README.md": "another project", "z.txt": "sand"})
-    for folder in (wrong, notes / "sub", tmp_path):
+    for folder in (wrong, tmp_path):
         with pytest.raises(InputError, match=r"not those of the folder.*force=True"):
             index.sync(folder)
     shutil.rmtree(notes)
@@ -269,6 +269,23 @@ def test_a_missing_empty_or_wrong_folder_costs_nothing(index, notes, tmp_path):
         index.sync(put(notes, {"lost+found.txt": "x"}))
     assert commit_of(index) == committed
     assert index.sync(wrong, force=True) == (1, 1, 3, 0)
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("name", ["notes", "moved"])
+def test_a_subfolder_is_refused_and_its_folder_named(index, notes, name, force, monkeypatch):
+    monkeypatch.chdir(notes.rename(notes.with_name(name)).parent)
+    with pytest.raises(
+        InputError, match=f"sub: lies inside the indexed folder {name}, .*sync that"
+    ):
+        index.sync(Path(name, "sub"), force=force)
+    assert index.sync(name) == (0, 0, 0, 4)
+
+
+def test_a_folder_may_move_into_its_old_place(index, notes, tmp_path):
+    notes.rename(tmp_path / "away")
+    notes.mkdir()
+    assert index.sync((tmp_path / "away").rename(notes / "inner")) == (0, 0, 0, 4)
 
 
 @pytest.mark.usefixtures("symbolic_links")

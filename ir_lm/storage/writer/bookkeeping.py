@@ -21,6 +21,7 @@ from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import DocumentSource, checked_options
+from ir_lm.formats.io.sources import PathLike
 from ir_lm.storage.addresses import NO_ADDRESS
 from ir_lm.storage.build_options import DuplicatePolicy
 from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, place_of
@@ -134,6 +135,16 @@ def as_in_their_folders(
             replaced.append(named.page_id)
     runs = groupby(files, key=itemgetter(1))
     return [DocumentSource([file for file, _ in run], options) for options, run in runs], replaced
+
+
+def recorded_folder_above(records: Sequence[FolderRecord], folder: PathLike) -> Path | None:
+    """The folder with documents in the index that this one lies inside, if there is one."""
+    finder = _FolderFinder([record for record in records if record.rows.is_own.any()])
+    home = finder.at_or_above(Path(folder))
+    if home is None or not home.route.parts:
+        return None
+    as_typed = (above for above in Path(folder).parents if above.resolve() == home.folder.path)
+    return next(as_typed, home.folder.path)
 
 
 class _KnownFolder:

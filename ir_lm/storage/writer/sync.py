@@ -28,7 +28,12 @@ from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, 
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.bookkeeping import laid_over, owning_what_stayed, taken_ids
+from ir_lm.storage.writer.bookkeeping import (
+    laid_over,
+    owning_what_stayed,
+    recorded_folder_above,
+    taken_ids,
+)
 from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.comparison import FolderComparison
 from ir_lm.storage.writer.transaction import Transaction, changing
@@ -115,16 +120,21 @@ def _recognised(
         if any(segment.data.version == 1 for segment in base.segments):
             raise _without_record()
         records = [FolderRecord(FolderSettings(place, ReadOptions(), "error"), FileRows.of([]))]
-    candidates = [record for record in records if record.settings.place == place] or records
+    in_place = [record for record in records if record.settings.place == place]
+    candidates = in_place or records
+    # To take a subfolder for its folder would delete every document outside it.
+    above = None if in_place else recorded_folder_above(records, folder)
     matches = []
     for record in candidates:
         comparison = FolderComparison(folder, _settings(record, request).options, record.rows)
-        if (
-            (request.force and len(candidates) == 1)
-            or not record.rows.is_own.any()  # There is nothing to lose.
-            or comparison.is_same_folder(in_same_place=record.settings.place == place)
-        ):
+        is_forced = request.force and len(candidates) == 1
+        has_nothing_to_lose = not record.rows.is_own.any()
+        takes_any_folder = not above and (is_forced or has_nothing_to_lose)
+        if takes_any_folder or comparison.is_same_folder(in_same_place=bool(in_place)):
             matches.append((record, comparison))
+    if above and not matches:
+        problem = f"lies inside the indexed folder {above}, so nothing was changed; sync that"
+        raise InputError.at(folder, None, problem)
     if not matches:
         raise _not_the_folder(folder, comparison, len(candidates))
     record, comparison = max(matches, key=lambda match: int(match[1].is_current.sum()))
