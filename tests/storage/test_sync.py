@@ -253,6 +253,18 @@ def test_each_of_several_folders_is_followed_alone(tmp_path):
         index.sync(put(tmp_path / "third", {"c.txt": "reef"}), force=True)
 
 
+def test_a_page_with_the_id_of_another_folders_is_told_how_to_keep_both(tmp_path):
+    first = put(tmp_path / "first", {"a.md": "moon"})
+    second = put(tmp_path / "second", {"x.md": "tide"})
+    index = Index.build([first, second])
+    with pytest.raises(InputError, match=r"'x', in 'x\.md'\. To keep both, rename.*overwrite=True"):
+        index.sync(put(first, {"x.md": "reef"}))
+    assert len(Index.build([first, second])) == 3
+    (first / "x.md").rename(first / "y.md")
+    index.sync(first)
+    assert texts(index) == {"a": "moon", "x": "tide", "y": "reef"}
+
+
 def test_a_missing_empty_or_wrong_folder_costs_nothing(index, notes, tmp_path):
     committed = commit_of(index)
     wrong = put(tmp_path / "wrong", {"README.md": "another project", "z.txt": "sand"})

@@ -218,9 +218,9 @@ def _apply(
     old_ids = recorded.only(is_stale).own_ids()
     read = FileRows.of(receipts.files)
     if request.duplicates in (None, "error"):
-        taken = read.ids.take(np.flatnonzero(taken_ids(read, base, old_ids))).tolist()
-        if taken:
-            raise _from_elsewhere(taken) if len(recorded) else _without_record()
+        is_taken = taken_ids(read, base, old_ids)
+        if is_taken.any():
+            raise _from_elsewhere(read, is_taken) if len(recorded) else _without_record()
     transaction.delete(base.locate_documents(old_ids))
     if segments:
         transaction.adopt(segments)
@@ -230,10 +230,20 @@ def _apply(
     return rows
 
 
-def _from_elsewhere(taken: list[str]) -> InputError:
+def _from_elsewhere(read: FileRows, is_taken: BoolArray) -> InputError:
+    ids = read.ids.take(np.flatnonzero(is_taken)).tolist()
+    files = read.only(read.having(is_taken))
+    if files.is_collection.any():
+        cure = "change the ids in the folder"
+    else:
+        cure = (
+            "rename the folder's file or, if the other is a page too, build the index again from"
+            f" all its sources with {option('overwrite', True)}"
+        )
     return InputError(
-        f"the folder has ids of documents that were added from elsewhere: {listed(taken, 5)}; keep"
-        f" the folder's with {option('duplicates', 'replace')}, or the others with"
+        f"the folder has ids of documents that were added from elsewhere: {listed(ids, 5)}, in"
+        f" {listed(files.labels.tolist(), 5)}. To keep both, {cure}. Or keep only the folder's with"
+        f" {option('duplicates', 'replace')}, or only the others with"
         f" {option('duplicates', 'skip')}"
     )
 
