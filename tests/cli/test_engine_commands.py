@@ -311,3 +311,13 @@ def test_a_mistake_gets_one_message_and_changes_no_file(cli, command, cause):
 def test_the_help_says_what_lambda_weighs(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     assert "weight of the collection model" in cli("search", "--help").out
+
+
+@pytest.mark.parametrize("command", ["sync notes-index notes", "add notes-index notes/a.txt"])
+def test_the_default_encoding_can_be_asked_for_over_a_folders(cli, command):
+    Path("notes").mkdir()
+    Path("notes/a.txt").write_text("thé", encoding="cp1252")
+    assert cli("index", "notes", "--index", "notes-index", "--encoding", "cp1252").status == 0
+    Path("notes/a.txt").write_text("café", encoding="utf-8")
+    assert cli(*command.split(), "--encoding", "utf-8").status == 0
+    assert Index.open("notes-index").search("café").ids == ["a"]

@@ -146,8 +146,8 @@ def experiment(
     with each_notice_once() as heard, ExitStack() as stack:
         # Whatever is wrong with the small files is found before the long work of indexing.
         topics = collection.topics
-        queries = topic_options.read(topics, reading.encoding) if topics else None
-        judged = judgements.read(collection.qrels, reading.encoding)
+        queries = topic_options.read(topics, reading.text_encoding) if topics else None
+        judged = judgements.read(collection.qrels, reading.text_encoding)
         systems.update(zip(run_files, run_options.read(list(run_files.values())), strict=True))
         testbed = Testbed.checked(None, queries, judged, **options)
         if operators is None and collection.has_documents:

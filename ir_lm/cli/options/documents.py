@@ -23,8 +23,9 @@ class ReadingOptions:
     """The files' format, such as jsonl, csv or trec; `ir-lm formats` lists them all. By default it
     is told from each file."""
 
-    encoding: str = "utf-8"
-    """The files' encoding, such as cp1252, latin-1 or utf-16."""
+    encoding: str | None = None
+    """The files' encoding, such as cp1252, latin-1 or utf-16. By default it is utf-8, or the one
+    that an indexed folder was read with."""
 
     id_field: str | None = None
     """The key or column that holds the id."""
@@ -57,9 +58,14 @@ class ReadingOptions:
     keep_suffixes: Flag = False
     """Give a file that is one document its whole path for an id, as in birds/owl.md."""
 
+    @property
+    def text_encoding(self) -> str:
+        """The encoding of a command's other files."""
+        return self.encoding or "utf-8"
+
     def documents(self, sources: Sequence[str | PathLike[str]]) -> "DocumentSource":
         """The documents of these files, or of one data set. None is read until it is needed."""
-        return documents_of(sources, **self.as_keywords())
+        return documents_of(sources, **self.given())
 
     def given(self) -> dict[str, Any]:
         """Those of the keywords that differ from their defaults."""

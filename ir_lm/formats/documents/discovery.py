@@ -15,10 +15,11 @@ from ir_lm.errors import InputError, notices
 from ir_lm.formats.documents import companions, registry
 from ir_lm.formats.documents.companions import Evidence
 from ir_lm.formats.documents.files import is_collection
-from ir_lm.formats.documents.left_out import COMPANIONS, FilePatterns, LeftOut
+from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.io.collection_names import role_of
 from ir_lm.formats.io.sources import STANDARD_INPUT, PathLike
 from ir_lm.messages import listed, shown

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import left_out as reasons
-from ir_lm.formats.documents.left_out import FilePatterns, LeftOut
+from ir_lm.formats.documents.left_out import LeftOut
 from ir_lm.formats.documents.naming import Stamp, portable
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
 
 # An index may be kept inside the folder that it indexes.

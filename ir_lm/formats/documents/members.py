@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from ir_lm.formats.documents import companions
 from ir_lm.formats.documents.companions import Evidence
-from ir_lm.formats.documents.left_out import COMPANIONS, FilePatterns, LeftOut, reason_not_to_read
+from ir_lm.formats.documents.left_out import COMPANIONS, LeftOut, reason_not_to_read
 from ir_lm.formats.documents.naming import SourceFile, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.archives import ArchiveMember
 from ir_lm.formats.io.sources import ByteSource

@@ -35,8 +35,11 @@ class DocumentSource:
     reads the files afresh, a few megabytes at a time, so their size does not matter.
     """
 
-    def __init__(self, entries: Sequence[SourceFile], options: ReadOptions) -> None:
+    def __init__(
+        self, entries: Sequence[SourceFile], options: ReadOptions, given: Iterable[str] = ()
+    ) -> None:
         self.options = options
+        self.given = tuple(given)  # The options that the user named, even with their defaults.
         self._entries = list(entries)
         self._warned: set[str] = set()  # A second pass does not repeat the notices of the first.
         self._has_read_pipes = False
@@ -76,7 +79,7 @@ class DocumentSource:
         if unknown:
             raise ParameterError(f"not among the files: {listed(sorted(map(str, unknown)))}")
         entries = [entry for entry in self._entries if Path(entry.path) in wanted]
-        return DocumentSource(entries, self.options)
+        return DocumentSource(entries, self.options, self.given)
 
     def batches(self) -> Iterator[DocumentBatch]:
         """Read the documents in batches, which is faster than one at a time.
@@ -187,7 +190,7 @@ def read_documents(*sources: PathLike, **options: Any) -> DocumentSource:
     settings = checked_options(options)
     if not sources or not all(map(_is_path, sources)):
         raise ParameterError("name the files or folders to read, each as an argument of its own")
-    return DocumentSource(find_files(sources, settings), settings)
+    return DocumentSource(find_files(sources, settings), settings, options)
 
 
 def checked_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -225,13 +228,13 @@ def as_batches(documents: Any) -> Iterator[DocumentBatch]:
 
 def with_options(documents: Any, options: Mapping[str, Any]) -> Any:
     """Attach the keywords of `read_documents` to paths, records or a table, for `as_batches`."""
-    settings = checked_options(options)
-    if settings == ReadOptions():
+    if not options:
         return documents
-    if isinstance(documents, DocumentSource):
+    settings = checked_options(options)
+    if settings != ReadOptions() and isinstance(documents, DocumentSource):
         raise ParameterError(f"give {listed(options)} to read_documents, which made the documents")
     documents = with_files_found(documents, **options)
-    if isinstance(documents, DocumentSource):
+    if settings == ReadOptions() or isinstance(documents, DocumentSource):
         return documents
     for name in _ONLY_FOR_FILES:
         if getattr(settings, name) != getattr(ReadOptions, name):

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import groupby, product
 from operator import itemgetter
@@ -15,10 +15,11 @@ import numpy as np
 from ir_lm.arrays import BoolArray
 from ir_lm.errors import notices
 from ir_lm.formats.documents.companions import is_surely_companion
-from ir_lm.formats.documents.left_out import FilePatterns, reason_not_to_read
+from ir_lm.formats.documents.left_out import reason_not_to_read
 from ir_lm.formats.documents.listing import folder_labels
 from ir_lm.formats.documents.naming import SourceFile, page_ids, portable, short_id
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.documents.receipts import Receipts
 from ir_lm.formats.documents.source import DocumentSource, checked_options
 from ir_lm.formats.io.sources import PathLike
@@ -120,8 +121,7 @@ def as_in_their_folders(
     homes = [finder.home_of(file) for file in source.entries]
     if not any(homes):
         return [source], []
-    defaults = asdict(ReadOptions())
-    given = {key: value for key, value in asdict(source.options).items() if value != defaults[key]}
+    given = {name: getattr(source.options, name) for name in source.given}
     options_in = cache(partial(laid_over, given=given))
     files = []
     replaced = []

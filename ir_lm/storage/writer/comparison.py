@@ -9,10 +9,11 @@ from ir_lm.arrays import BoolArray
 from ir_lm.errors import InputError
 from ir_lm.formats.documents import discovery
 from ir_lm.formats.documents.companions import is_named_as_collection
-from ir_lm.formats.documents.left_out import BROKEN_LINKS, FilePatterns, LeftOut
+from ir_lm.formats.documents.left_out import BROKEN_LINKS, LeftOut
 from ir_lm.formats.documents.listing import ListedFile, list_files
 from ir_lm.formats.documents.naming import SourceFile, page_ids, short_id
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.documents.receipts import NO_DIGEST, hash_file
 from ir_lm.options import option
 from ir_lm.storage.folder_record import FileRows

@@ -76,7 +76,7 @@ def train(
         expanded(text),
         reading.documents,
         plain=_is_plain(reading),
-        encoding=reading.encoding,
+        encoding=reading.text_encoding,
         pretokenized=pretokenized,
         wrapped=wrapped,
     )
