@@ -1,12 +1,15 @@
 """Finding the words of tidy forms: each part, and the joined forms that cover the parts.
 
 Parts that have exactly one hyphen, dot, underscore or apostrophe between them make a *compound*.
-It gives its parts, each two neighbours joined, and the whole. A part that has symbols of its own is
-also given with them. Here is what some forms give, with the number of parts that each word covers:
+So do a number and its unit, and a name and its version, with nothing between them. A compound gives
+its parts, each two neighbours joined, and the whole. A part that has symbols of its own is also
+given with them. Here is what some forms give, with the number of parts that each word covers:
 
     wi-fi           wi-fi (2), wi, fi
     os.path.join    os.path.join (3), os.path (2), os, path.join (2), path, join
     u.s.a           u.s.a (3), u, s, a
+    5mg             5mg (2), 5, mg
+    python3.11      python3.11 (2), python, 3.11
     __init__        __init__ (1), init
     .net            .net (1), net
     c++             c++                     C is another language, so it is no part of this
@@ -22,7 +25,7 @@ import numpy as np
 
 from ir_lm.analysis.tokens import MOST_COVERED
 from ir_lm.arrays import BoolArray, Int64Array, UInt8Array
-from ir_lm.jit import inline, kernel, subroutine
+from ir_lm.jit import inline, kernel, signed, subroutine
 from ir_lm.strings import Strings
 from ir_lm.strings.packed import PADDING, copy_string
 
@@ -35,8 +38,13 @@ _IS_JOINER = np.array([byte in b"-._'" for byte in range(256)])
 _IS_DIGIT = np.array([bytes([byte]).isdigit() for byte in range(256)])
 _IS_LETTER = np.array([bytes([byte]).isalnum() or byte > 127 for byte in range(256)])
 """Digits count as letters here."""
+_IS_ALPHABETIC = _IS_LETTER & ~_IS_DIGIT
 
-# A part and the byte after it take two bytes or more, and give at most four words.
+# A number with one of these, as in 19th or 1990s, is a word and has no unit. Each is two bytes.
+_NUMBER_ENDINGS = tuple(int.from_bytes(it) for it in (b"st", b"nd", b"rd", b"th", b"s\0"))
+
+# A part takes a byte or more and starts one joined form. Any other word has a symbol's byte, but
+# for the whole, which the last part makes up for.
 _MOST_WORDS_PER_BYTE = 2
 _WORD_COLUMNS = 3
 
@@ -54,10 +62,10 @@ class Words(NamedTuple):
     """For each form, how many words there are up to its end."""
 
 
-def find_words(forms: Strings) -> Words:
-    """The parts and the joined forms of each of these tidy forms."""
+def find_words(forms: Strings, *, is_plain: bool) -> Words:
+    """The parts and the joined forms of each of these tidy forms. Plain ones have no compounds."""
     ends = np.empty(len(forms), np.int64)
-    rows, spelt = _find_words(forms.blob, ends)
+    rows, spelt = _find_words(forms.blob, is_plain, ends)
     return Words(Strings.from_bytes(spelt.tobytes()), rows[:, :2], rows[:, 2], ends)
 
 
@@ -103,15 +111,43 @@ def _end_of_run(text: UInt8Array, position: int, belongs: BoolArray) -> int:
 
 
 @subroutine
+def _is_unit(text: UInt8Array, start: int, stop: int) -> bool:
+    """Whether these bytes, which follow a number, may be its unit."""
+    if start == stop or _end_of_run(text, start, _IS_ALPHABETIC) < stop:
+        return False
+    second = signed(text[start + 1]) if stop > start + 1 else 0
+    return stop > start + 2 or (signed(text[start]) << 8 | second) not in _NUMBER_ENDINGS
+
+
+@inline
+def _goes_on(text: UInt8Array, stop: int) -> bool:
+    """Whether the compound has another part after the one that stops here."""
+    return _joins(text, stop) or bool(_IS_LETTER[text[stop - 1]] and _IS_LETTER[text[stop]])
+
+
+@inline
+def _next_part(text: UInt8Array, stop: int) -> int:
+    """Where that part starts."""
+    return stop if _IS_LETTER[text[stop]] else stop + 1
+
+
+@subroutine
 def _end_of_part(text: UInt8Array, start: int) -> int:
     """Where the part that starts here ends."""
     stop = _end_of_run(text, start, _IS_LETTER)
-    if _is_point(text, stop) and _end_of_run(text, start, _IS_DIGIT) == stop:
+    end_of_digits = _end_of_run(text, start, _IS_DIGIT)
+    if _is_point(text, stop):
+        if end_of_digits < stop:
+            # The last digits start a number, as in python3.11.
+            while _IS_DIGIT[text[stop - 1]]:
+                stop -= 1
+            return stop
         # A number has one point. With more, as in a date or a version, they join parts.
         end = _end_of_run(text, stop + 1, _IS_DIGIT)
         has_more = _is_point(text, end) or (start > 0 and _is_point(text, start - 1))
-        if not has_more and not _IS_LETTER[text[end]]:
-            return end
+        return stop if has_more else end
+    if end_of_digits > start and _is_unit(text, end_of_digits, stop):
+        return end_of_digits
     if stop == start + 1 and not _IS_DIGIT[text[start]]:
         # One letter and its symbols are a name of their own, as C++ and F# are.
         end = _end_of_symbols(text, stop)
@@ -166,38 +202,49 @@ def _add_compound(text: UInt8Array, start: int, rows: Int64Array, count: int) ->
     """List the words of the compound that starts here. Returns its end, and how many there are."""
     parts = 1
     end = _end_of_part(text, start)
-    while _joins(text, end):
-        end = _end_of_part(text, end + 1)
+    has_only_initials = end == start + 1
+    while _goes_on(text, end):
+        following = _next_part(text, end)
+        has_only_initials = has_only_initials and following > end
+        end = _end_of_part(text, following)
+        has_only_initials = has_only_initials and end == following + 1
         parts += 1
     if 2 < parts <= MOST_COVERED:
         count = _add_word(rows, count, start, end, parts)
     # Two letters from within an acronym mean nothing, whereas 1.2 is part of the version 1.2.3.
-    is_acronym = parts > 2 and end - start == 2 * parts - 1 and not _IS_DIGIT[text[end - 1]]
+    is_acronym = parts > 2 and has_only_initials and not _IS_DIGIT[text[end - 1]]
 
     while start < end:
         stop = _end_of_part(text, start)
+        following = _next_part(text, stop)
         if stop < end and not is_acronym:
-            count = _add_word(rows, count, start, _end_of_part(text, stop + 1), 2)
+            count = _add_word(rows, count, start, _end_of_part(text, following), 2)
         first, last = _with_symbols(text, start, stop)
         if first < start or last > stop:
             count = _add_word(rows, count, first, last, 1)
         count = _add_word(rows, count, start, stop, 0)
-        start = stop + 1
+        start = following
     return end, count
 
 
 @kernel
-def _find_words(text: UInt8Array, ends: Int64Array) -> tuple[Int64Array, UInt8Array]:
+def _find_words(
+    text: UInt8Array, is_plain: bool, ends: Int64Array
+) -> tuple[Int64Array, UInt8Array]:
     """Fill `ends`. Returns each word's start, stop and parts covered, and the words' bytes."""
     rows = np.empty((_MOST_WORDS_PER_BYTE * len(text), _WORD_COLUMNS), np.int64)
     count = 0
     position = 0
     for form in range(len(ends)):
         while text[position] != 0:
-            if _IS_LETTER[text[position]]:
-                position, count = _add_compound(text, position, rows, count)
-            else:
+            if not _IS_LETTER[text[position]]:
                 position += 1
+            elif is_plain:
+                stop = _end_of_run(text, position, _IS_LETTER)
+                count = _add_word(rows, count, position, stop, 0)
+                position = stop
+            else:
+                position, count = _add_compound(text, position, rows, count)
         position += 1
         ends[form] = count
 

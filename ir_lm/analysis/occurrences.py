@@ -13,6 +13,7 @@ from ir_lm.analysis.tidying import Tidier
 from ir_lm.strings import Strings
 
 _CAPITAL_I = ord("I")
+_NINE = ord("9")
 _RUN = re.compile(r"[ws]+(?:['’]s(?![ws])|[+#]+)?")
 _LONGEST_PAIRED = 200
 """Each word of a form is placed by itself, which would be slow in a very long one."""
@@ -58,9 +59,13 @@ def occurrences_in(
     forms: list[bytes], tidier: Tidier, reducer: Reducer
 ) -> Iterator[tuple[Occurrence, ...]]:
     """The terms of each form."""
-    # A form of ASCII letters and digits is its own word, and most queries have no other. The scan
-    # leaves a capital I to Turkish.
-    simple = [form for form in forms if form.isalnum() and _CAPITAL_I not in form]
+    # A form of ASCII letters and digits is its own word, unless it is a number with a unit, and
+    # most queries have no other. The scan leaves a capital I to Turkish.
+    simple = [
+        form
+        for form in forms
+        if form.isalnum() and _CAPITAL_I not in form and (form[0] > _NINE or form.isdigit())
+    ]
     words = list(map(bytes.decode, simple))
     in_form: dict[bytes, tuple[Occurrence, ...]] = {}
     for form, word, term in zip(simple, words, reducer.terms(words), strict=True):
@@ -77,7 +82,7 @@ def _by_all_steps(
     written = b"\0".join([*forms, b""]).decode()
     tidy = tidier.tidy_text(written)
     packed = Strings.from_bytes(tidy.encode())
-    found = find_words(packed)
+    found = find_words(packed, is_plain=tidier.is_plain)
     words = as_reducible(found.spellings)
     terms = reducer.terms(words)
     variants = reducer.variants(words, terms)

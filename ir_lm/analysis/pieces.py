@@ -7,6 +7,7 @@ known of them but their terms. With "the" as a stop word:
     terms    ["tide<NUL>", "<NUL>", "", "月<NUL>月亮<NUL>亮<NUL>"]
 """
 
+import re
 from collections.abc import Set
 from itertools import accumulate, chain, pairwise
 
@@ -23,6 +24,8 @@ _END = "|"
 # It is first written as white space that no piece can hold, since a piece may have a bar.
 _WRITTEN_END = "\x1f"
 
+_NUMBER_WITH_UNIT = re.compile(r" [0-9]+[a-z]")
+
 
 class PieceAnalyzer:
     """Analyses pieces. Those with one of the `unusual_words` or `unusual_marks` are `UNUSUAL`."""
@@ -36,8 +39,9 @@ class PieceAnalyzer:
     def terms(self, pieces: list[str]) -> list[str]:
         """The term at each position of each piece, ended by NUL."""
         letters = "".join(pieces)
-        # Small letters and digits are their own words.
-        if letters.isascii() and letters.isalnum() and letters.islower():
+        # Small letters and digits are their own words, but for a number with a unit.
+        is_bare = letters.isascii() and letters.isalnum() and letters.islower()
+        if is_bare and (letters.isalpha() or not self._has_unit(pieces)):
             return [term + "\0" for term in self._terms_of(pieces)]
         text = f" {_WRITTEN_END} ".join([*pieces, ""])
         if letters.isascii():
@@ -53,6 +57,12 @@ class PieceAnalyzer:
         if simple:
             found.update(zip(simple, self.terms(simple), strict=True))
         return [found[piece] for piece in pieces]
+
+    def _has_unit(self, pieces: list[str]) -> bool:
+        """Whether one of some bare pieces may be a number with its unit, which has two parts."""
+        if self._analyzer.is_plain:
+            return False
+        return _NUMBER_WITH_UNIT.search(" ".join(["", *pieces])) is not None
 
     def _as_scanned(self, code: int) -> int:
         """What a byte of ASCII becomes: a small letter or digit, a space, or a sign of its own."""
@@ -73,6 +83,7 @@ class PieceAnalyzer:
             # A dot or comma that is not at a word's end may join parts.
             scanned = scanned.replace(". ", " ").replace(", ", " ")
             scanned = scanned.replace(".", UNUSUAL).replace(",", UNUSUAL)
+            scanned = _NUMBER_WITH_UNIT.sub(UNUSUAL, f" {scanned}")
         return scanned.replace(UNUSUAL, f" {UNUSUAL} ").split()
 
     def _any_words(self, pieces: list[str]) -> list[str]:
@@ -80,7 +91,7 @@ class PieceAnalyzer:
         analyzer = self._analyzer
         forms_by_piece = analyzer.forms(pieces)
         tidy = analyzer.tidier.tidy_text(b"\0".join([*chain(*forms_by_piece), b""]).decode())
-        found = find_words(Strings.from_bytes(tidy.encode()))
+        found = find_words(Strings.from_bytes(tidy.encode()), is_plain=analyzer.is_plain)
         words = as_reducible(found.spellings)
         for joined in found.covers.nonzero()[0].tolist():
             words[joined] = UNUSUAL

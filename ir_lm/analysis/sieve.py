@@ -93,13 +93,17 @@ def _may_start_with(data: UInt8Array, start: int, stop: int, heads: UInt8Array) 
 def _passes(data: UInt8Array, start: int, stop: int, heads: UInt8Array, initials: int) -> bool:
     """Whether a part of a form may start with a head. `initials` has a bit for each first byte."""
     is_inside_part = False
+    was_digit = False
     for place in range(start, stop):
         byte = data[unsigned(place)]
-        if not is_inside_part:
+        is_digit = _DIGITS[0] <= byte <= _DIGITS[1]
+        # A part may also start where digits meet letters, as in 5mg.
+        if not is_inside_part or is_digit != was_digit:
             is_possible = (initials >> (byte % 64)) & 1 or (byte > 127 and not _is_later_byte(byte))
             if is_possible and _may_start_with(data, place, stop, heads):
                 return True
         is_inside_part = _is_alphanumeric(byte)
+        was_digit = is_digit
     return False
 
 

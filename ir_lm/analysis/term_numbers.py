@@ -142,7 +142,7 @@ class _Lexicon:
 
     def add_forms(self, forms: Strings) -> None:
         """Analyse the next forms, and note what each one means."""
-        found = find_words(self._analyzer.tidier.tidy(forms))
+        found = find_words(self._analyzer.tidier.tidy(forms), is_plain=self._analyzer.is_plain)
         words = self._number_words(found.spellings)
 
         # A part's unaccented variant goes before it, as a joined form of that one part would.

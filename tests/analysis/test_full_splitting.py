@@ -28,6 +28,12 @@ UNSTEMMED = Analyzer.create(stemmer="none")
         ("2.718 10-15 2.5-fold", "2.718 10-15 10 15 2.5fold 2.5 fold"),
         ("1.22.3", "1.22.3 1.22 1 22.3 22 3"),
         ("12,500 1,00,000 9,999.95 7,12 0,125", "12500 100000 9999.95 7 12 0 125"),
+        ("2.5mg 5mg 5µg 1,000km", "2.5mg 2.5 mg 5mg 5 mg 5μg 5 μg 1000km 1000 km"),
+        ("python3.11 1.5x2.5", "python3.11 python 3.11 1.5x2.5 1.5x 1.5 x2.5 x 2.5"),
+        ("v3.11.2", "v3.11.2 v3 v 3.11 3 11.2 11 2"),
+        ("5g-ab 2a-b", "5gab 5g 5 gab g ab 2ab 2a 2 ab a b"),
+        ("1st 22nd 3rd 19th 1990s 5sec", "1st 22nd 3rd 19th 1990s 5sec 5 sec"),
+        ("p53 h2o 3f2a9c", "p53 h2o 3f2a9c"),
         ("U.K.-made one--two", "uk u k made one two"),
         ("O’Neill isn't she'd", "oneill o neill isnt she'd"),
         ("hydro- \r\n  gen oxy\u00ad\ngen B\u201112", "hydrogen hydro gen oxygen b12 b 12"),
@@ -56,6 +62,9 @@ ALIKE = [
     (None, "protégés", "protege"),
     (None, "Hi-Fi", "hifi"),
     (None, "MP-3", "mp3"),
+    (None, "5mg", "5 mg"),
+    (None, "2.5mg", "2.5"),
+    (None, "python3.11", "3.11"),
     (None, "D'Arcy", "darcy"),
     (None, "U.K.", "UK"),
     (None, "25,000", "25000"),
@@ -88,6 +97,20 @@ def test_marks_that_make_another_letter_stay(language, one, other):
     assert (index.search(one).ids, index.search(other).ids) == (["one"], ["other"])
 
 
+def test_a_number_with_a_unit_is_not_the_end_of_another():
+    doses = ["5mg", "5 mg", "5-mg", "2.5mg", "12.5mg", "15mg"]
+    index = Index.build({f"d{number}": f"take {dose}" for number, dose in enumerate(doses)})
+    for query in ["+5mg", '+"5 mg"', "+5-mg"]:
+        assert set(index.search(query, operators=True).ids) == {"d0", "d1", "d2"}, query
+    assert set(index.search("5mg").ids[:3]) == {"d0", "d1", "d2"}
+
+
+def test_plain_splitting_parts_no_number_from_its_letters():
+    index = Index.build({"a": "5mg 2.5µg", "b": "5 mg"}, splitting="plain")
+    assert index.analyze("5mg 2.5µg v3.11") == ["5mg", "2", "5μg", "v3", "11"]
+    assert index.search("5mg").ids == index.search("5µg").ids == ["a"]
+
+
 def test_a_stemmer_still_gets_its_accents():
     assert Index.build({"a": "nationalités"}, language="fr").search("national").ids == ["a"]
 
@@ -113,6 +136,7 @@ def test_the_whole_ranks_above_a_part(query, whole, part):
         ("Call sys.stdout.write now", "write", "Call sys.stdout.[write] now"),
         ("Él a «Zürich-Nord» Hi-Fi.", "nord hifi", "Él a «Zürich-[Nord]» [Hi-Fi]."),
         ("Use __len__, or C++.", "len c++", "Use __[len]__, or [C++]."),
+        ("Take 2.5mg with v3.11", "mg 3.11", "Take 2.5[mg] with v[3.11]"),
         ("slow evapo-\nration here", "evaporation", "slow [evapo-ration] here"),
     ],
 )
@@ -240,10 +264,13 @@ def test_an_index_keeps_its_analysis(options, tmp_path):
         ("sys.stdout.wr", "sys.stdout.write"),
         ("C++ te", "C++ templates"),
         ("about 2.5 g", "about 2.5 grams"),
+        ("take 20m", "take 20mg"),
+        ("20mg da", "20mg daily"),
+        ("python3.1", "python3.11"),
     ],
 )
 def test_suggestions_follow_the_analysis(typed, suggestion):
     texts = ["Crème brûlée.", "sys.stdout.write()", "wrap", "C++ templates", "C tests"]
-    texts += ["about 2.5 grams", "5 gallons"]
+    texts += ["about 2.5 grams", "5 gallons", "take 20mg daily", "python3.11"]
     index = Index.build({f"d{number}": text for number, text in enumerate(texts)})
     assert index.suggest(typed) == [suggestion]
