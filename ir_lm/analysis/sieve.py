@@ -97,8 +97,8 @@ def _passes(data: UInt8Array, start: int, stop: int, heads: UInt8Array, initials
     for place in range(start, stop):
         byte = data[unsigned(place)]
         is_digit = _DIGITS[0] <= byte <= _DIGITS[1]
-        # A part may also start where digits meet letters, as in 5mg.
-        if not is_inside_part or is_digit != was_digit:
+        # A part may also start where digits meet letters, as in 5mg, or at a superscript.
+        if not is_inside_part or is_digit != was_digit or byte > 127:
             is_possible = (initials >> (byte % 64)) & 1 or (byte > 127 and not _is_later_byte(byte))
             if is_possible and _may_start_with(data, place, stop, heads):
                 return True

@@ -8,6 +8,7 @@ their apostrophes and their numbers seen to. There are two ways to do that:
     o’brien's       o'brien           o brien
     1,000           1000              (the scan has parted it)
     ۱۴۰۲            1402              ۱۴۰۲
+    result¹         result-1          result1
 """
 
 import re
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 INNER_APOSTROPHE = "’"
 """Stands in a tidy form for an apostrophe at which its word must not be parted."""
+
+RAISED_NUMBER = re.compile("[⁰¹²³⁴-⁹¼-¾⅐-⅞]+")
+"""Superscripts and fractions, which normalising would glue to the word or number beside them."""
 
 _LINE_BREAK = re.compile(r"[ \t\r\n]+")
 _CONTRACTIONS = ("n't", "'ll", "'d", "'re", "'ve", "'m")
@@ -150,6 +154,14 @@ def _in_one_spelling(text: str) -> str:
     """The text normalised, with ASCII digits, no points, and spaces for foreign punctuation."""
     for sign, stand_in in _STAND_INS.items():
         text = text.replace(sign, stand_in)
+    text = RAISED_NUMBER.sub(_set_apart, text)
     text = without_points(normalised(_HALF_SPACE.sub("-", text)))
     text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
     return _patterns().outside_words.sub(" ", text)
+
+
+def _set_apart(number: re.Match[str]) -> str:
+    """A raised number as a part of the word that it touches, as in m², or else as a word."""
+    before = number.string[number.start() - 1 : number.start()]
+    after = number.string[number.end() : number.end() + 1]
+    return ("-" if before.isalpha() else " ") + number[0] + ("-" if after.isalpha() else " ")

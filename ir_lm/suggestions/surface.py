@@ -9,7 +9,7 @@ import regex
 from ir_lm.analysis import GAP, Analyzer
 from ir_lm.analysis.accents import aligned_without_accents
 from ir_lm.analysis.forms import unbroken
-from ir_lm.analysis.tidying import without_points
+from ir_lm.analysis.tidying import RAISED_NUMBER, without_points
 from ir_lm.analysis.words import fold_turkish, normalize
 from ir_lm.language.text.sentences import UNSPACED
 
@@ -89,6 +89,9 @@ def folded(text: str, analyzer: Analyzer) -> str:
         text = unbroken(text)
     if text.isascii():
         return text
+    if not analyzer.is_plain:
+        # A note's number ends a phrase, as punctuation does.
+        text = RAISED_NUMBER.sub("^", text)
     text = normalize("NFKC", text).replace("’", "'")
     return text if analyzer.is_plain else without_points(text)
 

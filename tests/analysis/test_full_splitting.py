@@ -34,6 +34,8 @@ UNSTEMMED = Analyzer.create(stemmer="none")
         ("5g-ab 2a-b", "5gab 5g 5 gab g ab 2ab 2a 2 ab a b"),
         ("1st 22nd 3rd 19th 1990s 5sec", "1st 22nd 3rd 19th 1990s 5sec 5 sec"),
         ("p53 h2o 3f2a9c", "p53 h2o 3f2a9c"),
+        ("result¹ seen¹²,¹³⁴ ¹⁴C", "result1 result 1 seen12 seen 12 134 14c 14 c"),
+        ("10⁶ 10⁻⁶ 1990.² 1½ H₂O", "10 6 10 6 1990 2 1 1 2 h2o"),
         ("U.K.-made one--two", "uk u k made one two"),
         ("O’Neill isn't she'd", "oneill o neill isnt she'd"),
         ("hydro- \r\n  gen oxy\u00ad\ngen B\u201112", "hydrogen hydro gen oxygen b12 b 12"),
@@ -65,6 +67,9 @@ ALIKE = [
     (None, "5mg", "5 mg"),
     (None, "2.5mg", "2.5"),
     (None, "python3.11", "3.11"),
+    (None, "result¹", "result"),
+    (None, "m²", "m2"),
+    (None, "CO₂", "CO2"),
     (None, "D'Arcy", "darcy"),
     (None, "U.K.", "UK"),
     (None, "25,000", "25000"),
@@ -107,7 +112,7 @@ def test_a_number_with_a_unit_is_not_the_end_of_another():
 
 def test_plain_splitting_parts_no_number_from_its_letters():
     index = Index.build({"a": "5mg 2.5µg", "b": "5 mg"}, splitting="plain")
-    assert index.analyze("5mg 2.5µg v3.11") == ["5mg", "2", "5μg", "v3", "11"]
+    assert index.analyze("5mg 2.5µg v3.11 m²") == ["5mg", "2", "5μg", "v3", "11", "m2"]
     assert index.search("5mg").ids == index.search("5µg").ids == ["a"]
 
 
@@ -267,10 +272,11 @@ def test_an_index_keeps_its_analysis(options, tmp_path):
         ("take 20m", "take 20mg"),
         ("20mg da", "20mg daily"),
         ("python3.1", "python3.11"),
+        ("resu", "result"),
     ],
 )
 def test_suggestions_follow_the_analysis(typed, suggestion):
     texts = ["Crème brûlée.", "sys.stdout.write()", "wrap", "C++ templates", "C tests"]
-    texts += ["about 2.5 grams", "5 gallons", "take 20mg daily", "python3.11"]
+    texts += ["about 2.5 grams", "5 gallons", "take 20mg daily", "python3.11", "result¹ here"]
     index = Index.build({f"d{number}": text for number, text in enumerate(texts)})
     assert index.suggest(typed) == [suggestion]

@@ -109,7 +109,7 @@ def test_a_whole_document_is_marked_as_it_is_stored():
 @pytest.mark.parametrize("stemmer", ["english", "porter", "none"])
 def test_sifting_loses_no_term(stemmer):
     text = "Dying skies' e-mail: É-mail, naïve«ﬁsh 1,000.5 __init__ C++ don't we’ll pos-\nsibility"
-    text += " happy hoping relational ability lying gently fly 5mg 2.5ml python3.11"
+    text += " happy hoping relational ability lying gently fly 5mg 2.5ml python3.11 note⁷ IL–6"
     analyzer = Index.build([], stemmer=stemmer).searcher.analyzer
     for term, times in Counter(analyzer.terms(text)).items():
         assert len(analyzer.find(text, frozenset([term]))) == times, term
