@@ -50,8 +50,9 @@ _WORD = 0
 _SEPARATOR = 1
 _MARK = 2
 _WIDE_HYPHEN = 3
-_IDEOGRAPH = 4
-_UNSPACED_LETTER = 5
+_EN_DASH = 4
+_IDEOGRAPH = 5
+_UNSPACED_LETTER = 6
 
 _CODE_POINTS = {
     # Han, kana and Hangul.
@@ -110,6 +111,7 @@ def alphabet(*, dotless_i: bool, is_plain: bool) -> Alphabet:
         folded[list(b"_+#")] = list(b"_+#")
         folded[[_DOT, _COMMA, _ASCII_HYPHEN, _SOFT_HYPHEN[0]]] = _DEPENDS
         classes[[ord("\u2010"), ord("\u2011")]] = _WIDE_HYPHEN
+        classes[ord("\u2013")] = _EN_DASH
     return Alphabet(frozen(folded), frozen(classes))
 
 
@@ -301,6 +303,13 @@ def find_forms(
             if kind == _WIDE_HYPHEN and is_in_form:
                 position = _past_line_end(data, position + size, letters.folded)
                 continue
+            if kind == _EN_DASH:
+                # It is a hyphen in IL–6, but not in 1990–1995 or London–Paris.
+                follows_word = is_in_form and not _is_digit(data[position - 1])
+                if follows_word and _is_digit(data[position + size]):
+                    position += size
+                    continue
+                kind = signed(_SEPARATOR)
             if kind == _SEPARATOR or kind >= _IDEOGRAPH:
                 # Either one ends the form before it.
                 edges[edge_count] = position

@@ -43,8 +43,10 @@ _GROUPED_BY_DOTS = re.compile(r"(?<![0-9])(?<![0-9][.,])[1-9]\d{0,2}(\.\d{3})+(?
 _DECIMAL_COMMA = re.compile(r"(?<![0-9])(?<![0-9][.,])(\d+),(\d+)(?![.,]?\d)")
 
 # Signs that have a stand-in in ASCII: hyphens, the musical sharp, and Arabic's marks in numbers.
-_STAND_INS = {"\u2010": "-", "\u2011": "-", "♯": "#", "\u066b": ".", "\u066c": ","}
+_STAND_INS = {**dict.fromkeys("\u2010\u2011\u2013", "-"), "♯": "#", "\u066b": ".", "\u066c": ","}
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
+# Hawaiian's glottal stop is mostly left out in typing. Uzbek's oʻ and gʻ are letters.
+_GLOTTAL_STOP = re.compile("\u02bb(?<!g\u02bb)(?=[aeiouāēīōū])")
 # Persian writes the parts of a word with a space of no width between them, or with none at all.
 _HALF_SPACE = re.compile("\u200c(?<=[\u0620-\u06d3]\u200c)")
 # Vowel points and chanting marks of Hebrew and Arabic, the stroke that stretches an Arabic word,
@@ -156,6 +158,7 @@ def _in_one_spelling(text: str) -> str:
         text = text.replace(sign, stand_in)
     text = RAISED_NUMBER.sub(_set_apart, text)
     text = without_points(normalised(_HALF_SPACE.sub("-", text)))
+    text = _GLOTTAL_STOP.sub("", text)
     text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
     return _patterns().outside_words.sub(" ", text)
 

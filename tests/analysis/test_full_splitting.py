@@ -36,6 +36,8 @@ UNSTEMMED = Analyzer.create(stemmer="none")
         ("p53 h2o 3f2a9c", "p53 h2o 3f2a9c"),
         ("result¹ seen¹²,¹³⁴ ¹⁴C", "result1 result 1 seen12 seen 12 134 14c 14 c"),
         ("10⁶ 10⁻⁶ 1990.² 1½ H₂O", "10 6 10 6 1990 2 1 1 2 h2o"),
+        ("IL–6 1990–1995 London–Paris –5", "il6 il 6 1990 1995 london paris 5"),
+        ("Hawaiʻi ʻōlelo oʻzbek togʻi", "hawaii olelo oʻzbek togʻi"),
         ("U.K.-made one--two", "uk u k made one two"),
         ("O’Neill isn't she'd", "oneill o neill isnt she'd"),
         ("hydro- \r\n  gen oxy\u00ad\ngen B\u201112", "hydrogen hydro gen oxygen b12 b 12"),
@@ -70,6 +72,9 @@ ALIKE = [
     (None, "result¹", "result"),
     (None, "m²", "m2"),
     (None, "CO₂", "CO2"),
+    (None, "IL–6", "IL6"),
+    (None, "Hawaiʻi", "hawaii"),
+    (None, "Oʻahu", "O'ahu"),
     (None, "D'Arcy", "darcy"),
     (None, "U.K.", "UK"),
     (None, "25,000", "25000"),
@@ -162,7 +167,7 @@ def test_function_words_are_not_stemmed():
     assert Analyzer.create().terms("several severe") == ["several", "sever"]
 
 
-_PIECES = [*"ab1é北I-._,'+#\n \u00ad\u2010\u00a0\u0301—", "000", "té", "-\n", "the"]
+_PIECES = [*"ab1é北I-._,'+#\n \u00ad\u2010\u00a0\u0301—–²ʻ", "000", "té", "-\n", "the"]
 
 
 @settings(max_examples=300, deadline=None)
