@@ -69,7 +69,7 @@ def _patterns() -> _TidyingPatterns:
 
     letter = r"[\p{L}\p{N}\p{M}]"
     return _TidyingPatterns(
-        outside_words=regex.compile(rf"[^\p{{L}}\p{{N}}\p{{M}}\0-\x7f]|(?<!{letter})\p{{M}}+"),
+        outside_words=regex.compile(r"[^\p{L}\p{N}\p{M}\0-\x7f]|(?<![\p{L}\p{M}])\p{M}+"),
         with_apostrophe=regex.compile(f"(?<!{letter}){letter}++(?:'{letter}++)+"),
     )
 

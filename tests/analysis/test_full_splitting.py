@@ -38,6 +38,7 @@ UNSTEMMED = Analyzer.create(stemmer="none")
         ("10⁶ 10⁻⁶ 1990.² 1½ H₂O", "10 6 10 6 1990 2 1 1 2 h2o"),
         ("IL–6 1990–1995 London–Paris –5", "il6 il 6 1990 1995 london paris 5"),
         ("Hawaiʻi ʻōlelo oʻzbek togʻi", "hawaii olelo oʻzbek togʻi"),
+        ("1\u0301 2.5\u0301 3\ufe0f\u20e3", "1 2.5 3"),
         ("U.K.-made one--two", "uk u k made one two"),
         ("O’Neill isn't she'd", "oneill o neill isnt she'd"),
         ("hydro- \r\n  gen oxy\u00ad\ngen B\u201112", "hydrogen hydro gen oxygen b12 b 12"),
