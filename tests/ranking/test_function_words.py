@@ -258,6 +258,23 @@ def test_shared_weights_are_said_to_leave_the_scale():
     assert index.explain("red-hat", "b").notes == ()
 
 
+def test_a_phrase_row_spells_a_joined_form_as_its_word():
+    index = Index.build({"a": "all-cause mortality", "b": "one cause"})
+    rows = [row.term for row in index.explain("all-cause mortality", "a") if row.kind == "phrase"]
+    assert rows == ["all-cause"]
+
+
+def test_a_phrase_row_counts_each_place_once():
+    index = Index.build({"a": "down-regulation, down-regulation, red tide", "b": "down the hill"})
+    whole, down, regulation, phrase = index.explain("down-regulation", "a")
+    assert (phrase.term, phrase.count) == ("down-regulation | down regulation", 2)
+    # The whole form and the pair are rival ways to cut the query, and no cut has both.
+    copied = 100 * 2 / 8
+    cuts = 1 + copied / whole.probability + copied / (down.probability * regulation.probability)
+    assert phrase.contribution == pytest.approx(math.log(cuts / 201))
+    assert index.explain('"down regulation" "red tide"', "a").rows[-1].count == 3
+
+
 def test_a_joined_form_is_highlighted_and_is_no_expansion():
     hit = Index.build({"a": "free wifi", "b": "hill"}).search("Wi-Fi", "rm3")[0]
     assert "[wifi]" in hit.snippet.marked("[", "]")

@@ -291,7 +291,8 @@ def _clause_rows(
 ) -> Iterator[Row]:
     if not function.clauses:
         return
-    words: dict[str, str] = {word.stem: word for word in function.index.spell(function.terms)}
+    spelt = function.index.spell([*function.terms, *function.joined])
+    words: dict[str, str] = {word.stem: word for word in spelt}
     for clause in function.clauses:
         if not clause.weight:
             continue

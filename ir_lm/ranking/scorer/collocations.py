@@ -15,13 +15,12 @@ top-k kernel still ranks those documents, and only the few that have one need mo
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ir_lm.analysis import GAP
-from ir_lm.arrays import Float64Array
+from ir_lm.arrays import Float64Array, Int64Array
 from ir_lm.ranking.query.reading import Collocation
 from ir_lm.ranking.scorer.clauses import Belief, Clause, Matches
 from ir_lm.ranking.scorer.function import ScoringFunction
@@ -97,21 +96,28 @@ def _mixture(function: ScoringFunction, occurring: Sequence[_Found]) -> Belief:
     for log_ratio, found in zip(log_ratios, occurring, strict=True):
         for row in found.rows:
             log_ratio -= log_words[row]
-    gains = _log_sum_over_cuts(collocations, log_ratios)
-    constant = -float(_log_sum_over_cuts(collocations, log_odds[:, None])[0])
-    return Belief(addresses, gains, constant, partial(values_at, addresses, counts.sum(axis=0)))
+    gains = _over_cuts(np.logaddexp, collocations, log_ratios)
+    constant = -float(_over_cuts(np.logaddexp, collocations, log_odds[:, None])[0])
+
+    def counts_at(wanted: Int64Array) -> Int64Array:
+        # Collocations that overlap would count one place of a document twice.
+        most = _over_cuts(np.maximum, collocations, counts.astype(np.float64))
+        return values_at(addresses, most.astype(np.int64), wanted)
+
+    return Belief(addresses, gains, constant, counts_at)
 
 
-def _log_sum_over_cuts(
-    collocations: Sequence[Collocation], log_factors: Float64Array
+def _over_cuts(
+    combine: np.ufunc, collocations: Sequence[Collocation], values: Float64Array
 ) -> Float64Array:
-    """For each column, log Σ Π factor over every set of collocations that do not overlap.
+    """For each column, the sums of values over every set that does not overlap, combined.
 
-    The collocations are in the order of their ends, and each has a row of factors.
+    The collocations are in the order of their ends, and each has a row of values. With `logaddexp`
+    and the logarithms of factors, the result is log Σ Π factor.
     """
-    # Each element is the sum over the sets of the first so many collocations.
-    sums = [np.zeros(log_factors.shape[1])]
-    for collocation, log_factor in zip(collocations, log_factors, strict=True):
+    # Each element is the result for the sets of the first so many collocations.
+    results = [np.zeros(values.shape[1])]
+    for collocation, value in zip(collocations, values, strict=True):
         before = sum(other.stop <= collocation.start for other in collocations)
-        sums.append(np.logaddexp(sums[-1], sums[before] + log_factor))
-    return sums[-1]
+        results.append(combine(results[-1], results[before] + value))
+    return results[-1]
