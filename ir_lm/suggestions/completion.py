@@ -12,7 +12,8 @@ Take `turbulent boundary la`. Its *context* is the finished words, `turbulent bo
 If nothing is found, the context loses its first word and the steps are repeated, much as an n-gram
 model backs off. A document must still have the lost words somewhere. If none does, the unfinished
 word alone is completed. Such words also fill up the list where the context tells little, being only
-function words or only a part of what was typed. A name such as `asyncio.ga` is never taken apart.
+function words or only a part of what was typed. A name such as `asyncio.ga` is never taken apart,
+and one such as `.ne` or `__in` keeps the symbols before it.
 """
 
 import math
@@ -71,6 +72,11 @@ _SHORTEST_STEM = 2
 _TIES = (".", "_", "-", "‐", "‑")
 """What makes one name of two words."""
 
+_LEAD = regex.compile(r"(?r)\w*_|(?<![\w.])\.")
+"""Matched backwards from a word: what belongs to its name, as in `__init__` and `.net`."""
+
+_IN_UNDERSCORED_NAME = re.compile(r"\b_\w*$")
+_CLOSING_UNDERSCORES = re.compile(r"_+\b")
 _REST_OF_NAME = re.compile(r"_[^\W_]")
 _COMBINING_ACCENT = re.compile("[\u0300-\u036f]")
 
@@ -104,6 +110,8 @@ def complete(sampler: Sampler, analyzer: Analyzer, text: str, n: int) -> list[st
     starts = [word.start() for word in words[-_CONTEXT_WORDS:]]
     if prefix:
         starts.append(len(finished))
+    if not analyzer.is_plain and (lead := _LEAD.match(text, 0, starts[0])):
+        starts[0] = lead.start()
 
     completer = _Completer(sampler, analyzer, prefix, n)
     endings: list[Ending] = []
@@ -165,7 +173,7 @@ class _Completer:
 
         in_sample = Counter[Ending]()
         in_collection: dict[Ending, float] = {}
-        for source in self._sources if in_a_row else [_ANY_TERM]:
+        for source in self._sources_after(context) if in_a_row else [_ANY_TERM]:
             if candidates is None and source.pool:
                 # Nothing else narrows the search, so "the" would crowd out all that begin alike.
                 source = _Source(source.pool.without(self._sampler.widespread_terms), source.effort)
@@ -216,6 +224,13 @@ class _Completer:
         if needed and needed not in self._holders:
             self._holders[needed] = self._sampler.holders_of_all(self._sampler.look_up([*needed]))
         return self._holders.get(needed)
+
+    def _sources_after(self, context: str) -> list[_Source]:
+        """The `_sources`, and after mere symbols the terms that have them, which may be rare."""
+        if not context or context.strip("._"):
+            return self._sources
+        with_symbols = TermPool.of(self._sampler.snapshot, [], [context + self._prefix])
+        return [_Source(with_symbols, 1.0), *self._sources]
 
     @cached_property
     def _sources(self) -> list[_Source]:
@@ -350,7 +365,9 @@ class _Completer:
         analyzer = self._analyzer
         words = [*self._patterns.word.findall(surface.folded(context, analyzer)), self._prefix]
         phrase = [surface.as_compared(word, analyzer) for word in words]
-        tie = context[-1:] if context.endswith(_TIES) else ""
+        phrase[0] = context.removesuffix(context.lstrip("._")) + phrase[0]
+        tie = context.removeprefix(context.rstrip("".join(_TIES)))
+        is_underscored = _IN_UNDERSCORED_NAME.search(context) is not None
 
         def endings_in(stored_text: str) -> list[Ending]:
             text = surface.folded(stored_text, analyzer)
@@ -359,13 +376,16 @@ class _Completer:
             tied_alike = (start for start in starts if text.endswith(tie, 0, start))
             endings: list[Ending] = []
             for start in islice(tied_alike, _MATCHES_PER_DOCUMENT):
-                endings += self._endings_from(text, start)
+                endings += self._endings_from(text, start, is_underscored)
             return list(dict.fromkeys(endings))
 
         return endings_in
 
-    def _endings_from(self, text: str, position: int) -> Iterator[Ending]:
-        """The text's next word, next two words and so on, but none that ends in a minor word."""
+    def _endings_from(self, text: str, position: int, is_underscored: bool) -> Iterator[Ending]:
+        """The text's next word, next two words and so on, but none that ends in a minor word.
+
+        If the name that is being typed began with underscores, it also gets those that end it.
+        """
         next_words = self._patterns.next_words.match(text, position)
         if next_words is None:
             return
@@ -375,6 +395,8 @@ class _Completer:
             if joiner.isspace():
                 joiner = " "
             word = text[start:end]
+            if is_underscored and (closing := _CLOSING_UNDERSCORES.match(text, end)):
+                word += closing[0]
             ending = (*ending, joiner + word)
             position = end
             is_complete = word not in self._minor_words and not _REST_OF_NAME.match(text, end)

@@ -23,6 +23,7 @@ _SPACE = r"(?:[\p{Zs}\t]++\n?+|\n)[\p{Zs}\t]*+(?!\n)"
 """Spaces with at most one line break. A blank line ends a phrase."""
 
 _INSIDE_WORD = regex.compile(f"(?<={_LETTER}'?){_LETTER}", regex.V1)
+_INSIDE_NAME = regex.compile(rf"{_INSIDE_WORD.pattern}|(?<={_LETTER}|_)[._]|(?<=\.)\.", regex.V1)
 _CUT_INTO_NGRAMS = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]", regex.V1)
 
 
@@ -112,7 +113,7 @@ def find_phrase(text: str, words: Sequence[str], patterns: Patterns) -> Iterator
     """Where each occurrence of the words ends in the text. The last word may be unfinished."""
     start = text.find(words[0])
     while start >= 0:
-        if not _INSIDE_WORD.match(text, start):
+        if not _INSIDE_NAME.match(text, start):
             end = _end_of_words(text, start + len(words[0]), words[1:], patterns)
             if end is not None:
                 yield end

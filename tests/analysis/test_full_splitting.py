@@ -286,3 +286,26 @@ def test_suggestions_follow_the_analysis(typed, suggestion):
     texts += ["about 2.5 grams", "5 gallons", "take 20mg daily", "python3.11", "result¹ here"]
     index = Index.build({f"d{number}": text for number, text in enumerate(texts)})
     assert index.suggest(typed) == [suggestion]
+
+
+@pytest.mark.parametrize(
+    ("typed", "suggestions"),
+    [
+        (".n", {".net"}),
+        ("use .n", {"use .net"}),
+        (".net f", {".net framework"}),
+        ("_c", {"_cache"}),
+        ("_n", set()),
+        ("__in", {"__init__", "__init_subclass__"}),
+        ("self.__init", {"self.__init__", "self.__init_subclass__"}),
+        ("__init_s", {"__init_subclass__"}),
+        ("__al", {"__all__"}),
+        ("stem__c", set()),
+        ("so...ne", {"so...net", "so...new"}),
+    ],
+)
+def test_a_suggestion_has_a_name_with_its_symbols_or_not_at_all(typed, suggestions):
+    texts = [".NET Framework", "net fish", "new", "www.nih.gov", "cell", "stem_cell", "_cache"]
+    texts += ["__init__()", "__init_subclass__()", "index", "init_size", "__all__", "__call__"]
+    index = Index.build({f"d{number}": text for number, text in enumerate(texts)})
+    assert set(index.suggest(typed)) == suggestions
