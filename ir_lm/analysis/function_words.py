@@ -7,6 +7,7 @@ words are left out of it. These are kept:
     all that there is                   to be or not to be
     in capitals among small letters     IT jobs, elections in May
     a letter that names something       vitamin a deficiency, cyclosporin a
+    the numeral of a name               Elizabeth I of England
     a noun after an article             how to write a will
     in an abbreviation                  at&t shares, i/o error
     in a set phrase                     how to end a for loop
@@ -281,15 +282,24 @@ class _Query:
             return False
         if len(typed) > 1 and typed.isupper():
             return True
-        if typed == "I" or self._starts_sentence(place):
+        if self._starts_sentence(place):
             return False
+        if typed == "I":
+            return self._is_numeral(place)
         if len(typed) == 1:
             return not self._capitalises_function_words
         if typed.lower() in self._roles.names:
             # The rest of a long query says enough, and the name would only outweigh it.
-            keywords = sum(not word.is_function_word for word in self._words)
-            return keywords <= MOST_KEYWORDS and not self._is_title
+            return self._keywords <= MOST_KEYWORDS and not self._is_title
         return typed.lower() in self._roles.nouns and not self._is_title
+
+    def _is_numeral(self, place: int) -> bool:
+        """Whether an I numbers the name before it. In a sentence it is likelier the pronoun."""
+        before = self._words[place - 1]
+        if before.is_function_word or not before.typed.istitle():
+            return False
+        is_before_of = place + 1 < len(self._words) and self._lower(place + 1) == "of"
+        return is_before_of or self._keywords <= MOST_KEYWORDS
 
     def _is_label(self, place: int) -> bool:
         """Whether a letter names a kind of the thing before it."""
@@ -307,20 +317,23 @@ class _Query:
         if len(words) > _MOST_WORDS or words[-1].ending == "?":
             return False
         function_words = [word.typed.lower() for word in words if word.is_function_word]
-        keywords = len(words) - len(function_words)
-        if keywords > MOST_KEYWORDS or len(function_words) > _MOST_FUNCTION_WORDS:
+        if self._keywords > MOST_KEYWORDS or len(function_words) > _MOST_FUNCTION_WORDS:
             return False
         roles = self._roles
         if any(word in roles.question_words and word not in roles.nouns for word in function_words):
             return False
         # "will smith films" starts with a name, but "will it rain" and "can dogs eat grapes" ask.
-        return self._lower(0) not in roles.question_words or len(words) == keywords + 1 == 3
+        return self._lower(0) not in roles.question_words or len(words) == self._keywords + 1 == 3
 
     def _starts_sentence(self, place: int) -> bool:
         return place == 0 or bool(self._words[place - 1].ending)
 
     def _lower(self, place: int) -> str:
         return self._words[place].typed.lower()
+
+    @cached_property
+    def _keywords(self) -> int:
+        return sum(not word.is_function_word for word in self._words)
 
     @cached_property
     def _has_small_letters(self) -> bool:

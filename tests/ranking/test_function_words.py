@@ -67,6 +67,10 @@ def test_mere_grammar_is_dropped(query, lost, case):
         ("Prices rose. May wages rise faster next year", ["May"]),
         ("kidney damage from cyclosporin A in transplant patients", ["from", "in"]),
         ("episodes of Doctor Who", ["of"]),
+        ("Elizabeth I of England", ["of"]),
+        ("when did Charles I die", ["when", "did"]),
+        ("wars fought by Francis I of France against Spain", ["by", "of", "against"]),
+        ("In Python, I want to sort long lists", ["In", "I", "to"]),
         ("books I read last summer holiday", ["I"]),
     ],
 )

@@ -357,7 +357,7 @@ class QueryReader:
                 return _NEEDS_READING
             terms += [GAP if word.is_function_word else word.term, "\0"]
             # Most questions have "a" or "i". So the marker is on the few words that they go with.
-            is_lone_letter = len(piece) == 1 and (piece.islower() or piece == "I")
+            is_lone_letter = len(piece) == 1 and piece.islower()
             is_cue = has_rules and word.typed.lower() in self._roles.cues
             if is_cue or (word.may_be_kept and not is_lone_letter):
                 terms.append(_MAY_BE_KEPT)
