@@ -9,7 +9,7 @@ given with them. Here is what some forms give, with the number of parts that eac
     os.path.join    os.path.join (3), os.path (2), os, path.join (2), path, join
     u.s.a           u.s.a (3), u, s, a
     5mg             5mg (2), 5, mg
-    python3.11      python3.11 (2), python, 3.11
+    python3.11      python3.11 (2), python3 (1), python, 3.11
     __init__        __init__ (1), init
     .net            .net (1), net
     c++             c++                     C is another language, so it is no part of this
@@ -43,8 +43,8 @@ _IS_ALPHABETIC = _IS_LETTER & ~_IS_DIGIT
 # A number with one of these, as in 19th or 1990s, is a word and has no unit. Each is two bytes.
 _NUMBER_ENDINGS = tuple(int.from_bytes(it) for it in (b"st", b"nd", b"rd", b"th", b"s\0"))
 
-# A part takes a byte or more and starts one joined form. Any other word has a symbol's byte, but
-# for the whole, which the last part makes up for.
+# A part takes a byte or more and starts one joined form. Any other word has a symbol's or a point's
+# byte, but for the whole, which the last part makes up for.
 _MOST_WORDS_PER_BYTE = 2
 _WORD_COLUMNS = 3
 
@@ -220,6 +220,11 @@ def _add_compound(text: UInt8Array, start: int, rows: Int64Array, count: int) ->
         if stop < end and not is_acronym:
             count = _add_word(rows, count, start, _end_of_part(text, following), 2)
         first, last = _with_symbols(text, start, stop)
+        if _IS_DIGIT[text[stop]] and _IS_LETTER[text[stop - 1]]:
+            # A number's first digits may as well end a name, as in python3.11 and OAuth2.0.
+            end_of_digits = _end_of_run(text, stop, _IS_DIGIT)
+            if end_of_digits < _end_of_part(text, stop):
+                last = end_of_digits
         if first < start or last > stop:
             count = _add_word(rows, count, first, last, 1)
         count = _add_word(rows, count, start, stop, 0)

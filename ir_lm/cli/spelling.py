@@ -54,7 +54,9 @@ def as_flag(name: str, value: object) -> str:
     if value is False:
         return "--no-" + flag.removeprefix("--")
     if isinstance(value, Mapping):
-        pairs = [_as_pair(key, values) for key, values in value.items()]
+        # Elsewhere a key without a value stands alone, as in --sweep mu.
+        missing = "none" if name.endswith("columns") else None
+        pairs = [_as_pair(key, missing if each is None else each) for key, each in value.items()]
         return " ".join(as_typed([flag, pair]) for pair in pairs)
     return as_typed([flag, _as_argument(value)])
 

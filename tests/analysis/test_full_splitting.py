@@ -29,7 +29,7 @@ UNSTEMMED = Analyzer.create(stemmer="none")
         ("1.22.3", "1.22.3 1.22 1 22.3 22 3"),
         ("12,500 1,00,000 9,999.95 7,12 0,125", "12500 100000 9999.95 7 12 0 125"),
         ("2.5mg 5mg 5µg 1,000km", "2.5mg 2.5 mg 5mg 5 mg 5μg 5 μg 1000km 1000 km"),
-        ("python3.11 1.5x2.5", "python3.11 python 3.11 1.5x2.5 1.5x 1.5 x2.5 x 2.5"),
+        ("python3.11 1.5x2.5", "python3.11 python3 python 3.11 1.5x2.5 1.5x 1.5 x2.5 x2 x 2.5"),
         ("v3.11.2", "v3.11.2 v3 v 3.11 3 11.2 11 2"),
         ("5g-ab 2a-b", "5gab 5g 5 gab g ab 2ab 2a 2 ab a b"),
         ("1st 22nd 3rd 19th 1990s 5sec", "1st 22nd 3rd 19th 1990s 5sec 5 sec"),
@@ -114,6 +114,12 @@ def test_a_number_with_a_unit_is_not_the_end_of_another():
     for query in ["+5mg", '+"5 mg"', "+5-mg"]:
         assert set(index.search(query, operators=True).ids) == {"d0", "d1", "d2"}, query
     assert set(index.search("5mg").ids[:3]) == {"d0", "d1", "d2"}
+
+
+def test_a_name_that_ends_in_a_digit_is_found_before_a_point():
+    index = Index.build({"a": "use OAuth2.0 here", "b": "as for BRCA1.15", "c": "oauth or brca"})
+    assert index.search("oauth2").ids == ["a"]
+    assert index.search("brca1").ids == ["b"]
 
 
 def test_plain_splitting_parts_no_number_from_its_letters():

@@ -73,6 +73,11 @@ EVIDENT = {
         lines({"id": "p", "title": "Mine", "replies": RECORDS}),
         {"p": "Mine"},
     ),
+    "case with attachments": (
+        documents,
+        lines({"id": "c", "text": "Mine", "docs": RECORDS}),
+        {"c": "Mine"},
+    ),
     "Solr": (documents, lines({"header": {"status": 0}, "response": {"docs": RECORDS}}), TEXTS),
     "titled topics": (read_topics, lines({"title": "Mine", "queries": RECORDS}), TEXTS),
     "pandas' table": (read_topics, lines({"schema": {"fields": []}, "data": RECORDS}), TEXTS),
@@ -108,7 +113,38 @@ EVIDENT = {
         lines({"qid": 1, "docid": ["a", "b"], "score": [1, 2]}),
         {"1": ["b", "a"]},
     ),
-    "one result each": (ranked, "0\ta\t1\t9.5\n1\tb\t1\t8.5\n", {"0": ["a"], "1": ["b"]}),
+    "one result each": (
+        ranked,
+        "0 a 1 9.5\n1 b 1 8.5\n2 a 1 7.5\n",
+        {"0": ["a"], "1": ["b"], "2": ["a"]},
+    ),
+    "tokens beside split": (
+        read_topics,
+        lines({"id": 7, "tokens": ["a"], "split": "test"}),
+        {"7": "a"},
+    ),
+    "answers beside input": (
+        read_topics,
+        lines({"id": 7, "input": "a", "answers": ["b"]}),
+        {"7": "a"},
+    ),
+    "numbers as content": (read_topics, "id,content,kind\n7,10115,zip\n", {"7": "10115"}),
+    "keys from 0": (
+        read_topics,
+        lines({key: {"query": "a", "topic": "pets"} for key in "01"}),
+        {"0": "a", "1": "a"},
+    ),
+    "queries as their own ids": (
+        read_qrels,
+        "query,doc_id,rel,annotator_id\nred cup,a,1,9\n",
+        {"red cup": {"a": 1}},
+    ),
+    "score beside its judge": (read_qrels, "qid,docid,score,judged_by\n1,a,2,9\n", {"1": {"a": 2}}),
+    "a word that ends in id": (
+        documents,
+        "id,text,liquid\n0,x,tea\n1,y,ink\n",
+        {"0": "x", "1": "y"},
+    ),
     "a key twice alike": (documents, '{"id": 1, "text": "x", "id": 1}\n' * 2, {"1": "x"}),
 }
 
@@ -134,13 +170,6 @@ DOUBTFUL = {
         {"field": "query.raw"},
         {"7": "a"},
     ),
-    "tokens beside split": (
-        read_topics,
-        lines({"id": 7, "tokens": ["a", "b"], "split": "test"}),
-        "tokens, split",
-        {"field": "tokens"},
-        {"7": "a b"},
-    ),
     "nested id": (
         read_topics,
         lines({"query": {"qid": 7, "text": "a"}}),
@@ -157,17 +186,17 @@ DOUBTFUL = {
     ),
     "numbered judgements": (
         read_qrels,
-        "0\tq1\ta\t1\n1\tq1\tb\t0\n",
+        "0\tq1\ta\t1\n1\tq1\tb\t0\n2\tq1\tb\t0\n",
         "number the rows",
         {"columns": {"query": 2, "document": 3, "grade": 4}},
         {"q1": {"a": 1, "b": 0}},
     ),
     "numbered run": (
         ranked,
-        "0,q1,a,1,3.5\n1,q1,b,2,2.5\n",
+        "0,q1,a,1,3.5\n1,q1,b,2,2.5\n2,q2,a,1,1.5\n",
         "number the rows",
         {"columns": {"query": 2, "document": 3, "score": 5}},
-        {"q1": ["a", "b"]},
+        {"q1": ["a", "b"], "q2": ["a"]},
     ),
     "score beside verdict": (
         read_qrels,
@@ -268,11 +297,12 @@ def test_what_has_two_readings_stops_until_it_is_told(read, reader, content, cau
     [
         (documents, '{"d1": "one", "d2": "two", "d1": "three"}', "key 'd1' twice"),
         (documents, '{"id": 1, "text": "x", "id": 2}\n' * 2, "line 1: .*key 'id' twice"),
+        (documents, '"id","text"\n"1","a","b"\n"2","c"\n', "line 2: expected 2 cells"),
         (read_topics, '{"7": "tides", "7": "owls"}', "key '7' twice"),
         (read_qrels, '{"7": {"a": 1}, "7": {"b": 1}}', "key '7' twice"),
         (ranked, '{"7": {"a": 1.5, "a": 2.5}}', "key 'a' twice"),
         (read_topics, "0\t1\nq1\ttides\n", "header that pandas writes"),
-        (read_qrels, "0\t1\t2\nq1\ta\t1\n", "header that pandas writes"),
+        (read_qrels, "0\t1\t2\nq1\ta\t1\nq1\tb\t1\n", "header that pandas writes"),
         (read_topics, '{"qid": {"0": "q1"}, "query": {"0": "a"}}', "column by column"),
         (read_qrels, '{"qid": {"0": "q1"}, "docno": {"0": "a"}}', "column by column"),
         (read_topics, '{"columns": ["qid", "query"], "data": [["7", "a"]]}', "not a list"),
@@ -326,6 +356,23 @@ def test_a_folders_table_of_numbers_gets_one_notice(tmp_path, caplog):
     assert caplog.messages == ["left out as holding no documents: 'points.csv'"]
 
 
+@pytest.mark.parametrize(
+    "settings", ['{"app": {"menu": [{"id": 1, "title": "Home"}]}}', '{"//": "a", "//": "b"}']
+)
+def test_a_folders_settings_are_left_out(tmp_path, settings):
+    (tmp_path / "articles.jsonl").write_text(lines(*RECORDS))
+    (tmp_path / "config.json").write_text(settings)
+    assert documents(tmp_path) == TEXTS
+
+
+def test_the_shells_advice_on_grades_works(cli, tmp_path):
+    (tmp_path / "qrels.csv").write_text("qid,docno,note\n1,a,seen\n")
+    (tmp_path / "run").write_text("1 Q0 a 1 2.5 t\n")
+    command = ["evaluate", tmp_path / "qrels.csv", tmp_path / "run", "-m", "AP", "--json"]
+    advice = re.search(r"every row is relevant, (.*?)\)", cli(*command).err)[1]
+    assert json.loads(cli(*command, *advice.split()).out) == {"AP": 1}
+
+
 @pytest.fixture
 def frame():
     return pytest.importorskip("pandas").DataFrame(RECORDS)
@@ -355,6 +402,9 @@ def test_a_frames_names_are_followed(frame):
     assert texts_of(with_options(unnamed, {"id_field": 0, "text_fields": [1]})) == TEXTS
     dated = Index.build(frame.assign(year=[1998, 2001]).set_index("year"))
     assert dated.search("moon", where={"year": 1998}).ids == ["d1"]
+    months = frame.assign(month=frame["id"].map({"d1": "2020-01", "d2": "2020-02"}))
+    periods = months.astype({"month": "period[M]"}).set_index("month")
+    assert next(as_batches(periods)).metadata == [{"month": "2020-01"}, {"month": "2020-02"}]
     judged = frame.assign(qid=7, docno=frame["id"], label=[2, 0])
     assert read_qrels(judged.to_dict("list")) == {"7": {"d1": 2, "d2": 0}}
 

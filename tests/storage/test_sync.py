@@ -447,6 +447,15 @@ def test_the_options_of_add_are_laid_over_the_folders(given, name, tmp_path):
     assert index.ids() == ["1"]
 
 
+def test_a_table_that_was_added_with_its_own_columns_outlives_an_edit(tmp_path):
+    folder = put(tmp_path / "shop", {"a.txt": "moon"})
+    index = Index.build(folder)
+    table = put(folder, {"b.csv": "sku,blurb\n1,tea\n"}) / "b.csv"
+    index.add(table, id_field="sku", text_fields="blurb")
+    index.sync(put(folder, {"b.csv": "sku,blurb\n1,tea\n2,ink\n"}))
+    assert texts(index) == {"a": "moon", "1": "tea"}
+
+
 def test_files_that_are_added_together_are_each_read_as_their_folder_is(tmp_path):
     old = put(tmp_path / "old", {"a.txt": "moon"})
     new = put(tmp_path / "new", {"c.txt": "thé"})

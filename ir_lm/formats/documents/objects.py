@@ -21,6 +21,7 @@ from ir_lm.formats.documents.roles import named_like_ids
 from ir_lm.formats.io.columns import counts_rows
 from ir_lm.formats.io.frames import frame_tables, is_frame, values_of, with_named_index
 from ir_lm.formats.io.ids import as_ids
+from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.nested import as_list
 from ir_lm.formats.io.records import Records
 from ir_lm.messages import listed, shown
@@ -69,10 +70,11 @@ def _refuse_single_record(mapping: Mapping[Any, Any], rules: KeyRules) -> None:
     """`{"id": "d1", "text": "..."}` would be read as two documents, called `id` and `text`."""
     if len(mapping) > _MOST_KEYS_OF_RECORD:
         return
-    texts = [mapping[key] for key in rules.text_keys(mapping)]
-    has_ids = (texts and rules.id_key(mapping)) or isinstance(mapping.get("ids"), list)
-    # A DataFrame's `to_dict` gives `{"text": {"d1": "..."}}`.
-    if has_ids or any(isinstance(text, Mapping) and not rules.text_keys(text) for text in texts):
+    is_record = rules.text_keys(mapping) and rules.id_key(mapping)
+    # A DataFrame's `to_dict` gives `{"text": {"d1": "..."}}`, and Chroma has a list of `ids`.
+    columns = [mapping[key] for key in find_keys(mapping, ["text", "contents", "body"])]
+    is_table = any(isinstance(each, Mapping) and not rules.text_keys(each) for each in columns)
+    if is_record or is_table or isinstance(mapping.get("ids"), list):
         raise InputError(
             f"a mapping's keys are ids, but {listed(mapping)} look like those of a"
             f" record or table; {_USAGE}"

@@ -21,7 +21,8 @@ SECTION_KEYS = ("title", "text", "author", "keywords")
 """What is searched in the formats whose sections the readers name: SMART, TREC and pages."""
 
 _NAMED_LIKE_ID = re.compile(
-    r"(?:[\W_](?i:id)|[a-z]I[dD]|[a-z]{4}id|^(?i:asin|guid|pmid|sku|uu?id))$"
+    r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uu?id"
+    r"|(?:article|item|news|page|paper|post|product|record|review|tweet)id))$"
 )
 
 # Text looks like prose if, among its first values, one is long or the average is longish.

@@ -145,6 +145,8 @@ def _as_builtin(value: object) -> object:
             return getattr(value, method)()
     if isinstance(value, Mapping):
         return dict(value)
+    if type(value).__name__ in ("Period", "Interval"):  # Those of pandas.
+        return str(value)
     raise TypeError(f"a {type(value).__name__} cannot be stored as JSON")
 
 

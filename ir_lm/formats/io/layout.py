@@ -16,7 +16,8 @@ BLANKS = " "
 
 _ROWS_SAMPLED = 20
 """How many rows are looked at. A title and a few remarks may stand above the header."""
-_QUOTED_NUMBER = re.compile(r'"[0-9]+"')
+_R_ROWS_SAMPLED = 5
+"""Enough to tell a column from a broken row, and few enough to lie whole in the first lines."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,10 @@ def find_header(
 
 def _as_r_writes(layout: Layout, below: list[str]) -> Layout:
     """R quotes all text, also between spaces, and has no name for its column of row numbers."""
-    row = next(csv.reader(below, delimiter=layout.separator), [])
-    if len(row) == len(layout.names) + 1 and row[-1] and _QUOTED_NUMBER.match(below[0]):
+    parser = csv.reader(below, delimiter=layout.separator)
+    rows = list(islice(filter(None, parser), _R_ROWS_SAMPLED))
+    are_wider = all(len(row) == len(layout.names) + 1 and row[0].isdigit() for row in rows)
+    if are_wider and any(row[-1].strip() for row in rows) and below[0].startswith('"'):
         layout = replace(layout, names=("", *layout.names))
     return replace(layout, quotes="strict") if layout.separator == BLANKS else layout
 

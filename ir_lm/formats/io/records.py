@@ -34,6 +34,8 @@ _TWO_OBJECT_LINES = re.compile(rb"(?=\s*\{)(?:[^\n]*\n){0,3}?(?:\s*\{[^\n]*\}[ \
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")  # Files joined by `cat` keep their byte-order marks.
 _LONGEST_TOKEN = 16
 """A fault this near the end of the text in hand may be only a cut token, such as `-Infini`."""
+_COMMENT_KEYS = ("//", "#", "_comment", "__comment")
+"""JSON has no comments, so files of settings repeat such a key."""
 _GROUP_SIZE = 1 << 20
 _RECORD_OVERHEAD = 32
 """What a record counts for beside its size, so that a group of empty ones is bounded too."""
@@ -194,7 +196,8 @@ def _without_repeats(members: list[tuple[str, Any]]) -> Record:
     record = dict(members)
     if len(record) < len(members):
         for key, value in members:
-            if value is not record[key] and value != record[key]:
+            is_lost = value is not record[key] and value != record[key]
+            if is_lost and key not in _COMMENT_KEYS:
                 raise KeyError(key)
     return record
 

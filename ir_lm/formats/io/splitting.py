@@ -30,8 +30,8 @@ _OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
 """A cell whose quotation mark is not closed, and which may therefore go on."""
 
 _QUOTED_CELL = re.compile(rf'{_OPEN_CELL.pattern}"')
-_NO_ROW = re.compile(r"\n(?:[^\t\n]+(?:\n|\Z)|\t++[^\n])")
-"""A line without a tab, or one that is indented with tabs."""
+_NO_ROW = re.compile(r"\n\t*+[^\t\n]+(?:\n|\Z)")
+"""A line that has no tab, or has tabs only to indent it."""
 _CUT_SHORT = "unexpected end of data"
 """What the `csv` module says if the lines end inside a quoted cell."""
 

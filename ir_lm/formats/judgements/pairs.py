@@ -46,6 +46,13 @@ Picks = Mapping[str, Column | None]
 """The columns that the user picked, by their roles, as in `{"document": "sku"}`."""
 
 _NEVER_IDS = ("", "unnamed:0", "iter", "iteration", "q0", "rank", "tag", "run", "title", "text")
+_RIVALS = {
+    "query": ("id", "searchid", "requestid"),
+    "document": ("id", "productid", "itemid", "articleid", "chunkid", "pageid", "paperid"),
+}
+"""Beside one of these, a column that is called `query` or `document` may hold the text."""
+_ENOUGH_ROWS = 3
+"""Fewer rows than this may count up from 0 by chance."""
 _CELL_BREAK = re.compile(r"[\s,;|]+")
 _NTCIR_REMARK = "<SYSDESC>"
 """What starts the first line of NTCIR's runs, which describes the system."""
@@ -170,16 +177,17 @@ class PairReader:
         # Two columns need no number. A third that is not known may be one, and must not be ignored.
         if role or (roles[0] not in self._picks and len(named) > 2):
             found[role or roles[0]] = self._find(table, role or roles[0])
-        known = find_keys(named, [*all_names(self._usual.values()), *_NEVER_IDS])
-        others = [name for name in named if name not in (*found.values(), *known)]
-        has_other_id = any(folded(name).endswith("id") for name in others)
-        if found["document"] is None and len(others) == 1 and has_other_id:
+        if found["document"] is None:
             # A column such as `id` or `product_id` will do, if no other could be the document.
-            found["document"] = others[0]
-        elif has_other_id:
-            # Beside such a column, one that is called `query` or `document` may hold the text.
-            vague = [role for role in ID_NAMES if role not in self._picks]
-            found |= dict.fromkeys(role for role in vague if _holds_text(table, role, found[role]))
+            known = find_keys(named, [*all_names(self._usual.values()), *_NEVER_IDS])
+            others = [name for name in named if name not in (*found.values(), *known)]
+            if len(others) == 1 and folded(others[0]).endswith("id"):
+                found["document"] = others[0]
+        unused = [name for name in named if name not in found.values()]
+        for id_role, rivals in _RIVALS.items():
+            has_rival = id_role not in self._picks and find_keys(unused, rivals)
+            if has_rival and _holds_text(table, id_role, found[id_role]):
+                found[id_role] = None
         missing = [role for role, name in found.items() if name is None]
         if missing:
             problem = f"it is not clear which column is the {' and which the '.join(missing)}"
@@ -218,7 +226,9 @@ class PairReader:
 def _refuse_numbering(cells: list[str], head: bytes, place: str) -> None:
     """Stop at the numbers that pandas gives to columns or rows. `cells` are the first row's."""
     starts = [_CELL_BREAK.split(text)[0] for text in first_rows(head, COMMENT).values()]
-    if len(cells) > 2 and is_pandas_header(cells) and starts[1:2] not in ([], ["0"]):
+    if len(starts) < _ENOUGH_ROWS:
+        return
+    if len(cells) > 2 and is_pandas_header(cells) and starts[1] != "0":
         raise InputError.at(place, None, f"{PANDAS_HEADER}, or else give {option('columns')}")
     # ColBERT's queries count from 0 too, if it gives one result for each.
     is_other_format = len(cells) < 4 or cells[1].upper() in ITERATIONS or cells[2] == "1"

@@ -40,7 +40,7 @@ _GRADE_NAMES = [
     ("relevant", "isrelevant", "rating"),
     ("score",),
 ]
-_NOT_BESIDE_GRADES = re.compile("^rank$|relevan|judge?(?:d|ment)|label|grade")
+_NOT_BESIDE_GRADES = re.compile("^rank$|relevan|(?:judge?ment|label|grade)$")
 _NAMES_BY_WIDTH = {
     2: ("query", "document"),
     3: ("query", "document", "grade"),

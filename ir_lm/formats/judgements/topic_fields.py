@@ -25,9 +25,9 @@ _STAND_INS = {
     "question": ("description",),
 }
 """What other formats call a field."""
-_ASKING = (
+ASKING = (
     *("query", "queries", "querystring", "searchquery", "searchterm", "searchterms"),
-    *("question", "questiontext", "q", "claim"),
+    *("question", "questiontext", "q", "claim", "tokens"),
 )
 """Beside a field of such a name, a title or a text is as likely that of the answer."""
 _LONGER_FORMS = ("description", "summary", "narrative")
@@ -104,7 +104,8 @@ def _default_names(records: list[dict[str, str]], filled: dict[str, str]) -> lis
     # A field that holds only numbers is a priority or the like.
     worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
     short = find_keys(filled, ["text", "title"])[:1]
-    short += [name for name in worded if name == "content" or filled[name] in _ASKING]
+    short += find_keys(filled, ["content", "question"])
+    short += [name for name in worded if filled[name] in ASKING and name not in short]
     if short:
         return short
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]

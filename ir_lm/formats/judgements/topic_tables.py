@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -37,7 +37,7 @@ from ir_lm.formats.judgements.inputs import (
     trimmed,
     trimmed_cells,
 )
-from ir_lm.formats.judgements.topic_fields import TEXT_COLUMNS, RawTopic, asked_fields
+from ir_lm.formats.judgements.topic_fields import ASKING, TEXT_COLUMNS, RawTopic, asked_fields
 from ir_lm.messages import shown
 from ir_lm.options import option
 from ir_lm.records import Origin
@@ -199,7 +199,7 @@ class TopicReader:
         ids = [""] * table.size if id_name is None else table.ids(id_name)
         for row, identifier in enumerate(ids):
             fields = {name: values[row] for name, values in others.items()}
-            yield RawTopic(origin.line(row), identifier, _texts(fields))
+            yield RawTopic(origin.line(row), identifier, self._texts(fields))
 
     def _holds_topics(self, table: InputTable) -> bool:
         """Whether a lone record holds the topics, and is not one itself."""
@@ -217,7 +217,8 @@ class TopicReader:
         records = only_array(whole, table.origin.source)
         # pandas may key records that have ids by the numbers of their rows.
         values = list(whole.values())
-        if counts_rows(list(whole), [0]) and holds_records(values) and self._id_names(values[0]):
+        is_numbered = counts_rows(list(whole), [0]) and holds_records(values)
+        if is_numbered and find_keys(values[0], [*QUERY_COLUMNS, "_id", "id", str(self.id_field)]):
             records = values
         if records:
             for inner in Records(records, Origin(place)).tables():
@@ -227,16 +228,22 @@ class TopicReader:
             if isinstance(value, list):
                 raise InputError.at(place, None, f"expected a query under {shown(key)}, not a list")
             fields = value if isinstance(value, dict) else {"text": value}
-            yield RawTopic(table.origin.line(0), as_id(key, place), _texts(fields))
+            yield RawTopic(table.origin.line(0), as_id(key, place), self._texts(fields))
+
+    def _texts(self, record: dict[str, object]) -> dict[str, str]:
+        """The values as text, with dotted names for those inside objects."""
+        if not self.field and any(isinstance(value, str) and value for value in record.values()):
+            # Beside a plain text, a list or an object is taken for tags, answers or the like.
+            record = {
+                name: value
+                for name, value in record.items()
+                if isinstance(value, str | int | float) or folded(name) in ASKING
+            }
+        return {name: _text(value) for name, value in flattened(record).items()}
 
 
 def _may_be_id(cell: str) -> bool:
     return len(cell.split()) == 1 and _ID_FIRST.match(cell) is not None
-
-
-def _texts(record: Mapping[str, object]) -> dict[str, str]:
-    """The values as text, with dotted names for those inside objects."""
-    return {name: _text(value) for name, value in flattened(record).items()}
 
 
 def _text(value: object) -> str:

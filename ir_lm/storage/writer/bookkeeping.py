@@ -98,6 +98,11 @@ def _enter(records: list[FolderRecord], settings: FolderSettings, new: FileRows)
     records.append(FolderRecord(settings, new))
 
 
+def _where_text_is(options: ReadOptions) -> tuple[object, ...]:
+    """The options without which a file may seem to hold no documents."""
+    return options.format, options.columns, options.text_fields
+
+
 def laid_over(recorded: ReadOptions, given: Mapping[str, Any]) -> ReadOptions:
     """A folder's options, as some keywords of `read_documents` change them."""
     checked = checked_options(given)
@@ -129,8 +134,9 @@ def as_in_their_folders(
         if home is None:
             files.append((file, source.options))
             continue
-        named = home.folder.named(file, home.route)
-        files.append((named, options_in(home.folder.settings.options)))
+        options = options_in(home.folder.settings.options)
+        named = home.folder.named(file, home.route, options)
+        files.append((named, options))
         if not file.found and home.folder.has_page(named):
             replaced.append(named.page_id)
     runs = groupby(files, key=itemgetter(1))
@@ -163,13 +169,14 @@ class _KnownFolder:
         for label in rows.labels.tolist():
             self._namesakes[short_id(label)].add(label)
 
-    def named(self, file: SourceFile, route: Path) -> SourceFile:
+    def named(self, file: SourceFile, route: Path, read_with: ReadOptions) -> SourceFile:
         """The file of the subfolder `route`, with the label and the id that it has here."""
         label = self._prefix(route) + portable(Path(file.path).name)
         options = self.settings.options
-        # What a sync would not read is a document from elsewhere, which it keeps.
+        # What a sync would not read, or not find the text of, is from elsewhere, and so is kept.
         is_followed = label in self._own_labels or (
             self._patterns.chooses(label)
+            and _where_text_is(read_with) == _where_text_is(options)
             and not reason_not_to_read(label, options)
             and (bool(options.include) or not is_surely_companion(label))
         )

@@ -7,6 +7,7 @@ from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.batches import rough_size
 from ir_lm.formats.documents.declaration import TextFormat
 from ir_lm.formats.documents.keys import KeyRules
+from ir_lm.formats.documents.roles import BODY_KEYS
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.nested import flattened, with_nested
 from ir_lm.formats.io.records import (
@@ -79,10 +80,9 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
     columns = with_nested({key: [value] for key, value in whole.items()}, rules.options.text_fields)
     if rules.text_keys(columns) and not _is_titled_collection(whole, rules):
         return [whole]
-    parts = [value for value in whole.values() if isinstance(value, dict)]
-    # A search server's answer has its documents further down, as in `response.docs`.
-    may_be_answer = parts and not any(map(rules.text_keys, parts)) and not rules.id_keys(whole)
-    inner = only_array(whole, source) or (may_be_answer and only_array(flattened(whole), source))
+    # Solr's answer has its documents further down in `response.docs`, and Elasticsearch's too.
+    is_answer = "response" in whole or "hits" in whole
+    inner = only_array(whole, source) or (is_answer and only_array(flattened(whole), source))
     if inner:
         return inner
     if holds_records(list(whole.values())):
@@ -96,8 +96,10 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
 
 
 def _is_titled_collection(whole: Record, rules: KeyRules) -> bool:
-    """A collection may have a title of its own, and an id too if it says that it has documents."""
-    keys = find_keys(whole, ["documents", "docs", "corpus"]) if rules.id_keys(whole) else whole
+    """A collection may have a title of its own, and an id too if `documents` are its only text."""
+    keys = list(whole)
+    if rules.id_keys(whole):
+        keys = [] if find_keys(whole, BODY_KEYS) else find_keys(whole, ["documents", "docs"])
     firsts = (whole[key][0] for key in keys if holds_records(whole[key]))
     return any(rules.id_keys(first) and rules.text_keys(first) for first in firsts)
 

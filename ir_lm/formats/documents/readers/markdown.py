@@ -5,6 +5,7 @@ Markdown may hold any HTML, so it is rendered, and then read as HTML is.
 
 import html
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -43,8 +44,8 @@ _TAG_NAME = re.compile(r"<(/?)(?!wbr\b)(\w[^\s/>]*+)")
 _SHOWN_TAGS = "iframe noembed noframes plaintext script style textarea title xmp"
 """GitHub too shows these as text."""
 _LONE_TAGS = {
-    "html_inline": ("br", "hr", "li", "p"),
-    "html_block": ("br", "hr", "li", "p", "center", "dd", "details", "div", "dt", "td", "th", "tr"),
+    "html_inline": "br hr li p",
+    "html_block": "br center dd details div dt h1 h2 h3 hr li p summary tbody td th thead tr",
 }
 """These are meant as HTML even when they have neither attributes nor a closing tag."""
 
@@ -137,23 +138,34 @@ def _parser() -> "MarkdownIt":
 
 
 def _html_block(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
-    """The parser's rule, except that what is never closed does not take in the rest of the file."""
+    """The parser's rule, except that a comment or the like ends where it is closed, or is text."""
     from markdown_it.rules_block import html_block
 
-    if opening := _LONG_BLOCK.match(state.src, state.bMarks[line] + state.tShift[line]):
-        closing = _BLOCK_ENDS.get(opening[0].lower(), f"</{opening[1]}")
-        either = re.compile(f"({re.escape(closing)})|{re.escape(opening[0])}", re.IGNORECASE)
-        following = either.search(state.src, opening.end())
-        if not (following and following[1]):
-            return False
-    return html_block(state, line, end, silent)
+    opening = _LONG_BLOCK.match(state.src, state.bMarks[line] + state.tShift[line])
+    if (opening and not _closing(opening)) or not html_block(state, line, end, silent):
+        return False
+    if not silent:  # Inside other HTML, the parser would end it at a blank line.
+        inner = _LONG_BLOCK.finditer(state.src, state.bMarks[line], state.bMarks[state.line])
+        last = max(map(_closing, inner), default=0)
+        state.line = bisect_left(state.bMarks, last, state.line, end)
+        state.tokens[-1].content = state.getLines(line, state.line, state.blkIndent, True)
+    return True
+
+
+def _closing(opening: re.Match[str]) -> int:
+    """Where a long block is closed. It is 0 if that is never, or only after another has opened."""
+    closing = _BLOCK_ENDS.get(opening[0].lower(), f"</{opening[1]}")
+    either = re.compile(f"({re.escape(closing)})|{re.escape(opening[0])}", re.IGNORECASE)
+    following = either.search(opening.string, opening.end())
+    return following.end() if following and following[1] else 0
 
 
 def _link_definition(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
     """The parser's rule, except that the word of a short footnote is not taken for an address."""
     from markdown_it.rules_block import reference
 
-    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    text = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
+    is_footnote = text.startswith("[^") and "://" not in text
     return not is_footnote and reference(state, line, end, silent)
 
 
@@ -211,7 +223,7 @@ def _mend_html(tokens: list["Token"]) -> None:
     for name, openings in unclosed.items():
         for pieces, place in openings:
             # The others are words, as in "List<String>", "<api key>" or "the <title> tag".
-            is_markup = "=" in pieces[place] or name in _LONE_TAGS[tokens[0].type]
+            is_markup = "=" in pieces[place] or name in _LONE_TAGS[tokens[0].type].split()
             is_dropped = is_markup and name not in _SHOWN_TAGS.split()
             pieces[place] = "\n" if is_dropped else html.escape(pieces[place])
     for token, pieces in zip(tokens, contents, strict=True):
