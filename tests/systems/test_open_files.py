@@ -12,6 +12,7 @@ from ir_lm.errors import InputError, StorageError
 from ir_lm.formats.documents.left_out import LeftOut
 from ir_lm.formats.documents.listing import list_files
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.documents.receipts import hash_file
 from ir_lm.formats.io.index_names import LOCK_NAMES, MANIFEST_NAME
 from ir_lm.formats.io.output import replacing
@@ -138,5 +139,5 @@ def test_a_files_stamp_is_the_same_listed_or_open_even_while_it_is_written(tmp_p
     with (tmp_path / "log.txt").open("wb", buffering=0) as log:
         log.write(b"a line")
         os.utime(log.name, (1e9, 1e9))
-        (listed,) = list_files(str(tmp_path), ReadOptions(), LeftOut())
+        (listed,) = list_files(str(tmp_path), ReadOptions(), FilePatterns(ReadOptions()), LeftOut())
         assert listed.stamp == hash_file(listed.path).stamp
