@@ -157,7 +157,7 @@ class PairReader:
             self._roles_by_names[names] = self._roles(table)
             self._check_same_number(table)
         columns = {role: table.columns[name] for role, name in self._roles_by_names[names].items()}
-        if not table.separator and not set(map(type, columns["document"])) <= {str, int}:
+        if not table.separator and not isinstance(columns["document"][0], str | int):
             table = a_row_each(replace(table, columns=columns))
             columns = dict(table.columns)
         for role, cells in columns.items():

@@ -197,9 +197,11 @@ class TopicReader:
             raise table.refusal(problem, option("id_field"))
         others = {name: values for name, values in table.columns.items() if name != id_name}
         ids = [""] * table.size if id_name is None else table.ids(id_name)
+        are_texts = all(set(map(type, values)) == {str} for values in others.values())
         for row, identifier in enumerate(ids):
             fields = {name: values[row] for name, values in others.items()}
-            yield RawTopic(origin.line(row), identifier, self._texts(fields))
+            texts = fields if are_texts else self._texts(fields)
+            yield RawTopic(origin.line(row), identifier, texts)
 
     def _holds_topics(self, table: InputTable) -> bool:
         """Whether a lone record holds the topics, and is not one itself."""
