@@ -54,15 +54,14 @@ def as_flag(name: str, value: object) -> str:
     if value is False:
         return "--no-" + flag.removeprefix("--")
     if isinstance(value, Mapping):
-        # Elsewhere a key without a value stands alone, as in --sweep mu.
-        missing = "none" if name.endswith("columns") else None
-        pairs = [_as_pair(key, missing if each is None else each) for key, each in value.items()]
+        pairs = [_as_pair(name, key, values) for key, values in value.items()]
         return " ".join(as_typed([flag, pair]) for pair in pairs)
     return as_typed([flag, _as_argument(value)])
 
 
-def _as_pair(key: str, values: object) -> str:
-    return key if values is None else f"{key}={_as_argument(values)}"
+def _as_pair(name: str, key: str, values: object) -> str:
+    """`KEY=VALUE`. In a grid, a parameter that is to take its usual values stands alone."""
+    return key if name == "grid" and values is None else f"{key}={_as_argument(values)}"
 
 
 def _as_argument(value: object) -> str:

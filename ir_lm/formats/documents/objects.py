@@ -18,7 +18,7 @@ from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.roles import named_like_ids
-from ir_lm.formats.io.columns import counts_rows
+from ir_lm.formats.io.columns import counts_from
 from ir_lm.formats.io.frames import frame_tables, is_frame, values_of, with_named_index
 from ir_lm.formats.io.ids import as_ids
 from ir_lm.formats.io.keys import find_keys
@@ -166,7 +166,7 @@ def _from_pairs(pairs: list[Any], origin: Origin, rules: KeyRules) -> DocumentBa
 def _refuse_row_numbers(ids: list[Any], first: Any, origin: Origin, rules: KeyRules) -> None:
     """`enumerate(records)`, or a DataFrame's `to_dict("index")`, numbers what has ids already."""
     key = rules.id_key(first) if isinstance(first, Mapping) else None
-    if key and str(first[key]) != "0" and type(ids[0]) is int and counts_rows(ids, starts=[0]):
+    if key and str(first[key]) != "0" and type(ids[0]) is int and counts_from(0, ids):
         problem = f"the id could be the row's number or {shown(key)} ({shown(first[key])})"
         raise origin.error(0, f"{problem}; give the records alone, or the numbers as strings")
 

@@ -116,41 +116,64 @@ def _layout(head: bytes, rules: KeyRules, is_tsv: bool) -> Layout:
 def _check_has_no_header(table: InputTable, rules: KeyRules) -> None:
     """Before rows are read as an id and a text each, stop or warn if they look like more."""
     options = rules.options
-    place = table.origin.describe(0)
     separator = table.separator
     ids = [cell.strip() for cell in table.columns.get("id", [])[:_ROWS_SAMPLED]]
     texts = table.columns["text"][:_ROWS_SAMPLED]
     first_row = [*ids[:1], *map(str.strip, texts[0].split(separator))]
-    unnumbered = [first_row[0], *(_COLUMN_NUMBER.sub("", cell) for cell in first_row[1:])]
-    could_be_names = all(map(_COLUMN_NAME.fullmatch, unnumbered))
-    is_header = could_be_names and table.size > 1 and _differs_from_rows(first_row, ids, separator)
-    picks = ["id_field", "text_fields"] if ids else ["text_fields"]
-    if_header = f"if it is a header, pick columns with {' and '.join(map(option, picks))}"
-    name_columns = f"name the columns of a table that has no header with {option('columns')}"
+    is_header = (
+        _could_be_names(first_row)
+        and table.size > 1
+        and _differs_from_rows(first_row, ids, separator)
+    )
     error_type = InputError
     if ids and (options.id_field or options.text_fields):
         problem = f"found no header with the names given; the first row is {listed(first_row)}"
     elif (is_header or is_pandas_header(first_row)) and not options.text_fields:
         error_type = InputError if prose_keys("text", texts[1:]) else NoDocumentsError
         problem = f"the first row ({listed(first_row)}) looks like a header with unfamiliar names"
-        problem += f"; {if_header}"
+        problem += f"; {_if_header(rules)}"
     elif sum(map(_is_text_before_id, ids, texts)) > len(ids) / 2:
         problem = f"the first cell ({shown(ids[0])}) looks like text, not an id"
     elif _has_ids_after_row_numbers(ids, texts, separator):
         problem = f"the id could be the row's number or the next cell ({shown(first_row[1])})"
     else:
-        # CSV nearly always has a header, which has a letter and does not start with a number.
-        is_csv_of_words = separator != "\t" and ids and not ids[0].isdigit()
-        if (could_be_names or is_csv_of_words) and any(map(str.isalpha, "".join(first_row))):
-            with_id = f" with the id {shown(ids[0])}" if ids else ""
-            remark = f"took this row for a document{with_id}"
-            rules.findings.warn_once(f"{place}: {remark}; {if_header}", "header")
-        elif ids and all("\t" in text for text in texts):
-            remark = f"all cells after the id are searched as one text; to choose, {name_columns}"
-            rules.findings.warn_once(f"{place}: {remark}", "further cells")
+        _notice_missing_header(table, first_row, ids, texts, rules)
         return
     example = option("columns", ["id", "text"])
-    raise error_type.at(place, None, f"{problem}; {name_columns}, as in {example}")
+    cure = f"{_name_columns()}, as in {example}"
+    raise error_type.at(table.origin.describe(0), None, f"{problem}; {cure}")
+
+
+def _notice_missing_header(
+    table: InputTable, first_row: list[str], ids: list[str], texts: list[str], rules: KeyRules
+) -> None:
+    """Say how a table without a header was read, where the user may have meant otherwise."""
+    place = table.origin.describe(0)
+    # CSV nearly always has a header, which has a letter and does not start with a number.
+    is_csv_of_words = table.separator != "\t" and ids and not ids[0].isdigit()
+    has_letter = any(map(str.isalpha, "".join(first_row)))
+    if has_letter and (is_csv_of_words or _could_be_names(first_row)):
+        with_id = f" with the id {shown(ids[0])}" if ids else ""
+        remark = f"took this row for a document{with_id}; {_if_header(rules)}"
+        rules.findings.warn_once(f"{place}: {remark}", "header")
+    elif ids and all("\t" in text for text in texts):
+        remark = f"all cells after the id are searched as one text; to choose, {_name_columns()}"
+        rules.findings.warn_once(f"{place}: {remark}", "further cells")
+
+
+def _if_header(rules: KeyRules) -> str:
+    picks = ["text_fields"] if rules.options.numbered else ["id_field", "text_fields"]
+    return f"if it is a header, pick columns with {' and '.join(map(option, picks))}"
+
+
+def _name_columns() -> str:
+    return f"name the columns of a table that has no header with {option('columns')}"
+
+
+def _could_be_names(row: list[str]) -> bool:
+    """Whether each cell is a few words, as the name of a column is."""
+    unnumbered = [row[0], *(_COLUMN_NUMBER.sub("", cell) for cell in row[1:])]
+    return all(map(_COLUMN_NAME.fullmatch, unnumbered))
 
 
 def _differs_from_rows(first_row: list[str], ids: list[str], separator: str) -> bool:

@@ -86,16 +86,21 @@ def numbered(width: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, width + 1))
 
 
-def counts_rows(values: Sequence[object], starts: Sequence[int] = (0, 1)) -> bool:
-    """Whether there are several values, and they count up from one of the `starts`."""
-    return len(values) > 1 and any(
-        all(str(value) == str(row) for row, value in enumerate(values, start)) for start in starts
+def counts_from(start: int, values: Sequence[object]) -> bool:
+    """Whether there are several values, and they count up from `start`."""
+    return len(values) > 1 and all(
+        str(value) == str(number) for number, value in enumerate(values, start)
     )
+
+
+def counts_rows(values: Sequence[object]) -> bool:
+    """Whether the values count up from 0 or from 1."""
+    return counts_from(0, values) or counts_from(1, values)
 
 
 def is_pandas_header(cells: Sequence[str]) -> bool:
     """Whether a row is `0, 1, 2 …`, as pandas calls the columns that have no names."""
-    return counts_rows(cells, starts=[0])
+    return counts_from(0, cells)
 
 
 def all_names(roles: Iterable[UsualNames]) -> list[str]:

@@ -6,6 +6,7 @@ accepts the NaN and lone surrogates that Python's encoder writes.
 """
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -119,7 +120,7 @@ def block_records(source: TextSource, block: LineBlock, broken: OnBroken) -> Ite
     """Read a block of JSON Lines. If it has a fault, each line is tried on its own."""
     if decoded := _decoded(block, _decode_lines):
         if block.lines.start == 1:  # Only the scanner sees a repeated key.
-            next(_JsonScanner(source, [block.data]).records())
+            next(_JsonScanner(source, io.BytesIO(block.data)).records())
         return [decoded]
     with suppress(InputError):
         scanner = _JsonScanner(source, [block.data], block.lines.start)

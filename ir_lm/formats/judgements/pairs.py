@@ -12,7 +12,7 @@ from ir_lm.formats.io.columns import (
     InputTable,
     UsualNames,
     all_names,
-    counts_rows,
+    counts_from,
     is_pandas_header,
     numbered,
 )
@@ -232,7 +232,7 @@ def _refuse_numbering(cells: list[str], head: bytes, place: str) -> None:
         raise InputError.at(place, None, f"{PANDAS_HEADER}, or else give {option('columns')}")
     # ColBERT's queries count from 0 too, if it gives one result for each.
     is_other_format = len(cells) < 4 or cells[1].upper() in ITERATIONS or cells[2] == "1"
-    if counts_rows(starts, [0]) and not is_other_format:
+    if counts_from(0, starts) and not is_other_format:
         named = option("columns", {"query": 2, "document": 3})
         problem = "the first column seems to number the rows"
         raise InputError.at(place, None, f"{problem}; name the columns, as in {named}")

@@ -20,12 +20,7 @@ from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.folders import files_of
 from ir_lm.formats.judgements.inputs import text_tables
 from ir_lm.formats.judgements.pair_records import has_column_names
-from ir_lm.formats.judgements.pairs import (
-    PairFormat,
-    PairReader,
-    Picks,
-    as_number,
-)
+from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
 from ir_lm.messages import shown
 from ir_lm.options import option, options_of
 from ir_lm.records import Origin

@@ -80,11 +80,10 @@ def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str
         if has_surrogate(text):
             problem = "holds half of a character (a lone surrogate); remove it"
             raise InputError.at(source, topic.line, problem)
-    worded = [name for name, text in records[0].items() if _has_letter(text)]
-    others = [name for name in worded if records[0][name] not in texts[0]]
-    if others and not field:
-        unused = listed(map(spelt.__getitem__, others))
-        notices.info("%s: searched: %s; left out: %s", source, shown(spelt[choices[0][0]]), unused)
+    if not field and (unused := _unused_names(records[0], texts[0])):
+        left_out = listed(spelt[name] for name in unused)
+        searched = shown(spelt[choices[0][0]])
+        notices.info("%s: searched: %s; left out: %s", source, searched, left_out)
     empty = [topic.id for topic, text in zip(topics, texts, strict=True) if not text]
     if empty:
         notices.warning(
@@ -94,18 +93,24 @@ def query_texts(topics: Sequence[RawTopic], field: str, source: str) -> list[str
     return texts
 
 
-def _default_names(records: list[dict[str, str]], filled: dict[str, str]) -> list[str]:
+def _unused_names(record: dict[str, str], query: str) -> list[str]:
+    """The fields of one topic that hold words, and that are no part of its query."""
+    return [name for name, text in record.items() if _has_letter(text) and text not in query]
+
+
+def _default_names(records: list[dict[str, str]], outer: dict[str, str]) -> list[str]:
     """The fields that may be the query. Unless there is just one, the user must choose.
 
-    `filled` maps each field that has any text to the object that it lies in, or else to itself.
+    `outer` maps each field that has any text to the object that it lies in, or else to itself.
     """
+    filled = list(outer)
     if "query" in filled:
         return ["query"]
     # A field that holds only numbers is a priority or the like.
     worded = [name for name in filled if any(_has_letter(row.get(name, "")) for row in records)]
     short = find_keys(filled, ["text", "title"])[:1]
     short += find_keys(filled, ["content", "question"])
-    short += [name for name in worded if filled[name] in ASKING and name not in short]
+    short += [name for name in worded if outer[name] in ASKING and name not in short]
     if short:
         return short
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]

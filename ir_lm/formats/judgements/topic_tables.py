@@ -11,7 +11,7 @@ from ir_lm.formats.io.columns import (
     Column,
     InputTable,
     all_names,
-    counts_rows,
+    counts_from,
     is_pandas_header,
     numbered,
 )
@@ -160,7 +160,7 @@ class TopicReader:
         if len(rows) > 1 and is_pandas_header(rows[0][1]):
             raise InputError.at(source, rows[0][0], PANDAS_HEADER)
         seconds = {cells[1] for _, cells in rows if len(cells) > 2 and _may_be_id(cells[1])}
-        if counts_rows(ids, starts=[0]) and len(seconds) == len(ids):
+        if counts_from(0, ids) and len(seconds) == len(ids):
             problem = f"the id could be the row's number or the next cell ({shown(rows[0][1][1])})"
             cure = f"choose {option('id_field', '1')} or {option('id_field', '2')}"
             raise InputError.at(source, rows[0][0], f"{problem}; {cure}")
@@ -187,10 +187,9 @@ class TopicReader:
         table = table.with_nested([self.id_field])
         origin = table.origin
         id_name = table.find(_ID_COLUMNS, option("id_field"), self.id_field)
-        has_other_id = any(_OTHER_ID.search(str(name)) for name in table.columns)
         # Beside `request_id`, say, a plain `id` may be only the number of the row.
         is_plain = self.id_field is None and id_name != "_id" and folded(id_name) == "id"
-        if is_plain and has_other_id and not self.by_position:
+        if is_plain and _has_other_id(table) and not self.by_position:
             raise table.refusal("it is not clear which column is the id", option("id_field"))
         if id_name is None and not self.by_position:
             problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
@@ -205,9 +204,9 @@ class TopicReader:
 
     def _holds_topics(self, table: InputTable) -> bool:
         """Whether a lone record holds the topics, and is not one itself."""
-        names = list(table.columns)
-        if any(_OTHER_ID.search(str(name)) for name in names):
+        if _has_other_id(table):
             return False
+        names = list(table.columns)
         arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
         has_names = self._id_names(names) or self._text_names(names)
         return any(map(holds_records, arrays)) or not has_names
@@ -219,7 +218,7 @@ class TopicReader:
         records = only_array(whole, table.origin.source)
         # pandas may key records that have ids by the numbers of their rows.
         values = list(whole.values())
-        is_numbered = counts_rows(list(whole), [0]) and holds_records(values)
+        is_numbered = counts_from(0, list(whole)) and holds_records(values)
         if is_numbered and find_keys(values[0], [*QUERY_COLUMNS, "_id", "id", str(self.id_field)]):
             records = values
         if records:
@@ -242,6 +241,11 @@ class TopicReader:
                 if isinstance(value, str | int | float) or folded(name) in ASKING
             }
         return {name: _text(value) for name, value in flattened(record).items()}
+
+
+def _has_other_id(table: InputTable) -> bool:
+    """Whether a column has a name such as `request_id`."""
+    return any(_OTHER_ID.search(str(name)) for name in table.columns)
 
 
 def _may_be_id(cell: str) -> bool:

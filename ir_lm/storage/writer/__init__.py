@@ -4,5 +4,6 @@
 drafts in `builder.py`, and old segments become drafts in `merge.py`. `assembly.py` writes both.
 
 The index has a record of each folder that it was given, which `bookkeeping.py` keeps true.
+`homes.py` finds the record that a file belongs to.
 `comparison.py` sets a folder beside its record, and `sync.py` acts on the differences.
 """

@@ -25,7 +25,8 @@ from ir_lm.storage.files.folder import folder_at
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.bookkeeping import as_in_their_folders, record_files
+from ir_lm.storage.writer.bookkeeping import record_files
+from ir_lm.storage.writer.homes import as_in_their_folders
 from ir_lm.storage.writer.transaction import Added, Transaction, changing, creating
 
 

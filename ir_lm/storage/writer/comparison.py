@@ -17,7 +17,7 @@ from ir_lm.formats.documents.patterns import FilePatterns
 from ir_lm.formats.documents.receipts import NO_DIGEST, hash_file
 from ir_lm.options import option
 from ir_lm.storage.folder_record import FileRows
-from ir_lm.storage.writer.bookkeeping import recorded_page_ids
+from ir_lm.storage.writer.homes import recorded_page_ids
 
 
 class FolderComparison:

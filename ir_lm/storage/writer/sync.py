@@ -28,14 +28,10 @@ from ir_lm.storage.folder_record import FileRows, FolderRecord, FolderSettings, 
 from ir_lm.storage.reader.analysis_check import analyzer_of
 from ir_lm.storage.reader.index_encoder import IndexEncoder
 from ir_lm.storage.reader.snapshot import Snapshot
-from ir_lm.storage.writer.bookkeeping import (
-    laid_over,
-    owning_what_stayed,
-    recorded_folder_above,
-    taken_ids,
-)
+from ir_lm.storage.writer.bookkeeping import owning_what_stayed, taken_ids
 from ir_lm.storage.writer.builder import NewSegment
 from ir_lm.storage.writer.comparison import FolderComparison
+from ir_lm.storage.writer.homes import laid_over, recorded_folder_above
 from ir_lm.storage.writer.transaction import Transaction, changing
 
 

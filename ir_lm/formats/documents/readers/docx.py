@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ir_lm.formats.documents.declaration import BinaryFormat, Page, page_reader, whole_bytes
-from ir_lm.formats.documents.readers.html import LOWERED, RAISED, as_lines
+from ir_lm.formats.documents.readers._page_text import LOWERED, RAISED, as_lines
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
 
@@ -107,8 +107,8 @@ def _texts(element: "Element") -> Iterator[str]:
     if name == "t":
         yield element.text or ""
     elif name not in _UNSEEN:
-        # A paragraph may lie in a text box in the middle of another, so it is parted on both sides.
         is_raised = name == "r" and _is_superscript(element, namespace + "}")
+        # A paragraph may lie in a text box in the middle of another, so it is parted on both sides.
         yield RAISED if is_raised else _CHARACTERS.get(name, "")
         for child in element:
             yield from _texts(child)

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from ir_lm.formats.documents.declaration import Page, TextFormat, if_many_documents, page_reader
+from ir_lm.formats.documents.readers._page_text import LOWERED, RAISED, as_lines
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
 from ir_lm.formats.io.sources import TextSource
@@ -51,19 +52,7 @@ _LABEL = re.compile(rf"""<span class=["']?(?:{_LABEL_CLASSES})\b[^<>]*+>[^<]*+""
 _ICON = re.compile(rb"(<(?:i|span)\s(?=[^<>]*?material-(?:icons|symbols))[^<>]*+>)[\w\s]*+")
 """Its text is the name of a picture, which a font draws in its place."""
 
-RAISED = "\x0e"
-LOWERED = "\x0f"
-"""Readers put a superscript between these marks, which `as_lines` takes out."""
-_SUPERSCRIPT_IN_WORD = re.compile(
-    rf"""{RAISED}(
-        (?<=[\dIVX].) (?:st|nd|rd|th|e|er|re|ère|ème)  # An ordinal.
-      | (?<=[^\W\d].) (?<![^\W\d]{{3}}.) (?:[23]|\d?[-+−])  # A unit such as km2, or an ion.
-      | (?<!\w.) \d++ (?=.[A-Z][a-z]?\b)  # An isotope.
-    ){LOWERED}""",
-    re.VERBOSE,
-)
-_RAISED_AFTER_TEXT = re.compile(rf"{RAISED}(?<=\S.)")
-_LOWERED_BEFORE_WORD = re.compile(rf"{LOWERED}(?=\w)")
+# The first group is a link to a note, inside `<sup>` or around it. The second is a closing slash.
 _SUPERSCRIPT_TAG = re.compile(rb"<(?:(sup[^<>]*+>(?=<a\s)|a\s(?=[^<>]*+><sup))|(/?)sup\b)", re.I)
 
 # These are taken out before parsing, except for the text in the group.
@@ -162,15 +151,6 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
     if not any(text for part, text in zip(main_parts, texts, strict=True) if part.tag != "h1"):
         texts = [_text(body, selector)]
     return Page("\n".join(filter(None, texts)), title)
-
-
-def as_lines(text: str) -> str:
-    """Drop blank lines and the white space around the others, and part superscripts from words."""
-    if RAISED in text or LOWERED in text:
-        text = _SUPERSCRIPT_IN_WORD.sub(r"\1", text)
-        text = _LOWERED_BEFORE_WORD.sub(" ", _RAISED_AFTER_TEXT.sub(" ", text))
-        text = text.replace(RAISED, "").replace(LOWERED, "")
-    return "\n".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def _prepared(markup: bytes) -> bytes:

@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from ir_lm.formats.documents.declaration import BinaryFormat, Page, page_reader, whole_bytes
-from ir_lm.formats.documents.readers.html import as_lines
+from ir_lm.formats.documents.readers._page_text import as_lines
 from ir_lm.formats.io.parser_process import ContentError, parse_within_limits
 
 _SECONDS_PER_MEGABYTE = 60

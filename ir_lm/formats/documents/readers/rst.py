@@ -14,7 +14,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ir_lm.formats.documents.declaration import Page, TextFormat, page_reader, whole_text
-from ir_lm.formats.documents.readers.html import LOWERED, RAISED, as_lines
+from ir_lm.formats.documents.readers._page_text import LOWERED, RAISED, as_lines
 from ir_lm.formats.io.parser_process import parse_within_limits
 from ir_lm.formats.io.sources import MAX_RECORD_BYTES, TextSource
 

@@ -4,6 +4,7 @@ import re
 
 from ir_lm.formats.documents.declaration import Page, TextFormat, page_reader
 from ir_lm.formats.documents.readers import html
+from ir_lm.formats.documents.readers._page_text import LOWERED, RAISED, as_lines
 from ir_lm.formats.io import sgml
 from ir_lm.formats.io.sources import TextSource
 
@@ -33,13 +34,13 @@ def _page_of_file(source: TextSource) -> Page:
 
 def _text(markup: str) -> str:
     without_tags = sgml.TAG.sub(_parting, markup)
-    return html.as_lines(sgml.unescape(without_tags))
+    return as_lines(sgml.unescape(without_tags))
 
 
 def _parting(tag: re.Match[str]) -> str:
     """What stands for a tag. Many kinds of XML borrow HTML's tags for the inside of a word."""
     if tag[2] == "sup":
-        return html.LOWERED if tag[1] else html.RAISED
+        return LOWERED if tag[1] else RAISED
     return "" if tag[2] in ("b", "em", "i", "span", "strong", "sub", "u") else "\n"
 
 

@@ -21,12 +21,7 @@ from ir_lm.formats.io.splitting import ITERATIONS, Row, split_rows
 from ir_lm.formats.io.tables import as_table
 from ir_lm.formats.judgements.inputs import text_tables
 from ir_lm.formats.judgements.pair_records import refuse_series_of_numbers
-from ir_lm.formats.judgements.pairs import (
-    PairFormat,
-    PairReader,
-    Picks,
-    as_number,
-)
+from ir_lm.formats.judgements.pairs import PairFormat, PairReader, Picks, as_number
 from ir_lm.formats.judgements.ranked_lists import RankedIds, RankedList, RunBuilder
 from ir_lm.formats.judgements.runs.by_columns import regular_table
 from ir_lm.options import option, options_of
