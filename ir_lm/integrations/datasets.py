@@ -20,8 +20,8 @@ from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.documents.source import DocumentSource
 from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.judgements.qrels import Qrels, as_qrels
-from ir_lm.formats.judgements.topic_fields import asked_fields
 from ir_lm.formats.judgements.topics import TopicIds
+from ir_lm.formats.judgements.topics.fields import asked_fields
 from ir_lm.integrations import DATASET_PREFIX
 from ir_lm.integrations.records import record_batches
 from ir_lm.options import option

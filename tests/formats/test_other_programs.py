@@ -44,6 +44,16 @@ def read(tmp_path):
 
 
 EVIDENT = {
+    "topics with the id of their answer": (
+        read_topics,
+        "id,question,doc_id\n1,tides,d7\n2,owls,d9\n",
+        {"1": "tides", "2": "owls"},
+    ),
+    "topics whose id is no number, beside another": (
+        read_topics,
+        lines({"id": "q1", "session_id": 5, "query": "tides"}),
+        {"q1": "tides"},
+    ),
     "R's documents": (
         documents,
         '"id"\t"text"\n"1"\t"a"\t"x y"\n"2"\t"b"\t"z"\n',

@@ -8,6 +8,10 @@ from typing import TypeVar
 Key = TypeVar("Key")
 
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
+_NAMED_LIKE_ID = re.compile(
+    r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uu?id"
+    r"|(?:article|item|news|page|paper|post|product|record|review|tweet)id))$"
+)
 
 
 @lru_cache(maxsize=1024)
@@ -39,3 +43,8 @@ def find_keys(keys: Iterable[Key], names: Iterable[str]) -> list[Key]:
 def find_key(keys: Iterable[Key], names: Iterable[str]) -> Key | None:
     """Pick the key that folds like the earliest of the names, or None if none does."""
     return next(iter(find_keys(keys, names)), None)
+
+
+def named_like_ids(keys: Iterable[Key]) -> list[Key]:
+    """Pick the keys such as `product_id`, `itemId` or `sku`."""
+    return [key for key in keys if _NAMED_LIKE_ID.search(str(key).strip())]

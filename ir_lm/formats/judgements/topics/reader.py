@@ -12,9 +12,10 @@ from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.folders import files_of
 from ir_lm.formats.judgements.inputs import open_tables
-from ir_lm.formats.judgements.topic_fields import RawTopic, query_texts
-from ir_lm.formats.judgements.topic_markup import markup_topics
-from ir_lm.formats.judgements.topic_tables import TopicReader
+from ir_lm.formats.judgements.topics.fields import RawTopic, TopicOptions, query_texts
+from ir_lm.formats.judgements.topics.markup import markup_topics
+from ir_lm.formats.judgements.topics.tables import table_topics
+from ir_lm.formats.judgements.topics.text import topic_table
 from ir_lm.options import option
 
 TopicIds = Literal["auto", "given", "position"]
@@ -69,13 +70,13 @@ def read_topics(
     """
     check_topic_ids(ids)
     field = "" if field is None else str(field)
-    reader = TopicReader(field, id_field, by_position=ids == "position")
+    options = TopicOptions(field, id_field, by_position=ids == "position")
     name = "the topics"
     parts: Iterable[object] = [[source] if isinstance(source, Mapping) else source]
     if isinstance(source, str | os.PathLike):
         name = source_name(source)
         parts = files_of("topics", source, split)
-    topics = [topic for part in parts for topic in _raw_topics(part, reader, encoding)]
+    topics = [topic for part in parts for topic in _raw_topics(part, options, encoding)]
     if not topics:
         raise InputError.at(name, None, "holds no topics")
     texts = query_texts(topics, field, name)
@@ -98,17 +99,17 @@ def check_topic_ids(ids: str) -> None:
         raise ParameterError.unknown("way to number topics", ids, get_args(TopicIds))
 
 
-def _raw_topics(given: object, reader: TopicReader, encoding: str) -> Iterator[RawTopic]:
+def _raw_topics(given: object, options: TopicOptions, encoding: str) -> Iterator[RawTopic]:
     """The topics, by the reader that the start of the file calls for."""
     with open_tables(given, encoding, "the topics", ("id", "query")) as source:
         if not isinstance(source, TextSource):
-            yield from reader.topics(source)
+            yield from table_topics(source, options)
         elif is_smart(source.head):
             yield from _smart_topics(source)
         elif _MARKUP.search(source.head):
-            yield from markup_topics(source.text(), source.name, reader.id_field)
+            yield from markup_topics(source.text(), source.name, options.id_field)
         else:
-            yield from reader.topics(reader.from_text(source))
+            yield from table_topics(topic_table(source, options), options)
 
 
 def _smart_topics(source: TextSource) -> Iterator[RawTopic]:

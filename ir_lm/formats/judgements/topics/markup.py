@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ir_lm.errors import InputError
 from ir_lm.formats.io import sgml
 from ir_lm.formats.io.smart import smart_id
-from ir_lm.formats.judgements.topic_fields import RawTopic
+from ir_lm.formats.judgements.topics.fields import RawTopic
 from ir_lm.options import option
 
 _RECORD_TAGS = ("top", "topic", "doc", "query")

@@ -1,13 +1,15 @@
 """Choosing which of a topic's texts is its query, whatever its format calls them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from ir_lm.errors import InputError, notices
+from ir_lm.formats.io.columns import Column, all_names
 from ir_lm.formats.io.ids import has_surrogate
 from ir_lm.formats.io.keys import find_keys, folded
+from ir_lm.formats.judgements.inputs import QUERY_COLUMNS
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 
@@ -32,8 +34,27 @@ ASKING = (
 """Beside a field of such a name, a title or a text is as likely that of the answer."""
 _LONGER_FORMS = ("description", "summary", "narrative")
 
-TEXT_COLUMNS = (*_STAND_INS, *_SYNONYMS, "content", "summary")
+_TEXT_COLUMNS = (*_STAND_INS, *_SYNONYMS, "content", "summary")
 """The names that show a table or JSON to hold topics."""
+ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "no"], ["topic"])
+"""The names that the id's column may have, in lists from the surest to the vaguest."""
+
+
+class TopicOptions(NamedTuple):
+    """What the user has said of the topics' columns, as `read_topics` describes it."""
+
+    field: str
+    id_field: Column | None
+    by_position: bool
+
+    def names_id(self, names: Iterable[str]) -> bool:
+        """Whether any of these may be the name of the id."""
+        return bool(find_keys(names, [*all_names([ID_COLUMNS]), str(self.id_field)]))
+
+    def names_text(self, names: Iterable[str]) -> bool:
+        """Whether any of these may be the name of the query."""
+        asked = [name for name in asked_fields(self.field) if name and not name.isdigit()]
+        return bool(find_keys(names, [*_TEXT_COLUMNS, *asked]))
 
 
 class RawTopic(NamedTuple):

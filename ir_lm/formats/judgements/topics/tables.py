@@ -1,0 +1,111 @@
+"""Taking each topic's id and texts from tables, or from records that map ids to queries."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from ir_lm.errors import InputError
+from ir_lm.formats.io.columns import InputTable, all_names, counts_from
+from ir_lm.formats.io.ids import as_id
+from ir_lm.formats.io.keys import find_keys, folded, named_like_ids
+from ir_lm.formats.io.nested import as_list, flattened
+from ir_lm.formats.io.records import Records, holds_records, only_array
+from ir_lm.formats.judgements.inputs import ID_NAMES, QUERY_COLUMNS
+from ir_lm.formats.judgements.topics.fields import ASKING, ID_COLUMNS, RawTopic, TopicOptions
+from ir_lm.messages import shown
+from ir_lm.options import option
+from ir_lm.records import Origin
+
+_ARRAY_NAMES = ("queries", "topics", "questions")
+_IDS_OF_ANSWERS = (*all_names([ID_NAMES["document"]]), "asin", "pmid", "sku")
+"""In a topic, these name the document that answers it."""
+
+
+def table_topics(tables: Iterable[InputTable], options: TopicOptions) -> Iterator[RawTopic]:
+    """Make a topic of each row or record, or of each that lies inside a lone record."""
+    for _, alike in groupby(tables, key=lambda table: list(table.columns)):
+        stretch = list(alike)
+        for table in stretch:
+            is_lone = table.are_records and len(stretch) == table.size == 1
+            if is_lone and _holds_topics(table, options):
+                yield from _topics_inside(table, options)
+            else:
+                yield from _topics(table, options)
+
+
+def _topics(table: InputTable, options: TopicOptions) -> Iterator[RawTopic]:
+    table = table.with_nested([options.id_field])
+    id_name = table.find(ID_COLUMNS, option("id_field"), options.id_field)
+    if id_name is None and not options.by_position:
+        problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
+        raise table.refusal(problem, option("id_field"))
+    if options.id_field is None and not options.by_position and _may_number_rows(table, id_name):
+        raise table.refusal("it is not clear which column is the id", option("id_field"))
+    others = {name: values for name, values in table.columns.items() if name != id_name}
+    ids = [""] * table.size if id_name is None else table.ids(id_name)
+    are_texts = all(set(map(type, values)) == {str} for values in others.values())
+    for row, identifier in enumerate(ids):
+        fields = {name: values[row] for name, values in others.items()}
+        texts = fields if are_texts else _texts(fields, options)
+        yield RawTopic(table.origin.line(row), identifier, texts)
+
+
+def _may_number_rows(table: InputTable, id_name: object) -> bool:
+    """Beside `request_id`, say, the numbers in a plain `id` may be only those of the rows."""
+    if id_name == "_id" or folded(id_name) != "id":
+        return False
+    rivals = set(named_like_ids(table.columns)) - {id_name, "_id"}  # That one is MongoDB's.
+    has_rival = bool(rivals.difference(find_keys(rivals, _IDS_OF_ANSWERS)))
+    return has_rival and not any(map(str.isalpha, str(table.columns[id_name][0])))
+
+
+def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
+    """Whether a lone record holds the topics, and is not one itself."""
+    names = list(table.columns)
+    if named_like_ids(names):
+        return False
+    arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
+    has_names = options.names_id(names) or options.names_text(names)
+    return any(map(holds_records, arrays)) or not has_names
+
+
+def _topics_inside(table: InputTable, options: TopicOptions) -> Iterator[RawTopic]:
+    """The topics of `{"topics": [...]}`, `{"7": "text"}` or `{"7": {"title": "text"}}`."""
+    whole = {key: value for key, (value,) in table.columns.items()}
+    place = table.origin.describe(0)
+    records = only_array(whole, table.origin.source)
+    # pandas may key records that have ids by the numbers of their rows.
+    values = list(whole.values())
+    is_numbered = counts_from(0, list(whole)) and holds_records(values)
+    if is_numbered and find_keys(values[0], [*QUERY_COLUMNS, "_id", "id", str(options.id_field)]):
+        records = values
+    if records:
+        for inner in Records(records, Origin(place)).tables():
+            yield from _topics(inner, options)
+        return
+    for key, value in whole.items():
+        if isinstance(value, list):
+            raise InputError.at(place, None, f"expected a query under {shown(key)}, not a list")
+        fields = value if isinstance(value, dict) else {"text": value}
+        yield RawTopic(table.origin.line(0), as_id(key, place), _texts(fields, options))
+
+
+def _texts(record: dict[str, object], options: TopicOptions) -> dict[str, str]:
+    """The values as text, with dotted names for those inside objects."""
+    if not options.field and any(isinstance(value, str) and value for value in record.values()):
+        # Beside a plain text, a list or an object is taken for tags, answers or the like.
+        record = {
+            name: value
+            for name, value in record.items()
+            if isinstance(value, str | int | float) or folded(name) in ASKING
+        }
+    return {name: _text(value) for name, value in flattened(record).items()}
+
+
+def _text(value: object) -> str:
+    """A list of strings is joined. A value that is missing, or is of another kind, is empty."""
+    # NaN is how a table's empty cell is often written.
+    is_number = type(value) is int or (isinstance(value, float) and not math.isnan(value))
+    if is_number or isinstance(value, str):
+        return str(value)
+    return " ".join(item for item in as_list(value) or () if isinstance(item, str))
