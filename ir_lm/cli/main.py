@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pkgutil import resolve_name
+from typing import TextIO
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError, UnusedCliTokensError
 
@@ -89,19 +90,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except IrLmError as error:
         return _fail(str(error))
     except OSError as error:
-        if _is_closed_pipe(error):
-            # The reader left, as `head` does; keep the interpreter's last flush quiet too.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if _is_closed_pipe(error, sys.stdout):
+            _discard(sys.stdout)
             return _BROKEN_PIPE
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     return _SUCCESS
 
 
-def _is_closed_pipe(error: OSError) -> bool:
-    """Whether the output's reader has gone. Windows calls writing to it an invalid argument."""
+def _is_closed_pipe(error: OSError, stream: TextIO) -> bool:
+    """Whether the reader has left, as `head` does. Windows calls that an invalid argument."""
     if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
-        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+        return stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)
     return isinstance(error, BrokenPipeError)
+
+
+def _discard(stream: TextIO) -> None:
+    """Send the rest of a stream nowhere, which keeps the interpreter's last flush quiet too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _make_app(first_argument: str | None) -> App:
@@ -130,7 +135,13 @@ def _make_app(first_argument: str | None) -> App:
 
 class _NoticePrinter(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"note: {printable(record.getMessage(), keep_lines=True)}", file=sys.stderr)
+        try:
+            print(f"note: {printable(record.getMessage(), keep_lines=True)}", file=sys.stderr)
+        except OSError as error:
+            # An index that is half built must not be lost because nobody reads the notices.
+            if not _is_closed_pipe(error, sys.stderr):
+                raise
+            _discard(sys.stderr)
 
 
 @contextmanager

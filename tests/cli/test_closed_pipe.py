@@ -44,3 +44,15 @@ def test_the_output_is_written(command, tmp_path, monkeypatch):
     os.close(writing)
     assert finished.returncode == 141
     assert Path(arguments[-1]).exists()
+
+
+def test_an_index_is_built_though_nobody_reads_the_notices(tmp_path):
+    (tmp_path / "docs.jsonl").write_text('{"id": "d1", "text": "tides"}\n')
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "ir_lm", "index", "docs.jsonl", "--index", "index"]
+    finished = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=writing, cwd=tmp_path)
+    os.close(writing)
+    assert finished.returncode == 0
+    with Index.open(tmp_path / "index") as index:
+        assert index.search("tides").ids == ["d1"]
