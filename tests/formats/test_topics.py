@@ -272,6 +272,13 @@ def test_a_line_that_is_commented_out_is_no_topic(read, text):
     assert [topic for topic in read(text).items() if topic[1]] == [("1", "tide")]
 
 
+@pytest.mark.parametrize("first", ["#2", "#N/A", "#REF!"])
+def test_a_comment_that_may_be_a_topic_is_named(read, first, caplog):
+    assert read(f"# My topics\n1\ttide\n{first}\tmoon\n#9\towls\n") == {"1": "tide"}
+    (notice,) = caplog.messages
+    assert f"line 3: left out as a comment; if '{first}' is an id" in notice
+
+
 def test_a_query_that_starts_with_a_hash_is_no_comment(read):
     assert read("query\tid\n#tides\t1\n") == read("#tides\n", ids="position") == {"1": "#tides"}
     with pytest.raises(InputError, match="line 3: starts with #"):

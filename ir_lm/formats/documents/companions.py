@@ -44,6 +44,9 @@ _NO_PAGE = re.compile(
 )
 _TERMS_OF_ART = re.compile(r"qrel|quer(?:y|ies)|topics", re.IGNORECASE)
 _IN_QUERIES_FOLDER = re.compile(r"(?:^|/)queries/", re.IGNORECASE)
+_SPLIT = re.compile(rf"(?:{'|'.join(sorted(SPLITS))}|evaluation)(?:set|data)?")
+_VAGUE_NAMES = (["requests"], ["prompts"], ["searches"], ["qa"], ["golden"])
+"""Topics may be called so, but `pull_requests.jsonl` holds documents."""
 _OTHER_SCRIPTS = re.compile(r"[^\x00-\x7f]+")
 # The words of a name that says nothing of its subject, such as `test-00000-of-00001`.
 _EMPTY_WORDS = SPLITS | {"of", "q", "topic", "set", "gold", "sample", "v"}
@@ -56,8 +59,7 @@ def left_out_beside(label: str) -> Evidence:
     if role == "notes":
         return Evidence.NONE if is_collection else _IN_A_TEST_COLLECTION
     if role is None:
-        is_split = is_collection and _is_named_for_split(label)
-        return Evidence.CORPUS if is_split else Evidence.NONE
+        return Evidence.CORPUS if is_collection and _may_be_topics(label) else Evidence.NONE
     if role == "corpus" or is_named_as_page(label):
         return Evidence.NONE
 
@@ -117,7 +119,7 @@ def _telling_words(label: str) -> list[str]:
     return words + _OTHER_SCRIPTS.findall(name)
 
 
-def _is_named_for_split(label: str) -> bool:
-    """Whether the name is like `dev.jsonl` or MTEB's `data/test-00000-of-00001.parquet`."""
-    name = label.rpartition("/")[2]
-    return not SPLITS.isdisjoint(words_of(name)) and not _telling_words(label)
+def _may_be_topics(label: str) -> bool:
+    """Whether the name is like `nq-dev.jsonl`, `testset.csv` or MTEB's `data/test-0.parquet`."""
+    words = words_of(label.rpartition("/")[2])
+    return any(map(_SPLIT.fullmatch, words)) or _telling_words(label) in _VAGUE_NAMES

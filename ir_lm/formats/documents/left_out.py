@@ -25,7 +25,8 @@ _TOOLS_FOLDER = re.compile(r"(?:^|/)(?:node_modules|bower_components|site-packag
 # These would be taken for a page or a broken collection. Other settings show what they are.
 _TOOLS_FILE = re.compile(
     r"""(?:
-        (?:package|composer|npm-shrinkwrap|[jt]sconfig(?:\..*)?|datasets?_infos?)\.json
+        (?:package|composer|npm-shrinkwrap|[jt]sconfig(?:\..*)?)\.json
+      | (?:datasets?_infos?|(?:dataset|kernel)-metadata|datapackage|croissant)\.json
       | .*[.-]lock(?:\.json|\.ya?ml)? | go\.sum | _SUCCESS
       | .*\.(?:ipynb|geojson|har|webmanifest|code-workspace|tfstate|jsonc|json5)
     )""",

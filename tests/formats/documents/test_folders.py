@@ -104,6 +104,8 @@ ASKED = b'{"id": "q", "text": "question"}\n'
         "passages.jsonl msmarco-test2019-queries.tsv 2019qrels-pass.txt run.bm25.txt",
         "life/dev/collection.jsonl life/dev/questions.search.tsv life/dev/qas.forum.jsonl",
         "disk4/ft911 topics/topics.301-350 topics/401.txt dtds/ftdtd READMEFT MD5SUM",
+        "corpus.jsonl testset.jsonl requests.jsonl dev_small.jsonl nq-test.jsonl evalData.json",
+        "reviews.jsonl dataset-metadata.json datapackage.json",
         "articles.jsonl questions.txt DevQueries.json judgments.csv",
         "natural-questions/wiki.jsonl natural-questions/dev-questions.jsonl",
     ],
@@ -111,6 +113,15 @@ ASKED = b'{"id": "q", "text": "question"}\n'
 def test_only_the_corpus_of_a_usual_layout_is_read(layout, pack):
     corpus, *others = layout.split()
     assert texts(pack({corpus: ONE} | dict.fromkeys(others, ASKED))) == {"d": "answer"}
+
+
+def test_names_that_only_hint_at_topics_need_a_corpus_beside_them(pack):
+    assert set(texts(pack({"news.jsonl": ONE, "requests.jsonl": ASKED}))) == {"d", "q"}
+
+
+@pytest.mark.parametrize("name", ["pull_requests.jsonl", "latest.jsonl", "devices.jsonl"])
+def test_other_collections_are_read_beside_a_corpus(name, pack):
+    assert set(texts(pack({"docs.jsonl": ONE, name: ASKED}))) == {"d", "q"}
 
 
 def test_a_wildcard_does_not_bring_the_queries_in(write, tmp_path, caplog):

@@ -174,7 +174,7 @@ def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> list[Row]:
     else:
         lines = ((line, text) for line, text in source.lines() if line >= layout.header.stop)
         parted = ((line, _parted(text, layout.separator, most_cells)) for line, text in lines)
-        rows = kept_rows(parted, layout)
+        rows = kept_rows(parted, layout, source.name)
     return [(line, trimmed_cells(cells)) for line, cells in rows]
 
 
