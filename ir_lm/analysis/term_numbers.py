@@ -26,7 +26,7 @@ from ir_lm.analysis.growing import GrowingArray
 from ir_lm.analysis.reduction import GAP, as_reducible
 from ir_lm.analysis.tokens import term_of, token_of
 from ir_lm.arrays import Int64Array, Matrix, UInt8Array, UInt32Array
-from ir_lm.jit import kernel, signed, unsigned
+from ir_lm.jit import kernel, prefetch, signed, unsigned
 from ir_lm.jit.workers import Workers
 from ir_lm.records import Text
 from ir_lm.strings import Interner, Strings
@@ -39,6 +39,9 @@ _GAP_TERM = 0
 _NOT_ONE_TOKEN = 2**32 - 1
 _NO_VARIANT = 2**32 - 1
 _NO_ROOM = -1
+
+_FORMS_AHEAD = 32
+"""How far ahead a form's meaning is prefetched. A rare form's is seldom in the cache."""
 
 
 class WordCounts(NamedTuple):
@@ -73,6 +76,8 @@ class TextTerms(NamedTuple):
     """The tokens of the texts, end to end."""
     sizes: UInt32Array
     """How many tokens each text has."""
+    encoded: Sequence[bytes] = ()
+    """The texts in UTF-8, if the analysis has made that already."""
 
 
 class _Meanings(NamedTuple):
@@ -229,18 +234,19 @@ class TermEncoder:
         arrays = (self.positions + len(self._sizes)) * np.uint32().nbytes
         return arrays + self._forms.nbytes + self._lexicon.nbytes
 
-    def add(self, texts: Sequence[Text]) -> None:
-        """Take one more batch. The work on it may go on after this returns."""
+    def add(self, texts: Sequence[Text]) -> Sequence[bytes]:
+        """Take one more batch, and return its UTF-8 if that was made. The work on it may go on."""
         if self._analyzer.tokenizer_name:
             self._add_tokens(self._analyzer.positions_of_many(texts))
-            return
+            return ()
         try:
             encoded = list(map(str.encode, cast("Sequence[str]", texts)))
         except TypeError:
             # Some are lists of tokens. To find that out beforehand would cost a pass over them all.
             self._add_mixed(texts)
-        else:
-            self._advance(encoded)
+            return ()
+        self._advance(encoded)
+        return encoded
 
     def take(self, count: int) -> TextTerms | None:
         """A copy of the terms of the next so many texts, or None if they are not yet all known."""
@@ -371,6 +377,7 @@ def _replace_forms(
     text_start = 0
     gaps = 0
     for index in range(len(forms)):
+        prefetch(by_form, 2 * forms[unsigned(min(index + _FORMS_AHEAD, len(forms) - 1))])
         form = forms[index]
         token = by_form[2 * form]
         by_form[2 * form + 1] += 1

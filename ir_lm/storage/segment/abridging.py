@@ -86,7 +86,7 @@ def abridge(texts: Iterable[str], terms: TextTerms) -> tuple[memoryview, Int64Ar
     The starts have a row for each text and one for the end. The first column counts the abridged
     bytes, and the second the whole ones.
     """
-    encoded = [*map(str.encode, texts), bytes(PADDING)]
+    encoded = [*(terms.encoded or map(str.encode, texts)), bytes(PADDING)]
     starts = np.zeros((len(encoded), 2), np.int64)
     starts[1:, 1] = np.cumsum(np.fromiter(map(len, encoded[:-1]), np.int64) + len(END))
     text = np.frombuffer(END.join(encoded), np.uint8)

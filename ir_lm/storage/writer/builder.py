@@ -134,7 +134,7 @@ class _SegmentBuilder:
         self._ids_by_batch: list[Strings] = []
         self._fields_by_batch: list[list[str]] = []
         self._provenance = Provenance()
-        self._being_analysed: deque[DocumentBatch] = deque()
+        self._being_analysed: deque[tuple[DocumentBatch, Sequence[bytes]]] = deque()
 
     def has_room_for(self, batch: DocumentBatch) -> bool:
         """Whether one more batch fits, both in a segment and in the memory budget."""
@@ -157,9 +157,9 @@ class _SegmentBuilder:
         """Analyse a batch, and give it to the components."""
         if len(batch) > MAX_DOCUMENTS:
             raise ParameterError(f"a batch may hold at most {MAX_DOCUMENTS:,} documents")
-        self._encoder.add(_texts_row_by_row(batch))
+        encoded = self._encoder.add(_texts_row_by_row(batch))
         self._writer.add(batch)
-        self._being_analysed.append(batch)
+        self._being_analysed.append((batch, encoded))
         self._pass_on_terms()
         self._ids_by_batch.append(Strings.of(batch.ids))
         self._fields_by_batch.append(list(batch.fields))
@@ -181,11 +181,12 @@ class _SegmentBuilder:
     def _pass_on_terms(self) -> None:
         """Give the components the terms of each batch whose analysis has ended."""
         while self._being_analysed:
-            batch = self._being_analysed[0]
+            batch, encoded = self._being_analysed[0]
             terms = self._encoder.take(len(batch) * len(batch.fields))
             if terms is None:
                 return
-            self._writer.add_analysed(self._being_analysed.popleft(), terms)
+            self._being_analysed.popleft()
+            self._writer.add_analysed(batch, terms._replace(encoded=encoded))
 
     def _draft(self) -> Draft:
         # `sizes` has a row for each text: its number of positions, and its number of terms.
