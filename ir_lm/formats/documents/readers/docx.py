@@ -58,8 +58,7 @@ def _parse_word(data: bytes) -> Page:
         title = ""
         if _PROPERTIES_PART in names:
             title = _parsed(archive, _PROPERTIES_PART).findtext("{*}title", "").strip()
-        style = _STYLES_PART in names and _TITLE_STYLE.search(_unpacked(archive, _STYLES_PART))
-    heading = _title_paragraph(parts[0], style[1].decode() if style else "Title")
+        heading = _title_paragraph(parts[0], archive)
     typed = ""
     if heading is not None:
         typed = _text(heading)
@@ -88,13 +87,19 @@ def _unpacked(archive: "ZipFile", name: str) -> bytes:
         return part.read(size)
 
 
-def _title_paragraph(document: "Element", style_id: str) -> "Element | None":
+def _title_paragraph(document: "Element", archive: "ZipFile") -> "Element | None":
     """The first paragraph that has the style Title."""
+    first_by_style: dict[str, Element] = {}
     for paragraph in document.iterfind("{*}body/{*}p"):
         style = paragraph.find("{*}pPr/{*}pStyle")
-        if style is not None and style_id in style.attrib.values():
-            return paragraph
-    return None
+        for style_id in () if style is None else style.attrib.values():
+            if style_id == "Title":
+                return paragraph
+            first_by_style.setdefault(style_id, paragraph)
+    if not first_by_style or _STYLES_PART not in archive.namelist():
+        return None
+    translated = _TITLE_STYLE.search(_unpacked(archive, _STYLES_PART))
+    return first_by_style.get(translated[1].decode()) if translated else None
 
 
 def _text(*elements: "Element") -> str:

@@ -21,6 +21,7 @@ _INLINE_ELEMENTS = """
     rp rt ruby s samp small strike sub sup time tspan tt u var wbr
 """
 """These may stand inside a word, as in `CO<sub>2</sub>`. Any other tag parts words."""
+_INLINE_NAME = rf"(?:{'|'.join(_INLINE_ELEMENTS.split())})[\s/>]"
 
 MAX_DEPTH = 10_000
 """How deep `<div>` elements may lie. The parser's time is quadratic in their depth."""
@@ -40,10 +41,11 @@ _START = re.compile(
 # A tree's text comes out joined, so line feeds are put into the markup where words must part. That
 # is many times faster than visiting each element, and harmless in a comment, script or attribute.
 _PARTING_TAG = re.compile(
-    # The first three choices only find the commonest tags sooner than the last would.
-    rb"<(?=/?+(?:[hlp]|d[dilt]|t[dhr]|(?!(?:%s)[\s/>])[a-z]))"
-    % "|".join(_INLINE_ELEMENTS.split()).encode(),
-    re.IGNORECASE,
+    rf"""< (?<!\n<)  # At the start of a line, words are parted already.
+        (?! /?+ {_INLINE_NAME} )
+        (?= /?+ (?: [a-z] | (?i: (?!{_INLINE_NAME}) [a-z] ) ) )  # Ignoring case is slow.
+    """.encode(),
+    re.VERBOSE,
 )
 _LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
 # Styles set these apart. Other spans may lie inside a word, so only the class can tell.
@@ -67,12 +69,17 @@ _NEEDLESS = re.compile(
     )""".encode(),
     re.VERBOSE,
 )
-_NEVER_TEXT = re.compile(
-    rb"<(script|style|title|nav|noscript|noframes|noembed|iframe|rp|rt|desc|metadata|annotation"
-    rb"|mat-icon)\b"
+_NEVER_TEXT = """
+    script style title nav noscript noframes noembed iframe rp rt desc metadata annotation mat-icon
+"""
+# Each search through a page costs a few percent, so one finds all the tags that need some work.
+_NOTABLE_TAG = re.compile(rf"<(sup|{'|'.join(_NEVER_TEXT.split())})\b".encode())
+_DISPLAY_NONE = re.compile(rb":(?<=display:) ?none")
+_UNDISPLAYED = (
+    '[style]:is([style*="display:none" i], [style*="display: none" i])'
+    # What a script can find by name is often a closed tab or the rest of a text, and so is kept.
+    ":not([id], [class], [role=tabpanel])"
 )
-_FOR_GOOD = ":not([id], [class], [role=tabpanel])"
-"""What a script can find by name is often a closed tab or the rest of a text, and so is kept."""
 _SELECTORS_BY_CLUE = {
     b"role": (
         "[role]:is([role=navigation], [role=search], [role=banner], [role=contentinfo],"
@@ -82,8 +89,6 @@ _SELECTORS_BY_CLUE = {
         "[hidden]:not([hidden=until-found], [role=tabpanel]),"
         " [aria-hidden=true]:is(span, i, a, svg)"
     ),
-    b"display:none": f'[style*="display:none" i]{_FOR_GOOD}',
-    b"display: none": f'[style*="display: none" i]{_FOR_GOOD}',
 }
 
 
@@ -127,7 +132,8 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
 
     markup = _prepared(markup)
     lowered = markup.lower()
-    if b"<sup" in lowered:
+    tags = set(map(bytes.decode, _NOTABLE_TAG.findall(lowered)))
+    if "sup" in tags:
         markup = _SUPERSCRIPT_TAG.sub(_marked, markup)
     # With its events, the parser takes quadratic time over a long menu.
     tree = LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
@@ -135,7 +141,7 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
     element = None
     if titled_by_heading:
         element = tree.css_first("h1, h2, h3, h4, h5, h6")
-    elif b"<title" in lowered:
+    elif "title" in tags:
         element = tree.css_first("title:not(svg *)")  # An icon has a title too.
     title = ""
     if element:
@@ -144,7 +150,7 @@ def parse_html(markup: bytes, *, titled_by_heading: bool = False, whole: bool = 
     body = tree.body
     if body is None:  # A page of frames has none.
         return Page("", title)
-    selector = _unwanted_selector(lowered)
+    selector = _unwanted_selector(lowered, tags - {"sup"})
     main_parts = _main_parts(body) if not whole and b"main" in lowered else []
     texts = [_text(part, selector) for part in main_parts]
     # A script may have been meant to fill the main part, and then the rest is all there is.
@@ -185,11 +191,12 @@ def _main_parts(body: "LexborNode") -> list["LexborNode"]:
     return parts
 
 
-def _unwanted_selector(lowered: bytes) -> str:
+def _unwanted_selector(lowered: bytes, unwanted_tags: set[str]) -> str:
     """Select what is not the page's own text. Each part is slow, so the markup must hint at it."""
-    selectors = [name.decode() for name in set(_NEVER_TEXT.findall(lowered))]
-    selectors += [selector for clue, selector in _SELECTORS_BY_CLUE.items() if clue in lowered]
-    return ", ".join(selectors)
+    selectors = [selector for clue, selector in _SELECTORS_BY_CLUE.items() if clue in lowered]
+    if _DISPLAY_NONE.search(lowered):
+        selectors.append(_UNDISPLAYED)
+    return ", ".join([*unwanted_tags, *selectors])
 
 
 def _text(part: "LexborNode", unwanted: str) -> str:
