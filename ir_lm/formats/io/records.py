@@ -312,7 +312,8 @@ class _JsonScanner:
     def _read_past(self, error: json.JSONDecodeError) -> None:
         """Read on if the record may only be cut off by the end of the text in hand, or raise."""
         if error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN:
-            self._source.holding(self._size_up_to(len(self._text)))
+            # The record may be the whole file, and each try decodes it from its start.
+            self._source.holding(self._size_up_to(len(self._text)), growth=3)
             if self._read_more():
                 return
         line = self._line_at(error.pos)

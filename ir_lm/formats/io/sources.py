@@ -314,12 +314,12 @@ class TextSource:
             self._next_size = BLOCK_BYTES
             yield chunk
 
-    def holding(self, size: int) -> None:
-        """Say how much is held of an unfinished record.
+    def holding(self, size: int, growth: int = 1) -> None:
+        """Say how much is held of an unfinished record, to have `growth` times that read next.
 
-        Reads grow with it, so a parser that starts a long record over takes linear time.
+        As reads grow with it, a parser that starts a long record over takes linear time.
         """
-        self._next_size = max(self._next_size, min(size, MAX_RECORD_BYTES - size))
+        self._next_size = max(self._next_size, min(growth * size, MAX_RECORD_BYTES - size))
 
     @cached_property
     def _first_stored(self) -> bytes:

@@ -156,6 +156,12 @@ def test_an_unknown_option_lists_valid_ones(options, listed, read):
         read("a.jsonl", GOOD, **options)
 
 
+def test_among_thousands_of_ids_one_may_be_a_usual_key(read):
+    ids = ["id", "text", *(f"word{number}" for number in range(5000))]
+    content = json.dumps({identifier: {"text": "x"} for identifier in ids})
+    assert read("a.json", content) == [(identifier, {"text": "x"}, {}) for identifier in ids]
+
+
 def test_an_object_of_texts_by_id(read):
     assert read("a.json", '{"d1": "one", "2": "two"}') == [
         ("d1", {"text": "one"}, {}),

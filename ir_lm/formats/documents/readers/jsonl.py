@@ -24,6 +24,7 @@ from ir_lm.formats.io.records import (
     refuse_columns,
 )
 from ir_lm.formats.io.sources import TextSource
+from ir_lm.formats.io.tables import MAX_COLUMNS
 from ir_lm.records import DocumentBatch
 
 _MOST_EXPECTED_KEYS = 256
@@ -75,6 +76,9 @@ def _read_lone_object(found: Records, rules: KeyRules) -> Iterator[DocumentBatch
 
 def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]:
     """Open up `{"documents": [...]}`, `{"d1": {...}}` or `{"d1": "text"}`, and nothing else."""
+    # No record has so many keys, and looking for usual names among them all would be slow.
+    if len(whole) > MAX_COLUMNS and (by_id := _records_by_id(whole, rules)):
+        return by_id
     if rules.text_keys(whole):
         refuse_columns(whole, source)
     columns = with_nested({key: [value] for key, value in whole.items()}, rules.options.text_fields)
@@ -83,8 +87,11 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
     # Solr's answer has its documents further down in `response.docs`, and Elasticsearch's too.
     is_answer = "response" in whole or "hits" in whole
     inner = only_array(whole, source) or (is_answer and only_array(flattened(whole), source))
-    if inner:
-        return inner
+    return inner or _records_by_id(whole, rules) or [whole]
+
+
+def _records_by_id(whole: Record, rules: KeyRules) -> list[Record]:
+    """The records of an object whose keys are ids. Any other object has none."""
     if holds_records(list(whole.values())):
         return [
             record if rules.id_key(record) else {"id": key, **record}
@@ -92,7 +99,7 @@ def _records_inside(whole: Record, source: str, rules: KeyRules) -> list[Record]
         ]
     if _holds_texts_by_id(whole, rules):
         return [{"id": key, "text": text} for key, text in whole.items()]
-    return [whole]
+    return []
 
 
 def _is_titled_collection(whole: Record, rules: KeyRules) -> bool:
