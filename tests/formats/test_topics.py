@@ -293,6 +293,11 @@ def test_a_csv_file_without_ids_may_have_answers_too(tmp_path):
     assert read_topics(path, "1", ids="position") == {"1": "tides, why", "2": "salt"}
 
 
+def test_among_thousands_of_ids_one_may_be_a_usual_key():
+    queries = {"id": "a", "text": "b"} | {str(number): "c" for number in range(5000)}
+    assert read_topics(queries) == queries
+
+
 def test_a_record_that_is_left_over_from_a_group_is_no_mapping_of_ids():
     records = [{"prompt": f"tide {number}"} for number in range(4097)]
     assert read_topics(records, ids="position")["1"] == "tide 0"

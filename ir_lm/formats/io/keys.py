@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Key = TypeVar("Key")
 
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
+_MOST_KEYS_REMEMBERED = 32
+"""Each page of a folder has the same few keys. The many of a mapping by id come only once."""
 _NAMED_LIKE_ID = re.compile(
     r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uu?id"
     r"|(?:article|item|news|page|paper|post|product|record|review|tweet)id))$"
@@ -30,14 +32,21 @@ def find_keys(keys: Iterable[Key], names: Iterable[str]) -> list[Key]:
 
     A key that is spelt as a name is, but for its case, hides the others: `_id` is then not `id`.
     """
-    keys_by_form: dict[str, list[Key]] = {}
+    keys = tuple(keys)
+    search = _found_keys if len(keys) <= _MOST_KEYS_REMEMBERED else _found_keys.__wrapped__
+    return list(search(keys, tuple(names)))
+
+
+@lru_cache(maxsize=256)
+def _found_keys(keys: tuple[Any, ...], names: tuple[str, ...]) -> tuple[Any, ...]:
+    keys_by_form: dict[str, list[Any]] = {}
     for key in keys:
         keys_by_form.setdefault(folded(key), []).append(key)
-    found: list[Key] = []
+    found: list[Any] = []
     for name in names:
         if alike := keys_by_form.get(folded(name)):
             found += [key for key in alike if str(key).lower() == name.lower()] or alike
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
 def find_key(keys: Iterable[Key], names: Iterable[str]) -> Key | None:

@@ -201,6 +201,8 @@ def _collect(tables: Iterable[InputTable], source: str) -> Qrels:
 def _grade(value: object, origin: Origin, row: int) -> float:
     if isinstance(value, str) and value.lower() in _USUAL_GRADES:
         return _USUAL_GRADES[value.lower()]
+    if type(value) is int and abs(value) <= _HIGHEST_GRADE:
+        return value
     number = as_number(value)
     if abs(number) <= _HIGHEST_GRADE:
         return int(number) if number.is_integer() else number

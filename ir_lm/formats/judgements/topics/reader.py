@@ -16,6 +16,7 @@ from ir_lm.formats.judgements.topics.fields import RawTopic, TopicOptions, query
 from ir_lm.formats.judgements.topics.markup import markup_topics
 from ir_lm.formats.judgements.topics.tables import table_topics
 from ir_lm.formats.judgements.topics.text import topic_table
+from ir_lm.interpreter import garbage_left
 from ir_lm.options import option
 
 TopicIds = Literal["auto", "given", "position"]
@@ -76,7 +77,8 @@ def read_topics(
     if isinstance(source, str | os.PathLike):
         name = source_name(source)
         parts = files_of("topics", source, split)
-    topics = [topic for part in parts for topic in _raw_topics(part, options, encoding)]
+    with garbage_left():  # A query log makes millions of objects, and none is garbage.
+        topics = [topic for part in parts for topic in _raw_topics(part, options, encoding)]
     if not topics:
         raise InputError.at(name, None, "holds no topics")
     texts = query_texts(topics, field, name)

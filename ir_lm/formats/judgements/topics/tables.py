@@ -10,6 +10,7 @@ from ir_lm.formats.io.ids import as_id
 from ir_lm.formats.io.keys import find_keys, folded, named_like_ids
 from ir_lm.formats.io.nested import as_list, flattened
 from ir_lm.formats.io.records import Records, holds_records, only_array
+from ir_lm.formats.io.tables import MAX_COLUMNS
 from ir_lm.formats.judgements.inputs import ID_NAMES, QUERY_COLUMNS
 from ir_lm.formats.judgements.topics.fields import ASKING, ID_COLUMNS, RawTopic, TopicOptions
 from ir_lm.messages import shown
@@ -62,6 +63,8 @@ def _may_number_rows(table: InputTable, id_name: object) -> bool:
 def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
     """Whether a lone record holds the topics, and is not one itself."""
     names = list(table.columns)
+    if len(names) > MAX_COLUMNS:  # These are ids, and too many to look through for usual names.
+        return True
     if named_like_ids(names):
         return False
     arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
@@ -73,6 +76,7 @@ def _topics_inside(table: InputTable, options: TopicOptions) -> Iterator[RawTopi
     """The topics of `{"topics": [...]}`, `{"7": "text"}` or `{"7": {"title": "text"}}`."""
     whole = {key: value for key, (value,) in table.columns.items()}
     place = table.origin.describe(0)
+    line = table.origin.line(0)
     records = only_array(whole, table.origin.source)
     # pandas may key records that have ids by the numbers of their rows.
     values = list(whole.values())
@@ -86,8 +90,8 @@ def _topics_inside(table: InputTable, options: TopicOptions) -> Iterator[RawTopi
     for key, value in whole.items():
         if isinstance(value, list):
             raise InputError.at(place, None, f"expected a query under {shown(key)}, not a list")
-        fields = value if isinstance(value, dict) else {"text": value}
-        yield RawTopic(table.origin.line(0), as_id(key, place), _texts(fields, options))
+        fields = _texts(value, options) if isinstance(value, dict) else {"text": _text(value)}
+        yield RawTopic(line, as_id(key, place), fields)
 
 
 def _texts(record: dict[str, object], options: TopicOptions) -> dict[str, str]:
