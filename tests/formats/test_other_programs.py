@@ -46,7 +46,7 @@ def read(tmp_path):
 EVIDENT = {
     "topics with the id of their answer": (
         read_topics,
-        "id,question,doc_id\n1,tides,d7\n2,owls,d9\n",
+        "id,question,gold_doc_id,uuid\n1,tides,d7,x\n2,owls,d9,y\n",
         {"1": "tides", "2": "owls"},
     ),
     "topics whose id is no number, beside another": (

@@ -276,7 +276,7 @@ def test_a_line_that_is_commented_out_is_no_topic(read, text):
 def test_a_comment_that_may_be_a_topic_is_named(read, first, caplog):
     assert read(f"# My topics\n1\ttide\n{first}\tmoon\n#9\towls\n") == {"1": "tide"}
     (notice,) = caplog.messages
-    assert f"line 3: left out as a comment; if '{first}' is an id" in notice
+    assert f"left out as comments: '{first}', '#9';" in notice
 
 
 def test_a_query_that_starts_with_a_hash_is_no_comment(read):
@@ -291,6 +291,12 @@ def test_a_csv_file_without_ids_may_have_answers_too(tmp_path):
     with pytest.raises(InputError, match="choose field= from 1, 2"):
         read_topics(path, ids="position")
     assert read_topics(path, "1", ids="position") == {"1": "tides, why", "2": "salt"}
+
+
+@pytest.mark.parametrize("key", ["_id", "uuid"])
+def test_a_set_of_topics_may_have_an_id_of_its_own(key):
+    topics = {key: "65ab", "title": "Birds", "queries": [{"id": "1", "query": "owls"}]}
+    assert read_topics(topics) == {"1": "owls"}
 
 
 def test_among_thousands_of_ids_one_may_be_a_usual_key():

@@ -44,9 +44,10 @@ _NO_PAGE = re.compile(
 )
 _TERMS_OF_ART = re.compile(r"qrel|quer(?:y|ies)|topics", re.IGNORECASE)
 _IN_QUERIES_FOLDER = re.compile(r"(?:^|/)queries/", re.IGNORECASE)
-_SPLIT = re.compile(rf"(?:{'|'.join(sorted(SPLITS))}|evaluation)(?:set|data)?")
-_VAGUE_NAMES = (["requests"], ["prompts"], ["searches"], ["qa"], ["golden"])
-"""Topics may be called so, but `pull_requests.jsonl` holds documents."""
+_WORD_FOR_TOPICS = re.compile(
+    rf"(?:{'|'.join(sorted(SPLITS))})(?:set|data)?|requests|prompts|searches|qa|golden"
+)
+"""Topics may be called so. Among other words, as in `pull_requests.jsonl`, these say nothing."""
 _OTHER_SCRIPTS = re.compile(r"[^\x00-\x7f]+")
 # The words of a name that says nothing of its subject, such as `test-00000-of-00001`.
 _EMPTY_WORDS = SPLITS | {"of", "q", "topic", "set", "gold", "sample", "v"}
@@ -120,6 +121,8 @@ def _telling_words(label: str) -> list[str]:
 
 
 def _may_be_topics(label: str) -> bool:
-    """Whether the name is like `nq-dev.jsonl`, `testset.csv` or MTEB's `data/test-0.parquet`."""
+    """Whether the name is like `dev_small.jsonl`, `testset.csv` or MTEB's `data/test-0.parquet`."""
     words = words_of(label.rpartition("/")[2])
-    return any(map(_SPLIT.fullmatch, words)) or _telling_words(label) in _VAGUE_NAMES
+    others = [word for word in _telling_words(label) if word not in ("small", "data")]
+    has_only_such = all(map(_WORD_FOR_TOPICS.fullmatch, others))
+    return has_only_such and any(map(_WORD_FOR_TOPICS.fullmatch, words))

@@ -22,7 +22,7 @@ from ir_lm.formats.documents.metadata import is_empty_wrapper, metadata_rows
 from ir_lm.formats.documents.options import ReadOptions
 from ir_lm.formats.io import sources
 from ir_lm.formats.io.columns import Columns, InputTable
-from ir_lm.formats.io.keys import find_key, find_keys, named_like_ids
+from ir_lm.formats.io.keys import find_key, find_keys
 from ir_lm.formats.io.nested import dotted_keys, with_nested
 from ir_lm.formats.io.records import FoundRecord, Records, gathered
 from ir_lm.messages import listed, shown
@@ -250,7 +250,7 @@ class KeyRules:
                 f" of the keys here ({_keys_here(columns)}), or have ids made with"
                 f" {option('numbered', True)}",
             )
-        rivals = (*keys, *named_like_ids(columns))
+        rivals = (*keys, *roles.named_like_ids(columns))
         if not keys or len(set(rivals)) == 1 or self.options.id_field or self.has_sections:
             return keys[0] if keys else None
         if rivals not in self.findings.evident_ids:

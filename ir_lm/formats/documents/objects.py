@@ -17,10 +17,11 @@ from ir_lm.formats.documents.batches import (
 from ir_lm.formats.documents.findings import Findings
 from ir_lm.formats.documents.keys import KeyRules, named_keys
 from ir_lm.formats.documents.options import ReadOptions
+from ir_lm.formats.documents.roles import named_like_ids
 from ir_lm.formats.io.columns import counts_from
 from ir_lm.formats.io.frames import frame_tables, is_frame, values_of, with_named_index
 from ir_lm.formats.io.ids import as_ids
-from ir_lm.formats.io.keys import find_keys, named_like_ids
+from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.nested import as_list
 from ir_lm.formats.io.records import Records
 from ir_lm.messages import listed, shown

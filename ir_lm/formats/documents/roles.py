@@ -1,11 +1,12 @@
 """Telling from the names of keys, and from their first values, which hold an id and which prose."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from ir_lm.formats.io.columns import Columns, counts_rows
-from ir_lm.formats.io.keys import find_keys, folded, named_like_ids
+from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.nested import leaves
 
 ID_KEYS = ("id", "_id", "docno", "docid", "doc_id", "document_id", "pid")
@@ -18,6 +19,11 @@ OTHER_BODY_KEYS = ("segment", "paragraph", "paragraphs", "description", "summary
 """These are searched only in a file that has none of `BODY_KEYS`, being metadata in many others."""
 SECTION_KEYS = ("title", "text", "author", "keywords")
 """What is searched in the formats whose sections the readers name: SMART, TREC and pages."""
+
+_NAMED_LIKE_ID = re.compile(
+    r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uu?id"
+    r"|(?:article|item|news|page|paper|post|product|record|review|tweet)id))$"
+)
 
 # Text looks like prose if, among its first values, one is long or the average is longish.
 _PROSE_SAMPLE = 100
@@ -42,6 +48,11 @@ def possible_ids(columns: Columns, usual_keys: Sequence[Any]) -> list[Any]:
     if counters and find_keys(counters, ["id"]):
         return _distinct(columns, [*counters, *named_like_ids(columns)])
     return possible
+
+
+def named_like_ids(keys: Iterable[Any]) -> list[Any]:
+    """Pick the keys such as `product_id`, `itemId` or `sku`."""
+    return [key for key in keys if _NAMED_LIKE_ID.search(str(key).strip())]
 
 
 def _distinct(columns: Columns, keys: Iterable[Any]) -> list[Any]:

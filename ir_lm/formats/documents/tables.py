@@ -7,9 +7,9 @@ from dataclasses import replace
 from ir_lm.errors import InputError, NoDocumentsError
 from ir_lm.formats.documents.cells import typed_cells
 from ir_lm.formats.documents.keys import KeyRules
-from ir_lm.formats.documents.roles import prose_keys, word_count
+from ir_lm.formats.documents.roles import named_like_ids, prose_keys, word_count
 from ir_lm.formats.io.columns import InputTable, counts_rows, is_pandas_header
-from ir_lm.formats.io.keys import find_keys, named_like_ids
+from ir_lm.formats.io.keys import find_keys
 from ir_lm.formats.io.layout import Layout, find_header, find_separator, first_rows
 from ir_lm.formats.io.sources import TextSource, opening_lines
 from ir_lm.formats.io.spreadsheets import CURE, changed_id

@@ -10,10 +10,6 @@ Key = TypeVar("Key")
 _DECORATION = re.compile(r"""[\s_"'#.-]+""")
 _MOST_KEYS_REMEMBERED = 32
 """Each page of a folder has the same few keys. The many of a mapping by id come only once."""
-_NAMED_LIKE_ID = re.compile(
-    r"(?:[\W_](?i:id)|[a-z]I[dD]|^(?i:asin|guid|pmid|sku|uu?id"
-    r"|(?:article|item|news|page|paper|post|product|record|review|tweet)id))$"
-)
 
 
 @lru_cache(maxsize=1024)
@@ -52,8 +48,3 @@ def _found_keys(keys: tuple[Any, ...], names: tuple[str, ...]) -> tuple[Any, ...
 def find_key(keys: Iterable[Key], names: Iterable[str]) -> Key | None:
     """Pick the key that folds like the earliest of the names, or None if none does."""
     return next(iter(find_keys(keys, names)), None)
-
-
-def named_like_ids(keys: Iterable[Key]) -> list[Key]:
-    """Pick the keys such as `product_id`, `itemId` or `sku`."""
-    return [key for key in keys if _NAMED_LIKE_ID.search(str(key).strip())]

@@ -15,7 +15,6 @@ from ir_lm.formats.io import sources
 from ir_lm.formats.io.ids import has_surrogate
 from ir_lm.formats.io.layout import BLANKS, Layout
 from ir_lm.formats.io.sources import LineBlock
-from ir_lm.messages import shown
 from ir_lm.options import option
 
 if TYPE_CHECKING:
@@ -33,8 +32,6 @@ _OPEN_CELL = re.compile(r'"(?:[^"]++|"")*+')
 _QUOTED_CELL = re.compile(rf'{_OPEN_CELL.pattern}"')
 _NO_ROW = re.compile(r"\n\t*+[^\t\n]+(?:\n|\Z)")
 """A line that has no tab, or has tabs only to indent it."""
-_MARKED_ID = re.compile(r"#(?:\S*[0-9]\S*|N/A|[A-Z]+[!?])")
-"""The start of a comment that may be an id, such as `#7`, or a spreadsheet's error in its place."""
 _CUT_SHORT = "unexpected end of data"
 """What the `csv` module says if the lines end inside a quoted cell."""
 
@@ -85,7 +82,7 @@ def split_rows(
         rows, used = _split_tsv(lines, block, may_go_on, layout)
     if has_surrogate(text):
         rows = _decodable(rows, block.source, broken)
-    return kept_rows(rows, layout, block.source), used
+    return kept_rows(rows, layout), used
 
 
 def _decodable(rows: Iterable[Row], source: str, broken: OnBroken) -> Iterator[Row]:
@@ -96,12 +93,11 @@ def _decodable(rows: Iterable[Row], source: str, broken: OnBroken) -> Iterator[R
             yield line, cells
 
 
-def kept_rows(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]:
+def kept_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
     """Drop the rows that are empty, repeat the header, or are comments."""
     first_name = layout.names[0] if layout.header else None
-    is_first_doubt = True
     for row in rows:
-        line, cells = row
+        cells = row[1]
         first_cell = cells[0].strip() if cells else ""
         if first_cell == first_name and tuple(map(str.strip, cells)) == layout.names:
             continue
@@ -110,10 +106,6 @@ def kept_rows(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]
             is_whole = len(cells) == len(layout.names) and cells[-1].strip()
             if layout.is_csv and layout.header and is_whole:
                 yield row
-            elif is_first_doubt and _MARKED_ID.fullmatch(first_cell) and len(cells) > 1:
-                is_first_doubt = False
-                remark = f"left out as a comment; if {shown(first_cell)} is an id, rename it"
-                notices.warning("%s, line %d: %s", source, line, remark)
         elif first_cell or any(map(str.strip, cells)):
             yield row
 

@@ -53,7 +53,7 @@ PANDAS_HEADER = "seems to be the header that pandas writes for columns without n
 
 _ROWS_AT_ONCE = 4096
 MOST_COLUMNS_SEEN = 16
-"""Beyond so many, an object's keys are ids."""
+"""How many of an object's keys are compared with the usual names of columns."""
 
 
 @contextmanager

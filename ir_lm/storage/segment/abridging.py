@@ -84,7 +84,7 @@ def abridge(texts: Iterable[str], terms: TextTerms) -> tuple[memoryview, Int64Ar
     """The texts, abridged and each followed by END, and where they start.
 
     The starts have a row for each text and one for the end. The first column counts the abridged
-    bytes, and the second the whole ones.
+    bytes, and the second the whole ones. If the terms bring the texts' UTF-8, that is used.
     """
     encoded = [*(terms.encoded or map(str.encode, texts)), bytes(PADDING)]
     starts = np.zeros((len(encoded), 2), np.int64)

@@ -104,7 +104,7 @@ ASKED = b'{"id": "q", "text": "question"}\n'
         "passages.jsonl msmarco-test2019-queries.tsv 2019qrels-pass.txt run.bm25.txt",
         "life/dev/collection.jsonl life/dev/questions.search.tsv life/dev/qas.forum.jsonl",
         "disk4/ft911 topics/topics.301-350 topics/401.txt dtds/ftdtd READMEFT MD5SUM",
-        "corpus.jsonl testset.jsonl requests.jsonl dev_small.jsonl nq-test.jsonl evalData.json",
+        "corpus.jsonl testset.jsonl requests.jsonl dev_small.jsonl evalData.json",
         "reviews.jsonl dataset-metadata.json datapackage.json",
         "articles.jsonl questions.txt DevQueries.json judgments.csv",
         "natural-questions/wiki.jsonl natural-questions/dev-questions.jsonl",
@@ -119,7 +119,10 @@ def test_names_that_only_hint_at_topics_need_a_corpus_beside_them(pack):
     assert set(texts(pack({"news.jsonl": ONE, "requests.jsonl": ASKED}))) == {"d", "q"}
 
 
-@pytest.mark.parametrize("name", ["pull_requests.jsonl", "latest.jsonl", "devices.jsonl"])
+@pytest.mark.parametrize(
+    "name",
+    ["pull_requests.jsonl", "latest.jsonl", "train_times.jsonl", "blood-test.jsonl", "data.jsonl"],
+)
 def test_other_collections_are_read_beside_a_corpus(name, pack):
     assert set(texts(pack({"docs.jsonl": ONE, name: ASKED}))) == {"d", "q"}
 

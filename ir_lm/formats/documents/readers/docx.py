@@ -93,13 +93,11 @@ def _title_paragraph(document: "Element", archive: "ZipFile") -> "Element | None
     for paragraph in document.iterfind("{*}body/{*}p"):
         style = paragraph.find("{*}pPr/{*}pStyle")
         for style_id in () if style is None else style.attrib.values():
-            if style_id == "Title":
-                return paragraph
             first_by_style.setdefault(style_id, paragraph)
-    if not first_by_style or _STYLES_PART not in archive.namelist():
-        return None
-    translated = _TITLE_STYLE.search(_unpacked(archive, _STYLES_PART))
-    return first_by_style.get(translated[1].decode()) if translated else None
+    # In a short document, unpacking the styles would take most of the time.
+    needs_styles = first_by_style and _STYLES_PART in archive.namelist()
+    named = needs_styles and _TITLE_STYLE.search(_unpacked(archive, _STYLES_PART))
+    return first_by_style.get(named[1].decode() if named else "Title")
 
 
 def _text(*elements: "Element") -> str:

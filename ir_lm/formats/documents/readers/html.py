@@ -21,7 +21,6 @@ _INLINE_ELEMENTS = """
     rp rt ruby s samp small strike sub sup time tspan tt u var wbr
 """
 """These may stand inside a word, as in `CO<sub>2</sub>`. Any other tag parts words."""
-_INLINE_NAME = rf"(?:{'|'.join(_INLINE_ELEMENTS.split())})[\s/>]"
 
 MAX_DEPTH = 10_000
 """How deep `<div>` elements may lie. The parser's time is quadratic in their depth."""
@@ -41,11 +40,10 @@ _START = re.compile(
 # A tree's text comes out joined, so line feeds are put into the markup where words must part. That
 # is many times faster than visiting each element, and harmless in a comment, script or attribute.
 _PARTING_TAG = re.compile(
-    rf"""< (?<!\n<)  # At the start of a line, words are parted already.
-        (?! /?+ {_INLINE_NAME} )
-        (?= /?+ (?: [a-z] | (?i: (?!{_INLINE_NAME}) [a-z] ) ) )  # Ignoring case is slow.
-    """.encode(),
-    re.VERBOSE,
+    # A tag that starts a line needs none. The first three choices only find the commonest sooner.
+    rb"<(?<!\n<)(?=/?+(?:[hlp]|d[dilt]|t[dhr]|(?!(?:%s)[\s/>])[a-z]))"
+    % "|".join(_INLINE_ELEMENTS.split()).encode(),
+    re.IGNORECASE,
 )
 _LINK_BEFORE_LINK = re.compile(rb"</[aA]>(?=(?:</?+(?![aA]\b)\w[^<>]*+>){0,6}+<[aA]\b)")
 # Styles set these apart. Other spans may lie inside a word, so only the class can tell.
@@ -74,7 +72,7 @@ _NEVER_TEXT = """
 """
 # Each search through a page costs a few percent, so one finds all the tags that need some work.
 _NOTABLE_TAG = re.compile(rf"<(sup|{'|'.join(_NEVER_TEXT.split())})\b".encode())
-_DISPLAY_NONE = re.compile(rb":(?<=display:) ?none")
+_DISPLAY_NONE = re.compile(rb":(?<=display:) ?none")  # A colon is rarer than a d, and so quicker.
 _UNDISPLAYED = (
     '[style]:is([style*="display:none" i], [style*="display: none" i])'
     # What a script can find by name is often a closed tab or the rest of a text, and so is kept.

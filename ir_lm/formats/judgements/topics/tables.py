@@ -1,25 +1,28 @@
 """Taking each topic's id and texts from tables, or from records that map ids to queries."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from ir_lm.errors import InputError
-from ir_lm.formats.io.columns import InputTable, all_names, counts_from
+from ir_lm.formats.io.columns import InputTable, counts_from
 from ir_lm.formats.io.ids import as_id
-from ir_lm.formats.io.keys import find_keys, folded, named_like_ids
+from ir_lm.formats.io.keys import find_keys, folded
 from ir_lm.formats.io.nested import as_list, flattened
 from ir_lm.formats.io.records import Records, holds_records, only_array
 from ir_lm.formats.io.tables import MAX_COLUMNS
-from ir_lm.formats.judgements.inputs import ID_NAMES, QUERY_COLUMNS
+from ir_lm.formats.judgements.inputs import QUERY_COLUMNS
 from ir_lm.formats.judgements.topics.fields import ASKING, ID_COLUMNS, RawTopic, TopicOptions
 from ir_lm.messages import shown
 from ir_lm.options import option
 from ir_lm.records import Origin
 
 _ARRAY_NAMES = ("queries", "topics", "questions")
-_IDS_OF_ANSWERS = (*all_names([ID_NAMES["document"]]), "asin", "pmid", "sku")
-"""In a topic, these name the document that answers it."""
+_OTHER_ID = re.compile(r"[a-z]([ _-]id|Id|[ _-]?ID)\Z")
+"""A name such as `request_id`."""
+_ID_OF_ANSWER = re.compile(r"(answer|article|chunk|context|corpus|doc|document|passage)id\Z")
+"""A folded name that, in a topic, points to what answers it."""
 
 
 def table_topics(tables: Iterable[InputTable], options: TopicOptions) -> Iterator[RawTopic]:
@@ -55,9 +58,11 @@ def _may_number_rows(table: InputTable, id_name: object) -> bool:
     """Beside `request_id`, say, the numbers in a plain `id` may be only those of the rows."""
     if id_name == "_id" or folded(id_name) != "id":
         return False
-    rivals = set(named_like_ids(table.columns)) - {id_name, "_id"}  # That one is MongoDB's.
-    has_rival = bool(rivals.difference(find_keys(rivals, _IDS_OF_ANSWERS)))
-    return has_rival and not any(map(str.isalpha, str(table.columns[id_name][0])))
+    others = (name for name in table.columns if _OTHER_ID.search(str(name)))
+    if all(_ID_OF_ANSWER.search(folded(name)) for name in others):
+        return False
+    has_letters = any(map(str.isalpha, "".join(map(str, table.columns[id_name]))))
+    return not has_letters
 
 
 def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
@@ -65,7 +70,7 @@ def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
     names = list(table.columns)
     if len(names) > MAX_COLUMNS:  # These are ids, and too many to look through for usual names.
         return True
-    if named_like_ids(names):
+    if any(_OTHER_ID.search(str(name)) for name in names):  # It is one, with an unusual id.
         return False
     arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
     has_names = options.names_id(names) or options.names_text(names)

@@ -31,12 +31,14 @@ from ir_lm.formats.judgements.inputs import (
     trimmed_cells,
 )
 from ir_lm.formats.judgements.topics.fields import TopicOptions
-from ir_lm.messages import shown
+from ir_lm.messages import listed, shown
 from ir_lm.options import option
 
 _REMARK = "# "
 """What starts a comment where a query may start a line."""
 _JUDGEMENT_OR_RESULT = re.compile(r"\S+\s+Q?0\s+\S+\s+-?[0-9]+(\s+\S+\s+\S+)?")
+_MARKED_ID = re.compile(r"#(?:\S*[0-9]\S*|N/A|[A-Z]+[!?])")
+"""An id such as `#7`, or the error that a spreadsheet writes in place of one."""
 _LIST_NUMBER = re.compile(r"[0-9]+[.)]")
 _ID_FIRST = re.compile(r'\s*+"?+(?!#\w*+[(\[])[^\s:,;|]*[0-9]')
 """Without a tab, only a digit tells an id from a query's first word. An operator is no id."""
@@ -170,12 +172,28 @@ def _for_topics(layout: Layout, *, is_query_first: bool) -> Layout:
 def _rows(source: TextSource, layout: Layout, most_cells: int = 2) -> list[Row]:
     """The trimmed cells of each row. Spaces and colons part a line into `most_cells` at most."""
     if layout.separator in set(SEPARATORS) or layout.quotes == "strict":
-        rows = read_rows(source, layout)
+        every_row = list(read_rows(source, replace(layout, comment=None)))
+        rows = list(kept_rows(every_row, layout))
+        if len(rows) < len(every_row):
+            _notice_marked_ids(every_row, rows, source.name)
     else:
         lines = ((line, text) for line, text in source.lines() if line >= layout.header.stop)
         parted = ((line, _parted(text, layout.separator, most_cells)) for line, text in lines)
-        rows = kept_rows(parted, layout, source.name)
+        rows = list(kept_rows(parted, layout))
     return [(line, trimmed_cells(cells)) for line, cells in rows]
+
+
+def _notice_marked_ids(every_row: list[Row], kept: list[Row], source: str) -> None:
+    """Name the comments that have the cells of a topic, since the # may belong to its id."""
+    kept_lines = {line for line, _ in kept}
+    marked = [
+        cells[0]
+        for line, cells in every_row
+        if line not in kept_lines and _MARKED_ID.fullmatch(cells[0]) and any(cells[1:])
+    ]
+    if marked:
+        remark = "if any is a topic, give it an id without #"
+        notices.warning("%s: left out as comments: %s; %s", source, listed(marked), remark)
 
 
 def _parted(line: str, separator: str, most_cells: int) -> list[str]:
