@@ -299,6 +299,12 @@ def test_a_set_of_topics_may_have_an_id_of_its_own(key):
     assert read_topics(topics) == {"1": "owls"}
 
 
+@pytest.mark.parametrize("header", ["id,doc_id", "qid,passage_id"])
+def test_the_id_of_an_answer_is_no_query(read, header):
+    with pytest.raises(InputError, match="which field is the query"):
+        read(f"{header}\n1,d7\n2,d9\n")
+
+
 def test_among_thousands_of_ids_one_may_be_a_usual_key():
     queries = {"id": "a", "text": "b"} | {str(number): "c" for number in range(5000)}
     assert read_topics(queries) == queries

@@ -38,9 +38,11 @@ _TEXT_COLUMNS = (*_STAND_INS, *_SYNONYMS, "content", "summary")
 """The names that show a table or JSON to hold topics."""
 ID_COLUMNS = (QUERY_COLUMNS, ["questionid"], ["_id", "id"], ["number", "num", "no"], ["topic"])
 """The names that the id's column may have, in lists from the surest to the vaguest."""
+ID_OF_ANSWER = re.compile(r"(answer|article|chunk|context|corpus|doc|document|passage)id\Z")
+"""A folded name that, in a topic, points to what answers it."""
 
 
-class TopicOptions(NamedTuple):
+class TopicPicks(NamedTuple):
     """What the user has said of the topics' columns, as `read_topics` describes it."""
 
     field: str
@@ -135,6 +137,7 @@ def _default_names(records: list[dict[str, str]], outer: dict[str, str]) -> list
     if short:
         return short
     unknown = [name for name in worded or filled if name not in _LONGER_FORMS]
+    unknown = [name for name in unknown if not ID_OF_ANSWER.search(name)]
     longer = find_keys(filled, ["description", "summary"])[:1]
     # Where the query's own field is there but empty, no unknown one takes its place.
     return longer if _STAND_INS.keys() & records[0].keys() and not longer else unknown + longer

@@ -12,7 +12,7 @@ from ir_lm.formats.io.sources import TextSource, source_name
 from ir_lm.formats.judgements import cranfield
 from ir_lm.formats.judgements.folders import files_of
 from ir_lm.formats.judgements.inputs import open_tables
-from ir_lm.formats.judgements.topics.fields import RawTopic, TopicOptions, query_texts
+from ir_lm.formats.judgements.topics.fields import RawTopic, TopicPicks, query_texts
 from ir_lm.formats.judgements.topics.markup import markup_topics
 from ir_lm.formats.judgements.topics.tables import table_topics
 from ir_lm.formats.judgements.topics.text import topic_table
@@ -71,7 +71,7 @@ def read_topics(
     """
     check_topic_ids(ids)
     field = "" if field is None else str(field)
-    options = TopicOptions(field, id_field, by_position=ids == "position")
+    options = TopicPicks(field, id_field, by_position=ids == "position")
     name = "the topics"
     parts: Iterable[object] = [[source] if isinstance(source, Mapping) else source]
     if isinstance(source, str | os.PathLike):
@@ -101,7 +101,7 @@ def check_topic_ids(ids: str) -> None:
         raise ParameterError.unknown("way to number topics", ids, get_args(TopicIds))
 
 
-def _raw_topics(given: object, options: TopicOptions, encoding: str) -> Iterator[RawTopic]:
+def _raw_topics(given: object, options: TopicPicks, encoding: str) -> Iterator[RawTopic]:
     """The topics, by the reader that the start of the file calls for."""
     with open_tables(given, encoding, "the topics", ("id", "query")) as source:
         if not isinstance(source, TextSource):

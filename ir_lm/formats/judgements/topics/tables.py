@@ -13,7 +13,13 @@ from ir_lm.formats.io.nested import as_list, flattened
 from ir_lm.formats.io.records import Records, holds_records, only_array
 from ir_lm.formats.io.tables import MAX_COLUMNS
 from ir_lm.formats.judgements.inputs import QUERY_COLUMNS
-from ir_lm.formats.judgements.topics.fields import ASKING, ID_COLUMNS, RawTopic, TopicOptions
+from ir_lm.formats.judgements.topics.fields import (
+    ASKING,
+    ID_COLUMNS,
+    ID_OF_ANSWER,
+    RawTopic,
+    TopicPicks,
+)
 from ir_lm.messages import shown
 from ir_lm.options import option
 from ir_lm.records import Origin
@@ -21,11 +27,9 @@ from ir_lm.records import Origin
 _ARRAY_NAMES = ("queries", "topics", "questions")
 _OTHER_ID = re.compile(r"[a-z]([ _-]id|Id|[ _-]?ID)\Z")
 """A name such as `request_id`."""
-_ID_OF_ANSWER = re.compile(r"(answer|article|chunk|context|corpus|doc|document|passage)id\Z")
-"""A folded name that, in a topic, points to what answers it."""
 
 
-def table_topics(tables: Iterable[InputTable], options: TopicOptions) -> Iterator[RawTopic]:
+def table_topics(tables: Iterable[InputTable], options: TopicPicks) -> Iterator[RawTopic]:
     """Make a topic of each row or record, or of each that lies inside a lone record."""
     for _, alike in groupby(tables, key=lambda table: list(table.columns)):
         stretch = list(alike)
@@ -37,7 +41,7 @@ def table_topics(tables: Iterable[InputTable], options: TopicOptions) -> Iterato
                 yield from _topics(table, options)
 
 
-def _topics(table: InputTable, options: TopicOptions) -> Iterator[RawTopic]:
+def _topics(table: InputTable, options: TopicPicks) -> Iterator[RawTopic]:
     table = table.with_nested([options.id_field])
     id_name = table.find(ID_COLUMNS, option("id_field"), options.id_field)
     if id_name is None and not options.by_position:
@@ -59,13 +63,13 @@ def _may_number_rows(table: InputTable, id_name: object) -> bool:
     if id_name == "_id" or folded(id_name) != "id":
         return False
     others = (name for name in table.columns if _OTHER_ID.search(str(name)))
-    if all(_ID_OF_ANSWER.search(folded(name)) for name in others):
+    if all(ID_OF_ANSWER.search(folded(name)) for name in others):
         return False
     has_letters = any(map(str.isalpha, "".join(map(str, table.columns[id_name]))))
     return not has_letters
 
 
-def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
+def _holds_topics(table: InputTable, options: TopicPicks) -> bool:
     """Whether a lone record holds the topics, and is not one itself."""
     names = list(table.columns)
     if len(names) > MAX_COLUMNS:  # These are ids, and too many to look through for usual names.
@@ -77,7 +81,7 @@ def _holds_topics(table: InputTable, options: TopicOptions) -> bool:
     return any(map(holds_records, arrays)) or not has_names
 
 
-def _topics_inside(table: InputTable, options: TopicOptions) -> Iterator[RawTopic]:
+def _topics_inside(table: InputTable, options: TopicPicks) -> Iterator[RawTopic]:
     """The topics of `{"topics": [...]}`, `{"7": "text"}` or `{"7": {"title": "text"}}`."""
     whole = {key: value for key, (value,) in table.columns.items()}
     place = table.origin.describe(0)
@@ -99,7 +103,7 @@ def _topics_inside(table: InputTable, options: TopicOptions) -> Iterator[RawTopi
         yield RawTopic(line, as_id(key, place), fields)
 
 
-def _texts(record: dict[str, object], options: TopicOptions) -> dict[str, str]:
+def _texts(record: dict[str, object], options: TopicPicks) -> dict[str, str]:
     """The values as text, with dotted names for those inside objects."""
     if not options.field and any(isinstance(value, str) and value for value in record.values()):
         # Beside a plain text, a list or an object is taken for tags, answers or the like.

@@ -30,7 +30,7 @@ from ir_lm.formats.judgements.inputs import (
     trimmed,
     trimmed_cells,
 )
-from ir_lm.formats.judgements.topics.fields import TopicOptions
+from ir_lm.formats.judgements.topics.fields import TopicPicks
 from ir_lm.messages import listed, shown
 from ir_lm.options import option
 
@@ -46,7 +46,7 @@ _PRIORITY = re.compile(r"[^:]*:[0-9]+:")
 """The Million Query track writes `id:priority:query`."""
 
 
-def topic_table(source: TextSource, options: TopicOptions) -> Iterator[InputTable]:
+def topic_table(source: TextSource, options: TopicPicks) -> Iterator[InputTable]:
     """Read a text file as one table, unless it has no rows."""
     lines = list(first_rows(source.head, _REMARK).values())
     if not lines:
@@ -62,7 +62,7 @@ def topic_table(source: TextSource, options: TopicOptions) -> Iterator[InputTabl
 
 
 def _under_header(
-    source: TextSource, layout: Layout, options: TopicOptions
+    source: TextSource, layout: Layout, options: TopicPicks
 ) -> tuple[Layout, list[Row]]:
     is_query_first = options.names_text(layout.names[:1])
     layout = _for_topics(layout, is_query_first=is_query_first)
@@ -76,7 +76,7 @@ def _under_header(
     return layout, rows
 
 
-def _header(head: bytes, first_line: str, options: TopicOptions) -> Layout | None:
+def _header(head: bytes, first_line: str, options: TopicPicks) -> Layout | None:
     def names_text(cells: list[str]) -> bool:
         # A query may hold such names as words, but then its own id comes first.
         return options.names_text(cells) and not _ID_FIRST.match(cells[0])
@@ -98,7 +98,7 @@ def _header(head: bytes, first_line: str, options: TopicOptions) -> Layout | Non
 
 
 def _without_header(
-    source: TextSource, lines: list[str], options: TopicOptions
+    source: TextSource, lines: list[str], options: TopicPicks
 ) -> tuple[Layout, list[Row]]:
     """The id is the first cell, unless the user says otherwise."""
     separator = find_separator(lines, f"{SEPARATORS}:{BLANKS}")
@@ -133,7 +133,7 @@ def _without_header(
     return replace(layout, names=tuple(names)), rows
 
 
-def _check_ids(rows: list[Row], source: str, options: TopicOptions) -> None:
+def _check_ids(rows: list[Row], source: str, options: TopicPicks) -> None:
     """Refuse first cells that may be queries, or a header."""
     ids = [cells[0] for _, cells in rows]
     is_name = len(rows) > 2 and len(rows[0][1]) > 1 and not any(map(str.isdigit, ids[0]))
