@@ -21,6 +21,15 @@ FILES = {
 }
 
 
+@pytest.fixture
+def closed_pipe():
+    """The writing end of a pipe whose reader has left."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    yield writing
+    os.close(writing)
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -30,29 +39,23 @@ FILES = {
         "ranks qrels run 1 --plot out.png",
     ],
 )
-def test_the_output_is_written(command, tmp_path, monkeypatch):
+def test_the_output_is_written(command, closed_pipe, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
         Path(name).write_text(text)
     Index.build("docs.tsv", "index").close()
-    reading, writing = os.pipe()
-    os.close(reading)
     # Unbuffered, the very first line finds the pipe closed.
     program = [sys.executable, "-u", "-m", "ir_lm"]
     arguments = command.split()
-    finished = subprocess.run([*program, *arguments], stdout=writing)
-    os.close(writing)
+    finished = subprocess.run([*program, *arguments], stdout=closed_pipe)
     assert finished.returncode == 141
     assert Path(arguments[-1]).exists()
 
 
-def test_an_index_is_built_though_nobody_reads_the_notices(tmp_path):
+def test_an_index_is_built_though_nobody_reads_the_notices(closed_pipe, tmp_path):
     (tmp_path / "docs.jsonl").write_text('{"id": "d1", "text": "tides"}\n')
-    reading, writing = os.pipe()
-    os.close(reading)
     command = [sys.executable, "-m", "ir_lm", "index", "docs.jsonl", "--index", "index"]
-    finished = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=writing, cwd=tmp_path)
-    os.close(writing)
+    finished = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=closed_pipe, cwd=tmp_path)
     assert finished.returncode == 0
     with Index.open(tmp_path / "index") as index:
         assert index.search("tides").ids == ["d1"]

@@ -223,19 +223,19 @@ class PairReader:
         return [cell.replace(",", ".") for cell in cells] if self._has_decimal_commas else cells
 
 
-def _refuse_numbering(cells: list[str], head: bytes, place: str) -> None:
+def _refuse_numbering(cells: list[str], head: bytes, where: str) -> None:
     """Stop at the numbers that pandas gives to columns or rows. `cells` are the first row's."""
     starts = [_CELL_BREAK.split(text)[0] for text in first_rows(head, COMMENT).values()]
     if len(starts) < _ENOUGH_ROWS:
         return
     if len(cells) > 2 and is_pandas_header(cells) and starts[1] != "0":
-        raise InputError.at(place, None, f"{PANDAS_HEADER}, or else give {option('columns')}")
+        raise InputError.at(where, None, f"{PANDAS_HEADER}, or else give {option('columns')}")
     # ColBERT's queries count from 0 too, if it gives one result for each.
     is_other_format = len(cells) < 4 or cells[1].upper() in ITERATIONS or cells[2] == "1"
     if counts_from(0, starts) and not is_other_format:
         named = option("columns", {"query": 2, "document": 3})
         problem = "the first column seems to number the rows"
-        raise InputError.at(place, None, f"{problem}; name the columns, as in {named}")
+        raise InputError.at(where, None, f"{problem}; name the columns, as in {named}")
 
 
 def _holds_text(table: InputTable, role: str, name: Any) -> bool:

@@ -80,13 +80,13 @@ class SegmentTerms(NamedTuple):
     starts: UInt32Array
 
 
-def abridge(texts: Iterable[str], terms: TextTerms) -> tuple[memoryview, Int64Array]:
-    """The texts, abridged and each followed by END, and where they start.
+def abridge(texts: Iterable[bytes], terms: TextTerms) -> tuple[memoryview, Int64Array]:
+    """Texts in UTF-8, abridged and each followed by END, and where they start.
 
     The starts have a row for each text and one for the end. The first column counts the abridged
-    bytes, and the second the whole ones. If the terms bring the texts' UTF-8, that is used.
+    bytes, and the second the whole ones.
     """
-    encoded = [*(terms.encoded or map(str.encode, texts)), bytes(PADDING)]
+    encoded = [*texts, bytes(PADDING)]
     starts = np.zeros((len(encoded), 2), np.int64)
     starts[1:, 1] = np.cumsum(np.fromiter(map(len, encoded[:-1]), np.int64) + len(END))
     text = np.frombuffer(END.join(encoded), np.uint8)

@@ -132,7 +132,8 @@ def _compress_abridged(
     chunks: list[Chunk], edges: list[int], fields: dict[str, Any], terms: TextTerms
 ) -> "zstandard.BufferWithSegmentsCollection":
     """The frames of chunks that have only their metadata so far."""
-    abridged, starts = abridge(chain.from_iterable(zip(*fields.values(), strict=True)), terms)
+    row_by_row = chain.from_iterable(zip(*fields.values(), strict=True))
+    abridged, starts = abridge(terms.encoded or map(str.encode, row_by_row), terms)
     abridged_starts, whole_starts = starts[:: len(fields)][edges].T.tolist()
     contents = []
     for number, chunk in enumerate(chunks):

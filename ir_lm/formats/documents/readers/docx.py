@@ -92,7 +92,9 @@ def _title_paragraph(document: "Element", archive: "ZipFile") -> "Element | None
     first_by_style: dict[str, Element] = {}
     for paragraph in document.iterfind("{*}body/{*}p"):
         style = paragraph.find("{*}pPr/{*}pStyle")
-        for style_id in () if style is None else style.attrib.values():
+        if style is None:
+            continue
+        for style_id in style.attrib.values():
             first_by_style.setdefault(style_id, paragraph)
     # In a short document, unpacking the styles would take most of the time.
     needs_styles = first_by_style and _STYLES_PART in archive.namelist()

@@ -15,7 +15,7 @@ from ir_lm.formats.judgements.inputs import open_tables
 from ir_lm.formats.judgements.topics.fields import RawTopic, TopicPicks, query_texts
 from ir_lm.formats.judgements.topics.markup import markup_topics
 from ir_lm.formats.judgements.topics.tables import table_topics
-from ir_lm.formats.judgements.topics.text import topic_table
+from ir_lm.formats.judgements.topics.text import laid_out
 from ir_lm.interpreter import garbage_left
 from ir_lm.options import option
 
@@ -71,14 +71,14 @@ def read_topics(
     """
     check_topic_ids(ids)
     field = "" if field is None else str(field)
-    options = TopicPicks(field, id_field, by_position=ids == "position")
+    picks = TopicPicks(field, id_field, by_position=ids == "position")
     name = "the topics"
     parts: Iterable[object] = [[source] if isinstance(source, Mapping) else source]
     if isinstance(source, str | os.PathLike):
         name = source_name(source)
         parts = files_of("topics", source, split)
     with garbage_left():  # A query log makes millions of objects, and none is garbage.
-        topics = [topic for part in parts for topic in _raw_topics(part, options, encoding)]
+        topics = [topic for part in parts for topic in _raw_topics(part, picks, encoding)]
     if not topics:
         raise InputError.at(name, None, "holds no topics")
     texts = query_texts(topics, field, name)
@@ -101,17 +101,17 @@ def check_topic_ids(ids: str) -> None:
         raise ParameterError.unknown("way to number topics", ids, get_args(TopicIds))
 
 
-def _raw_topics(given: object, options: TopicPicks, encoding: str) -> Iterator[RawTopic]:
+def _raw_topics(given: object, picks: TopicPicks, encoding: str) -> Iterator[RawTopic]:
     """The topics, by the reader that the start of the file calls for."""
     with open_tables(given, encoding, "the topics", ("id", "query")) as source:
         if not isinstance(source, TextSource):
-            yield from table_topics(source, options)
+            yield from table_topics(source, picks)
         elif is_smart(source.head):
             yield from _smart_topics(source)
         elif _MARKUP.search(source.head):
-            yield from markup_topics(source.text(), source.name, options.id_field)
+            yield from markup_topics(source.text(), source.name, picks.id_field)
         else:
-            yield from table_topics(topic_table(source, options), options)
+            yield from table_topics(laid_out(source, picks), picks)
 
 
 def _smart_topics(source: TextSource) -> Iterator[RawTopic]:

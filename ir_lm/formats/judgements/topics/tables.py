@@ -26,62 +26,65 @@ from ir_lm.records import Origin
 
 _ARRAY_NAMES = ("queries", "topics", "questions")
 _OTHER_ID = re.compile(r"[a-z]([ _-]id|Id|[ _-]?ID)\Z")
-"""A name such as `request_id`."""
 
 
-def table_topics(tables: Iterable[InputTable], options: TopicPicks) -> Iterator[RawTopic]:
+def table_topics(tables: Iterable[InputTable], picks: TopicPicks) -> Iterator[RawTopic]:
     """Make a topic of each row or record, or of each that lies inside a lone record."""
     for _, alike in groupby(tables, key=lambda table: list(table.columns)):
         stretch = list(alike)
         for table in stretch:
             is_lone = table.are_records and len(stretch) == table.size == 1
-            if is_lone and _holds_topics(table, options):
-                yield from _topics_inside(table, options)
+            if is_lone and _holds_topics(table, picks):
+                yield from _topics_inside(table, picks)
             else:
-                yield from _topics(table, options)
+                yield from _topics(table, picks)
 
 
-def _topics(table: InputTable, options: TopicPicks) -> Iterator[RawTopic]:
-    table = table.with_nested([options.id_field])
-    id_name = table.find(ID_COLUMNS, option("id_field"), options.id_field)
-    if id_name is None and not options.by_position:
+def _topics(table: InputTable, picks: TopicPicks) -> Iterator[RawTopic]:
+    table = table.with_nested([picks.id_field])
+    id_name = table.find(ID_COLUMNS, option("id_field"), picks.id_field)
+    if id_name is None and not picks.by_position:
         problem = f"the topics have no id, unless {option('ids', 'position')} numbers them"
         raise table.refusal(problem, option("id_field"))
-    if options.id_field is None and not options.by_position and _may_number_rows(table, id_name):
+    if picks.id_field is None and not picks.by_position and _may_number_rows(table, id_name):
         raise table.refusal("it is not clear which column is the id", option("id_field"))
     others = {name: values for name, values in table.columns.items() if name != id_name}
     ids = [""] * table.size if id_name is None else table.ids(id_name)
     are_texts = all(set(map(type, values)) == {str} for values in others.values())
     for row, identifier in enumerate(ids):
         fields = {name: values[row] for name, values in others.items()}
-        texts = fields if are_texts else _texts(fields, options)
+        texts = fields if are_texts else _texts(fields, picks)
         yield RawTopic(table.origin.line(row), identifier, texts)
+
+
+def _other_ids(table: InputTable) -> list[object]:
+    """The columns that have names such as `request_id`."""
+    return [name for name in table.columns if _OTHER_ID.search(str(name))]
 
 
 def _may_number_rows(table: InputTable, id_name: object) -> bool:
     """Beside `request_id`, say, the numbers in a plain `id` may be only those of the rows."""
     if id_name == "_id" or folded(id_name) != "id":
         return False
-    others = (name for name in table.columns if _OTHER_ID.search(str(name)))
-    if all(ID_OF_ANSWER.search(folded(name)) for name in others):
+    if all(ID_OF_ANSWER.search(folded(name)) for name in _other_ids(table)):
         return False
     has_letters = any(map(str.isalpha, "".join(map(str, table.columns[id_name]))))
     return not has_letters
 
 
-def _holds_topics(table: InputTable, options: TopicPicks) -> bool:
+def _holds_topics(table: InputTable, picks: TopicPicks) -> bool:
     """Whether a lone record holds the topics, and is not one itself."""
     names = list(table.columns)
     if len(names) > MAX_COLUMNS:  # These are ids, and too many to look through for usual names.
         return True
-    if any(_OTHER_ID.search(str(name)) for name in names):  # It is one, with an unusual id.
+    if _other_ids(table):  # It is a topic whose id has an unusual name.
         return False
     arrays = [table.columns[name][0] for name in find_keys(names, _ARRAY_NAMES)]
-    has_names = options.names_id(names) or options.names_text(names)
+    has_names = picks.names_id(names) or picks.names_text(names)
     return any(map(holds_records, arrays)) or not has_names
 
 
-def _topics_inside(table: InputTable, options: TopicPicks) -> Iterator[RawTopic]:
+def _topics_inside(table: InputTable, picks: TopicPicks) -> Iterator[RawTopic]:
     """The topics of `{"topics": [...]}`, `{"7": "text"}` or `{"7": {"title": "text"}}`."""
     whole = {key: value for key, (value,) in table.columns.items()}
     place = table.origin.describe(0)
@@ -90,22 +93,22 @@ def _topics_inside(table: InputTable, options: TopicPicks) -> Iterator[RawTopic]
     # pandas may key records that have ids by the numbers of their rows.
     values = list(whole.values())
     is_numbered = counts_from(0, list(whole)) and holds_records(values)
-    if is_numbered and find_keys(values[0], [*QUERY_COLUMNS, "_id", "id", str(options.id_field)]):
+    if is_numbered and find_keys(values[0], [*QUERY_COLUMNS, "_id", "id", str(picks.id_field)]):
         records = values
     if records:
         for inner in Records(records, Origin(place)).tables():
-            yield from _topics(inner, options)
+            yield from _topics(inner, picks)
         return
     for key, value in whole.items():
         if isinstance(value, list):
             raise InputError.at(place, None, f"expected a query under {shown(key)}, not a list")
-        fields = _texts(value, options) if isinstance(value, dict) else {"text": _text(value)}
+        fields = _texts(value, picks) if isinstance(value, dict) else {"text": _text(value)}
         yield RawTopic(line, as_id(key, place), fields)
 
 
-def _texts(record: dict[str, object], options: TopicPicks) -> dict[str, str]:
+def _texts(record: dict[str, object], picks: TopicPicks) -> dict[str, str]:
     """The values as text, with dotted names for those inside objects."""
-    if not options.field and any(isinstance(value, str) and value for value in record.values()):
+    if not picks.field and any(isinstance(value, str) and value for value in record.values()):
         # Beside a plain text, a list or an object is taken for tags, answers or the like.
         record = {
             name: value

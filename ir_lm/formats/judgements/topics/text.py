@@ -46,25 +46,25 @@ _PRIORITY = re.compile(r"[^:]*:[0-9]+:")
 """The Million Query track writes `id:priority:query`."""
 
 
-def topic_table(source: TextSource, options: TopicPicks) -> Iterator[InputTable]:
+def laid_out(source: TextSource, picks: TopicPicks) -> Iterator[InputTable]:
     """Read a text file as one table, unless it has no rows."""
     lines = list(first_rows(source.head, _REMARK).values())
     if not lines:
         return iter([])
     if all(map(_JUDGEMENT_OR_RESULT.fullmatch, lines)):
         raise InputError.at(source.name, None, "looks like judgements or a run, not topics")
-    layout = _header(source.head, lines[0], options)
+    layout = _header(source.head, lines[0], picks)
     if layout:
-        layout, rows = _under_header(source, layout, options)
+        layout, rows = _under_header(source, layout, picks)
     else:
-        layout, rows = _without_header(source, lines, options)
+        layout, rows = _without_header(source, lines, picks)
     return trimmed([as_table(rows, layout, source.name)] if rows else [], layout)
 
 
 def _under_header(
-    source: TextSource, layout: Layout, options: TopicPicks
+    source: TextSource, layout: Layout, picks: TopicPicks
 ) -> tuple[Layout, list[Row]]:
-    is_query_first = options.names_text(layout.names[:1])
+    is_query_first = picks.names_text(layout.names[:1])
     layout = _for_topics(layout, is_query_first=is_query_first)
     rows = _rows(source, layout)
     for line, cells in rows:
@@ -76,13 +76,13 @@ def _under_header(
     return layout, rows
 
 
-def _header(head: bytes, first_line: str, options: TopicPicks) -> Layout | None:
+def _header(head: bytes, first_line: str, picks: TopicPicks) -> Layout | None:
     def names_text(cells: list[str]) -> bool:
         # A query may hold such names as words, but then its own id comes first.
-        return options.names_text(cells) and not _ID_FIRST.match(cells[0])
+        return picks.names_text(cells) and not _ID_FIRST.match(cells[0])
 
     def names_both(cells: list[str]) -> bool:
-        return options.names_id(cells) and names_text(cells)
+        return picks.names_id(cells) and names_text(cells)
 
     def opens_file(cells: list[str]) -> bool:
         names_id = len(cells) > 1 and bool(find_keys(cells[:1], [*QUERY_COLUMNS, "id"]))
@@ -98,22 +98,22 @@ def _header(head: bytes, first_line: str, options: TopicPicks) -> Layout | None:
 
 
 def _without_header(
-    source: TextSource, lines: list[str], options: TopicPicks
+    source: TextSource, lines: list[str], picks: TopicPicks
 ) -> tuple[Layout, list[Row]]:
     """The id is the first cell, unless the user says otherwise."""
     separator = find_separator(lines, f"{SEPARATORS}:{BLANKS}")
     with_id = sum(_ID_FIRST.match(line) is not None for line in lines)
     # Queries that are to be numbered have ids to drop only if every one has.
-    has_ids = with_id == len(lines) if options.by_position else with_id > len(lines) / 2
-    has_numbers = options.id_field is not None or options.field[:1].isdigit()
-    is_query_first = options.field == "1"
+    has_ids = with_id == len(lines) if picks.by_position else with_id > len(lines) / 2
+    has_numbers = picks.id_field is not None or picks.field[:1].isdigit()
+    is_query_first = picks.field == "1"
     if "\t" in lines[0]:
         separator = "\t"
     elif is_query_first and separator not in set(SEPARATORS):
         separator = ""  # A space or a colon belongs to the query.
     elif not (has_ids or has_numbers):
         separator = "," if suffix_of(source.name) == "csv" else ""
-        is_query_first = options.by_position or not separator
+        is_query_first = picks.by_position or not separator
     has_priorities = separator == ":" and len(lines) > 1 and all(map(_PRIORITY.match, lines))
     layout = _for_topics(Layout(separator), is_query_first=is_query_first)
     rows = _rows(source, layout, most_cells=3 if has_priorities else 2)
@@ -123,9 +123,9 @@ def _without_header(
         rows = _rejoined(rows, separator, source.name)
         widths = {2}
     names = list(numbered(max(widths, default=1)))
-    if options.id_field is None and not (is_query_first and options.by_position):
+    if picks.id_field is None and not (is_query_first and picks.by_position):
         names[0] = "id"
-        _check_ids(rows, source.name, options)
+        _check_ids(rows, source.name, picks)
         if _LIST_NUMBER.fullmatch(lines[0].split()[0]):
             rows = [(line, [first.rstrip(".)"), *others]) for line, (first, *others) in rows]
     if not has_numbers and len(set(names) - {"id"}) == 1:
@@ -133,7 +133,7 @@ def _without_header(
     return replace(layout, names=tuple(names)), rows
 
 
-def _check_ids(rows: list[Row], source: str, options: TopicPicks) -> None:
+def _check_ids(rows: list[Row], source: str, picks: TopicPicks) -> None:
     """Refuse first cells that may be queries, or a header."""
     ids = [cells[0] for _, cells in rows]
     is_name = len(rows) > 2 and len(rows[0][1]) > 1 and not any(map(str.isdigit, ids[0]))
@@ -148,7 +148,7 @@ def _check_ids(rows: list[Row], source: str, options: TopicPicks) -> None:
         cure = f"choose {option('id_field', '1')} or {option('id_field', '2')}"
         raise InputError.at(source, rows[0][0], f"{problem}; {cure}")
     for first, (line, cells) in zip(ids, rows, strict=True):
-        needs_digit = options.by_position or len(cells) == 1
+        needs_digit = picks.by_position or len(cells) == 1
         if len(first.split()) > 1 or (needs_digit and not _may_be_id(first)):
             problem = f"expected an id, a tab and a query, but found {shown(first)}"
             cure = f"if no line has an id, {option('ids', 'position')} numbers them from 1"
